@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
+
+.PHONY: install run demo test test-live soak lint constraints
+
+install: .venv/installed
+
+run: install
+	@exec $(BIN)/nightcrew dev $(ARGS)
+
+demo: install
+	@$(BIN)/python -m examples.demo
+
+test: install
+	$(BIN)/pytest -n 3 $(ARGS)
+
+test-live: install
+	$(BIN)/pytest tests/live $(ARGS)
+
+soak: install
+	$(BIN)/python -m tests.soak $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(SCRATCH_HOME) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH_HOME) $(BIN)/nightcrew makemigrations --check --dry-run
+
+constraints: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--output-file constraints.txt pyproject.toml $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# Debian's Python comes without pip, and with a venv module that can supply it, or the other way round.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv || \
+		{ $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; }

@@ -1,0 +1,243 @@
+"""Every change of a run's status.
+
+queued -> running -> succeeded | failed | aborted
+   ^        |  |
+   +--------+  +-> waiting -> queued        (skipped: recorded, never run)
+"""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.broker import dispatch
+from jobs.guard import locked
+from jobs.models import Run
+from jobs.outcomes import ABORTED, PARENT_ENDED, Refused
+from jobs.registry import JOBS
+from jobs.signals import notify_finished
+from jobs.text import storable
+
+Error = dict[str, str]
+Status = Run.Status
+
+MAX_STALLS = 5
+ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was stopped or has ended."}
+
+
+def enqueue(run: Run) -> Run:
+    """Store a new run. With the key of one of its parent's children, return that child instead."""
+    run.guard = run.parent.guard if run.parent else run.guard or run.pk
+    with locked(run.guard):
+        if run.parent:
+            if run.key and (sent := run.parent.children.filter(key=run.key).first()):
+                return sent
+            if not Run.objects.live().filter(pk=run.parent.pk, stop__isnull=True).exists():
+                raise Refused("A run that is stopping or has ended cannot start another.")
+        run.behind = bool(run.lane) and _lane(run).exists()
+        run.save(force_insert=True)
+        _announce(run)
+    return run
+
+
+def skip(run: Run, code: str, message: str) -> Run:
+    """Store a new run that will never start, with the reason."""
+    run.status, run.finished_at = Status.SKIPPED, timezone.now()
+    run.error = {"code": code, "message": message}
+    with locked(run.guard):
+        run.save(force_insert=True)
+        run.record("status", status=run.status, error=run.error)
+    return run
+
+
+def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
+    """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
+    found = Run.objects.only("guard").filter(pk=run_id).first()
+    if found is None:
+        return None
+    with _latest(found) as run:
+        if run.status == Status.QUEUED and not run.behind:
+            _move(
+                run,
+                Status.RUNNING,
+                worker_id=worker_id,
+                fence=fence,
+                celery_id=celery_id,
+                writes=0,
+                woken=False,
+                started_at=run.started_at or timezone.now(),
+                deadline=run.deadline or _deadline(run),
+            )
+        return run if run.status == Status.RUNNING and run.fence == fence else None
+
+
+def _deadline(run: Run) -> datetime | None:
+    timeout = JOBS[run.kind].timeout if run.kind in JOBS else None
+    return timezone.now() + timedelta(seconds=timeout) if timeout else None
+
+
+def release(run: Run) -> None:
+    """Give a running run back to the queue, at no cost in attempts."""
+    with _latest(run) as run:
+        if run.stop:
+            _end(run)
+        else:
+            _move(run, Status.QUEUED)
+
+
+def park(run: Run, until: datetime | None = None) -> bool:
+    """Make a running run wait for a time, or else for its children. False if that has happened already."""
+    with _latest(run) as run:
+        if run.stop:
+            _end(run)
+        elif _take_news(run) or not (until or run.children.unsettled().exists()):
+            return False
+        else:
+            _move(run, Status.WAITING, wake_at=until, stalls=0)
+        return True
+
+
+def wake(run: Run) -> None:
+    """Tell a run that something has arrived. If it is running, it will look again before it parks or ends."""
+    with _latest(run) as run:
+        if run.status == Status.WAITING:
+            _move(run, Status.QUEUED, wake_at=None)
+        elif run.status == Status.RUNNING:
+            run.update(woken=True)
+
+
+def ring(run: Run) -> None:
+    """Queue a run whose time to wait is over."""
+    with _latest(run) as run:
+        if run.status == Status.WAITING and run.wake_at and run.wake_at <= timezone.now():
+            _move(run, Status.QUEUED, wake_at=None)
+
+
+def finish(run: Run, result: Any = None, error: Error | None = None) -> bool:
+    """End a running run. False if it was about to succeed, but was woken meanwhile and must look again."""
+    with _latest(run) as run:
+        if not (error or run.stop) and _take_news(run):
+            return False
+        _end(run, result, error)
+        return True
+
+
+def _take_news(run: Run) -> bool:
+    if run.woken:
+        run.update(woken=False)
+    return run.woken
+
+
+def take_over(run: Run) -> None:
+    """Deal with a run whose attempt, `run.fence`, will never end it."""
+    fence = run.fence
+    with _latest(run) as run:
+        if run.status != Status.RUNNING or run.fence != fence:
+            return
+        run.record("worker_lost", attempt=run.attempts)
+        if run.stop:
+            _end(run)
+        elif not (run.kind in JOBS and JOBS[run.kind].resumable):
+            _lose(run, "Its worker died, and this kind of job is not run twice. Its outcome is unknown.")
+        elif run.stalls >= MAX_STALLS:
+            _lose(run, f"Its worker died each time: {MAX_STALLS} takeovers made no progress.")
+        else:
+            wake_at = timezone.now() + _takeover_delay(run.stalls) if run.stalls else None
+            status = Status.WAITING if wake_at else Status.QUEUED
+            _move(run, status, wake_at=wake_at, attempts=run.attempts + 1, stalls=run.stalls + 1)
+
+
+def _lose(run: Run, message: str) -> None:
+    _end(run, error={"code": "lost", "message": message})
+
+
+def _takeover_delay(stalls: int) -> timedelta:
+    """Random and growing, so that a run which kills its worker parts company with its neighbours."""
+    return timedelta(seconds=random.uniform(0, settings.LEASE_SECONDS * 2 ** (stalls - 1)))
+
+
+def stop(run: Run, error: Error) -> None:
+    """End a run with this error: at once or, if it is running, as soon as its worker hears of it."""
+    with _latest(run) as run:
+        if run.ended or run.stop:
+            return
+        if run.status == Status.RUNNING:
+            run.update(stop=error)
+            run.record("stopping", error=error)
+            dispatch.revoke(run)
+        else:
+            _end(run, error=error)
+
+
+def abort(run: Run, message: str) -> None:
+    """Stop a run and its descendants. They may be live although it has ended."""
+    with locked(run.guard):
+        stop(run, {"code": ABORTED, "message": message})
+        _stop_descendants(run)
+
+
+def _stop_descendants(run: Run) -> None:
+    generation = [run]
+    while generation := list(Run.objects.filter(parent__in=generation).only("guard", "status")):
+        for descendant in generation:
+            if not descendant.ended:
+                stop(descendant, ORPHANED)
+
+
+def settle(run: Run) -> None:
+    """Try again the `run_finished` receivers that have failed."""
+    with _latest(run) as run:
+        if run.settle_at and run.settle_at <= timezone.now():
+            _settle(run)
+
+
+def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
+    error = storable(run.stop or error)
+    status = Status.SUCCEEDED
+    if error:
+        status = Status.ABORTED if error["code"] in (ABORTED, PARENT_ENDED) else Status.FAILED
+    _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
+    if run.lane and not run.behind and (follower := _lane(run).order_by("created_at").first()):
+        follower.update(behind=False)
+        dispatch.publish(follower.principal_id)
+    if not run.attended:
+        _stop_descendants(run)
+    _settle(run)
+
+
+def _settle(run: Run) -> None:
+    if notify_finished(run) and run.parent_id:
+        parent = Run.objects.filter(pk=run.parent_id, status=Status.WAITING, wake_at=None).first()
+        if parent and not parent.children.unsettled().exists():
+            _move(parent, Status.QUEUED)
+
+
+def _lane(run: Run) -> QuerySet[Run]:
+    return Run.objects.live().filter(guard=run.guard, lane=run.lane)
+
+
+@contextmanager
+def _latest(run: Run) -> Iterator[Run]:
+    with locked(run.guard):
+        yield Run.objects.get(pk=run.pk)
+
+
+def _move(run: Run, status: Status, **changes: Any) -> None:
+    changes |= {"status": status, "published_at": None}
+    if not Run.objects.live().filter(pk=run.pk, status=run.status).update(**changes):
+        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    for name, value in changes.items():
+        setattr(run, name, value)
+    _announce(run)
+
+
+def _announce(run: Run) -> None:
+    run.record("status", status=run.status, **({"error": run.error} if run.error else {}))
+    # The run may have become claimable, or have made room for one that is.
+    dispatch.publish(run.principal_id)

@@ -1,0 +1,178 @@
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from jobs.text import storable
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+LIVE = ("queued", "running", "waiting")
+ACTIVITY_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: Decimal | None = None
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, user: User) -> Self:
+        return self if user.is_superuser else self.filter(principal=user)
+
+    def live(self) -> Self:
+        return self.filter(status__in=LIVE)
+
+    def unsettled(self) -> Self:
+        """Live, or ended with a `run_finished` receiver still to succeed."""
+        return self.filter(Q(status__in=LIVE) | Q(settle_at__isnull=False))
+
+    def claimable(self) -> Self:
+        return self.filter(status="queued", behind=False)
+
+
+class Run(models.Model):
+    """One execution of a job. Only `jobs.lifecycle` changes its status."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        ABORTED = "aborted"
+        SKIPPED = "skipped"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=100)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    input = models.JSONField()
+    result = models.JSONField(null=True)
+    error = models.JSONField(null=True)
+    activity = models.CharField(max_length=ACTIVITY_LENGTH, default="")
+    attended = models.BooleanField(default=False, help_text="A person is there. Its children may outlive it.")
+
+    principal = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, db_index=False)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    key = models.CharField(max_length=100, default="", help_text="Tells it from its parent's other children.")
+    cause = models.ForeignKey("self", models.SET_NULL, null=True, related_name="effects")
+    task = models.ForeignKey("Task", models.SET_NULL, null=True, related_name="runs", db_index=False)
+    scheduled_for = models.DateTimeField(null=True)
+
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=9, null=True, help_text="US dollars.")
+
+    guard = models.UUIDField(help_text="The lock that every write to its tree takes first.")
+    lane = models.CharField(max_length=100, default="", help_text="A lane's runs go one at a time.")
+    behind = models.BooleanField(default=False, help_text="Another run holds its lane.")
+    celery_id = models.UUIDField(null=True)
+    published_at = models.DateTimeField(null=True)
+
+    # No constraint: a worker's row is deleted when its lease lapses, and that is what orphans its runs.
+    worker = models.ForeignKey(
+        "Worker", models.DO_NOTHING, null=True, related_name="runs", db_constraint=False, db_index=False
+    )
+    fence = models.UUIDField(null=True, help_text="Made by each claim, and checked by each write.")
+    writes = models.IntegerField(default=0, help_text="Committed by the present attempt.")
+    attempts = models.IntegerField(default=1, help_text="One, plus the takeovers.")
+    stalls = models.IntegerField(default=0, help_text="Takeovers since it last made progress.")
+
+    stop = models.JSONField(null=True, help_text="The error that it has been told to end with.")
+    woken = models.BooleanField(default=False, help_text="Something arrived while it was running.")
+    wake_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)
+    owed = models.JSONField(default=list, help_text="The run_finished receivers that have yet to succeed.")
+    settle_at = models.DateTimeField(null=True, help_text="When those are tried again.")
+
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                name="one_run_a_tick",
+                fields=["task", "scheduled_for"],
+                condition=Q(scheduled_for__isnull=False),
+            ),
+            models.UniqueConstraint(name="one_child_a_key", fields=["parent", "key"], condition=~Q(key="")),
+            models.UniqueConstraint(
+                name="one_holder_a_lane",
+                fields=["lane"],
+                condition=Q(status__in=LIVE, behind=False) & ~Q(lane=""),
+            ),
+            models.CheckConstraint(
+                name="ended_runs_have_an_end",
+                condition=Q(status__in=LIVE, finished_at=None)
+                | (~Q(status__in=LIVE) & Q(finished_at__isnull=False)),
+            ),
+        ]
+        indexes = [
+            models.Index(name="run_newest", fields=["created_at"]),
+            models.Index(name="run_of_principal", fields=["principal", "created_at"]),
+            models.Index(name="run_of_task", fields=["task", "created_at"]),
+            models.Index(name="run_by_status", fields=["status", "principal", "created_at"]),
+            models.Index(name="run_live_in_guard", fields=["guard"], condition=Q(status__in=LIVE)),
+            models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {str(self.pk)[:8]}"
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in LIVE
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, self.cached_tokens, self.cost)
+
+    def update(self, **changes: Any) -> None:
+        """Write these columns alone: `save()` would put back stale values of the others."""
+        Run.objects.filter(pk=self.pk).update(**changes)
+
+    def record(self, type: str, /, **data: Any) -> Event:
+        return Event.objects.create(run=self, type=type, data=storable(data))
+
+    def show_activity(self, activity: str) -> None:
+        self.update(activity=Truncator(" ".join(storable(activity).split())).chars(ACTIVITY_LENGTH))
+
+    def add_usage(self, usage: Usage) -> None:
+        self.update(
+            input_tokens=F("input_tokens") + usage.input_tokens,
+            output_tokens=F("output_tokens") + usage.output_tokens,
+            cached_tokens=F("cached_tokens") + usage.cached_tokens,
+            cost=F("cost") if usage.cost is None else Coalesce("cost", Decimal(0)) + usage.cost,
+        )
+
+
+class Event(models.Model):
+    """A line of a run's timeline. Written under the run's guard, so a guard's ids are in commit order."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
+    type = models.CharField(max_length=40)
+    at = models.DateTimeField(default=timezone.now)
+    data = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(name="event_of_run", fields=["run", "id"])]
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.pk}"

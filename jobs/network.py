@@ -1,0 +1,41 @@
+"""HTTP to addresses that a user or a model has chosen, which must not lead into the operator's network."""
+
+import ipaddress
+import socket
+
+import aiohttp
+from django.conf import settings
+from yarl import URL
+
+NAT64 = ipaddress.ip_network("64:ff9b::/96")
+GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+
+
+class PrivateHost(OSError):
+    pass
+
+
+def is_public(host: str) -> bool:
+    address = ipaddress.ip_address(host)
+    if isinstance(address, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in NAT64 else None
+        if inner := address.ipv4_mapped or address.sixtofour or translated:
+            return is_public(str(inner))
+        if address not in GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast
+
+
+def session_for(url: URL) -> aiohttp.ClientSession:
+    """A session for one request to this URL. Follow a redirect with a new one."""
+    listed = (url.raw_host, url.port) in settings.PRIVATE_HOSTS
+    # The check is made where the socket is, so neither a literal address nor a changing DNS answer evades it.
+    connector = aiohttp.TCPConnector(socket_factory=None if listed else _public_socket)
+    return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "Nightcrew"})
+
+
+def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    family, kind, protocol, _, (host, port, *_) = address
+    if not is_public(str(host)) and (host, port) not in settings.PRIVATE_HOSTS:
+        raise PrivateHost(0, "it is not a public address, and not listed in NIGHTCREW_PRIVATE_HOSTS")
+    return socket.socket(family, kind, protocol)

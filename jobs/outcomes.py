@@ -1,0 +1,39 @@
+"""The ways in which a job leaves off, other than by returning its result."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+ABORTED = "aborted"
+PARENT_ENDED = "parent_ended"
+
+
+class Failed(Exception):
+    """Ends the run with `{code, message}` as its error."""
+
+    def __init__(self, code: str, message: str, result: BaseModel | None = None) -> None:
+        super().__init__(message)
+        self.error = {"code": code, "message": message}
+        self.result = result.model_dump(mode="json") if result else None
+
+
+class Wait(Exception):
+    """Frees the slot until a time or, with none, until the run's children have ended.
+
+    `lifecycle.wake` ends the wait early. The job then starts from the top, so it must be resumable.
+    """
+
+    def __init__(self, until: datetime | None = None) -> None:
+        self.until = until
+
+
+class HandOver(BaseException):
+    """The worker is shutting down. Like a cancellation, this passes through `except Exception`."""
+
+
+class Fenced(BaseException):
+    """The run is no longer this attempt's, which may write nothing more."""
+
+
+class Refused(Exception):
+    """A request that is well formed, but that the present state of things does not allow."""

@@ -1,0 +1,91 @@
+"""`@job`: the kinds of work that can be run."""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
+from pydantic import BaseModel
+
+from jobs.schemas import parse
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+    from jobs.worker.attempt import Attempt
+
+    Function = Callable[[Attempt, Any], Awaitable[BaseModel]]
+    Check = Callable[[User, Any], object]
+
+F = TypeVar("F", bound="Function")
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    function: Function
+    input_type: type[BaseModel]
+    result_type: type[BaseModel]
+    resumable: bool
+    timeout: float | None
+    permission: str | None
+    check: Check | None
+
+    def parse(self, principal: User, input: object) -> BaseModel:
+        if not principal.is_active:
+            raise PermissionDenied(f"The user {principal} is deactivated.")
+        if self.permission and not principal.has_perm(self.permission):
+            raise PermissionDenied(f"A {self.name} job needs the permission {self.permission}.")
+        return parse(self.input_type, input, "input")
+
+    def validate(self, principal: User, input: object) -> None:
+        parsed = self.parse(principal, input)
+        if self.check:
+            self.check(principal, parsed)
+
+
+JOBS: dict[str, Job] = {}
+
+
+def job(
+    name: str,
+    *,
+    resumable: bool = False,
+    timeout: float | None = None,
+    permission: str | None = None,
+    check: Check | None = None,
+) -> Callable[[F], F]:
+    """Register `async def f(attempt, input: SomeSchema) -> OtherSchema` as a kind of run.
+
+    A `resumable` job may be started again from the top, and finds its place in what it has written.
+    `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
+    """
+
+    def register(function: F) -> F:
+        if name in JOBS:
+            raise ImproperlyConfigured(f"Two jobs are named {name!r}.")
+        JOBS[name] = Job(name, function, *_schemas(function), resumable, timeout, permission, check)
+        return function
+
+    return register
+
+
+def _schemas(function: Function) -> tuple[type[BaseModel], type[BaseModel]]:
+    hints, parameters = typing.get_type_hints(function), list(inspect.signature(function).parameters)
+    if inspect.iscoroutinefunction(function) and len(parameters) == 2:
+        schemas: tuple[Any, Any] = hints.get(parameters[1]), hints.get("return")
+        if all(inspect.isclass(each) and issubclass(each, BaseModel) for each in schemas):
+            return schemas
+    raise ImproperlyConfigured(
+        f"{function.__name__} must be `async def (attempt, input: A) -> B`, with pydantic models for A and B."
+    )
+
+
+def find_job(kind: str) -> Job:
+    if kind not in JOBS:
+        raise ValidationError({"kind": f"No job is named {kind!r}. Choose from: {', '.join(sorted(JOBS))}."})
+    return JOBS[kind]

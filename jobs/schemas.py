@@ -1,0 +1,36 @@
+"""Typed JSON: the inputs and results of jobs, and the arguments of tools."""
+
+from typing import Annotated, TypeVar
+
+import pydantic
+from django.core.exceptions import ValidationError
+
+from jobs.text import require_storable
+
+M = TypeVar("M", bound=pydantic.BaseModel)
+
+
+class Schema(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid")
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("May not be blank")
+    return text
+
+
+Text = Annotated[str, pydantic.AfterValidator(_not_blank)]
+
+
+def parse(schema: type[M], value: object, field: str) -> M:
+    """Validate `value`, and blame `field` for what is wrong with it."""
+    require_storable(value, (field,))
+    if not isinstance(value, dict):
+        raise ValidationError({field: "Must be a JSON object."})
+    try:
+        return schema.model_validate(value)
+    except pydantic.ValidationError as error:
+        problems = [(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()]
+    lines = [f"{place}: {problem.removeprefix('Value error, ')}." for place, problem in problems]
+    raise ValidationError({field: [line.removeprefix(": ") for line in lines]})

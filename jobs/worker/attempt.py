@@ -1,0 +1,102 @@
+"""One worker's hold on one run, and all that a job needs to work under it."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from jobs.guard import locked
+from jobs.models import Run
+from jobs.outcomes import Failed, Fenced, HandOver
+from jobs.registry import JOBS
+from jobs.worker.database import query
+from jobs.worker.lease import Lease
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Interruption = Failed | HandOver | Fenced
+
+
+class Attempt:
+    def __init__(self, run: Run, fence: UUID, lease: Lease) -> None:
+        self.run, self.fence, self.lease = run, fence, lease
+        self.resumable = run.kind in JOBS and JOBS[run.kind].resumable
+        self.interruption: Interruption | None = None
+        self._job: asyncio.Task[Any] | None = None
+        self._writing = asyncio.Lock()
+        self._writes = 0
+
+    async def write(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Commit the function's writes exactly once, under the run's guard, if the run is still ours.
+
+        After a rollback the function is called again, so it should change nothing but the database.
+        A cancellation leaves a write in flight to finish.
+        """
+        return await self._shielded(partial(function, *args, **kwargs))
+
+    async def checkpoint(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A write that stores a finished step, and so counts as progress."""
+        return await self._shielded(partial(function, *args, **kwargs), stalls=0)
+
+    async def proceed(self) -> None:
+        """Come here before each step that costs money or acts on the world."""
+        await self.lease.wait_until_valid()
+        if self.interruption:
+            raise asyncio.CancelledError
+        if self.lease.draining and self.resumable:
+            raise HandOver
+
+    def interrupt(self, reason: Interruption) -> None:
+        """Cancel the job, wherever it is. Only once, so that it can clean up in peace."""
+        if self.interruption is None and self._job:
+            self._job.cancel()
+        if self.interruption is None or isinstance(reason, Fenced):
+            self.interruption = reason
+
+    async def interruptible(self, job: Coroutine[Any, Any, T]) -> T:
+        self._job = task = asyncio.create_task(job)
+        if self.interruption:
+            self._job.cancel()
+        try:
+            return await task
+        except asyncio.CancelledError:
+            raise self.interruption or Failed("error", "The job cancelled itself.") from None
+
+    async def _shielded(self, function: Callable[[], T], **changes: int) -> T:
+        write = asyncio.create_task(self._write(function, changes))
+        write.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
+        return await asyncio.shield(write)
+
+    async def _write(self, function: Callable[[], T], changes: dict[str, int]) -> T:
+        values: list[T] = []
+
+        def transact() -> Run | None:
+            with locked(self.run.guard):
+                if self._held().filter(stop__isnull=True).update(writes=self._writes + 1, **changes):
+                    values.append(function())
+                    return None
+                run = Run.objects.get(pk=self.run.pk)
+                # The count tells whether a commit whose answer was lost has happened.
+                if not (values and (run.fence, run.writes) == (self.fence, self._writes + 1)):
+                    if not self._held().update(writes=self._writes + 1, **changes):
+                        raise Fenced
+                    values.append(function())
+                return run
+
+        async with self._writing:
+            if isinstance(self.interruption, Fenced):
+                raise Fenced
+            run = await query(transact)
+            self._writes += 1
+        if run and run.stop:
+            self.interrupt(Failed(**run.stop))
+        return values[-1]
+
+    def _held(self) -> QuerySet[Run]:
+        return Run.objects.filter(
+            pk=self.run.pk, status=Run.Status.RUNNING, fence=self.fence, writes=self._writes
+        )

@@ -1,0 +1,62 @@
+"""A claimed run's path through a worker."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from jobs import lifecycle
+from jobs.models import Run
+from jobs.outcomes import Failed, HandOver, Wait
+from jobs.registry import find_job
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+logger = logging.getLogger(__name__)
+
+Result = dict[str, Any]
+Outcome = Result | Failed | Wait | HandOver
+
+
+async def execute(attempt: Attempt) -> None:
+    """Run the job until an outcome sticks. One does not if something arrived for the job as it left off."""
+    while True:
+        outcome = await _outcome(attempt)
+        if await attempt.write(_conclude, attempt.run, outcome):
+            return
+
+
+async def _outcome(attempt: Attempt) -> Outcome:
+    try:
+        return await attempt.interruptible(_perform(attempt))
+    except (Failed, Wait, HandOver) as outcome:
+        return outcome
+
+
+async def _perform(attempt: Attempt) -> Result:
+    run = attempt.run
+    try:
+        job = find_job(run.kind)
+        input = await query(lambda: job.parse(run.principal, run.input))
+        return job.result_type.model_validate(await job.function(attempt, input)).model_dump(mode="json")
+    except (Failed, Wait):
+        raise
+    except ValidationError as error:
+        raise Failed("input", " ".join(error.messages)) from None
+    except PermissionDenied as error:
+        raise Failed("forbidden", str(error)) from None
+    except (Exception, SystemExit) as error:  # a SystemExit would end the loop that every run shares
+        logger.exception("Run %s raised", run.pk)
+        raise Failed("error", f"{type(error).__name__}: {error}") from None
+
+
+def _conclude(run: Run, outcome: Outcome) -> bool:
+    match outcome:
+        case Wait():
+            return lifecycle.park(run, outcome.until)
+        case HandOver():
+            lifecycle.release(run)
+            return True
+        case Failed():
+            return lifecycle.finish(run, outcome.result, outcome.error)
+    return lifecycle.finish(run, outcome)

@@ -1,0 +1,138 @@
+"""A worker process's event loop, on which all its runs are coroutines, with its heartbeat and its sweep."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from jobs import lifecycle
+from jobs.broker import dispatch
+from jobs.models import Run
+from jobs.outages import is_outage
+from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
+from jobs.worker import sweep
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+from jobs.worker.execution import execute
+from jobs.worker.lease import Lease
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+REVOKED = "Terminated in Flower, or by another Celery client."
+CUT_OFF = "Its worker was shut down, and it did not end within the grace period."
+
+
+class Host:
+    def __init__(self, has_room: Callable[[], bool] = lambda: True) -> None:
+        self.has_room = has_room
+        self.lease = Lease()
+        self.loop = asyncio.new_event_loop()
+        # By fence. An entry precedes its claim, so that the sweep never finds a claim without one.
+        self.attempts: dict[UUID, Attempt | None] = {}
+        self.stopped = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self.loop.run_forever, name="runs", daemon=True).start()
+        self._repeat(self._heartbeat, self.lease.heartbeat_seconds)
+        self._repeat(self._sweep, sweep.interval())
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    async def work_on(self, run_id: UUID, celery_id: UUID) -> Run | None:
+        """Claim the run and work on it, if it is there to be claimed. Return it as it is afterwards."""
+        while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        if self.lease.draining:
+            return None
+        fence, worker_id = uuid4(), self.lease.worker_id
+        self.attempts[fence] = None
+        try:
+            if run := await query(
+                lifecycle.claim, run_id, worker_id=worker_id, fence=fence, celery_id=celery_id
+            ):
+                attempt = self.attempts[fence] = Attempt(run, fence, self.lease)
+                await execute(attempt)
+        except Fenced:
+            logger.warning("Dropped run %s, which has been taken over", run_id)
+        finally:
+            del self.attempts[fence]
+        return await query(Run.objects.filter(pk=run_id).defer("input", "result").first)
+
+    async def abort(self, run_id: UUID) -> None:
+        """Act on a revoke. Most come from `lifecycle.stop`, whose reason then stands."""
+        for attempt in self._claimed():
+            if attempt.run.pk == run_id:
+                attempt.interrupt(Failed(ABORTED, REVOKED))
+        run = await query(Run.objects.filter(pk=run_id, stop__isnull=True).first)
+        if run:
+            await query(lifecycle.abort, run, REVOKED)
+
+    def drain(self) -> None:
+        """Claim nothing more, and hand each run over at its next step. Safe in a signal handler."""
+        if not self.lease.draining:
+            self.lease.draining = True
+            self.loop.call_soon_threadsafe(self.loop.call_later, settings.GRACE_SECONDS, self._cut_off)
+
+    def stop(self) -> None:
+        self.stopped.set()
+        with contextlib.suppress(DatabaseError):
+            self.lease.surrender()
+        dispatch.publisher.flush()
+
+    def _cut_off(self) -> None:
+        for attempt in self._claimed():
+            attempt.interrupt(HandOver() if attempt.resumable else Failed("lost", CUT_OFF))
+
+    def _claimed(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.copy().values() if attempt]
+
+    def _heartbeat(self) -> None:
+        began, attempts = time.monotonic(), self._claimed()
+        self.lease.renew()
+        ours = Run.objects.filter(status=Run.Status.RUNNING, worker=self.lease.worker_id)
+        stops = dict(ours.values_list("fence", "stop"))
+        self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
+
+    def _reconcile(self, attempts: list[Attempt], stops: dict[UUID | None, Any], renewed_at: float) -> None:
+        for attempt in attempts:
+            if attempt.fence not in stops:
+                attempt.interrupt(Fenced())
+            elif stop := stops[attempt.fence]:
+                attempt.interrupt(Failed(**stop))
+        # Only now, or a run that is no longer ours could slip in a model call.
+        self.lease.confirm(renewed_at)
+
+    def _sweep(self) -> None:
+        sweep.sweep(self.lease, self.attempts, has_room=self.has_room() and not self.lease.draining)
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        """In a thread, and so on a connection, of its own: a busy worker still keeps its lease."""
+
+        def repeat() -> None:
+            while not self.stopped.is_set():
+                self.stopped.wait(seconds if self._succeeds(chore) else min(seconds, 1))
+            connection.close()
+
+        threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
+
+    def _succeeds(self, chore: Callable[[], None]) -> bool:
+        try:
+            chore()
+        except Exception as error:
+            logger.warning("The %s failed: %s", chore.__name__[1:], error, exc_info=not is_outage(error))
+            self.lease.lose_contact()
+            connection.close()
+            return False
+        return True

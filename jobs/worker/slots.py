@@ -1,0 +1,43 @@
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery.worker.consumer import Consumer
+
+from jobs.broker.dispatch import BACKGROUND_QUEUE
+
+
+class Slots:
+    """Keeps a tenth of a worker's slots for chat turns: past the rest, it stops reading the other queue."""
+
+    def __init__(self, total: int) -> None:
+        self.total = total
+        self.for_background = max(1, total - max(1, total // 10))
+        self.taken = self.in_background = 0
+        self.consumer: Consumer | None = None
+        self._lock = threading.Lock()
+
+    def has_room(self) -> bool:
+        return self.taken < self.total and self.in_background < self.for_background
+
+    @contextmanager
+    def taking(self, queue: str) -> Iterator[None]:
+        self._count(queue, +1)
+        try:
+            yield
+        finally:
+            self._count(queue, -1)
+
+    def _count(self, queue: str, change: int) -> None:
+        with self._lock:
+            was_full = self.in_background >= self.for_background
+            self.taken += change
+            self.in_background += change * (queue == BACKGROUND_QUEUE)
+            if self.consumer and was_full != (self.in_background >= self.for_background):
+                self.consumer.call_soon(self._adjust, self.consumer)
+
+    def _adjust(self, consumer: Consumer) -> None:
+        if self.in_background >= self.for_background:
+            consumer.cancel_task_queue(BACKGROUND_QUEUE)
+        else:
+            consumer.add_task_queue(BACKGROUND_QUEUE)
