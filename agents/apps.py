@@ -1,0 +1,39 @@
+import contextlib
+from importlib import import_module
+
+from celery.signals import worker_init
+from django.apps import AppConfig
+from django.apps import apps as global_apps
+from django.apps.registry import Apps
+from django.db.models.signals import post_migrate
+
+# Importing these registers their jobs, tools and receivers.
+PARTS = [
+    "agents.agent_job",
+    "agents.subagents.research",
+    "agents.tools.web",
+    "agents.tools.jobs",
+    "agents.steer",
+    "agents.deleting",
+]
+
+
+class AgentsConfig(AppConfig):
+    name = "agents"
+
+    def ready(self) -> None:
+        for part in PARTS:
+            import_module(part)
+        post_migrate.connect(make_default_agent, sender=self)
+        worker_init.connect(load_slow_libraries)
+
+
+def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
+    with contextlib.suppress(LookupError):  # this app's migrations have not been applied
+        apps.get_model("agents", "Agent").objects.get_or_create(owner=None, name="default")
+
+
+def load_slow_libraries(**_: object) -> None:
+    """Only workers need them, and importing them at the first model call would stall the shared loop."""
+    import_module("agents.providers.chat_completions")
+    import_module("agents.providers.prices")

@@ -1,0 +1,51 @@
+"""A conversation or an agent that work depends on cannot be deleted, by whatever route."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.db.models.signals import pre_delete, pre_save
+from django.dispatch import receiver
+
+from agents.models import Agent, Conversation
+from agents.models.agent import DEFAULT
+from jobs.guard import locked
+from jobs.models import Run, Task
+from jobs.outcomes import Refused
+
+
+@receiver(pre_delete, sender=Conversation)
+def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
+    with locked(instance.guard):
+        _refuse_if_live(Run.objects.unsettled().filter(pk__in=instance.runs()), "The conversation")
+
+
+@receiver(pre_delete, sender=Agent)
+def keep_agent_in_use(instance: Agent, **_: Any) -> None:
+    _refuse_if_named(instance)
+    assigned = Q(assignment__speaks_in__agent=instance) | Q(assignment__steers__agent=instance)
+    _refuse_if_live(Run.objects.unsettled().filter(assigned), f"The agent {instance}")
+
+
+@receiver(pre_save, sender=Agent)
+def keep_name_in_use(instance: Agent, **_: Any) -> None:
+    stored = Agent.objects.filter(pk=instance.pk).first()
+    if stored and (stored.name, stored.owner_id) != (instance.name, instance.owner_id):
+        _refuse_if_named(stored)
+
+
+def _refuse_if_named(agent: Agent) -> None:
+    """Inputs name their agent, so a name that is in use has to keep its meaning."""
+    if agent.owner_id is None and agent.name == DEFAULT:
+        raise Refused("The shared agent named default always exists.")
+    naming = Q(kind="agent", input__agent=agent.name)
+    tasks = Task.objects.filter(naming).select_related("owner")
+    for task in tasks.filter(owner=agent.owner_id) if agent.owner_id else tasks:
+        if Agent.objects.named(agent.name, task.owner) == agent:
+            raise Refused(f"The agent {agent} is used by {task.owner}'s task {task}. Change that first.")
+    runs = Run.objects.live().filter(naming, attended=False)
+    _refuse_if_live(runs.filter(principal=agent.owner_id) if agent.owner_id else runs, f"The agent {agent}")
+
+
+def _refuse_if_live(runs: QuerySet[Run], subject: str) -> None:
+    if run := runs.first():
+        raise Refused(f"{subject} is in use by run {run.pk}. Abort that, or wait for it to end.")

@@ -1,0 +1,164 @@
+from __future__ import annotations
+
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from jobs.models.names import validate_name
+from jobs.secrets import seal, unseal
+
+OPENAI_URL, OPENAI_MODEL = "https://api.openai.com/v1", "gpt-5.4-mini"
+
+
+def validate_base_url(url: str) -> None:
+    """Django's URLValidator refuses a host with no dots, such as a container's name."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or any(character.isspace() for character in url):
+        raise ValidationError("Give an http or https address, such as http://localhost:11434/v1.")
+    if parts.username or parts.password or parts.query:
+        raise ValidationError("Leave logins and queries out of the address: it is not kept secret.")
+
+
+def validate_key(key: str) -> None:
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ValidationError("A key is ASCII, with no spaces or line breaks.")
+
+
+def validate_model_names(names: object) -> None:
+    if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
+        raise ValidationError("Give a list of model names.")
+
+
+class ConnectionQuerySet(models.QuerySet["Connection"]):
+    def with_environment(self) -> Self:
+        """The environment's connections get a row, so that agents can refer to them. It holds no copy."""
+        for name in settings.ENVIRONMENT_CONNECTIONS:
+            self.get_or_create(name=name)
+        return self.all()
+
+
+class Connection(models.Model):
+    """A server that speaks OpenAI's Chat Completions."""
+
+    name = models.CharField(max_length=100, unique=True, validators=[validate_name])
+    base_url = models.CharField(
+        "base URL",
+        max_length=500,
+        blank=True,
+        validators=[validate_base_url],
+        help_text="Empty means OpenAI's or, for the connection named openai, OPENAI_BASE_URL.",
+    )
+    sealed_key = models.TextField(editable=False, default="")
+    default_model = models.CharField(max_length=200, blank=True)
+    allowed_models = models.JSONField(
+        default=list, blank=True, validators=[validate_model_names], help_text="An empty list allows any."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ConnectionQuerySet.as_manager()
+
+    _key_is_new = False
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, **options: Any) -> None:
+        """A key is never sent to an address other than the one that it was entered for."""
+        stored = Connection.objects.filter(pk=self.pk).first()
+        if stored and stored.url != self.url and not self._key_is_new:
+            self.sealed_key = ""
+        super().save(**options)
+        self._key_is_new = False
+
+    def clean(self) -> None:
+        self.allowed_models = self.allowed_models or []
+        if (
+            self.default_model
+            and isinstance(self.allowed_models, list)
+            and not self.allows(self.default_model)
+        ):
+            raise ValidationError({"default_model": "Is not one of the allowed models."})
+
+    def allows(self, model: str) -> bool:
+        return not self.allowed_models or model in self.allowed_models
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {} if self.base_url else settings.ENVIRONMENT_CONNECTIONS.get(self.name, {})
+
+    @property
+    def url(self) -> str:
+        return (self.base_url or self.environment.get("base_url") or OPENAI_URL).rstrip("/")
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.sealed_key or self.environment.get("api_key"))
+
+    @property
+    def api_key(self) -> str:
+        if self.sealed_key:
+            return unseal(self.sealed_key, f"The key of the connection {self}")
+        return self.environment.get("api_key", "")
+
+    @api_key.setter
+    def api_key(self, key: str) -> None:
+        self.sealed_key, self._key_is_new = seal(key) if key else "", True
+
+
+class ModelChoice(models.Model):
+    """A reference to a model, which people read and write as `connection/model`."""
+
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True)
+    model_name = models.CharField(
+        max_length=200, blank=True, help_text="Empty means the connection's default."
+    )
+
+    class Meta:
+        abstract = True
+
+    def clean(self) -> None:
+        if self.model_name and not self.connection:
+            raise ValidationError({"connection": "Choose the connection that serves this model."})
+        if self.connection and self.model_name and not self.connection.allows(self.model_name):
+            raise ValidationError({"model_name": f"The connection {self.connection} does not allow it."})
+
+    @property
+    def model(self) -> str:
+        return f"{self.connection}/{self.model_name}".removesuffix("/") if self.connection else ""
+
+    @model.setter
+    def model(self, reference: str | None) -> None:
+        self.connection, self.model_name = find_model(reference) if reference else (None, "")
+
+
+def find_model(reference: str) -> tuple[Connection, str]:
+    name, _, model = reference.partition("/")
+    connection = Connection.objects.with_environment().filter(name=name).first()
+    if connection is None:
+        known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
+        raise ValidationError(
+            f"No connection is named {name!r}. Write connection/model (connections: {known})."
+        )
+    if model and not connection.allows(model):
+        raise ValidationError(f"The connection {name} allows only {', '.join(connection.allowed_models)}.")
+    return connection, model
+
+
+class RoleModel(ModelChoice):
+    """The model for a kind of work. It wins over the environment's."""
+
+    class Role(models.TextChoices):
+        DEFAULT = "default"
+        RESEARCH = "research"
+
+    role = models.CharField(max_length=20, unique=True, choices=Role)
+
+    def __str__(self) -> str:
+        return self.role

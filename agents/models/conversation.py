@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING, Any, Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Max, Q
+from django.utils import timezone
+
+from agents.models.agent import Agent
+from jobs.models import Run
+from jobs.text import storable
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+
+class ConversationQuerySet(models.QuerySet["Conversation"]):
+    def visible_to(self, user: User) -> Self:
+        return self if user.is_superuser else self.filter(owner=user)
+
+
+class Conversation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="conversations")
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="conversations")
+    is_chat = models.BooleanField(
+        default=True, editable=False, help_text="A person talks here. If not, it is one run's transcript."
+    )
+    guard = models.UUIDField(default=uuid.uuid4, editable=False)
+    wakes = models.IntegerField(default=0, editable=False, help_text="Turns woken since a person last spoke.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    objects = ConversationQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"conversation {str(self.pk)[:8]}"
+
+    def runs(self) -> models.QuerySet[Run]:
+        """Its turns, and the jobs that steer it."""
+        assignments = Assignment.objects.filter(Q(speaks_in=self) | Q(steers=self))
+        return Run.objects.filter(pk__in=assignments.values("run"))
+
+    def live_turns(self) -> list[Run]:
+        """The one that holds the lane comes first."""
+        turns = Run.objects.live().filter(guard=self.guard, assignment__speaks_in=self)
+        return list(turns.order_by("behind", "created_at"))
+
+    def transcript(self) -> models.QuerySet[Message]:
+        return self.messages.exclude(position=None).order_by("position")
+
+    def inbox(self) -> models.QuerySet[Message]:
+        return self.messages.filter(position=None).order_by("pk")
+
+    def append(self, message: Message) -> Message:
+        """Give a message the next place in the transcript. The caller holds the guard."""
+        message.conversation = self
+        message.position = (self.messages.aggregate(last=Max("position"))["last"] or 0) + 1
+        message.save()
+        return message
+
+
+class Message(models.Model):
+    """Once it has a position it is a part of the transcript, for good. Until then it is in the inbox."""
+
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+        STEER = "steer"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
+    position = models.IntegerField(null=True)
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField()
+    run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="messages", help_text="The run that wrote or reads it."
+    )
+    calls = models.JSONField(default=list, help_text="An assistant's tool calls: id, tool and arguments.")
+    answers = models.JSONField(null=True, help_text="The call that a tool message answers: id, tool and ok.")
+    source_run = models.OneToOneField(
+        Run,
+        models.SET_NULL,
+        null=True,
+        related_name="steer",
+        help_text="The job whose outcome a steer carries.",
+    )
+    quiet = models.BooleanField(default=False, help_text="A steer that wakes nobody.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_message_a_place", fields=["conversation", "position"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.role} message {self.pk}"
+
+    def save(self, **options: Any) -> None:
+        self.text, self.calls, self.answers = storable((self.text, self.calls, self.answers))
+        super().save(**options)
+
+    @property
+    def is_final(self) -> bool:
+        return self.role == self.Role.ASSISTANT and not self.calls
+
+
+class Assignment(models.Model):
+    """Where a run stands among conversations, of which `jobs` knows nothing."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    speaks_in = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="speakers")
+    steers = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="steerers")
+
+    def __str__(self) -> str:
+        return f"assignment of {self.run_id}"
+
+    @property
+    def steer_state(self) -> str | None:
+        if self.steers_id is None:
+            return None
+        steer: Message | None = getattr(self.run, "steer", None)
+        if steer is None or steer.position is None:
+            return "pending"
+        if steer.run is None or not steer.run.ended:
+            return "delivered"
+        return "answered" if steer.run.status == Run.Status.SUCCEEDED else "failed"

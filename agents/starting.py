@@ -1,0 +1,104 @@
+"""Starting work that concerns a conversation: a person's message, a job that will steer, a retry."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from django.contrib.auth.models import User
+
+from agents import inbox
+from agents.models import Agent, Assignment, Conversation, Message
+from jobs import lifecycle
+from jobs.guard import locked
+from jobs.models import Run
+from jobs.outcomes import ABORTED, Refused
+from jobs.starting import run_now, start
+
+WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
+
+
+def say(conversation: Conversation, text: str, when_busy: WhenBusy = "steer") -> Message:
+    """Store a person's message. Its `run` is the one that will read it."""
+    with _latest(conversation) as conversation:
+        busy = inbox.reader(conversation)
+        if busy and when_busy == "reject":
+            raise Refused(f"The conversation is busy with run {busy.pk}.")
+        turn = busy if busy and when_busy == "steer" else _start_turn(conversation, text)
+        if busy and when_busy == "interrupt":
+            lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
+        Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
+        message = Message(role=Message.Role.USER, text=text)
+        inbox.hand_to(turn, conversation, [message])
+        return message
+
+
+def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
+    if any(not turn.attended for turn in conversation.live_turns()):
+        raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
+    if conversation.agent is None:
+        raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
+    Conversation.objects.filter(pk=conversation.pk).update(is_chat=True)
+    return inbox.start_turn(conversation, prompt, cause)
+
+
+def send_out(kind: str, input: object, *, steers: Conversation | None, principal: User, **links: Any) -> Run:
+    """Start a job whose outcome will steer the conversation."""
+    if steers is None:
+        return start(kind, input, principal=principal, **links)
+    with _latest(steers):
+        run = start(kind, input, principal=principal, guard=steers.guard, **links)
+        Assignment.objects.get_or_create(run=run, defaults={"steers": steers})
+        return run
+
+
+def open_conversation(run: Run, prompt: str, agent: Agent | None = None) -> Conversation:
+    """The conversation that a run speaks in. An unattended run gets its own the first time that it asks."""
+    assignment, _ = Assignment.objects.get_or_create(run=run)
+    if assignment.speaks_in is None:
+        assignment.speaks_in = Conversation.objects.create(
+            owner_id=run.principal_id, agent=agent, is_chat=False, guard=run.guard
+        )
+        assignment.save()
+        assignment.speaks_in.append(Message(role=Message.Role.USER, text=prompt, run=run))
+    return assignment.speaks_in
+
+
+def retry(run: Run) -> Run:
+    """A new run with the same input, in the same place."""
+    if not run.ended:
+        raise Refused("The run has not ended. Abort it first.")
+    if run.task and run.task.kind == run.kind:
+        return run_now(run.task, run.input, cause=run)
+    assignment = Assignment.objects.filter(run=run).first() or Assignment()
+    if not run.attended:
+        return send_out(run.kind, run.input, steers=assignment.steers, principal=run.principal, cause=run)
+    if assignment.speaks_in is None:
+        raise Refused("The turn's conversation has been deleted.")
+    return _retry_turn(run, assignment.speaks_in)
+
+
+def _retry_turn(old: Run, conversation: Conversation) -> Run:
+    """Carry on from where the turn stopped, so that none of its steps or jobs is done again."""
+    with _latest(conversation) as conversation:
+        if conversation.live_turns():
+            raise Refused("The conversation is busy. Retry when its turn has ended.")
+        last, prompt = conversation.transcript().last(), old.input["prompt"]
+        unanswered = last is not None and not last.is_final
+        if not (unanswered or prompt):
+            raise Refused("The conversation has been answered since, so there is nothing to retry.")
+        turn = _start_turn(conversation, prompt, cause=old)
+        if unanswered and old.status != Run.Status.SUCCEEDED:
+            conversation.messages.filter(run=old, role=Message.Role.STEER).update(run=turn)
+        inbox.hand_to(
+            turn, conversation, [] if unanswered else [Message(role=Message.Role.USER, text=prompt)]
+        )
+        return turn
+
+
+@contextmanager
+def _latest(conversation: Conversation) -> Iterator[Conversation]:
+    with locked(conversation.guard):
+        latest = Conversation.objects.select_related("agent").filter(pk=conversation.pk).first()
+        if latest is None:
+            raise Refused("The conversation has been deleted.")
+        yield latest

@@ -1,0 +1,59 @@
+"""What the end of a run means for conversations: a job steers one, and a turn leaves one in order."""
+
+import json
+from typing import Any
+
+from django.dispatch import receiver
+
+from agents import inbox
+from agents.models import Assignment, Conversation, Message
+from agents.prompts import render
+from jobs.models import Run
+from jobs.outcomes import PARENT_ENDED
+from jobs.signals import run_finished
+from jobs.text import head_and_tail
+
+OUTCOME_LENGTH = 12_000
+INPUT_LENGTH = 600
+VERBS = {
+    "succeeded": "has finished",
+    "failed": "has failed",
+    "aborted": "was aborted: do not start it again unasked",
+}
+
+
+@receiver(run_finished)
+def tell_conversations(run: Run, **_: Any) -> None:
+    assignment = Assignment.objects.select_related("speaks_in", "steers").filter(run=run).first()
+    if assignment and assignment.speaks_in:
+        _pass_on_inbox(run, assignment.speaks_in)
+    if assignment and assignment.steers:
+        inbox.deliver(assignment.steers, [_steer_of(run)], cause=run)
+
+
+def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
+    """What a failed turn never read gets a turn of its own. After an abort it is only kept."""
+    unread = list(conversation.inbox().filter(run=turn))
+    if not unread and turn.status == Run.Status.SUCCEEDED:
+        return
+    if turn.status == Run.Status.FAILED:
+        inbox.deliver(conversation, unread, cause=turn)
+    else:
+        inbox.hand_to(inbox.reader(conversation), conversation, unread)
+
+
+def _steer_of(run: Run) -> Message:
+    # A conversation that did not start the job has yet to hear what it was about.
+    asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
+    parts = {"input": asked, "error": run.error, "result": run.result}
+    outcome = _json({name: part for name, part in parts.items() if part})
+    return Message(
+        role=Message.Role.STEER,
+        text=render("steer", run=run, verb=VERBS[run.status], outcome=head_and_tail(outcome, OUTCOME_LENGTH)),
+        source_run=run,
+        quiet=bool(run.error and run.error["code"] == PARENT_ENDED),
+    )
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,37 @@
+"""Tools' dealings with background jobs."""
+
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from agents.starting import send_out
+from agents.tools.registry import Call, ToolError, tool
+from jobs import lifecycle
+from jobs.models import Run
+
+
+async def start_job(call: Call, kind: str, input: BaseModel) -> str:
+    """Send out a job that will steer the conversation. A call that is run again sends no second one."""
+    parent, data = call.attempt.run, input.model_dump(mode="json", exclude_none=True)
+
+    def send() -> Run:
+        return send_out(
+            kind, data, steers=call.conversation, principal=parent.principal, parent=parent, key=call.key
+        )
+
+    run = await call.attempt.write(send)
+    return f"Started {kind} job {run.pk}. Its outcome will come as a message."
+
+
+@tool(effect="local", repeatable=True, activity="Aborting a job")
+async def abort_job(call: Call, id: UUID) -> str:
+    """Abort one of this conversation's background jobs."""
+
+    def abort() -> str:
+        run = Run.objects.filter(pk=id, assignment__steers=call.conversation).first()
+        if run is None:
+            raise ToolError(f"This conversation has no job {id}.")
+        lifecycle.abort(run, "Aborted by the agent.")
+        return f"The job had already ended: {run.status}." if run.ended else "The job is aborted."
+
+    return await call.attempt.write(abort)
