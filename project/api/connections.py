@@ -1,0 +1,47 @@
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.permissions import DjangoModelPermissions
+
+from agents.models import Connection
+from agents.models.connection import validate_key
+from project.api.named import NamedViewSet
+from project.api.parsing import Thing
+
+
+class OperatorsOnly(DjangoModelPermissions):
+    """Django's model permissions, for reading too."""
+
+    perms_map = {
+        **DjangoModelPermissions.perms_map,
+        **{method: ["%(app_label)s.view_%(model_name)s"] for method in ("GET", "HEAD", "OPTIONS")},
+    }
+
+
+class ConnectionSerializer(Thing[Connection]):
+    api_key = serializers.CharField(
+        write_only=True, required=False, allow_blank=True, validators=[validate_key]
+    )
+    has_key = serializers.BooleanField(read_only=True)
+    url = serializers.CharField(read_only=True, help_text="The address in use.")
+
+    class Meta:
+        model = Connection
+        fields = [
+            "name",
+            "base_url",
+            "url",
+            "api_key",
+            "has_key",
+            "default_model",
+            "allowed_models",
+            "created_at",
+        ]
+
+
+class ConnectionViewSet(NamedViewSet[Connection]):
+    queryset = Connection.objects.none()
+    serializer_class = ConnectionSerializer
+    permission_classes = [OperatorsOnly]
+
+    def get_queryset(self) -> QuerySet[Connection]:
+        return Connection.objects.with_environment()

@@ -1,0 +1,107 @@
+from typing import Any, get_args
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import starting
+from agents.models import Agent, Conversation, Message
+from agents.models.agent import DEFAULT
+from project.api.authentication import user_of
+from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
+from project.api.idempotency import KEY_PARAMETER, accept
+from project.api.named import METHODS
+from project.api.pagination import oldest_first
+from project.api.parsing import Strict
+
+
+class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
+    owner = serializers.CharField(read_only=True)
+    agent = serializers.CharField(required=False)
+
+    class Meta:
+        model = Conversation
+        fields = ["id", "owner", "agent", "is_chat", "created_at"]
+
+    def create(self, validated_data: dict[str, Any]) -> Conversation:
+        owner = user_of(self.context["request"])
+        return Conversation.objects.create(
+            owner=owner, agent=_agent(validated_data.get("agent", DEFAULT), owner)
+        )
+
+    def update(self, instance: Conversation, validated_data: dict[str, Any]) -> Conversation:
+        if "agent" in validated_data:
+            instance.agent = _agent(validated_data["agent"], instance.owner)
+            instance.save(update_fields=["agent"])
+        return instance
+
+
+def _agent(name: str, owner: User) -> Agent:
+    if agent := Agent.objects.named(name, owner):
+        return agent
+    raise ValidationError({"agent": f"No agent is named {name!r}."})
+
+
+class MessageSerializer(serializers.ModelSerializer[Message]):
+    class Meta:
+        model = Message
+        fields = ["id", "role", "text", "run", "calls", "answers", "source_run", "created_at"]
+
+
+class NewMessageSerializer(Strict):
+    text = serializers.CharField(trim_whitespace=False)
+    when_busy = serializers.ChoiceField(get_args(starting.WhenBusy), default="steer")
+
+    def validate_text(self, text: str) -> str:
+        if text.isspace():
+            raise serializers.ValidationError("This field may not be blank.")
+        return text
+
+
+RECEIPT = inline_serializer("Receipt", {"id": serializers.IntegerField(), "run": serializers.UUIDField()})
+
+
+class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
+    queryset = Conversation.objects.none()
+    serializer_class = ConversationSerializer
+    http_method_names = METHODS
+
+    def get_queryset(self) -> QuerySet[Conversation]:
+        conversations = Conversation.objects.visible_to(user_of(self.request)).select_related(
+            "owner", "agent"
+        )
+        return conversations.filter(is_chat=True) if self.action == "list" else conversations
+
+    @extend_schema(responses=MessageSerializer(many=True))
+    @action(detail=True)
+    def messages(self, request: Request, pk: str) -> Response:
+        return oldest_first(request, self.get_object().transcript(), "position", MessageSerializer)
+
+    @extend_schema(request=NewMessageSerializer, responses={202: RECEIPT}, parameters=[KEY_PARAMETER])
+    @messages.mapping.post
+    def say(self, request: Request, pk: str) -> Response:
+        conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
+
+        def say() -> dict[str, object]:
+            message = starting.say(conversation, **asked)
+            return {"id": message.pk, "run": str(message.run_id)}
+
+        return accept(request, say)
+
+    @extend_schema(responses=MessageSerializer(many=True))
+    @action(detail=True)
+    def inbox(self, request: Request, pk: str) -> Response:
+        return oldest_first(request, self.get_object().inbox(), "id", MessageSerializer)
+
+    @extend_schema(responses=EventSerializer(many=True))
+    @action(detail=True, renderer_classes=EVENT_RENDERERS)
+    def events(self, request: Request, pk: str) -> HttpResponseBase:
+        conversation = self.get_object()
+        exists = Conversation.objects.filter(pk=pk).exists
+        return timeline(request, conversation.runs(), conversation.guard, is_over=lambda: not exists())

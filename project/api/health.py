@@ -1,0 +1,18 @@
+from django.db import Error, connection
+from django.http import HttpRequest, JsonResponse
+from redis import RedisError
+
+from jobs.broker.pubsub import pubsub
+from project.api.problems import problem
+
+
+def health(request: HttpRequest) -> JsonResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+        pubsub().ping()
+    except Error:
+        return problem(503, "The database is not answering.")
+    except (RedisError, OSError):
+        return problem(503, "The broker is not answering.")
+    return JsonResponse({"status": "ok"})

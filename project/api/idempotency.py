@@ -1,0 +1,46 @@
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.exceptions import APIException
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from project.api.authentication import user_of
+from project.models import IdempotencyKey
+
+HEADER = "Idempotency-Key"
+KEY_PARAMETER = OpenApiParameter(HEADER, str, OpenApiParameter.HEADER)
+
+
+class KeyReused(APIException):
+    status_code = 422
+    default_detail = f"This {HEADER} was used for a different request."
+
+
+def accept(request: Request, start: Callable[[], Any]) -> Response:
+    """Answer 202 with what `start` returns. A request that repeats a key gets the first one's answer."""
+    key = request.headers.get(HEADER)
+    if key is not None and not (0 < len(key) <= 255 and key.isprintable()):
+        raise ValidationError({HEADER: "Give 1 to 255 printable characters."})
+    with transaction.atomic():
+        return Response(_once(request, key, start) if key else start(), status=202)
+
+
+def _once(request: Request, key: str, start: Callable[[], Any]) -> Any:
+    asked = [request.get_full_path(), request.data]
+    fingerprint = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+    # A twin request waits here, on the unique index, until this transaction has ended.
+    record, is_new = IdempotencyKey.objects.get_or_create(
+        user=user_of(request), key=key, defaults={"fingerprint": fingerprint}
+    )
+    if record.fingerprint != fingerprint:
+        raise KeyReused
+    if is_new:
+        record.answer = start()
+        record.save()
+    return record.answer

@@ -1,0 +1,47 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from rest_framework.exceptions import NotFound
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+
+MAX_LIMIT = 1000
+
+
+class NewestFirst(CursorPagination):
+    ordering: Any = ("-created_at", "-pk")
+    page_size_query_param = "limit"
+
+    def get_page_size(self, request: Request) -> int:
+        limit = request.query_params.get("limit", "100")
+        if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= MAX_LIMIT):
+            raise ValidationError({"limit": f"Give a whole number from 1 to {MAX_LIMIT}."})
+        return int(limit)
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
+        self.get_page_size(request)
+        try:
+            return super().paginate_queryset(queryset, request, view)
+        except (NotFound, ValueError, ValidationError):
+            raise ValidationError({"cursor": "Use the `next` address as it was given."}) from None
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"results": data, "next": self.get_next_link()})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        properties = {"results": schema, "next": {"type": "string", "format": "uri", "nullable": True}}
+        return {"type": "object", "required": list(properties), "properties": properties}
+
+
+def oldest_first(request: Request, rows: Any, by: str, serializer: type[BaseSerializer[Any]]) -> Response:
+    """A page of a history, which `?order=newest` turns round."""
+    order = request.query_params.get("order", "oldest")
+    if order not in ("oldest", "newest"):
+        raise ValidationError({"order": "Give oldest or newest."})
+    paginator = NewestFirst()
+    paginator.ordering = f"-{by}" if order == "newest" else by
+    return paginator.get_paginated_response(
+        serializer(paginator.paginate_queryset(rows, request), many=True).data
+    )

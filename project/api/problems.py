@@ -1,0 +1,107 @@
+"""Errors as RFC 9457 problem details."""
+
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from typing import Any
+
+from django.core import exceptions as django
+from django.db import IntegrityError
+from django.db.models import ProtectedError
+from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
+from django.views import defaults
+from rest_framework import exceptions as rest
+
+from jobs.outages import is_outage
+from jobs.outcomes import Refused
+
+WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
+
+
+def problem(status: int, detail: str, **members: object) -> JsonResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return JsonResponse(body | members, status=status, content_type="application/problem+json")
+
+
+def handle(error: Exception, context: object) -> JsonResponse | None:
+    match error:
+        case django.ValidationError():
+            return _invalid(error.message_dict if hasattr(error, "error_dict") else error.messages)
+        case rest.ValidationError():
+            return _invalid(error.detail)
+        case django.RequestDataTooBig():
+            return problem(413, "The body is larger than 2.5 MB.")
+        case django.PermissionDenied():
+            return problem(403, str(error))
+        case Http404():
+            return problem(404, str(error) or "Not found.")
+        case Refused():
+            return problem(409, str(error))
+        case ProtectedError():
+            kinds = sorted({str(each._meta.verbose_name_plural) for each in error.protected_objects})
+            return problem(409, f"It is still used by {' and '.join(kinds)}.")
+        case IntegrityError():
+            return problem(409, "Another request changed the same thing at the same moment. Try again.")
+        case rest.APIException():
+            response = problem(error.status_code, str(error.detail))
+            if challenge := getattr(error, "auth_header", None):
+                response["WWW-Authenticate"] = challenge
+            return response
+    return None
+
+
+def _invalid(detail: Any) -> JsonResponse:
+    errors: dict[str, list[str]] = {}
+    for field, message in _flatten(detail, ""):
+        errors.setdefault(field or "body", []).append(message)
+    summary = " ".join(f"{field}: {message}" for field, messages in errors.items() for message in messages)
+    return problem(400, summary, errors=errors)
+
+
+def _flatten(detail: Any, field: str) -> Iterator[tuple[str, str]]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from _flatten(
+                inner, field if name in WHOLE_REQUEST else f"{field}.{name}".removeprefix(".")
+            )
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _flatten(inner, field)
+    else:
+        yield field, str(detail)
+
+
+class ProblemMiddleware:
+    """What any page may run into: an address that no database can look up, and a database that is away."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return problem(400, "The address holds the character U+0000.")
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> JsonResponse | None:
+        if not is_outage(error):
+            return None
+        response = problem(503, "The database is not answering. Try again shortly.")
+        response["Retry-After"] = "2"
+        return response
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    if isinstance(exception, django.DisallowedHost):
+        return problem(400, "This server does not go by that host name. NIGHTCREW_PUBLIC_URL sets its name.")
+    return problem(400, "The request is malformed.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    if not request.path.startswith("/api/"):
+        return defaults.page_not_found(request, exception)
+    return problem(
+        404, "No such route." + ("" if request.path.endswith("/") else " Routes end with a slash.")
+    )
+
+
+def server_error(request: HttpRequest) -> HttpResponseBase:
+    return problem(500, "Something went wrong. The server's log has the details.")

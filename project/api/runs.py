@@ -1,0 +1,139 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpResponseBase
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import starting
+from agents.models import Assignment, Conversation
+from jobs import lifecycle
+from jobs.models import Run
+from project.api.authentication import user_of
+from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
+from project.api.idempotency import KEY_PARAMETER, accept
+from project.api.parsing import Strict
+from project.api.waiting import wait_for_end
+
+
+class UsageSerializer(serializers.Serializer[Any]):
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cached_tokens = serializers.IntegerField()
+    cost = serializers.FloatField(allow_null=True)
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    usage = UsageSerializer()
+    parent = serializers.UUIDField(source="parent_id", allow_null=True)  # type: ignore[assignment]
+    cause = serializers.UUIDField(source="cause_id", allow_null=True)
+    principal = serializers.CharField()
+    task = serializers.CharField(allow_null=True)
+    conversation = serializers.SerializerMethodField()
+    transcript = serializers.UUIDField(source="assignment.speaks_in_id", allow_null=True)
+    steer = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "kind", "status", "input", "result", "error", "activity", "usage", "attempts"),
+            *("principal", "parent", "cause", "conversation", "transcript", "task", "scheduled_for", "steer"),
+            *("celery_id", "created_at", "started_at", "finished_at"),
+        ]
+
+    def get_conversation(self, run: Run) -> str | None:
+        assignment = _assignment(run)
+        conversation = assignment.steers_id or assignment.speaks_in_id
+        return str(conversation) if conversation else None
+
+    @extend_schema_field(inline_serializer("Steer", {"state": serializers.CharField()}, allow_null=True))
+    def get_steer(self, run: Run) -> dict[str, str] | None:
+        state = _assignment(run).steer_state
+        return {"state": state} if state else None
+
+
+def _assignment(run: Run) -> Assignment:
+    return getattr(run, "assignment", None) or Assignment()
+
+
+class NewRunSerializer(Strict):
+    kind = serializers.CharField()
+    input = serializers.JSONField()
+    conversation = serializers.UUIDField(default=None, allow_null=True)
+
+
+class WaitSerializer(Strict):
+    wait = serializers.FloatField(default=0, min_value=0, max_value=60)
+
+
+class RunFilter(filters.FilterSet):
+    task = filters.CharFilter("task__name")
+    parent = filters.UUIDFilter()
+    conversation = filters.UUIDFilter(method="of_conversation")
+
+    class Meta:
+        model = Run
+        fields = ["kind", "status"]
+
+    def of_conversation(self, runs: QuerySet[Run], name: str, value: object) -> QuerySet[Run]:
+        return runs.filter(Q(assignment__speaks_in=value) | Q(assignment__steers=value))
+
+
+class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
+    queryset = Run.objects.none()
+    serializer_class = RunSerializer
+    filterset_class = RunFilter
+
+    def get_queryset(self) -> QuerySet[Run]:
+        runs = Run.objects.visible_to(user_of(self.request))
+        return runs.select_related("principal", "task", "assignment", "steer__run")
+
+    @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
+    def create(self, request: Request) -> Response:
+        asked = NewRunSerializer.read(request.data)
+
+        def start() -> Any:
+            user, steers = user_of(request), None
+            if asked["conversation"]:
+                steers = Conversation.objects.visible_to(user).filter(pk=asked["conversation"]).first()
+                if steers is None:
+                    raise ValidationError({"conversation": "No such conversation."})
+            # The job's outcome goes to the conversation's owner, so it runs as them too.
+            principal = steers.owner if steers else user
+            return RunSerializer(
+                starting.send_out(asked["kind"], asked["input"], steers=steers, principal=principal)
+            ).data
+
+        return accept(request, start)
+
+    @extend_schema(parameters=[WaitSerializer])
+    def retrieve(self, request: Request, pk: str) -> Response:
+        run, seconds = self.get_object(), WaitSerializer.read(request.query_params)["wait"]
+        if seconds and not run.ended:
+            wait_for_end(run, seconds)
+            run = self.get_object()
+        return Response(RunSerializer(run).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def abort(self, request: Request, pk: str) -> Response:
+        lifecycle.abort(self.get_object(), f"Aborted by {request.user}.")
+        return Response(RunSerializer(self.get_object()).data)
+
+    @extend_schema(request=None, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: str) -> Response:
+        run = self.get_object()
+        return accept(request, lambda: RunSerializer(starting.retry(run)).data)
+
+    @extend_schema(responses=EventSerializer(many=True), filters=False)
+    @action(detail=True, renderer_classes=EVENT_RENDERERS)
+    def events(self, request: Request, pk: str) -> HttpResponseBase:
+        run = self.get_object()
+        is_live = Run.objects.live().filter(pk=pk).exists
+        return timeline(request, Run.objects.filter(pk=pk), run.guard, is_over=lambda: not is_live())

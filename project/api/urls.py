@@ -1,0 +1,25 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.routers import SimpleRouter
+
+from project.api.agents import AgentViewSet
+from project.api.connections import ConnectionViewSet
+from project.api.conversations import ConversationViewSet
+from project.api.roles import RoleViewSet
+from project.api.runs import RunViewSet
+from project.api.schedules import PreviewView
+from project.api.tasks import TaskViewSet
+
+router = SimpleRouter()
+router.register("runs", RunViewSet)
+router.register("tasks", TaskViewSet)
+router.register("agents", AgentViewSet)
+router.register("conversations", ConversationViewSet)
+router.register("connections", ConnectionViewSet)
+router.register("roles", RoleViewSet)
+
+urlpatterns = [
+    *router.urls,
+    path("schedules/preview/", PreviewView.as_view()),
+    path("schema/", SpectacularAPIView.as_view()),
+]

@@ -1,0 +1,18 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+
+class ProjectConfig(AppConfig):
+    name = "project"
+    verbose_name = "Access"
+
+    def ready(self) -> None:
+        import_module("project.celery")
+        for plugin in settings.PLUGINS:
+            try:
+                import_module(plugin)
+            except ModuleNotFoundError as error:
+                raise ImproperlyConfigured(f"NIGHTCREW_PLUGINS: cannot import {plugin}: {error}.") from None

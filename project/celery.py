@@ -1,0 +1,52 @@
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from kombu import Queue
+from kombu.transport.virtual import QoS
+
+from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
+
+
+def _broker() -> dict[str, Any]:
+    if settings.REDIS_URL:
+        # Under ack emulation a worker exits if Redis drops while it holds a message, and sends it twice.
+        options = {"ack_emulation": False, "max_retries": 0, **settings.REDIS_TIMEOUTS}
+        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+    queues = str(settings.BROKER_FOLDER / "queues")
+    return {
+        "broker_url": "filesystem://localhost//",
+        "broker_transport": "jobs.broker.filesystem:Transport",
+        "broker_transport_options": {
+            "data_folder_out": queues,
+            "control_folder": str(settings.BROKER_FOLDER),
+        },
+    }
+
+
+app = Celery("nightcrew", include=["jobs.worker.pool"], fixups=[])
+app.conf.update(
+    **_broker(),
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    beat_scheduler="jobs.schedules.beat:Scheduler",
+    result_expires=None,
+    task_acks_late=True,
+    task_default_queue=BACKGROUND_QUEUE,
+    task_ignore_result=True,
+    task_queues=[Queue(name, routing_key=name) for name in (CHAT_QUEUE, BACKGROUND_QUEUE)],
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_enable_prefetch_count_reduction=False,
+    worker_pool="jobs.worker.pool:Pool",
+    worker_prefetch_multiplier=1,
+    worker_send_task_events=True,
+)
+app.set_default()
+
+# The database has every run, so a message that is in hand at shutdown needs no saving.
+QoS.restore_at_shutdown = False
+
+
+@signals.setup_logging.connect
+def keep_djangos_logging(**_: object) -> None:
+    """Having a receiver is what tells Celery to leave logging alone."""

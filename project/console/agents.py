@@ -1,0 +1,68 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from unfold.decorators import display
+from unfold.widgets import UnfoldAdminPasswordWidget
+
+from agents.models import Agent, Connection, RoleModel
+from agents.models.connection import validate_key
+from project.api.authentication import user_of
+from project.console.base import OwnedPage, Page
+
+
+@admin.register(Agent)
+class AgentPage(OwnedPage):
+    list_display = ["name", "owner", "model"]
+    list_select_related = ["owner", "connection"]
+    search_fields = ["name"]
+    fields = ["name", "owner", "instructions", "connection", "model_name", "tools", "limits"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
+        return Agent.objects.visible_to(user_of(request)).order_by("name")
+
+    def has_change_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return obj is None or obj.editable_by(user_of(request))
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "owner":
+            kwargs["required"] = not Agent().editable_by(user_of(request))
+        if db_field.name == "connection":
+            kwargs["queryset"] = Connection.objects.with_environment()
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
+    new_key = forms.CharField(
+        label="API key",
+        required=False,
+        validators=[validate_key],
+        widget=UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"}),
+        help_text="Never shown again. Left empty, the stored key stays, unless you change the address.",
+    )
+
+    def save(self, commit: bool = True) -> Any:
+        if self.cleaned_data["new_key"]:
+            self.instance.api_key = self.cleaned_data["new_key"]
+        return super().save(commit)
+
+
+@admin.register(Connection)
+class ConnectionPage(Page):
+    form = ConnectionForm
+    list_display = ["name", "url", "keyed", "default_model"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
+        return Connection.objects.with_environment().order_by("name")
+
+    @display(description="Has a key", boolean=True)
+    def keyed(self, connection: Connection) -> bool:
+        return connection.has_key
+
+
+@admin.register(RoleModel)
+class RolePage(Page):
+    list_display = ["role", "model"]
+    fields = ["role", "connection", "model_name"]

@@ -1,0 +1,117 @@
+import contextlib
+import fcntl
+import secrets
+import shutil
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
+
+from agents.choosing import choose_model
+from agents.models import RoleModel
+from jobs.outcomes import Failed
+from project import environment
+from project.management.arguments import port
+from project.management.commands.flower import flower_login
+from project.models import Token
+from project.supervisor import Supervisor
+
+HOST = "127.0.0.1"
+GRACE_SECONDS = 5
+
+BANNER = """
+Nightcrew is running. Ctrl-C stops it.
+
+  Admin    http://{host}:{port}/admin/   {admin}
+  Flower   http://{host}:{flower_port}/   {flower}
+  API      http://{host}:{port}/api/v1/   {token}
+  Data     {home}
+  Model    {model}
+"""
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run web, worker, beat and Flower on this machine."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=port, default=8000)
+
+    def handle(self, port: int, **_: Any) -> None:
+        with _only_dev():
+            if not _free_port(port):
+                raise CommandError(f"Port {port} is taken. Choose another with --port.")
+            flower_port = (port != 5555 and _free_port(5555)) or _free_port(0)
+            shutil.rmtree(settings.BROKER_FOLDER, ignore_errors=True)
+            call_command("migrate", verbosity=0)
+            banner = BANNER.format(
+                host=HOST, port=port, flower_port=flower_port, home=settings.HOME, **_facts()
+            )
+            connection.close()
+            self.supervise(port, flower_port, banner)
+
+    def supervise(self, port: int, flower_port: int, banner: str) -> None:
+        commands = [
+            ["web", f"--port={port}"],
+            ["worker"],
+            ["beat"],
+            ["flower", f"--port={flower_port}", "-v0"],
+        ]
+        grace = environment.seconds("NIGHTCREW_GRACE_SECONDS", GRACE_SECONDS)
+        supervisor = Supervisor(commands, {"NIGHTCREW_GRACE_SECONDS": str(grace)}, patience=grace + 5)
+        with contextlib.closing(supervisor):
+            while supervisor.watch():
+                if banner and _listens(port):
+                    self.stdout.write(banner)
+                    self.stdout.flush()
+                    banner = ""
+
+
+@contextlib.contextmanager
+def _only_dev() -> Iterator[None]:
+    with (settings.HOME / "dev.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"Another `nightcrew dev` is using {settings.HOME}.") from None
+        yield
+
+
+def _free_port(port: int) -> int:
+    """The port if it is free, and otherwise 0. Asking for 0 gives any free one."""
+    with contextlib.suppress(OSError), socket.create_server((HOST, port)) as probe:
+        return int(probe.getsockname()[1])
+    return 0
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _facts() -> dict[str, str]:
+    password = environment.kept_secret(settings.HOME / "admin-password", lambda: secrets.token_urlsafe(12))
+    admin = User.objects.filter(username="admin", is_superuser=True).first()
+    if not User.objects.filter(username="admin").exists():
+        admin = User.objects.create_superuser("admin", password=password)
+    token = admin and environment.kept_secret(settings.HOME / "admin-token", Token(user=admin).issue)
+    return {
+        "admin": f"admin / {password}" if admin and admin.check_password(password) else "(your own login)",
+        "flower": flower_login().replace(":", " / ", 1),
+        "token": f"Bearer {token}"
+        if token and Token.holder(token)
+        else "(`nightcrew token NAME` makes a token)",
+        "model": _model(),
+    }
+
+
+def _model() -> str:
+    try:
+        endpoint = choose_model(RoleModel.Role.DEFAULT)
+    except Failed as failure:
+        return f"{failure}\n           Variables go in the environment, or in a .env file in this folder."
+    return f"{endpoint if endpoint.model else 'the only one'} at {endpoint.url}"

@@ -1,0 +1,44 @@
+import secrets
+import signal
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from project.celery import app
+from project.environment import kept_secret
+from project.management.arguments import port
+
+
+def flower_login() -> str:
+    login = settings.FLOWER_AUTH or kept_secret(
+        settings.HOME / "flower-login", lambda: f"flower:{secrets.token_urlsafe(12)}"
+    )
+    if not all(login.partition(":")):
+        raise CommandError("NIGHTCREW_FLOWER_AUTH must be user:password.")
+    return login
+
+
+class Command(BaseCommand):
+    help = "Run Flower, on loopback and behind a password."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=port, default=5555)
+
+    def handle(self, port: int, verbosity: int, **_: Any) -> None:
+        from flower.app import Flower
+        from flower.options import options
+        from flower.urls import settings as tornado_settings
+
+        options.address, options.port, options.basic_auth = "127.0.0.1", port, [flower_login()]
+        flower = Flower(
+            capp=app, options=options, **tornado_settings | {"cookie_secret": secrets.token_hex()}
+        )
+        try:
+            flower.start_http_server()
+        except OSError as error:
+            raise CommandError(f"Cannot listen on port {port}: {error.strerror}.") from None
+        if verbosity and not settings.FLOWER_AUTH:
+            self.stdout.write(f"Flower's login is in {settings.HOME / 'flower-login'}")
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # it has nothing to save
+        flower.start()

@@ -1,0 +1,49 @@
+import hashlib
+import secrets
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+
+
+class Token(models.Model):
+    """An API token. Only its hash is kept: it is random and long, so a fast hash is enough."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    prefix = models.CharField(max_length=10, editable=False, help_text="Its first characters, to know it by.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+    def issue(self) -> str:
+        """Save the token, and return its secret for the only time."""
+        secret = f"nc_{secrets.token_urlsafe(32)}"
+        self.digest, self.prefix = _digest(secret), secret[:9]
+        self.save()
+        return secret
+
+    @classmethod
+    def holder(cls, secret: str) -> User | None:
+        return User.objects.filter(tokens__digest=_digest(secret), is_active=True).first()
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class IdempotencyKey(models.Model):
+    """The answer to a request that started work, for when the client asks again."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_index=False)
+    key = models.CharField(max_length=255)
+    fingerprint = models.CharField(max_length=64, help_text="A hash of the request's path and body.")
+    answer = models.JSONField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_answer_a_key", fields=["user", "key"])]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,174 @@
+"""Django's settings, from the variables that docs/settings.md lists."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+from project import environment as env
+
+os.environ.update(env.read_dotenv(Path(".env")) | os.environ)
+
+HOME = env.data_folder("NIGHTCREW_HOME", "~/.nightcrew")
+SECRET_KEY = env.text("NIGHTCREW_SECRET_KEY") or env.kept_secret(HOME / "secret-key")
+PLUGINS = env.items("NIGHTCREW_PLUGINS")
+
+# Workers
+
+LEASE_SECONDS = env.seconds("NIGHTCREW_LEASE_SECONDS", 15)
+GRACE_SECONDS = env.seconds("NIGHTCREW_GRACE_SECONDS", 200)
+REDIS_URL = env.url("REDIS_URL", "redis", "rediss")
+REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
+BROKER_FOLDER = HOME / "broker"
+FLOWER_AUTH = env.text("NIGHTCREW_FLOWER_AUTH")
+
+# Models and the web
+
+_openai = {"base_url": env.url("OPENAI_BASE_URL", "http", "https"), "api_key": env.key("OPENAI_API_KEY")}
+ENVIRONMENT_CONNECTIONS = {"openai": _openai} if any(_openai.values()) else {}
+ENVIRONMENT_MODELS = {
+    "default": env.text("NIGHTCREW_MODEL"),
+    "research": env.text("NIGHTCREW_MODEL_RESEARCH"),
+}
+
+SEARCH = env.text("NIGHTCREW_SEARCH").lower()
+SEARCH_URL = env.url("NIGHTCREW_SEARCH_URL", "http", "https")
+SEARCH_KEY = env.key("NIGHTCREW_SEARCH_KEY")
+if SEARCH and not (SEARCH == "searxng" and SEARCH_URL):
+    raise ImproperlyConfigured("NIGHTCREW_SEARCH must be searxng, with its address in NIGHTCREW_SEARCH_URL.")
+PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
+
+# The database
+
+DATABASES: dict[str, dict[str, Any]]
+if env.text("DATABASE_URL"):
+    _given = env.postgresql("DATABASE_URL")
+    DATABASE_THREADS = 8
+    DATABASES = {
+        "default": {
+            "ENGINE": "project.postgresql",
+            "NAME": _given.pop("dbname"),
+            **{part.upper(): _given.pop(part, "") for part in ("user", "password", "host", "port")},
+            "OPTIONS": {
+                "connect_timeout": 3,
+                "keepalives_idle": 10,
+                "tcp_user_timeout": 20_000,
+                **_given,
+                # A process that freezes in a transaction loses its locks.
+                "options": f"-c idle_in_transaction_session_timeout=5s {_given.get('options', '')}",
+                # Giving up on reconnecting at once spares the next caller the pool's growing back-off.
+                "pool": {
+                    "min_size": 1,
+                    "max_size": DATABASE_THREADS + 4,
+                    "timeout": 3,
+                    "reconnect_timeout": 1,
+                },
+            },
+        }
+    }
+else:
+    DATABASE_THREADS = 2
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": HOME / "nightcrew.sqlite3",
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+                "init_command": "PRAGMA journal_mode=WAL",
+            },
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# The web
+
+_public = urlsplit(env.url("NIGHTCREW_PUBLIC_URL", "http", "https"))
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = _public.scheme == "https"
+ROOT_URLCONF = "project.urls"
+APPEND_SLASH = False  # the redirect would turn a POST into a GET
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "project",
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "drf_spectacular",
+    "rest_framework",
+    "jobs",
+    "agents",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "project.api.problems.ProblemMiddleware",
+]
+TEMPLATES_FOLDER = Path(__file__).resolve().parent.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATES_FOLDER / "pages"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")  # WhiteNoise under ASGI
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["project.api.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["project.api.parsing.StorableJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "project.api.pagination.NewestFirst",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "project.api.problems.handle",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "Nightcrew", "VERSION": "1", "SCHEMA_PATH_PREFIX": "/api/v1"}
+UNFOLD = {"SITE_TITLE": "Nightcrew", "SITE_HEADER": "Nightcrew", "SITE_URL": None}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "flower.inspector": {"level": "ERROR"},
+        "jobs": {"level": "INFO"},
+        "project": {"level": "INFO"},
+        "psycopg.pool": {"level": "ERROR"},
+    },
+}

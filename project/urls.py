@@ -1,0 +1,16 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+
+from project.api.health import health
+
+urlpatterns = [
+    path("api/v1/", include("project.api.urls")),
+    path("admin/", admin.site.urls),
+    path("healthz", health),
+    re_path(r"^(?:admin)?$", RedirectView.as_view(url="/admin/")),
+]
+
+handler400 = "project.api.problems.bad_request"
+handler404 = "project.api.problems.not_found"
+handler500 = "project.api.problems.server_error"
