@@ -1,0 +1,70 @@
+from decimal import Decimal
+
+import pytest
+
+from agents.choosing import choose_model
+from agents.models import Connection, RoleModel
+from agents.providers.prices import cost_of
+from agents.providers.types import Endpoint
+from jobs.models.run import Usage
+from jobs.outcomes import Failed
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def environment(settings):
+    settings.ENVIRONMENT_CONNECTIONS = {"openai": {"base_url": "", "api_key": "sk-environment"}}
+    return settings
+
+
+def complaint(role="default"):
+    with pytest.raises(Failed) as failure:
+        choose_model(role)
+    assert failure.value.error["code"] == "not_configured"
+    return str(failure.value)
+
+
+def test_a_key_alone_is_enough_and_its_model_has_a_price(environment):
+    endpoint = choose_model("research")
+    assert (endpoint.url, endpoint.api_key) == ("https://api.openai.com/v1", "sk-environment")
+    assert cost_of(Usage(1000, 100), endpoint) > cost_of(Usage(1000, 100, 900), endpoint) > Decimal(0)
+    assert "sk-environment" not in repr(endpoint)
+
+
+def test_a_local_model_has_no_price():
+    assert cost_of(Usage(1000, 100), Endpoint("local", "http://localhost:11434/v1", "gpt-4o", "")) is None
+
+
+def test_the_nearest_choice_wins_and_the_database_beats_the_environment(environment):
+    environment.ENVIRONMENT_MODELS = {"default": "openai/vendor/default", "research": ""}
+    assert choose_model("research").model == "vendor/default"
+    RoleModel.objects.create(role="default", model="openai/stored-default")
+    assert choose_model("research").model == "stored-default"
+    environment.ENVIRONMENT_MODELS["research"] = "openai/research"
+    assert choose_model("research").model == "research"
+    RoleModel.objects.create(role="research", model="openai/stored-research")
+    assert choose_model("research").model == "stored-research"
+    assert choose_model("research", "openai/preferred").model == "preferred"
+
+
+def test_what_is_missing_is_named(settings):
+    assert "OPENAI_API_KEY" in complaint()
+    Connection.objects.create(name="hosted")
+    assert "hosted has no key" in complaint()
+    Connection.objects.create(name="local", base_url="http://localhost:1/v1", allowed_models=["small"])
+    assert "several connections (hosted, local). Set NIGHTCREW_MODEL" in complaint()
+    settings.ENVIRONMENT_MODELS = {"default": "gpt-5", "research": "local/large"}
+    assert "No connection is named 'gpt-5'" in complaint()
+    assert "allows only small" in complaint("research")
+
+
+def test_the_environments_key_does_not_follow_a_new_address(environment):
+    Connection.objects.with_environment().update(base_url="http://localhost:1/v1")
+    assert choose_model("default").api_key == ""
+
+
+def test_a_key_stored_under_another_secret_says_so(settings):
+    Connection.objects.create(name="hosted", api_key="sk-stored")
+    settings.SECRET_KEY = "another"
+    assert "NIGHTCREW_SECRET_KEY" in complaint()

@@ -1,0 +1,96 @@
+import contextlib
+import json
+
+import httpx2
+
+from tests.harness.waiting import until
+
+LIVE = ("queued", "running", "waiting")
+
+
+class Client:
+    """The REST API, as a program would use it."""
+
+    def __init__(self, url, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx2.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=70, trust_env=False)
+
+    def send(self, method, path, body=None, **options):
+        response = self.http.request(method, path, json=body, **options)
+        assert response.is_success, f"{method} {path}: {response.status_code} {response.text[:500]}"
+        return response.json() if response.content else None
+
+    def get(self, path):
+        return self.send("GET", path)
+
+    def post(self, path, **body):
+        return self.send("POST", path, body)
+
+    def patch(self, path, **body):
+        return self.send("PATCH", path, body)
+
+    def list(self, path, **filters):
+        page = self.send("GET", path, params={"limit": 1000, **filters})
+        rows = page["results"]
+        while page["next"]:
+            page = self.get(page["next"])
+            rows += page["results"]
+        return rows
+
+    def start(self, kind, conversation=None, **input):
+        return self.post("runs/", kind=kind, input=input, conversation=conversation)["id"]
+
+    def ask(self, prompt, **input):
+        return self.start("agent", prompt=prompt, **input)
+
+    def run(self, run):
+        return self.get(f"runs/{run}/")
+
+    def ended(self, run, seconds=90):
+        return until(
+            lambda: (found := self.get(f"runs/{run}/?wait=5"))["status"] not in LIVE and found, seconds
+        )
+
+    def reaches(self, run, status):
+        return until(lambda: (found := self.run(run))["status"] == status and found)
+
+    def steer_reaches(self, run, state):
+        until(lambda: self.run(run)["steer"]["state"] == state)
+
+    def events(self, run, type=None):
+        return [event for event in self.list(f"runs/{run}/events/") if type in (None, event["type"])]
+
+    def chat(self, agent="default"):
+        return self.post("conversations/", agent=agent)["id"]
+
+    def say(self, conversation, text, **options):
+        return self.post(f"conversations/{conversation}/messages/", text=text, **options)["run"]
+
+    def messages(self, conversation, role=None):
+        return [
+            each
+            for each in self.list(f"conversations/{conversation}/messages/")
+            if role in (None, each["role"])
+        ]
+
+    def texts(self, conversation, role):
+        return [message["text"] for message in self.messages(conversation, role)]
+
+    @contextlib.contextmanager
+    def stream(self, path, last_id=None):
+        """Gives an iterator of {"event", "data"}, with "id" where there is one."""
+        headers = {"Accept": "text/event-stream"} | ({"Last-Event-ID": str(last_id)} if last_id else {})
+        with self.http.stream("GET", path, headers=headers) as response:
+            assert response.headers["Content-Type"] == "text/event-stream"
+            yield _frames(response.iter_lines())
+
+
+def _frames(lines):
+    frame = {}
+    for line in lines:
+        name, _, value = line.partition(": ")
+        if value:
+            frame[name] = value if name == "event" else json.loads(value)
+        elif frame:
+            yield frame
+            frame = {}

@@ -1,0 +1,85 @@
+"""Jobs, tools and a receiver that misbehave on request. Loaded through NIGHTCREW_PLUGINS."""
+
+import asyncio
+import os
+import signal
+from datetime import timedelta
+from pathlib import Path
+
+from django.dispatch import receiver
+from django.utils import timezone
+
+from agents.tools.registry import Call, tool
+from agents.web.fetching import fetch
+from jobs.outcomes import Failed, Wait
+from jobs.registry import job
+from jobs.schemas import Schema
+from jobs.signals import run_finished
+from jobs.starting import start
+from jobs.worker.attempt import Attempt
+
+
+class Errand(Schema):
+    visit: str = ""  # an address to fetch, so that the test's site counts the visit and can hold it up
+    then: str = "succeed"
+    receiver_fails_until: str = ""  # a file comes to exist
+
+
+class Done(Schema):
+    text: str
+
+
+async def run_errand(attempt: Attempt, input: Errand) -> Done:
+    if input.visit:
+        await fetch(input.visit)
+    match input.then:
+        case "fail":
+            raise Failed("scripted", "Private words.", Done(text="partial"))
+        case "raise":
+            raise ZeroDivisionError("a bug")
+        case "exit":
+            raise SystemExit(3)
+        case "cancel":
+            raise asyncio.CancelledError
+        case "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "nap" if timezone.now() < (end := attempt.run.created_at + timedelta(seconds=3)):
+            raise Wait(end)
+        case "delegate":
+            child = await attempt.write(
+                lambda: start("errand", {}, principal=attempt.run.principal, parent=attempt.run, key="only")
+            )
+            if not child.ended:
+                raise Wait
+    return Done(text="done")
+
+
+job("errand", resumable=True)(run_errand)
+job("one_shot")(run_errand)
+job("hasty", timeout=0.5)(run_errand)
+job("privileged", permission="agents.share_agent")(run_errand)
+
+
+@tool(effect="local")
+async def press_button(call: Call, url: str) -> str:
+    """Has an effect, so must never be repeated."""
+    await fetch(url)
+    return "Pressed."
+
+
+@tool(effect="read", timeout=0.3)
+async def misbehave(call: Call, how: str) -> str:
+    """Goes wrong."""
+    if how == "hang":
+        await asyncio.Event().wait()
+    if how == "flood":
+        return f"HEAD{'x' * 1_000_000}TAIL"
+    raise KeyError(how)
+
+
+@receiver(run_finished)
+def unreliable_receiver(run, **_):
+    if flag := run.input.get("receiver_fails_until"):
+        run.record("receiver_wrote")
+        if not Path(flag).exists():
+            raise RuntimeError("not yet")

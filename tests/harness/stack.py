@@ -1,0 +1,114 @@
+"""Nightcrew as real processes, with the scripted model and a local site as its outside world."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx2
+
+from tests.harness.client import Client
+from tests.harness.model import ScriptedModel
+from tests.harness.site import Site
+from tests.harness.waiting import free_port, listens, until
+
+ROOT = Path(__file__).parents[2]
+NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
+API_KEY = "sk-scripted-secret"
+FLOWER_LOGIN = ("flower", "pass,word:1")
+
+
+class Stack(contextlib.ExitStack):
+    """Keyword arguments are variables, and None takes one away."""
+
+    def __init__(self, **variables):
+        super().__init__()
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="nightcrew-stack-")), free_port()
+        self.url, self.processes = f"http://127.0.0.1:{self.port}", []
+        self.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        self.model, self.site = self.enter_context(ScriptedModel()), self.enter_context(Site())
+        self.callback(self.stop_all)
+        variables = {
+            **{name: os.environ.get(name) for name in ("PATH", "HOME", "LANG", "SSL_CERT_FILE")},
+            "TMPDIR": str(self.folder),
+            "PYTHONPATH": str(ROOT),
+            "NIGHTCREW_HOME": str(self.folder / "home"),
+            "NIGHTCREW_PLUGINS": "tests.harness.plugin",
+            "OPENAI_BASE_URL": f"{self.model.url}/v1",
+            "OPENAI_API_KEY": API_KEY,
+            "NIGHTCREW_MODEL": "openai/scripted",
+            "NIGHTCREW_SEARCH": "searxng",
+            "NIGHTCREW_SEARCH_URL": self.site.url,
+            "NIGHTCREW_PRIVATE_HOSTS": self.site.host,
+            "NIGHTCREW_FLOWER_AUTH": ":".join(FLOWER_LOGIN),
+        } | variables
+        self.variables = {name: str(value) for name, value in variables.items() if value is not None}
+
+    def start_dev(self):
+        self.dev = self.spawn("dev", "--port", self.port)
+        until(lambda: "Nightcrew is running" in self.output(self.dev) or self.dev.poll() is not None)
+        assert self.dev.poll() is None, self.output(self.dev)
+        self.flower_url = self.printed("Flower")[0].rstrip("/")
+        self.api = Client(self.url, self.printed("API")[2])
+
+    def printed(self, label):
+        """The words that follow a label in `dev`'s banner."""
+        return next(
+            line.split()[1:] for line in self.output(self.dev).splitlines() if line.split()[:1] == [label]
+        )
+
+    def start_web(self):
+        self.command("migrate")
+        self.web = self.spawn("web", "--port", self.port)
+        self.api = self.user("root", "--superuser")
+        until(self.is_healthy)
+
+    def start_flower(self):
+        port = free_port()
+        self.spawn("flower", "--port", port)
+        self.flower_url = f"http://127.0.0.1:{port}"
+
+    def is_healthy(self):
+        return listens(self.port) and httpx2.get(f"{self.url}/healthz", trust_env=False).is_success
+
+    def user(self, name, *flags):
+        return Client(self.url, self.command("token", name, *flags).stdout.strip())
+
+    def command(self, *words, check=True, **variables):
+        options = {"env": self.variables | variables, "cwd": self.folder, "timeout": 120}
+        done = subprocess.run([NIGHTCREW, *map(str, words)], capture_output=True, text=True, **options)
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def spawn(self, *words, **variables):
+        log = self.folder / f"{len(self.processes)}-{words[0]}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [NIGHTCREW, *map(str, words)],
+                env=self.variables | {name: str(value) for name, value in variables.items()},
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        process.log = log
+        self.processes.append(process)
+        return process
+
+    def output(self, *processes):
+        return "".join(process.log.read_text() for process in processes or self.processes)
+
+    def kill(self, process):
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def stop_all(self):
+        for process in self.processes:
+            self.kill(process)

@@ -1,0 +1,45 @@
+from types import SimpleNamespace
+
+import pytest
+from django.utils import timezone
+
+from jobs.broker import dispatch
+from jobs.models import Run
+from jobs.worker.lease import Lease
+from jobs.worker.sweep import sweep
+from tests.harness.by_hand import claim, queue
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def messages(monkeypatch):
+    sent = []
+    app = SimpleNamespace(send_task=lambda name, args, **options: sent.append({"args": args, **options}))
+    monkeypatch.setattr(dispatch, "current_app", app)
+    monkeypatch.setattr(dispatch.publisher, "send", lambda principal: dispatch.publish_runs([principal]))
+    return sent
+
+
+def test_the_backlog_stays_in_the_database_and_each_claim_publishes_the_next(user, messages):
+    runs = [queue(user) for _ in range(dispatch.WINDOW + 5)]
+    assert [each["args"] for each in messages] == [[str(run.pk)] for run in runs[: dispatch.WINDOW]]
+    claim(runs[0])
+    assert [each["args"] for each in messages[dispatch.WINDOW :]] == [[str(runs[dispatch.WINDOW].pk)]]
+
+
+def test_a_backlog_holds_up_neither_a_chat_turn_nor_another_user(user, root, messages):
+    for _ in range(dispatch.WINDOW + 5):
+        queue(user)
+    turn, other = queue(user, attended=True), queue(root)
+    sent = [(each["args"], each["queue"]) for each in messages[dispatch.WINDOW :]]
+    assert sent == [([str(turn.pk)], "chat"), ([str(other.pk)], "background")]
+
+
+def test_only_a_worker_with_room_republishes_and_under_a_fresh_id(user, messages):
+    queue(user)
+    Run.objects.update(published_at=timezone.now().replace(year=2020))
+    sweep(Lease(), held=(), has_room=False)
+    assert len(messages) == 1
+    sweep(Lease(), held=(), has_room=True)
+    assert len({each["task_id"] for each in messages}) == 2

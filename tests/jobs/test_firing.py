@@ -1,0 +1,114 @@
+from datetime import timedelta
+
+import pytest
+
+from jobs.models import Task
+from jobs.schedules.firing import fire, fire_due
+from jobs.starting import run_now
+from tests.harness.by_hand import claim, finish, status
+
+TICK = timedelta(minutes=10)
+
+
+@pytest.fixture
+def make(user):
+    return lambda **options: Task.objects.create(
+        owner=user, name="t", kind="errand", cron="*/10 * * * *", **options
+    )
+
+
+def history(task):
+    """Each run's tick, counted from the task's first, with its status or its reason for being skipped."""
+    return [
+        ((run.scheduled_for - task.next_run_at) // TICK, run.error["code"] if run.error else run.status)
+        for run in task.runs.order_by("scheduled_for")
+    ]
+
+
+def test_a_new_task_waits_for_its_first_tick(make):
+    task = make()
+    fire_due(task.next_run_at - timedelta(seconds=1))
+    assert history(task) == []
+    fire_due(task.next_run_at)
+    assert history(task) == [(0, "queued")]
+
+
+def test_two_beats_that_saw_the_same_tick_fire_it_once(make):
+    task = make(overlap="allow")
+    for seen in [Task.objects.get(), Task.objects.get()]:
+        fire(seen, task.next_run_at)
+    assert history(task) == [(0, "queued")]
+
+
+def test_saving_a_stale_copy_does_not_fire_a_tick_again(make):
+    task = make()
+    stale, due = Task.objects.get(), task.next_run_at
+    fire_due(due)
+    stale.save()
+    assert (stale.next_run_at, stale.last_run_at is None) == (due + TICK, False)
+
+
+def test_a_task_that_was_disabled_meanwhile_does_not_fire(make):
+    task = make()
+    seen, due = Task.objects.get(), task.next_run_at
+    task.enabled = False
+    task.save()
+    fire(seen, due)
+    assert (task.next_run_at, task.runs.count()) == (None, 0)
+
+
+@pytest.mark.parametrize(
+    ("overlap", "expected", "claimable"),
+    [
+        ("skip", ["queued", "overlap"], [0]),
+        ("queue", ["queued", "queued"], [0]),
+        ("replace", ["aborted", "queued"], [1]),
+        ("allow", ["queued", "queued"], [0, 1]),
+    ],
+)
+def test_overlap(make, overlap, expected, claimable):
+    task = make(overlap=overlap)
+    fire_due(task.next_run_at)
+    fire_due(task.next_run_at + TICK)
+    assert history(task) == list(enumerate(expected))
+    assert [n for n, run in enumerate(task.runs.order_by("scheduled_for")) if claim(run)] == claimable
+
+
+@pytest.mark.parametrize(
+    ("catch_up", "ticks_late", "expected"),
+    [
+        ("once", 3.5, [(0, "missed"), (3, "queued")]),
+        ("all", 2.5, [(0, "queued"), (1, "queued"), (2, "queued")]),
+        ("all", 1000.5, [(0, "missed"), *[(n, "queued") for n in range(995, 1001)]]),
+        ("none", 3.5, [(0, "missed")]),
+        ("none", 3.01, [(0, "missed"), (3, "queued")]),
+    ],
+)
+def test_catch_up(make, catch_up, ticks_late, expected):
+    task = make(catch_up=catch_up)
+    fire_due(task.next_run_at + ticks_late * TICK)
+    assert history(task) == expected
+
+
+def test_run_now_queues_behind_a_live_run_and_keeps_its_input_to_itself(make):
+    task = make(input={"then": "fail", "visit": "here"})
+    first, second = run_now(task), run_now(task, {"then": "succeed"})
+    assert claim(second) is None
+    finish(first)
+    assert claim(second).input == {"then": "succeed", "visit": "here"}
+    assert Task.objects.get().input["then"] == "fail"
+
+
+def test_deleting_a_task_aborts_its_runs(make):
+    task = make()
+    runs = [run_now(task), run_now(task)]
+    Task.objects.all().delete()
+    assert [status(run) for run in runs] == ["aborted", "aborted"]
+
+
+def test_one_broken_task_does_not_hold_up_the_rest(make, user):
+    broken = make()
+    Task.objects.update(timezone="Gone/Zone")
+    sound = Task.objects.create(owner=user, name="sound", kind="errand", cron=broken.cron)
+    fire_due(sound.next_run_at)
+    assert history(sound) == [(0, "queued")]
