@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -43,6 +44,8 @@ async def run_errand(attempt: Attempt, input: Errand) -> Done:
             raise asyncio.CancelledError
         case "kill":
             os.kill(os.getpid(), signal.SIGKILL)
+        case "freeze_once":
+            await attempt.write(write_and_freeze, attempt.run)
         case "nap" if timezone.now() < (end := attempt.run.created_at + timedelta(seconds=3)):
             raise Wait(end)
         case "delegate":
@@ -52,6 +55,13 @@ async def run_errand(attempt: Attempt, input: Errand) -> Done:
             if not child.ended:
                 raise Wait
     return Done(text="done")
+
+
+def write_and_freeze(run):
+    run.record("errand_wrote")
+    if run.attempts == 1:
+        os.kill(os.getpid(), signal.SIGSTOP)
+        time.sleep(0.5)  # the signal may take a moment to reach this thread
 
 
 job("errand", resumable=True)(run_errand)

@@ -1,0 +1,76 @@
+"""A program that, for each line "FAULT N", forks a worker in which the fault strikes at its Nth commit.
+
+The worker takes one run at a time, so that its commits come in a fixed order, until no run is live.
+The answer is a line with its exit status: STRUCK if it outlived the fault, 0 if it made fewer commits.
+"""
+
+import itertools
+import os
+import signal
+import sys
+import traceback
+import uuid
+
+import django
+
+STRUCK = 42
+
+
+def sabotage(fault, target):
+    from django.db import OperationalError
+    from django.db.backends.base.base import BaseDatabaseWrapper
+
+    commit, numbers, struck = BaseDatabaseWrapper.commit, itertools.count(1), []
+
+    def faulty_commit(self):
+        if next(numbers) != target:
+            return commit(self)
+        struck.append(target)
+        if fault.endswith("after"):
+            commit(self)
+        if fault.startswith("kill"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        self.connection.close()
+        raise OperationalError("the connection was lost")
+
+    BaseDatabaseWrapper.commit = faulty_commit
+    return struck
+
+
+def work():
+    from jobs import lifecycle
+    from jobs.broker import dispatch
+    from jobs.models import Run
+    from jobs.worker.host import Host
+
+    dispatch.publisher.send = lambda _: None
+    for orphan in Run.objects.filter(status="running"):
+        lifecycle.take_over(orphan)
+    host = Host()
+    host.start()
+    while Run.objects.live().exists():
+        for run in Run.objects.claimable().order_by("created_at")[:1]:
+            host.submit(host.work_on(run.pk, uuid.uuid4())).result()
+
+
+def main():
+    django.setup()
+    import agents.apps
+
+    agents.apps.load_slow_libraries()
+    for line in sys.stdin:
+        if child := os.fork():
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+            continue
+        try:
+            signal.alarm(60)
+            struck = sabotage(line.split()[0], int(line.split()[1]))
+            work()
+            os._exit(STRUCK if struck else 0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+from tests.soak.audit import audit
+from tests.soak.running import soak
+
+TAMPERINGS = {
+    "jobs with no steer": "UPDATE agents_message SET source_run_id = NULL, text = '' WHERE role = 'steer'",
+    "messages missing": "UPDATE agents_message SET text = 'gone' WHERE role = 'user'",
+    "ticks missing": "UPDATE jobs_run SET scheduled_for = scheduled_for + interval '1 hour' "
+    "WHERE scheduled_for = (SELECT max(scheduled_for) FROM jobs_run)",
+    "steps stored twice": "INSERT INTO agents_message "
+    "(conversation_id, position, role, text, calls, quiet, created_at) "
+    "SELECT conversation_id, position + 1000, role, text, calls, quiet, created_at FROM agents_message",
+    "runs never settled": "UPDATE jobs_run SET settle_at = now() + interval '1 day'",
+}
+
+
+def test_a_short_soak_keeps_every_promise_and_its_audit_notices_when_one_is_broken():
+    with soak(seed=1, conversations=60, lease=3, rate=2) as (cluster, load, faults):
+        assert sum(faults.values()) >= 5
+        assert [finding for finding in audit(cluster, load) if finding.count] == []
+        cluster.stop_all()
+        for statement in TAMPERINGS.values():
+            cluster.sql(statement)
+        assert {finding.what for finding in audit(cluster, load) if finding.count} >= TAMPERINGS.keys()

@@ -1,0 +1,56 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connections
+
+from jobs import lifecycle
+from jobs.outcomes import Fenced
+from jobs.worker.attempt import Attempt
+from jobs.worker.lease import Lease
+from tests.harness.by_hand import claim, latest, queue
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def database_thread(monkeypatch):
+    """One that lets go of its connection, so that the test database can be dropped."""
+    with ThreadPoolExecutor(1) as thread:
+        monkeypatch.setattr("jobs.worker.database._threads", thread)
+        yield
+        thread.submit(connections.close_all)
+
+
+def attempt_at(run):
+    claimed = claim(run)
+    return Attempt(claimed, claimed.fence, Lease())
+
+
+def test_an_attempt_that_was_taken_over_cannot_write_although_nobody_has_told_it(user):
+    run = queue(user)
+    old = attempt_at(run)
+    lifecycle.take_over(old.run)
+    new = attempt_at(run)
+    for _ in range(2):
+        with pytest.raises(Fenced):
+            asyncio.run(old.write(run.record, "old"))
+        asyncio.run(new.write(run.record, "new"))
+    assert [event.type for event in run.events.filter(type__in=["old", "new"])] == ["new", "new"]
+
+
+def test_only_a_checkpoint_counts_as_progress(user):
+    run = queue(user)
+    lifecycle.take_over(claim(run))
+    attempt = attempt_at(run)
+    asyncio.run(attempt.write(run.record, "began"))
+    assert latest(run).stalls == 1
+    asyncio.run(attempt.checkpoint(run.record, "finished"))
+    assert latest(run).stalls == 0
+
+
+def test_a_write_is_stored_although_the_run_is_stopping_and_brings_word_of_that(user):
+    attempt = attempt_at(queue(user))
+    lifecycle.abort(attempt.run, "Stop.")
+    asyncio.run(attempt.write(attempt.run.record, "usage"))
+    assert (attempt.run.events.latest("pk").type, str(attempt.interruption)) == ("usage", "Stop.")

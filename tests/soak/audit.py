@@ -1,0 +1,138 @@
+"""Holds the database, the model's log and the site's log against each promise."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+from tests.soak.load import TASKS
+
+UNSETTLED = "SELECT id FROM jobs_run WHERE finished_at IS NULL OR settle_at IS NOT NULL"
+
+
+class Finding(NamedTuple):
+    promise: int
+    verdict: str  # lost, doubled or stuck
+    what: str
+    count: int
+
+
+# Each query's rows are breaches.
+QUERIES = [
+    (1, "stuck", "runs never settled", UNSETTLED),
+    (1, "stuck", "messages left in an inbox", "SELECT id FROM agents_message WHERE position IS NULL"),
+    (1, "lost", "runs failed", "SELECT id FROM jobs_run WHERE status = 'failed'"),
+    (
+        1,
+        "lost",
+        "wake-ups missed",
+        """SELECT m.id FROM agents_message m LEFT JOIN jobs_run r ON r.id = m.run_id
+           WHERE m.role IN ('user', 'steer') AND NOT m.quiet AND r.status IS DISTINCT FROM 'aborted'
+           AND NOT EXISTS (SELECT FROM agents_message reply WHERE reply.conversation_id = m.conversation_id
+                           AND reply.position > m.position AND reply.role = 'assistant')""",
+    ),
+    (
+        2,
+        "doubled",
+        "steps stored twice",
+        """SELECT FROM agents_message WHERE role = 'assistant'
+           GROUP BY conversation_id, text HAVING count(*) > 1""",
+    ),
+    (
+        2,
+        "doubled",
+        "calls answered twice",
+        "SELECT FROM agents_message WHERE role = 'tool' GROUP BY answers->>'id' HAVING count(*) > 1",
+    ),
+    (
+        2,
+        "doubled",
+        "jobs sent twice",
+        "SELECT FROM jobs_run WHERE parent_id IS NOT NULL GROUP BY parent_id HAVING count(*) > 1",
+    ),
+    (
+        2,
+        "doubled",
+        "writes after the end",
+        """SELECT FROM jobs_event e JOIN jobs_event ending ON ending.run_id = e.run_id AND ending.id < e.id
+           WHERE ending.type = 'status' AND ending.data->>'status' IN ('succeeded', 'failed', 'aborted')""",
+    ),
+    (
+        3,
+        "lost",
+        "jobs with no steer",
+        """SELECT FROM jobs_run r WHERE kind = 'research'
+           AND NOT EXISTS (SELECT FROM agents_message m WHERE m.source_run_id = r.id)""",
+    ),
+    (
+        3,
+        "doubled",
+        "jobs that steered twice",
+        "SELECT FROM agents_message WHERE role = 'steer' GROUP BY left(text, 60) HAVING count(*) > 1",
+    ),
+]
+
+
+def audit(cluster, load):
+    findings = [Finding(*heading, len(cluster.sql(query))) for *heading, query in QUERIES]
+    findings += [*_stories(cluster, load.stories), *_ticks(cluster)]
+    findings.append(
+        Finding(2, "doubled", "model calls repeated with no cause", sum(_repeats(cluster, load.stories)))
+    )
+    findings.append(Finding(2, "lost", "histories that the model refused", len(cluster.model.refusals)))
+    findings.append(
+        Finding(5, "stuck", "sockets left open", sum(not each.ended for each in cluster.model.requests))
+    )
+    return sorted(findings)
+
+
+def _stories(cluster, stories):
+    heard = Counter(row.text for row in cluster.sql("SELECT text FROM agents_message WHERE role = 'user'"))
+    visits, said = Counter(cluster.site.visits), [text for story in stories for text in story.said]
+    jobs = {str(row.parent_id): row.status for row in cluster.sql("SELECT parent_id, status FROM jobs_run")}
+    pressed = {
+        str(row.run_id) for row in cluster.sql("SELECT run_id FROM agents_message WHERE text = 'Pressed.'")
+    }
+    presses = {story.run: visits[story.button.removeprefix(cluster.site.url)] for story in stories}
+    yield Finding(1, "lost", "messages missing", sum(heard[text] == 0 for text in said))
+    yield Finding(1, "doubled", "messages stored twice", sum(heard[text] > 1 for text in said))
+    yield Finding(
+        1,
+        "lost",
+        "jobs not done",
+        sum(jobs.get(each.run) != "succeeded" for each in stories if not each.doomed),
+    )
+    yield Finding(2, "doubled", "side effects repeated", sum(count > 1 for count in presses.values()))
+    yield Finding(
+        2, "lost", "side effects claimed but not made", sum(not presses.get(run) for run in pressed)
+    )
+    yield Finding(
+        5, "stuck", "aborts ignored", sum(jobs.get(each.run) != "aborted" for each in stories if each.doomed)
+    )
+
+
+def _ticks(cluster):
+    gaps = []
+    for name, seconds in TASKS.items():
+        query = "SELECT scheduled_for FROM jobs_run JOIN jobs_task t ON t.id = task_id WHERE name = %s"
+        times = sorted(row.scheduled_for for row in cluster.sql(query, name))
+        gaps += [(later - earlier).total_seconds() / seconds for earlier, later in pairwise(times)] or [2]
+    skipped = cluster.sql("SELECT id FROM jobs_run WHERE status = 'skipped'")
+    yield Finding(4, "lost", "ticks missing", sum(round(gap) - 1 for gap in gaps if gap > 1) + len(skipped))
+    yield Finding(4, "doubled", "ticks fired twice", sum(gap < 1 for gap in gaps))
+
+
+def _repeats(cluster, stories):
+    """A call may be made again once for each worker that its run lost, and each recorded failure."""
+    guards = {str(row.id): row.guard for row in cluster.sql("SELECT id, guard FROM jobs_run")}
+    excuses = defaultdict(int)
+    for row in cluster.sql(
+        """SELECT guard FROM jobs_event e JOIN jobs_run r ON r.id = run_id
+           WHERE type = 'worker_lost' OR (type = 'model_call' AND data->>'error' IS NOT NULL)"""
+    ):
+        excuses[row.guard] += 1
+    for story in stories:
+        yield max(0, repeated_calls(story) - excuses[guards.get(story.run)])
+
+
+def repeated_calls(story):
+    return sum(len(step.requests[1:]) for step in story.steps)

@@ -1,0 +1,109 @@
+"""The soak's work: what is asked of Nightcrew, and a note of all that it accepted."""
+
+import random
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import httpx2
+
+from tests.harness.model import Step
+from tests.harness.waiting import until
+
+TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
+
+
+@dataclass
+class Story:
+    """One conversation: an agent presses a button and sends out research, whose brief wakes it."""
+
+    number: int
+    attended: bool
+    chatty: bool  # a second message follows the first
+    doomed: bool  # its research never ends, and is aborted
+    button: str = ""
+    steps: list = field(default_factory=list)
+    said: list = field(default_factory=list)
+    run: str = ""
+
+    def write(self, model, site, chance):
+        def step(name, *calls, **options):
+            self.steps.append(Step(f"{name} {self.number}", list(calls), chance.uniform(0, 1.5), **options))
+            return self.steps[-1]
+
+        self.button = site.page()
+        self.brief = step("brief", gate=threading.Event() if self.doomed else None)
+        question = model.script(step("search", ("web_search", {"query": "q"})), self.brief)
+        opening = [
+            step("press", ("press_button", {"url": self.button})),
+            step("ask", ("research", {"question": question})),
+        ]
+        self.prompt = model.script(*opening, *(step(f"reply-{n}") for n in range(4)))
+        return self
+
+
+class Load:
+    def __init__(self, cluster, seed, conversations):
+        self.api, chance = cluster.api, random.Random(seed)
+        self.api.http.timeout = 10
+        self.stories = [
+            Story(number, *(chance.random() < share for share in (0.7, 0.3, 0.05))).write(
+                cluster.model, cluster.site, chance
+            )
+            for number in range(conversations)
+        ]
+        for name, seconds in TASKS.items():
+            schedule = {"cron": f"* * * * * */{seconds}", "overlap": "allow", "catch_up": "all"}
+            self.api.post("tasks/", name=name, kind="agent", input={"prompt": "Tick."}, **schedule)
+
+    def play(self, rate):
+        with ThreadPoolExecutor(4) as starters, ThreadPoolExecutor(64) as aborters:
+            began = time.monotonic()
+
+            def start(story):
+                time.sleep(max(0, began + story.number / rate - time.monotonic()))
+                self._start(story)
+                return story.doomed and aborters.submit(self._abort, story)
+
+            for abort in filter(None, list(starters.map(start, self.stories))):
+                abort.result()
+
+    def stop_schedules(self):
+        for name in TASKS:
+            self._insist("PATCH", f"tasks/{name}/", {"enabled": False})
+
+    def _start(self, story):
+        story.said.append(story.prompt)
+        if not story.attended:
+            body = {"kind": "agent", "input": {"agent": "presser", "prompt": story.prompt}}
+            story.run = self._insist("POST", "runs/", body)["id"]
+            return
+        messages = (
+            f"conversations/{self._insist('POST', 'conversations/', {'agent': 'presser'})['id']}/messages/"
+        )
+        story.run = self._insist("POST", messages, {"text": story.prompt})["run"]
+        if story.chatty:
+            story.said.append(f"And another thing, {story.number}.")
+            self._insist("POST", messages, {"text": story.said[-1]})
+
+    def _abort(self, story):
+        deadline = time.monotonic() + 600
+        while not story.brief.requests and time.monotonic() < deadline:
+            time.sleep(0.2)
+        self._insist("POST", f"runs/{story.run}/abort/", {})
+
+    def _insist(self, method, path, body):
+        """Ask until there is an answer, as a careful client does: under one key."""
+        headers = {"Idempotency-Key": uuid.uuid4().hex}
+
+        def ask():
+            try:
+                response = self.api.http.request(method, path, json=body, headers=headers)
+            except httpx2.TransportError:
+                return time.sleep(0.5)
+            assert response.is_success or response.status_code == 503, response.text
+            return response.is_success and response.json()
+
+        return until(ask, 300)

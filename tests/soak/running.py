@@ -1,0 +1,33 @@
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.harness.cluster import Cluster
+from tests.soak.audit import UNSETTLED
+from tests.soak.chaos import Chaos
+from tests.soak.load import Load
+
+SECONDS_TO_SETTLE = 600
+
+
+@contextlib.contextmanager
+def soak(seed, conversations, lease, rate, plugins=()):
+    """Play the load under chaos, let things settle, and give the cluster, the load and the faults' counts."""
+    variables = {
+        "NIGHTCREW_LEASE_SECONDS": lease,
+        "NIGHTCREW_PLUGINS": ",".join(["tests.harness.plugin", *plugins]),
+    }
+    with Cluster.started(**variables) as cluster, ThreadPoolExecutor(1) as thread:
+        load, chaos = Load(cluster, seed, conversations), Chaos(cluster, seed, lease)
+        raging = thread.submit(chaos.run)
+        try:
+            load.play(rate)
+        finally:
+            chaos.over.set()
+            raging.result()
+        load.stop_schedules()
+        deadline = time.monotonic() + SECONDS_TO_SETTLE
+        while cluster.sql(UNSETTLED) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        time.sleep(lease / 3)  # a heartbeat, by which a worker that has just thawed has hung up
+        yield cluster, load, chaos.counts
