@@ -10,6 +10,7 @@ from agents.models import Agent, Conversation
 from agents.models.agent import DEFAULT
 from jobs.guard import locked
 from jobs.models import Run, Task
+from jobs.models.stored import stored_copy
 from jobs.outcomes import Refused
 
 
@@ -28,7 +29,7 @@ def keep_agent_in_use(instance: Agent, **_: Any) -> None:
 
 @receiver(pre_save, sender=Agent)
 def keep_name_in_use(instance: Agent, **_: Any) -> None:
-    stored = Agent.objects.filter(pk=instance.pk).first()
+    stored = stored_copy(instance)
     if stored and (stored.name, stored.owner_id) != (instance.name, instance.owner_id):
         _refuse_if_named(stored)
 

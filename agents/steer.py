@@ -32,14 +32,17 @@ def tell_conversations(run: Run, **_: Any) -> None:
 
 
 def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
-    """What a failed turn never read gets a turn of its own. After an abort it is only kept."""
-    unread = list(conversation.inbox().filter(run=turn))
+    """What a turn never read gets another, unless it was stopped along with that turn."""
+    unread = list(conversation.inbox().filter(run=turn).select_related("source_run"))
     if not unread and turn.status == Run.Status.SUCCEEDED:
         return
-    if turn.status == Run.Status.FAILED:
-        inbox.deliver(conversation, unread, cause=turn)
-    else:
-        inbox.hand_to(inbox.reader(conversation), conversation, unread)
+    if turn.status == Run.Status.ABORTED:
+        reader = inbox.reader(conversation)
+        if unread and turn.input.get("prompt") and reader and reader.created_at < turn.created_at:
+            unread.pop(0).delete()  # or the turn ahead would act on it. The run's input still has the text
+        for message in unread:
+            message.quiet |= message.source_run is None or message.source_run.parent_id == turn.pk
+    inbox.deliver(conversation, unread, cause=turn)
 
 
 def _steer_of(run: Run) -> Message:

@@ -1,14 +1,17 @@
 """The one lock. Runs that can affect each other share a guard, and every write to them takes it first."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
 from jobs.broker import live
+
+PATIENCE_SECONDS = 12
 
 _held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
 
@@ -30,7 +33,15 @@ def locked(guard: UUID) -> Iterator[None]:
 
 
 def _acquire(guard: UUID) -> None:
-    # On SQLite, beginning the transaction has already locked the whole database.
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [guard.int % 2**63])
+    """Ask again and again. PostgreSQL's own queue would hand the lock to a process that has frozen."""
+    if connection.vendor != "postgresql":
+        return  # on SQLite, beginning the transaction has locked the whole database
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.001
+    with connection.cursor() as cursor:
+        while time.monotonic() < deadline:
+            cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [guard.int % 2**63])
+            if cursor.fetchone()[0]:
+                return
+            time.sleep(pause)
+            pause = min(2 * pause, 0.02)
+    raise OperationalError(f"The guard {guard} stayed locked for {PATIENCE_SECONDS} s.")

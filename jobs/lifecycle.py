@@ -165,7 +165,8 @@ def _takeover_delay(stalls: int) -> timedelta:
 def stop(run: Run, error: Error) -> None:
     """End a run with this error: at once or, if it is running, as soon as its worker hears of it."""
     with _latest(run) as run:
-        if run.ended or run.stop:
+        # An ancestor's end overrides an earlier reason, since it must wake nobody.
+        if run.ended or (run.stop and (error != ORPHANED or run.stop == ORPHANED)):
             return
         if run.status == Status.RUNNING:
             run.update(stop=error)

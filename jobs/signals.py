@@ -5,9 +5,12 @@ the run's outcome stands, and that receiver alone is called again later.
 """
 
 import logging
+import time
 from collections.abc import Callable
 from datetime import timedelta
+from uuid import UUID
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
@@ -19,6 +22,9 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE = timedelta(hours=1)
 
 run_finished = Signal()
+
+# Calls that cost an ending its transaction. They count as failed when the ending is tried again.
+_too_slow: set[tuple[UUID, str]] = set()
 
 
 def notify_finished(run: Run) -> bool:
@@ -37,14 +43,20 @@ def notify_finished(run: Run) -> bool:
 
 
 def _succeeds(receiver: Callable[..., object], run: Run) -> bool:
+    began, call = time.monotonic(), (run.pk, _name(receiver))
     try:
+        if call in _too_slow:
+            _too_slow.remove(call)
+            raise TimeoutError("it took so long that the database ended the transaction")
         with transaction.atomic():
             receiver(signal=run_finished, sender=Run, run=run)
             if connection.vendor == "postgresql":
                 connection.check_constraints()  # foreign keys would otherwise fail the whole commit
     except Exception as error:
-        if connection.needs_rollback:
-            raise  # the connection is gone, and the ending with it
+        if connection.needs_rollback:  # the connection is gone, and the ending with it
+            if time.monotonic() - began >= settings.IDLE_TRANSACTION_SECONDS:
+                _too_slow.add(call)
+            raise
         logger.exception("The run_finished receiver %s failed for run %s", _name(receiver), run.pk)
         run.record("receiver_failed", receiver=_name(receiver), error=f"{type(error).__name__}: {error}")
         return False

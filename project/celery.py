@@ -1,3 +1,4 @@
+import warnings
 from typing import Any
 
 from celery import Celery, signals
@@ -45,6 +46,7 @@ app.set_default()
 
 # The database has every run, so a message that is in hand at shutdown needs no saving.
 QoS.restore_at_shutdown = False
+warnings.filterwarnings("ignore", r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
 
 
 @signals.setup_logging.connect

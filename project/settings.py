@@ -43,6 +43,7 @@ PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
 
 # The database
 
+IDLE_TRANSACTION_SECONDS = 5  # after which a frozen process loses its locks
 DATABASES: dict[str, dict[str, Any]]
 if env.text("DATABASE_URL"):
     _given = env.postgresql("DATABASE_URL")
@@ -57,8 +58,8 @@ if env.text("DATABASE_URL"):
                 "keepalives_idle": 10,
                 "tcp_user_timeout": 20_000,
                 **_given,
-                # A process that freezes in a transaction loses its locks.
-                "options": f"-c idle_in_transaction_session_timeout=5s {_given.get('options', '')}",
+                "options": f"-c idle_in_transaction_session_timeout={IDLE_TRANSACTION_SECONDS}s "
+                + _given.get("options", ""),
                 # Giving up on reconnecting at once spares the next caller the pool's growing back-off.
                 "pool": {
                     "min_size": 1,
@@ -165,6 +166,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "celery.worker.control": {"level": "ERROR"},  # misses a result backend at each revoke
         "django": {"level": "ERROR"},
         "flower.inspector": {"level": "ERROR"},
         "jobs": {"level": "INFO"},

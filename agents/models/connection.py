@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from jobs.models.names import validate_name
+from jobs.models.stored import stored_copy
 from jobs.secrets import seal, unseal
 
 OPENAI_URL, OPENAI_MODEL = "https://api.openai.com/v1", "gpt-5.4-mini"
@@ -71,7 +72,7 @@ class Connection(models.Model):
 
     def save(self, **options: Any) -> None:
         """A key is never sent to an address other than the one that it was entered for."""
-        stored = Connection.objects.filter(pk=self.pk).first()
+        stored = stored_copy(self)
         if stored and stored.url != self.url and not self._key_is_new:
             self.sealed_key = ""
         super().save(**options)

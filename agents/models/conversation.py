@@ -86,7 +86,7 @@ class Message(models.Model):
         related_name="steer",
         help_text="The job whose outcome a steer carries.",
     )
-    quiet = models.BooleanField(default=False, help_text="A steer that wakes nobody.")
+    quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

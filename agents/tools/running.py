@@ -99,7 +99,11 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> Output:
         async with asyncio.timeout(tool.timeout):
             output = await tool.function(call, **arguments)
     except TimeoutError:
-        raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.") from None
+        if tool.repeatable and call.attempt.is_writing:  # the database is away, and the write will yet land
+            await call.attempt.write(lambda: None)
+            return await _invoke(tool, call, arguments)
+        doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"
+        raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.{doubt}") from None
     except (ToolError, Refused, PermissionDenied) as error:
         raise ToolError(str(error)) from None
     except ValidationError as error:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from jobs.guard import locked
 from jobs.models.names import validate_name
+from jobs.models.stored import stored_copy
 from jobs.registry import find_job
 from jobs.schedules.cron import Schedule
 
@@ -67,7 +68,7 @@ class Task(models.Model):
     def save(self, **options: Any) -> None:
         """Keep beat's place in the schedule, unless the schedule has changed."""
         with locked(self.pk):
-            stored = Task.objects.filter(pk=self.pk).first()
+            stored = stored_copy(self)
             self.last_run_at = stored.last_run_at if stored else None
             if stored and stored.schedule == self.schedule:
                 self.next_run_at = stored.next_run_at

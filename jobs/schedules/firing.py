@@ -42,7 +42,10 @@ def fire(task: Task, now: datetime) -> None:
         if not unchanged.update(next_run_at=next_run_at):
             return
         task.refresh_from_db()
-        if due not in ticks:
+        # A clock that is behind can set the schedule back to a tick that has fired.
+        fired = set(task.runs.filter(scheduled_for__gte=due).values_list("scheduled_for", flat=True))
+        ticks = [tick for tick in ticks if tick not in fired]
+        if due not in ticks and due not in fired:
             until = ticks[0] if ticks else next_run_at
             gap = f"from {due:%Y-%m-%d %H:%M:%S} to before {until:%Y-%m-%d %H:%M:%S} UTC"
             lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")

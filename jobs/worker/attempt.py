@@ -42,6 +42,10 @@ class Attempt:
         """A write that stores a finished step, and so counts as progress."""
         return await self._shielded(partial(function, *args, **kwargs), stalls=0)
 
+    @property
+    def is_writing(self) -> bool:
+        return self._writing.locked()
+
     async def proceed(self) -> None:
         """Come here before each step that costs money or acts on the world."""
         await self.lease.wait_until_valid()

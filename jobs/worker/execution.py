@@ -20,10 +20,15 @@ Outcome = Result | Failed | Wait | HandOver
 
 async def execute(attempt: Attempt) -> None:
     """Run the job until an outcome sticks. One does not if something arrived for the job as it left off."""
-    while True:
+    concluded = False
+    while not concluded:
         outcome = await _outcome(attempt)
-        if await attempt.write(_conclude, attempt.run, outcome):
-            return
+        try:
+            concluded = await attempt.write(_conclude, attempt.run, outcome)
+        except Exception as error:
+            logger.exception("Could not store the outcome of run %s", attempt.run.pk)
+            failure = Failed("error", f"Its outcome could not be stored: {type(error).__name__}: {error}")
+            concluded = await attempt.write(_conclude, attempt.run, failure)
 
 
 async def _outcome(attempt: Attempt) -> Outcome:

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import faulthandler
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -29,21 +31,23 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+MAX_UNANSWERED_HEARTBEATS = 12
 REVOKED = "Terminated in Flower, or by another Celery client."
 CUT_OFF = "Its worker was shut down, and it did not end within the grace period."
 
 
 class Host:
-    def __init__(self, has_room: Callable[[], bool] = lambda: True) -> None:
-        self.has_room = has_room
+    def __init__(self, queues_with_room: Callable[[], list[str]] = list) -> None:
+        self.queues_with_room = queues_with_room
         self.lease = Lease()
         self.loop = asyncio.new_event_loop()
         # By fence. An entry precedes its claim, so that the sweep never finds a claim without one.
         self.attempts: dict[UUID, Attempt | None] = {}
         self.stopped = threading.Event()
+        self.unanswered_heartbeats = 0
 
     def start(self) -> None:
-        threading.Thread(target=self.loop.run_forever, name="runs", daemon=True).start()
+        threading.Thread(target=self._run_loop, name="runs", daemon=True).start()
         self._repeat(self._heartbeat, self.lease.heartbeat_seconds)
         self._repeat(self._sweep, sweep.interval())
 
@@ -91,6 +95,12 @@ class Host:
             self.lease.surrender()
         dispatch.publisher.flush()
 
+    def _run_loop(self) -> None:
+        while True:
+            # asyncio lets these out of any task. The task has the exception too, and its run fails.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.loop.run_forever()
+
     def _cut_off(self) -> None:
         for attempt in self._claimed():
             attempt.interrupt(HandOver() if attempt.resumable else Failed("lost", CUT_OFF))
@@ -99,10 +109,15 @@ class Host:
         return [attempt for attempt in self.attempts.copy().values() if attempt]
 
     def _heartbeat(self) -> None:
+        if self.unanswered_heartbeats >= MAX_UNANSWERED_HEARTBEATS:
+            logger.critical("A job has blocked the event loop. Exiting, so that its runs are taken over.")
+            faulthandler.dump_traceback()
+            os._exit(1)
         began, attempts = time.monotonic(), self._claimed()
         self.lease.renew()
         ours = Run.objects.filter(status=Run.Status.RUNNING, worker=self.lease.worker_id)
         stops = dict(ours.values_list("fence", "stop"))
+        self.unanswered_heartbeats += 1
         self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
 
     def _reconcile(self, attempts: list[Attempt], stops: dict[UUID | None, Any], renewed_at: float) -> None:
@@ -113,16 +128,20 @@ class Host:
                 attempt.interrupt(Failed(**stop))
         # Only now, or a run that is no longer ours could slip in a model call.
         self.lease.confirm(renewed_at)
+        self.unanswered_heartbeats = 0
 
     def _sweep(self) -> None:
-        sweep.sweep(self.lease, self.attempts, has_room=self.has_room() and not self.lease.draining)
+        sweep.sweep(self.lease, self.attempts, [] if self.lease.draining else self.queues_with_room())
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         """In a thread, and so on a connection, of its own: a busy worker still keeps its lease."""
 
         def repeat() -> None:
             while not self.stopped.is_set():
-                self.stopped.wait(seconds if self._succeeds(chore) else min(seconds, 1))
+                began = time.monotonic()
+                self.stopped.wait(
+                    began + seconds - time.monotonic() if self._succeeds(chore) else min(seconds, 1)
+                )
             connection.close()
 
         threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()

@@ -22,7 +22,7 @@ class Lease:
         self.worker_id = uuid.uuid4()
         self.draining = False
         self._registered = False
-        self._renewed_at = -math.inf
+        self._renewed_at = self._confirmed_at = -math.inf
         self._contact_since = math.inf
 
     @property
@@ -36,7 +36,7 @@ class Lease:
 
     @property
     def _in_contact(self) -> bool:
-        return time.monotonic() - self._renewed_at < 1.5 * self.heartbeat_seconds
+        return time.monotonic() - self._confirmed_at < 1.5 * self.heartbeat_seconds
 
     async def wait_until_valid(self) -> None:
         while not self.valid:  # noqa: ASYNC110  it lapses by the clock, which sets no event
@@ -55,7 +55,7 @@ class Lease:
         """Rely on the renewal that was begun at this moment."""
         if not self._in_contact or self._contact_since == math.inf:
             self._contact_since = time.monotonic()
-        self._renewed_at = renewed_at
+        self._renewed_at, self._confirmed_at = renewed_at, time.monotonic()
 
     def lose_contact(self) -> None:
         self._contact_since = math.inf

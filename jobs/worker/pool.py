@@ -23,7 +23,7 @@ class Pool(thread.TaskPool):
     def on_start(self) -> None:
         Pool.current = self
         self.slots = Slots(self.limit)
-        self.host = Host(self.slots.has_room)
+        self.host = Host(self.slots.queues_with_room)
         self.host.start()
         signals.worker_ready.connect(self.on_ready)
         signals.task_revoked.connect(self.on_revoked)

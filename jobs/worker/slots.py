@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from celery.worker.consumer import Consumer
 
-from jobs.broker.dispatch import BACKGROUND_QUEUE
+from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
 
 
 class Slots:
@@ -17,8 +17,10 @@ class Slots:
         self.consumer: Consumer | None = None
         self._lock = threading.Lock()
 
-    def has_room(self) -> bool:
-        return self.taken < self.total and self.in_background < self.for_background
+    def queues_with_room(self) -> list[str]:
+        if self.taken >= self.total:
+            return []
+        return [CHAT_QUEUE] if self.in_background >= self.for_background else [CHAT_QUEUE, BACKGROUND_QUEUE]
 
     @contextmanager
     def taking(self, queue: str) -> Iterator[None]:

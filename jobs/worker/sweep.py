@@ -27,7 +27,7 @@ def interval() -> float:
     return float(settings.LEASE_SECONDS * 2 / 15)
 
 
-def sweep(lease: Lease, held: Container[UUID], *, has_room: bool) -> None:
+def sweep(lease: Lease, held: Container[UUID], queues_with_room: list[str]) -> None:
     """`held` has the fences of the attempts that this worker is working on."""
     now, running = timezone.now(), Run.objects.filter(status=Run.Status.RUNNING)
 
@@ -42,8 +42,8 @@ def sweep(lease: Lease, held: Container[UUID], *, has_room: bool) -> None:
     _for_each(overdue, partial(lifecycle.stop, error=TIMED_OUT))
     _for_each(Run.objects.filter(status=Run.Status.WAITING, wake_at__lte=now), lifecycle.ring)
     _for_each(Run.objects.filter(settle_at__lte=now), lifecycle.settle)
-    if has_room:
-        _republish()
+    for queue in queues_with_room:
+        _republish(queue)
 
 
 def _reap_workers(lease: Lease) -> None:
@@ -63,9 +63,9 @@ def _for_each(runs: QuerySet[Run], action: Callable[[Run], object]) -> None:
             logger.exception("The sweep passes over run %s", run.pk)
 
 
-def _republish() -> None:
+def _republish(queue: str) -> None:
     """A message that a worker with room has not received by now is lost."""
-    claimable = Run.objects.claimable()
+    claimable = Run.objects.claimable().filter(attended=queue == dispatch.CHAT_QUEUE)
     stale = claimable.filter(published_at__lt=timezone.now() - timedelta(seconds=2 * interval()))
     _for_each(stale, lambda run: stale.filter(pk=run.pk).update(published_at=None))
     for principal_id in claimable.filter(published_at=None).values_list("principal", flat=True).distinct():

@@ -32,7 +32,7 @@ class ConversationPage(Record, OwnedPage):
     list_filter = ["is_chat"]
     list_select_related = ["owner", "agent"]
     ordering = ["-created_at"]
-    fields = [("owner", "agent", "created_at")]
+    fields = ["owner", "agent", "created_at"]
     inlines = [Transcript]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:

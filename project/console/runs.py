@@ -45,9 +45,9 @@ class RunPage(Record, OwnedPage):
     change_form_outer_before_template = "run_buttons.html"
     fieldsets = [
         (None, {"fields": ["id", "kind", "state", "activity", "asked", "outcome"]}),
-        ("Origin", {"fields": [("principal", "task", "scheduled_for"), ("parent", "cause", "attempts")]}),
-        ("Usage", {"fields": [("input_tokens", "output_tokens", "cached_tokens", "cost")]}),
-        ("Times", {"fields": [("created_at", "started_at", "finished_at")]}),
+        ("Origin", {"fields": ["principal", "task", "scheduled_for", "parent", "cause", "attempts"]}),
+        ("Usage", {"fields": ["input_tokens", "output_tokens", "cached_tokens", "cost"]}),
+        ("Times", {"fields": ["created_at", "started_at", "finished_at"]}),
     ]
 
     @display(description="Status", ordering="status", label=COLOURS)

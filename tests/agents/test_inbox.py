@@ -115,3 +115,27 @@ def test_a_retried_job_steers_the_same_conversation(chat):
         retry(job)
     again = finish(retry(finish(job, error=FAILURE)))
     assert [message.source_run for message in chat.transcript()] == [job, again]
+
+
+def test_aborting_a_queued_turn_withdraws_its_message(chat):
+    first = claim(say(chat, "First.").run)
+    lifecycle.abort(say(chat, "Do it.", "queue").run, "No, do not.")
+    assert (inbox.take_in(chat, first), lifecycle.finish(first), texts(chat)) == ([], True, ["First."])
+
+
+@pytest.mark.parametrize("its_own", [True, False])
+def test_an_unread_steer_outlives_an_abort_unless_its_job_was_that_turns_own(chat, its_own):
+    turn = claim(say(chat, "Hello.").run)
+    finish(job_of(chat, parent=turn if its_own else None))
+    lifecycle.abort(turn, "Stop.")
+    finish(turn)
+    assert (len(texts(chat)), bool(chat.live_turns())) == (2, not its_own)
+
+
+def test_a_job_that_was_already_stopping_wakes_nobody_once_its_turn_is_aborted(chat):
+    turn = claim(say(chat, "Hello.").run)
+    job = claim(job_of(chat, parent=turn))
+    lifecycle.abort(job, "Stop this.")
+    lifecycle.abort(finish(turn), "Stop everything.")
+    finish(job)
+    assert chat.live_turns() == []

@@ -176,7 +176,11 @@ class Lifecycle(RuleBasedStateMachine):
                 break
         assert not Run.objects.unsettled().exists()
         self.the_conversation_is_in_order()
-        assert len({message.text for message in self.chat.transcript().filter(role="user")}) == self.said
+        kept = {message.text for message in self.chat.transcript().filter(role="user")}
+        withdrawn = {
+            run.input["prompt"] for run in Run.objects.filter(kind="agent", status="aborted", started_at=None)
+        }
+        assert kept | withdrawn >= {f"Message {number + 1}" for number in range(self.said)}
         for run in Run.objects.all():
             statuses = [event.data["status"] for event in run.events.filter(type="status").order_by("pk")]
             assert all(later in MOVES[earlier] for earlier, later in pairwise(statuses))

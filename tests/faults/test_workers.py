@@ -1,7 +1,10 @@
 import signal
 import threading
+import time
+import uuid
 
 import psutil
+import psycopg
 import redis
 
 from tests.faults.conftest import LEASE_SECONDS
@@ -140,3 +143,28 @@ def test_a_worker_that_is_full_of_background_runs_still_has_a_slot_for_a_chat(st
     assert len(slow.requests) == 3
     slow.gate.set()
     assert {api.ended(run)["status"] for run in runs} == {"succeeded"}
+
+
+def test_a_worker_whose_loop_is_blocked_exits_and_shows_where(stack, api):
+    worker = stack.spawn("worker", NIGHTCREW_LEASE_SECONDS=1.5)
+    api.start("errand", then="block")
+    assert worker.wait(60) == 1
+    assert "in run_errand" in stack.output(worker)
+
+
+def test_a_receiver_that_outlasts_its_transaction_does_not_keep_the_run_from_ending(stack, api):
+    stack.start_worker()
+    run = api.ended(api.start("errand", then="slow_receiver"))
+    assert run["status"] == "succeeded"
+    assert "took so long" in api.events(run["id"], "receiver_failed")[0]["data"]["error"]
+
+
+def test_a_process_that_freezes_while_it_waits_for_a_guard_never_gets_it(stack, api):
+    run = api.start("errand")
+    with psycopg.connect(stack.postgres.url) as holder:
+        holder.execute("SELECT pg_advisory_xact_lock(%s)", [uuid.UUID(run).int % 2**63])
+        waiter = stack.start_worker()
+        until(lambda: stack.sql("SELECT FROM pg_stat_activity WHERE query LIKE 'SELECT pg_try_adv%'"))
+        waiter.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+    assert stack.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []

@@ -3,10 +3,12 @@
 import asyncio
 import os
 import signal
+import sys
 import time
 from datetime import timedelta
 from pathlib import Path
 
+from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -40,6 +42,10 @@ async def run_errand(attempt: Attempt, input: Errand) -> Done:
             raise ZeroDivisionError("a bug")
         case "exit":
             raise SystemExit(3)
+        case "exit_in_write":
+            await attempt.write(sys.exit, 4)
+        case "block":
+            time.sleep(120)  # noqa: ASYNC251
         case "cancel":
             raise asyncio.CancelledError
         case "kill":
@@ -89,6 +95,8 @@ async def misbehave(call: Call, how: str) -> str:
 
 @receiver(run_finished)
 def unreliable_receiver(run, **_):
+    if run.input.get("then") == "slow_receiver":
+        time.sleep(settings.IDLE_TRANSACTION_SECONDS + 0.5)
     if flag := run.input.get("receiver_fails_until"):
         run.record("receiver_wrote")
         if not Path(flag).exists():

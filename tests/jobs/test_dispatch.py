@@ -6,6 +6,7 @@ from django.utils import timezone
 from jobs.broker import dispatch
 from jobs.models import Run
 from jobs.worker.lease import Lease
+from jobs.worker.slots import Slots
 from jobs.worker.sweep import sweep
 from tests.harness.by_hand import claim, queue
 
@@ -39,7 +40,15 @@ def test_a_backlog_holds_up_neither_a_chat_turn_nor_another_user(user, root, mes
 def test_only_a_worker_with_room_republishes_and_under_a_fresh_id(user, messages):
     queue(user)
     Run.objects.update(published_at=timezone.now().replace(year=2020))
-    sweep(Lease(), held=(), has_room=False)
+    sweep(Lease(), (), ["chat"])
     assert len(messages) == 1
-    sweep(Lease(), held=(), has_room=True)
+    sweep(Lease(), (), ["chat", "background"])
     assert len({each["task_id"] for each in messages}) == 2
+
+
+def test_a_worker_that_is_full_of_background_runs_still_has_room_for_chats():
+    slots = Slots(2)
+    with slots.taking("background"):
+        assert slots.queues_with_room() == ["chat"]
+        with slots.taking("chat"):
+            assert slots.queues_with_room() == []

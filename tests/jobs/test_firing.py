@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from jobs.models import Task
+from jobs.outcomes import Refused
 from jobs.schedules.firing import fire, fire_due
 from jobs.starting import run_now
 from tests.harness.by_hand import claim, finish, status
@@ -112,3 +113,18 @@ def test_one_broken_task_does_not_hold_up_the_rest(make, user):
     sound = Task.objects.create(owner=user, name="sound", kind="errand", cron=broken.cron)
     fire_due(sound.next_run_at)
     assert history(sound) == [(0, "queued")]
+
+
+def test_a_schedule_that_is_set_back_to_a_fired_tick_carries_on(make):
+    task = make(overlap="allow")
+    fire_due(task.next_run_at)
+    Task.objects.update(next_run_at=task.next_run_at)
+    fire_due(task.next_run_at + TICK)
+    assert history(task) == [(0, "queued"), (1, "queued")]
+
+
+def test_an_edit_does_not_bring_back_a_deleted_task(make):
+    task = make()
+    Task.objects.all().delete()
+    with pytest.raises(Refused, match="deleted"):
+        task.save()

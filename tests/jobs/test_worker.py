@@ -11,6 +11,7 @@ from tests.harness.waiting import until
         ("fail", {"code": "scripted", "message": "Private words."}),
         ("raise", {"code": "error", "message": "ZeroDivisionError: a bug"}),
         ("exit", {"code": "error", "message": "SystemExit: 3"}),
+        ("exit_in_write", {"code": "error", "message": "SystemExit: 4"}),
         ("cancel", {"code": "error", "message": "The job cancelled itself."}),
     ],
 )

@@ -55,7 +55,7 @@ class Chaos:
                 )
                 if target in latest:
                     latest[target].result()
-                if self.over.wait(self.chance.uniform(1, 5)):
+                if self.over.wait(self.chance.uniform(1, 3 + self.lease / 2)):
                     break
                 self.counts[f"{kind} {fault.__name__}"] += 1
                 latest[target] = threads.submit(fault, target, seconds)
