@@ -11,11 +11,14 @@ from agents.models.agent import DEFAULT
 from agents.models.connection import find_model
 from agents.prompts import render
 from agents.starting import open_conversation
+from agents.tools.registry import TOOLS
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.worker.attempt import Attempt
+
+TASK_TOOLS = ("nothing_to_report", "save_state")
 
 
 class AgentInput(Schema):
@@ -65,7 +68,7 @@ def _prepare(run: Run, input: AgentInput) -> tuple[Conversation, Setup]:
     instructions = agent.instructions if input.instructions is None else input.instructions
     return conversation, Setup(
         instructions=render("agent", instructions=instructions, attended=run.attended),
-        tools=agent.toolbox(),
+        tools=[*agent.toolbox(), *(TOOLS[name] for name in TASK_TOOLS if run.task_id)],
         role=RoleModel.Role.DEFAULT,
         model=input.model or agent.model,
         limits=Limits(**agent.limits | input.limits.model_dump(exclude_unset=True)),

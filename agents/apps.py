@@ -13,6 +13,7 @@ PARTS = [
     "agents.subagents.research",
     "agents.tools.web",
     "agents.tools.jobs",
+    "agents.tools.task",
     "agents.steer",
     "agents.deleting",
 ]

@@ -13,7 +13,9 @@ from jobs.broker import live
 from jobs.models import Run
 from jobs.models.run import Usage
 from jobs.outcomes import Failed
+from jobs.tasks.ceilings import ceilings, reached_ceiling
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 TRIES = 4
 LONGEST_PAUSE = 60
@@ -84,6 +86,8 @@ def _length(text: str, calls: list[Any]) -> int:
 async def call_model(attempt: Attempt, endpoint: Endpoint, request: Request, seconds: float) -> ModelCall:
     """Return a call that succeeded, for the caller to store. Those that did not are billed here."""
     for tries_made in range(1, TRIES + 1):
+        if attempt.run.charged_to_id:
+            await query(_check_ceilings, attempt.run, endpoint)
         await attempt.proceed()
         call = ModelCall(endpoint, request)
         try:
@@ -99,6 +103,16 @@ async def call_model(attempt: Attempt, endpoint: Endpoint, request: Request, sec
             break
         await asyncio.sleep(pause)
     raise Failed("provider", f"{endpoint}: {failure}")
+
+
+def _check_ceilings(run: Run, endpoint: Endpoint) -> None:
+    from agents.providers.prices import cost_of  # slow to import: see `agents.apps`
+
+    if ceilings(run) and cost_of(Usage(), endpoint) is None:
+        problem = f"The task has a cost ceiling, but {endpoint} has no known price."
+        raise Failed("not_configured", f"{problem} Add one to the connection's prices.")
+    if reason := reached_ceiling(run):
+        raise Failed("budget", reason)
 
 
 async def with_model_named(endpoint: Endpoint) -> Endpoint:

@@ -23,7 +23,13 @@ def choose_model(role: str, preferred: str = "") -> Endpoint:
         raise _not_configured(f"Cannot use the model {reference}. {error.messages[0]}") from None
     if connection.url == OPENAI_URL and not connection.has_key:
         raise _not_configured(f"The connection {connection} has no key.")
-    return Endpoint(connection.name, connection.url, model or _default_of(connection), connection.api_key)
+    return Endpoint(
+        connection.name,
+        connection.url,
+        model or _default_of(connection),
+        connection.api_key,
+        connection.prices,
+    )
 
 
 def model_of(role: str) -> str:

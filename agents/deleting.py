@@ -39,9 +39,9 @@ def _refuse_if_named(agent: Agent) -> None:
     if agent.owner_id is None and agent.name == DEFAULT:
         raise Refused("The shared agent named default always exists.")
     naming = Q(kind="agent", input__agent=agent.name)
-    tasks = Task.objects.filter(naming).select_related("owner")
-    for task in tasks.filter(owner=agent.owner_id) if agent.owner_id else tasks:
-        if Agent.objects.named(agent.name, task.owner) == agent:
+    tasks = Task.objects.filter(naming).select_related("owner", "run_as__user")
+    for task in tasks.filter(Q(owner=agent.owner) | Q(run_as__user=agent.owner)) if agent.owner else tasks:
+        if Agent.objects.named(agent.name, task.principal) == agent:
             raise Refused(f"The agent {agent} is used by {task.owner}'s task {task}. Change that first.")
     runs = Run.objects.live().filter(naming, attended=False)
     _refuse_if_live(runs.filter(principal=agent.owner_id) if agent.owner_id else runs, f"The agent {agent}")

@@ -24,7 +24,7 @@ def start_turn(conversation: Conversation, prompt: str = "", cause: Run | None =
         principal_id=conversation.owner_id,
         attended=True,
         guard=conversation.guard,
-        lane=f"conversation:{conversation.pk}",
+        lane=conversation.lane or f"conversation:{conversation.pk}",
         cause=cause,
     )
     Assignment.objects.create(run=lifecycle.enqueue(turn), speaks_in=conversation)
@@ -47,7 +47,7 @@ def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Mes
     for message in messages:
         message.conversation, message.run = conversation, turn or first
         message.save()
-    if first is None or (first == turn and not first.started_at):
+    if first is None or (first == turn and not (first.started_at or first.behind)):
         close_calls(conversation)
         take_in(conversation, turn)
     elif turn and not all(message.quiet for message in messages):

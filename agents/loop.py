@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.utils import timezone
-
 from agents import inbox
 from agents.calling import call_model, with_model_named
 from agents.choosing import choose_model
 from agents.limits import Limits
 from agents.models import Conversation, Message
-from agents.prompts import render
 from agents.providers.types import Endpoint, Request
 from agents.tools.registry import Tool
 from agents.tools.running import open_calls, run_call
@@ -45,7 +42,7 @@ async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -
         if not messages[-1].is_final:
             _check_steps(attempt, messages, setup.limits)
             endpoint = endpoint or await _endpoint(setup)
-            request = Request(setup.instructions, setup.tools, messages, _status())
+            request = Request(setup.instructions, setup.tools, messages)
             call = await call_model(attempt, endpoint, request, setup.limits.model_call_seconds)
             messages.append(await attempt.checkpoint(call.store, run, conversation))
         if messages[-1].is_final:
@@ -69,7 +66,3 @@ def _check_steps(attempt: Attempt, messages: list[Message], limits: Limits) -> N
     replies = sum(each.run_id == attempt.run.pk and each.role == Message.Role.ASSISTANT for each in messages)
     if replies >= limits.steps:
         raise Failed("steps", f"It had not finished after {limits.steps} steps, which is its limit.")
-
-
-def _status() -> str:
-    return render("status", now=f"{timezone.now():%A %Y-%m-%d %H:%M} UTC")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from django.contrib.auth.models import User
 
 from agents import inbox
+from agents.briefing import briefing
 from agents.models import Agent, Assignment, Conversation, Message
 from jobs import lifecycle
 from jobs.guard import locked
@@ -52,26 +53,39 @@ def send_out(kind: str, input: object, *, steers: Conversation | None, principal
 
 
 def open_conversation(run: Run, prompt: str, agent: Agent | None = None) -> Conversation:
-    """The conversation that a run speaks in. An unattended run gets its own the first time that it asks."""
+    """The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
     assignment, _ = Assignment.objects.get_or_create(run=run)
     if assignment.speaks_in is None:
-        assignment.speaks_in = Conversation.objects.create(
-            owner_id=run.principal_id, agent=agent, is_chat=False, guard=run.guard
-        )
+        assignment.speaks_in = _conversation_for(run, agent)
         assignment.save()
-        assignment.speaks_in.append(Message(role=Message.Role.USER, text=prompt, run=run))
+        assignment.speaks_in.messages.create(role=Message.Role.USER, text=briefing(run, prompt), run=run)
     return assignment.speaks_in
+
+
+def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
+    new = {"agent": agent, "is_chat": False, "guard": run.guard}
+    if not (run.thread and run.task_id):
+        return Conversation.objects.create(owner_id=run.principal_id, **new)
+    thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
+    return Conversation.objects.update_or_create({"agent": agent}, create_defaults=new, **thread)[0]
 
 
 def retry(run: Run) -> Run:
     """A new run with the same input, in the same place."""
     if not run.ended:
         raise Refused("The run has not ended. Abort it first.")
-    if run.task and run.task.kind == run.kind:
-        return run_now(run.task, run.input, cause=run)
+    if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
+        return run_now(run.task, run.input, cause=run, context=run.context, thread=run.thread)
     assignment = Assignment.objects.filter(run=run).first() or Assignment()
     if not run.attended:
-        return send_out(run.kind, run.input, steers=assignment.steers, principal=run.principal, cause=run)
+        return send_out(
+            run.kind,
+            run.input,
+            steers=assignment.steers,
+            principal=run.principal,
+            cause=run,
+            context=run.context,
+        )
     if assignment.speaks_in is None:
         raise Refused("The turn's conversation has been deleted.")
     return _retry_turn(run, assignment.speaks_in)

@@ -18,6 +18,7 @@ INPUT_LENGTH = 600
 VERBS = {
     "succeeded": "has finished",
     "failed": "has failed",
+    "skipped": "was skipped",
     "aborted": "was aborted: do not start it again unasked",
 }
 

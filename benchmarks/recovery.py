@@ -36,12 +36,9 @@ def outage(cluster):
     back = time.time()
     until(cluster.is_healthy)
     outcomes = {(run["status"], run["attempts"]) for run in map(cluster.api.ended, runs)}
-    print(
-        f"PostgreSQL away for {OUTAGE_SECONDS} s: the API answered {statuses}; outcomes and attempts {outcomes}"
-    )
-    print(
-        f"The last of {len(runs)} runs carried on {second.requests[-1].began - back:.1f} s after its return"
-    )
+    print(f"PostgreSQL away for {OUTAGE_SECONDS} s: the API answered {statuses}")
+    print(f"Outcomes and attempts: {outcomes}")
+    print(f"The last of {len(runs)} runs went on {second.requests[-1].began - back:.1f} s after its return")
 
 
 if __name__ == "__main__":

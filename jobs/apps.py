@@ -1,8 +1,20 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+
+# Importing these registers their jobs and receivers.
+PARTS = [
+    "jobs.actions.command",
+    "jobs.actions.delivery",
+    "jobs.actions.mcp_tool",
+    "jobs.tasks.aftermath",
+    "jobs.tasks.deleting",
+]
 
 
 class JobsConfig(AppConfig):
     name = "jobs"
 
     def ready(self) -> None:
-        from jobs.schedules import firing  # noqa: F401  connects its receivers
+        for part in PARTS:
+            import_module(part)

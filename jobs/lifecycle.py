@@ -2,24 +2,23 @@
 
 queued -> running -> succeeded | failed | aborted
    ^        |  |
-   +--------+  +-> waiting -> queued        (skipped: recorded, never run)
+   +--------+  +-> waiting -> queued        (skipped: its job never started)
 """
 
-import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from jobs import timing
 from jobs.broker import dispatch
 from jobs.guard import locked
 from jobs.models import Run
-from jobs.outcomes import ABORTED, PARENT_ENDED, Refused
+from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished
 from jobs.text import storable
@@ -33,7 +32,9 @@ ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was
 
 def enqueue(run: Run) -> Run:
     """Store a new run. With the key of one of its parent's children, return that child instead."""
-    run.guard = run.parent.guard if run.parent else run.guard or run.pk
+    if run.parent:
+        run.guard, run.charged_to_id = run.parent.guard, run.parent.charged_to_id
+    run.guard = run.guard or run.pk
     with locked(run.guard):
         if run.parent:
             if run.key and (sent := run.parent.children.filter(key=run.key).first()):
@@ -72,14 +73,9 @@ def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run
                 writes=0,
                 woken=False,
                 started_at=run.started_at or timezone.now(),
-                deadline=run.deadline or _deadline(run),
+                deadline=run.deadline or timing.deadline(run),
             )
         return run if run.status == Status.RUNNING and run.fence == fence else None
-
-
-def _deadline(run: Run) -> datetime | None:
-    timeout = JOBS[run.kind].timeout if run.kind in JOBS else None
-    return timezone.now() + timedelta(seconds=timeout) if timeout else None
 
 
 def release(run: Run) -> None:
@@ -148,7 +144,7 @@ def take_over(run: Run) -> None:
         elif run.stalls >= MAX_STALLS:
             _lose(run, f"Its worker died each time: {MAX_STALLS} takeovers made no progress.")
         else:
-            wake_at = timezone.now() + _takeover_delay(run.stalls) if run.stalls else None
+            wake_at = timing.takeover_time(run)
             status = Status.WAITING if wake_at else Status.QUEUED
             _move(run, status, wake_at=wake_at, attempts=run.attempts + 1, stalls=run.stalls + 1)
 
@@ -157,16 +153,10 @@ def _lose(run: Run, message: str) -> None:
     _end(run, error={"code": "lost", "message": message})
 
 
-def _takeover_delay(stalls: int) -> timedelta:
-    """Random and growing, so that a run which kills its worker parts company with its neighbours."""
-    return timedelta(seconds=random.uniform(0, settings.LEASE_SECONDS * 2 ** (stalls - 1)))
-
-
 def stop(run: Run, error: Error) -> None:
     """End a run with this error: at once or, if it is running, as soon as its worker hears of it."""
     with _latest(run) as run:
-        # An ancestor's end overrides an earlier reason, since it must wake nobody.
-        if run.ended or (run.stop and (error != ORPHANED or run.stop == ORPHANED)):
+        if run.ended or (run.stop and _weight(error) <= _weight(run.stop)):
             return
         if run.status == Status.RUNNING:
             run.update(stop=error)
@@ -174,6 +164,11 @@ def stop(run: Run, error: Error) -> None:
             dispatch.revoke(run)
         else:
             _end(run, error=error)
+
+
+def _weight(reason: Error) -> int:
+    """An abort outweighs a timeout, which may be retried. An ancestor's end, which wakes nobody, both."""
+    return {ABORTED: 1, PARENT_ENDED: 2}.get(reason["code"], 0)
 
 
 def abort(run: Run, message: str) -> None:
@@ -200,9 +195,11 @@ def settle(run: Run) -> None:
 
 def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     error = storable(run.stop or error)
-    status = Status.SUCCEEDED
-    if error:
-        status = Status.ABORTED if error["code"] in (ABORTED, PARENT_ENDED) else Status.FAILED
+    if error and (retry_at := timing.retry_time(run, error["code"])):
+        run.record("retry", error=error, at=retry_at.isoformat())
+        _move(run, Status.WAITING, wake_at=retry_at, retries=run.retries + 1, stop=None, deadline=None)
+        return
+    status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
     if run.lane and not run.behind and (follower := _lane(run).order_by("created_at").first()):
         follower.update(behind=False)

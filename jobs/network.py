@@ -1,10 +1,12 @@
 """HTTP to addresses that a user or a model has chosen, which must not lead into the operator's network."""
 
+import contextlib
 import ipaddress
 import socket
 
 import aiohttp
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from yarl import URL
 
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -24,6 +26,30 @@ def is_public(host: str) -> bool:
         if address not in GLOBAL_UNICAST:
             return False
     return address.is_global and not address.is_multicast
+
+
+def validate_url(address: str) -> None:
+    """Django's URLValidator refuses a host with no dots, such as a container's name."""
+    try:
+        url = URL(address)
+        valid = url.scheme in ("http", "https") and url.host and url.port
+    except ValueError:
+        valid = False
+    if not valid or any(character.isspace() for character in address):
+        raise ValidationError("Give an http or https address.")
+    if url.user or url.password:
+        raise ValidationError("Leave logins out of the address: it is not kept secret.")
+
+
+def validate_public_url(address: str) -> None:
+    """Says early what can be told without DNS. `session_for` has the last word."""
+    validate_url(address)
+    url = URL(address)
+    with contextlib.suppress(ValueError):
+        if (url.raw_host, url.port) not in settings.PRIVATE_HOSTS and not is_public(url.raw_host or ""):
+            raise ValidationError(
+                f"{url.host}:{url.port} is not public, nor listed in NIGHTCREW_PRIVATE_HOSTS."
+            )
 
 
 def session_for(url: URL) -> aiohttp.ClientSession:

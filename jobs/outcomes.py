@@ -6,6 +6,13 @@ from pydantic import BaseModel
 
 ABORTED = "aborted"
 PARENT_ENDED = "parent_ended"
+CEILING = "ceiling"
+PRECHECK = "precheck"
+
+# The status that a run ends with, for the error codes that do not mean failure.
+STATUS_OF = {ABORTED: "aborted", PARENT_ENDED: "aborted", CEILING: "skipped", PRECHECK: "skipped"}
+# Another try would end the same way or, for `lost`, might repeat a side effect.
+NOT_RETRIED = {*STATUS_OF, "budget", "forbidden", "gone", "input", "lost", "not_configured", "steps"}
 
 
 class Failed(Exception):

@@ -32,6 +32,7 @@ class Job:
     result_type: type[BaseModel]
     resumable: bool
     timeout: float | None
+    retries: int
     permission: str | None
     check: Check | None
 
@@ -56,6 +57,7 @@ def job(
     *,
     resumable: bool = False,
     timeout: float | None = None,
+    retries: int = 0,
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
@@ -68,7 +70,7 @@ def job(
     def register(function: F) -> F:
         if name in JOBS:
             raise ImproperlyConfigured(f"Two jobs are named {name!r}.")
-        JOBS[name] = Job(name, function, *_schemas(function), resumable, timeout, permission, check)
+        JOBS[name] = Job(name, function, *_schemas(function), resumable, timeout, retries, permission, check)
         return function
 
     return register

@@ -21,6 +21,7 @@ def _not_blank(text: str) -> str:
 
 
 Text = Annotated[str, pydantic.AfterValidator(_not_blank)]
+Seconds = Annotated[float, pydantic.Field(gt=0, le=30 * 86_400, strict=True)]
 
 
 def parse(schema: type[M], value: object, field: str) -> M:

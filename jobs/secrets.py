@@ -1,6 +1,7 @@
 """Secrets at rest, encrypted under a key derived from the installation's secret key."""
 
 import base64
+from typing import Any, Self, overload
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
@@ -9,16 +10,35 @@ from django.utils.crypto import salted_hmac
 from jobs.outcomes import Failed
 
 
-def seal(secret: str) -> str:
-    return _fernet().encrypt(secret.encode()).decode()
+class Sealed(property):
+    """On a model, `name = Sealed()` is the plain text of the field `sealed_name`.
 
+    It is a property so that a model's constructor takes it.
+    """
 
-def unseal(sealed: str, what: str) -> str:
-    try:
-        return _fernet().decrypt(sealed).decode()
-    except InvalidToken:
-        advice = "Restore the old NIGHTCREW_SECRET_KEY, or enter it again."
-        raise Failed("not_configured", f"{what} was stored under another secret key. {advice}") from None
+    def __set_name__(self, model: type, name: str) -> None:
+        self.field = f"sealed_{name}"
+
+    @overload
+    def __get__(self, thing: None, model: type, /) -> Self: ...
+    @overload
+    def __get__(self, thing: Any, model: type | None = None, /) -> str: ...
+    def __get__(self, thing: Any, model: type | None = None, /) -> Self | str:
+        if thing is None:
+            return self
+        sealed = getattr(thing, self.field)
+        try:
+            return _fernet().decrypt(sealed).decode() if sealed else ""
+        except InvalidToken:
+            raise Failed(
+                "not_configured",
+                f"The {thing._meta.verbose_name} {thing} was stored under another secret key. "
+                "Restore the old NIGHTCREW_SECRET_KEY, or enter the secret again.",
+            ) from None
+
+    def __set__(self, thing: Any, text: str) -> None:
+        """The same text is sealed differently each time, so entering it again shows as a change."""
+        setattr(thing, self.field, _fernet().encrypt(text.encode()).decode() if text else "")
 
 
 def _fernet() -> Fernet:

@@ -1,5 +1,6 @@
 """Starting runs on someone's behalf."""
 
+import hashlib
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -11,6 +12,8 @@ from jobs.models import Run, Task
 from jobs.outcomes import Refused
 from jobs.registry import find_job
 
+MAIN_THREAD = "main"
+
 
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
@@ -18,17 +21,29 @@ def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     return lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
 
 
-def run_now(task: Task, input: dict[str, Any] | None = None, cause: Run | None = None) -> Run:
+def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> Run:
     """Run a task outside its schedule, with `input` merged over its own for this run alone."""
     merged = task.input | (input or {})
-    find_job(task.kind).validate(task.owner, merged)
-    return enqueue_for(task, run_of(task, input=merged, cause=cause))
+    task.require_editor(task.owner)
+    find_job(task.kind).validate(task.principal, merged)
+    return enqueue_for(task, run_of(task, input=merged, **fields))
 
 
-def run_of(task: Task, **fields: Any) -> Run:
-    lane = "" if task.overlap == Task.Overlap.ALLOW else f"task:{task.pk}"
-    own = {"kind": task.kind, "input": task.input, "principal_id": task.owner_id}
-    return Run(task=task, guard=task.pk, lane=lane, **(own | fields))
+def set_off(task: Task, **fields: Any) -> Run:
+    """For a trigger or a webhook. The run queues behind the task's others, or shows why it was skipped."""
+    if not task.enabled:
+        return lifecycle.skip(run_of(task, **fields), "disabled", f"The task {task} is disabled.")
+    return enqueue_for(task, run_of(task, **fields))
+
+
+def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
+    """Runs of one thread continue one conversation, and so go one at a time whatever `overlap` says."""
+    thread = thread or (MAIN_THREAD if task.conversation == Task.Conversation.CONTINUE else "")
+    lane = f"task:{task.pk}" if thread or task.overlap != Task.Overlap.ALLOW else ""
+    if thread not in ("", MAIN_THREAD):
+        lane += f":{hashlib.sha256(thread.encode()).hexdigest()[:32]}"
+    own = {"kind": task.kind, "input": task.input, "principal": task.principal, "charged_to": task}
+    return Run(task=task, guard=task.pk, lane=lane, thread=thread, **(own | fields))
 
 
 def enqueue_for(task: Task, run: Run) -> Run:

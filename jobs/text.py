@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
@@ -14,22 +15,32 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(value: T) -> T:
     """Replace what PostgreSQL refuses. For what models and programs produce, which cannot be sent back."""
-    return cast("T", _replaced(value))
+    return map_strings(value, _storable_text)
 
 
-def _replaced(value: Any) -> Any:
-    match value:
-        case str() if UNSTORABLE.search(value):
-            # A stream may split a surrogate pair over two chunks: the round trip joins the halves.
-            joined = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            return joined.replace("\x00", "\ufffd")
-        case float() if not math.isfinite(value):
-            return None
-        case dict():
-            return {_replaced(key): _replaced(item) for key, item in value.items()}
-        case list() | tuple():
-            return [_replaced(item) for item in value]
-    return value
+def _storable_text(text: str) -> str:
+    if not UNSTORABLE.search(text):
+        return text
+    # A stream may split a surrogate pair over two chunks: the round trip joins the halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
+
+
+def map_strings(value: T, change: Callable[[str], str]) -> T:
+    """A copy with every string changed, and with null for the numbers that JSON lacks."""
+
+    def copy(item: Any) -> Any:
+        match item:
+            case str():
+                return change(item)
+            case float() if not math.isfinite(item):
+                return None
+            case dict():
+                return {copy(key): copy(inner) for key, inner in item.items()}
+            case list() | tuple():
+                return [copy(inner) for inner in item]
+        return item
+
+    return cast("T", copy(value))
 
 
 def require_storable(value: object, path: tuple[str, ...] = ()) -> None:
@@ -61,4 +72,8 @@ def head_and_tail(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    return with_gap(text[:half], len(text) - 2 * half, text[-half:])
+
+
+def with_gap(head: str, left_out: int, tail: str) -> str:
+    return f"{head}\n[… {left_out:,} characters left out …]\n{tail}" if left_out else head + tail

@@ -87,9 +87,12 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # The web
 
-_public = urlsplit(env.url("NIGHTCREW_PUBLIC_URL", "http", "https"))
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
-CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
+PUBLIC_URL = env.url("NIGHTCREW_PUBLIC_URL", "http", "https").rstrip("/") or "http://127.0.0.1:8000"
+API_URL = f"{PUBLIC_URL}/api/v1/"
+RUN_SERIALIZER = "project.api.runs.RunSerializer"  # deliveries show a run as the API does
+_public = urlsplit(PUBLIC_URL)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = _public.scheme == "https"
 ROOT_URLCONF = "project.urls"
 APPEND_SLASH = False  # the redirect would turn a POST into a GET
@@ -154,6 +157,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "project.api.pagination.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "project.api.problems.handle",
+    "COERCE_DECIMAL_TO_STRING": False,
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {"TITLE": "Nightcrew", "VERSION": "1", "SCHEMA_PATH_PREFIX": "/api/v1"}

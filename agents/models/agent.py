@@ -11,6 +11,7 @@ from agents.limits import Limits
 from agents.models.connection import ModelChoice
 from agents.tools.registry import TOOLS, Tool
 from jobs.models.names import validate_name
+from jobs.rights import may_act_as, within_reach
 from jobs.schemas import parse
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class AgentQuerySet(models.QuerySet["Agent"]):
         return self.filter(Q(owner=user) | Q(owner=None))
 
     def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.usable_by(user)
+        return self if user.is_superuser else self.filter(within_reach(user, "owner") | Q(owner=None))
 
     def named(self, name: str, user: User) -> Agent | None:
         """The user's own agent of this name, or else the shared one."""
@@ -66,19 +67,19 @@ class Agent(ModelChoice):
         parse(Limits, self.limits, "limits")
         if self.tools is not None and not isinstance(self.tools, list):
             raise ValidationError({"tools": "Give a list of names."})
+        known = sorted(name for name, tool in TOOLS.items() if tool.listed)
         for name in self.tools or []:
-            if not isinstance(name, str) or name not in TOOLS:
-                known = ", ".join(sorted(TOOLS))
-                raise ValidationError({"tools": f"No tool is named {name!r}. Choose from: {known}."})
+            if name not in known:
+                raise ValidationError(
+                    {"tools": f"No tool is named {name!r}. Choose from: {', '.join(known)}."}
+                )
 
     @property
     def shared(self) -> bool:
         return self.owner_id is None
 
     def editable_by(self, user: User) -> bool:
-        if self.shared:
-            return user.has_perm("agents.share_agent")
-        return user.is_superuser or self.owner_id == user.pk
+        return may_act_as(user, self.owner) if self.owner else user.has_perm("agents.share_agent")
 
     def toolbox(self) -> list[Tool]:
         names = [name for name, tool in TOOLS.items() if tool.built_in] if self.tools is None else self.tools

@@ -1,30 +1,26 @@
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
+from pydantic import Field
 
 from jobs.models.names import validate_name
 from jobs.models.stored import stored_copy
-from jobs.secrets import seal, unseal
+from jobs.network import validate_url
+from jobs.schemas import Schema, parse
+from jobs.secrets import Sealed
 
 OPENAI_URL, OPENAI_MODEL = "https://api.openai.com/v1", "gpt-5.4-mini"
 
 
 def validate_base_url(url: str) -> None:
-    """Django's URLValidator refuses a host with no dots, such as a container's name."""
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or any(character.isspace() for character in url):
-        raise ValidationError("Give an http or https address, such as http://localhost:11434/v1.")
-    if parts.username or parts.password or parts.query:
-        raise ValidationError("Leave logins and queries out of the address: it is not kept secret.")
+    validate_url(url)
+    if "?" in url:
+        raise ValidationError("Leave the query out of the address: it is not kept secret.")
 
 
 def validate_key(key: str) -> None:
@@ -35,6 +31,14 @@ def validate_key(key: str) -> None:
 def validate_model_names(names: object) -> None:
     if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
         raise ValidationError("Give a list of model names.")
+
+
+class Price(Schema):
+    """US dollars for a million tokens."""
+
+    input: Decimal = Field(ge=0, le=1_000_000)
+    output: Decimal = Field(ge=0, le=1_000_000)
+    cached: Decimal | None = Field(default=None, ge=0, le=1_000_000)
 
 
 class ConnectionQuerySet(models.QuerySet["Connection"]):
@@ -61,11 +65,16 @@ class Connection(models.Model):
     allowed_models = models.JSONField(
         default=list, blank=True, validators=[validate_model_names], help_text="An empty list allows any."
     )
+    prices = models.JSONField(
+        default=dict,
+        blank=True,
+        help_text='US dollars a million tokens: {"MODEL": {"input": 1, "output": 4}}',
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ConnectionQuerySet.as_manager()
 
-    _key_is_new = False
+    key = Sealed()
 
     def __str__(self) -> str:
         return self.name
@@ -73,13 +82,16 @@ class Connection(models.Model):
     def save(self, **options: Any) -> None:
         """A key is never sent to an address other than the one that it was entered for."""
         stored = stored_copy(self)
-        if stored and stored.url != self.url and not self._key_is_new:
-            self.sealed_key = ""
+        if stored and stored.url != self.url and stored.sealed_key == self.sealed_key:
+            self.key = ""
         super().save(**options)
-        self._key_is_new = False
 
     def clean(self) -> None:
-        self.allowed_models = self.allowed_models or []
+        self.allowed_models, self.prices = self.allowed_models or [], self.prices or {}
+        if not isinstance(self.prices, dict):
+            raise ValidationError({"prices": "Give an object that has a price for each model."})
+        for price in self.prices.values():
+            parse(Price, price, "prices")
         if (
             self.default_model
             and isinstance(self.allowed_models, list)
@@ -104,13 +116,11 @@ class Connection(models.Model):
 
     @property
     def api_key(self) -> str:
-        if self.sealed_key:
-            return unseal(self.sealed_key, f"The key of the connection {self}")
-        return self.environment.get("api_key", "")
+        return self.key or self.environment.get("api_key", "")
 
     @api_key.setter
     def api_key(self, key: str) -> None:
-        self.sealed_key, self._key_is_new = seal(key) if key else "", True
+        self.key = key
 
 
 class ModelChoice(models.Model):

@@ -9,7 +9,8 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from agents.models.agent import Agent
-from jobs.models import Run
+from jobs.models import Run, Task
+from jobs.rights import within_reach
 from jobs.text import storable
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.filter(owner=user)
+        return self.filter(within_reach(user, "owner"))
 
 
 class Conversation(models.Model):
@@ -29,10 +30,24 @@ class Conversation(models.Model):
         default=True, editable=False, help_text="A person talks here. If not, it is one run's transcript."
     )
     guard = models.UUIDField(default=uuid.uuid4, editable=False)
+    task = models.ForeignKey(
+        Task,
+        models.SET_NULL,
+        null=True,
+        editable=False,
+        related_name="+",
+        help_text="If its runs continue it.",
+    )
+    lane = models.CharField(max_length=100, default="", editable=False, help_text="Theirs, in that case.")
     wakes = models.IntegerField(default=0, editable=False, help_text="Turns woken since a person last spoke.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = ConversationQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_conversation_a_thread", fields=["task", "lane", "owner"])
+        ]
 
     def __str__(self) -> str:
         return f"conversation {str(self.pk)[:8]}"
@@ -100,6 +115,11 @@ class Message(models.Model):
     def save(self, **options: Any) -> None:
         self.text, self.calls, self.answers = storable((self.text, self.calls, self.answers))
         super().save(**options)
+
+    @property
+    def dated_text(self) -> str:
+        """How a model learns the time, with nothing in a request that changes from step to step."""
+        return f"{self.text}\n\n(Sent {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
 
     @property
     def is_final(self) -> bool:

@@ -79,7 +79,6 @@ def _body(endpoint: Endpoint, request: Request) -> Json:
     messages = [
         {"role": "system", "content": request.instructions},
         *(_message(each) for each in request.messages if each.text or not each.is_final),
-        {"role": "user", "content": request.status},
     ]
     tools = {"tools": [_tool(each) for each in request.tools]} if request.tools else {}
     streaming = {"stream": True, "stream_options": {"include_usage": True}}
@@ -92,7 +91,9 @@ def _message(message: Message) -> Json:
     if message.calls:
         calls = [_call(each) for each in message.calls]
         return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
-    return {"role": "assistant" if message.is_final else "user", "content": message.text}
+    if message.is_final:
+        return {"role": "assistant", "content": message.text}
+    return {"role": "user", "content": message.dated_text}
 
 
 def _call(call: ToolCall) -> Json:

@@ -2,16 +2,22 @@ from decimal import Decimal
 
 import genai_prices
 
+from agents.models.connection import Price
 from agents.providers.types import Endpoint
 from jobs.models.run import Usage
 
 
 def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
-    """In US dollars, from genai-prices' offline list. None if it does not know the server or the model."""
+    """In US dollars, by the connection's prices or else genai-prices' list. None if neither has it."""
+    cached = min(usage.cached_tokens, usage.input_tokens)
+    if endpoint.model in endpoint.prices:
+        price = Price(**endpoint.prices[endpoint.model])
+        read = (usage.input_tokens - cached) * price.input + cached * (
+            price.input if price.cached is None else price.cached
+        )
+        return (read + usage.output_tokens * price.output) / 1_000_000
     tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        input_tokens=usage.input_tokens, output_tokens=usage.output_tokens, cache_read_tokens=cached
     )
     try:
         return genai_prices.calc_price(tokens, endpoint.model, provider_api_url=endpoint.url).total_price

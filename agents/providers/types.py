@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from jobs.models.run import Usage
 
@@ -19,6 +19,7 @@ class Endpoint:
     url: str
     model: str
     api_key: str = field(repr=False)
+    prices: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self.connection}/{self.model}"
@@ -32,12 +33,11 @@ class ToolCall(TypedDict):
 
 @dataclass(frozen=True)
 class Request:
-    """Only `status` changes between steps. It goes last, so that providers can cache the rest."""
+    """Each step's begins as the last one did, so that providers can cache it."""
 
     instructions: str
     tools: Sequence[Tool]
     messages: Sequence[Message]
-    status: str
 
 
 @dataclass

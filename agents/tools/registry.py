@@ -56,22 +56,29 @@ class Tool:
     repeatable: bool
     timeout: float
     activity: str
+    listed: bool
 
     @property
     def built_in(self) -> bool:
-        return self.function.__module__.startswith("agents.")
+        return self.listed and self.function.__module__.startswith("agents.")
 
 
 TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    *, effect: Effect, repeatable: bool | None = None, timeout: float = 60, activity: str = ""
+    *,
+    effect: Effect,
+    repeatable: bool | None = None,
+    timeout: float = 60,
+    activity: str = "",
+    listed: bool = True,
 ) -> Callable[[F], F]:
     """Register `async def name(call, argument: type, ...) -> str`. Its docstring is for the model.
 
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.
+    One that is not `listed` is given out by code, and no agent can ask for it.
     """
 
     def register(function: F) -> F:
@@ -94,6 +101,7 @@ def tool(
             repeatable=effect == "read" if repeatable is None else repeatable,
             timeout=timeout,
             activity=activity or f"Using {name}",
+            listed=listed,
         )
         return function
 

@@ -1,7 +1,7 @@
-from agents.tools.registry import Call, Output, tool
-from agents.web.fetching import fetch
+from agents.tools.registry import Call, Output, ToolError, tool
 from agents.web.reading import read
 from agents.web.searching import search
+from jobs.fetching import FetchError, fetch
 from jobs.schemas import Text
 
 PAGE_LENGTH = 20_000
@@ -18,7 +18,10 @@ async def web_search(call: Call, query: Text) -> str:
 @tool(effect="read", timeout=60, activity="Reading {url}")
 async def web_fetch(call: Call, url: Text) -> Output:
     """Read the main text of a public web page, as Markdown."""
-    download = await fetch(url)
+    try:
+        download = await fetch(url)
+    except FetchError as error:
+        raise ToolError(str(error)) from None
     title, text = await read(download)
     if download.cut_short or len(text) > PAGE_LENGTH:
         text = f"{text[:PAGE_LENGTH]}\n\n[The page goes on. The rest is left out.]"

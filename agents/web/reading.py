@@ -9,7 +9,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 
 from agents.tools.registry import ToolError
-from agents.web.fetching import Download
+from jobs.fetching import Download
 
 EXTRACTOR = Path(__file__).with_name("extractor.py")
 BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")

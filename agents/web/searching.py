@@ -7,7 +7,7 @@ import aiohttp
 from django.conf import settings
 
 from agents.tools.registry import ToolError
-from agents.web.fetching import read_capped
+from jobs.fetching import read_capped
 
 MAX_HITS = 8
 SNIPPET_LENGTH = 400

@@ -1,5 +1,6 @@
 """Celery messages. One holds a run's id and only wakes a worker; the backlog stays in the database."""
 
+import signal
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -12,6 +13,9 @@ from jobs.models import Run
 
 TASK = "nightcrew.run"
 CHAT_QUEUE, BACKGROUND_QUEUE = "chat", "background"
+
+# No signal is ever sent. This one only tells a revoke that the database knows of from one made in Flower.
+OWN_REVOKE = signal.SIGUSR2
 
 # A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
 WINDOW = 8
@@ -51,7 +55,7 @@ def _fill_window(principal_id: int, *, attended: bool) -> None:
 
 
 def revoke_tasks(celery_ids: list[UUID]) -> None:
-    current_app.control.revoke([str(each) for each in celery_ids], terminate=True)
+    current_app.control.revoke([str(each) for each in celery_ids], terminate=True, signal=OWN_REVOKE.name)
 
 
 publisher = Courier(publish_runs)

@@ -1,5 +1,22 @@
+from jobs.models.access import Secret, ServiceAccount
+from jobs.models.command import Command
+from jobs.models.mcp import McpServer
 from jobs.models.run import Event, Run
 from jobs.models.task import Task
+from jobs.models.wiring import Destination, NotificationTarget, Trigger, Webhook
 from jobs.models.worker import Worker
 
-__all__ = ["Event", "Run", "Task", "Worker"]
+__all__ = [
+    "Command",
+    "Destination",
+    "Event",
+    "McpServer",
+    "NotificationTarget",
+    "Run",
+    "Secret",
+    "ServiceAccount",
+    "Task",
+    "Trigger",
+    "Webhook",
+    "Worker",
+]

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from jobs.rights import within_reach
 from jobs.text import storable
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Usage:
 
 class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.filter(principal=user)
+        return self.filter(within_reach(user, "principal"))
 
     def live(self) -> Self:
         return self.filter(status__in=LIVE)
@@ -67,10 +68,27 @@ class Run(models.Model):
 
     principal = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, db_index=False)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
-    key = models.CharField(max_length=100, default="", help_text="Tells it from its parent's other children.")
+    key = models.CharField(max_length=100, default="", help_text="Unique for its parent or its task.")
     cause = models.ForeignKey("self", models.SET_NULL, null=True, related_name="effects")
     task = models.ForeignKey("Task", models.SET_NULL, null=True, related_name="runs", db_index=False)
+    charged_to = models.ForeignKey(
+        "Task",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="Whose ceilings apply.",
+    )
+
     scheduled_for = models.DateTimeField(null=True)
+    context = models.JSONField(default=dict, help_text="From a trigger, a webhook or a precheck.")
+    thread = models.CharField(
+        max_length=200, default="", help_text="The task's conversation that it continues."
+    )
+    admitted = models.BooleanField(default=False, help_text="It has passed its task's ceilings and precheck.")
+    precheck_digest = models.CharField(max_length=64, default="")
+    new_state = models.JSONField(null=True, help_text="Becomes its task's state if it succeeds.")
+    silent = models.BooleanField(default=False, help_text="It has nothing to report.")
 
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
@@ -90,6 +108,7 @@ class Run(models.Model):
     fence = models.UUIDField(null=True, help_text="Made by each claim, and checked by each write.")
     writes = models.IntegerField(default=0, help_text="Committed by the present attempt.")
     attempts = models.IntegerField(default=1, help_text="One, plus the takeovers.")
+    retries = models.IntegerField(default=0, help_text="Tries that failed and were followed by another.")
     stalls = models.IntegerField(default=0, help_text="Takeovers since it last made progress.")
 
     stop = models.JSONField(null=True, help_text="The error that it has been told to end with.")
@@ -112,6 +131,7 @@ class Run(models.Model):
                 fields=["task", "scheduled_for"],
                 condition=Q(scheduled_for__isnull=False),
             ),
+            models.UniqueConstraint(name="one_run_a_delivery", fields=["task", "key"], condition=~Q(key="")),
             models.UniqueConstraint(name="one_child_a_key", fields=["parent", "key"], condition=~Q(key="")),
             models.UniqueConstraint(
                 name="one_holder_a_lane",
@@ -128,6 +148,7 @@ class Run(models.Model):
             models.Index(name="run_newest", fields=["created_at"]),
             models.Index(name="run_of_principal", fields=["principal", "created_at"]),
             models.Index(name="run_of_task", fields=["task", "created_at"]),
+            models.Index(name="run_charges", fields=["charged_to", "finished_at"]),
             models.Index(name="run_by_status", fields=["status", "principal", "created_at"]),
             models.Index(name="run_live_in_guard", fields=["guard"], condition=Q(status__in=LIVE)),
             models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
@@ -139,6 +160,10 @@ class Run(models.Model):
     @property
     def ended(self) -> bool:
         return self.status not in LIVE
+
+    @property
+    def task_timeout(self) -> int | None:
+        return self.task.timeout if self.task else None
 
     @property
     def usage(self) -> Usage:

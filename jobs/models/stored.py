@@ -8,7 +8,7 @@ M = TypeVar("M", bound=models.Model)
 
 
 def stored_copy(thing: M) -> M | None:
-    """The row that a save is about to replace. Django would bring back one that has been deleted meanwhile."""
+    """The row that a save is about to replace. Django would bring back one that was deleted meanwhile."""
     if thing._state.adding:
         return None
     if stored := type(thing)._default_manager.filter(pk=thing.pk).first():

@@ -1,25 +1,47 @@
 from __future__ import annotations
 
+import copy
+import json
 import uuid
+from datetime import datetime
+from decimal import Decimal
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from jobs.guard import locked
+from jobs.models.access import Secret, ServiceAccount
 from jobs.models.names import validate_name
 from jobs.models.stored import stored_copy
 from jobs.registry import find_job
+from jobs.rights import may_act_as
 from jobs.schedules.cron import Schedule
+from jobs.schedules.once import Once
+from jobs.tasks.precheck import Precheck
+from jobs.text import require_storable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+MAX_STATE_BYTES = 16_384
+DAY = 86_400
+TIMING = {"cron", "at", "timezone", "enabled", "paused"}
+WORK = {"kind", "input", "precheck", "run_as_id", "owner_id"}
 
-class TaskQuerySet(models.QuerySet["Task"]):
-    def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.filter(owner=user)
+
+def validate_state(state: object) -> None:
+    require_storable(state)
+    if not isinstance(state, dict) or len(json.dumps(state, ensure_ascii=False).encode()) > MAX_STATE_BYTES:
+        raise ValidationError(f"The state must be a JSON object of at most {MAX_STATE_BYTES:,} bytes.")
+
+
+def _between(low: float, high: float) -> list[Any]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
 
 
 class Task(models.Model):
@@ -36,28 +58,64 @@ class Task(models.Model):
         ALL = "all", "Run every missed tick"
         NONE = "none", "Run none"
 
+    class Conversation(models.TextChoices):
+        FRESH = "fresh", "Start afresh each time"
+        CONTINUE = "continue", "Continue one conversation"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="tasks")
     name = models.CharField(max_length=100, validators=[validate_name])
     kind = models.CharField(max_length=100)
     input = models.JSONField(default=dict, blank=True)
-    cron = models.CharField(max_length=500, blank=True, help_text="Empty means that it is run by hand.")
+    run_as = models.ForeignKey(ServiceAccount, models.PROTECT, null=True, blank=True)
+    secrets = models.ManyToManyField(Secret, blank=True, related_name="tasks")
+    enabled = models.BooleanField(default=True, help_text="If not, only Run now starts it.")
+
+    cron = models.CharField(max_length=500, blank=True)
+    at = models.DateTimeField(null=True, blank=True, help_text="Or one time only.")
     timezone = models.CharField(max_length=64, default="UTC")
-    enabled = models.BooleanField(default=True)
+    paused = models.BooleanField(default=False, help_text="Stops the schedule, but not triggers or webhooks.")
     overlap = models.CharField(
         max_length=10,
         choices=Overlap,
         default=Overlap.SKIP,
-        help_text="When a tick comes while an earlier run is live.",
+        help_text="When a tick finds an earlier run live.",
     )
     catch_up = models.CharField(
         max_length=10, choices=CatchUp, default=CatchUp.ONCE, help_text="After a time with no beat running."
     )
+    catch_up_window = models.IntegerField(
+        default=3600, validators=_between(60, 366 * DAY), help_text="Seconds."
+    )
+
+    timeout = models.IntegerField(
+        null=True, blank=True, validators=_between(1, 30 * DAY), help_text="Seconds, for each try."
+    )
+    retries = models.IntegerField(default=0, validators=_between(0, 20))
+    retry_delay = models.IntegerField(
+        default=10, validators=_between(1, DAY), help_text="Seconds. It doubles."
+    )
+    daily_cost_limit = models.DecimalField(
+        max_digits=12, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(Decimal(0))]
+    )
+    monthly_cost_limit = models.DecimalField(
+        max_digits=12, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(Decimal(0))]
+    )
+    pause_after = models.IntegerField(
+        default=5, validators=_between(0, 1000), help_text="Failures in a row. 0 means never."
+    )
+
+    precheck = models.JSONField(null=True, blank=True, help_text='{"url": "…"} or {"argv": ["…"]}')
+    conversation = models.CharField(max_length=10, choices=Conversation, default=Conversation.FRESH)
+    state = models.JSONField(default=dict, blank=True, validators=[validate_state])
+
+    precheck_digest = models.CharField(max_length=64, default="", editable=False)
+    failures = models.IntegerField("failures in a row", default=0, editable=False)
     next_run_at = models.DateTimeField(null=True, editable=False, db_index=True)
     last_run_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = TaskQuerySet.as_manager()
+    _loaded: dict[str, Any] = {}
 
     class Meta:
         constraints = [models.UniqueConstraint(name="one_task_a_name", fields=["owner", "name"])]
@@ -66,21 +124,69 @@ class Task(models.Model):
         return self.name
 
     def save(self, **options: Any) -> None:
-        """Keep beat's place in the schedule, unless the schedule has changed."""
+        """Write only what the caller has changed. Beat and the task's runs write to this row too."""
+        edited = self._edited()
         with locked(self.pk):
-            stored = stored_copy(self)
-            self.last_run_at = stored.last_run_at if stored else None
-            if stored and stored.schedule == self.schedule:
-                self.next_run_at = stored.next_run_at
-            else:
-                self.next_run_at = self.schedule.after(timezone.now()) if self.schedule else None
+            if stored := stored_copy(self):
+                for name in self._values().keys() - edited:
+                    setattr(self, name, getattr(stored, name))
+            if edited & TIMING:
+                self.next_run_at = next(iter(self.next_times(1)), None)
+            if edited & {"paused", "enabled"}:
+                self.failures = 0
+            if edited & {"precheck", "input"}:
+                self.precheck_digest = ""
             super().save(**options)
+        self._loaded = self._values()
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        before = self._values()
+        super().refresh_from_db(*args, **kwargs)
+        self._loaded = self._loaded | {
+            name: now for name, now in self._values().items() if before.get(name, ...) != now
+        }
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        task = super().from_db(*args, **kwargs)
+        task._loaded = task._values()
+        return task
+
+    def _values(self) -> dict[str, Any]:
+        names = {field.attname for field in self._meta.fields} - self.get_deferred_fields()
+        return {name: copy.deepcopy(getattr(self, name)) for name in names}
+
+    def _edited(self) -> set[str]:
+        return {name for name, value in self._values().items() if self._loaded.get(name, ...) != value}
 
     def clean(self) -> None:
+        """Work that has not been edited is not checked again, so that a broken task can still be stopped."""
+        self.state, edited = self.state or {}, self._edited()
         Schedule.parse(self.cron or "* * * * *", self.timezone)
-        if self.kind and self.owner_id:
-            find_job(self.kind).validate(self.owner, self.input)
+        if self.at and self.cron:
+            raise ValidationError({"at": "Give either cron or at."})
+        if self.at and "at" in edited and self.at <= timezone.now():
+            raise ValidationError({"at": "That time has passed."})
+        if self.kind and self.owner_id and edited & WORK:
+            self.require_editor(self.owner)
+            find_job(self.kind).validate(self.principal, self.input)
+            Precheck.read(self.precheck, self.principal)
 
     @property
-    def schedule(self) -> Schedule | None:
-        return Schedule.parse(self.cron, self.timezone) if self.cron and self.enabled else None
+    def principal(self) -> User:
+        return self.run_as.user if self.run_as else self.owner
+
+    def require_editor(self, user: User) -> None:
+        if not may_act_as(user, self.principal):
+            raise PermissionDenied(f"The task {self} runs as {self.principal}, whom {user} may not act as.")
+
+    @property
+    def schedule(self) -> Schedule | Once | None:
+        if self.cron:
+            return Schedule.parse(self.cron, self.timezone)
+        return Once(self.at) if self.at else None
+
+    def next_times(self, count: int) -> list[datetime]:
+        if self.schedule and self.enabled and not self.paused:
+            return list(islice(self.schedule.ticks(timezone.now()), count))
+        return []

@@ -1,5 +1,7 @@
 import logging
-from typing import Any
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.utils import timezone
@@ -7,21 +9,39 @@ from django_celery_beat.schedulers import DatabaseScheduler
 
 from jobs.outages import is_outage
 from jobs.schedules.firing import fire_due
+from jobs.schedules.periodic import START_TASK, fire_rows
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Scheduler(DatabaseScheduler):
     """Fires the tasks that are due, as well as django-celery-beat's own rows."""
 
+    def setup_schedule(self) -> None:
+        while _unless_database_is_away(super().setup_schedule, otherwise=False) is False:
+            self._initial_read = True
+            time.sleep(1)
+
+    def enabled_models_qs(self) -> Any:
+        return super().enabled_models_qs().exclude(task=START_TASK)
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
-        try:
+        def tick() -> float:
             fire_due(timezone.now())
-            pause: float = super().tick(*args, **kwargs)
-        except Exception as error:
-            if not is_outage(error):
-                raise
-            logger.warning("Waiting for the database: %s", error)
-            connection.close()
-            return 1
-        return min(pause, 1 - timezone.now().microsecond / 1e6)
+            fire_rows()
+            return float(super(Scheduler, self).tick(*args, **kwargs))
+
+        return min(_unless_database_is_away(tick, otherwise=1.0), 1 - timezone.now().microsecond / 1e6)
+
+
+def _unless_database_is_away(work: Callable[[], T], otherwise: T) -> T:
+    try:
+        return work()
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        logger.warning("Waiting for the database: %s", error)
+        connection.close()
+        return otherwise

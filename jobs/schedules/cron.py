@@ -11,6 +11,8 @@ from typing import Self
 from croniter import CroniterBadDateError, croniter
 from django.core.exceptions import ValidationError
 
+from jobs.schedules.words import in_words
+
 SECOND = timedelta(seconds=1)
 NICKNAMES = {
     "@yearly": "0 0 1 1 *",
@@ -34,6 +36,10 @@ class Field:
     def expand(self, text: str) -> str:
         """The values as a plain list. croniter reads some ranges and steps otherwise than cron does."""
         return ",".join(map(str, sorted({value for term in text.split(",") for value in self._values(term)})))
+
+    def simplify(self, text: str) -> str:
+        """cron-descriptor stumbles over ranges in lists, and over steps through names."""
+        return self.expand(text) if "," in text or (self.words and "/" in text) else text
 
     def _values(self, term: str) -> range:
         found = TERM.fullmatch(term)
@@ -75,6 +81,7 @@ FIELDS = (
 
 @dataclass(frozen=True)
 class Schedule:
+    cron: str
     patterns: tuple[str, ...]  # a wall-clock time is a tick if it matches any of them in every field
     zone: zoneinfo.ZoneInfo
     fixed: bool  # names a time of day, so fires once however the clocks change
@@ -87,7 +94,11 @@ class Schedule:
             patterns, fixed = _read(cron)
         except ValueError as error:
             raise ValidationError({"cron": str(error)}) from None
-        return cls(patterns, zoneinfo.ZoneInfo(timezone), fixed)
+        return cls(cron, patterns, zoneinfo.ZoneInfo(timezone), fixed)
+
+    def __str__(self) -> str:
+        texts = _split(self.cron)
+        return f"{in_words(list(map(Field.simplify, FIELDS, texts)), _either_day(texts))} ({self.zone})"
 
     def ticks(self, after: datetime) -> Iterator[datetime]:
         while True:
@@ -134,9 +145,18 @@ def _zone_names() -> set[str]:
     return zoneinfo.available_timezones() - {"localtime"}
 
 
+def _split(cron: str) -> list[str]:
+    return NICKNAMES.get(cron.strip().lower(), cron).lower().split()
+
+
+def _either_day(texts: list[str]) -> bool:
+    """Whether the day of the month or the weekday is enough. Otherwise both must match."""
+    return not texts[2].startswith("*") and not texts[4].startswith("*")
+
+
 @lru_cache(maxsize=4096)
 def _read(cron: str) -> tuple[tuple[str, ...], bool]:
-    texts = NICKNAMES.get(cron.strip().lower(), cron).lower().split()
+    texts = _split(cron)
     if len(texts) not in (5, 6):
         raise ValueError(
             "Give five fields (minute, hour, day of the month, month, weekday), with seconds as a sixth "
@@ -144,7 +164,7 @@ def _read(cron: str) -> tuple[tuple[str, ...], bool]:
         )
     values = [field.expand(text) for field, text in zip(FIELDS, texts, strict=False)]
     patterns = [values]
-    if not texts[2].startswith("*") and not texts[4].startswith("*"):  # then either day will do
+    if _either_day(texts):
         patterns = [[*values[:2], "*", *values[3:]], [*values[:4], "*", *values[5:]]]
     possible = tuple(filter(_ever_matches, map(" ".join, patterns)))
     if not possible:

@@ -1,25 +1,20 @@
 """Turning a task's due ticks into runs, once, however many beats try."""
 
 import logging
-from collections import deque
 from datetime import datetime, timedelta
 from itertools import takewhile
-from typing import Any
-
-from django.db.models.signals import pre_delete
-from django.dispatch import receiver
 
 from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import Task
 from jobs.outages import is_outage
-from jobs.schedules.cron import SECOND, Schedule
 from jobs.starting import enqueue_for, run_of
 
 logger = logging.getLogger(__name__)
 
-ON_TIME = timedelta(minutes=1)
-CATCH_UP_WINDOW = timedelta(hours=1)
+INSTANT = timedelta(microseconds=1)
+ON_TIME_SECONDS = 60
+MAX_CAUGHT_UP = 1000
 
 
 def fire_due(now: datetime) -> None:
@@ -36,44 +31,45 @@ def fire(task: Task, now: datetime) -> None:
     schedule, due = task.schedule, task.next_run_at
     if not (schedule and due):
         return
-    ticks, next_run_at = _ticks_to_run(task, schedule, due, now), schedule.after(now)
+    ticks, next_run_at = _ticks_to_run(task, due, now), next(schedule.ticks(now), None)
     with locked(task.pk):
         unchanged = Task.objects.filter(pk=task.pk, next_run_at=due, cron=task.cron, timezone=task.timezone)
         if not unchanged.update(next_run_at=next_run_at):
             return
-        task.refresh_from_db()
+        task = Task.objects.get(pk=task.pk)
         # A clock that is behind can set the schedule back to a tick that has fired.
         fired = set(task.runs.filter(scheduled_for__gte=due).values_list("scheduled_for", flat=True))
-        ticks = [tick for tick in ticks if tick not in fired]
         if due not in ticks and due not in fired:
-            until = ticks[0] if ticks else next_run_at
-            gap = f"from {due:%Y-%m-%d %H:%M:%S} to before {until:%Y-%m-%d %H:%M:%S} UTC"
+            gap = f"from {due:%Y-%m-%d %H:%M:%S} until {ticks[0] if ticks else now:%Y-%m-%d %H:%M:%S} UTC"
             lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")
-        _start(task, ticks)
+        start_ticks(task, [tick for tick in ticks if tick not in fired])
 
 
-def _ticks_to_run(task: Task, schedule: Schedule, due: datetime, now: datetime) -> list[datetime]:
-    window = ON_TIME if task.catch_up == Task.CatchUp.NONE else CATCH_UP_WINDOW
-    ticks = takewhile(lambda tick: tick <= now, schedule.ticks(max(due - SECOND, now - window)))
-    return list(ticks if task.catch_up == Task.CatchUp.ALL else deque(ticks, maxlen=1))
+def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
+    """The latest that are due. Looks back further and further, so that a long gap costs little."""
+    window = ON_TIME_SECONDS if task.catch_up == Task.CatchUp.NONE else task.catch_up_window
+    wanted = MAX_CAUGHT_UP if task.catch_up == Task.CatchUp.ALL else 1
+    earliest, span = max(due - INSTANT, now - timedelta(seconds=window)), timedelta(seconds=2)
+    while True:
+        start = max(earliest, now - span)
+        ticks = list(takewhile(lambda tick: tick <= now, task.schedule.ticks(start) if task.schedule else []))
+        if len(ticks) >= wanted or start == earliest:
+            return ticks[-wanted:]
+        span *= 2
 
 
-def _start(task: Task, ticks: list[datetime]) -> None:
+def start_ticks(task: Task, ticks: list[datetime]) -> None:
     """Ticks that are caught up together queue behind one another, rather than count as overlapping."""
-    live = list(task.runs.live().order_by("-created_at")) if ticks else []
-    if live and task.overlap == Task.Overlap.SKIP:
+    with locked(task.pk):
+        live = list(task.runs.live().order_by("-created_at")) if ticks else []
+        if live and task.overlap == Task.Overlap.SKIP:
+            for tick in ticks:
+                lifecycle.skip(
+                    run_of(task, scheduled_for=tick), "overlap", f"Run {live[-1].pk} had not ended."
+                )
+            return
+        if task.overlap == Task.Overlap.REPLACE:
+            for run in live:
+                lifecycle.abort(run, "Replaced by the task's next tick.")
         for tick in ticks:
-            lifecycle.skip(run_of(task, scheduled_for=tick), "overlap", f"Run {live[-1].pk} had not ended.")
-        return
-    if task.overlap == Task.Overlap.REPLACE:
-        for run in live:
-            lifecycle.abort(run, "Replaced by the task's next tick.")
-    for tick in ticks:
-        enqueue_for(task, run_of(task, scheduled_for=tick))
-
-
-@receiver(pre_delete, sender=Task)
-def abort_runs_of_deleted_task(instance: Task, **_: Any) -> None:
-    with locked(instance.pk):
-        for run in instance.runs.live().order_by("-created_at"):
-            lifecycle.abort(run, f"Its task, {instance}, was deleted.")
+            enqueue_for(task, run_of(task, scheduled_for=tick))

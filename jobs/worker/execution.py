@@ -9,6 +9,7 @@ from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import Failed, HandOver, Wait
 from jobs.registry import find_job
+from jobs.tasks.admission import admit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -43,6 +44,8 @@ async def _perform(attempt: Attempt) -> Result:
     try:
         job = find_job(run.kind)
         input = await query(lambda: job.parse(run.principal, run.input))
+        if run.task_id:
+            await admit(attempt)
         return job.result_type.model_validate(await job.function(attempt, input)).model_dump(mode="json")
     except (Failed, Wait):
         raise

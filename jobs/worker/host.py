@@ -74,13 +74,14 @@ class Host:
             del self.attempts[fence]
         return await query(Run.objects.filter(pk=run_id).defer("input", "result").first)
 
-    async def abort(self, run_id: UUID) -> None:
-        """Act on a revoke. Most come from `lifecycle.stop`, whose reason then stands."""
+    def interrupt(self, celery_id: UUID) -> None:
+        """If the run has been marked as stopping, the reason given there stands."""
         for attempt in self._claimed():
-            if attempt.run.pk == run_id:
+            if attempt.run.celery_id == celery_id:
                 attempt.interrupt(Failed(ABORTED, REVOKED))
-        run = await query(Run.objects.filter(pk=run_id, stop__isnull=True).first)
-        if run:
+
+    async def abort(self, run_id: UUID) -> None:
+        if run := await query(Run.objects.filter(pk=run_id).first):
             await query(lifecycle.abort, run, REVOKED)
 
     def drain(self) -> None:

@@ -32,9 +32,11 @@ class Pool(thread.TaskPool):
     def on_ready(self, sender: Any, **_: Any) -> None:
         self.slots.consumer = sender
 
-    def on_revoked(self, request: Any, **_: Any) -> None:
+    def on_revoked(self, request: Any, signum: int | None, **_: Any) -> None:
         if request.task == dispatch.TASK:
-            self.host.submit(self.host.abort(UUID(request.args[0])))
+            self.host.loop.call_soon_threadsafe(self.host.interrupt, UUID(request.id))
+            if signum != dispatch.OWN_REVOKE:
+                self.host.submit(self.host.abort(UUID(request.args[0])))
 
     def on_shutting_down(self, **_: Any) -> None:
         self.host.drain()

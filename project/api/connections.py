@@ -1,20 +1,11 @@
 from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.permissions import DjangoModelPermissions
 
 from agents.models import Connection
 from agents.models.connection import validate_key
 from project.api.named import NamedViewSet
 from project.api.parsing import Thing
-
-
-class OperatorsOnly(DjangoModelPermissions):
-    """Django's model permissions, for reading too."""
-
-    perms_map = {
-        **DjangoModelPermissions.perms_map,
-        **{method: ["%(app_label)s.view_%(model_name)s"] for method in ("GET", "HEAD", "OPTIONS")},
-    }
+from project.api.permissions import OperatorsOnly
 
 
 class ConnectionSerializer(Thing[Connection]):
@@ -34,6 +25,7 @@ class ConnectionSerializer(Thing[Connection]):
             "has_key",
             "default_model",
             "allowed_models",
+            "prices",
             "created_at",
         ]
 

@@ -5,6 +5,7 @@ from django.db import models
 from django.http import Http404
 from rest_framework import viewsets
 
+from jobs.rights import may_act_as
 from project.api.authentication import user_of
 
 M = TypeVar("M", bound=models.Model)
@@ -13,7 +14,7 @@ METHODS = ["get", "post", "patch", "delete", "head", "options"]
 
 
 class NamedViewSet(viewsets.ModelViewSet[M]):
-    """Things that are addressed by name. A superuser reaches another user's with `?owner=`."""
+    """Things that are addressed by name. `?owner=` reaches those of a user that one may act as."""
 
     lookup_field = "name"
     lookup_value_regex = "[^/]+"
@@ -25,6 +26,6 @@ class NamedViewSet(viewsets.ModelViewSet[M]):
         name = self.request.query_params.get("owner", user.username)
         if name == user.username:
             return user
-        if user.is_superuser and (other := User.objects.filter(username=name).first()):
+        if (other := User.objects.filter(username=name).first()) and may_act_as(user, other):
             return other
         raise Http404("No such owner.")

@@ -1,11 +1,12 @@
 """Strict reading of requests: nothing unknown is ignored, and nothing is changed on its way in."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import IO, Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
@@ -52,16 +53,26 @@ class Thing(Strict, serializers.ModelSerializer[M]):
     def create(self, validated_data: dict[str, Any]) -> M:
         return self.update(cast("type[M]", self.Meta.model)(), validated_data)
 
+    @transaction.atomic
     def update(self, instance: M, validated_data: dict[str, Any]) -> M:
-        for name, value in validated_data.items():
-            try:
-                setattr(instance, name, value)
-            except ValidationError as error:
-                raise ValidationError({name: error.messages}) from None
+        sets = {field.name for field in instance._meta.many_to_many} & validated_data.keys()
+        for name in validated_data.keys() - sets:
+            with blaming(name):
+                setattr(instance, name, validated_data[name])
         instance.clean()
         try:
             instance.validate_constraints()
         except ValidationError:
             raise ValidationError({"name": "This name is taken."}) from None
         instance.save()
+        for name in sets:
+            getattr(instance, name).set(validated_data[name])
         return instance
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise ValidationError({field: error.messages}) from None

@@ -12,7 +12,7 @@ from django.views import defaults
 from rest_framework import exceptions as rest
 
 from jobs.outages import is_outage
-from jobs.outcomes import Refused
+from jobs.outcomes import Failed, Refused
 
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
 
@@ -34,7 +34,7 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
             return problem(403, str(error))
         case Http404():
             return problem(404, str(error) or "Not found.")
-        case Refused():
+        case Refused() | Failed():
             return problem(409, str(error))
         case ProtectedError():
             kinds = sorted({str(each._meta.verbose_name_plural) for each in error.protected_objects})

@@ -5,9 +5,9 @@ from rest_framework.response import Response
 
 from agents.choosing import model_of
 from agents.models import RoleModel
-from project.api.connections import OperatorsOnly
 from project.api.named import METHODS
 from project.api.parsing import Thing
+from project.api.permissions import OperatorsOnly
 
 
 class RoleSerializer(Thing[RoleModel]):

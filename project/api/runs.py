@@ -1,12 +1,14 @@
 from typing import Any
+from uuid import UUID
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q, QuerySet
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -14,6 +16,8 @@ from agents import starting
 from agents.models import Assignment, Conversation
 from jobs import lifecycle
 from jobs.models import Run
+from jobs.processes.output import log_path
+from jobs.tasks import memory
 from project.api.authentication import user_of
 from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
 from project.api.idempotency import KEY_PARAMETER, accept
@@ -42,6 +46,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         model = Run
         fields = [
             *("id", "kind", "status", "input", "result", "error", "activity", "usage", "attempts"),
+            *("retries", "silent"),
             *("principal", "parent", "cause", "conversation", "transcript", "task", "scheduled_for", "steer"),
             *("celery_id", "created_at", "started_at", "finished_at"),
         ]
@@ -74,6 +79,7 @@ class WaitSerializer(Strict):
 class RunFilter(filters.FilterSet):
     task = filters.CharFilter("task__name")
     parent = filters.UUIDFilter()
+    cause = filters.UUIDFilter()
     conversation = filters.UUIDFilter(method="of_conversation")
 
     class Meta:
@@ -84,10 +90,16 @@ class RunFilter(filters.FilterSet):
         return runs.filter(Q(assignment__speaks_in=value) | Q(assignment__steers=value))
 
 
+class TextRenderer(BaseRenderer):
+    media_type = "text/plain"
+    format = "txt"
+
+
 class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     queryset = Run.objects.none()
     serializer_class = RunSerializer
     filterset_class = RunFilter
+    run_token_actions = ("create", "set_state")
 
     def get_queryset(self) -> QuerySet[Run]:
         runs = Run.objects.visible_to(user_of(self.request))
@@ -97,19 +109,19 @@ class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     def create(self, request: Request) -> Response:
         asked = NewRunSerializer.read(request.data)
 
-        def start() -> Any:
-            user, steers = user_of(request), None
-            if asked["conversation"]:
-                steers = Conversation.objects.visible_to(user).filter(pk=asked["conversation"]).first()
-                if steers is None:
-                    raise ValidationError({"conversation": "No such conversation."})
-            # The job's outcome goes to the conversation's owner, so it runs as them too.
-            principal = steers.owner if steers else user
-            return RunSerializer(
-                starting.send_out(asked["kind"], asked["input"], steers=steers, principal=principal)
-            ).data
+        return accept(request, lambda: RunSerializer(self._start(**asked)).data)
 
-        return accept(request, start)
+    def _start(self, kind: str, input: object, conversation: UUID | None) -> Run:
+        user, parent = user_of(self.request), self.request.auth
+        if conversation is None:
+            return starting.send_out(kind, input, steers=None, principal=user, parent=parent)
+        if parent:
+            raise PermissionDenied("A run's token cannot steer a conversation.")
+        steers = Conversation.objects.visible_to(user).filter(pk=conversation).first()
+        if steers is None:
+            raise ValidationError({"conversation": "No such conversation."})
+        # The job's outcome goes to the conversation's owner, so it runs as them too.
+        return starting.send_out(kind, input, steers=steers, principal=steers.owner)
 
     @extend_schema(parameters=[WaitSerializer])
     def retrieve(self, request: Request, pk: str) -> Response:
@@ -137,3 +149,28 @@ class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
         run = self.get_object()
         is_live = Run.objects.live().filter(pk=pk).exists
         return timeline(request, Run.objects.filter(pk=pk), run.guard, is_over=lambda: not is_live())
+
+    @extend_schema(responses={(200, "text/plain"): str})
+    @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
+    def log(self, request: Request, pk: str) -> HttpResponse:
+        path = log_path(self.get_object())
+        return HttpResponse(path.read_bytes() if path.exists() else b"", "text/plain; charset=utf-8")
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def context(self, request: Request, pk: str) -> Response:
+        return Response(self.get_object().context)
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def state(self, request: Request, pk: str) -> Response:
+        return Response(memory.state_of(self.get_object()))
+
+    @extend_schema(request=dict, responses=dict)
+    @state.mapping.put
+    def set_state(self, request: Request, pk: str) -> Response:
+        run = self.get_object()
+        if request.auth and request.auth != run:
+            raise PermissionDenied("A run's token can set only that run's state.")
+        memory.set_state(run, dict(request.data))
+        return Response(request.data)

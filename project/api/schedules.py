@@ -1,8 +1,11 @@
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,15 +29,25 @@ class PreviewSerializer(Strict):
         return after
 
 
+class ScheduleSerializer(serializers.Serializer[Any]):
+    description = serializers.CharField()
+    times = serializers.ListField(child=serializers.DateTimeField())
+
+
+def described(schedule: object, times: Iterable[datetime], zone: str) -> dict[str, object]:
+    return {
+        "description": str(schedule),
+        "times": [each.astimezone(ZoneInfo(zone)).isoformat() for each in times],
+    }
+
+
 class PreviewView(APIView):
     @extend_schema(
         parameters=[PreviewSerializer],
-        responses=inline_serializer(
-            "Times", {"times": serializers.ListField(child=serializers.DateTimeField())}
-        ),
+        responses=ScheduleSerializer,
     )
     def get(self, request: Request) -> Response:
         asked = PreviewSerializer.read(request.query_params)
         schedule = Schedule.parse(asked["cron"], asked["timezone"])
         ticks = islice(schedule.ticks(asked.get("after") or timezone.now()), asked["count"])
-        return Response({"times": [tick.astimezone(schedule.zone).isoformat() for tick in ticks]})
+        return Response(described(schedule, ticks, asked["timezone"]))

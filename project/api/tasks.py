@@ -1,33 +1,98 @@
 from typing import Any
 
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.models import Task
+from jobs.models import Destination, Secret, ServiceAccount, Task
 from jobs.starting import run_now
+from project.api import wiring
+from project.api.authentication import user_of
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
-from project.api.parsing import Strict, Thing
+from project.api.parsing import Strict, Thing, blaming
 from project.api.runs import RunSerializer
+from project.api.schedules import ScheduleSerializer, described
+
+
+class OwnSecret(serializers.SlugRelatedField[Secret]):
+    def get_queryset(self) -> QuerySet[Secret]:
+        return Secret.objects.filter(owner=self.context["view"].owner)
+
+
+@extend_schema_field(str)
+class AccountName(serializers.SlugRelatedField[ServiceAccount]):
+    pass
+
+
+class Moment(serializers.DateTimeField):
+    def enforce_timezone(self, value: Any) -> Any:
+        if value.tzinfo is None:
+            raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
+        return super().enforce_timezone(value)
 
 
 class TaskSerializer(Thing[Task]):
     owner = serializers.CharField(read_only=True)
     cron = serializers.CharField(max_length=500, required=False, allow_blank=True, allow_null=True)
+    at = Moment(required=False, allow_null=True)
+    schedule = serializers.SerializerMethodField()
+    run_as = AccountName(
+        "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
+    )
+    secrets = OwnSecret("name", many=True, required=False)
+    triggers = wiring.TriggerSerializer(many=True, required=False)
+    deliver = wiring.DestinationSerializer(source="destinations", many=True, required=False)
+    webhook = wiring.WebhookSerializer(required=False, allow_null=True)
+
+    _saved_destinations: list[Destination] | None = None
 
     class Meta:
         model = Task
         fields = [
-            *("name", "owner", "kind", "input", "cron", "timezone", "enabled", "overlap", "catch_up"),
-            *("next_run_at", "last_run_at", "created_at"),
+            *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
+            *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
+            *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
+            *("precheck", "conversation", "state", "triggers", "deliver", "webhook"),
+            *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
 
     def validate_cron(self, cron: str | None) -> str:
         return cron or ""
+
+    @extend_schema_field(ScheduleSerializer(allow_null=True))
+    def get_schedule(self, task: Task) -> dict[str, object] | None:
+        return described(task.schedule, task.next_times(3), task.timezone) if task.schedule else None
+
+    @transaction.atomic
+    def update(self, instance: Task, validated_data: dict[str, Any]) -> Task:
+        parts = {
+            name: validated_data.pop(name)
+            for name in ("triggers", "destinations", "webhook")
+            if name in validated_data
+        }
+        task = super().update(instance, validated_data)
+        if "triggers" in parts:
+            with blaming("triggers"):
+                wiring.set_triggers(task, parts["triggers"])
+        if "destinations" in parts:
+            with blaming("deliver"):
+                self._saved_destinations = wiring.set_destinations(task, parts["destinations"])
+        if "webhook" in parts:
+            with blaming("webhook"):
+                wiring.set_webhook(task, parts["webhook"])
+        return task
+
+    def to_representation(self, instance: Task) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        if self._saved_destinations:  # only these instances know their new secrets
+            shown["deliver"] = wiring.DestinationSerializer(self._saved_destinations, many=True).data
+        return shown
 
 
 class RunNowSerializer(Strict):
@@ -39,7 +104,16 @@ class TaskViewSet(NamedViewSet[Task]):
     serializer_class = TaskSerializer
 
     def get_queryset(self) -> QuerySet[Task]:
-        return self.owner.tasks.all()
+        tasks = self.owner.tasks.select_related("run_as__user", "webhook")
+        return (
+            tasks.prefetch_related("secrets", "triggers__task", "destinations__target")
+            if self.action == "list"
+            else tasks
+        )
+
+    def check_object_permissions(self, request: Request, obj: Task) -> None:
+        if request.method in ("PATCH", "POST"):
+            obj.require_editor(user_of(request))
 
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=self.owner)

@@ -5,9 +5,13 @@ from rest_framework.routers import SimpleRouter
 from project.api.agents import AgentViewSet
 from project.api.connections import ConnectionViewSet
 from project.api.conversations import ConversationViewSet
+from project.api.facilities import McpServerViewSet, NotificationTargetViewSet
+from project.api.hooks import HookView
 from project.api.roles import RoleViewSet
 from project.api.runs import RunViewSet
 from project.api.schedules import PreviewView
+from project.api.secrets import SecretViewSet
+from project.api.service_accounts import ServiceAccountViewSet
 from project.api.tasks import TaskViewSet
 
 router = SimpleRouter()
@@ -17,9 +21,14 @@ router.register("agents", AgentViewSet)
 router.register("conversations", ConversationViewSet)
 router.register("connections", ConnectionViewSet)
 router.register("roles", RoleViewSet)
+router.register("secrets", SecretViewSet)
+router.register("service-accounts", ServiceAccountViewSet)
+router.register("mcp-servers", McpServerViewSet)
+router.register("notification-targets", NotificationTargetViewSet)
 
 urlpatterns = [
     *router.urls,
+    path("hooks/<uuid:address>/", HookView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
     path("schema/", SpectacularAPIView.as_view()),
 ]

@@ -6,6 +6,8 @@ from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
+from jobs.models import ServiceAccount
+from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, Record
 from project.models import IdempotencyKey, Token
 
@@ -35,6 +37,17 @@ class TokenPage(OwnedPage):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        tokens = super().get_queryset(request)
+        return tokens if user_of(request).is_superuser else tokens.filter(user=request.user)
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Not for a service account: the token would outlast its maker's membership."""
+        field = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        if not user_of(request).is_superuser:
+            field.queryset = field.queryset.filter(pk=request.user.pk)
+        return field
+
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         messages.warning(request, f"Copy the token now, since it is not shown again: {obj.issue()}")
 
@@ -43,3 +56,15 @@ class TokenPage(OwnedPage):
 class IdempotencyKeyPage(Record, OwnedPage):
     owner_path = "user"
     list_display = ["key", "user", "created_at"]
+
+
+@admin.register(ServiceAccount)
+class ServiceAccountPage(Page):
+    """For superusers alone: whoever can make one can act as any user."""
+
+    list_display = ["user", "created_at"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user_of(request).is_superuser
+
+    has_add_permission = has_change_permission = has_delete_permission = has_view_permission

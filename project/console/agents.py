@@ -1,16 +1,14 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.decorators import display
-from unfold.widgets import UnfoldAdminPasswordWidget
 
 from agents.models import Agent, Connection, RoleModel
 from agents.models.connection import validate_key
 from project.api.authentication import user_of
-from project.console.base import OwnedPage, Page
+from project.console.base import OwnedPage, Page, SecretForm, secret_field
 
 
 @admin.register(Agent)
@@ -34,19 +32,12 @@ class AgentPage(OwnedPage):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
-class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
-    new_key = forms.CharField(
-        label="API key",
-        required=False,
+class ConnectionForm(SecretForm):
+    key = secret_field(
+        "API key",
         validators=[validate_key],
-        widget=UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"}),
         help_text="Never shown again. Left empty, the stored key stays, unless you change the address.",
     )
-
-    def save(self, commit: bool = True) -> Any:
-        if self.cleaned_data["new_key"]:
-            self.instance.api_key = self.cleaned_data["new_key"]
-        return super().save(commit)
 
 
 @admin.register(Connection)

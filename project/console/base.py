@@ -4,14 +4,17 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminPasswordWidget
 
 from jobs.outcomes import Refused
+from jobs.rights import within_reach
 from project.api.authentication import user_of
 
 
@@ -54,7 +57,7 @@ class OwnedPage(Page):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         things: QuerySet[Any] = super().get_queryset(request)
-        return things if user_of(request).is_superuser else things.filter(**{self.owner_path: request.user})
+        return things.filter(within_reach(user_of(request), self.owner_path))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
@@ -75,8 +78,8 @@ class OwnedPage(Page):
         return {self.owner_path: request.user.pk}
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name == self.owner_path and not user_of(request).is_superuser:
-            kwargs["queryset"] = db_field.related_model.objects.filter(pk=request.user.pk)
+        if db_field.name == self.owner_path:
+            kwargs["queryset"] = db_field.related_model.objects.filter(within_reach(user_of(request), "pk"))
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
@@ -91,6 +94,25 @@ class Record:
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
+
+
+class SecretForm(forms.ModelForm):  # type: ignore[type-arg]
+    """Each declared field sets the attribute of its name, unless it is left empty. It is never filled in."""
+
+    def clean(self) -> None:
+        for name in self.declared_fields:
+            try:
+                if self.cleaned_data.get(name):
+                    setattr(self.instance, name, self.cleaned_data[name])
+            except ValidationError as error:
+                self.add_error(name, error)
+        super().clean()
+
+
+def secret_field(label: str, **options: Any) -> forms.CharField:
+    widget = UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"})
+    options = {"help_text": "Never shown again. Left empty, the stored one stays."} | options
+    return forms.CharField(label=label, required=False, widget=widget, **options)
 
 
 def as_text(value: object) -> str:

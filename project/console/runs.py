@@ -6,7 +6,7 @@ from unfold.decorators import action, display
 
 from agents.starting import retry
 from jobs import lifecycle
-from jobs.models import Event, Run, Worker
+from jobs.models import Command, Event, Run, Worker
 from project.console.base import OwnedPage, Page, Record, as_text
 
 COLOURS = {"running": "info", "waiting": "warning", "succeeded": "success", "failed": "danger"}
@@ -82,6 +82,13 @@ class EventPage(Record, OwnedPage):
     list_display = ["at", "type", "run", "data"]
     list_select_related = ["run"]
     show_full_result_count = False
+
+
+@admin.register(Command)
+class CommandPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["started_at", "run", "argv", "host", "exit_code", "output_bytes"]
+    list_select_related = ["run"]
 
 
 @admin.register(Worker)

@@ -20,7 +20,7 @@ def test_a_chat_costs_one_call_a_reply_and_keeps_its_prefix(api, model):
     bodies = [step.requests[0].body for step in steps]
     assert len(model.requests) - before == 3
     for earlier, later in pairwise(bodies):
-        kept = earlier["messages"][:-1]
+        kept = earlier["messages"]
         assert (later["messages"][: len(kept)], later["tools"]) == (kept, earlier["tools"])
 
 

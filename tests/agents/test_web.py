@@ -7,7 +7,7 @@ import pytest
 
 from agents.tools.registry import ToolError
 from agents.tools.web import web_fetch, web_search
-from agents.web import fetching
+from jobs import fetching
 from tests.harness.site import Site, article
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.faults.conftest import LEASE_SECONDS
 from tests.harness.model import say, stall
-from tests.harness.waiting import until
+from tests.harness.waiting import free_port, listens, until
 
 
 def outage(service, how):
@@ -101,3 +101,26 @@ def test_a_worker_that_cannot_renew_its_lease_makes_no_model_call(stack, api, mo
         time.sleep(1)
         assert second.requests == []
     assert api.ended(run)["attempts"] == 1
+
+
+def test_processes_that_start_while_both_services_are_away_wait_for_them(stack, api):
+    api.post("tasks/", name="ticking", kind="errand", cron="* * * * * *")
+    ends = [outage(service, "crash") for service in (stack.postgres, stack.redis)]
+    try:
+        beat, worker, web = (
+            stack.spawn("beat"),
+            stack.spawn("worker"),
+            stack.spawn("web", "--port", port := free_port()),
+        )
+        until(
+            lambda: (
+                "Waiting" in stack.output(beat)
+                and "heartbeat failed" in stack.output(worker)
+                and listens(port)
+            )
+        )
+    finally:
+        for end in ends:
+            end()
+    until(lambda: api.list("runs/", task="ticking", status="succeeded"))
+    assert [process.poll() for process in (beat, worker, web)] == [None] * 3

@@ -2,6 +2,8 @@ import signal
 import threading
 import time
 import uuid
+from datetime import datetime
+from itertools import pairwise
 
 import psutil
 import psycopg
@@ -9,6 +11,7 @@ import redis
 
 from tests.faults.conftest import LEASE_SECONDS
 from tests.harness.model import Step, say, stall, use
+from tests.harness.tree import Tree
 from tests.harness.waiting import until
 
 
@@ -168,3 +171,29 @@ def test_a_process_that_freezes_while_it_waits_for_a_guard_never_gets_it(stack, 
         waiter.send_signal(signal.SIGSTOP)
         time.sleep(0.3)
     assert stack.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
+
+
+def test_a_commands_processes_end_with_its_worker_and_it_is_not_run_again(stack, api, tmp_path):
+    worker, tree = stack.start_worker(), Tree(tmp_path)
+    run = api.post(f"tasks/{api.task('command', {'argv': tree.argv}, retries=3)}/run/")["id"]
+    until(tree.is_up)
+    stack.kill(worker)
+    until(tree.is_gone)
+    stack.start_worker()
+    assert (api.ended(run)["error"]["code"], tree.is_gone()) == ("lost", True)
+
+
+def test_two_beats_start_a_periodic_rows_task_once_an_interval(stack, api):
+    task = api.task("errand", {}, overlap="allow")
+    script = (
+        "from django_celery_beat.models import *;"
+        "every = IntervalSchedule.objects.create(every=2, period='seconds');"
+        f"PeriodicTask.objects.create(name='row', task='nightcrew.start_task', interval=every,"
+        f" args='[\"{task}\"]')"
+    )
+    stack.command("shell", "-c", script)
+    stack.spawn("beat"), stack.spawn("beat")
+    runs = until(lambda: len(found := api.list("runs/", task=task)) >= 4 and found)
+    stack.sql("DELETE FROM django_celery_beat_periodictask")
+    times = sorted(datetime.fromisoformat(run["scheduled_for"]) for run in runs)
+    assert min(later - earlier for earlier, later in pairwise(times)).seconds >= 1

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import uuid
 
 import httpx2
 
@@ -42,6 +43,16 @@ class Client:
 
     def ask(self, prompt, **input):
         return self.start("agent", prompt=prompt, **input)
+
+    def task(self, kind, input, **options):
+        """Make one, and return its name."""
+        return self.post("tasks/", name=f"task-{uuid.uuid4().hex[:8]}", kind=kind, input=input, **options)[
+            "name"
+        ]
+
+    def run_now(self, task, **input):
+        """Return the run once it has ended."""
+        return self.ended(self.post(f"tasks/{task}/run/", input=input)["id"])
 
     def run(self, run):
         return self.get(f"runs/{run}/")

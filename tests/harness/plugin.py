@@ -13,7 +13,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from agents.tools.registry import Call, tool
-from agents.web.fetching import fetch
+from jobs.fetching import fetch
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema

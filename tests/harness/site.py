@@ -1,5 +1,6 @@
 import asyncio
 import uuid
+from collections import defaultdict
 
 from aiohttp import web
 
@@ -19,7 +20,7 @@ class Site(Server):
     """A web site that is also a SearXNG, which finds the pages that have been given a `found_by`."""
 
     def __init__(self):
-        self.pages, self.findings, self.visits = {}, {}, []
+        self.pages, self.findings, self.visits, self.posts = {}, {}, [], defaultdict(list)
 
     def page(
         self, body="", *, path=None, kind="text/html; charset=utf-8", found_by=None, gate=None, **answer
@@ -39,6 +40,8 @@ class Site(Server):
         self.visits.append(http.path)
         if http.path == "/search" and http.query["format"] == "json":
             return web.json_response({"results": self.findings.get(http.query["q"], [])})
+        if http.method == "POST":
+            self.posts[self.url + http.path].append((dict(http.headers), await http.read()))
         gate, answer = self.pages.get(http.path, (None, {"status": 404}))
         while gate and not gate.is_set():  # noqa: ASYNC110
             await asyncio.sleep(0.01)

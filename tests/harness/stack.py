@@ -37,6 +37,7 @@ class Stack(contextlib.ExitStack):
             "TMPDIR": str(self.folder),
             "PYTHONPATH": str(ROOT),
             "NIGHTCREW_HOME": str(self.folder / "home"),
+            "NIGHTCREW_PUBLIC_URL": self.url,
             "NIGHTCREW_PLUGINS": "tests.harness.plugin",
             "OPENAI_BASE_URL": f"{self.model.url}/v1",
             "OPENAI_API_KEY": API_KEY,

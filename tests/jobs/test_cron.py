@@ -1,3 +1,4 @@
+import contextlib
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -5,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from cronsim import CronSim, CronSimError
 from django.core.exceptions import ValidationError
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from jobs.schedules.cron import Schedule
@@ -94,3 +95,25 @@ def test_ticks_agree_with_cronsim_across_clock_changes(cron, change, minutes):
         assume(False)
     expected = list(dict.fromkeys(tick.astimezone(UTC) for tick in islice(oracle, 12)))
     assert list(islice(Schedule.parse(cron, zone).ticks(after), len(expected))) == expected
+
+
+@pytest.mark.parametrize(
+    ("cron", "words"),
+    [
+        ("30 7 * * MON-FRI", "At 07:30, Monday through Friday"),
+        ("* * * * * */5", "Every 5 seconds"),
+        ("@weekly", "At 00:00, only on Sunday"),
+        ("0 12 13 * fri", "At 12:00, on day 13 of the month; and at 12:00, on Friday"),
+    ],
+)
+def test_a_schedule_in_words(cron, words):
+    assert str(Schedule.parse(cron, "Europe/Berlin")) == f"{words} (Europe/Berlin)"
+
+
+@settings(max_examples=300)
+@given(CRONS)
+@example("* * * * */7")
+@example("* 0,0-1/1 * * *")
+def test_every_schedule_has_words(cron):
+    with contextlib.suppress(ValidationError):
+        assert str(Schedule.parse(cron, "UTC")).startswith(("At ", "Every ", "Minutes "))

@@ -1,10 +1,14 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
+from django_celery_beat.schedulers import ModelEntry
 
 from jobs.models import Task
 from jobs.outcomes import Refused
 from jobs.schedules.firing import fire, fire_due
+from jobs.schedules.periodic import START_TASK, fire_rows
 from jobs.starting import run_now
 from tests.harness.by_hand import claim, finish, status
 
@@ -128,3 +132,45 @@ def test_an_edit_does_not_bring_back_a_deleted_task(make):
     Task.objects.all().delete()
     with pytest.raises(Refused, match="deleted"):
         task.save()
+
+
+def test_a_wider_window_catches_up_on_more(make):
+    task = make(catch_up="all", catch_up_window=2 * 3600)
+    fire_due(task.next_run_at + 100.5 * TICK)
+    assert history(task) == [(0, "missed"), *[(n, "queued") for n in range(89, 101)]]
+
+
+@pytest.mark.parametrize(("hours_late", "outcome"), [(0, "queued"), (0.5, "queued"), (2, "missed")])
+def test_a_one_off_fires_once(user, hours_late, outcome):
+    task = Task.objects.create(owner=user, name="t", kind="errand", at=timezone.now() + TICK)
+    for _ in range(2):
+        fire_due(task.at + timedelta(hours=hours_late))
+    assert (history(task), Task.objects.get().next_run_at) == ([(0, outcome)], None)
+
+
+def test_a_paused_schedule_makes_no_ticks_and_no_gap(make):
+    task = make(paused=True)
+    fire_due(timezone.now() + 3 * TICK)
+    assert run_now(task) == task.runs.get()
+    task.paused = False
+    task.save()
+    assert task.next_run_at > timezone.now()
+
+
+def test_a_periodic_row_starts_its_task_once_whichever_beats_see_it(user, monkeypatch):
+    task = Task.objects.create(owner=user, name="t", kind="errand", overlap="allow")
+    hourly = IntervalSchedule.objects.create(every=1, period="hours")
+    for name in ("nope", "t"):
+        due = {"interval": hourly, "last_run_at": timezone.now() - timedelta(hours=2)}
+        PeriodicTask.objects.create(name=name, task=START_TASK, args=f'["{name}"]', **due)
+    is_due, rivals = ModelEntry.is_due, [fire_rows]
+
+    def let_a_rival_in_first(entry):
+        if rivals:
+            rivals.pop()()
+        return is_due(entry)
+
+    monkeypatch.setattr(ModelEntry, "is_due", let_a_rival_in_first)
+    fire_rows()
+    fire_rows()
+    assert task.runs.count() == 1

@@ -20,7 +20,7 @@ def stack():
     endpoint = {name: given.get(name) for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "NIGHTCREW_MODEL")}
     if not (endpoint["OPENAI_BASE_URL"] or endpoint["OPENAI_API_KEY"]):
         pytest.exit("Name an endpoint with OPENAI_API_KEY or OPENAI_BASE_URL.", returncode=1)
-    with Stack(**endpoint, NIGHTCREW_SEARCH=None) as stack:
+    with Stack(**endpoint, NIGHTCREW_PLUGINS="tests.live.confinement") as stack:
         stack.start_dev()
         yield stack
 

@@ -1,17 +1,33 @@
 import pytest
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.models import Permission
 from django.urls import reverse
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from agents.models import Agent, Connection, Conversation, RoleModel
 from agents.starting import say, send_out
-from jobs.models import Run, Task
+from jobs.models import (
+    Command,
+    Destination,
+    McpServer,
+    NotificationTarget,
+    Run,
+    Secret,
+    ServiceAccount,
+    Task,
+    Trigger,
+    Webhook,
+)
 from jobs.worker.lease import Lease
 from project.models import IdempotencyKey, Token
 from tests.harness.by_hand import finish, queue, status
 
 MARKUP = "<script>alert(1)</script>"
 OURS = [model for model in apps.get_models() if model._meta.app_label in ("jobs", "agents", "project")]
+OURS = [
+    model for model in OURS if model not in (Trigger, Destination, Webhook)
+]  # these are on their task's page
 
 
 def page(model, name, *args):
@@ -37,7 +53,18 @@ def roots_things(root):
         send_out("errand", {"visit": MARKUP}, steers=chat, principal=root),
         error={"code": "c", "message": MARKUP},
     )
-    Task.objects.create(owner=root, name="t", kind="errand", input={"visit": MARKUP})
+    task, other = (
+        Task.objects.create(owner=root, name=name, kind="errand", input={"visit": MARKUP}, cron="@daily")
+        for name in "tu"
+    )
+    Trigger.objects.create(upstream=task, task=other)
+    target = NotificationTarget.objects.create(name="n", url="json://sk-secret@localhost")
+    Destination.objects.create(task=task, target=target)
+    Webhook.objects.create(task=task, secret="sk-secret", signature="github")
+    Secret.objects.create(owner=root, name="KEY", value="sk-secret")
+    McpServer.objects.create(name="m", argv=[MARKUP], secrets={"KEY": "sk-secret"})
+    ServiceAccount.objects.create(user=root)
+    Command.objects.create(run=Run.objects.first(), argv=[MARKUP])
     Token(user=root).issue()
     IdempotencyKey.objects.create(user=root, key=MARKUP)
     Lease().renew()
@@ -74,24 +101,93 @@ def test_staff_abort_and_retry_their_own_runs_alone(staff, user, root):
     assert [run.cause for run in Run.objects.exclude(cause=None)] == [mine]
 
 
-def test_a_task_is_checked_as_in_the_api(staff, user, root):
-    sound = {"owner": user.pk, "name": "t", "kind": "errand", "input": "{}", "timezone": "UTC"}
-    sound |= {"overlap": "skip", "catch_up": "once", "enabled": "on", "cron": "@daily"}
-    faults = {
-        "owner": root.pk,
-        "cron": "x",
-        "timezone": "x",
-        "input": '{"visit": "\\u0000"}',
-        "kind": "privileged",
+def task_form(user, **changes):
+    fields = {
+        "owner": user.pk,
+        "name": "t",
+        "kind": "errand",
+        "input": "{}",
+        "timezone": "UTC",
+        "cron": "@daily",
     }
+    fields |= {
+        name: getattr(Task(), name) for name in ("overlap", "catch_up", "catch_up_window", "conversation")
+    }
+    fields |= {
+        "enabled": "on",
+        "retries": 0,
+        "retry_delay": 1,
+        "pause_after": 5,
+        "state": "{}",
+        "initial-state": "{}",
+    }
+    for inline in ("triggers", "destinations", "webhook"):
+        fields |= {f"{inline}-TOTAL_FORMS": 0, f"{inline}-INITIAL_FORMS": 0}
+    return fields | changes
+
+
+def test_a_task_is_checked_as_in_the_api(staff, user, root, roots_things):
+    faults = {"owner": root.pk, "cron": "x", "timezone": "x", "input": '{"visit": "\\u0000"}', "state": "[1]"}
+    faults |= {"run_as": ServiceAccount.objects.get().pk, "secrets": Secret.objects.get().pk, "precheck": "7"}
     for field, value in faults.items():
-        response = staff.post(page(Task, "add"), sound | {field: value})
         assert (
-            response.status_code == 403 if field == "kind" else field in response.context["adminform"].errors
+            field
+            in staff.post(page(Task, "add"), task_form(user, **{field: value})).context["adminform"].errors
         )
-    assert staff.post(page(Task, "add"), sound).status_code == 302
-    staff.post(page(Task, "changelist"), {"action": "run", "_selected_action": [Task.objects.get().pk]})
-    assert Run.objects.get().task.next_run_at
+    for host in [{"kind": "command", "input": '{"argv": ["true"]}'}, {"precheck": '{"argv": ["true"]}'}]:
+        assert "jobs.run_on_host" in staff.post(page(Task, "add"), task_form(user, **host)).text
+    assert staff.post(page(Task, "add"), task_form(user)).status_code == 302
+    staff.post(page(Task, "changelist"), {"action": "run", "_selected_action": [user.tasks.get().pk]})
+    assert user.tasks.get().runs.count() == 1
+
+
+def test_a_tasks_wiring_is_made_on_its_page_and_shows_its_secrets_once(staff, user, roots_things):
+    downstream = Task.objects.create(owner=user, name="down", kind="errand")
+    wiring = {f"{inline}-TOTAL_FORMS": 1 for inline in ("triggers", "destinations", "webhook")}
+    wiring |= {"triggers-0-on": "error", "triggers-0-task": downstream.pk, "destinations-0-on": "always"}
+    wiring |= {
+        "destinations-0-url": "https://example.com/",
+        "webhook-0-signature": "github",
+        "webhook-0-per_minute": 5,
+    }
+    forbidden = {"destinations-0-url": "", "destinations-0-target": NotificationTarget.objects.get().pk}
+    assert (
+        "may not use the target" in staff.post(page(Task, "add"), task_form(user, **wiring | forbidden)).text
+    )
+    saved = staff.post(page(Task, "add"), task_form(user, **wiring), follow=True)
+    task = user.tasks.get(name="t")
+    assert task.triggers.get().task == downstream
+    for secret in (task.webhook.secret, task.destinations.get().secret):
+        assert (secret in saved.text, secret in staff.get(page(Task, "change", task.pk)).text) == (
+            True,
+            False,
+        )
+
+
+def test_a_form_that_was_open_during_a_run_keeps_the_runs_state(staff, user):
+    task = Task.objects.create(owner=user, name="t", kind="errand", state={"seen": 7})
+    assert staff.post(page(Task, "change", task.pk), task_form(user)).status_code == 302
+    assert Task.objects.get().state == {"seen": 7}
+
+
+def test_a_periodic_row_can_name_only_a_task_that_its_author_may_start(staff, user, roots_things):
+    user.user_permissions.add(Permission.objects.get(codename="add_periodictask"))
+    Task.objects.create(owner=user, name="mine", kind="errand")
+    row = {"name": "row", "regtask": "nightcrew.start_task", "kwargs": "{}", "headers": "{}"}
+    row["interval"] = IntervalSchedule.objects.create(every=1, period="hours").pk
+    for args, code in [('["u"]', 200), ('["nope"]', 200), ("7", 200), ('["mine"]', 302)]:
+        assert staff.post(page(PeriodicTask, "add"), row | {"args": args}).status_code == code
+    assert PeriodicTask.objects.get().args == '["mine", "plain"]'
+
+
+def test_a_secret_is_entered_in_the_admin(staff, user):
+    assert (
+        "value"
+        in staff.post(page(Secret, "add"), {"owner": user.pk, "name": "KEY"}).context["adminform"].errors
+    )
+    staff.post(page(Secret, "add"), {"owner": user.pk, "name": "KEY", "value": "two\r\nlines"})
+    staff.post(page(Secret, "change", Secret.objects.get().pk), {"name": "RENAMED"})
+    assert (Secret.objects.get().name, Secret.objects.get().value) == ("RENAMED", "two\nlines")
 
 
 def test_staff_cannot_make_or_change_a_shared_agent_or_anothers_token(staff, root):
@@ -116,7 +212,7 @@ def test_a_refused_delete_gives_its_reason(staff, user):
 def test_a_key_entered_in_the_admin_stays_until_the_address_changes(client, root):
     client.force_login(root)
     fields = {"name": "c", "base_url": "http://a/v1", "allowed_models": ""}
-    client.post(page(Connection, "add"), fields | {"new_key": "sk-secret"})
+    client.post(page(Connection, "add"), fields | {"key": "sk-secret"})
     for changes, key in [({"default_model": "m"}, "sk-secret"), ({"base_url": "http://b/v1"}, "")]:
         client.post(page(Connection, "change", Connection.objects.get().pk), fields | changes)
         assert Connection.objects.get().api_key == key

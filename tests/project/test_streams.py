@@ -14,7 +14,7 @@ def test_a_stream_gives_the_past_then_deltas_and_closes_at_the_end(api, model):
     assert [frame["data"] for frame in stored] == api.events(run)
     assert [frame["id"] for frame in stored] == [frame["data"]["id"] for frame in stored]
     assert [frame["event"] for frame in stored] == [
-        *("status", "status", "model_call", "tool_call", "tool_result", "model_call", "status")
+        *("status", "status", "message", "model_call", "tool_call", "tool_result", "model_call", "status")
     ]
     assert stored[-2]["data"]["data"]["text"] == reply.text
 

@@ -20,7 +20,7 @@ class Process:
         self.process = self.cluster.spawn(*self.words)
 
     def crash(self):
-        assert self.process.poll() is None, f"{self.words[0]} died by itself"
+        assert self.process.poll() is None, f"It died by itself: {self.cluster.output(self.process)[-3000:]}"
         self.cluster.kill(self.process)
 
     def send_signal(self, number):

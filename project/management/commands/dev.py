@@ -62,7 +62,12 @@ class Command(BaseCommand):
             ["flower", f"--port={flower_port}", "-v0"],
         ]
         grace = environment.seconds("NIGHTCREW_GRACE_SECONDS", GRACE_SECONDS)
-        supervisor = Supervisor(commands, {"NIGHTCREW_GRACE_SECONDS": str(grace)}, patience=grace + 5)
+        address = environment.text("NIGHTCREW_PUBLIC_URL", f"http://{HOST}:{port}")
+        supervisor = Supervisor(
+            commands,
+            {"NIGHTCREW_GRACE_SECONDS": str(grace), "NIGHTCREW_PUBLIC_URL": address},
+            patience=grace + 5,
+        )
         with contextlib.closing(supervisor):
             while supervisor.watch():
                 if banner and _listens(port):

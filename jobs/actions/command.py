@@ -1,0 +1,40 @@
+"""The `command` job: a program on the host."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from jobs.outcomes import Failed
+from jobs.processes.running import run_process
+from jobs.registry import job
+from jobs.rights import HOST_PERMISSION
+from jobs.schemas import Schema, Seconds
+from jobs.worker.attempt import Attempt
+
+Word = Annotated[str, StringConstraints(max_length=30_000)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[^=]+$", max_length=1000)]
+
+
+class CommandInput(Schema):
+    argv: list[Word] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
+    timeout: Seconds | None = Field(default=None, description="By default the task's, or else 300.")
+    env: dict[VariableName, Word] = Field(default_factory=dict)
+    cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
+
+
+class CommandResult(Schema):
+    exit_code: int | None
+    stdout: str
+    stderr: str
+
+
+@job("command", permission=HOST_PERMISSION)
+async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
+    timeout = input.timeout or attempt.run.task_timeout or 300
+    ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
+    result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
+    if ended.exit_code != 0:
+        raise Failed(
+            "timeout" if ended.exit_code is None else "exit", f"{input.argv[0]} {ended.failure}", result
+        )
+    return result

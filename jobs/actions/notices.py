@@ -1,0 +1,28 @@
+"""A run's outcome as a short message for people."""
+
+import json
+
+from django.conf import settings
+
+from jobs.models import Run, Task
+from jobs.text import head_and_tail
+
+LENGTH = 8_000
+READABLE_FIELDS = ("text", "brief", "stdout")
+
+
+def notice(type: str, task: Task, run: Run) -> tuple[str, str]:
+    """Its title and its body."""
+    parts = [run.error["message"] if run.error else "", _readable(run.result)]
+    body = head_and_tail("\n\n".join(filter(None, parts)), LENGTH)
+    link = f"{settings.PUBLIC_URL}/admin/jobs/run/{run.pk}/change/"
+    if type == "task.paused":
+        return f"{task} is paused after {task.pause_after} failures in a row", f"{body}\n\n{link}"
+    return task.name if type == "run.succeeded" else f"{task}: {run.status}", f"{body}\n\n{link}".strip()
+
+
+def _readable(result: dict[str, object] | None) -> str:
+    if not result:
+        return ""
+    text = next((result[name] for name in READABLE_FIELDS if name in result), None)
+    return text.strip() if isinstance(text, str) else json.dumps(result, ensure_ascii=False)

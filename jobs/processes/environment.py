@@ -1,0 +1,59 @@
+"""What a child process is told. It inherits nothing of the server's but the few variables named here."""
+
+import json
+import os
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.conf import settings
+
+from jobs.models import Run
+from jobs.processes.tokens import token_for
+from jobs.tasks.memory import state_of
+
+INHERITED = (
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "TMPDIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+)
+MAX_VALUE_BYTES = 100_000  # Linux refuses a variable of 128 kB
+
+
+@dataclass(frozen=True)
+class Environment:
+    variables: dict[str, str]
+    secrets: list[str]  # the values to mask in its output
+
+
+def environment_for(run: Run, fence: UUID) -> Environment:
+    secrets = {each.name: each.value for each in run.task.secrets.all()} if run.task else {}
+    secrets["NIGHTCREW_TOKEN"] = token_for(run, fence)
+    inherited = {"LANG": "C.UTF-8"} | {name: os.environ[name] for name in INHERITED if name in os.environ}
+    told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
+    return Environment(inherited | told | secrets, list(secrets.values()))
+
+
+def _facts(run: Run) -> dict[str, str]:
+    facts = {"api_url": settings.API_URL, "run": str(run.pk)}
+    if run.task:
+        facts |= {"task": run.task.name, "state": _json(state_of(run))}
+    for name, value in run.context.get("upstream", {}).items():
+        facts[f"upstream_{name}"] = _json(value) if name in ("result", "error") else value
+    if "payload" in run.context:
+        facts["payload"] = _json(run.context["payload"])
+    return facts | {name: run.context[name] for name in ("event", "precheck") if name in run.context}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) <= MAX_VALUE_BYTES

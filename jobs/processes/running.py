@@ -1,0 +1,114 @@
+"""Running a program on the host for a run."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.utils import timezone
+
+from jobs.models import Command, Run
+from jobs.outcomes import Failed
+from jobs.processes.environment import environment_for
+from jobs.processes.recording import Recorder
+from jobs.text import storable
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+WARDEN = Path(__file__).with_name("warden.py")
+STDERR_QUOTED = 1_000
+SECONDS_TO_DIE = 10
+
+
+class MissingProgram(Failed):
+    def __init__(self, message: str) -> None:
+        super().__init__("not_configured", message)
+
+
+@dataclass(frozen=True)
+class Ended:
+    exit_code: int | None  # None if it ran out of time
+    stdout: str
+    stderr: str
+    timeout: float
+
+    @property
+    def failure(self) -> str:
+        """The end of a sentence about it."""
+        how = f"ran past {self.timeout:g} s" if self.exit_code is None else f"exited with {self.exit_code}"
+        return f"{how}. {self.stderr.strip()[-STDERR_QUOTED:]}".strip()
+
+
+def guarded(argv: Sequence[str], cwd: str | None, path: str | None, timeout: float) -> tuple[list[str], Path]:
+    """The command line that runs `argv` under a warden, and its folder."""
+    folder = Path.home() / os.path.expanduser(cwd or "")  # noqa: PTH111  Path's raises for an unknown user
+    if not os.path.isdir(folder):  # noqa: PTH112  and for a name that is too long
+        raise Failed("input", f"cwd: {folder} is not a folder on {socket.gethostname()}.")
+    if not shutil.which(folder / argv[0] if "/" in argv[0] else argv[0], path=path):
+        raise MissingProgram(
+            f"There is no program {argv[0]!r} on {socket.gethostname()}, or it is not executable."
+        )
+    # The warden's own time limit is for when the worker is frozen.
+    return [sys.executable, "-I", str(WARDEN), str(os.getpid()), str(timeout + SECONDS_TO_DIE), *argv], folder
+
+
+async def run_process(
+    attempt: Attempt,
+    argv: Sequence[str],
+    *,
+    timeout: float,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    on_stdout: Callable[[str], None] | None = None,
+) -> Ended:
+    """However this returns or is cancelled, none of the program's processes is left.
+
+    `on_stdout` gets that stream piece by piece, masked, in place of the timeline.
+    """
+    environment = await query(environment_for, attempt.run, attempt.fence)
+    variables = environment.variables | dict(env or {})
+    line, folder = guarded(argv, cwd, variables.get("PATH"), timeout)
+    await attempt.proceed()
+    command = await attempt.write(_begin, attempt.run, argv, folder)
+    recorder, exit_code = Recorder(attempt, environment.secrets, on_stdout), None
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *line, cwd=folder, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
+        )
+        exit_code = await _attend(process, stdin, recorder, timeout)
+    finally:
+        await recorder.flush()
+        changes = {"exit_code": exit_code, "output_bytes": recorder.size, "finished_at": timezone.now()}
+        await attempt.write(Command.objects.filter(pk=command.pk).update, **changes)
+    return Ended(exit_code, str(recorder.kept["stdout"]), str(recorder.kept["stderr"]), timeout)
+
+
+def _begin(run: Run, argv: Sequence[str], folder: Path) -> Command:
+    run.show_activity(f"Running {argv[0]}")
+    return Command.objects.create(run=run, argv=storable(argv), cwd=str(folder), host=socket.gethostname())
+
+
+async def _attend(process: Process, stdin: str, recorder: Recorder, timeout: float) -> int | None:
+    assert process.stdin
+    process.stdin.write(stdin.encode())
+    process.stdin.close()
+    streams = recorder.read("stdout", process.stdout), recorder.read("stderr", process.stderr)
+    ending, reporting = asyncio.gather(*streams, process.wait()), asyncio.create_task(recorder.report())
+    try:
+        await asyncio.wait([ending], timeout=timeout)
+        return ending.result()[-1] if ending.done() else None
+    finally:
+        reporting.cancel()
+        with contextlib.suppress(ProcessLookupError):
+            process.terminate()
+        await asyncio.wait(
+            [asyncio.gather(ending, process.wait(), return_exceptions=True)], timeout=SECONDS_TO_DIE
+        )
+        ending.cancel()

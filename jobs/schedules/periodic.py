@@ -1,0 +1,57 @@
+"""django-celery-beat rows that start a task by name, for interval, solar and clocked schedules."""
+
+import logging
+
+from celery import current_app, shared_task
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
+from django_celery_beat.schedulers import ModelEntry
+
+from jobs.models import Task
+from jobs.schedules.firing import start_ticks
+from jobs.starting import run_now
+
+logger = logging.getLogger(__name__)
+
+START_TASK = "nightcrew.start_task"
+
+
+def find_task(name: str = "", owner: str | None = None) -> Task:
+    tasks = list(Task.objects.filter(name=name, **({"owner__username": owner} if owner else {}))[:2])
+    if len(tasks) != 1:
+        problem = "Several tasks are" if tasks else "No task is"
+        raise ValidationError(f'{problem} named {name!r}. The arguments are ["TASK"] or ["TASK", "OWNER"].')
+    return tasks[0]
+
+
+def fire_rows() -> None:
+    """Beat starts these itself. By a message, two beats would start two runs and a wiped Redis none."""
+    rows = PeriodicTask.objects.enabled().filter(task=START_TASK)
+    for row in rows.select_related("interval", "crontab", "solar", "clocked"):
+        unfired = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at)
+        entry, now = ModelEntry(row, app=current_app), timezone.now()
+        if entry.is_due().is_due:
+            with transaction.atomic():
+                if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
+                    _start(entry)
+
+
+def _start(entry: ModelEntry) -> None:
+    try:
+        task = find_task(*entry.args, **entry.kwargs)
+    except (ValidationError, TypeError) as error:
+        logger.error("The periodic task %r cannot start: %s", entry.name, error)
+        return
+    if task.enabled and not task.paused:
+        start_ticks(task, [timezone.now()])
+
+
+@shared_task(name=START_TASK)
+def start_task(name: str, owner: str | None = None) -> str:
+    """For the admin's "Run selected tasks"."""
+    try:
+        return str(run_now(find_task(name, owner)).pk)
+    finally:
+        connection.close()

@@ -1,0 +1,56 @@
+"""What a task's run has to get past before its job starts, and so before any model is paid."""
+
+import hashlib
+
+from jobs.fetching import FetchError, fetch
+from jobs.models import Run, Task
+from jobs.outcomes import CEILING, PRECHECK, Failed
+from jobs.processes.running import run_process
+from jobs.tasks.ceilings import reached_ceiling
+from jobs.tasks.precheck import Precheck
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+PRECHECK_SECONDS = 60
+
+
+async def admit(attempt: Attempt) -> None:
+    run = attempt.run
+    task, precheck = await query(_look_up, run)
+    if task is None or run.admitted:
+        return
+    if reason := await query(reached_ceiling, run):
+        raise Failed(CEILING, reason)
+    if precheck and precheck.url:
+        run.precheck_digest = await _digest_if_changed(precheck.url, task.precheck_digest)
+    if precheck and precheck.argv:
+        run.context |= {"precheck": await _output_if_passed(attempt, precheck.argv, precheck.cwd)}
+    await attempt.write(run.update, admitted=True, context=run.context, precheck_digest=run.precheck_digest)
+    run.admitted = True
+
+
+def _look_up(run: Run) -> tuple[Task | None, Precheck | None]:
+    """Rights are checked again here, since they may have been taken away."""
+    if run.task is None:
+        return None, None
+    run.task.require_editor(run.task.owner)
+    return run.task, Precheck.read(run.task.precheck, run.principal)
+
+
+async def _digest_if_changed(url: str, last_digest: str) -> str:
+    try:
+        digest = hashlib.sha256((await fetch(url)).body).hexdigest()
+    except FetchError as error:
+        raise Failed("precheck_failed", str(error)) from None
+    if digest == last_digest:
+        raise Failed(PRECHECK, f"{url} has not changed since the last run that succeeded.")
+    return digest
+
+
+async def _output_if_passed(attempt: Attempt, argv: list[str], cwd: str | None) -> str:
+    ended = await run_process(attempt, argv, cwd=cwd, timeout=PRECHECK_SECONDS)
+    if ended.exit_code == 1:
+        raise Failed(PRECHECK, "The precheck exited with 1: there is nothing to do.")
+    if ended.exit_code != 0:
+        raise Failed("precheck_failed", f"The precheck {ended.failure}")
+    return ended.stdout

@@ -1,0 +1,65 @@
+"""What follows the end of a task's run. Each receiver stands alone, so one that fails holds up no other."""
+
+import logging
+from typing import Any
+
+from django.db.models import F
+from django.dispatch import receiver
+
+from jobs.actions.delivery import announce
+from jobs.models import Run, Task
+from jobs.models.wiring import On
+from jobs.signals import run_finished
+from jobs.starting import set_off
+
+logger = logging.getLogger(__name__)
+
+
+def _task_of(run: Run) -> Task | None:
+    return None if run.status == Run.Status.SKIPPED else run.task
+
+
+@receiver(run_finished)
+def remember(run: Run, **_: Any) -> None:
+    if run.task_id and run.status == Run.Status.SUCCEEDED:
+        state = {} if run.new_state is None else {"state": run.new_state}
+        Task.objects.filter(pk=run.task_id).update(failures=0, precheck_digest=run.precheck_digest, **state)
+
+
+@receiver(run_finished)
+def count_failure(run: Run, **_: Any) -> None:
+    if not (run.task and run.status == Run.Status.FAILED):
+        return
+    task = Task.objects.filter(pk=run.task.pk)
+    task.update(failures=F("failures") + 1)
+    if task.filter(paused=False, pause_after__gt=0, failures__gte=F("pause_after")).update(
+        paused=True, next_run_at=None
+    ):
+        logger.warning(
+            "Paused the task %s, which has failed %s times in a row", run.task.pk, run.task.pause_after
+        )
+        run.record("task_paused", failures=run.task.pause_after)
+        announce(run, "task.paused", run.task.destinations.all())
+
+
+@receiver(run_finished)
+def deliver(run: Run, **_: Any) -> None:
+    if (task := _task_of(run)) and not (run.silent and run.status == Run.Status.SUCCEEDED):
+        announce(run, f"run.{run.status}", task.destinations.filter(on__in=On.matching(run.status)))
+
+
+@receiver(run_finished)
+def trigger(run: Run, **_: Any) -> None:
+    if not (task := _task_of(run)):
+        return
+    upstream = {
+        "task": task.name,
+        "run": str(run.pk),
+        "status": run.status,
+        "result": run.result,
+        "error": run.error,
+    }
+    chosen = task.triggers.filter(on__in=On.matching(run.status))
+    for downstream in Task.objects.filter(pk__in=chosen.values("task")).order_by("pk"):
+        started = set_off(downstream, cause=run, context={"upstream": upstream})
+        run.record("triggered", task=downstream.name, run=str(started.pk), status=started.status)

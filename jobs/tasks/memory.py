@@ -1,0 +1,21 @@
+"""A task's state, as its runs see it."""
+
+from typing import Any
+
+from jobs.guard import locked
+from jobs.models import Run
+from jobs.models.task import validate_state
+from jobs.outcomes import Refused
+
+
+def state_of(run: Run) -> dict[str, Any]:
+    own, tasks = Run.objects.values_list("new_state", "task__state").get(pk=run.pk)
+    return dict(tasks or {}) if own is None else dict(own)
+
+
+def set_state(run: Run, state: dict[str, Any]) -> None:
+    """It becomes the task's if the run succeeds."""
+    validate_state(state)
+    with locked(run.guard):
+        if not Run.objects.live().filter(pk=run.pk, task__isnull=False).update(new_state=state):
+            raise Refused("Only a live run of a task can set a state.")

@@ -1,0 +1,41 @@
+"""How long a run may take, and how long it waits before it goes again."""
+
+import random
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from jobs.models import Run
+from jobs.outcomes import NOT_RETRIED
+from jobs.registry import JOBS
+
+FIRST_RETRY_SECONDS = 2
+LONGEST_RETRY_SECONDS = 3600
+
+
+def deadline(run: Run) -> datetime | None:
+    seconds = run.task_timeout or (JOBS[run.kind].timeout if run.kind in JOBS else None)
+    return _in(seconds) if seconds else None
+
+
+def retry_time(run: Run, code: str) -> datetime | None:
+    """When a run that has failed is tried again, if it is."""
+    if code in NOT_RETRIED or run.kind not in JOBS:
+        return None
+    allowed, first = (
+        (run.task.retries, run.task.retry_delay)
+        if run.task
+        else (JOBS[run.kind].retries, FIRST_RETRY_SECONDS)
+    )
+    seconds = min(first * 2**run.retries, max(first, LONGEST_RETRY_SECONDS))
+    return _in(seconds * random.uniform(1, 1.1)) if run.retries < allowed else None
+
+
+def takeover_time(run: Run) -> datetime | None:
+    """At once at first. Then random and growing, to part a run that kills workers from its neighbours."""
+    return _in(random.uniform(0, settings.LEASE_SECONDS * 2 ** (run.stalls - 1))) if run.stalls else None
+
+
+def _in(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)

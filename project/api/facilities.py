@@ -1,0 +1,53 @@
+"""What an operator registers for others to use."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from rest_framework import serializers
+
+from jobs.models import McpServer, NotificationTarget
+from jobs.rights import HOST_PERMISSION
+from project.api.named import NamedViewSet
+from project.api.parsing import Thing
+from project.api.permissions import OperatorsOnly
+
+
+def usernames() -> Any:
+    return serializers.SlugRelatedField("username", many=True, required=False, queryset=User.objects.all())
+
+
+class McpServerSerializer(Thing[McpServer]):
+    users = usernames()
+    secrets = serializers.JSONField(write_only=True, required=False)
+
+    class Meta:
+        model = McpServer
+        fields = ["name", "url", "argv", "secrets", "everyone", "users", "created_at"]
+
+    def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
+        is_program = asked.get("argv") or getattr(self.instance, "argv", None)
+        if is_program and not self.context["request"].user.has_perm(HOST_PERMISSION):
+            raise PermissionDenied(f"A server with argv needs the permission {HOST_PERMISSION}.")
+        return asked
+
+
+class McpServerViewSet(NamedViewSet[McpServer]):
+    queryset = McpServer.objects.prefetch_related("users")
+    serializer_class = McpServerSerializer
+    permission_classes = [OperatorsOnly]
+
+
+class NotificationTargetSerializer(Thing[NotificationTarget]):
+    users = usernames()
+    url = serializers.CharField(write_only=True)
+
+    class Meta:
+        model = NotificationTarget
+        fields = ["name", "url", "everyone", "users", "created_at"]
+
+
+class NotificationTargetViewSet(NamedViewSet[NotificationTarget]):
+    queryset = NotificationTarget.objects.prefetch_related("users")
+    serializer_class = NotificationTargetSerializer
+    permission_classes = [OperatorsOnly]

@@ -1,0 +1,36 @@
+from uuid import UUID
+
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from jobs.models import Webhook
+from jobs.tasks import inbound
+from project.api.problems import problem
+
+ANSWER = inline_serializer("HookAnswer", {"run": serializers.UUIDField(allow_null=True)})
+
+
+class HookView(APIView):
+    """Its signature stands in for a token."""
+
+    authentication_classes = ()
+    permission_classes = ()
+
+    @extend_schema(request=dict, responses={200: ANSWER, 202: ANSWER})
+    def post(self, request: Request, address: UUID) -> HttpResponseBase:
+        hook = get_object_or_404(Webhook.objects.select_related("task"), address=address)
+        body = request._request.read(inbound.MAX_BYTES + 1)
+        if len(body) > inbound.MAX_BYTES:
+            return problem(413, f"A webhook takes at most {inbound.MAX_BYTES:,} bytes.")
+        try:
+            run = inbound.receive(hook, body, request.headers)
+        except inbound.TooMany as error:
+            response = problem(429, str(error))
+            response["Retry-After"] = "60"
+            return response
+        return Response({"run": run and str(run.pk)}, status=202 if run else 200)

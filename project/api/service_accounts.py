@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.contrib.auth.models import Permission, User
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+
+from jobs.models import ServiceAccount
+from jobs.rights import within_reach
+from project.api.authentication import user_of
+from project.api.facilities import usernames
+from project.api.named import METHODS
+from project.api.parsing import Strict
+
+
+@extend_schema_field(str)
+class PermissionField(serializers.RelatedField[Permission, str, str]):
+    def to_representation(self, value: Any) -> str:
+        return f"{value.content_type.app_label}.{value.codename}"
+
+    def to_internal_value(self, data: object) -> Permission:
+        app, _, codename = str(data).partition(".")
+        if permission := Permission.objects.filter(content_type__app_label=app, codename=codename).first():
+            return permission
+        raise serializers.ValidationError(f"No permission is named {data!r}. One is jobs.run_on_host.")
+
+
+class ServiceAccountSerializer(Strict):
+    name = serializers.CharField(
+        source="user.username", max_length=150, validators=[UnicodeUsernameValidator()]
+    )
+    members = usernames()
+    permissions = PermissionField(
+        source="user.user_permissions", many=True, required=False, queryset=Permission.objects.all()
+    )
+
+    @transaction.atomic
+    def save(self, **_: Any) -> ServiceAccount:
+        asked, user = self.validated_data, self.instance.user if self.instance else User()
+        user.username = asked.get("user", {}).get("username", user.username)
+        if User.objects.filter(username=user.username).exclude(pk=user.pk).exists():
+            raise ValidationError({"name": "A user has this name."})
+        user.set_unusable_password()
+        user.save()
+        self.instance = account = ServiceAccount.objects.get_or_create(user=user)[0]
+        if "members" in asked:
+            account.members.set(asked["members"])
+        if "user_permissions" in asked.get("user", {}):
+            user.user_permissions.set(asked["user"]["user_permissions"])
+        return account
+
+
+class ServiceAccountViewSet(viewsets.ModelViewSet[ServiceAccount]):
+    queryset = ServiceAccount.objects.none()
+    serializer_class = ServiceAccountSerializer
+    http_method_names = METHODS
+    lookup_field, lookup_url_kwarg, lookup_value_regex = "user__username", "name", "[^/]+"
+
+    def get_queryset(self) -> QuerySet[ServiceAccount]:
+        return ServiceAccount.objects.filter(within_reach(user_of(self.request), "user")).select_related(
+            "user"
+        )
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if request.method not in SAFE_METHODS and not user_of(request).is_superuser:
+            raise PermissionDenied("Only a superuser can change service accounts, since they carry rights.")

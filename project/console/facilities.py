@@ -1,0 +1,67 @@
+"""Pages for things that hold a secret, which is entered but never shown."""
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from unfold.widgets import UnfoldAdminTextareaWidget
+
+from jobs.models import McpServer, NotificationTarget, Secret
+from jobs.rights import HOST_PERMISSION
+from project.api.authentication import user_of
+from project.console.base import OwnedPage, Page, SecretForm, secret_field
+
+
+class ValueForm(SecretForm):
+    value = forms.CharField(
+        required=False,
+        strip=False,
+        widget=UnfoldAdminTextareaWidget(attrs={"rows": 2}),
+        help_text="Never shown again. Left empty, the stored one stays.",
+    )
+
+    def clean_value(self) -> str:
+        return str(self.cleaned_data["value"]).replace("\r\n", "\n")  # browsers send every line break as CRLF
+
+
+@admin.register(Secret)
+class SecretPage(OwnedPage):
+    form = ValueForm
+    list_display = ["name", "owner", "created_at"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Secret | None = None) -> list[str]:
+        return ["owner"] if obj else []
+
+
+class TargetForm(SecretForm):
+    url = secret_field("Apprise URL")
+
+
+@admin.register(NotificationTarget)
+class NotificationTargetPage(Page):
+    form = TargetForm
+    list_display = ["name", "everyone"]
+    fields = ["name", "url", "everyone", "users"]
+
+
+class ServerForm(SecretForm):
+    secrets = forms.JSONField(
+        required=False,
+        widget=UnfoldAdminTextareaWidget(attrs={"rows": 2}),
+        help_text="A JSON object of headers or variables. Never shown, and cleared if the server changes.",
+    )
+
+
+@admin.register(McpServer)
+class McpServerPage(Page):
+    form = ServerForm
+    list_display = ["name", "url", "argv", "everyone"]
+    fields = ["name", "url", "argv", "secrets", "everyone", "users"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
+        return [] if user_of(request).has_perm(HOST_PERMISSION) else ["argv"]
+
+    def has_change_permission(self, request: HttpRequest, obj: McpServer | None = None) -> bool:
+        needs_host = bool(obj and obj.argv)
+        return super().has_change_permission(request, obj) and (
+            not needs_host or user_of(request).has_perm(HOST_PERMISSION)
+        )

@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+import uuid
+
+import psutil
+
+from tests.harness import mcp_server
+from tests.harness.stack import API_KEY
+from tests.harness.waiting import free_port, listens, until
+
+OURS = [sys.executable, mcp_server.__file__]
+
+
+def register(api, **server):
+    return api.post("mcp-servers/", name=uuid.uuid4().hex, **server)["name"]
+
+
+def call(api, server, tool, **arguments):
+    return api.ended(api.start("mcp_tool", server=server, tool=tool, arguments=arguments))
+
+
+def test_the_real_time_server_answers_and_its_error_fails_the_run(api):
+    server = register(api, argv=[sys.executable, "-m", "mcp_server_time"])
+    asked = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    assert (
+        "T21:00:00+09:00"
+        in json.loads(call(api, server, "convert_time", **asked)["result"]["text"])["target"]["datetime"]
+    )
+    failed = call(api, server, "get_current_time", timezone="Mars/Olympus")
+    assert (failed["error"]["code"], "Mars/Olympus" in failed["result"]["text"]) == ("mcp", True)
+
+
+def test_a_server_is_called_over_http_with_its_headers(api):
+    port = free_port()
+    server = register(api, url=f"http://127.0.0.1:{port}/mcp", secrets={"Authorization": "Bearer hunter2"})
+    assert call(api, server, "add", a=2, b=3)["error"]["code"] == "mcp"
+    with subprocess.Popen([*OURS, str(port)], stderr=subprocess.DEVNULL) as process:
+        try:
+            until(lambda: listens(port))
+            assert call(api, server, "add", a=2, b=3)["result"] == {"text": "5", "structured": {"result": 5}}
+            assert call(api, server, "reveal")["result"] == {"text": "***", "structured": {"result": "***"}}
+        finally:
+            process.kill()
+
+
+def test_a_program_gets_its_own_secrets_and_none_of_the_servers(api):
+    text = call(api, register(api, argv=OURS, secrets={"ITS_KEY": "hunter2"}), "reveal")["result"]["text"]
+    assert ("ITS_KEY=***" in text, API_KEY in text) == (True, False)
+
+
+def test_a_program_that_dies_is_quoted(api):
+    server = register(api, argv=["sh", "-c", "echo no config file >&2; exit 1"])
+    assert "no config file" in call(api, server, "anything")["error"]["message"]
+
+
+def test_an_abort_ends_the_program(api, tmp_path):
+    pid_file = tmp_path / "pid"
+    run = api.start(
+        "mcp_tool", server=register(api, argv=OURS), tool="hang", arguments={"pid_file": str(pid_file)}
+    )
+    pid = int(until(lambda: pid_file.exists() and pid_file.read_text()))
+    api.post(f"runs/{run}/abort/")
+    assert api.ended(run)["status"] == "aborted"
+    until(lambda: not psutil.pid_exists(pid))
+
+
+def test_a_server_that_says_nothing_times_out(api):
+    run = api.ended(
+        api.start("mcp_tool", server=register(api, argv=["sleep", "100"]), tool="any", timeout=0.5)
+    )
+    assert run["error"]["code"] == "timeout"
