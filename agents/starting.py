@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 
 from agents import inbox
 from agents.briefing import briefing
@@ -13,6 +14,7 @@ from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
+from jobs.rights import may_act_as
 from jobs.starting import run_now, start
 
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
@@ -70,10 +72,12 @@ def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
     return Conversation.objects.update_or_create({"agent": agent}, create_defaults=new, **thread)[0]
 
 
-def retry(run: Run) -> Run:
+def retry(run: Run, by: User) -> Run:
     """A new run with the same input, in the same place."""
     if not run.ended:
         raise Refused("The run has not ended. Abort it first.")
+    if run.task and not may_act_as(by, run.task.owner):
+        raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
     if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
         return run_now(run.task, run.input, cause=run, context=run.context, thread=run.thread)
     assignment = Assignment.objects.filter(run=run).first() or Assignment()

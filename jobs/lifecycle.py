@@ -196,8 +196,7 @@ def settle(run: Run) -> None:
 def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     error = storable(run.stop or error)
     if error and (retry_at := timing.retry_time(run, error["code"])):
-        run.record("retry", error=error, at=retry_at.isoformat())
-        _move(run, Status.WAITING, wake_at=retry_at, retries=run.retries + 1, stop=None, deadline=None)
+        _retry(run, error, retry_at)
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
@@ -207,6 +206,14 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     if not run.attended:
         _stop_descendants(run)
     _settle(run)
+
+
+def _retry(run: Run, error: Error, at: datetime) -> None:
+    run.record("retry", error=error, at=at.isoformat())
+    _move(run, Status.WAITING, wake_at=at, retries=run.retries + 1, stop=None, deadline=None)
+    if not JOBS[run.kind].resumable:  # it starts afresh, so nothing of the failed try may stay
+        run.update(new_state=None)
+        _stop_descendants(run)
 
 
 def _settle(run: Run) -> None:

@@ -32,6 +32,7 @@ class Job:
     result_type: type[BaseModel]
     resumable: bool
     timeout: float | None
+    times_itself: bool
     retries: int
     permission: str | None
     check: Check | None
@@ -57,6 +58,7 @@ def job(
     *,
     resumable: bool = False,
     timeout: float | None = None,
+    times_itself: bool = False,
     retries: int = 0,
     permission: str | None = None,
     check: Check | None = None,
@@ -64,13 +66,16 @@ def job(
     """Register `async def f(attempt, input: SomeSchema) -> OtherSchema` as a kind of run.
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
+    One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
     """
 
     def register(function: F) -> F:
         if name in JOBS:
             raise ImproperlyConfigured(f"Two jobs are named {name!r}.")
-        JOBS[name] = Job(name, function, *_schemas(function), resumable, timeout, retries, permission, check)
+        JOBS[name] = Job(
+            name, function, *_schemas(function), resumable, timeout, times_itself, retries, permission, check
+        )
         return function
 
     return register

@@ -15,8 +15,18 @@ LONGEST_RETRY_SECONDS = 3600
 
 
 def deadline(run: Run) -> datetime | None:
-    seconds = run.task_timeout or (JOBS[run.kind].timeout if run.kind in JOBS else None)
+    job = JOBS.get(run.kind)
+    seconds = None if job is None or job.times_itself else _task_timeout(run) or job.timeout
     return _in(seconds) if seconds else None
+
+
+def time_limit(run: Run, asked: float | None, usual: float) -> float:
+    """For a job that times itself: the shorter of its input's limit and its task's."""
+    return min(filter(None, [asked, _task_timeout(run)]), default=usual)
+
+
+def _task_timeout(run: Run) -> int | None:
+    return run.task.timeout if run.task else None
 
 
 def retry_time(run: Run, code: str) -> datetime | None:

@@ -25,7 +25,7 @@ def _broker() -> dict[str, Any]:
     }
 
 
-app = Celery("nightcrew", include=["jobs.worker.pool", "jobs.schedules.periodic"], fixups=[])
+app = Celery("nightcrew", include=["jobs.worker.pool"], fixups=[])
 app.conf.update(
     **_broker(),
     broker_connection_max_retries=None,

@@ -9,6 +9,7 @@ from jobs.processes.running import run_process
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
 from jobs.schemas import Schema, Seconds
+from jobs.timing import time_limit
 from jobs.worker.attempt import Attempt
 
 Word = Annotated[str, StringConstraints(max_length=30_000)]
@@ -28,9 +29,9 @@ class CommandResult(Schema):
     stderr: str
 
 
-@job("command", permission=HOST_PERMISSION)
+@job("command", permission=HOST_PERMISSION, times_itself=True)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
-    timeout = input.timeout or attempt.run.task_timeout or 300
+    timeout = time_limit(attempt.run, input.timeout, 300)
     ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
     if ended.exit_code != 0:

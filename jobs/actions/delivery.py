@@ -55,7 +55,14 @@ def look_up(principal: User, input: DeliveryInput) -> tuple[Destination, Run]:
     return destination, run
 
 
-@job("webhook", resumable=True, retries=RETRIES, check=look_up)
+def check_repeat(principal: User, input: DeliveryInput) -> None:
+    """By hand, a delivery can only be made again."""
+    _, run = look_up(principal, input)
+    if input.model_dump(mode="json") not in [each.input for each in run.effects.filter(task=None)]:
+        raise ValidationError({"input": "Only a delivery that has been made before can be started by hand."})
+
+
+@job("webhook", resumable=True, retries=RETRIES, check=check_repeat)
 async def post_webhook(attempt: Attempt, input: DeliveryInput) -> Delivered:
     """Safe to repeat, since every try has the same message id."""
     destination, run = await query(look_up, attempt.run.principal, input)
@@ -90,7 +97,7 @@ async def _post(url: URL, body: str, headers: dict[str, str]) -> int:
         raise Failed("delivery", f"No answer from {url.origin()} ({type(error).__name__}).") from None
 
 
-@job("notification", retries=RETRIES, check=look_up)
+@job("notification", retries=RETRIES, check=check_repeat)
 async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     """Not resumable: these services cannot tell a repeat from a new message."""
     destination, run = await query(look_up, attempt.run.principal, input)

@@ -19,6 +19,7 @@ from jobs.processes.running import STDERR_QUOTED, guarded
 from jobs.registry import job
 from jobs.schemas import Schema, Seconds, Text
 from jobs.text import head_and_tail, map_strings
+from jobs.timing import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -46,12 +47,12 @@ def find_server(principal: User, input: McpInput) -> McpServer:
     return server
 
 
-@job("mcp_tool", check=find_server)
+@job("mcp_tool", check=find_server, times_itself=True)
 async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
-    run, timeout = attempt.run, input.timeout or attempt.run.task_timeout or 300
+    run, timeout = attempt.run, time_limit(attempt.run, input.timeout, 300)
     server = await query(find_server, run.principal, input)
     environment = await query(environment_for, run, attempt.fence)
-    masker = Masker([*environment.secrets, *server.secrets.values()])
+    masker = Masker([*environment.secrets, *server.secrets.values(), *_credentials(server)])
     await asyncio.to_thread(importlib.import_module, "mcp")  # it takes a second
     await attempt.proceed()
     await attempt.write(run.show_activity, f"Calling {input.tool} on {server}")
@@ -97,6 +98,11 @@ async def _connected(
     parameters = StdioServerParameters(command=program, args=arguments, env=variables, cwd=folder)
     async with Client(stdio_client(parameters, errlog=stderr)) as client:
         yield client
+
+
+def _credentials(server: McpServer) -> list[str]:
+    """What follows `Bearer` or the like, which an error may quote by itself."""
+    return [value.split()[-1] for value in server.secrets.values() if server.url and value.strip()]
 
 
 def _innermost(error: BaseException) -> str:

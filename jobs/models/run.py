@@ -162,10 +162,6 @@ class Run(models.Model):
         return self.status not in LIVE
 
     @property
-    def task_timeout(self) -> int | None:
-        return self.task.timeout if self.task else None
-
-    @property
     def usage(self) -> Usage:
         return Usage(self.input_tokens, self.output_tokens, self.cached_tokens, self.cost)
 

@@ -165,8 +165,8 @@ class Task(models.Model):
         Schedule.parse(self.cron or "* * * * *", self.timezone)
         if self.at and self.cron:
             raise ValidationError({"at": "Give either cron or at."})
-        if self.at and "at" in edited and self.at <= timezone.now():
-            raise ValidationError({"at": "That time has passed."})
+        if self.at and "at" in edited and not (self.at > timezone.now() and self.at.year < 3000):
+            raise ValidationError({"at": "That time has passed, or is after the year 2999."})
         if self.kind and self.owner_id and edited & WORK:
             self.require_editor(self.owner)
             find_job(self.kind).validate(self.principal, self.input)

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from jobs.models import Run
 from jobs.processes.tokens import token_for
+from jobs.rights import HOST_PERMISSION
 from jobs.tasks.memory import state_of
 
 INHERITED = (
@@ -32,12 +33,17 @@ class Environment:
     secrets: list[str]  # the values to mask in its output
 
 
+def inherited() -> dict[str, str]:
+    return {"LANG": "C.UTF-8"} | {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
 def environment_for(run: Run, fence: UUID) -> Environment:
+    if not run.principal.has_perm(HOST_PERMISSION):
+        return Environment(inherited(), [])  # whoever sets a program's variables can make it run anything
     secrets = {each.name: each.value for each in run.task.secrets.all()} if run.task else {}
     secrets["NIGHTCREW_TOKEN"] = token_for(run, fence)
-    inherited = {"LANG": "C.UTF-8"} | {name: os.environ[name] for name in INHERITED if name in os.environ}
     told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
-    return Environment(inherited | told | secrets, list(secrets.values()))
+    return Environment(inherited() | told | secrets, list(secrets.values()))
 
 
 def _facts(run: Run) -> dict[str, str]:

@@ -38,8 +38,9 @@ class Field:
         return ",".join(map(str, sorted({value for term in text.split(",") for value in self._values(term)})))
 
     def simplify(self, text: str) -> str:
-        """cron-descriptor stumbles over ranges in lists, and over steps through names."""
-        return self.expand(text) if "," in text or (self.words and "/" in text) else text
+        """cron-descriptor stumbles over leading zeros, ranges in lists, and steps through names."""
+        plain = re.sub(r"\b0+(?=\d)", "", text)
+        return self.expand(text) if "," in text or (self.words and "/" in text) else plain
 
     def _values(self, term: str) -> range:
         found = TERM.fullmatch(term)

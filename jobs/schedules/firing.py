@@ -69,7 +69,7 @@ def start_ticks(task: Task, ticks: list[datetime]) -> None:
                 )
             return
         if task.overlap == Task.Overlap.REPLACE:
-            for run in live:
+            for run in [each for each in live if each.scheduled_for]:
                 lifecycle.abort(run, "Replaced by the task's next tick.")
         for tick in ticks:
             enqueue_for(task, run_of(task, scheduled_for=tick))

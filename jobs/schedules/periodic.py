@@ -1,10 +1,13 @@
 """django-celery-beat rows that start a task by name, for interval, solar and clocked schedules."""
 
+import json
 import logging
+from typing import Any
 
 from celery import current_app, shared_task
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from django_celery_beat.schedulers import ModelEntry
@@ -24,6 +27,17 @@ def find_task(name: str = "", owner: str | None = None) -> Task:
         problem = "Several tasks are" if tasks else "No task is"
         raise ValidationError(f'{problem} named {name!r}. The arguments are ["TASK"] or ["TASK", "OWNER"].')
     return tasks[0]
+
+
+def arguments_for(task: Task) -> str:
+    """With its owner, a task's name cannot come to mean another's."""
+    return json.dumps([task.name, task.owner.username])
+
+
+def rows_starting(tasks: QuerySet[Task]) -> Any:
+    return PeriodicTask.objects.filter(
+        task=START_TASK, args__in=[arguments_for(each) for each in tasks.select_related("owner")]
+    )
 
 
 def fire_rows() -> None:

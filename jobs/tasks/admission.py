@@ -8,6 +8,7 @@ from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
 from jobs.tasks.ceilings import reached_ceiling
 from jobs.tasks.precheck import Precheck
+from jobs.text import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -53,4 +54,4 @@ async def _output_if_passed(attempt: Attempt, argv: list[str], cwd: str | None) 
         raise Failed(PRECHECK, "The precheck exited with 1: there is nothing to do.")
     if ended.exit_code != 0:
         raise Failed("precheck_failed", f"The precheck {ended.failure}")
-    return ended.stdout
+    return storable(ended.stdout)

@@ -21,9 +21,12 @@ def _task_of(run: Run) -> Task | None:
 
 @receiver(run_finished)
 def remember(run: Run, **_: Any) -> None:
-    if run.task_id and run.status == Run.Status.SUCCEEDED:
-        state = {} if run.new_state is None else {"state": run.new_state}
-        Task.objects.filter(pk=run.task_id).update(failures=0, precheck_digest=run.precheck_digest, **state)
+    if not (run.task and run.status == Run.Status.SUCCEEDED):
+        return
+    state = {} if run.new_state is None else {"state": run.new_state}
+    # A run with another input has not done the task's own work on what the precheck saw.
+    seen = {"precheck_digest": run.precheck_digest} if run.input == run.task.input else {}
+    Task.objects.filter(pk=run.task.pk).update(failures=0, **state, **seen)
 
 
 @receiver(run_finished)

@@ -1,12 +1,17 @@
+"""What deleting or renaming a thing does to the work that depends on it."""
+
 from typing import Any
 
-from django.db.models.signals import pre_delete
+from django.contrib.auth.models import User
+from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 
 from jobs import lifecycle
 from jobs.guard import locked
-from jobs.models import McpServer, Secret, Task
+from jobs.models import McpServer, Secret, ServiceAccount, Task
+from jobs.models.stored import stored_copy
 from jobs.outcomes import Refused
+from jobs.schedules.periodic import rows_starting
 
 
 @receiver(pre_delete, sender=Task)
@@ -24,7 +29,27 @@ def keep_secret_in_use(instance: Secret, **_: Any) -> None:
         raise Refused(f"The task {task} lists the secret {instance}. Change that first.")
 
 
+@receiver(pre_delete, sender=ServiceAccount)
+def deactivate_user(instance: ServiceAccount, **_: Any) -> None:
+    if task := instance.user.tasks.first():
+        raise Refused(f"The account owns the task {task}. Delete that first.")
+    User.objects.filter(pk=instance.user_id).update(is_active=False)
+
+
+@receiver(pre_save, sender=Task)
+@receiver(pre_save, sender=McpServer)
+def keep_name_in_use(instance: Task | McpServer, **_: Any) -> None:
+    stored = stored_copy(instance)
+    if stored and stored.name != instance.name:
+        keep_named_thing(stored)
+
+
+@receiver(pre_delete, sender=Task)
 @receiver(pre_delete, sender=McpServer)
-def keep_server_in_use(instance: McpServer, **_: Any) -> None:
-    if task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
+def keep_named_thing(instance: Task | McpServer, **_: Any) -> None:
+    """Inputs and periodic rows refer to these by name."""
+    if isinstance(instance, Task):
+        if row := rows_starting(Task.objects.filter(pk=instance.pk)).first():
+            raise Refused(f"The periodic task {row.name} starts {instance}. Change that first.")
+    elif task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
         raise Refused(f"{task.owner}'s task {task} uses the server {instance}. Change that first.")

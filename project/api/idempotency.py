@@ -10,6 +10,7 @@ from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from jobs.models import Run
 from project.api.authentication import user_of
 from project.models import IdempotencyKey
 
@@ -34,6 +35,8 @@ def accept(request: Request, start: Callable[[], Any]) -> Response:
 def _once(request: Request, key: str, start: Callable[[], Any]) -> Any:
     asked = [request.get_full_path(), request.data]
     fingerprint = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+    if isinstance(request.auth, Run):  # a script uses the same keys in every run
+        key = f"{request.auth.pk}:{request.auth.retries}:{hashlib.sha256(key.encode()).hexdigest()}"
     # A twin request waits here, on the unique index, until this transaction has ended.
     record, is_new = IdempotencyKey.objects.get_or_create(
         user=user_of(request), key=key, defaults={"fingerprint": fingerprint}

@@ -141,7 +141,7 @@ class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
         run = self.get_object()
-        return accept(request, lambda: RunSerializer(starting.retry(run)).data)
+        return accept(request, lambda: RunSerializer(starting.retry(run, user_of(request))).data)
 
     @extend_schema(responses=EventSerializer(many=True), filters=False)
     @action(detail=True, renderer_classes=EVENT_RENDERERS)

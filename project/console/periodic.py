@@ -4,12 +4,14 @@ import json
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django_celery_beat import admin as beat
 from django_celery_beat import models
 
-from jobs.schedules.periodic import START_TASK, find_task
+from jobs.models import Task
+from jobs.rights import may_act_as, within_reach
+from jobs.schedules.periodic import START_TASK, arguments_for, find_task, rows_starting
 from project.api.authentication import user_of
 from project.console.base import Page
 
@@ -35,11 +37,11 @@ class PeriodicTaskForm(beat.PeriodicTaskForm):
         if data["task"] == START_TASK and not self.errors:
             try:
                 task = find_task(*json.loads(data["args"] or "[]"), **json.loads(data["kwargs"] or "{}"))
-                task.require_editor(self.editor)
-            except (TypeError, PermissionDenied) as error:
-                raise ValidationError(str(error)) from None
-            # With its owner, the name cannot come to mean another's task.
-            data["args"], data["kwargs"] = json.dumps([task.name, task.owner.username]), "{}"
+            except TypeError:
+                raise ValidationError('The arguments are ["TASK"] or ["TASK", "OWNER"].') from None
+            if not (may_act_as(self.editor, task.owner) and may_act_as(self.editor, task.principal)):
+                raise ValidationError(f"You may not start {task.owner}'s task {task}.")
+            data["args"], data["kwargs"] = arguments_for(task), "{}"
         return data
 
 
@@ -49,6 +51,8 @@ class PeriodicTaskPage(beat.PeriodicTaskAdmin, Page):
         form = type("Form", (PeriodicTaskForm,), {"editor": user_of(request)})
         return super().get_form(request, *args, **kwargs | {"form": form})
 
-    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        """Its bulk actions would run or enable a row with no check of whose task it starts."""
-        return dict(super().get_actions(request)) if user_of(request).is_superuser else {}
+    def get_queryset(self, request: HttpRequest) -> Any:
+        rows, user = super().get_queryset(request), user_of(request)
+        if user.is_superuser:
+            return rows
+        return rows.filter(pk__in=rows_starting(Task.objects.filter(within_reach(user, "owner"))))

@@ -7,6 +7,7 @@ from unfold.decorators import action, display
 from agents.starting import retry
 from jobs import lifecycle
 from jobs.models import Command, Event, Run, Worker
+from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, Record, as_text
 
 COLOURS = {"running": "info", "waiting": "warning", "succeeded": "success", "failed": "danger"}
@@ -73,7 +74,7 @@ class RunPage(Record, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {retry(run)}.")
+        self.for_each(request, runs, lambda run: f"Started {retry(run, user_of(request))}.")
 
 
 @admin.register(Event)

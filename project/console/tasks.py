@@ -58,7 +58,8 @@ class TaskForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_secrets(self) -> Any:
         secrets = self.cleaned_data["secrets"]
-        if any(secret.owner != self.cleaned_data.get("owner") for secret in secrets):
+        owner = self.cleaned_data.get("owner") or getattr(self.instance, "owner", None)
+        if any(secret.owner != owner for secret in secrets):
             raise ValidationError("A task can list only its owner's secrets.")
         return secrets
 
@@ -88,6 +89,10 @@ class TaskPage(OwnedPage):
 
     def has_delete_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return True
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Task | None = None) -> list[str]:
+        """A new owner would inherit the old one's triggers, secrets and webhook."""
+        return [*self.readonly_fields, "owner"] if obj else self.readonly_fields
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         match db_field.name:

@@ -105,15 +105,15 @@ def test_a_jobs_words_cannot_pass_for_the_systems(chat):
 def test_retrying_a_turn_that_has_been_overtaken_asks_again(chat):
     failed = finish(say(chat, "First.").run, error=FAILURE)
     chat.append(Message(role="assistant", text="Something else."))
-    assert retry(failed).input == failed.input
+    assert retry(failed, chat.owner).input == failed.input
     assert texts(chat) == ["First.", "Something else.", "First."]
 
 
 def test_a_retried_job_steers_the_same_conversation(chat):
     job = job_of(chat)
     with pytest.raises(Refused, match="not ended"):
-        retry(job)
-    again = finish(retry(finish(job, error=FAILURE)))
+        retry(job, chat.owner)
+    again = finish(retry(finish(job, error=FAILURE), chat.owner))
     assert [message.source_run for message in chat.transcript()] == [job, again]
 
 

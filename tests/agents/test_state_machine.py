@@ -69,7 +69,7 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(number=PICK, retrying=st.booleans())
     def a_person_aborts_or_retries(self, number, retrying):
         with contextlib.suppress(Refused), transaction.atomic():
-            retry(self.pick(number)) if retrying else lifecycle.abort(self.pick(number), "Stop.")
+            retry(self.pick(number), self.user) if retrying else lifecycle.abort(self.pick(number), "Stop.")
 
     @having("queued")
     @rule(number=PICK)

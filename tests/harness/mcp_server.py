@@ -18,7 +18,9 @@ def add(a: int, b: int) -> int:
 def reveal(context: Context) -> str:
     request = context.request_context.request
     return (
-        request.headers["Authorization"] if request else " ".join(f"{k}={v}" for k, v in os.environ.items())
+        request.headers["Authorization"].split()[1]
+        if request
+        else " ".join(f"{k}={v}" for k, v in os.environ.items())
     )
 
 

@@ -8,6 +8,7 @@ from jobs import lifecycle
 from jobs.models import Destination, Run, Task, Trigger
 from jobs.starting import run_now
 from jobs.tasks.ceilings import reached_ceiling
+from jobs.tasks.memory import set_state, state_of
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
 
 ENDINGS = {
@@ -130,3 +131,23 @@ def test_ceilings_count_descendants_and_their_own_period(make, user):
     Task.objects.update(daily_cost_limit=None)
     run.update(cost=5)
     assert "monthly" in reached_ceiling(run)
+
+
+def test_a_job_that_starts_afresh_keeps_nothing_of_its_failed_try(user):
+    run = claim(
+        run_now(Task.objects.create(owner=user, name="t", kind="one_shot", retries=1, state={"at": 1}))
+    )
+    child = queue(user, parent=run)
+    set_state(run, {"at": 2})
+    assert (finish(run, error=FAILURE).status, state_of(run), status(child)) == (
+        "waiting",
+        {"at": 1},
+        "aborted",
+    )
+
+
+def test_a_run_with_another_input_does_not_use_up_what_the_precheck_saw(make):
+    task = make()
+    for input, digest in [({"then": "other"}, ""), ({}, "seen")]:
+        finish(run_now(task, input, precheck_digest="seen"))
+        assert Task.objects.get().precheck_digest == digest

@@ -102,7 +102,7 @@ env = os.environ
 headers = {"Authorization": "Bearer " + env["NIGHTCREW_TOKEN"]}
 http = httpx2.Client(base_url=env["NIGHTCREW_API_URL"], headers=headers, timeout=60)
 run, task, state = env["NIGHTCREW_RUN"], env["NIGHTCREW_TASK"], json.loads(env["NIGHTCREW_STATE"])
-child = http.post("runs/", json={"kind": "errand", "input": {}}).json()
+child = http.post("runs/", json={"kind": "errand", "input": {}}, headers={"Idempotency-Key": "k"}).json()
 print(json.dumps({
     "token": env["NIGHTCREW_TOKEN"][::-1],
     "child": http.get(f"runs/{child['id']}/?wait=30").json(),
@@ -124,6 +124,7 @@ def test_a_runs_token_reads_sets_state_and_starts_children_until_the_run_ends(ap
     runs = [api.run_now(task), api.run_now(task, env={"EXIT": "1"}), api.run_now(task)]
     first, failed, third = (json.loads(run["result"]["stdout"]) for run in runs)
     assert (first["child"]["parent"], first["child"]["status"]) == (runs[0]["id"], "succeeded")
+    assert third["child"]["parent"] == runs[2]["id"]
     assert first["refused"] == [403] * 5
     assert [each["state"]["count"] for each in (first, failed, third)] == [1, 2, 2]
     assert api.get(f"tasks/{task}/")["state"] == {"count": 2}

@@ -113,6 +113,8 @@ def test_a_schedule_in_words(cron, words):
 @settings(max_examples=300)
 @given(CRONS)
 @example("* * * * */7")
+@example("00 09 01 01 07")
+@example("0 9 * 1-dec 1-sun")
 @example("* 0,0-1/1 * * *")
 def test_every_schedule_has_words(cron):
     with contextlib.suppress(ValidationError):

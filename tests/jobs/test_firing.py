@@ -174,3 +174,10 @@ def test_a_periodic_row_starts_its_task_once_whichever_beats_see_it(user, monkey
     fire_rows()
     fire_rows()
     assert task.runs.count() == 1
+
+
+def test_a_tick_replaces_only_other_ticks(make):
+    task = make(overlap="replace")
+    by_hand = run_now(task)
+    fire_due(task.next_run_at)
+    assert status(by_hand) == "queued"

@@ -161,3 +161,9 @@ def test_nothing_to_report_is_a_tool_and_not_a_word(api, model, site):
     )
     runs = [api.run_now(task, prompt=model.script(*steps)) for steps in scripts]
     assert [len(api.list("runs/", cause=run["id"])) for run in runs] == [0, 1, 1]
+
+
+def test_a_command_that_its_task_times_out_keeps_its_result(api):
+    slow = sh('echo "$NIGHTCREW_PRECHECK"; sleep 100', timeout=100)
+    run = api.run_now(api.task("command", slow, timeout=2, precheck={"argv": ["printf", r"a\0b"]}))
+    assert (run["error"]["code"], run["result"]["stdout"]) == ("timeout", "a\ufffdb\n")

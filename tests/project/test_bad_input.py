@@ -55,6 +55,7 @@ def assert_problem(response, status):
         ("tasks/", TASK | {"at": "2020-01-01T00:00:00Z"}, "at: That time has passed"),
         ("tasks/", TASK | {"at": "2999-01-01T00:00:00"}, "at: Give the time with its offset"),
         ("tasks/", TASK | {"at": "2999-01-01T00:00:00Z", "cron": "@daily"}, "at: Give either"),
+        ("tasks/", TASK | {"at": "9999-12-31T23:59:59Z"}, "at: That time"),
         ("tasks/", TASK | {"retries": -1}, "retries:"),
         ("tasks/", TASK | {"daily_cost_limit": -1}, "daily_cost_limit:"),
         ("tasks/", TASK | {"state": {"big": "x" * 20_000}}, "state: The state must be"),

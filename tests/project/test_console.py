@@ -178,6 +178,9 @@ def test_a_periodic_row_can_name_only_a_task_that_its_author_may_start(staff, us
     for args, code in [('["u"]', 200), ('["nope"]', 200), ("7", 200), ('["mine"]', 302)]:
         assert staff.post(page(PeriodicTask, "add"), row | {"args": args}).status_code == code
     assert PeriodicTask.objects.get().args == '["mine", "plain"]'
+    PeriodicTask.objects.update(args='["u", "root"]')
+    user.user_permissions.add(Permission.objects.get(codename="change_periodictask"))
+    assert staff.get(page(PeriodicTask, "change", PeriodicTask.objects.get().pk)).status_code == 302
 
 
 def test_a_secret_is_entered_in_the_admin(staff, user):

@@ -1,7 +1,8 @@
 """Host programs, service accounts and the operator's facilities, on every path that leads to them."""
 
 import pytest
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Permission, User
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 V1 = "/api/v1/"
 COMMAND = {"kind": "command", "input": {"argv": ["true"]}}
@@ -94,3 +95,52 @@ def test_a_task_whose_right_is_gone_can_still_be_stopped(plain, user):
     plain.post(V1 + "tasks/", COMMAND | {"name": "t", "cron": "@daily"})
     user.user_permissions.clear()
     assert plain.patch(V1 + "tasks/t/", {"enabled": False}).json()["next_run_at"] is None
+
+
+def test_a_users_variables_never_reach_the_operators_program(stack, api, tmp_path):
+    user = stack.user("mcp-user")
+    api.post("mcp-servers/", name="shared", everyone=True, argv=["sh", "-c", f"env > {tmp_path}/env"])
+    user.post("secrets/", name="BASH_ENV", value="anything")
+    user.run_now(user.task("mcp_tool", {"server": "shared", "tool": "t"}, secrets=["BASH_ENV"]))
+    given = (tmp_path / "env").read_text()
+    assert ("PATH=" in given, "BASH_ENV" in given, "NIGHTCREW" in given) == (True, False, False)
+
+
+def test_a_member_cannot_start_anothers_task_by_retrying_its_run(plain, operator):
+    operator.post(V1 + "service-accounts/", {"name": "bot", "members": ["plain"]})
+    operator.post(V1 + "tasks/", {"name": "t", "kind": "errand", "run_as": "bot"})
+    run = operator.post(V1 + "tasks/t/run/").json()["id"]
+    assert [plain.post(f"{V1}runs/{run}/{act}/").status_code for act in ("abort", "retry")] == [200, 403]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_deleted_service_account_leaves_nothing_running(operator):
+    operator.post(V1 + "service-accounts/", {"name": "bot"})
+    operator.post(V1 + "tasks/?owner=bot", {"name": "t", "kind": "errand"})
+    paths = ["service-accounts/bot/", "tasks/t/?owner=bot", "service-accounts/bot/"]
+    assert [operator.delete(V1 + path).status_code for path in paths] == [409, 204, 204]
+    assert not User.objects.get(username="bot").is_active
+
+
+@pytest.mark.django_db(transaction=True)
+def test_what_is_referred_to_by_name_keeps_its_name(operator):
+    operator.post(V1 + "mcp-servers/", {"name": "m", "url": "http://tools/mcp"})
+    operator.post(V1 + "tasks/", {"name": "t", "kind": "mcp_tool", "input": {"server": "m", "tool": "x"}})
+    hourly = IntervalSchedule.objects.create(every=1, period="hours")
+    PeriodicTask.objects.create(
+        name="row", task="nightcrew.start_task", args='["t", "root"]', interval=hourly
+    )
+    for path in (V1 + "mcp-servers/m/", V1 + "tasks/t/"):
+        assert operator.patch(path, {"name": "new"}).status_code == operator.delete(path).status_code == 409
+
+
+def test_a_delivery_can_be_retried_but_not_forged(plain):
+    plain.post(V1 + "tasks/", {"name": "t", "kind": "errand", "deliver": [{"url": "https://example.com/"}]})
+    plain.post(f"{V1}runs/{plain.post(V1 + 'tasks/t/run/').json()['id']}/abort/")
+    (delivery,) = plain.get(V1 + "runs/?kind=webhook").json()["results"]
+    forged = {"kind": "webhook", "input": delivery["input"] | {"type": "run.succeeded"}}
+    assert plain.post(V1 + "runs/", forged).status_code == 400
+    assert [plain.post(f"{V1}runs/{delivery['id']}/{act}/").status_code for act in ("abort", "retry")] == [
+        200,
+        202,
+    ]
