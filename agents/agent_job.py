@@ -1,22 +1,29 @@
 """The `agent` job: a chat turn, or an agent's unattended run."""
 
+import json
+from typing import Annotated, Any
+
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from agents.choosing import Choice
 from agents.limits import Limits
-from agents.loop import Setup, converse
-from agents.models import Agent, Conversation, RoleModel
+from agents.loop import converse
+from agents.models import Agent, Conversation, Message, RoleModel
 from agents.models.agent import DEFAULT
-from agents.models.connection import find_model
+from agents.models.choice import find_model
+from agents.outcomes import goals, output
 from agents.prompts import render
+from agents.setup import Setup
 from agents.starting import open_conversation
-from agents.tools.registry import TOOLS
+from agents.tools.registry import TOOLS, Tool
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 TASK_TOOLS = ("nothing_to_report", "save_state")
 
@@ -26,7 +33,9 @@ class AgentInput(Schema):
     prompt: str = Field(description="Empty only in a turn that a steer woke.")
     model: str | None = Field(default=None, description="connection/model, in place of the agent's.")
     instructions: str | None = Field(default=None, description="In place of the agent's.")
-    limits: Limits = Field(default_factory=Limits, description="Those that are given replace the agent's.")
+    limits: Limits = Field(default_factory=Limits, description="No higher than those that the agent sets.")
+    output_schema: Annotated[dict[str, Any], AfterValidator(output.check_schema)] | None = None
+    goal: goals.Goal | None = None
 
 
 class ToolUse(Schema):
@@ -37,12 +46,16 @@ class ToolUse(Schema):
 class AgentResult(Schema):
     text: str
     tool_calls: list[ToolUse]
+    output: Any = None
+    cut_short: bool = False
 
 
 def check_input(principal: User, input: AgentInput) -> None:
     if not input.prompt.strip():
         raise ValidationError({"input": "prompt: May not be blank."})
-    _find_agent(principal, input.agent)
+    Limits(**_find_agent(principal, input.agent).limits).overridden_by(input.limits)
+    if input.goal:
+        input.goal.require_right(principal)
     try:
         if input.model:
             find_model(input.model)
@@ -50,12 +63,52 @@ def check_input(principal: User, input: AgentInput) -> None:
         raise ValidationError({"input": f"model: {error.messages[0]}"}) from None
 
 
-@job("agent", resumable=True, check=check_input)
+@job("agent", resumable=True, spends=True, check=check_input)
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
     conversation, setup = await attempt.write(_prepare, attempt.run, input)
-    messages = await converse(attempt, conversation, setup)
+    while True:
+        messages = await converse(attempt, conversation, setup)
+        result = _result(messages)
+        objection = await _unmet_goal(attempt, conversation, setup, messages) or _unfit_output(
+            input, messages, result
+        )
+        if objection is None:
+            return result
+        objection.run = attempt.run
+        await attempt.checkpoint(conversation.append, objection)
+
+
+def _result(messages: list[Message]) -> AgentResult:
     uses = [ToolUse(tool=each.answers["tool"], ok=each.answers["ok"]) for each in messages if each.answers]
-    return AgentResult(text=messages[-1].text, tool_calls=uses)
+    return AgentResult(text=messages[-1].text, tool_calls=uses, cut_short=messages[-1].cut_short)
+
+
+async def _unmet_goal(
+    attempt: Attempt, conversation: Conversation, setup: Setup, messages: list[Message]
+) -> Message | None:
+    goal = await query(goals.goal_of, attempt.run)
+    if not (goal and (missing := await goals.shortfall(attempt, conversation, setup, goal, messages))):
+        return None
+    return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
+
+
+def _unfit_output(input: AgentInput, messages: list[Message], result: AgentResult) -> Message | None:
+    """Also sets the result's output, when it fits."""
+    try:
+        result.output = None if input.output_schema is None else output.read(result.text, input.output_schema)
+    except output.Unfit as unfit:
+        return _objection("output", f"The reply does not fit the schema: {unfit}", messages, output.REPAIRS)
+    return None
+
+
+def _objection(code: str, problem: str, messages: list[Message], allowed: int) -> Message:
+    """Send the model back to work or, once that has been done often enough, fail."""
+    if sum(each.source == f"nightcrew.{code}" for each in messages) >= allowed:
+        raise Failed(code, problem, _result(messages))
+    text = (
+        f"[From the system, not from the user.] {problem}\nPut that right, then give your whole answer again."
+    )
+    return Message(role=Message.Role.USER, text=text, source=f"nightcrew.{code}")
 
 
 def _prepare(run: Run, input: AgentInput) -> tuple[Conversation, Setup]:
@@ -65,14 +118,29 @@ def _prepare(run: Run, input: AgentInput) -> tuple[Conversation, Setup]:
     agent = conversation.agent
     if agent is None:
         raise Failed("input", "Its agent has been deleted.")
-    instructions = agent.instructions if input.instructions is None else input.instructions
     return conversation, Setup(
-        instructions=render("agent", instructions=instructions, attended=run.attended),
-        tools=[*agent.toolbox(), *(TOOLS[name] for name in TASK_TOOLS if run.task_id)],
-        role=RoleModel.Role.DEFAULT,
-        model=input.model or agent.model,
-        limits=Limits(**agent.limits | input.limits.model_dump(exclude_unset=True)),
+        instructions=render(
+            "agent",
+            instructions=agent.instructions if input.instructions is None else input.instructions,
+            attended=run.attended,
+            may_ask=_may_ask(run),
+            schema=input.output_schema is not None and json.dumps(input.output_schema, sort_keys=True),
+        ),
+        tools=_tools(agent, run),
+        choice=Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning),
+        limits=Limits(**agent.limits).overridden_by(input.limits),
+        context_tokens=agent.context_tokens,
+        toon=agent.toon,
     )
+
+
+def _may_ask(run: Run) -> bool:
+    return run.attended or bool(run.task and run.task.may_ask)
+
+
+def _tools(agent: Agent, run: Run) -> list[Tool]:
+    listed = [each for each in agent.toolbox() if each.name != "ask_user" or _may_ask(run)]
+    return [*listed, *(TOOLS[name] for name in TASK_TOOLS if run.task_id)]
 
 
 def _find_agent(principal: User, name: str) -> Agent:

@@ -13,7 +13,9 @@ PARTS = [
     "agents.subagents.research",
     "agents.tools.web",
     "agents.tools.jobs",
+    "agents.tools.planning",
     "agents.tools.task",
+    "agents.questions",
     "agents.steer",
     "agents.deleting",
 ]
@@ -36,5 +38,7 @@ def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
 
 def load_slow_libraries(**_: object) -> None:
     """Only workers need them, and importing them at the first model call would stall the shared loop."""
-    import_module("agents.providers.chat_completions")
-    import_module("agents.providers.prices")
+    from agents.providers.protocols import MODULES
+
+    for module in [*MODULES.values(), "genai_prices"]:
+        import_module(module)

@@ -1,129 +1,111 @@
-"""One step's model call: its time limit, its retries and its bill."""
+"""Getting an answer out of a model: adapting to its server, retrying, waiting, and falling back."""
 
 import asyncio
-import json
 import random
-import time
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from datetime import timedelta
 
-from agents.models import Conversation, Message
-from agents.providers.types import Endpoint, ProviderError, Reply, Request
-from jobs.broker import live
+from django.db.models import Max
+from django.utils import timezone
+
+from agents.choosing import Choice, choose_model
+from agents.metering import ModelCall
+from agents.providers import quirks
+from agents.providers.errors import ProviderError
+from agents.providers.prices import cost_of
+from agents.providers.protocols import provider_for
+from agents.providers.types import Endpoint, Request
+from jobs import budgets
 from jobs.models import Run
 from jobs.models.run import Usage
-from jobs.outcomes import Failed
-from jobs.tasks.ceilings import ceilings, reached_ceiling
+from jobs.outcomes import Failed, Wait
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-TRIES = 4
-LONGEST_PAUSE = 60
-CHARACTERS_A_TOKEN = 4
+TRIES, TRIES_AFTER_TIMEOUT = 4, 2
+LONGEST_SLEEP, LONGEST_WAIT = 20, 3600
 
 
-@dataclass
-class ModelCall:
-    endpoint: Endpoint
-    request: Request
-    reply: Reply = field(default_factory=Reply)
-    began: float = field(default_factory=time.monotonic)
+class Overflow(Failed):
+    """The request is too long for the model. Whoever built it may be able to shorten it."""
 
-    @property
-    def step(self) -> int:
-        return len(self.request.messages)
 
-    async def make(self, attempt: Attempt, seconds: float) -> None:
-        from agents.providers.chat_completions import complete  # slow to import: see `agents.apps`
+class Model:
+    """A run's access to its model. Once it has fallen back, it stays there until it resumes."""
 
-        def stream(text: str) -> None:
-            live.send_delta(attempt.run.guard, live.Delta(str(attempt.run.pk), self.step, text))
+    def __init__(self, attempt: Attempt, choice: Choice, seconds: float) -> None:
+        self.attempt, self.run, self.choice, self.seconds = attempt, attempt.run, choice, seconds
+        self.endpoint: Endpoint | None = None
 
+    async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
+        """Return a call that succeeded, for the caller to store or record. The others are billed here."""
+        self.endpoint = self.endpoint or await _with_model_named(await query(choose_model, self.choice))
         try:
-            async with asyncio.timeout(seconds):
-                await complete(self.endpoint, self.request, self.reply, stream)
-        except TimeoutError:
-            self.reply.accepted = True
-            raise Failed("timeout", f"{self.endpoint} did not finish its reply in {seconds:g} s.") from None
-        except asyncio.CancelledError:
-            self.reply.accepted = True
-            raise
-
-    def store(self, run: Run, conversation: Conversation) -> Message:
-        reply = Message(role=Message.Role.ASSISTANT, text=self.reply.text, calls=self.reply.calls, run=run)
-        self.record(run, message=conversation.append(reply).pk)
-        return reply
-
-    def record(self, run: Run, **outcome: Any) -> None:
-        from agents.providers.prices import cost_of  # slow to import: see `agents.apps`
-
-        usage = self.reply.usage or self._estimate()
-        usage = replace(usage, cost=cost_of(usage, self.endpoint))
-        run.add_usage(usage)
-        run.record(
-            "model_call",
-            model=str(self.endpoint),
-            step=self.step,
-            seconds=round(time.monotonic() - self.began, 3),
-            **asdict(usage) | {"cost": usage.cost and float(usage.cost)},
-            **({} if self.reply.usage else {"estimated": True}),
-            **outcome,
-        )
-
-    def _estimate(self) -> Usage:
-        if not self.reply.accepted:
-            return Usage()
-        request, reply = self.request, self.reply
-        read = len(request.instructions) + sum(_length(each.text, each.calls) for each in request.messages)
-        read += sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
-        return Usage(read // CHARACTERS_A_TOKEN, -(-_length(reply.text, reply.calls) // CHARACTERS_A_TOKEN))
-
-
-def _length(text: str, calls: list[Any]) -> int:
-    return len(text) + sum(len(call["arguments"]) for call in calls)
-
-
-async def call_model(attempt: Attempt, endpoint: Endpoint, request: Request, seconds: float) -> ModelCall:
-    """Return a call that succeeded, for the caller to store. Those that did not are billed here."""
-    for tries_made in range(1, TRIES + 1):
-        if attempt.run.charged_to_id:
-            await query(_check_ceilings, attempt.run, endpoint)
-        await attempt.proceed()
-        call = ModelCall(endpoint, request)
-        try:
-            await call.make(attempt, seconds)
-            return call
-        except (asyncio.CancelledError, Failed):
-            await attempt.write(call.record, attempt.run, error="Cut off.")
-            raise
+            return await self._persist(self.endpoint, request, purpose)
         except ProviderError as error:
-            await attempt.write(call.record, attempt.run, error=str(error))
-            failure, pause = error, max(error.retry_after or 0, random.uniform(0.25, 0.5) * 2**tries_made)
-        if not failure.passing or tries_made == TRIES or pause > LONGEST_PAUSE:
-            break
+            said = f"{self.endpoint}: {error}"
+            if error.kind == "overflow":
+                raise Overflow("provider", said) from None
+            if error.kind == "key" or not self.choice.fallback:
+                raise Failed("timeout" if error.kind == "timeout" else "provider", said) from None
+        await self.attempt.write(self.run.record, "fallback", model=self.choice.fallback, because=said)
+        self.choice, self.endpoint = replace(self.choice, model=self.choice.fallback, fallback=""), None
+        return await self.ask(request, purpose)
+
+    async def _persist(self, endpoint: Endpoint, request: Request, purpose: str) -> ModelCall:
+        known = quirks.known(endpoint)
+        while True:
+            call = ModelCall(self.run, endpoint, request, purpose)
+            try:
+                await self._make(call, known)
+                return call
+            except ProviderError as error:
+                quirk = error.kind in ("refused", "passing") and quirks.learn(endpoint, str(error), known)
+                await self.attempt.write(call.record, error=str(error), kind=quirk or error.kind)
+                if not quirk:
+                    await self._wait_or_raise(error, await query(_failures, self.run, endpoint))
+
+    async def _make(self, call: ModelCall, known: set[str]) -> None:
+        await query(
+            budgets.require_unspent, self.run, str(call.endpoint), cost_of(Usage(), call.endpoint) is not None
+        )
+        await self.attempt.proceed()
+        try:
+            await call.make(known, self.seconds)
+        except asyncio.CancelledError:
+            await self.attempt.write(call.record, error="Cut off.")
+            raise
+
+    async def _wait_or_raise(self, error: ProviderError, failures: int) -> None:
+        pause = max(error.retry_after or 0, random.uniform(0.25, 0.5) * 2 ** min(failures, TRIES))
+        if (
+            failures >= {"passing": TRIES, "timeout": TRIES_AFTER_TIMEOUT}.get(error.kind, 0)
+            or pause > LONGEST_WAIT
+        ):
+            raise error
+        await self.attempt.write(self.run.show_activity, f"Waiting {pause:.0f} s to ask the model again")
+        if pause > LONGEST_SLEEP:
+            raise Wait(timezone.now() + timedelta(seconds=pause))
         await asyncio.sleep(pause)
-    raise Failed("provider", f"{endpoint}: {failure}")
 
 
-def _check_ceilings(run: Run, endpoint: Endpoint) -> None:
-    from agents.providers.prices import cost_of  # slow to import: see `agents.apps`
+def _failures(run: Run, endpoint: Endpoint) -> int:
+    """In a row. Counted from the timeline, so that parking does not start the count again."""
+    calls = run.events.filter(type="model_call")
+    fresh_starts = calls.exclude(data__has_key="error") | run.events.filter(type="retry")
+    since = fresh_starts.aggregate(last=Max("pk"))["last"] or 0
+    return calls.filter(
+        pk__gt=since, data__model=str(endpoint), data__kind__in=["passing", "timeout"]
+    ).count()
 
-    if ceilings(run) and cost_of(Usage(), endpoint) is None:
-        problem = f"The task has a cost ceiling, but {endpoint} has no known price."
-        raise Failed("not_configured", f"{problem} Add one to the connection's prices.")
-    if reason := reached_ceiling(run):
-        raise Failed("budget", reason)
 
-
-async def with_model_named(endpoint: Endpoint) -> Endpoint:
+async def _with_model_named(endpoint: Endpoint) -> Endpoint:
     """Where nobody has named a model, a server that has only one needs no more said."""
-    from agents.providers.chat_completions import list_models  # slow to import: see `agents.apps`
-
     if endpoint.model:
         return endpoint
     try:
         async with asyncio.timeout(30):
-            models = await list_models(endpoint)
+            models = await provider_for(endpoint.protocol).list_models(endpoint)
     except (ProviderError, TimeoutError) as error:
         found = f"its server did not list its models ({str(error) or 'no answer'})"
     else:

@@ -1,40 +1,64 @@
 """Which model a run uses. Asked afresh each time that a run starts or resumes."""
 
+from dataclasses import asdict, dataclass, field, replace
+
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from agents.models import Connection, RoleModel
-from agents.models.connection import OPENAI_MODEL, OPENAI_URL, find_model
-from agents.providers.types import Endpoint
+from agents.models.choice import find_model
+from agents.models.connection import MAKERS
+from agents.providers.types import Endpoint, Tuning
 from jobs.outcomes import Failed
 
 HOW_TO_CONNECT = (
-    "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server, or add a connection in the admin. "
-    "NIGHTCREW_MODEL chooses the model, as connection/model."
+    "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL for a local server, or add a connection "
+    "in the admin. NIGHTCREW_MODEL chooses the model, as connection/model."
 )
 
 
-def choose_model(role: str, preferred: str = "") -> Endpoint:
-    """The preferred model, else the role's, else the default role's, else the only connection's default."""
-    reference = preferred or model_of(role) or model_of(RoleModel.Role.DEFAULT) or _only_connection()
+@dataclass(frozen=True)
+class Choice:
+    role: str
+    model: str = ""  # comes before the role's
+    fallback: str = ""
+    tuning: Tuning = field(default_factory=Tuning)
+    otherwise: str = ""  # comes after the role's, and before the default role's
+
+
+def choose_model(choice: Choice) -> Endpoint:
+    reference = choice.model or model_of(choice.role) or choice.otherwise or model_of(RoleModel.Role.DEFAULT)
     try:
-        connection, model = find_model(reference)
+        connection, model = find_model(reference or _only_connection())
     except ValidationError as error:
         raise _not_configured(f"Cannot use the model {reference}. {error.messages[0]}") from None
-    if connection.url == OPENAI_URL and not connection.has_key:
+    makers_url, makers_model = MAKERS[connection.protocol]
+    if connection.url == makers_url and not connection.has_key:
         raise _not_configured(f"The connection {connection} has no key.")
+    usual = makers_model if connection.url == makers_url else ""  # empty leaves it to the server
+    model = model or connection.default_model or next(iter(connection.allowed_models), usual)
     return Endpoint(
         connection.name,
         connection.url,
-        model or _default_of(connection),
+        model,
         connection.api_key,
         connection.prices,
+        connection.protocol,
+        _tuning(choice),
     )
 
 
 def model_of(role: str) -> str:
     stored = RoleModel.objects.select_related("connection").filter(role=role).first()
     return (stored and stored.model) or settings.ENVIRONMENT_MODELS.get(role, "")
+
+
+def _tuning(choice: Choice) -> Tuning:
+    """The agent's settings, and the role's for those that it leaves open."""
+    role = RoleModel.objects.filter(role=choice.role).first() or RoleModel()
+    return replace(
+        role.tuning, **{name: each for name, each in asdict(choice.tuning).items() if each not in ("", None)}
+    )
 
 
 def _only_connection() -> str:
@@ -48,12 +72,6 @@ def _only_connection() -> str:
     if not names:
         raise _not_configured("No model is set up.")
     return names[0]
-
-
-def _default_of(connection: Connection) -> str:
-    """Empty leaves it to the server, which may have just one."""
-    usual = OPENAI_MODEL if connection.url == OPENAI_URL else ""
-    return connection.default_model or next(iter(connection.allowed_models), usual)
 
 
 def _not_configured(problem: str) -> Failed:

@@ -1,13 +1,17 @@
 """A conversation or an agent that work depends on cannot be deleted, by whatever route."""
 
+import shutil
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 
 from agents.models import Agent, Conversation
 from agents.models.agent import DEFAULT
+from agents.workspace import folder_of
 from jobs.guard import locked
 from jobs.models import Run, Task
 from jobs.models.stored import stored_copy
@@ -18,6 +22,7 @@ from jobs.outcomes import Refused
 def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
     with locked(instance.guard):
         _refuse_if_live(Run.objects.unsettled().filter(pk__in=instance.runs()), "The conversation")
+    transaction.on_commit(partial(shutil.rmtree, folder_of(instance), ignore_errors=True))
 
 
 @receiver(pre_delete, sender=Agent)

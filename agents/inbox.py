@@ -1,13 +1,14 @@
 """How what arrives in a conversation finds a turn to read it. All of this happens under the guard."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db.models import F
 
 from agents.models import Assignment, Conversation, Message
-from agents.tools.running import open_calls
-from jobs import lifecycle
-from jobs.models import Run
+from agents.tools.calls import open_calls
+from jobs import budgets, lifecycle
+from jobs.models import Event, Run
 
 MAX_WAKES = 20
 
@@ -17,7 +18,7 @@ def reader(conversation: Conversation) -> Run | None:
     return next((turn for turn in conversation.live_turns() if not turn.stop), None)
 
 
-def start_turn(conversation: Conversation, prompt: str = "", cause: Run | None = None) -> Run:
+def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Run:
     turn = Run(
         kind="agent",
         input={"agent": str(conversation.agent or ""), "prompt": prompt},
@@ -25,7 +26,7 @@ def start_turn(conversation: Conversation, prompt: str = "", cause: Run | None =
         attended=True,
         guard=conversation.guard,
         lane=conversation.lane or f"conversation:{conversation.pk}",
-        cause=cause,
+        **links,
     )
     Assignment.objects.create(run=lifecycle.enqueue(turn), speaks_in=conversation)
     return turn
@@ -35,9 +36,13 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
     """Give messages to the live turn or, if there is none and they may, wake the chat with them."""
     turn = reader(conversation)
     if turn is None and not all(message.quiet for message in messages):
+        # A person's message opens a budget of its own. A steer's turn draws on those of its job.
+        job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
         wakeable = Conversation.objects.filter(is_chat=True, agent__isnull=False, wakes__lt=MAX_WAKES)
-        if wakeable.filter(pk=conversation.pk).update(wakes=F("wakes") + 1):
-            turn = start_turn(conversation, cause=cause)
+        if not (job and budgets.spent(job)) and wakeable.filter(pk=conversation.pk).update(
+            wakes=F("wakes") + 1
+        ):
+            turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
     hand_to(turn, conversation, messages)
 
 
@@ -58,7 +63,8 @@ def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
     messages = [conversation.append(message) for message in conversation.inbox().filter(run=turn)]
     for message in messages:
         if turn:
-            turn.record("message", role=message.role, message=message.pk)
+            causes = Event.objects.filter(run=message.source_run_id) if message.source_run_id else None
+            turn.record("message", causes, role=message.role, message=message.pk)
     return messages
 
 

@@ -1,3 +1,4 @@
+from django.core.exceptions import ValidationError
 from pydantic import Field
 
 from jobs.schemas import Schema
@@ -5,4 +6,17 @@ from jobs.schemas import Schema
 
 class Limits(Schema):
     steps: int = Field(default=50, ge=1, le=10_000, strict=True, description="Model replies in one run.")
+    tokens: int | None = Field(default=5_000_000, ge=1, le=10**15, strict=True, description="In and out.")
+    cost: float | None = Field(default=None, gt=0, le=1_000_000, strict=True, description="US dollars.")
+    seconds: float | None = Field(
+        default=None, gt=0, le=10**9, strict=True, description="In model calls and tools."
+    )
     model_call_seconds: float = Field(default=180, gt=0, le=86_400, strict=True)
+
+    def overridden_by(self, asked: "Limits") -> "Limits":
+        """A run may lower what its agent sets, and choose freely what the agent leaves to the default."""
+        changes = asked.model_dump(exclude_unset=True)
+        for name, most in self.model_dump(exclude_unset=True).items():
+            if most is not None and name in changes and (changes[name] is None or changes[name] > most):
+                raise ValidationError({"input": f"limits.{name}: The agent allows at most {most}."})
+        return self.model_copy(update=changes)

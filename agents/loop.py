@@ -1,68 +1,77 @@
 """The one agent loop. Its messages are its checkpoint, so resuming is only reading them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from agents import inbox
-from agents.calling import call_model, with_model_named
-from agents.choosing import choose_model
-from agents.limits import Limits
+from agents import inbox, progress
+from agents.calling import Model
+from agents.memory import summaries
+from agents.memory.window import Window
+from agents.metering import ModelCall
 from agents.models import Conversation, Message
-from agents.providers.types import Endpoint, Request
-from agents.tools.registry import Tool
-from agents.tools.running import open_calls, run_call
-from jobs.models import Run
+from agents.prompts import render
+from agents.providers.types import Request
+from agents.setup import Setup
+from agents.tools.calls import open_calls
+from agents.tools.running import run_calls
+from jobs import budgets
 from jobs.outcomes import Failed, Wait
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What makes one agent or sub-agent differ from the next."""
-
-    instructions: str
-    tools: Sequence[Tool]
-    role: str
-    model: str = ""
-    limits: Limits = field(default_factory=Limits)
-
-
 async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -> list[Message]:
     """Carry the conversation on until a reply has no calls. Return this run's messages, ending with that."""
-    run, endpoint = attempt.run, None
-    messages = await query(lambda: list(conversation.transcript()))
+    run, limits = attempt.run, setup.limits
+    await attempt.write(
+        budgets.open_budget, run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds
+    )
+    window = await query(Window, attempt, conversation, setup)
+    model = Model(attempt, setup.choice, limits.model_call_seconds)
     while True:
-        for pending in open_calls(messages):
-            if pending.reply.run_id == run.pk:
-                messages.append(await run_call(attempt, conversation, setup.tools, pending))
-            else:
-                messages.append(await attempt.write(pending.close, conversation))
-        messages += await attempt.write(_begin_step, conversation, run)
-        if not messages[-1].is_final:
-            _check_steps(attempt, messages, setup.limits)
-            endpoint = endpoint or await _endpoint(setup)
-            request = Request(setup.instructions, setup.tools, messages)
-            call = await call_model(attempt, endpoint, request, setup.limits.model_call_seconds)
-            messages.append(await attempt.checkpoint(call.store, run, conversation))
-        if messages[-1].is_final:
+        window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages)))
+        window.add(await attempt.write(_begin_step, window))
+        if not window.last.is_final:
+            call = await _next_reply(window, model)
+            window.add([await attempt.checkpoint(call.store, conversation)])
+        if window.last.is_final:
             break
-    if not run.attended and await query(run.children.unsettled().exists):
+    if not (run.attended or _out_of_steps(window, 1)) and await query(run.children.unsettled().exists):
         await attempt.write(run.show_activity, "Waiting for its jobs")
         raise Wait
-    return [message for message in messages if message.run_id == run.pk]
+    return window.own
 
 
-def _begin_step(conversation: Conversation, run: Run) -> list[Message]:
-    run.show_activity("Thinking")
-    return inbox.take_in(conversation, run)
+def _begin_step(window: Window) -> list[Message]:
+    window.run.show_activity("Thinking")
+    window.conversation.refresh_from_db(fields=["todos", "notes", "summarized_to", "summary_retry_at"])
+    summaries.start_if_due(window)
+    return inbox.take_in(window.conversation, window.run)
 
 
-async def _endpoint(setup: Setup) -> Endpoint:
-    return await with_model_named(await query(choose_model, setup.role, setup.model))
+async def _next_reply(window: Window, model: Model) -> ModelCall:
+    setup, conversation = window.setup, window.conversation
+    warning = progress.warning(window.own)
+    if warning:
+        await window.attempt.write(window.run.record, "warning", text=warning)
+    last_step = _out_of_steps(window)
+    trailer = render(
+        "trailer", todos=conversation.todos, notes=conversation.notes, warning=warning, last_step=last_step
+    )
+    request = Request(setup.instructions, [], setup.tools, trailer)
+    return await _account(window, model, request) if last_step else await window.ask(model, request)
 
 
-def _check_steps(attempt: Attempt, messages: list[Message], limits: Limits) -> None:
-    replies = sum(each.run_id == attempt.run.pk and each.role == Message.Role.ASSISTANT for each in messages)
-    if replies >= limits.steps:
-        raise Failed("steps", f"It had not finished after {limits.steps} steps, which is its limit.")
+def _out_of_steps(window: Window, beyond: int = 0) -> bool:
+    return (
+        sum(each.role == Message.Role.ASSISTANT for each in window.own) >= window.setup.limits.steps + beyond
+    )
+
+
+async def _account(window: Window, model: Model, request: Request) -> ModelCall:
+    """At the step limit: what is done and what is not, with no tools."""
+    for _ in range(2):
+        call = await window.ask(model, replace(request, may_call=False))
+        if call.reply.text.strip() and not call.reply.calls:
+            return call
+        await window.attempt.write(call.record, error="It gave no account of its work.")
+    raise Failed("steps", f"It reached its limit of {window.setup.limits.steps} steps, and gave no account.")

@@ -7,9 +7,10 @@ from typing import Any, Literal
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
-from agents import inbox
+from agents import inbox, questions
 from agents.briefing import briefing
-from agents.models import Agent, Assignment, Conversation, Message
+from agents.models import Agent, Assignment, Conversation, Message, Question
+from agents.outcomes.goals import Goal, set_for
 from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import Run
@@ -20,8 +21,14 @@ from jobs.starting import run_now, start
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
 
 
-def say(conversation: Conversation, text: str, when_busy: WhenBusy = "steer") -> Message:
-    """Store a person's message. Its `run` is the one that will read it."""
+def say(
+    conversation: Conversation,
+    text: str,
+    when_busy: WhenBusy = "steer",
+    goal: Goal | None = None,
+    **fields: Any,
+) -> Message:
+    """Store a person's message, with these further fields. Its `run` is the one that will read it."""
     with _latest(conversation) as conversation:
         busy = inbox.reader(conversation)
         if busy and when_busy == "reject":
@@ -29,8 +36,12 @@ def say(conversation: Conversation, text: str, when_busy: WhenBusy = "steer") ->
         turn = busy if busy and when_busy == "steer" else _start_turn(conversation, text)
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
+        message = Message(role=Message.Role.USER, text=text, **fields)
+        for question in Question.objects.open().filter(run=turn):
+            questions.answer(question, text, message.speaker or str(conversation.owner))
+        if goal:
+            set_for(turn, goal)
         Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
-        message = Message(role=Message.Role.USER, text=text)
         inbox.hand_to(turn, conversation, [message])
         return message
 
@@ -41,7 +52,7 @@ def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = Non
     if conversation.agent is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
     Conversation.objects.filter(pk=conversation.pk).update(is_chat=True)
-    return inbox.start_turn(conversation, prompt, cause)
+    return inbox.start_turn(conversation, prompt, cause=cause)
 
 
 def send_out(kind: str, input: object, *, steers: Conversation | None, principal: User, **links: Any) -> Run:

@@ -33,7 +33,11 @@ ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was
 def enqueue(run: Run) -> Run:
     """Store a new run. With the key of one of its parent's children, return that child instead."""
     if run.parent:
-        run.guard, run.charged_to_id = run.parent.guard, run.parent.charged_to_id
+        run.guard, run.charged_to_id, run.budgets = (
+            run.parent.guard,
+            run.parent.charged_to_id,
+            run.parent.budgets,
+        )
     run.guard = run.guard or run.pk
     with locked(run.guard):
         if run.parent:
@@ -43,7 +47,7 @@ def enqueue(run: Run) -> Run:
                 raise Refused("A run that is stopping or has ended cannot start another.")
         run.behind = bool(run.lane) and _lane(run).exists()
         run.save(force_insert=True)
-        _announce(run)
+        _announce(run, origin=run.parent or run.cause)
     return run
 
 
@@ -53,7 +57,9 @@ def skip(run: Run, code: str, message: str) -> Run:
     run.error = {"code": code, "message": message}
     with locked(run.guard):
         run.save(force_insert=True)
-        run.record("status", status=run.status, error=run.error)
+        run.record(
+            "status", run.cause.events.all() if run.cause else None, status=run.status, error=run.error
+        )
     return run
 
 
@@ -242,7 +248,8 @@ def _move(run: Run, status: Status, **changes: Any) -> None:
     _announce(run)
 
 
-def _announce(run: Run) -> None:
-    run.record("status", status=run.status, **({"error": run.error} if run.error else {}))
+def _announce(run: Run, origin: Run | None = None) -> None:
+    causes = origin.events.all() if origin else None
+    run.record("status", causes, status=run.status, **({"error": run.error} if run.error else {}))
     # The run may have become claimable, or have made room for one that is.
     dispatch.publish(run.principal_id)

@@ -12,7 +12,10 @@ PRECHECK = "precheck"
 # The status that a run ends with, for the error codes that do not mean failure.
 STATUS_OF = {ABORTED: "aborted", PARENT_ENDED: "aborted", CEILING: "skipped", PRECHECK: "skipped"}
 # Another try would end the same way or, for `lost`, might repeat a side effect.
-NOT_RETRIED = {*STATUS_OF, "budget", "forbidden", "gone", "input", "lost", "not_configured", "steps"}
+NOT_RETRIED = {
+    *STATUS_OF,
+    *("budget", "forbidden", "goal", "gone", "input", "lost", "not_configured", "output", "steps", "stuck"),
+}
 
 
 class Failed(Exception):

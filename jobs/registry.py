@@ -34,6 +34,7 @@ class Job:
     timeout: float | None
     times_itself: bool
     retries: int
+    spends: bool
     permission: str | None
     check: Check | None
 
@@ -60,6 +61,7 @@ def job(
     timeout: float | None = None,
     times_itself: bool = False,
     retries: int = 0,
+    spends: bool = False,
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
@@ -67,6 +69,7 @@ def job(
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
+    A task whose job `spends` on models is skipped while a limit on spending is reached.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
     """
 
@@ -74,7 +77,16 @@ def job(
         if name in JOBS:
             raise ImproperlyConfigured(f"Two jobs are named {name!r}.")
         JOBS[name] = Job(
-            name, function, *_schemas(function), resumable, timeout, times_itself, retries, permission, check
+            name,
+            function,
+            *_schemas(function),
+            resumable,
+            timeout,
+            times_itself,
+            retries,
+            spends,
+            permission,
+            check,
         )
         return function
 

@@ -56,14 +56,20 @@ def items(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
 
 
-def seconds(name: str, default: float) -> float:
+def number(name: str) -> float | None:
     try:
-        value = float(text(name, str(default)))
+        value = float(text(name)) if text(name) else None
     except ValueError:
         value = math.nan
-    if not 0 < value < math.inf:
-        raise ImproperlyConfigured(f"{name} must be a number of seconds above 0, not {text(name)!r}.")
+    if value is not None and not 0 < value < math.inf:
+        raise ImproperlyConfigured(f"{name} must be a number above 0, not {text(name)!r}.")
     return value
+
+
+def flag(name: str) -> bool:
+    if text(name).lower() not in ("", "0", "1", "false", "true"):
+        raise ImproperlyConfigured(f"{name} must be true or false, not {text(name)!r}.")
+    return text(name).lower() in ("1", "true")
 
 
 def url(name: str, *schemes: str) -> str:

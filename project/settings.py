@@ -18,8 +18,8 @@ PLUGINS = env.items("NIGHTCREW_PLUGINS")
 
 # Workers
 
-LEASE_SECONDS = env.seconds("NIGHTCREW_LEASE_SECONDS", 15)
-GRACE_SECONDS = env.seconds("NIGHTCREW_GRACE_SECONDS", 200)
+LEASE_SECONDS = env.number("NIGHTCREW_LEASE_SECONDS") or 15
+GRACE_SECONDS = env.number("NIGHTCREW_GRACE_SECONDS") or 200
 REDIS_URL = env.url("REDIS_URL", "redis", "rediss")
 REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
 BROKER_FOLDER = HOME / "broker"
@@ -27,12 +27,21 @@ FLOWER_AUTH = env.text("NIGHTCREW_FLOWER_AUTH")
 
 # Models and the web
 
-_openai = {"base_url": env.url("OPENAI_BASE_URL", "http", "https"), "api_key": env.key("OPENAI_API_KEY")}
-ENVIRONMENT_CONNECTIONS = {"openai": _openai} if any(_openai.values()) else {}
+_connections = {
+    name: {
+        "base_url": env.url(f"{name.upper()}_BASE_URL", "http", "https"),
+        "api_key": env.key(f"{name.upper()}_API_KEY"),
+    }
+    for name in ("openai", "anthropic")
+}
+ENVIRONMENT_CONNECTIONS = {name: given for name, given in _connections.items() if any(given.values())}
 ENVIRONMENT_MODELS = {
     "default": env.text("NIGHTCREW_MODEL"),
-    "research": env.text("NIGHTCREW_MODEL_RESEARCH"),
+    **{role: env.text(f"NIGHTCREW_MODEL_{role.upper()}") for role in ("research", "summary", "helper")},
 }
+DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
+USER_DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_USER_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
+RECORD_TRAFFIC = env.flag("NIGHTCREW_RECORD_TRAFFIC")
 
 SEARCH = env.text("NIGHTCREW_SEARCH").lower()
 SEARCH_URL = env.url("NIGHTCREW_SEARCH_URL", "http", "https")

@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 
 from agents.limits import Limits
-from agents.models.connection import ModelChoice
+from agents.models.choice import ModelChoice, find_model, reference_to
+from agents.models.connection import Connection
 from agents.tools.registry import TOOLS, Tool
 from jobs.models.names import validate_name
 from jobs.rights import may_act_as, within_reach
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 DEFAULT = "default"
+CONTEXT_TOKENS = 100_000
 
 
 class AgentQuerySet(models.QuerySet["Agent"]):
@@ -47,6 +50,18 @@ class Agent(ModelChoice):
         null=True, blank=True, help_text="A list of names. null means the built-in ones."
     )
     limits = models.JSONField(default=dict, blank=True)
+    fallback_connection = models.ForeignKey(
+        Connection, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    fallback_model_name = models.CharField(max_length=200, blank=True)
+    context_tokens = models.IntegerField(
+        default=CONTEXT_TOKENS,
+        validators=[MinValueValidator(1000)],
+        help_text="The most that a request may hold.",
+    )
+    toon = models.BooleanField(
+        "TOON", default=False, help_text="Send tables as TOON, which is shorter than JSON."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = AgentQuerySet.as_manager()
@@ -73,6 +88,16 @@ class Agent(ModelChoice):
                 raise ValidationError(
                     {"tools": f"No tool is named {name!r}. Choose from: {', '.join(known)}."}
                 )
+
+    @property
+    def fallback(self) -> str:
+        return reference_to(self.fallback_connection, self.fallback_model_name)
+
+    @fallback.setter
+    def fallback(self, reference: str | None) -> None:
+        self.fallback_connection, self.fallback_model_name = (
+            find_model(reference) if reference else (None, "")
+        )
 
     @property
     def shared(self) -> bool:

@@ -14,7 +14,11 @@ from jobs.network import validate_url
 from jobs.schemas import Schema, parse
 from jobs.secrets import Sealed
 
-OPENAI_URL, OPENAI_MODEL = "https://api.openai.com/v1", "gpt-5.4-mini"
+# For each protocol, its maker's address and the model that is used there when none is named.
+MAKERS = {
+    "chat_completions": ("https://api.openai.com/v1", "gpt-5.4-mini"),
+    "anthropic": ("https://api.anthropic.com", "claude-sonnet-5-5"),
+}
 
 
 def validate_base_url(url: str) -> None:
@@ -45,20 +49,25 @@ class ConnectionQuerySet(models.QuerySet["Connection"]):
     def with_environment(self) -> Self:
         """The environment's connections get a row, so that agents can refer to them. It holds no copy."""
         for name in settings.ENVIRONMENT_CONNECTIONS:
-            self.get_or_create(name=name)
+            self.get_or_create(name=name, defaults={"protocol": name} if name in MAKERS else {})
         return self.all()
 
 
 class Connection(models.Model):
-    """A server that speaks OpenAI's Chat Completions."""
+    """A server that has models."""
+
+    class Protocol(models.TextChoices):
+        CHAT_COMPLETIONS = "chat_completions", "OpenAI's Chat Completions"
+        ANTHROPIC = "anthropic", "Anthropic's Messages"
 
     name = models.CharField(max_length=100, unique=True, validators=[validate_name])
+    protocol = models.CharField(max_length=20, choices=Protocol, default=Protocol.CHAT_COMPLETIONS)
     base_url = models.CharField(
         "base URL",
         max_length=500,
         blank=True,
         validators=[validate_base_url],
-        help_text="Empty means OpenAI's or, for the connection named openai, OPENAI_BASE_URL.",
+        help_text="Empty means the environment's, for openai and anthropic, or else the protocol's maker.",
     )
     sealed_key = models.TextField(editable=False, default="")
     default_model = models.CharField(max_length=200, blank=True)
@@ -104,11 +113,12 @@ class Connection(models.Model):
 
     @property
     def environment(self) -> dict[str, str]:
-        return {} if self.base_url else settings.ENVIRONMENT_CONNECTIONS.get(self.name, {})
+        moved = self.base_url or (self.name == "anthropic") != (self.protocol == self.Protocol.ANTHROPIC)
+        return {} if moved else settings.ENVIRONMENT_CONNECTIONS.get(self.name, {})
 
     @property
     def url(self) -> str:
-        return (self.base_url or self.environment.get("base_url") or OPENAI_URL).rstrip("/")
+        return (self.base_url or self.environment.get("base_url") or MAKERS[self.protocol][0]).rstrip("/")
 
     @property
     def has_key(self) -> bool:
@@ -121,55 +131,3 @@ class Connection(models.Model):
     @api_key.setter
     def api_key(self, key: str) -> None:
         self.key = key
-
-
-class ModelChoice(models.Model):
-    """A reference to a model, which people read and write as `connection/model`."""
-
-    connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True)
-    model_name = models.CharField(
-        max_length=200, blank=True, help_text="Empty means the connection's default."
-    )
-
-    class Meta:
-        abstract = True
-
-    def clean(self) -> None:
-        if self.model_name and not self.connection:
-            raise ValidationError({"connection": "Choose the connection that serves this model."})
-        if self.connection and self.model_name and not self.connection.allows(self.model_name):
-            raise ValidationError({"model_name": f"The connection {self.connection} does not allow it."})
-
-    @property
-    def model(self) -> str:
-        return f"{self.connection}/{self.model_name}".removesuffix("/") if self.connection else ""
-
-    @model.setter
-    def model(self, reference: str | None) -> None:
-        self.connection, self.model_name = find_model(reference) if reference else (None, "")
-
-
-def find_model(reference: str) -> tuple[Connection, str]:
-    name, _, model = reference.partition("/")
-    connection = Connection.objects.with_environment().filter(name=name).first()
-    if connection is None:
-        known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
-        raise ValidationError(
-            f"No connection is named {name!r}. Write connection/model (connections: {known})."
-        )
-    if model and not connection.allows(model):
-        raise ValidationError(f"The connection {name} allows only {', '.join(connection.allowed_models)}.")
-    return connection, model
-
-
-class RoleModel(ModelChoice):
-    """The model for a kind of work. It wins over the environment's."""
-
-    class Role(models.TextChoices):
-        DEFAULT = "default"
-        RESEARCH = "research"
-
-    role = models.CharField(max_length=20, unique=True, choices=Role)
-
-    def __str__(self) -> str:
-        return self.role

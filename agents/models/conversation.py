@@ -16,6 +16,8 @@ from jobs.text import storable
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+    from agents.models.summary import Summary
+
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def visible_to(self, user: User) -> Self:
@@ -40,6 +42,14 @@ class Conversation(models.Model):
     )
     lane = models.CharField(max_length=100, default="", editable=False, help_text="Theirs, in that case.")
     wakes = models.IntegerField(default=0, editable=False, help_text="Turns woken since a person last spoke.")
+    todos = models.JSONField(default=list, editable=False)
+    finished_todos = models.JSONField(default=list, editable=False)
+    notes = models.JSONField(default=list, editable=False)
+    summarized_to = models.IntegerField(
+        default=0, editable=False, help_text="What its newest summary covers."
+    )
+    summary_failures = models.IntegerField(default=0, editable=False)
+    summary_retry_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = ConversationQuerySet.as_manager()
@@ -64,6 +74,9 @@ class Conversation(models.Model):
 
     def transcript(self) -> models.QuerySet[Message]:
         return self.messages.exclude(position=None).order_by("position")
+
+    def newest_summary(self) -> Summary | None:
+        return self.summaries.order_by("covers_to").last()
 
     def inbox(self) -> models.QuerySet[Message]:
         return self.messages.filter(position=None).order_by("pk")
@@ -101,6 +114,12 @@ class Message(models.Model):
         related_name="steer",
         help_text="The job whose outcome a steer carries.",
     )
+    images = models.JSONField(default=list, help_text="media_type, and data in base64.")
+    reasoning = models.TextField(default="")
+    opaque = models.JSONField(default=dict, help_text="What the model that wrote it wants back unchanged.")
+    cut_short = models.BooleanField(default=False, help_text="By the limit on steps or on output.")
+    speaker = models.CharField(max_length=150, default="")
+    source = models.CharField(max_length=100, default="", help_text="Where it was said.")
     quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -113,13 +132,17 @@ class Message(models.Model):
         return f"{self.role} message {self.pk}"
 
     def save(self, **options: Any) -> None:
-        self.text, self.calls, self.answers = storable((self.text, self.calls, self.answers))
+        for name in ("text", "reasoning", "calls", "answers", "opaque"):
+            setattr(self, name, storable(getattr(self, name)))
         super().save(**options)
 
     @property
     def dated_text(self) -> str:
         """How a model learns the time, with nothing in a request that changes from step to step."""
-        return f"{self.text}\n\n(Sent {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
+        if not self.position:
+            return self.text
+        who = f" by {self.speaker} via {self.source}," if self.speaker else ""
+        return f"{self.text}\n\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
 
     @property
     def is_final(self) -> bool:
@@ -132,6 +155,7 @@ class Assignment(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
     speaks_in = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="speakers")
     steers = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="steerers")
+    goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
 
     def __str__(self) -> str:
         return f"assignment of {self.run_id}"

@@ -1,7 +1,5 @@
 from decimal import Decimal
 
-import genai_prices
-
 from agents.models.connection import Price
 from agents.providers.types import Endpoint
 from jobs.models.run import Usage
@@ -16,8 +14,13 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
             price.input if price.cached is None else price.cached
         )
         return (read + usage.output_tokens * price.output) / 1_000_000
+    import genai_prices  # slow to import
+
     tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens, output_tokens=usage.output_tokens, cache_read_tokens=cached
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=cached,
+        cache_write_tokens=usage.caching_tokens,
     )
     try:
         return genai_prices.calc_price(tokens, endpoint.model, provider_api_url=endpoint.url).total_price

@@ -6,9 +6,11 @@ from typing import Annotated
 from django.conf import settings
 from pydantic import Field
 
-from agents.loop import Setup, converse
+from agents.choosing import Choice
+from agents.loop import converse
 from agents.models import Message, RoleModel
 from agents.prompts import render
+from agents.setup import Setup
 from agents.starting import open_conversation
 from agents.tools.jobs import start_job
 from agents.tools.registry import TOOLS, Call, tool
@@ -36,6 +38,7 @@ class Source(Schema):
 class ResearchResult(Schema):
     brief: str
     sources: list[Source]
+    cut_short: bool
 
 
 @tool(effect="local", repeatable=True, activity="Sending out research")
@@ -44,19 +47,19 @@ async def research(call: Call, question: Question, context: Context = None) -> s
     return await start_job(call, "research", ResearchInput(question=question, context=context))
 
 
-@job("research", resumable=True, timeout=3600)
+@job("research", resumable=True, spends=True, timeout=3600)
 async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult:
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question
     setup = Setup(
         instructions=render("research", can_search=bool(settings.SEARCH)),
         tools=[TOOLS["web_fetch"], TOOLS["web_search"]],
-        role=RoleModel.Role.RESEARCH,
+        choice=Choice(RoleModel.Role.RESEARCH),
     )
     messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
     brief = messages[-1].text.strip()
     if not brief:
         raise Failed("provider", "The model ended without writing a brief.")
-    return ResearchResult(brief=brief, sources=_sources(brief, messages))
+    return ResearchResult(brief=brief, sources=_sources(brief, messages), cut_short=messages[-1].cut_short)
 
 
 def _sources(brief: str, messages: list[Message]) -> list[Source]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
@@ -31,17 +31,18 @@ class Call:
 
 @dataclass(frozen=True)
 class Output:
-    """What a tool returns when it has `facts` to keep beside the text, which the model is not shown."""
+    """What a tool returns when it has images, or `facts` to keep that the model is not shown."""
 
     text: str
-    facts: dict[str, Any]
+    facts: dict[str, Any] = field(default_factory=dict)
+    images: list[dict[str, str]] = field(default_factory=list)
 
 
 class ToolError(Exception):
     """Its message goes back to the model as the call's result."""
 
 
-Function = Callable[..., Awaitable[str | Output]]
+Function = Callable[..., Awaitable[object]]
 F = TypeVar("F", bound=Function)
 
 
@@ -74,7 +75,9 @@ def tool(
     activity: str = "",
     listed: bool = True,
 ) -> Callable[[F], F]:
-    """Register `async def name(call, argument: type, ...) -> str`. Its docstring is for the model.
+    """Register `async def name(call, argument: type, ...)`. Its docstring is for the model.
+
+    It returns text, an `Output`, or anything that can be JSON.
 
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.

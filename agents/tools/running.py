@@ -3,81 +3,77 @@
 import asyncio
 import json
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.models import Conversation, Message
 from agents.providers.types import ToolCall
+from agents.setup import Setup
+from agents.tools.calls import INTERRUPTED, OpenCall, failure
 from agents.tools.registry import Call, Output, Tool, ToolError
-from jobs.models import Event, Run
-from jobs.outcomes import Refused
+from agents.tools.results import RESULT_LENGTH, as_output, cut_down
+from jobs.outcomes import Refused, Wait
 from jobs.schemas import parse
-from jobs.text import head_and_tail, storable
+from jobs.text import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
 logger = logging.getLogger(__name__)
 
-RESULT_LENGTH = 30_000
-INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
-NOT_RUN = "The call was not run, because its turn ended first."
+SIDE_BY_SIDE = 8
 
 
-@dataclass(frozen=True)
-class OpenCall:
-    reply: Message
-    call: ToolCall
-
-    @property
-    def key(self) -> str:
-        return f"{self.reply.position}.{self.reply.calls.index(self.call)}"
-
-    def was_started(self) -> bool:
-        return Event.objects.filter(run=self.reply.run_id, type="tool_call", data__key=self.key).exists()
-
-    def start(self, run: Run, activity: str) -> None:
-        run.show_activity(activity)
-        run.record("tool_call", tool=self.call["tool"], key=self.key)
-
-    def answer(self, conversation: Conversation, output: Output, *, ok: bool) -> Message:
-        answers = {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts}
-        text, run = head_and_tail(output.text, RESULT_LENGTH), self.reply.run
-        result = conversation.append(Message(role=Message.Role.TOOL, text=text, answers=answers, run=run))
-        if run and not run.ended:
-            run.record("tool_result", tool=self.call["tool"], key=self.key, ok=ok, message=result.pk)
-        return result
-
-    def close(self, conversation: Conversation) -> Message:
-        """Answer it without running it."""
-        return self.answer(conversation, _error(INTERRUPTED if self.was_started() else NOT_RUN), ok=False)
+async def run_calls(
+    attempt: Attempt, conversation: Conversation, setup: Setup, calls: list[OpenCall]
+) -> list[Message]:
+    """Results are stored in the order of the calls."""
+    if calls and calls[0].reply.run_id != attempt.run.pk:
+        return [await attempt.write(pending.close, conversation) for pending in calls]
+    results = []
+    for batch in _batches(calls, setup.tools):
+        tasks = [
+            asyncio.create_task(_run(Call(attempt, conversation, each.key), setup, each)) for each in batch
+        ]
+        try:
+            for pending, task in zip(batch, tasks, strict=True):
+                output, ok, seconds = await task
+                results.append(
+                    await attempt.checkpoint(pending.answer, conversation, output, ok=ok, seconds=seconds)
+                )
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+    return results
 
 
-def open_calls(messages: Sequence[Message]) -> list[OpenCall]:
-    """The last reply's calls that have no result yet."""
-    answered = set()
-    for message in reversed(messages):
-        if not message.answers:
-            return [OpenCall(message, call) for call in message.calls if call["id"] not in answered]
-        answered.add(message.answers["id"])
-    return []
+def _batches(calls: list[OpenCall], tools: Sequence[Tool]) -> Iterator[list[OpenCall]]:
+    """Neighbours that only read go side by side. Any other call goes alone, in its place."""
+    readers = {tool.name for tool in tools if tool.effect == "read"}
+    for reads, group in groupby(calls, lambda each: each.call["tool"] in readers):
+        neighbours, size = list(group), SIDE_BY_SIDE if reads else 1
+        yield from (neighbours[start : start + size] for start in range(0, len(neighbours), size))
 
 
-async def run_call(
-    attempt: Attempt, conversation: Conversation, tools: Sequence[Tool], pending: OpenCall
-) -> Message:
+async def _run(call: Call, setup: Setup, pending: OpenCall) -> tuple[Output, bool, float]:
+    attempt, began = call.attempt, time.monotonic()
     try:
-        tool, arguments = _look_up(pending.call, tools)
+        tool, arguments = _look_up(pending.call, setup.tools)
         if not tool.repeatable and await query(pending.was_started):
             raise ToolError(INTERRUPTED)
         await attempt.proceed()
         await attempt.write(pending.start, attempt.run, tool.activity.format_map(arguments))
-        output, ok = await _invoke(tool, Call(attempt, conversation, pending.key), arguments), True
+        output, ok = as_output(await _invoke(tool, call, arguments), setup.toon), True
     except ToolError as error:
-        output, ok = _error(str(error)), False
-    return await attempt.checkpoint(pending.answer, conversation, output, ok=ok)
+        output, ok = failure(str(error)), False
+    length = min(RESULT_LENGTH, setup.context_tokens)  # characters: a quarter of the context
+    if len(output.text) > length:
+        output = await query(cut_down, output, call.conversation, length)
+    return output, ok, time.monotonic() - began
 
 
 def _look_up(call: ToolCall, tools: Sequence[Tool]) -> tuple[Tool, dict[str, Any]]:
@@ -94,10 +90,12 @@ def _look_up(call: ToolCall, tools: Sequence[Tool]) -> tuple[Tool, dict[str, Any
         raise ToolError(f"Wrong arguments. {' '.join(error.messages)}") from None
 
 
-async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> Output:
+async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     try:
         async with asyncio.timeout(tool.timeout):
-            output = await tool.function(call, **arguments)
+            return await tool.function(call, **arguments)
+    except Wait:
+        raise
     except TimeoutError:
         if tool.repeatable and call.attempt.is_writing:  # the database is away, and the write will yet land
             await call.attempt.write(lambda: None)
@@ -108,11 +106,6 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> Output:
         raise ToolError(str(error)) from None
     except ValidationError as error:
         raise ToolError(" ".join(error.messages)) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         logger.exception("The tool %s raised in run %s", tool.name, call.attempt.run.pk)
         raise ToolError(f"{type(error).__name__}: {error}") from None
-    return output if isinstance(output, Output) else Output(str(output), {})
-
-
-def _error(message: str) -> Output:
-    return Output(f"Error: {message}", {})

@@ -1,3 +1,4 @@
+from agents.images import as_image
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.web.reading import read
 from agents.web.searching import search
@@ -22,6 +23,8 @@ async def web_fetch(call: Call, url: Text) -> Output:
         download = await fetch(url)
     except FetchError as error:
         raise ToolError(str(error)) from None
+    if not download.cut_short and (image := as_image(download.body)):
+        return Output(f"{download.url} is an image.", images=[image])
     title, text = await read(download)
     if download.cut_short or len(text) > PAGE_LENGTH:
         text = f"{text[:PAGE_LENGTH]}\n\n[The page goes on. The rest is left out.]"

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID, uuid5
 
 import aiohttp
@@ -31,16 +31,17 @@ RETRIES, SECONDS = 12, 30
 class DeliveryInput(Schema):
     destination: int
     run: UUID
-    type: Literal["run.succeeded", "run.failed", "run.aborted", "task.paused"]
+    type: Literal["run.succeeded", "run.failed", "run.aborted", "task.paused", "question.opened"]
+    question: dict[str, Any] | None = None
 
 
 class Delivered(Schema):
     to: str
 
 
-def announce(run: Run, type: str, destinations: Iterable[Destination]) -> None:
+def announce(run: Run, type: str, destinations: Iterable[Destination], **more: object) -> None:
     for destination in {str(each): each for each in destinations}.values():
-        input = {"destination": destination.pk, "run": str(run.pk), "type": type}
+        input = {"destination": destination.pk, "run": str(run.pk), "type": type, **more}
         kind = "notification" if destination.target_id else "webhook"
         lifecycle.enqueue(Run(kind=kind, input=input, principal_id=destination.task.owner_id, cause=run))
 
@@ -58,7 +59,9 @@ def look_up(principal: User, input: DeliveryInput) -> tuple[Destination, Run]:
 def check_repeat(principal: User, input: DeliveryInput) -> None:
     """By hand, a delivery can only be made again."""
     _, run = look_up(principal, input)
-    if input.model_dump(mode="json") not in [each.input for each in run.effects.filter(task=None)]:
+    if input.model_dump(mode="json", exclude_none=True) not in [
+        each.input for each in run.effects.filter(task=None)
+    ]:
         raise ValidationError({"input": "Only a delivery that has been made before can be started by hand."})
 
 
@@ -67,8 +70,9 @@ async def post_webhook(attempt: Attempt, input: DeliveryInput) -> Delivered:
     """Safe to repeat, since every try has the same message id."""
     destination, run = await query(look_up, attempt.run.principal, input)
     data = await query(lambda: import_string(settings.RUN_SERIALIZER)(run).data)
-    body = json.dumps({"type": input.type, "timestamp": attempt.run.created_at.isoformat(), "data": data})
-    message_id, now = f"msg_{uuid5(run.pk, f'{input.destination} {input.type}').hex}", timezone.now()
+    event = {"type": input.type, "timestamp": attempt.run.created_at.isoformat(), "data": data}
+    body, now = json.dumps(event | ({"question": input.question} if input.question else {})), timezone.now()
+    message_id = f"msg_{uuid5(run.pk, input.model_dump_json()).hex}"
     headers = {
         "Content-Type": "application/json",
         "webhook-id": message_id,
@@ -103,9 +107,11 @@ async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     destination, run = await query(look_up, attempt.run.principal, input)
     if destination.target is None:
         raise Failed("input", "The destination has no target.")
-    title, body = notice(input.type, destination.task, run)
+    title, body = notice(input.type, destination.task, run, input.question)
     await attempt.proceed()
-    if not await asyncio.to_thread(_send, destination.target.url, title, body, input.type == "run.succeeded"):
+    if not await asyncio.to_thread(
+        _send, destination.target.url, title, body, input.type in ("run.succeeded", "question.opened")
+    ):
         raise Failed("delivery", f"Apprise could not reach {destination.target}. The worker's log says why.")
     return Delivered(to=destination.target.name)
 

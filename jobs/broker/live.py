@@ -24,6 +24,7 @@ class Delta(NamedTuple):
     run: str
     step: int  # grows with each stored step of the run, so that a late delta can be told
     text: str
+    part: str  # "text" or "reasoning"
 
 
 Watcher = Callable[[Delta | None], object]

@@ -1,4 +1,5 @@
 from jobs.models.access import Secret, ServiceAccount
+from jobs.models.budget import Budget
 from jobs.models.command import Command
 from jobs.models.mcp import McpServer
 from jobs.models.run import Event, Run
@@ -7,6 +8,7 @@ from jobs.models.wiring import Destination, NotificationTarget, Trigger, Webhook
 from jobs.models.worker import Worker
 
 __all__ = [
+    "Budget",
     "Command",
     "Destination",
     "Event",

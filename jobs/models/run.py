@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from jobs.models.budget import Budget
 from jobs.rights import within_reach
 from jobs.text import storable
 
@@ -28,6 +29,7 @@ class Usage:
     output_tokens: int = 0
     cached_tokens: int = 0
     cost: Decimal | None = None
+    caching_tokens: int = 0  # written to a cache, which has a price of its own
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -95,6 +97,8 @@ class Run(models.Model):
     cached_tokens = models.BigIntegerField(default=0)
     cost = models.DecimalField(max_digits=18, decimal_places=9, null=True, help_text="US dollars.")
 
+    budgets = models.JSONField(default=list, help_text="The runs whose budgets it draws on.")
+
     guard = models.UUIDField(help_text="The lock that every write to its tree takes first.")
     lane = models.CharField(max_length=100, default="", help_text="A lane's runs go one at a time.")
     behind = models.BooleanField(default=False, help_text="Another run holds its lane.")
@@ -146,6 +150,7 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(name="run_newest", fields=["created_at"]),
+            models.Index(name="run_by_end", fields=["finished_at"]),
             models.Index(name="run_of_principal", fields=["principal", "created_at"]),
             models.Index(name="run_of_task", fields=["task", "created_at"]),
             models.Index(name="run_charges", fields=["charged_to", "finished_at"]),
@@ -169,13 +174,26 @@ class Run(models.Model):
         """Write these columns alone: `save()` would put back stale values of the others."""
         Run.objects.filter(pk=self.pk).update(**changes)
 
-    def record(self, type: str, /, **data: Any) -> Event:
-        return Event.objects.create(run=self, type=type, data=storable(data))
+    def caused_by(self, cause: Run) -> Self:
+        """What a run causes is paid for out of its budgets."""
+        self.cause, self.budgets, self.charged_to_id = (
+            cause,
+            cause.budgets,
+            self.charged_to_id or cause.charged_to_id,
+        )
+        return self
+
+    def record(self, type: str, causes: models.QuerySet[Event] | None = None, /, **data: Any) -> Event:
+        """Its cause is the last of `causes`, or else the run's last event."""
+        last = [_last_id(events) for events in (causes, self.events.all()) if events is not None]
+        cause = Coalesce(*last) if last[1:] else last[0]
+        return Event.objects.create(run=self, type=type, data=storable(data), cause=cause)
 
     def show_activity(self, activity: str) -> None:
         self.update(activity=Truncator(" ".join(storable(activity).split())).chars(ACTIVITY_LENGTH))
 
-    def add_usage(self, usage: Usage) -> None:
+    def add_usage(self, usage: Usage, seconds: float = 0) -> None:
+        self.draw(tokens=usage.input_tokens + usage.output_tokens, cost=usage.cost or 0, seconds=seconds)
         self.update(
             input_tokens=F("input_tokens") + usage.input_tokens,
             output_tokens=F("output_tokens") + usage.output_tokens,
@@ -183,12 +201,22 @@ class Run(models.Model):
             cost=F("cost") if usage.cost is None else Coalesce("cost", Decimal(0)) + usage.cost,
         )
 
+    def draw(self, **amounts: float | Decimal) -> None:
+        Budget.objects.filter(pk__in=self.budgets).update(
+            **{unit: F(unit) + each for unit, each in amounts.items()}
+        )
+
+
+def _last_id(events: models.QuerySet[Event]) -> Any:
+    return Subquery(events.order_by("-pk").values("pk")[:1])
+
 
 class Event(models.Model):
     """A line of a run's timeline. Written under the run's guard, so a guard's ids are in commit order."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
     type = models.CharField(max_length=40)
+    cause = models.BigIntegerField(null=True, help_text="The id of the event that led to it.")
     at = models.DateTimeField(default=timezone.now)
     data = models.JSONField(default=dict)
 

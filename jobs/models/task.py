@@ -107,6 +107,9 @@ class Task(models.Model):
 
     precheck = models.JSONField(null=True, blank=True, help_text='{"url": "…"} or {"argv": ["…"]}')
     conversation = models.CharField(max_length=10, choices=Conversation, default=Conversation.FRESH)
+    may_ask = models.BooleanField(
+        default=False, help_text="Its agent may ask a question, and wait a day for it."
+    )
     state = models.JSONField(default=dict, blank=True, validators=[validate_state])
 
     precheck_digest = models.CharField(max_length=64, default="", editable=False)

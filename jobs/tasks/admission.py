@@ -2,11 +2,12 @@
 
 import hashlib
 
+from jobs import budgets
 from jobs.fetching import FetchError, fetch
 from jobs.models import Run, Task
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
-from jobs.tasks.ceilings import reached_ceiling
+from jobs.registry import JOBS
 from jobs.tasks.precheck import Precheck
 from jobs.text import storable
 from jobs.worker.attempt import Attempt
@@ -20,7 +21,7 @@ async def admit(attempt: Attempt) -> None:
     task, precheck = await query(_look_up, run)
     if task is None or run.admitted:
         return
-    if reason := await query(reached_ceiling, run):
+    if JOBS[run.kind].spends and (reason := await query(budgets.spent, run)):
         raise Failed(CEILING, reason)
     if precheck and precheck.url:
         run.precheck_digest = await _digest_if_changed(precheck.url, task.precheck_digest)

@@ -64,5 +64,5 @@ def trigger(run: Run, **_: Any) -> None:
     }
     chosen = task.triggers.filter(on__in=On.matching(run.status))
     for downstream in Task.objects.filter(pk__in=chosen.values("task")).order_by("pk"):
-        started = set_off(downstream, cause=run, context={"upstream": upstream})
+        started = set_off(downstream, cause=run, budgets=run.budgets, context={"upstream": upstream})
         run.record("triggered", task=downstream.name, run=str(started.pk), status=started.status)

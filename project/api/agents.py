@@ -18,10 +18,14 @@ class AgentSerializer(Thing[Agent]):
     owner = serializers.CharField(read_only=True, allow_null=True)
     shared = serializers.BooleanField(required=False)
     model = serializers.CharField(max_length=200, required=False, allow_blank=True, allow_null=True)
+    fallback = serializers.CharField(max_length=200, required=False, allow_blank=True, allow_null=True)
 
     class Meta:
         model = Agent
-        fields = ["name", "owner", "shared", "instructions", "model", "tools", "limits", "created_at"]
+        fields = [
+            *("name", "owner", "shared", "instructions", "tools", "limits", "context_tokens", "toon"),
+            *("model", "fallback", "effort", "temperature", "max_output_tokens", "created_at"),
+        ]
         extra_kwargs = {"instructions": {"trim_whitespace": False}}
 
 
@@ -30,7 +34,9 @@ class AgentViewSet(NamedViewSet[Agent]):
     serializer_class = AgentSerializer
 
     def get_queryset(self) -> QuerySet[Agent]:
-        return Agent.objects.usable_by(self.owner).select_related("owner", "connection")
+        return Agent.objects.usable_by(self.owner).select_related(
+            "owner", "connection", "fallback_connection"
+        )
 
     def get_object(self) -> Agent:
         agent = Agent.objects.named(self.kwargs["name"], self.owner)

@@ -19,6 +19,7 @@ class ConnectionSerializer(Thing[Connection]):
         model = Connection
         fields = [
             "name",
+            "protocol",
             "base_url",
             "url",
             "api_key",

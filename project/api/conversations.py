@@ -11,8 +11,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import starting
+from agents.images import Image, from_data_url
+from agents.memory.forking import fork
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
+from agents.outcomes.goals import Goal
+from jobs.schemas import parse
 from project.api.authentication import user_of
 from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
 from project.api.idempotency import KEY_PARAMETER, accept
@@ -24,10 +28,25 @@ from project.api.parsing import Strict
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
     owner = serializers.CharField(read_only=True)
     agent = serializers.CharField(required=False)
+    summary = serializers.SerializerMethodField()
 
     class Meta:
         model = Conversation
-        fields = ["id", "owner", "agent", "is_chat", "created_at"]
+        fields = [
+            "id",
+            "owner",
+            "agent",
+            "is_chat",
+            "todos",
+            "finished_todos",
+            "notes",
+            "summary",
+            "created_at",
+        ]
+
+    def get_summary(self, conversation: Conversation) -> str | None:
+        newest = conversation.newest_summary() if conversation.summarized_to else None
+        return newest.text if newest else None
 
     def create(self, validated_data: dict[str, Any]) -> Conversation:
         owner = user_of(self.context["request"])
@@ -51,12 +70,34 @@ def _agent(name: str, owner: User) -> Agent:
 class MessageSerializer(serializers.ModelSerializer[Message]):
     class Meta:
         model = Message
-        fields = ["id", "role", "text", "run", "calls", "answers", "source_run", "created_at"]
+        fields = [
+            *("id", "position", "role", "text", "reasoning", "images", "calls", "answers"),
+            *("speaker", "source", "run", "source_run", "created_at"),
+        ]
+
+
+class ForkSerializer(Strict):
+    message = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
 
 
 class NewMessageSerializer(Strict):
     text = serializers.CharField(trim_whitespace=False)
     when_busy = serializers.ChoiceField(get_args(starting.WhenBusy), default="steer")
+    attachments = serializers.ListField(
+        child=serializers.CharField(), source="images", default=list, max_length=20
+    )
+    speaker = serializers.CharField(max_length=150, default="", help_text="By default the token's user.")
+    source = serializers.RegexField(r"^(?!nightcrew\.)", max_length=100, default="api")
+    goal = serializers.JSONField(default=None, allow_null=True)
+
+    def validate_attachments(self, urls: list[str]) -> list[Image]:
+        return [from_data_url(url) for url in urls]
+
+    def validate_goal(self, goal: object) -> Goal | None:
+        try:
+            return None if goal is None else parse(Goal, goal, "goal")
+        except ValidationError as error:
+            raise serializers.ValidationError(error.messages) from None
 
     def validate_text(self, text: str) -> str:
         if text.isspace():
@@ -87,6 +128,9 @@ class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
     @messages.mapping.post
     def say(self, request: Request, pk: str) -> Response:
         conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
+        asked["speaker"] = asked["speaker"] or str(request.user)
+        if asked["goal"]:
+            asked["goal"].require_right(conversation.owner)
 
         def say() -> dict[str, object]:
             message = starting.say(conversation, **asked)
@@ -105,3 +149,9 @@ class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
         conversation = self.get_object()
         exists = Conversation.objects.filter(pk=pk).exists
         return timeline(request, conversation.runs(), conversation.guard, is_over=lambda: not exists())
+
+    @extend_schema(request=ForkSerializer, responses={201: ConversationSerializer})
+    @action(detail=True, methods=["post"])
+    def fork(self, request: Request, pk: str) -> Response:
+        chat = fork(self.get_object(), ForkSerializer.read(request.data)["message"])
+        return Response(ConversationSerializer(chat).data, status=201)

@@ -45,7 +45,7 @@ class EventSerializer(serializers.ModelSerializer[Event]):
 
     class Meta:
         model = Event
-        fields = ["id", "run", "type", "at", "data"]
+        fields = ["id", "run", "type", "cause", "at", "data"]
         list_serializer_class = EventListSerializer
 
 

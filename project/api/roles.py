@@ -16,7 +16,7 @@ class RoleSerializer(Thing[RoleModel]):
 
     class Meta:
         model = RoleModel
-        fields = ["role", "model", "in_use"]
+        fields = ["role", "model", "in_use", "effort", "temperature", "max_output_tokens"]
         read_only_fields = ["role"]
 
     def get_in_use(self, stored: RoleModel) -> str:

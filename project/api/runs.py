@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import starting
+from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
 from jobs import lifecycle
 from jobs.models import Run
@@ -95,6 +97,10 @@ class TextRenderer(BaseRenderer):
     format = "txt"
 
 
+def _text_file(path: Path) -> HttpResponse:
+    return HttpResponse(path.read_bytes() if path.exists() else b"", "text/plain; charset=utf-8")
+
+
 class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     queryset = Run.objects.none()
     serializer_class = RunSerializer
@@ -153,8 +159,12 @@ class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
     def log(self, request: Request, pk: str) -> HttpResponse:
-        path = log_path(self.get_object())
-        return HttpResponse(path.read_bytes() if path.exists() else b"", "text/plain; charset=utf-8")
+        return _text_file(log_path(self.get_object()))
+
+    @extend_schema(responses={(200, "text/plain"): str})
+    @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
+    def traffic(self, request: Request, pk: str) -> HttpResponse:
+        return _text_file(traffic_path(self.get_object()))
 
     @extend_schema(responses=dict)
     @action(detail=True)

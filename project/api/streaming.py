@@ -63,7 +63,7 @@ class EventStream:
         frames = []
         for event in events:
             self.steps.setdefault(event["run"], -1)
-            if event["type"] == "model_call":
+            if event["type"] == "model_call" and "step" in event["data"]:
                 frames += self._delta_frames(until=(event["run"], event["data"]["step"]))
                 self.steps[event["run"]] = event["data"]["step"] - ("error" in event["data"])
             frames.append(f"id: {event['id']}\n{_frame(event['type'], event)}")
@@ -75,9 +75,7 @@ class EventStream:
 
         due = list(filter(is_due, self.deltas))
         self.deltas = deque(filterfalse(is_due, self.deltas), maxlen=DELTAS_KEPT)
-        return [
-            _frame("delta", each._asdict()) for each in due if each.step > self.steps.get(each.run, math.inf)
-        ]
+        return [_delta_frame(each) for each in due if each.step > self.steps.get(each.run, math.inf)]
 
     async def _new_events(self) -> list[dict[str, Any]]:
         self.read_at = time.monotonic()
@@ -96,6 +94,14 @@ class EventStream:
             return [], False
         finally:
             connection.close()
+
+
+def _delta_frame(delta: live.Delta) -> str:
+    """Reasoning has a name of its own, so that a client which joins the deltas gets the answer alone."""
+    return _frame(
+        "delta" if delta.part == "text" else delta.part,
+        {"run": delta.run, "step": delta.step, "text": delta.text},
+    )
 
 
 def _frame(kind: str, data: object) -> str:

@@ -58,7 +58,7 @@ class TaskSerializer(Thing[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *("precheck", "conversation", "state", "triggers", "deliver", "webhook"),
+            *("precheck", "conversation", "may_ask", "state", "triggers", "deliver", "webhook"),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
 

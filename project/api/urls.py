@@ -7,6 +7,7 @@ from project.api.connections import ConnectionViewSet
 from project.api.conversations import ConversationViewSet
 from project.api.facilities import McpServerViewSet, NotificationTargetViewSet
 from project.api.hooks import HookView
+from project.api.questions import QuestionViewSet
 from project.api.roles import RoleViewSet
 from project.api.runs import RunViewSet
 from project.api.schedules import PreviewView
@@ -19,6 +20,7 @@ router.register("runs", RunViewSet)
 router.register("tasks", TaskViewSet)
 router.register("agents", AgentViewSet)
 router.register("conversations", ConversationViewSet)
+router.register("questions", QuestionViewSet)
 router.register("connections", ConnectionViewSet)
 router.register("roles", RoleViewSet)
 router.register("secrets", SecretViewSet)

@@ -10,13 +10,18 @@ from agents.models.connection import validate_key
 from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, SecretForm, secret_field
 
+MODEL_FIELDS = ["connection", "model_name", "effort", "temperature", "max_output_tokens"]
+
 
 @admin.register(Agent)
 class AgentPage(OwnedPage):
     list_display = ["name", "owner", "model"]
     list_select_related = ["owner", "connection"]
     search_fields = ["name"]
-    fields = ["name", "owner", "instructions", "connection", "model_name", "tools", "limits"]
+    fieldsets = [
+        (None, {"fields": ["name", "owner", "instructions", "tools", "limits", "context_tokens", "toon"]}),
+        ("Model", {"fields": [*MODEL_FIELDS, "fallback_connection", "fallback_model_name"]}),
+    ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return Agent.objects.visible_to(user_of(request)).order_by("name")
@@ -56,4 +61,4 @@ class ConnectionPage(Page):
 @admin.register(RoleModel)
 class RolePage(Page):
     list_display = ["role", "model"]
-    fields = ["role", "connection", "model_name"]
+    fields = ["role", *MODEL_FIELDS]

@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 from unfold.admin import TabularInline
 from unfold.decorators import display
 
-from agents.models import Assignment, Conversation, Message
+from agents.models import Assignment, Conversation, Message, Question, Summary
 from project.console.base import OwnedPage, Record, as_text
 
 
@@ -32,7 +32,7 @@ class ConversationPage(Record, OwnedPage):
     list_filter = ["is_chat"]
     list_select_related = ["owner", "agent"]
     ordering = ["-created_at"]
-    fields = ["owner", "agent", "created_at"]
+    fields = ["owner", "agent", "todos", "notes", "created_at"]
     inlines = [Transcript]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -63,3 +63,16 @@ class AssignmentPage(Record, OwnedPage):
     list_display = ["run", "speaks_in", "steers", "steer_state"]
     list_select_related = ["run__steer__run", "speaks_in", "steers"]
     ordering = ["-run__created_at"]
+
+
+@admin.register(Summary)
+class SummaryPage(Record, OwnedPage):
+    owner_path = "conversation__owner"
+    list_display = ["created_at", "conversation", "covers_to"]
+
+
+@admin.register(Question)
+class QuestionPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["__str__", "run", "answered_by", "answer", "expires_at"]
+    ordering = ["-created_at"]

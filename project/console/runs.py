@@ -6,7 +6,7 @@ from unfold.decorators import action, display
 
 from agents.starting import retry
 from jobs import lifecycle
-from jobs.models import Command, Event, Run, Worker
+from jobs.models import Budget, Command, Event, Run, Worker
 from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, Record, as_text
 
@@ -90,6 +90,13 @@ class CommandPage(Record, OwnedPage):
     owner_path = "run__principal"
     list_display = ["started_at", "run", "argv", "host", "exit_code", "output_bytes"]
     list_select_related = ["run"]
+
+
+@admin.register(Budget)
+class BudgetPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["run", "tokens", "max_tokens", "cost", "max_cost", "seconds", "max_seconds"]
+    ordering = ["-run__created_at"]
 
 
 @admin.register(Worker)

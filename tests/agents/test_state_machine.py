@@ -21,7 +21,7 @@ from agents import inbox
 from agents.models import Agent, Conversation, Message
 from agents.starting import retry, say, send_out
 from agents.tools.registry import Output
-from agents.tools.running import open_calls
+from agents.tools.calls import open_calls
 from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import Refused

@@ -54,7 +54,8 @@ QUERIES = [
         "doubled",
         "writes after the end",
         """SELECT FROM jobs_event e JOIN jobs_event ending ON ending.run_id = e.run_id AND ending.id < e.id
-           WHERE ending.type = 'status' AND ending.data->>'status' IN ('succeeded', 'failed', 'aborted')""",
+           WHERE e.type NOT IN ('receiver_failed', 'settled')  -- settling may well come later
+           AND ending.type = 'status' AND ending.data->>'status' IN ('succeeded', 'failed', 'aborted')""",
     ),
     (
         3,

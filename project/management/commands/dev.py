@@ -12,7 +12,7 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
-from agents.choosing import choose_model
+from agents.choosing import Choice, choose_model
 from agents.models import RoleModel
 from jobs.outcomes import Failed
 from project import environment
@@ -61,7 +61,7 @@ class Command(BaseCommand):
             ["beat"],
             ["flower", f"--port={flower_port}", "-v0"],
         ]
-        grace = environment.seconds("NIGHTCREW_GRACE_SECONDS", GRACE_SECONDS)
+        grace = environment.number("NIGHTCREW_GRACE_SECONDS") or GRACE_SECONDS
         address = environment.text("NIGHTCREW_PUBLIC_URL", f"http://{HOST}:{port}")
         supervisor = Supervisor(
             commands,
@@ -116,7 +116,7 @@ def _facts() -> dict[str, str]:
 
 def _model() -> str:
     try:
-        endpoint = choose_model(RoleModel.Role.DEFAULT)
+        endpoint = choose_model(Choice(RoleModel.Role.DEFAULT))
     except Failed as failure:
         return f"{failure}\n           Variables go in the environment, or in a .env file in this folder."
     return f"{endpoint if endpoint.model else 'the only one'} at {endpoint.url}"

@@ -1,0 +1,33 @@
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from agents import inbox
+from agents.models import Conversation, Message, Summary
+
+
+@transaction.atomic
+def fork(source: Conversation, message_id: int) -> Conversation:
+    """A new chat with the history up to this message, and with the results of the calls that it is among."""
+    at = source.transcript().filter(pk=message_id).first()
+    if at is None:
+        raise ValidationError({"message": "The conversation's transcript has no such message."})
+    following = source.transcript().filter(position__gt=at.position).exclude(role=Message.Role.TOOL).first()
+    history = (
+        source.transcript().filter(position__lt=following.position) if following else source.transcript()
+    )
+    summary = source.summaries.filter(covers_to__lt=at.position).order_by("covers_to").last()
+    chat = Conversation.objects.create(
+        owner=source.owner,
+        agent=source.agent,
+        todos=source.todos,
+        notes=source.notes,
+        summarized_to=summary.covers_to if summary else 0,
+    )
+    copies = list(history)
+    for message in copies:
+        message.pk, message.conversation, message.run, message.source_run = None, chat, None, None
+    Message.objects.bulk_create(copies, batch_size=500)
+    if summary:
+        Summary.objects.create(conversation=chat, covers_to=summary.covers_to, text=summary.text)
+    inbox.close_calls(chat)
+    return chat

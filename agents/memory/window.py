@@ -1,0 +1,155 @@
+"""The part of a conversation that goes into a request: its summary, and the messages since."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agents.calling import Model, Overflow
+from agents.memory import summaries
+from agents.memory.exchanges import recent
+from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
+from agents.models import Conversation, Message
+from agents.prompts import render
+from agents.providers.types import Request
+from agents.setup import Setup
+from jobs.outcomes import Failed
+from jobs.text import head_and_tail
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+NEARLY_FULL = 0.9
+INLINE_PIECES = 4
+OVERFLOWS = 6
+PAGE = 200
+CLEARED = "[This old result has been cleared to make room. Call again if you need it.]"
+
+
+class Window:
+    """Changes only copies. The transcript stays as it is."""
+
+    def __init__(self, attempt: Attempt, conversation: Conversation, setup: Setup) -> None:
+        self.attempt, self.run, self.conversation, self.setup = attempt, attempt.run, conversation, setup
+        self.room: float = setup.context_tokens
+        self.summary = conversation.newest_summary()
+        self.messages = self._load()
+        self.own = list(
+            self.run.messages.filter(conversation=conversation).exclude(position=None).order_by("position")
+        )
+        self.relieved = False
+
+    @property
+    def last(self) -> Message:
+        return self.messages[-1]
+
+    @property
+    def covered_to(self) -> int:
+        return self.summary.covers_to if self.summary else 0
+
+    def add(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self.messages.append(message)
+            if message.run_id == self.run.pk:
+                self.own.append(message)
+
+    def older_than_recent(self) -> int:
+        """The position that a summary should reach, so that the latest messages stay whole."""
+        return (recent(self.messages, self.room / 4)[0].position or 1) - 1 if self.messages else 0
+
+    async def ask(self, model: Model, request: Request) -> ModelCall:
+        """Fill the request with messages, and make room for as long as it is too long."""
+        self.relieved, overflows = False, 0
+        await self._take_up_summary()
+        while True:
+            if size_of(self._filled(request)) > NEARLY_FULL * self.room:
+                await self._make_room(request)
+            filled = self._filled(request)
+            try:
+                return await model.ask(filled)
+            except Overflow:
+                if (overflows := overflows + 1) > OVERFLOWS:
+                    raise
+                self.room = min(self.room, size_of(filled)) * 0.7
+
+    def _load(self) -> list[Message]:
+        """Newest first and little more than could fit, so that a long conversation costs no more."""
+        messages: list[Message] = []
+        rest = self.conversation.transcript().filter(position__gt=self.covered_to).reverse()
+        while page := list(rest[len(messages) : len(messages) + PAGE]):
+            messages += page
+            if len(page) < PAGE or (
+                tokens_in(messages) > 2 * self.room and not all(each.answers for each in messages)
+            ):
+                break
+        while messages and messages[-1].answers:
+            messages.pop()
+        return messages[::-1]
+
+    def _filled(self, request: Request) -> Request:
+        left_out = (self.messages[0].position or 1) - 1 - self.covered_to
+        text = render("earlier", summary=self.summary, left_out=left_out)
+        opening = [Message(role=Message.Role.USER, text=text)] if text else []
+        return replace(request, messages=[*opening, *self.messages])
+
+    async def _take_up_summary(self) -> None:
+        if self.conversation.summarized_to > self.covered_to:
+            self.summary = await query(self.conversation.newest_summary)
+            self.messages = [
+                each for each in self.messages if (each.position or 0) > self.covered_to
+            ] or self.messages[-1:]
+
+    async def _make_room(self, request: Request) -> None:
+        def excess() -> float:
+            return size_of(self._filled(request)) - NEARLY_FULL * self.room
+
+        if not self.relieved:
+            self.relieved = True
+            await self._clear_results()
+            await self._summarize()
+        if excess() > 0:
+            await self._leave_out(tokens_in(self.messages) - excess())
+        if excess() > 0:
+            self._clip(tokens_in(self.messages) - excess())
+
+    async def _clear_results(self) -> None:
+        reach = self.older_than_recent()
+        old = [
+            each
+            for each in self.messages
+            if each.answers and (each.position or 0) <= reach and tokens_in([each]) > 50
+        ]
+        self.messages = [_with_text(each, CLEARED) if each in old else each for each in self.messages]
+        if old:
+            await self.attempt.write(self.run.record, "context", cleared=len(old))
+
+    async def _summarize(self) -> None:
+        if (reach := self.older_than_recent()) <= self.covered_to:
+            return
+        await self.attempt.write(self.run.show_activity, "Summarising the conversation to make room")
+        try:
+            await summaries.fold(
+                self.attempt, self.conversation, reach, self.room, self.setup.choice.model, INLINE_PIECES
+            )
+        except Failed as failure:
+            await self.attempt.write(self.run.record, "context", summary_failed=str(failure))
+        await query(self.conversation.refresh_from_db, fields=["summarized_to"])
+        await self._take_up_summary()
+
+    async def _leave_out(self, tokens: float) -> None:
+        kept = recent(self.messages, tokens)
+        if len(kept) < len(self.messages):
+            await self.attempt.write(self.run.record, "context", left_out=len(self.messages) - len(kept))
+            self.messages = kept
+
+    def _clip(self, tokens: float) -> None:
+        """The last resort, for one exchange that is too long by itself."""
+        length = max(200, int(tokens * CHARACTERS_A_TOKEN / len(self.messages)))
+        self.messages = [
+            _with_text(each, head_and_tail(each.text, length)) if len(each.text) > length else each
+            for each in self.messages
+        ]
+
+
+def _with_text(message: Message, text: str) -> Message:
+    changed = copy.copy(message)
+    changed.text, changed.images = text, []
+    return changed

@@ -1,0 +1,127 @@
+"""One request to a model, and its bill."""
+
+import asyncio
+import json
+import time
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+
+from agents.models import Conversation, Message
+from agents.providers.errors import ProviderError
+from agents.providers.prices import cost_of
+from agents.providers.protocols import provider_for
+from agents.providers.types import Endpoint, Reply, Request
+from jobs.broker import live
+from jobs.models import Run
+from jobs.models.run import Usage
+
+CHARACTERS_A_TOKEN = 4
+TOKENS_AN_IMAGE = 1500
+
+
+def tokens_in(messages: Sequence[Message]) -> int:
+    characters = sum(
+        20 + len(each.text) + sum(len(call["arguments"]) for call in each.calls) for each in messages
+    )
+    return characters // CHARACTERS_A_TOKEN + TOKENS_AN_IMAGE * sum(len(each.images) for each in messages)
+
+
+def size_of(request: Request) -> int:
+    """In tokens, roughly."""
+    tools = sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
+    return (len(request.instructions) + len(request.trailer) + tools) // CHARACTERS_A_TOKEN + tokens_in(
+        request.messages
+    )
+
+
+def traffic_path(run: Run) -> Path:
+    return settings.HOME / "logs" / f"{run.pk}.traffic.jsonl"
+
+
+@dataclass
+class ModelCall:
+    run: Run
+    endpoint: Endpoint
+    request: Request
+    purpose: str  # only a "reply" is a step of the conversation, and is streamed
+    reply: Reply = field(default_factory=Reply)
+    seconds: float = 0
+
+    @property
+    def step(self) -> int:
+        return self.request.messages[-1].position or 0
+
+    async def make(self, quirks: Set[str], limit: float) -> None:
+        began, reply = time.monotonic(), self.reply
+        reply.listener, reply.traffic = self._stream, [] if settings.RECORD_TRAFFIC else None
+        try:
+            async with asyncio.timeout(limit):
+                await provider_for(self.endpoint.protocol).complete(
+                    self.endpoint, self.request, quirks, reply
+                )
+        except ProviderError as error:
+            reply.note("error", str(error))
+            raise
+        except (TimeoutError, asyncio.CancelledError) as error:
+            reply.accepted = True
+            if isinstance(error, TimeoutError):
+                raise ProviderError(f"The reply took more than {limit:g} s.", "timeout") from None
+            raise
+        finally:
+            self.seconds = time.monotonic() - began
+            self._save_traffic()
+        self._make_ids_unique()
+
+    def store(self, conversation: Conversation) -> Message:
+        reply = self.reply
+        message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
+        message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
+        message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
+        self.record(message=conversation.append(message).pk)
+        return message
+
+    def record(self, **outcome: Any) -> None:
+        usage = self.reply.usage or self._estimate()
+        usage = replace(usage, cost=cost_of(usage, self.endpoint))
+        self.run.add_usage(usage, self.seconds)
+        counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        self.run.record(
+            "model_call",
+            model=str(self.endpoint),
+            **({"step": self.step} if self.purpose == "reply" else {"purpose": self.purpose}),
+            seconds=round(self.seconds, 3),
+            **counts,
+            cost=None if usage.cost is None else float(usage.cost),
+            **({} if self.reply.usage else {"estimated": True}),
+            **outcome,
+        )
+
+    def _estimate(self) -> Usage:
+        if not self.reply.accepted:
+            return Usage()
+        written = Message(text=self.reply.reasoning + self.reply.text, calls=self.reply.calls)
+        return Usage(size_of(self.request), tokens_in([written]))
+
+    def _stream(self, part: str, text: str) -> None:
+        if self.purpose == "reply":
+            live.send_delta(self.run.guard, live.Delta(str(self.run.pk), self.step, text, part))
+
+    def _make_ids_unique(self) -> None:
+        """Some servers give no ids, or the same in every reply."""
+        seen = {"", *(call["id"] for message in self.request.messages for call in message.calls)}
+        for call in self.reply.calls:
+            if call["id"] in seen:
+                call["id"] = f"call_{uuid4().hex[:24]}"
+            seen.add(call["id"])
+
+    def _save_traffic(self) -> None:
+        if self.reply.traffic:
+            path = traffic_path(self.run)
+            path.parent.mkdir(exist_ok=True)
+            with path.open("a") as file:
+                file.writelines(f"{self.endpoint.masked(json.dumps(each))}\n" for each in self.reply.traffic)

@@ -1,0 +1,75 @@
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from agents.models.connection import Connection
+from agents.providers.types import Tuning
+
+EFFORTS = [(name, name) for name in ("none", "low", "medium", "high", "xhigh", "max")]
+
+
+class ModelChoice(models.Model):
+    """A reference to a model, which people read and write as `connection/model`."""
+
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True)
+    model_name = models.CharField(
+        max_length=200, blank=True, help_text="Empty means the connection's default."
+    )
+    effort = models.CharField(max_length=10, blank=True, choices=EFFORTS, help_text="How much it reasons.")
+    temperature = models.FloatField(
+        null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(2)]
+    )
+    max_output_tokens = models.IntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+
+    class Meta:
+        abstract = True
+
+    def clean(self) -> None:
+        if self.model_name and not self.connection:
+            raise ValidationError({"connection": "Choose the connection that serves this model."})
+        if self.connection and self.model_name and not self.connection.allows(self.model_name):
+            raise ValidationError({"model_name": f"The connection {self.connection} does not allow it."})
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(self.effort, self.temperature, self.max_output_tokens)
+
+    @property
+    def model(self) -> str:
+        return reference_to(self.connection, self.model_name)
+
+    @model.setter
+    def model(self, reference: str | None) -> None:
+        self.connection, self.model_name = find_model(reference) if reference else (None, "")
+
+
+def reference_to(connection: Connection | None, model: str) -> str:
+    return f"{connection}/{model}".removesuffix("/") if connection else ""
+
+
+def find_model(reference: str) -> tuple[Connection, str]:
+    name, _, model = reference.partition("/")
+    connection = Connection.objects.with_environment().filter(name=name).first()
+    if connection is None:
+        known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
+        raise ValidationError(
+            f"No connection is named {name!r}. Write connection/model (connections: {known})."
+        )
+    if model and not connection.allows(model):
+        raise ValidationError(f"The connection {name} allows only {', '.join(connection.allowed_models)}.")
+    return connection, model
+
+
+class RoleModel(ModelChoice):
+    """The model for a kind of work. It wins over the environment's."""
+
+    class Role(models.TextChoices):
+        DEFAULT = "default"
+        RESEARCH = "research"
+        SUMMARY = "summary"
+        HELPER = "helper"
+
+    role = models.CharField(max_length=20, unique=True, choices=Role)
+
+    def __str__(self) -> str:
+        return self.role

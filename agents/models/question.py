@@ -1,0 +1,46 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Case, Q, Value, When
+from django.utils import timezone
+
+from agents.models.conversation import Conversation
+from jobs.models import Run
+from jobs.models.run import LIVE
+
+
+def _is_open() -> Q:
+    return Q(answered_at=None, expires_at__gt=timezone.now(), run__status__in=LIVE, run__stop__isnull=True)
+
+
+class QuestionQuerySet(models.QuerySet["Question"]):
+    def open(self) -> Self:
+        return self.filter(_is_open())
+
+    def with_status(self) -> Self:
+        """Worked out rather than stored, so that nothing has to close a question when its run ends."""
+        cases = When(_is_open(), Value("open")), When(answered_at__isnull=False, then=Value("answered"))
+        return self.annotate(status=Case(*cases, default=Value("expired")))
+
+
+class Question(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="questions")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="questions", db_index=False)
+    key = models.CharField(max_length=100, help_text="Of the call that asks it.")
+    text = models.TextField()
+    options = models.JSONField(default=list)
+    answer = models.TextField(default="")
+    answered_by = models.CharField(max_length=150, default="")
+    answered_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = QuestionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_question_a_call", fields=["run", "key"])]
+
+    def __str__(self) -> str:
+        return self.text[:60]

@@ -1,0 +1,107 @@
+"""A goal keeps a run going, for a few rounds, until a check finds it met."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from pydantic import Field
+
+from agents.calling import Model
+from agents.choosing import Choice
+from agents.models import Assignment, Conversation, Message, RoleModel
+from agents.outcomes.output import Unfit, json_in
+from agents.prompts import render
+from agents.providers.types import Request
+from agents.setup import Setup
+from agents.tools.registry import Call, ToolError, tool
+from agents.workspace import workspace_of
+from jobs.models import Run
+from jobs.processes.running import run_process
+from jobs.rights import HOST_PERMISSION
+from jobs.schemas import Schema, Text
+from jobs.text import head_and_tail
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+CHECK_SECONDS = 300
+
+GoalText = Annotated[Text, Field(max_length=2000)]
+
+
+class Goal(Schema):
+    text: GoalText
+    check: Text | None = Field(
+        default=None, description="A shell command that exits with 0 once the goal is met."
+    )
+    rounds: int = Field(default=3, ge=1, le=20)
+
+    def require_right(self, principal: User) -> None:
+        if self.check and not principal.has_perm(HOST_PERMISSION):
+            raise PermissionDenied(
+                f"A goal's check runs on the host, and needs the permission {HOST_PERMISSION}."
+            )
+
+
+@tool(effect="local", repeatable=True, activity="Setting a goal")
+async def set_goal(call: Call, text: GoalText, rounds: Annotated[int, Field(ge=1, le=5)] = 3) -> str:
+    """Commit to an outcome that can be verified. A reviewer checks it when you stop, and may send you back."""
+
+    def store() -> None:
+        given = goal_of(call.attempt.run)
+        if given and given.text != text:
+            raise ToolError(f"This run already has a goal: {given.text}")
+        set_for(call.attempt.run, given or Goal(text=text, rounds=rounds))
+
+    await call.attempt.write(store)
+    return "The goal is set."
+
+
+def set_for(run: Run, goal: Goal) -> None:
+    Assignment.objects.filter(run=run).update(goal=goal.model_dump())
+
+
+def goal_of(run: Run) -> Goal | None:
+    stored = Assignment.objects.filter(run=run).values_list("goal", flat=True).first() or run.input.get(
+        "goal"
+    )
+    return Goal(**stored) if stored else None
+
+
+async def shortfall(
+    attempt: Attempt, conversation: Conversation, setup: Setup, goal: Goal, messages: Sequence[Message]
+) -> str:
+    """What is missing, or nothing if the goal is met. Each final reply is checked once."""
+    run, position = attempt.run, messages[-1].position
+    if done := await query(run.events.filter(type="goal_check", data__position=position).first):
+        return str(done.data["missing"])
+    await attempt.write(run.show_activity, "Checking whether the goal is met")
+    if goal.check:
+        await query(goal.require_right, run.principal)
+        missing = await _run_check(attempt, conversation, goal.check)
+    else:
+        missing = await _review(attempt, setup, goal, messages)
+    await attempt.checkpoint(run.record, "goal_check", position=position, met=not missing, missing=missing)
+    return missing
+
+
+async def _run_check(attempt: Attempt, conversation: Conversation, check: str) -> str:
+    folder = str(await query(workspace_of, conversation))
+    ended = await run_process(attempt, ["sh", "-c", check], cwd=folder, timeout=CHECK_SECONDS)
+    return "" if ended.exit_code == 0 else f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip()
+
+
+async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
+    record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in messages)
+    text = f"{goal.text}\n\nThe record:\n{head_and_tail(record, setup.context_tokens * 2)}"
+    model = Model(
+        attempt, Choice(RoleModel.Role.HELPER, otherwise=setup.choice.model), setup.limits.model_call_seconds
+    )
+    call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")
+    await attempt.write(call.record)
+    try:
+        verdict = json_in(call.reply.text)
+        return "" if verdict["met"] is True else str(verdict.get("missing") or "The reviewer gave no reason.")
+    except (Unfit, TypeError, KeyError):
+        return "The reviewer gave no verdict."

@@ -1,0 +1,95 @@
+"""The body of a Chat Completions request."""
+
+import json
+from collections.abc import Iterator, Set
+from itertools import groupby
+
+from agents.models import Message
+from agents.providers import history
+from agents.providers.types import Endpoint, Json, Request
+from agents.tools.registry import Tool
+
+# What Gemini takes in place of a signature, on a call that it did not make itself.
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
+    tuning = endpoint.tuning
+    body = {
+        "model": endpoint.model,
+        "messages": list(_messages(endpoint, request, quirks)),
+        "tools": [_tool(each) for each in request.tools if request.may_call] or None,
+        "stream": True,
+        "stream_options": None if "no_stream_options" in quirks else {"include_usage": True},
+        "temperature": None if "no_temperature" in quirks else tuning.temperature,
+        "reasoning_effort": "none"
+        if "effort_none" in quirks
+        else None
+        if "no_effort" in quirks
+        else tuning.effort or None,
+        "max_completion_tokens"
+        if "max_completion_tokens" in quirks
+        else "max_tokens": tuning.max_output_tokens,
+    }
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def _messages(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Iterator[Json]:
+    yield {"role": "system", "content": request.instructions}
+    for role, messages in groupby(filter(history.is_sent, request.messages), lambda each: each.role):
+        if role == Message.Role.TOOL:
+            yield from _results(list(messages), quirks)
+        elif role == Message.Role.ASSISTANT:
+            yield from (_reply(each, history.opaque_of(each, endpoint, quirks), quirks) for each in messages)
+        else:
+            yield from (_user(*history.content_of(each, quirks)) for each in messages)
+    if request.trailer:
+        yield _user(request.trailer, [])
+
+
+def _user(text: str, images: list[Json]) -> Json:
+    urls = [f"data:{each['media_type']};base64,{each['data']}" for each in images]
+    parts = [
+        {"type": "text", "text": text},
+        *({"type": "image_url", "image_url": {"url": url}} for url in urls),
+    ]
+    return {"role": "user", "content": parts if images else text}
+
+
+def _results(messages: list[Message], quirks: Set[str]) -> Iterator[Json]:
+    """A tool message cannot hold an image, so those follow in a user message."""
+    images = []
+    for message in messages:
+        text, own = history.content_of(message, quirks)
+        images += own
+        yield {"role": "tool", "tool_call_id": _id((message.answers or {})["id"], quirks), "content": text}
+    if images:
+        yield _user("The images of the tool results above:", images)
+
+
+def _reply(message: Message, opaque: Json, quirks: Set[str]) -> Json:
+    reply: Json = {"role": "assistant", "content": message.text or None}
+    if "reasoning_details" in opaque:
+        reply["reasoning_details"] = opaque["reasoning_details"]
+    if opaque.get("reasoning_content") or "reasoning_required" in quirks:
+        reply["reasoning_content"] = message.reasoning if opaque else ""
+    extras = opaque.get("extra_content") or ([UNSIGNED] if "unsigned_calls" in quirks else [])
+    for index, call in enumerate(message.calls):
+        function = {
+            "name": history.name_of(call),
+            "arguments": json.dumps(history.arguments_of(call), ensure_ascii=False),
+        }
+        extra = {"extra_content": extras[index]} if index < len(extras) and extras[index] else {}
+        reply.setdefault("tool_calls", []).append(
+            {"id": _id(call["id"], quirks), "type": "function", "function": function, **extra}
+        )
+    return reply
+
+
+def _id(call_id: str, quirks: Set[str]) -> str:
+    return history.id_of(call_id, "[a-zA-Z0-9]{9}" if "short_ids" in quirks else ".{1,40}")
+
+
+def _tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}

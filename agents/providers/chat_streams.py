@@ -1,0 +1,100 @@
+"""Reading a Chat Completions stream, which every server writes a little differently."""
+
+import json
+from typing import Any
+
+from agents.providers.errors import ProviderError
+from agents.providers.thinking import ThinkTags
+from agents.providers.types import Json, Reply, ToolCall
+from jobs.models.run import Usage
+
+BROKEN_OFF = ("", "error", "insufficient_system_resource")
+
+
+class Stream:
+    def __init__(self, reply: Reply) -> None:
+        self.reply, self.tags, self.finish_reason = reply, ThinkTags(reply), ""
+        self.places: dict[object, int] = {}  # from a call's index in the stream to its place in the reply
+        self.extras: dict[int, Json] = {}
+
+    def add(self, chunk: Json) -> None:
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self.reply.usage = _usage(usage)
+        for choice in chunk.get("choices") or []:
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            delta = choice.get("delta") or {}
+            self._add_reasoning(delta)
+            self._add_content(delta.get("content") or "")
+            for part in delta.get("tool_calls") or []:
+                self._add_call(part)
+
+    def end(self) -> None:
+        if self.finish_reason in BROKEN_OFF:
+            raise ProviderError("The reply broke off, or was not a Chat Completions stream.", "passing")
+        if self.finish_reason == "content_filter":
+            raise ProviderError("The provider's content filter stopped the reply.", "refused")
+        self.tags.end()
+        self.reply.truncated = self.finish_reason == "length"
+        if self.extras:
+            self.reply.opaque["extra_content"] = [self.extras.get(n) for n in range(len(self.reply.calls))]
+
+    def _add_content(self, content: Any) -> None:
+        if isinstance(content, str):
+            self.tags.add(content)
+            return
+        for part in content:
+            self.reply.write("reasoning", "".join(each.get("text", "") for each in part.get("thinking", [])))
+            self.tags.add(part.get("text", ""))
+
+    def _add_reasoning(self, delta: Json) -> None:
+        self.reply.write("reasoning", delta.get("reasoning_content") or delta.get("reasoning") or "")
+        if delta.get("reasoning_content"):
+            self.reply.opaque["reasoning_content"] = True
+        for fragment in delta.get("reasoning_details") or []:
+            _merge(self.reply.opaque.setdefault("reasoning_details", []), fragment)
+
+    def _add_call(self, part: Json) -> None:
+        index, function, calls = part.get("index"), part.get("function") or {}, self.reply.calls
+        # Some servers give every call the same index, or none. Then a name with another id marks the next.
+        if index not in self.places or (
+            function.get("name") and _is_another(part, calls[self.places[index]])
+        ):
+            self.places[index] = len(calls)
+            calls.append(ToolCall(id=str(part.get("id") or ""), tool="", arguments=""))
+        call, arguments = calls[self.places[index]], function.get("arguments") or ""
+        call["tool"] = call["tool"] or str(function.get("name") or "")
+        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        if part.get("extra_content"):
+            self.extras[self.places[index]] = part["extra_content"]
+
+
+def _is_another(part: Json, call: ToolCall) -> bool:
+    if part.get("id") and call["id"]:
+        return bool(part["id"] != call["id"])
+    return part.get("index") is None and bool(call["tool"] and call["arguments"])
+
+
+def _merge(details: list[Json], fragment: Json) -> None:
+    """OpenRouter streams a block in fragments, and wants it back whole."""
+    last = details[-1] if details else {}
+    if fragment.get("type") == "reasoning.encrypted" or any(
+        last.get(each) != fragment.get(each) for each in ("type", "index")
+    ):
+        details.append(dict(fragment))
+        return
+    for name, value in fragment.items():
+        last[name] = (
+            (last.get(name) or "") + (value or "")
+            if name in ("text", "summary")
+            else value or last.get(name, value)
+        )
+
+
+def _usage(reported: Json) -> Usage:
+    cached = (reported.get("prompt_tokens_details") or {}).get("cached_tokens") or reported.get(
+        "prompt_cache_hit_tokens"
+    )
+    read = int(reported.get("prompt_tokens") or 0)
+    # Gemini counts its thinking only in the total.
+    written = max(int(reported.get("completion_tokens") or 0), int(reported.get("total_tokens") or 0) - read)
+    return Usage(max(read, 0), max(written, 0), max(int(cached or 0), 0))

@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agents.choosing import Choice
+from agents.limits import Limits
+from agents.models.agent import CONTEXT_TOKENS
+from agents.tools.registry import Tool
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What makes one agent or sub-agent differ from the next."""
+
+    instructions: str
+    tools: Sequence[Tool]
+    choice: Choice
+    limits: Limits = field(default_factory=Limits)
+    context_tokens: int = CONTEXT_TOKENS
+    toon: bool = False

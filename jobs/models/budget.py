@@ -1,0 +1,16 @@
+from django.db import models
+
+
+class Budget(models.Model):
+    """A run's limits, and what it and all that it has caused have used."""
+
+    run = models.OneToOneField("Run", models.CASCADE, primary_key=True)
+    max_tokens = models.BigIntegerField(null=True)
+    max_cost = models.DecimalField(max_digits=18, decimal_places=9, null=True)
+    max_seconds = models.FloatField(null=True)
+    tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=9, default=0)
+    seconds = models.FloatField(default=0, help_text="In model calls and tools.")
+
+    def __str__(self) -> str:
+        return f"budget of {self.run_id}"

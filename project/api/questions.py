@@ -1,0 +1,49 @@
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import questions
+from agents.models import Question
+from jobs.rights import within_reach
+from project.api.authentication import user_of
+from project.api.parsing import Strict
+
+
+class QuestionSerializer(serializers.ModelSerializer[Question]):
+    kind = serializers.CharField(default="question", read_only=True)
+    status = serializers.CharField(help_text="open, answered or expired")
+
+    class Meta:
+        model = Question
+        fields = [
+            *("id", "kind", "status", "text", "options", "run", "conversation"),
+            *("answer", "answered_by", "answered_at", "expires_at", "created_at"),
+        ]
+
+
+class AnswerSerializer(Strict):
+    text = serializers.CharField(max_length=20_000)
+
+
+class QuestionFilter(filters.FilterSet):
+    status = filters.ChoiceFilter(choices=[(each, each) for each in ("open", "answered", "expired")])
+    conversation = filters.UUIDFilter()
+
+
+class QuestionViewSet(viewsets.ReadOnlyModelViewSet[Question]):
+    queryset = Question.objects.none()
+    serializer_class = QuestionSerializer
+    filterset_class = QuestionFilter
+
+    def get_queryset(self) -> QuerySet[Question]:
+        return Question.objects.filter(within_reach(user_of(self.request), "run__principal")).with_status()
+
+    @extend_schema(request=AnswerSerializer)
+    @action(detail=True, methods=["post"])
+    def answer(self, request: Request, pk: str) -> Response:
+        questions.answer(self.get_object(), AnswerSerializer.read(request.data)["text"], str(request.user))
+        return Response(QuestionSerializer(self.get_object()).data)
