@@ -11,6 +11,7 @@ from django.db.models.signals import post_migrate
 PARTS = [
     "agents.agent_job",
     "agents.subagents.research",
+    "agents.clis.job",
     "agents.tools.web",
     "agents.tools.jobs",
     "agents.tools.task",

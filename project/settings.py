@@ -40,6 +40,7 @@ SEARCH_KEY = env.key("NIGHTCREW_SEARCH_KEY")
 if SEARCH and not (SEARCH == "searxng" and SEARCH_URL):
     raise ImproperlyConfigured("NIGHTCREW_SEARCH must be searxng, with its address in NIGHTCREW_SEARCH_URL.")
 PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
+CLI_ARGS = env.items("NIGHTCREW_CLI_ARGS")
 
 # The database
 

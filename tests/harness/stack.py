@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx2
 
+from tests.harness import fake_cli
 from tests.harness.client import Client
 from tests.harness.model import ScriptedModel
 from tests.harness.site import Site
@@ -33,7 +34,8 @@ class Stack(contextlib.ExitStack):
         self.model, self.site = self.enter_context(ScriptedModel()), self.enter_context(Site())
         self.callback(self.stop_all)
         variables = {
-            **{name: os.environ.get(name) for name in ("PATH", "HOME", "LANG", "SSL_CERT_FILE")},
+            **{name: os.environ.get(name) for name in ("HOME", "LANG", "SSL_CERT_FILE")},
+            "PATH": f"{fake_cli.install(self.folder / 'bin')}:{os.environ['PATH']}",
             "TMPDIR": str(self.folder),
             "PYTHONPATH": str(ROOT),
             "NIGHTCREW_HOME": str(self.folder / "home"),

@@ -1,0 +1,116 @@
+"""The `agent_cli` job: Claude Code, Codex or Gemini CLI on the host."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from pydantic import Field, StrictBool
+
+from agents.briefing import briefing
+from agents.clis import claude, codex, gemini
+from agents.clis.following import Reader, following
+from agents.clis.transcript import ToolCall, Transcript
+from agents.clis.types import Cli
+from agents.prompts import render
+from jobs.actions.command import Word
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.processes.environment import environment_for
+from jobs.processes.output import Masker
+from jobs.processes.running import STDERR_QUOTED, Ended, MissingProgram, run_process
+from jobs.registry import job
+from jobs.rights import HOST_PERMISSION
+from jobs.schemas import Schema, Seconds, Text
+from jobs.tasks.ceilings import ceilings, reached_ceiling
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+CLIS = {each.program: each for each in (claude.CLI, codex.CLI, gemini.CLI)}
+
+
+class CliInput(Schema):
+    cli: Literal["claude", "codex", "gemini"]
+    prompt: Text
+    cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
+    timeout: Seconds | None = Field(default=None, description="By default the task's, or else 600.")
+    extra_args: list[Word] = Field(default_factory=list, description="Only flags that the operator allows.")
+    edit: StrictBool = Field(default=False, description="Whether it may change files in its folder.")
+
+
+class CliResult(Schema):
+    text: str
+    model: str | None
+    tool_calls: list[ToolCall]
+
+
+def check_extra_args(_: User, input: CliInput) -> None:
+    """Each word is an allowed flag, with or without `=value`, or else the one value that follows it."""
+    if "*" in settings.CLI_ARGS:
+        return
+    for before, word in zip(["", *input.extra_args], input.extra_args, strict=False):
+        is_value = before in settings.CLI_ARGS and not word.startswith("-")
+        if not is_value and word.partition("=")[0] not in settings.CLI_ARGS:
+            allowed = ", ".join(settings.CLI_ARGS) or "none"
+            problem = f"{word[:100]!r} is not among the flags that NIGHTCREW_CLI_ARGS allows: {allowed}."
+            raise ValidationError({"input": f"extra_args: {problem}"})
+
+
+@job("agent_cli", permission=HOST_PERMISSION, check=check_extra_args)
+async def run_cli(attempt: Attempt, input: CliInput) -> CliResult:
+    run, cli = attempt.run, CLIS[input.cli]
+    await query(lambda: check_extra_args(run.principal, input))
+    await query(_check_ceilings, run, cli)
+    environment = await query(environment_for, run, attempt.fence)
+    reader = Reader(cli, transcript := Transcript(Masker(environment.secrets).mask))
+    async with following(attempt, reader):
+        ended = await _run(attempt, input, reader)
+    result = CliResult(
+        text=transcript.text, model=transcript.model, tool_calls=[*transcript.tool_calls.values()]
+    )
+    if ended.exit_code != 0 or not transcript.succeeded:
+        raise _failure(ended, reader, result)
+    return result
+
+
+def _check_ceilings(run: Run, cli: Cli) -> None:
+    if ceilings(run) and not cli.reports_cost:
+        problem = f"The task has a cost ceiling, but {cli.program} does not report what it costs."
+        raise Failed("not_configured", f"{problem} Take the ceiling off, or use a CLI that does.")
+    if reason := reached_ceiling(run):
+        raise Failed("budget", reason)
+
+
+async def _run(attempt: Attempt, input: CliInput, reader: Reader) -> Ended:
+    cli = reader.cli
+    try:
+        return await run_process(
+            attempt,
+            [cli.program, *cli.arguments(input.edit, input.extra_args)],
+            timeout=input.timeout or attempt.run.task_timeout or 600,
+            cwd=input.cwd,
+            env={name: os.environ[name] for name in cli.login_variables if name in os.environ},
+            stdin=await query(_prompt, attempt.run, input),
+            on_stdout=reader.feed,
+        )
+    except MissingProgram as error:
+        advice = f"Install it with `npm install -g {cli.package}`, and log in as the worker's user."
+        raise MissingProgram(f"{error} {advice}") from None
+
+
+def _prompt(run: Run, input: CliInput) -> str:
+    folder = Path.home() / os.path.expanduser(input.cwd or "")  # noqa: PTH111  Path's raises for an unknown user
+    return f"{render('agent_cli', folder=folder, edit=input.edit)}\n\n{briefing(run, input.prompt)}"
+
+
+def _failure(ended: Ended, reader: Reader, result: CliResult) -> Failed:
+    if ended.exit_code is None:
+        code, how = "timeout", f"ran past {ended.timeout:g} s"
+    elif ended.exit_code:
+        code, how = "exit", f"exited with {ended.exit_code}"
+    else:
+        code, how = "error", "ended without a result" if reader.transcript.succeeded is None else "failed"
+    said = [reader.transcript.error or reader.stray, ended.stderr.strip()[-STDERR_QUOTED:]]
+    return Failed(code, "\n".join([f"{reader.cli.program} {how}.", *filter(None, said)]), result)
