@@ -46,7 +46,7 @@ class Goal(Schema):
 
 @tool(effect="local", repeatable=True, activity="Setting a goal")
 async def set_goal(call: Call, text: GoalText, rounds: Annotated[int, Field(ge=1, le=5)] = 3) -> str:
-    """Commit to an outcome that can be verified. A reviewer checks it when you stop, and may send you back."""
+    """Commit to an outcome that can be verified. A reviewer checks it when you stop, and can send it back."""
 
     def store() -> None:
         given = goal_of(call.attempt.run)

@@ -45,10 +45,14 @@ class Ended:
         return f"{how}. {self.stderr.strip()[-STDERR_QUOTED:]}".strip()
 
 
+def folder_at(cwd: str | None) -> Path:
+    return Path.home() / os.path.expanduser(cwd or "")  # noqa: PTH111  Path's raises for an unknown user
+
+
 def guarded(argv: Sequence[str], cwd: str | None, path: str | None, timeout: float) -> tuple[list[str], Path]:
     """The command line that runs `argv` under a warden, and its folder."""
-    folder = Path.home() / os.path.expanduser(cwd or "")  # noqa: PTH111  Path's raises for an unknown user
-    if not os.path.isdir(folder):  # noqa: PTH112  and for a name that is too long
+    folder = folder_at(cwd)
+    if not os.path.isdir(folder):  # noqa: PTH112  Path's raises for a name that is too long
         raise Failed("input", f"cwd: {folder} is not a folder on {socket.gethostname()}.")
     if not shutil.which(folder / argv[0] if "/" in argv[0] else argv[0], path=path):
         raise MissingProgram(

@@ -1,11 +1,14 @@
 """Where Celery meets the host. A thread of the pool holds each run's slot, so that Flower shows the run."""
 
+import contextlib
 from typing import Any, ClassVar
 from uuid import UUID
 
 from celery import Task, shared_task, signals
 from celery.concurrency import thread
 from celery.exceptions import Ignore
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from jobs.broker import dispatch
 from jobs.models import Run
@@ -60,7 +63,8 @@ def work_on(self: "Task[[str], str]", run_id: str) -> str:
     with pool.slots.taking((request.delivery_info or {}).get("routing_key") or ""):
         run = pool.host.submit(pool.host.work_on(UUID(run_id), UUID(request.id))).result()
     if run and run.status == Run.Status.ABORTED:
-        self.send_event("task-revoked", terminated=True, retry=False)
+        with contextlib.suppress(OperationalError, RedisError):  # only Flower misses it
+            self.send_event("task-revoked", terminated=True, retry=False)
         raise Ignore
     if run and run.status == Run.Status.FAILED and run.error:
         raise RunFailed(run.error["code"])
