@@ -41,5 +41,5 @@ def load_slow_libraries(**_: object) -> None:
     """Only workers need them, and importing them at the first model call would stall the shared loop."""
     from agents.providers.protocols import MODULES
 
-    for module in [*MODULES.values(), "genai_prices"]:
+    for module in [MODULES["chat_completions"], "genai_prices"]:
         import_module(module)

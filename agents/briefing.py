@@ -17,8 +17,6 @@ HEADINGS = {
 
 def briefing(run: Run, prompt: str) -> str:
     """The prompt, and what a task's run has been given, quoted so that none of it can pass for the prompt."""
-    if goal := run.input.get("goal"):
-        prompt += f"\n\nYou are done only when this holds: {goal['text']}"
     state = state_of(run) if run.task_id else None
     given = run.context | ({"state": state} if state else {})
     sections = [

@@ -16,7 +16,6 @@ from agents.providers.prices import cost_of
 from agents.providers.protocols import provider_for
 from agents.providers.types import Endpoint, Request
 from jobs import budgets
-from jobs.models import Run
 from jobs.models.run import Usage
 from jobs.outcomes import Failed, Wait
 from jobs.worker.attempt import Attempt
@@ -60,10 +59,10 @@ class Model:
                 await self._make(call, known)
                 return call
             except ProviderError as error:
-                quirk = error.kind in ("refused", "passing") and quirks.learn(endpoint, str(error), known)
+                quirk = quirks.learn(endpoint, error, known)
                 await self.attempt.write(call.record, error=str(error), kind=quirk or error.kind)
                 if not quirk:
-                    await self._wait_or_raise(error, await query(_failures, self.run, endpoint))
+                    await self._wait_or_raise(error, await query(_failures, call))
 
     async def _make(self, call: ModelCall, known: set[str]) -> None:
         await query(
@@ -89,14 +88,13 @@ class Model:
         await asyncio.sleep(pause)
 
 
-def _failures(run: Run, endpoint: Endpoint) -> int:
+def _failures(call: ModelCall) -> int:
     """In a row. Counted from the timeline, so that parking does not start the count again."""
-    calls = run.events.filter(type="model_call")
-    fresh_starts = calls.exclude(data__has_key="error") | run.events.filter(type="retry")
+    events = call.run.events
+    calls = events.filter(type="model_call", data__purpose=call.purpose, data__model=str(call.endpoint))
+    fresh_starts = calls.exclude(data__has_key="error") | events.filter(type="retry")
     since = fresh_starts.aggregate(last=Max("pk"))["last"] or 0
-    return calls.filter(
-        pk__gt=since, data__model=str(endpoint), data__kind__in=["passing", "timeout"]
-    ).count()
+    return calls.filter(pk__gt=since, data__kind__in=["passing", "timeout"]).count()
 
 
 async def _with_model_named(endpoint: Endpoint) -> Endpoint:
@@ -105,7 +103,7 @@ async def _with_model_named(endpoint: Endpoint) -> Endpoint:
         return endpoint
     try:
         async with asyncio.timeout(30):
-            models = await provider_for(endpoint.protocol).list_models(endpoint)
+            models = await (await provider_for(endpoint.protocol)).list_models(endpoint)
     except (ProviderError, TimeoutError) as error:
         found = f"its server did not list its models ({str(error) or 'no answer'})"
     else:

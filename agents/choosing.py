@@ -25,6 +25,10 @@ class Choice:
     tuning: Tuning = field(default_factory=Tuning)
     otherwise: str = ""  # comes after the role's, and before the default role's
 
+    def aside(self, role: str) -> "Choice":
+        """For a chore of this run's, such as a summary: that role's model or else this one."""
+        return Choice(role, fallback=self.fallback, otherwise=self.model)
+
 
 def choose_model(choice: Choice) -> Endpoint:
     reference = choice.model or model_of(choice.role) or choice.otherwise or model_of(RoleModel.Role.DEFAULT)

@@ -8,6 +8,7 @@ from agents.memory import summaries
 from agents.memory.window import Window
 from agents.metering import ModelCall
 from agents.models import Conversation, Message
+from agents.outcomes.goals import goal_of
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
@@ -33,17 +34,28 @@ async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -
         if not window.last.is_final:
             call = await _next_reply(window, model)
             window.add([await attempt.checkpoint(call.store, conversation)])
-        if window.last.is_final:
-            break
-    if not (run.attended or _out_of_steps(window, 1)) and await query(run.children.unsettled().exists):
-        await attempt.write(run.show_activity, "Waiting for its jobs")
-        raise Wait
-    return window.own
+        if window.last.is_final and await query(_is_over, window):
+            return window.own
+
+
+def _is_over(window: Window) -> bool:
+    """A reply is not the last while something is unread, nor while jobs that the outcome needs are out."""
+    run = window.run
+    needs_jobs = (not run.attended or goal_of(run)) and not _out_of_steps(window, 1)
+    jobs_are_out = (
+        needs_jobs and run.children.unsettled().exists()
+    )  # asked first: one that ends now is unread
+    if window.conversation.inbox().filter(run=run, quiet=False).exists():
+        return False
+    if jobs_are_out:
+        raise Wait(activity="Waiting for its jobs")
+    return True
 
 
 def _begin_step(window: Window) -> list[Message]:
     window.run.show_activity("Thinking")
     window.conversation.refresh_from_db(fields=["todos", "notes", "summarized_to", "summary_retry_at"])
+    window.goal = goal_of(window.run)
     summaries.start_if_due(window)
     return inbox.take_in(window.conversation, window.run)
 
@@ -55,7 +67,12 @@ async def _next_reply(window: Window, model: Model) -> ModelCall:
         await window.attempt.write(window.run.record, "warning", text=warning)
     last_step = _out_of_steps(window)
     trailer = render(
-        "trailer", todos=conversation.todos, notes=conversation.notes, warning=warning, last_step=last_step
+        "trailer",
+        goal=window.goal,
+        todos=conversation.todos,
+        notes=conversation.notes,
+        warning=warning,
+        last_step=last_step,
     )
     request = Request(setup.instructions, [], setup.tools, trailer)
     return await _account(window, model, request) if last_step else await window.ask(model, request)

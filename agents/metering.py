@@ -57,13 +57,12 @@ class ModelCall:
         return self.request.messages[-1].position or 0
 
     async def make(self, quirks: Set[str], limit: float) -> None:
+        provider = await provider_for(self.endpoint.protocol)
         began, reply = time.monotonic(), self.reply
         reply.listener, reply.traffic = self._stream, [] if settings.RECORD_TRAFFIC else None
         try:
             async with asyncio.timeout(limit):
-                await provider_for(self.endpoint.protocol).complete(
-                    self.endpoint, self.request, quirks, reply
-                )
+                await provider.complete(self.endpoint, self.request, quirks, reply)
         except ProviderError as error:
             reply.note("error", str(error))
             raise
@@ -86,18 +85,20 @@ class ModelCall:
         return message
 
     def record(self, **outcome: Any) -> None:
-        usage = self.reply.usage or self._estimate()
+        reported = self.reply.usage if self.reply.usage and self.reply.usage.input_tokens else None
+        usage = reported or self._estimate()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))
         self.run.add_usage(usage, self.seconds)
         counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
         self.run.record(
             "model_call",
             model=str(self.endpoint),
-            **({"step": self.step} if self.purpose == "reply" else {"purpose": self.purpose}),
+            purpose=self.purpose,
+            **({"step": self.step} if self.purpose == "reply" else {}),
             seconds=round(self.seconds, 3),
             **counts,
             cost=None if usage.cost is None else float(usage.cost),
-            **({} if self.reply.usage else {"estimated": True}),
+            **({} if reported else {"estimated": True}),
             **outcome,
         )
 

@@ -43,7 +43,8 @@ def _ask(call: Call, text: str, options: list[str]) -> Question:
         "expires_at": timezone.now() + PATIENCE,
     }
     question, is_new = Question.objects.get_or_create(run=run, key=call.key, defaults=new)
-    run.update(deadline=None)  # the next claim sets it afresh, so that a person's time is not counted
+    if Question.objects.open().filter(pk=question.pk).exists():
+        run.update(deadline=None)  # the next claim sets it afresh, so that a person's time is not counted
     if is_new:
         shown = {"id": str(question.pk), "text": text, "options": options}
         run.record("question", **shown)

@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from agents import inbox, questions
 from agents.briefing import briefing
 from agents.models import Agent, Assignment, Conversation, Message, Question
-from agents.outcomes.goals import Goal, set_for
+from agents.outcomes.goals import Goal, goal_of, set_for
 from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import Run
@@ -116,6 +116,8 @@ def _retry_turn(old: Run, conversation: Conversation) -> Run:
         if not (unanswered or prompt):
             raise Refused("The conversation has been answered since, so there is nothing to retry.")
         turn = _start_turn(conversation, prompt, cause=old)
+        if goal := goal_of(old):
+            set_for(turn, goal)
         if unanswered and old.status != Run.Status.SUCCEEDED:
             conversation.messages.filter(run=old, role=Message.Role.STEER).update(run=turn)
         inbox.hand_to(

@@ -71,9 +71,10 @@ def _limits(run: Run) -> Iterator[Limit]:
         yield from _ceiling(
             "The task's monthly", "cost", task.monthly_cost_limit, today.replace(day=1), charged_to=task
         )
-    for unit, most in settings.USER_DAILY_LIMITS.items():
+    for unit in units:
+        most = settings.USER_DAILY_LIMITS.get(unit)
         yield from _ceiling("Each user's daily", unit, most, _midnight("UTC"), principal=run.principal_id)
-    for unit, most in settings.DAILY_LIMITS.items():
+        most = settings.DAILY_LIMITS.get(unit)
         yield from _ceiling("The installation's daily", unit, most, _midnight("UTC"))
 
 

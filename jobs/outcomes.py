@@ -33,8 +33,8 @@ class Wait(Exception):
     `lifecycle.wake` ends the wait early. The job then starts from the top, so it must be resumable.
     """
 
-    def __init__(self, until: datetime | None = None) -> None:
-        self.until = until
+    def __init__(self, until: datetime | None = None, activity: str = "") -> None:
+        self.until, self.activity = until, activity
 
 
 class HandOver(BaseException):

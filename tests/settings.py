@@ -10,7 +10,7 @@ OUTER_ENVIRONMENT = dict(os.environ)
 
 _home = tempfile.mkdtemp(prefix="nightcrew-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
-for _name in [name for name in os.environ if name.startswith(("NIGHTCREW_", "OPENAI_"))]:
+for _name in [name for name in os.environ if name.startswith(("NIGHTCREW_", "OPENAI_", "ANTHROPIC_"))]:
     del os.environ[_name]
 os.environ.update(NIGHTCREW_HOME=_home, NIGHTCREW_PLUGINS="tests.harness.plugin")
 

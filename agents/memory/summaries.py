@@ -20,11 +20,12 @@ from agents.choosing import Choice
 from agents.limits import Limits
 from agents.memory.exchanges import exchanges
 from agents.metering import CHARACTERS_A_TOKEN, ModelCall, tokens_in
-from agents.models import Conversation, Message, RoleModel, Summary
+from agents.models import Agent, Conversation, Message, RoleModel, Summary
 from agents.models.agent import CONTEXT_TOKENS
 from agents.prompts import render
 from agents.providers.types import Request
 from jobs import lifecycle
+from jobs.budgets import open_budget
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import Failed
@@ -76,34 +77,34 @@ def start_if_due(window: Window) -> None:
 
 
 def _find(principal: User, input: SummaryInput) -> Conversation:
-    conversations = Conversation.objects.visible_to(principal).select_related("agent__connection")
+    conversations = Conversation.objects.visible_to(principal).select_related(
+        "agent__connection", "agent__fallback_connection"
+    )
     if conversation := conversations.filter(pk=input.conversation).first():
         return conversation
     raise ValidationError({"input": "conversation: No such conversation."})
 
 
-@job("summary", resumable=True, check=_find)
+@job("summary", resumable=True, spends=True, check=_find)
 async def run_summary(attempt: Attempt, input: SummaryInput) -> SummaryResult:
     conversation = await query(_find, attempt.run.principal, input)
     await attempt.write(attempt.run.show_activity, "Summarising a conversation")
-    model = conversation.agent.model if conversation.agent else ""
-    return SummaryResult(
-        covers_to=await fold(attempt, conversation, input.up_to, input.context_tokens, model)
-    )
+    agent, run = conversation.agent or Agent(), attempt.run
+    limits, choice = Limits(**agent.limits), Choice(RoleModel.Role.DEFAULT, agent.model, agent.fallback)
+    if not run.budgets:
+        await attempt.write(open_budget, run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
+    model = summarizer(attempt, choice, limits)
+    return SummaryResult(covers_to=await fold(model, conversation, input.up_to, input.context_tokens))
+
+
+def summarizer(attempt: Attempt, agents_choice: Choice, limits: Limits) -> Model:
+    return Model(attempt, agents_choice.aside(RoleModel.Role.SUMMARY), limits.model_call_seconds)
 
 
 async def fold(
-    attempt: Attempt,
-    conversation: Conversation,
-    up_to: int,
-    room: float,
-    agents_model: str,
-    pieces: float = math.inf,
+    model: Model, conversation: Conversation, up_to: int, room: float, pieces: float = math.inf
 ) -> int:
-    """Return the position reached. Unless summaries have a model of their own, the agent's makes them."""
-    model = Model(
-        attempt, Choice(RoleModel.Role.SUMMARY, otherwise=agents_model), Limits().model_call_seconds
-    )
+    """Return the position reached."""
     while True:
         request, reach = await query(_next_piece, conversation, up_to, room)
         if request is None or (pieces := pieces - 1) < 0:
@@ -114,8 +115,8 @@ async def fold(
             if (room := room / 2) < 100:
                 raise
             continue
-        if not await attempt.checkpoint(_store, call, conversation, reach):
-            raise Failed("provider", "The model's summary was empty.")
+        if not await model.attempt.checkpoint(_store, call, conversation, reach):
+            raise Failed("provider", "The model's summary was empty, or cut off.")
 
 
 def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Request | None, int]:
@@ -127,14 +128,15 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
         or 0
     )
     messages = conversation.transcript().filter(position__gt=reach, position__lt=last)
-    parts, left = [], length
+    parts: list[str] = []
+    left = length
     for exchange in exchanges(messages.iterator(MESSAGES_A_PIECE)):
         part = head_and_tail("\n".join(map(_line, exchange)), length)
         if (exchange[0].position or 0) > up_to or (parts and len(part) > left):
             break
         parts.append(part)
         left, reach = left - len(part), exchange[-1].position or 0
-    so_far = head_and_tail(previous.text, length // 2) if previous else "(none)"
+    so_far = previous.text if previous else "(none)"
     text = f"The summary so far:\n{so_far}\n\nThe messages:\n" + "\n".join(parts)
     instructions = render("summary", words=max(50, min(1500, int(room / 12))))
     return Request(instructions, [Message(role=Message.Role.USER, text=text)]) if parts else None, reach
@@ -149,7 +151,7 @@ def _line(message: Message) -> str:
 
 def _store(call: ModelCall, conversation: Conversation, reach: int) -> bool:
     call.record()
-    if not (text := storable(call.reply.text.strip())):
+    if call.reply.truncated or not (text := storable(call.reply.text.strip())):
         return False
     with locked(conversation.guard):
         behind = Conversation.objects.filter(pk=conversation.pk, summarized_to__lt=reach)

@@ -9,10 +9,11 @@ from agents.memory import summaries
 from agents.memory.exchanges import recent
 from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
 from agents.models import Conversation, Message
+from agents.outcomes.goals import Goal
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
-from jobs.outcomes import Failed
+from jobs.outcomes import Failed, Wait
 from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -35,7 +36,8 @@ class Window:
         self.own = list(
             self.run.messages.filter(conversation=conversation).exclude(position=None).order_by("position")
         )
-        self.relieved = False
+        self.goal: Goal | None = None
+        self.relieved = self.cannot_summarize = False
 
     @property
     def last(self) -> Message:
@@ -122,15 +124,16 @@ class Window:
             await self.attempt.write(self.run.record, "context", cleared=len(old))
 
     async def _summarize(self) -> None:
-        if (reach := self.older_than_recent()) <= self.covered_to:
+        if self.cannot_summarize or (reach := self.older_than_recent()) <= self.covered_to:
             return
         await self.attempt.write(self.run.show_activity, "Summarising the conversation to make room")
+        model = summaries.summarizer(self.attempt, self.setup.choice, self.setup.limits)
         try:
-            await summaries.fold(
-                self.attempt, self.conversation, reach, self.room, self.setup.choice.model, INLINE_PIECES
-            )
-        except Failed as failure:
-            await self.attempt.write(self.run.record, "context", summary_failed=str(failure))
+            await summaries.fold(model, self.conversation, reach, self.room, INLINE_PIECES)
+        except (Failed, Wait) as failure:
+            self.cannot_summarize = True
+            reason = str(failure) if isinstance(failure, Failed) else "The provider asks for a long wait."
+            await self.attempt.write(self.run.record, "context", summary_failed=reason)
         await query(self.conversation.refresh_from_db, fields=["summarized_to"])
         await self._take_up_summary()
 

@@ -9,7 +9,6 @@ from django.core.exceptions import PermissionDenied
 from pydantic import Field
 
 from agents.calling import Model
-from agents.choosing import Choice
 from agents.models import Assignment, Conversation, Message, RoleModel
 from agents.outcomes.output import Unfit, json_in
 from agents.prompts import render
@@ -95,9 +94,7 @@ async def _run_check(attempt: Attempt, conversation: Conversation, check: str) -
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
     record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in messages)
     text = f"{goal.text}\n\nThe record:\n{head_and_tail(record, setup.context_tokens * 2)}"
-    model = Model(
-        attempt, Choice(RoleModel.Role.HELPER, otherwise=setup.choice.model), setup.limits.model_call_seconds
-    )
+    model = Model(attempt, setup.choice.aside(RoleModel.Role.HELPER), setup.limits.model_call_seconds)
     call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")
     await attempt.write(call.record)
     try:

@@ -88,7 +88,9 @@ def _reply(message: Message, opaque: Json) -> list[Json]:
         }
         for call in message.calls
     )
-    blocks = [block or next(calls) for block in opaque.get("blocks", [_text(message.text)])] + list(calls)
+    blocks: list[Json] = [
+        block or next(calls) for block in opaque.get("blocks", [_text(message.text)])
+    ] + list(calls)
     return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
 
 

@@ -14,10 +14,10 @@ UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
-    tuning = endpoint.tuning
+    tuning, messages = endpoint.tuning, _messages(endpoint, request, quirks)
     body = {
         "model": endpoint.model,
-        "messages": list(_messages(endpoint, request, quirks)),
+        "messages": _merged(messages) if "alternating" in quirks else list(messages),
         "tools": [_tool(each) for each in request.tools if request.may_call] or None,
         "stream": True,
         "stream_options": None if "no_stream_options" in quirks else {"include_usage": True},
@@ -45,6 +45,27 @@ def _messages(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Iterato
             yield from (_user(*history.content_of(each, quirks)) for each in messages)
     if request.trailer:
         yield _user(request.trailer, [])
+
+
+def _merged(messages: Iterator[Json]) -> list[Json]:
+    """For chat templates in which a user message may follow only a reply."""
+    merged: list[Json] = []
+    for message in messages:
+        if message["role"] == "user" and merged[-1]["role"] in ("user", "tool"):
+            merged[-1]["content"] = _joined(merged[-1]["content"], message["content"])
+        else:
+            merged.append(message)
+    return merged
+
+
+def _joined(*contents: str | list[Json]) -> str | list[Json]:
+    if all(isinstance(each, str) for each in contents):
+        return "\n\n".join(map(str, contents))
+    return [
+        part
+        for each in contents
+        for part in ([{"type": "text", "text": each}] if isinstance(each, str) else each)
+    ]
 
 
 def _user(text: str, images: list[Json]) -> Json:

@@ -18,7 +18,8 @@ def is_sent(message: Message) -> bool:
 
 def content_of(message: Message, quirks: Set[str]) -> tuple[str, list[Json]]:
     """Its text, and those of its images that this model can take."""
-    text = message.text or "(empty)" if message.answers else message.dated_text
+    text = message.text if message.answers else message.dated_text
+    text = text if text.strip() else "(empty)"
     if message.images and quirks & {"no_vision", "bad_image"}:
         return (
             f"{text}\n[{len(message.images)} image(s) left out: this model could not take them. Say so.]",

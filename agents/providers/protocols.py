@@ -1,3 +1,4 @@
+import asyncio
 from importlib import import_module
 from typing import cast
 
@@ -5,7 +6,11 @@ from agents.providers.types import Provider
 
 MODULES = {"chat_completions": "agents.providers.chat_completions", "anthropic": "agents.providers.anthropic"}
 
+_loaded: dict[str, Provider] = {}
 
-def provider_for(protocol: str) -> Provider:
-    """Imported on demand, since each SDK takes a second that only workers need to spend."""
-    return cast("Provider", import_module(MODULES[protocol]))
+
+async def provider_for(protocol: str) -> Provider:
+    """Imported on demand and off the loop, since each SDK takes a second."""
+    if protocol not in _loaded:
+        _loaded[protocol] = cast("Provider", await asyncio.to_thread(import_module, MODULES[protocol]))
+    return _loaded[protocol]

@@ -21,7 +21,10 @@ class ThinkTags:
             self._begin()
 
     def end(self) -> None:
-        self.reply.write("reasoning" if self.closing else "text", self.held)
+        if self.closing:
+            self.reply.write("reasoning", self.held)
+        else:
+            self.reply.write("text", self.held.lstrip())
         # Some chat templates put the opening tag in the prompt.
         before, tag, after = self.reply.text.partition("</think>\n")
         if tag and not self.tagged and "<think>" not in before:

@@ -97,7 +97,8 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     except Wait:
         raise
     except TimeoutError:
-        if tool.repeatable and call.attempt.is_writing:  # the database is away, and the write will yet land
+        # While the database is away, a write of the tool's is still to land.
+        if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
             await call.attempt.write(lambda: None)
             return await _invoke(tool, call, arguments)
         doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"

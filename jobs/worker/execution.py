@@ -61,6 +61,8 @@ async def _perform(attempt: Attempt) -> Result:
 def _conclude(run: Run, outcome: Outcome) -> bool:
     match outcome:
         case Wait():
+            if outcome.activity:
+                run.show_activity(outcome.activity)
             return lifecycle.park(run, outcome.until)
         case HandOver():
             lifecycle.release(run)

@@ -1,6 +1,7 @@
 """Where Celery meets the host. A thread of the pool holds each run's slot, so that Flower shows the run."""
 
 import contextlib
+import gc
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -25,6 +26,7 @@ class Pool(thread.TaskPool):
 
     def on_start(self) -> None:
         Pool.current = self
+        gc.freeze()  # the libraries' objects stay for good, so the collector need not go through them
         self.slots = Slots(self.limit)
         self.host = Host(self.slots.queues_with_room)
         self.host.start()

@@ -87,7 +87,7 @@ class NewMessageSerializer(Strict):
         child=serializers.CharField(), source="images", default=list, max_length=20
     )
     speaker = serializers.CharField(max_length=150, default="", help_text="By default the token's user.")
-    source = serializers.RegexField(r"^(?!nightcrew\.)", max_length=100, default="api")
+    source = serializers.RegexField(r"^(?!nightcrew\.)", max_length=100, default="api")  # type: ignore[assignment]
     goal = serializers.JSONField(default=None, allow_null=True)
 
     def validate_attachments(self, urls: list[str]) -> list[Image]:

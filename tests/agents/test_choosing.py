@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from agents.choosing import choose_model
+from agents.choosing import Choice, choose_model
 from agents.models import Connection, RoleModel
 from agents.providers.prices import cost_of
 from agents.providers.types import Endpoint
@@ -20,13 +20,13 @@ def environment(settings):
 
 def complaint(role="default"):
     with pytest.raises(Failed) as failure:
-        choose_model(role)
+        choose_model(Choice(role))
     assert failure.value.error["code"] == "not_configured"
     return str(failure.value)
 
 
 def test_a_key_alone_is_enough_and_its_model_has_a_price(environment):
-    endpoint = choose_model("research")
+    endpoint = choose_model(Choice("research"))
     assert (endpoint.url, endpoint.api_key) == ("https://api.openai.com/v1", "sk-environment")
     assert cost_of(Usage(1000, 100), endpoint) > cost_of(Usage(1000, 100, 900), endpoint) > Decimal(0)
     assert "sk-environment" not in repr(endpoint)
@@ -38,14 +38,14 @@ def test_a_local_model_has_no_price():
 
 def test_the_nearest_choice_wins_and_the_database_beats_the_environment(environment):
     environment.ENVIRONMENT_MODELS = {"default": "openai/vendor/default", "research": ""}
-    assert choose_model("research").model == "vendor/default"
+    assert choose_model(Choice("research")).model == "vendor/default"
     RoleModel.objects.create(role="default", model="openai/stored-default")
-    assert choose_model("research").model == "stored-default"
+    assert choose_model(Choice("research")).model == "stored-default"
     environment.ENVIRONMENT_MODELS["research"] = "openai/research"
-    assert choose_model("research").model == "research"
+    assert choose_model(Choice("research")).model == "research"
     RoleModel.objects.create(role="research", model="openai/stored-research")
-    assert choose_model("research").model == "stored-research"
-    assert choose_model("research", "openai/preferred").model == "preferred"
+    assert choose_model(Choice("research")).model == "stored-research"
+    assert choose_model(Choice("research", "openai/preferred")).model == "preferred"
 
 
 def test_what_is_missing_is_named(settings):
@@ -61,7 +61,7 @@ def test_what_is_missing_is_named(settings):
 
 def test_the_environments_key_does_not_follow_a_new_address(environment):
     Connection.objects.with_environment().update(base_url="http://localhost:1/v1")
-    assert choose_model("default").api_key == ""
+    assert choose_model(Choice("default")).api_key == ""
 
 
 def test_a_key_stored_under_another_secret_says_so(settings):

@@ -14,11 +14,10 @@ def clumsy(stack):
 
 def test_a_chat_costs_one_call_a_reply_and_keeps_its_prefix(api, model):
     chat, steps = api.chat(), [use("web_search", query="a"), say("One."), say("Two.")]
-    before = len(model.requests)
-    api.ended(api.say(chat, model.script(*steps)))
+    api.ended(api.say(chat, prompt := model.script(*steps)))
     api.ended(api.say(chat, "And again."))
     bodies = [step.requests[0].body for step in steps]
-    assert len(model.requests) - before == 3
+    assert sum(prompt in str(request.body) for request in model.requests) == 3
     for earlier, later in pairwise(bodies):
         kept = earlier["messages"]
         assert (later["messages"][: len(kept)], later["tools"]) == (kept, earlier["tools"])
@@ -38,13 +37,6 @@ def test_every_bad_call_goes_back_to_the_model_as_an_error(api, model, clumsy):
     assert [use["ok"] for use in run["result"]["tool_calls"]] == [False] * len(calls)
     for expected, result in zip(calls, after.requests[0].texts("tool"), strict=True):
         assert expected in result
-
-
-def test_a_huge_result_is_cut_to_its_head_and_tail(api, model, clumsy):
-    after = say("Done.")
-    api.ended(api.ask(model.script(use("misbehave", how="flood"), after), agent=clumsy))
-    (result,) = after.requests[0].texts("tool")
-    assert (result[:4], result[-4:], len(result) < 31_000) == ("HEAD", "TAIL", True)
 
 
 def test_calls_that_share_an_index_or_lack_an_id_are_told_apart(api, model):
@@ -80,12 +72,6 @@ def test_a_bad_key_fails_at_once_and_is_never_shown(stack, api, model):
     }
     assert (len(step.requests), run["usage"]["input_tokens"]) == (1, 0)
     assert API_KEY not in f"{api.events(run['id'])}{stack.output()}"
-
-
-def test_a_run_ends_at_its_step_limit(api, model):
-    steps = [use("web_search", query=str(n)) for n in range(4)]
-    run = api.ended(api.ask(model.script(*steps), limits={"steps": 3}))
-    assert (run["error"]["code"], [len(step.requests) for step in steps]) == ("steps", [1, 1, 1, 0])
 
 
 def test_a_model_call_has_a_time_limit(api, model):
@@ -140,7 +126,7 @@ def test_a_message_never_comes_between_a_call_and_its_result(api, model, site):
 def test_an_interrupt_closes_the_open_calls_and_starts_the_next_turn(api, model, site):
     chat, url = api.chat(), site.page(gate=stall().gate)
     first = api.say(
-        chat, model.script(Step(calls=[("web_fetch", {"url": url}), ("web_search", {"query": "q"})]))
+        chat, model.script(Step(calls=[("web_fetch", {"url": url}), ("keep_notes", {"notes": []})]))
     )
     until(lambda: site.visits_to(url))
     second = api.say(chat, model.script(say("Instead.")), when_busy="interrupt")

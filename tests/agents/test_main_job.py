@@ -15,7 +15,10 @@ def test_a_scheduled_agent_waits_for_its_research_and_ends_with_the_final_answer
     api.send("DELETE", "tasks/digest/")
 
     (job,) = api.list("runs/", parent=run["id"])
-    assert run["result"] == {"text": "The digest.", "tool_calls": [{"tool": "research", "ok": True}]}
+    assert (run["result"]["text"], run["result"]["tool_calls"]) == (
+        "The digest.",
+        [{"tool": "research", "ok": True}],
+    )
     assert (job["task"], job["steer"], job["conversation"]) == (
         None,
         {"state": "answered"},

@@ -50,6 +50,10 @@ class Client:
             "name"
         ]
 
+    def agent(self, **options):
+        """Make one, and return its name."""
+        return self.post("agents/", name=f"agent-{uuid.uuid4().hex[:8]}", **options)["name"]
+
     def run_now(self, task, **input):
         """Return the run once it has ended."""
         return self.ended(self.post(f"tasks/{task}/run/", input=input)["id"])

@@ -1,4 +1,4 @@
-"""A scripted model that speaks Chat Completions over real HTTP, and refuses what OpenAI would refuse.
+"""A scripted model that speaks both protocols over real HTTP, and refuses what their makers would refuse.
 
 A script belongs to a prompt. A request plays the script of its latest user message whose first line has one,
 at the step given by the number of replies since. Anywhere else the reply is "Noted."
@@ -6,6 +6,7 @@ at the step given by the number of replies since. Anywhere else the reply is "No
 
 import asyncio
 import json
+import math
 import threading
 import time
 import uuid
@@ -14,6 +15,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.harness import anthropic
 from tests.harness.serving import Server
 
 TOKENS_IN, TOKENS_OUT, TOKENS_CACHED = 120, 15, 20
@@ -25,21 +27,39 @@ class Step:
     calls: list = field(default_factory=list)  # (tool, arguments as a dict or as raw text)
     delay: float = 0
     gate: threading.Event | None = None  # stalls, after the first word, until this is set
-    faults: list = field(default_factory=list)  # played first, one a request: a status, "eof" or "error"
+    faults: list = field(
+        default_factory=list
+    )  # played first, one a request: a Refusal, a status, "eof" or "error"
     deltas: list | None = None  # sent as they are, in place of text and calls
+    chunks: list | None = None  # or these, in place of the whole stream
+    reasoning: str = ""
+    finish: str = ""
     requests: list = field(default_factory=list)
+
+
+@dataclass
+class Refusal:
+    status: int
+    body: object
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
 class Request:
     body: dict
+    messages: list  # in Chat Completions' shape, whichever the protocol
     headers: dict
     began: float = field(default_factory=time.time)
     ended: float | None = None
     hung_up: bool = False
 
     def texts(self, role):
-        return [message["content"] for message in self.body["messages"] if message["role"] == role]
+        return [text_of(message) for message in self.messages if message["role"] == role]
+
+
+def text_of(message):
+    content = message["content"] or ""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 def say(text, **options):
@@ -54,8 +74,8 @@ def stall(text="Still thinking", **options):
     return Step(text, gate=threading.Event(), **options)
 
 
-def malformation(body):
-    messages, awaited = body.get("messages"), []
+def malformation(body, messages):
+    awaited = []
     if not body.get("model") or not messages or body.get("tools") == []:
         return "model and messages are required, and tools may not be empty"
     for message in messages:
@@ -87,6 +107,8 @@ class ScriptedModel(Server):
         self.scripts = defaultdict(list)
         self.requests, self.refusals = [], []
         self.models = ["scripted"]
+        self.windows = {}  # for a model's name, the characters that it can take
+        self.fixed = {}  # for a model's name, the step that it always plays
 
     def script(self, *steps, prompt=None):
         """Return a prompt that plays these steps."""
@@ -98,18 +120,27 @@ class ScriptedModel(Server):
         replies = 0
         for message in reversed(messages):
             replies += message["role"] == "assistant"
-            if message["role"] == "user" and (steps := self.scripts.get(message["content"].split("\n")[0])):
+            if message["role"] == "user" and (steps := self.scripts.get(text_of(message).split("\n")[0])):
                 return steps[replies] if replies < len(steps) else say("Noted.")
         return say("Noted.")
 
     async def handle(self, http):
         if http.path.endswith("/models"):
             return web.json_response({"data": [{"id": name} for name in self.models]})
-        request = Request(await http.json(), dict(http.headers))
-        if reason := malformation(request.body):
+        body, is_anthropic = await http.json(), http.path.endswith("/messages")
+        try:
+            request = Request(
+                body, anthropic.as_chat(body) if is_anthropic else body["messages"], dict(http.headers)
+            )
+            reason = malformation(body, request.messages)
+        except ValueError as error:
+            reason = str(error)
+        if reason:
             self.refusals.append(reason)
             return _error(400, reason)
-        step = self.step_for(request.body["messages"])
+        if len(json.dumps(request.messages)) > self.windows.get(body["model"], math.inf):
+            return _error(400, "This model's maximum context length is less than that.")
+        step = self.fixed.get(body["model"]) or self.step_for(request.messages)
         fault = step.faults[len(step.requests)] if len(step.requests) < len(step.faults) else None
         step.requests.append(request)
         self.requests.append(request)
@@ -117,7 +148,15 @@ class ScriptedModel(Server):
             await asyncio.sleep(step.delay)
             if isinstance(fault, int):
                 return _error(fault, f"Scripted failure for {http.headers.get('Authorization')}")
-            return await _stream(http, step, fault)
+            if isinstance(fault, Refusal):
+                return web.json_response(fault.body, status=fault.status, headers=fault.headers)
+            tokens = TOKENS_IN, TOKENS_OUT, TOKENS_CACHED
+            frames = (
+                anthropic.events(step, fault, *tokens)
+                if is_anthropic
+                else step.chunks or _chunks(step, fault)
+            )
+            return await _stream(http, frames, step.gate)
         except (asyncio.CancelledError, ConnectionError):
             request.hung_up = True
             raise asyncio.CancelledError from None
@@ -129,30 +168,32 @@ def _error(status, message):
     return web.json_response({"error": {"message": message}}, status=status)
 
 
-async def _stream(http, step, fault):
+async def _stream(http, frames, gate):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(http)
-
-    async def send(**chunk):
-        await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
-    for delta in step.deltas or _deltas(step):
-        await send(choices=[{"index": 0, "delta": delta}])
-        while step.gate and not step.gate.is_set():  # noqa: ASYNC110
+    for frame in frames:
+        name = f"event: {frame['type']}\n" if "type" in frame and frame != "[DONE]" else ""
+        await response.write(f"{name}data: {frame if frame == '[DONE]' else json.dumps(frame)}\n\n".encode())
+        while gate and not gate.is_set():  # noqa: ASYNC110
             await asyncio.sleep(0.01)
-    if fault == "error":
-        await send(error={"message": "Scripted failure in mid-stream"})
-    elif fault != "eof":
-        usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}
-        await send(
-            choices=[{"index": 0, "delta": {}, "finish_reason": "tool_calls" if step.calls else "stop"}]
-        )
-        await send(choices=[], usage=usage | {"prompt_tokens_details": {"cached_tokens": TOKENS_CACHED}})
-        await response.write(b"data: [DONE]\n\n")
     return response
 
 
+def _chunks(step, fault):
+    yield from ({"choices": [{"index": 0, "delta": delta}]} for delta in step.deltas or _deltas(step))
+    if fault == "error":
+        yield {"error": {"message": "Scripted failure in mid-stream"}}
+    elif fault != "eof":
+        finish = step.finish or ("tool_calls" if step.calls else "stop")
+        usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}
+        yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
+        yield {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": TOKENS_CACHED}}}
+        yield "[DONE]"
+
+
 def _deltas(step):
+    if step.reasoning:
+        yield {"reasoning_content": step.reasoning}
     for position, word in enumerate(step.text.split(" ") if step.text else []):
         yield {"content": f" {word}" if position else word}
     for index, (tool, arguments) in enumerate(step.calls):

@@ -93,6 +93,12 @@ async def misbehave(call: Call, how: str) -> str:
     raise KeyError(how)
 
 
+@tool(effect="read")
+async def list_tides(call: Call) -> list[dict[str, object]]:
+    """Gives a table."""
+    return [{"port": "Dover", "metres": 6.1}, {"port": "Leith", "metres": 5.4}]
+
+
 @receiver(run_finished)
 def unreliable_receiver(run, **_):
     if run.input.get("then") == "slow_receiver":

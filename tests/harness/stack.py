@@ -43,6 +43,7 @@ class Stack(contextlib.ExitStack):
             "NIGHTCREW_PLUGINS": "tests.harness.plugin",
             "OPENAI_BASE_URL": f"{self.model.url}/v1",
             "OPENAI_API_KEY": API_KEY,
+            "ANTHROPIC_BASE_URL": self.model.url,
             "NIGHTCREW_MODEL": "openai/scripted",
             "NIGHTCREW_SEARCH": "searxng",
             "NIGHTCREW_SEARCH_URL": self.site.url,

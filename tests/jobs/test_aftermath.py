@@ -5,9 +5,9 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from jobs import lifecycle
+from jobs.budgets import spent
 from jobs.models import Destination, Run, Task, Trigger
 from jobs.starting import run_now
-from jobs.tasks.ceilings import reached_ceiling
 from jobs.tasks.memory import set_state, state_of
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
 
@@ -125,12 +125,12 @@ def test_ceilings_count_descendants_and_their_own_period(make, user):
     run = claim(run_now(make(daily_cost_limit=2, monthly_cost_limit=5, timezone="Asia/Tokyo")))
     child = finish(queue(user, parent=run))
     child.update(cost=3)
-    assert "daily" in reached_ceiling(run)
+    assert "daily" in spent(run)
     child.update(finished_at=timezone.now() - timedelta(days=32), cost=100)
-    assert reached_ceiling(latest(run)) is None
+    assert spent(latest(run)) is None
     Task.objects.update(daily_cost_limit=None)
     run.update(cost=5)
-    assert "monthly" in reached_ceiling(run)
+    assert "monthly" in spent(run)
 
 
 def test_a_job_that_starts_afresh_keeps_nothing_of_its_failed_try(user):

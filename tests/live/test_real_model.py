@@ -1,4 +1,4 @@
-"""Checks against the real endpoint that OPENAI_BASE_URL, OPENAI_API_KEY and NIGHTCREW_MODEL name."""
+"""Checks against the real endpoints that the environment names, on each protocol."""
 
 from itertools import takewhile
 from pathlib import Path
@@ -12,16 +12,25 @@ from tests.harness.waiting import until
 from tests.settings import OUTER_ENVIRONMENT
 
 SECONDS = 600
+OUTPUT_TOKENS = int(OUTER_ENVIRONMENT.get("LIVE_OUTPUT_TOKENS", 4000))
 
 
-@pytest.fixture(scope="module")
-def stack():
-    given = read_dotenv(Path(".env")) | OUTER_ENVIRONMENT
-    endpoint = {name: given.get(name) for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "NIGHTCREW_MODEL")}
-    if not (endpoint["OPENAI_BASE_URL"] or endpoint["OPENAI_API_KEY"]):
-        pytest.exit("Name an endpoint with OPENAI_API_KEY or OPENAI_BASE_URL.", returncode=1)
-    with Stack(**endpoint, NIGHTCREW_PLUGINS="tests.live.confinement") as stack:
+GIVEN = read_dotenv(Path(".env")) | OUTER_ENVIRONMENT
+VARIABLES = [f"{name}_{part}" for name in ("OPENAI", "ANTHROPIC") for part in ("BASE_URL", "API_KEY")]
+CONNECTIONS = sorted({name.partition("_")[0].lower() for name in VARIABLES if GIVEN.get(name)})
+if not CONNECTIONS:
+    pytest.exit(f"Name an endpoint with some of {', '.join(VARIABLES)}.", returncode=1)
+
+
+@pytest.fixture(scope="module", params=CONNECTIONS)
+def stack(request):
+    named = GIVEN.get("NIGHTCREW_MODEL", "")
+    model = named if named.partition("/")[0] == request.param else request.param
+    endpoints = {name: GIVEN.get(name) for name in VARIABLES}
+    with Stack(**endpoints, NIGHTCREW_MODEL=model, NIGHTCREW_PLUGINS="tests.live.confinement") as stack:
         stack.start_dev()
+        for role in ("research", "summary"):
+            stack.api.patch(f"roles/{role}/", max_output_tokens=OUTPUT_TOKENS)
         yield stack
 
 
@@ -58,7 +67,9 @@ def test_an_abort_cuts_a_reply_off(api):
 def test_the_model_sends_out_research_and_its_steer_wakes_the_chat(api, site):
     """A small model does not call a tool every time that it is asked to, so this asks a few times."""
     url = site.page(article("Tide table", "High water is at 06:12."), path="/tides")
-    api.post("agents/", name="delegator", tools=["research"], limits={"steps": 4})
+    api.post(
+        "agents/", name="delegator", tools=["research"], limits={"steps": 4}, max_output_tokens=OUTPUT_TOKENS
+    )
     for _ in range(5):
         chat = api.chat("delegator")
         api.ended(
@@ -73,3 +84,22 @@ def test_the_model_sends_out_research_and_its_steer_wakes_the_chat(api, site):
     show(api, job["transcript"])
     show(api, chat)
     assert (job["status"], api.run(job["id"])["steer"]["state"]) == ("succeeded", "answered")
+
+
+def test_a_real_overflow_is_recovered_from(api):
+    """The agent claims more room than the model has. Only for a small context, since it is paid for."""
+    context = int(OUTER_ENVIRONMENT.get("LIVE_CONTEXT_TOKENS", 0))
+    if not context:
+        pytest.skip("set LIVE_CONTEXT_TOKENS to the size of the model's context")
+    chat = api.chat(api.agent(tools=[], context_tokens=100 * context, max_output_tokens=OUTPUT_TOKENS))
+    for number in range(6):
+        log = f"Day {number}: the harbour was calm and the tide came in as usual. " * (context // 45)
+        run = api.ended(api.say(chat, f"{log}\nReply with one word."), SECONDS)
+        assert run["status"] == "succeeded", run["error"]
+        if overflows := [
+            each for each in api.events(run["id"], "model_call") if each["data"].get("kind") == "overflow"
+        ]:
+            break
+    print(overflows[0]["data"]["error"], "\nSummary:", api.get(f"conversations/{chat}/")["summary"])
+    assert api.get(f"conversations/{chat}/")["summary"] or api.events(run["id"], "context")
+    assert len(api.messages(chat, "user")) == number + 1

@@ -5,9 +5,10 @@ from django.contrib.auth.models import Permission
 from django.urls import reverse
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from agents.models import Agent, Connection, Conversation, RoleModel
+from agents.models import Agent, Connection, Conversation, Question, RoleModel, Summary
 from agents.starting import say, send_out
 from jobs.models import (
+    Budget,
     Command,
     Destination,
     McpServer,
@@ -48,7 +49,10 @@ def roots_things(root):
     RoleModel.objects.create(role="default", connection=connection)
     agent = Agent.objects.create(owner=root, name="a", instructions=MARKUP)
     chat = Conversation.objects.create(owner=root, agent=agent)
-    say(chat, MARKUP)
+    turn = say(chat, MARKUP).run
+    Budget.objects.create(run=turn)
+    Summary.objects.create(conversation=chat, covers_to=1, text=MARKUP)
+    Question.objects.create(conversation=chat, run=turn, text=MARKUP, expires_at=turn.created_at)
     finish(
         send_out("errand", {"visit": MARKUP}, steers=chat, principal=root),
         error={"code": "c", "message": MARKUP},
@@ -214,7 +218,7 @@ def test_a_refused_delete_gives_its_reason(staff, user):
 
 def test_a_key_entered_in_the_admin_stays_until_the_address_changes(client, root):
     client.force_login(root)
-    fields = {"name": "c", "base_url": "http://a/v1", "allowed_models": ""}
+    fields = {"name": "c", "protocol": "anthropic", "base_url": "http://a/v1", "allowed_models": ""}
     client.post(page(Connection, "add"), fields | {"key": "sk-secret"})
     for changes, key in [({"default_model": "m"}, "sk-secret"), ({"base_url": "http://b/v1"}, "")]:
         client.post(page(Connection, "change", Connection.objects.get().pk), fields | changes)

@@ -25,7 +25,9 @@ def is_alive(process):
 
 
 def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
-    with Stack(OPENAI_API_KEY=None, OPENAI_BASE_URL=None, NIGHTCREW_MODEL=None) as stack:
+    with Stack(
+        OPENAI_API_KEY=None, OPENAI_BASE_URL=None, ANTHROPIC_BASE_URL=None, NIGHTCREW_MODEL=None
+    ) as stack:
         stack.start_dev()
         assert "OPENAI_API_KEY" in " ".join(stack.printed("Model"))
         chat = stack.api.chat()

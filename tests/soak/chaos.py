@@ -39,23 +39,24 @@ class Chaos:
             "postgres": [cluster.postgres],
         }
 
-    def run(self):
+    def run(self, seconds_of_load):
         """Each round brings every fault once, in a new order. Faults overlap, but not on one target."""
         deck = [(kind, fault) for kind in self.targets for fault in (self.kill, self.freeze)]
         deck += [
             ("worker", fault) for fault in (self.kill, self.freeze, self.freeze, self.deploy, self.deploy)
         ]
         rounds = itertools.chain.from_iterable(self.chance.sample(deck, len(deck)) for _ in itertools.count())
-        latest = {}
+        latest, longest_gap = {}, 3 + self.lease / 2
+        count = round(seconds_of_load / ((1 + longest_gap) / 2))
         with ThreadPoolExecutor(8) as threads:
-            for kind, fault in rounds:
+            for kind, fault in itertools.islice(rounds, count):
                 target, seconds = (
                     self.chance.choice(self.targets[kind]),
                     self.chance.uniform(0.1, 2) * self.lease,
                 )
                 if target in latest:
                     latest[target].result()
-                if self.over.wait(self.chance.uniform(1, 3 + self.lease / 2)):
+                if self.over.wait(self.chance.uniform(1, longest_gap)):
                     break
                 self.counts[f"{kind} {fault.__name__}"] += 1
                 latest[target] = threads.submit(fault, target, seconds)

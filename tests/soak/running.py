@@ -19,7 +19,7 @@ def soak(seed, conversations, lease, rate, plugins=()):
     }
     with Cluster.started(**variables) as cluster, ThreadPoolExecutor(1) as thread:
         load, chaos = Load(cluster, seed, conversations), Chaos(cluster, seed, lease)
-        raging = thread.submit(chaos.run)
+        raging = thread.submit(chaos.run, conversations / rate)
         try:
             load.play(rate)
         finally:

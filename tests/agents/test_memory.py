@@ -1,0 +1,188 @@
+import uuid
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from agents.memory import summaries
+from agents.memory.window import Window
+from agents.models import Agent, Conversation, Message
+from agents.providers.types import Reply
+from agents.setup import Setup
+from jobs.models import Run
+from tests.harness.by_hand import FAILURE, finish, queue
+from tests.harness.model import TOKENS_IN, say, use
+from tests.harness.waiting import until
+
+WORDS = "plain words " * 100  # about 300 tokens
+
+
+@pytest.fixture
+def summarizer(api, model):
+    """The step that every summary call plays."""
+    name = uuid.uuid4().hex
+    model.fixed[name] = say("THE-SUMMARY")
+    api.patch("roles/summary/", model=f"openai/{name}")
+    yield model.fixed[name]
+    api.patch("roles/summary/", model=None)
+
+
+def talk(api, model, chat, count, **options):
+    """Return the last turn, and its last request."""
+    for number in range(count):
+        reply = say(f"Reply {number}.")
+        run = api.ended(api.say(chat, f"{model.script(reply)}\nMessage {number}: {WORDS}", **options))
+        assert run["status"] == "succeeded", run["error"]
+    return run, reply.requests[-1]
+
+
+def test_older_messages_are_summarised_in_the_background_and_a_fork_inherits_that(api, model, summarizer):
+    chat = api.chat(api.agent(context_tokens=4000, tools=[]))
+    talk(api, model, chat, 8, speaker="the harbour office")
+    (job,) = until(
+        lambda: [each for each in api.list("runs/", kind="summary") if each["input"]["conversation"] == chat]
+    )
+    assert api.ended(job["id"])["usage"]["input_tokens"] == len(summarizer.requests) * TOKENS_IN
+    assert 'the harbour office: "Script' in summarizer.requests[0].texts("user")[0]
+
+    _, request = talk(api, model, chat, 1)
+    opening, *whole = request.texts("user")
+    assert ("THE-SUMMARY" in opening, 2 <= len(whole) <= 5, all(WORDS in each for each in whole)) == (
+        True,
+    ) * 3
+    messages = api.messages(chat)
+    assert (len(messages), api.get(f"conversations/{chat}/")["summary"]) == (18, "THE-SUMMARY")
+    late, early = (api.post(f"conversations/{chat}/fork/", message=messages[n]["id"]) for n in (-1, 1))
+    assert (late["summary"], early["summary"], len(api.messages(early["id"]))) == ("THE-SUMMARY", None, 2)
+    assert "THE-SUMMARY" in talk(api, model, late["id"], 1)[1].texts("user")[0]
+    assert api.messages(chat) == messages
+
+
+def test_a_fork_at_a_call_takes_its_result_along(api, model):
+    chat = api.chat()
+    api.ended(api.say(chat, model.script(use("web_search", query="q"))))
+    fork = api.post(f"conversations/{chat}/fork/", message=api.messages(chat)[1]["id"])["id"]
+    assert [message["role"] for message in api.messages(fork)] == ["user", "assistant", "tool"]
+    assert (
+        api.http.post(
+            f"conversations/{fork}/fork/", json={"message": api.messages(chat)[0]["id"]}
+        ).status_code
+        == 400
+    )
+
+
+@pytest.mark.parametrize("connection", ["openai", "anthropic"])
+def test_a_providers_overflow_is_summarised_away_inline(api, model, summarizer, connection):
+    model.windows["narrow"] = 7000
+    chat = api.chat(api.agent(model=f"{connection}/narrow", tools=[]))
+    _, request = talk(api, model, chat, 7)
+    assert "THE-SUMMARY" in request.texts("user")[0]
+    assert "left out" not in request.texts("user")[0]
+
+
+def test_if_summaries_fail_too_the_oldest_exchanges_are_left_out_and_it_says_so(api, model, summarizer):
+    summarizer.text = " "
+    chat = api.chat(api.agent(context_tokens=2000, tools=[]))
+    run, request = talk(api, model, chat, 8)
+    assert "earlier messages are left out" in request.texts("user")[0]
+    assert [next(iter(event["data"])) for event in api.events(run["id"], "context")] == [
+        "summary_failed",
+        "left_out",
+    ]
+    jobs = [each for each in api.list("runs/", kind="summary") if each["input"]["conversation"] == chat]
+    assert [job["status"] for job in jobs] == ["failed"] * len(jobs) != []
+    assert (api.get(f"conversations/{chat}/")["summary"], len(api.messages(chat))) == (None, 16)
+
+
+def test_in_a_long_run_old_results_are_cleared_and_calls_keep_their_results(api, model, site, summarizer):
+    summarizer.faults = [401] * 99
+    reads = [use("web_fetch", url=site.page(f"Page {n}. {WORDS}", kind="text/plain")) for n in range(9)]
+    run = api.ended(api.ask(model.script(*reads), agent=api.agent(context_tokens=3000, tools=["web_fetch"])))
+    results = reads[-1].requests[0].texts("tool")
+    assert (run["status"], "cleared" in results[0], WORDS.strip() in results[-1]) == ("succeeded", True, True)
+    assert not any("cleared" in text for text in api.texts(run["conversation"], "tool"))
+
+
+def test_one_message_that_is_too_long_by_itself_is_clipped(api, model):
+    reply = say("Read what I could.")
+    run = api.ended(
+        api.ask(f"{model.script(reply)}\n{WORDS * 50}END", agent=api.agent(context_tokens=2000, tools=[]))
+    )
+    (sent,) = reply.requests[0].texts("user")
+    assert (run["status"], "characters left out" in sent, "END" in sent) == ("succeeded", True, True)
+
+
+@pytest.fixture
+def chat_of(user):
+    def make(count):
+        chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+        call = {"role": "assistant", "calls": [{"id": "1", "tool": "t", "arguments": "{}"}]}
+        kinds = [{"role": "user"}, call, {"role": "tool", "answers": {"id": "1", "tool": "t", "ok": True}}]
+        rows = [Message(conversation=chat, position=n + 1, text=WORDS, **kinds[n % 3]) for n in range(count)]
+        Message.objects.bulk_create(rows)
+        return chat
+
+    return make
+
+
+def store(chat, reach):
+    return summaries._store(
+        SimpleNamespace(record=list, reply=Reply(text=f"To {reach}."), run=None), chat, reach
+    )
+
+
+def test_a_backlog_goes_in_pieces_that_never_part_a_call_from_its_result(chat_of):
+    chat, reaches = chat_of(60), []
+    while (piece := summaries._next_piece(chat, up_to=50, room=3000))[0]:
+        assert len(piece[0].messages[0].text) < 3000 * 4
+        reaches.append(piece[1])
+        store(chat, piece[1])
+    assert (len(reaches) > summaries.KEPT, reaches[-1], {reach % 3 for reach in reaches} <= {0, 1}) == (
+        True,
+        51,
+        True,
+    )
+    assert sorted(each.covers_to for each in chat.summaries.all()) == reaches[-summaries.KEPT :]
+
+
+def test_a_slow_summary_never_replaces_one_that_covers_more(chat_of):
+    chat = chat_of(30)
+    store(chat, 21)
+    store(chat, 9)
+    assert [each.text for each in chat.summaries.all()] == ["To 21."]
+
+
+def test_failed_summaries_back_off_up_to_an_hour(chat_of, user):
+    chat, pauses = chat_of(30), []
+    for _ in range(9):
+        window = Window(SimpleNamespace(run=queue(user)), chat, Setup("", [], None, context_tokens=3000))
+        summaries.start_if_due(window)
+        summaries.start_if_due(window)
+        finish(Run.objects.live().get(kind="summary"), error=FAILURE)
+        chat.refresh_from_db()
+        summaries.start_if_due(window)
+        assert not Run.objects.live().filter(kind="summary").exists()
+        pauses.append(round((chat.summary_retry_at - timezone.now()) / timedelta(seconds=30)))
+        chat.summary_retry_at = None
+    assert pauses == [1, 2, 4, 8, 16, 32, 64, 120, 120]
+
+
+@pytest.mark.parametrize("summarised", [True, False])
+def test_a_window_costs_the_same_however_long_the_conversation(chat_of, user, summarised):
+    def cost(count):
+        chat, attempt = chat_of(count), SimpleNamespace(run=queue(user))
+        if summarised:
+            store(chat, count - 30)
+        with CaptureQueriesContext(connection) as queries:
+            window = Window(attempt, chat, Setup("", [], None, context_tokens=3000))
+        return len(queries), len(window.messages)
+
+    assert cost(300) == cost(9999)
+
+
+def test_a_summary_that_was_cut_off_is_not_kept(chat_of):
+    call = SimpleNamespace(record=list, reply=Reply(text="Half of", truncated=True), run=None)
+    assert not summaries._store(call, chat_of(9), 3)

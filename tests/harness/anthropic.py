@@ -1,0 +1,77 @@
+"""The scripted model's other protocol."""
+
+import json
+import re
+import uuid
+
+
+def as_chat(body):
+    """Its messages in Chat Completions' shape. Raises ValueError where Anthropic would refuse it."""
+    roles = [turn["role"] for turn in body["messages"]]
+    if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"] or not body.get("max_tokens"):
+        raise ValueError("max_tokens is required, and turns must alternate from user to user")
+    if json.dumps(body).count('"cache_control"') > 4:
+        raise ValueError("at most four cache breakpoints are allowed")
+    messages = [{"role": "system", "content": body["system"][0]["text"]}]
+    for turn in body["messages"]:
+        if any(block["type"] == "text" and not block["text"].strip() for block in turn["content"]):
+            raise ValueError("text blocks may not be empty")
+        messages += _heard(turn["content"]) if turn["role"] == "user" else [_reply(turn["content"])]
+    return messages
+
+
+def _heard(blocks):
+    return [
+        {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block["content"]}
+        if block["type"] == "tool_result"
+        else {"role": "user", "content": [block]}
+        for block in blocks
+    ]
+
+
+def _reply(blocks):
+    uses = [block for block in blocks if block["type"] == "tool_use"]
+    if not all(re.fullmatch(r"[\w-]+", use["id"]) for use in uses):
+        raise ValueError("a tool_use id has characters that are not allowed")
+    calls = [{"id": use["id"], "function": {"arguments": json.dumps(use["input"])}} for use in uses]
+    return {
+        "role": "assistant",
+        "content": "".join(each.get("text", "") for each in blocks),
+        "tool_calls": calls,
+    }
+
+
+def events(step, fault, tokens_in, tokens_out, tokens_cached):
+    usage = {"input_tokens": tokens_in - tokens_cached, "cache_read_input_tokens": tokens_cached}
+    yield {"type": "message_start", "message": {"usage": usage | {"output_tokens": 1}}}
+    yield {"type": "ping"}
+    for index, (block, deltas) in enumerate(_blocks(step)):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    if fault == "error":
+        yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    elif fault != "eof":
+        ending = {"stop_reason": step.finish or ("tool_use" if step.calls else "end_turn")}
+        yield {
+            "type": "message_delta",
+            "delta": ending,
+            "usage": {"output_tokens": tokens_out, "input_tokens": None},
+        }
+        yield {"type": "message_stop"}
+
+
+def _blocks(step):
+    if step.reasoning:
+        deltas = [
+            {"type": "thinking_delta", "thinking": step.reasoning},
+            {"type": "signature_delta", "signature": "SIG"},
+        ]
+        yield {"type": "thinking", "thinking": ""}, deltas
+        yield {"type": "redacted_thinking", "data": "SEALED"}, []
+    if step.text:
+        yield {"type": "text", "text": ""}, [{"type": "text_delta", "text": step.text}]
+    for tool, arguments in step.calls:
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": {}}
+        yield block, [{"type": "input_json_delta", "partial_json": part} for part in (text[:3], text[3:])]
