@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
@@ -14,7 +15,7 @@ demo: install
 	@$(BIN)/python -m examples.demo
 
 test: install
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) $(ARGS)
 
 test-live: install
 	$(BIN)/pytest tests/live $(ARGS)

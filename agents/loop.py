@@ -42,9 +42,8 @@ def _is_over(window: Window) -> bool:
     """A reply is not the last while something is unread, nor while jobs that the outcome needs are out."""
     run = window.run
     needs_jobs = (not run.attended or goal_of(run)) and not _out_of_steps(window, 1)
-    jobs_are_out = (
-        needs_jobs and run.children.unsettled().exists()
-    )  # asked first: one that ends now is unread
+    # Asked before the inbox, where the steer of a job that ends in between will be.
+    jobs_are_out = needs_jobs and run.children.unsettled().exists()
     if window.conversation.inbox().filter(run=run, quiet=False).exists():
         return False
     if jobs_are_out:
@@ -79,9 +78,8 @@ async def _next_reply(window: Window, model: Model) -> ModelCall:
 
 
 def _out_of_steps(window: Window, beyond: int = 0) -> bool:
-    return (
-        sum(each.role == Message.Role.ASSISTANT for each in window.own) >= window.setup.limits.steps + beyond
-    )
+    replies = sum(each.role == Message.Role.ASSISTANT for each in window.own)
+    return replies >= window.setup.limits.steps + beyond
 
 
 async def _account(window: Window, model: Model, request: Request) -> ModelCall:

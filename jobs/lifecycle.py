@@ -172,8 +172,15 @@ def stop(run: Run, error: Error) -> None:
             _end(run, error=error)
 
 
+def time_out(run: Run) -> None:
+    """Stop a run if it is still past its deadline. Another sweep may have sent it on to its next try."""
+    with _latest(run) as run:
+        if run.deadline and run.deadline <= timezone.now():
+            stop(run, {"code": "timeout", "message": "It ran past its time limit."})
+
+
 def _weight(reason: Error) -> int:
-    """An abort outweighs a timeout, which may be retried. An ancestor's end, which wakes nobody, both."""
+    """A timeout may be retried, an abort is final, and an ancestor's end also wakes nobody."""
     return {ABORTED: 1, PARENT_ENDED: 2}.get(reason["code"], 0)
 
 

@@ -34,7 +34,7 @@ class CliInput(Schema):
     cli: Literal["claude", "codex", "gemini"]
     prompt: Text
     cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
-    timeout: Seconds | None = Field(default=None, description="By default the task's, or else 600.")
+    timeout: Seconds | None = Field(default=None, description="600 by default. The task's holds too.")
     extra_args: list[Word] = Field(default_factory=list, description="Only flags that the operator allows.")
     edit: StrictBool = Field(default=False, description="Whether it may change files in its folder.")
 

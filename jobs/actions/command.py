@@ -18,7 +18,7 @@ VariableName = Annotated[str, StringConstraints(pattern=r"^[^=]+$", max_length=1
 
 class CommandInput(Schema):
     argv: list[Word] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
-    timeout: Seconds | None = Field(default=None, description="By default the task's, or else 300.")
+    timeout: Seconds | None = Field(default=None, description="300 by default. The task's holds too.")
     env: dict[VariableName, Word] = Field(default_factory=dict)
     cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
 

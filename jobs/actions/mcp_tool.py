@@ -30,7 +30,7 @@ class McpInput(Schema):
     server: Text
     tool: Text
     arguments: dict[str, Any] = Field(default_factory=dict)
-    timeout: Seconds | None = Field(default=None, description="By default the task's, or else 300.")
+    timeout: Seconds | None = Field(default=None, description="300 by default. The task's holds too.")
 
 
 class McpResult(Schema):

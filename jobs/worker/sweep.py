@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Container
 from datetime import timedelta
-from functools import partial
 from uuid import UUID
 
 from django.conf import settings
@@ -20,7 +19,6 @@ from jobs.worker.lease import Lease
 logger = logging.getLogger(__name__)
 
 BATCH = 1_000
-TIMED_OUT = {"code": "timeout", "message": "It ran past its time limit."}
 
 
 def interval() -> float:
@@ -39,7 +37,7 @@ def sweep(lease: Lease, held: Container[UUID], queues_with_room: list[str]) -> N
     _for_each(running.exclude(worker__in=Worker.objects.all()), lifecycle.take_over)
     _for_each(running.filter(worker=lease.worker_id), take_over_if_dropped)
     overdue = Run.objects.live().filter(deadline__lte=now, stop__isnull=True)
-    _for_each(overdue, partial(lifecycle.stop, error=TIMED_OUT))
+    _for_each(overdue, lifecycle.time_out)
     _for_each(Run.objects.filter(status=Run.Status.WAITING, wake_at__lte=now), lifecycle.ring)
     _for_each(Run.objects.filter(settle_at__lte=now), lifecycle.settle)
     for queue in queues_with_room:

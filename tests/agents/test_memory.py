@@ -186,3 +186,14 @@ def test_a_window_costs_the_same_however_long_the_conversation(chat_of, user, su
 def test_a_summary_that_was_cut_off_is_not_kept(chat_of):
     call = SimpleNamespace(record=list, reply=Reply(text="Half of", truncated=True), run=None)
     assert not summaries._store(call, chat_of(9), 3)
+
+
+def test_a_summary_that_is_started_by_hand_has_the_agents_budget(api, model, summarizer):
+    chat = api.chat(api.agent(tools=[], limits={"tokens": 2 * TOKENS_IN}))
+    talk(api, model, chat, 3)
+    run = api.ended(
+        api.post("runs/", kind="summary", input={"conversation": chat, "up_to": 99, "context_tokens": 100})[
+            "id"
+        ]
+    )
+    assert (run["error"]["code"], len(summarizer.requests)) == ("budget", 2)

@@ -121,7 +121,7 @@ def test_what_is_over_a_limit_goes_back_to_the_model(api, model, tool, arguments
 
 def test_a_tasks_timeout_spares_the_wait_and_holds_again_after_it(api, model):
     prompt = model.script(use("ask_user", question="Deploy?"), stall())
-    run = api.post(f"tasks/{api.task('agent', {'prompt': prompt}, may_ask=True, timeout=3)}/run/")["id"]
-    waiting = api.get(f"runs/{run}/?wait=6")
+    run = api.post(f"tasks/{api.task('agent', {'prompt': prompt}, may_ask=True, timeout=5)}/run/")["id"]
+    waiting = api.get(f"runs/{run}/?wait=8")
     api.say(waiting["conversation"], "Yes.")
     assert (waiting["status"], api.ended(run)["error"]["code"]) == ("waiting", "timeout")

@@ -197,3 +197,14 @@ def test_two_beats_start_a_periodic_rows_task_once_an_interval(stack, api):
     stack.sql("DELETE FROM django_celery_beat_periodictask")
     times = sorted(datetime.fromisoformat(run["scheduled_for"]) for run in runs)
     assert min(later - earlier for earlier, later in pairwise(times)).seconds >= 1
+
+
+def test_a_question_that_nobody_answers_in_a_day_goes_back_to_the_model(stack, api, model):
+    stack.start_worker()
+    after = say("Carrying on.")
+    run = api.say(api.chat(), model.script(use("ask_user", question="Which?"), after))
+    api.reaches(run, "waiting")
+    stack.sql("UPDATE agents_question SET expires_at = expires_at - interval '24 hours'")
+    stack.sql("UPDATE jobs_run SET wake_at = wake_at - interval '24 hours'")
+    assert api.ended(run)["status"] == "succeeded"
+    assert after.requests[0].texts("tool")[0].startswith("Nobody answered")

@@ -27,9 +27,7 @@ class Step:
     calls: list = field(default_factory=list)  # (tool, arguments as a dict or as raw text)
     delay: float = 0
     gate: threading.Event | None = None  # stalls, after the first word, until this is set
-    faults: list = field(
-        default_factory=list
-    )  # played first, one a request: a Refusal, a status, "eof" or "error"
+    faults: list = field(default_factory=list)  # one a request, first: a Refusal, a status, "eof" or "error"
     deltas: list | None = None  # sent as they are, in place of text and calls
     chunks: list | None = None  # or these, in place of the whole stream
     reasoning: str = ""

@@ -52,7 +52,7 @@ async def run_errand(attempt: Attempt, input: Errand) -> Done:
             os.kill(os.getpid(), signal.SIGKILL)
         case "freeze_once":
             await attempt.write(write_and_freeze, attempt.run)
-        case "nap" if timezone.now() < (end := attempt.run.created_at + timedelta(seconds=3)):
+        case "nap" if timezone.now() < (end := attempt.run.started_at + timedelta(seconds=3)):
             raise Wait(end)
         case "delegate":
             child = await attempt.write(

@@ -151,3 +151,12 @@ def test_a_run_with_another_input_does_not_use_up_what_the_precheck_saw(make):
     for input, digest in [({"then": "other"}, ""), ({}, "seen")]:
         finish(run_now(task, input, precheck_digest="seen"))
         assert Task.objects.get().precheck_digest == digest
+
+
+def test_two_sweeps_that_saw_one_deadline_cost_one_retry(make):
+    run = claim(run_now(make(retries=5)))
+    lifecycle.release(run)
+    run.update(deadline=timezone.now())
+    for _ in range(2):
+        lifecycle.time_out(run)
+    assert latest(run).retries == 1

@@ -66,7 +66,7 @@ def test_a_flood_of_bytes_that_are_not_text_is_bounded_everywhere(api):
 @pytest.mark.parametrize("end", ["timeout", "aborted"])
 def test_a_timeout_or_an_abort_ends_the_whole_tree_before_the_run(api, tmp_path, end):
     tree = Tree(tmp_path)
-    run = api.start("command", argv=tree.argv, timeout=3 if end == "timeout" else 100)
+    run = api.start("command", argv=tree.argv, timeout=5 if end == "timeout" else 100)
     until(tree.is_up)
     if end == "aborted":
         api.post(f"runs/{run}/abort/")

@@ -165,5 +165,5 @@ def test_nothing_to_report_is_a_tool_and_not_a_word(api, model, site):
 
 def test_a_command_that_its_task_times_out_keeps_its_result(api):
     slow = sh('echo "$NIGHTCREW_PRECHECK"; sleep 100', timeout=100)
-    run = api.run_now(api.task("command", slow, timeout=2, precheck={"argv": ["printf", r"a\0b"]}))
+    run = api.run_now(api.task("command", slow, timeout=4, precheck={"argv": ["printf", r"a\0b"]}))
     assert (run["error"]["code"], run["result"]["stdout"]) == ("timeout", "a\ufffdb\n")
