@@ -26,7 +26,7 @@ from jobs.text import storable
 Error = dict[str, str]
 Status = Run.Status
 
-MAX_STALLS = 5
+SUSPECT_STALLS, MAX_STALLS = 4, 5
 ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was stopped or has ended."}
 
 
@@ -117,8 +117,15 @@ def wake(run: Run) -> None:
 def ring(run: Run) -> None:
     """Queue a run whose time to wait is over."""
     with _latest(run) as run:
-        if run.status == Status.WAITING and run.wake_at and run.wake_at <= timezone.now():
+        is_due = run.status == Status.WAITING and run.wake_at and run.wake_at <= timezone.now()
+        if is_due and not _must_wait_its_turn(run):
             _move(run, Status.QUEUED, wake_at=None)
+
+
+def _must_wait_its_turn(run: Run) -> bool:
+    """Runs that are near their last attempt go one at a time, so that none is lost for another's fault."""
+    others = Run.objects.filter(status__in=[Status.QUEUED, Status.RUNNING], stalls__gte=SUSPECT_STALLS)
+    return run.stalls >= SUSPECT_STALLS and others.exists()
 
 
 def finish(run: Run, result: Any = None, error: Error | None = None) -> bool:

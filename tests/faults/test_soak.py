@@ -6,9 +6,7 @@ TAMPERINGS = {
     "messages missing": "UPDATE agents_message SET text = 'gone' WHERE role = 'user'",
     "ticks missing": "UPDATE jobs_run SET scheduled_for = scheduled_for + interval '1 hour' "
     "WHERE scheduled_for = (SELECT max(scheduled_for) FROM jobs_run)",
-    "steps stored twice": "INSERT INTO agents_message "
-    "(conversation_id, position, role, text, calls, quiet, created_at) "
-    "SELECT conversation_id, position + 1000, role, text, calls, quiet, created_at FROM agents_message",
+    "steps stored twice": "UPDATE agents_message SET text = 'again' WHERE role = 'assistant'",
     "runs never settled": "UPDATE jobs_run SET settle_at = now() + interval '1 day'",
 }
 

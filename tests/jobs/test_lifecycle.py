@@ -178,6 +178,19 @@ def test_takeovers_wait_longer_and_longer_and_the_fifth_is_the_last(user, monkey
     assert (run.error["code"], run.attempts) == ("lost", 6)
 
 
+def test_runs_that_are_near_their_last_attempt_go_one_at_a_time(user):
+    first, second = runs = [claim(queue(user)) for _ in range(2)]
+    for run in runs:
+        run.update(stalls=4)
+        lifecycle.take_over(run)
+        run.update(wake_at=timezone.now())
+        lifecycle.ring(run)
+    assert (status(first), status(second)) == ("queued", "waiting")
+    finish(first)
+    lifecycle.ring(second)
+    assert status(second) == "queued"
+
+
 def test_what_postgresql_refuses_in_a_result_is_replaced(user):
     run = finish(queue(user), result={"text": "a\0b \ud83d", "number": float("nan")})
     assert Run.objects.get(pk=run.pk).result == {"text": "a\ufffdb \ufffd", "number": None}
