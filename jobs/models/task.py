@@ -128,6 +128,7 @@ class Task(models.Model):
 
     def save(self, **options: Any) -> None:
         """Write only what the caller has changed. Beat and the task's runs write to this row too."""
+        self.pk = self.pk or uuid.uuid4()  # the admin's inlines take a new task's id away
         edited = self._edited()
         with locked(self.pk):
             if stored := stored_copy(self):
