@@ -84,8 +84,8 @@ def _out_of_steps(window: Window, beyond: int = 0) -> bool:
 
 async def _account(window: Window, model: Model, request: Request) -> ModelCall:
     """At the step limit: what is done and what is not, with no tools."""
-    for _ in range(2):
-        call = await window.ask(model, replace(request, may_call=False))
+    for tools in (request.tools, ()):  # some servers ignore a ban on calls for as long as they see tools
+        call = await window.ask(model, replace(request, tools=tools, may_call=False))
         if call.reply.text.strip() and not call.reply.calls:
             return call
         await window.attempt.write(call.record, error="It gave no account of its work.")

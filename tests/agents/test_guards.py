@@ -168,3 +168,12 @@ def test_a_server_that_reports_zero_usage_is_estimated(api, model):
         {"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 0}}
     ]
     assert api.ended(api.ask(model.script(Step(chunks=chunks))))["usage"]["input_tokens"] > 100
+
+
+def test_on_anthropics_protocol_calls_are_banned_first_and_the_tools_go_only_if_that_fails(api, model):
+    prompt = model.script(*searches(1), last := use("web_search", query="more"))
+    api.ended(api.ask(prompt, model="anthropic/scripted", limits={"steps": 1}))
+    assert [("tools" in each.body, "tool_choice" in each.body) for each in last.requests] == [
+        (True, True),
+        (False, False),
+    ]

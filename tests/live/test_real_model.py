@@ -34,6 +34,13 @@ def stack(request):
         yield stack
 
 
+@pytest.fixture(autouse=True)
+def leave_nothing_running(api):
+    yield
+    for run in api.list("runs/"):
+        api.post(f"runs/{run['id']}/abort/")
+
+
 def show(api, conversation):
     for message in api.messages(conversation):
         print(f"{message['role']:>9}: {message['text'][:400]!r}", *(message["calls"] or []))
@@ -68,7 +75,7 @@ def test_the_model_sends_out_research_and_its_steer_wakes_the_chat(api, site):
     """A small model does not call a tool every time that it is asked to, so this asks a few times."""
     url = site.page(article("Tide table", "High water is at 06:12."), path="/tides")
     api.post(
-        "agents/", name="delegator", tools=["research"], limits={"steps": 4}, max_output_tokens=OUTPUT_TOKENS
+        "agents/", name="delegator", tools=["research"], limits={"steps": 1}, max_output_tokens=OUTPUT_TOKENS
     )
     for _ in range(5):
         chat = api.chat("delegator")
@@ -79,6 +86,7 @@ def test_the_model_sends_out_research_and_its_steer_wakes_the_chat(api, site):
         if jobs := api.list("runs/", conversation=chat, kind="research"):
             break
     assert jobs, "the model never called the tool"
+    api.patch("agents/delegator/", tools=[])  # or a small model sends out research for ever
     job = api.ended(jobs[-1]["id"], SECONDS)
     until(lambda: api.run(job["id"])["steer"]["state"] in ("answered", "failed"), SECONDS)
     show(api, job["transcript"])
@@ -92,14 +100,11 @@ def test_a_real_overflow_is_recovered_from(api):
     if not context:
         pytest.skip("set LIVE_CONTEXT_TOKENS to the size of the model's context")
     chat = api.chat(api.agent(tools=[], context_tokens=100 * context, max_output_tokens=OUTPUT_TOKENS))
-    for number in range(6):
-        log = f"Day {number}: the harbour was calm and the tide came in as usual. " * (context // 45)
-        run = api.ended(api.say(chat, f"{log}\nReply with one word."), SECONDS)
-        assert run["status"] == "succeeded", run["error"]
-        if overflows := [
-            each for each in api.events(run["id"], "model_call") if each["data"].get("kind") == "overflow"
-        ]:
-            break
-    print(overflows[0]["data"]["error"], "\nSummary:", api.get(f"conversations/{chat}/")["summary"])
-    assert api.get(f"conversations/{chat}/")["summary"] or api.events(run["id"], "context")
-    assert len(api.messages(chat, "user")) == number + 1
+    api.ended(api.say(chat, "Our boat is called Kittiwake. Reply with one word."), SECONDS)
+    log = "The harbour was calm and the tide came in as usual. " * (context // 10)
+    run = api.ended(api.say(chat, f"{log}\nReply with one word."), SECONDS)
+    assert run["status"] == "succeeded", run["error"]
+    calls = [event["data"] for event in api.events(run["id"], "model_call")]
+    print(calls[0].get("error"), "Summary:", api.get(f"conversations/{chat}/")["summary"], sep="\n")
+    assert (calls[0].get("kind"), "summary" in [call["purpose"] for call in calls]) == ("overflow", True)
+    assert log in api.texts(chat, "user")[1]
