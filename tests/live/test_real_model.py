@@ -75,9 +75,14 @@ def test_the_model_sends_out_research_and_its_steer_wakes_the_chat(api, site):
     """A small model does not call a tool every time that it is asked to, so this asks a few times."""
     url = site.page(article("Tide table", "High water is at 06:12."), path="/tides")
     api.post(
-        "agents/", name="delegator", tools=["research"], limits={"steps": 1}, max_output_tokens=OUTPUT_TOKENS
+        "agents/",
+        name="delegator",
+        instructions="Answer every question by calling the research tool.",
+        tools=["research"],
+        limits={"steps": 1},
+        max_output_tokens=OUTPUT_TOKENS,
     )
-    for _ in range(5):
+    for _ in range(12):
         chat = api.chat("delegator")
         api.ended(
             api.say(chat, f"Call the research tool with this question: When is high water? Read {url}"),
