@@ -1,31 +1,24 @@
 """The `agent` job: a chat turn, or an agent's unattended run."""
 
-import json
 from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, Field
 
-from agents.choosing import Choice
+from agents.equipping import equip, find_agent
 from agents.limits import Limits
 from agents.loop import converse
-from agents.models import Agent, Conversation, Message, RoleModel
+from agents.models import Message
 from agents.models.agent import DEFAULT
 from agents.models.choice import find_model
 from agents.outcomes import goals, output
-from agents.prompts import render
 from agents.setup import Setup
-from agents.starting import open_conversation
-from agents.tools.registry import TOOLS, Tool
-from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
-
-TASK_TOOLS = ("nothing_to_report", "save_state")
 
 
 class AgentInput(Schema):
@@ -36,6 +29,9 @@ class AgentInput(Schema):
     limits: Limits = Field(default_factory=Limits, description="No higher than those that the agent sets.")
     output_schema: Annotated[dict[str, Any], AfterValidator(output.check_schema)] | None = None
     goal: goals.Goal | None = None
+    within: list[str] = Field(
+        default_factory=list, max_length=10, description="It may do only what these agents may too."
+    )
 
 
 class ToolUse(Schema):
@@ -53,7 +49,9 @@ class AgentResult(Schema):
 def check_input(principal: User, input: AgentInput) -> None:
     if not input.prompt.strip():
         raise ValidationError({"input": "prompt: May not be blank."})
-    Limits(**_find_agent(principal, input.agent).limits).overridden_by(input.limits)
+    Limits(**find_agent(principal, input.agent).limits).overridden_by(input.limits)
+    for name in input.within:
+        find_agent(principal, name)
     if input.goal:
         input.goal.require_right(principal)
     try:
@@ -65,13 +63,11 @@ def check_input(principal: User, input: AgentInput) -> None:
 
 @job("agent", resumable=True, spends=True, check=check_input)
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
-    conversation, setup = await attempt.write(_prepare, attempt.run, input)
+    conversation, setup = await equip(attempt, input)
     while True:
         messages = await converse(attempt, conversation, setup)
         result = _result(messages)
-        objection = await _unmet_goal(attempt, conversation, setup, messages) or _unfit_output(
-            input, messages, result
-        )
+        objection = await _unmet_goal(attempt, setup, messages) or _unfit_output(input, messages, result)
         if objection is None:
             return result
         objection.run = attempt.run
@@ -83,11 +79,9 @@ def _result(messages: list[Message]) -> AgentResult:
     return AgentResult(text=messages[-1].text, tool_calls=uses, cut_short=messages[-1].cut_short)
 
 
-async def _unmet_goal(
-    attempt: Attempt, conversation: Conversation, setup: Setup, messages: list[Message]
-) -> Message | None:
+async def _unmet_goal(attempt: Attempt, setup: Setup, messages: list[Message]) -> Message | None:
     goal = await query(goals.goal_of, attempt.run)
-    if not (goal and (missing := await goals.shortfall(attempt, conversation, setup, goal, messages))):
+    if not (goal and (missing := await goals.shortfall(attempt, setup, goal, messages))):
         return None
     return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
 
@@ -109,41 +103,3 @@ def _objection(code: str, problem: str, messages: list[Message], allowed: int) -
         f"[From the system, not from the user.] {problem}\nPut that right, then give your whole answer again."
     )
     return Message(role=Message.Role.USER, text=text, source=f"nightcrew.{code}")
-
-
-def _prepare(run: Run, input: AgentInput) -> tuple[Conversation, Setup]:
-    conversation = Conversation.objects.select_related("agent__connection").filter(speakers__run=run).first()
-    if conversation is None:
-        conversation = open_conversation(run, input.prompt, _find_agent(run.principal, input.agent))
-    agent = conversation.agent
-    if agent is None:
-        raise Failed("input", "Its agent has been deleted.")
-    return conversation, Setup(
-        instructions=render(
-            "agent",
-            instructions=agent.instructions if input.instructions is None else input.instructions,
-            attended=run.attended,
-            may_ask=_may_ask(run),
-            schema=input.output_schema is not None and json.dumps(input.output_schema, sort_keys=True),
-        ),
-        tools=_tools(agent, run),
-        choice=Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning),
-        limits=Limits(**agent.limits).overridden_by(input.limits),
-        context_tokens=agent.context_tokens,
-        toon=agent.toon,
-    )
-
-
-def _may_ask(run: Run) -> bool:
-    return run.attended or bool(run.task and run.task.may_ask)
-
-
-def _tools(agent: Agent, run: Run) -> list[Tool]:
-    listed = [each for each in agent.toolbox() if each.name != "ask_user" or _may_ask(run)]
-    return [*listed, *(TOOLS[name] for name in TASK_TOOLS if run.task_id)]
-
-
-def _find_agent(principal: User, name: str) -> Agent:
-    if agent := Agent.objects.named(name, principal):
-        return agent
-    raise ValidationError({"input": f"agent: No agent is named {name!r}."})

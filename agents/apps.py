@@ -13,6 +13,10 @@ PARTS = [
     "agents.subagents.research",
     "agents.clis.job",
     "agents.tools.web",
+    "agents.shell",
+    "agents.knowledge.searching",
+    "agents.tools.commands",
+    "agents.tools.files",
     "agents.tools.jobs",
     "agents.tools.planning",
     "agents.tools.task",
@@ -34,7 +38,9 @@ class AgentsConfig(AppConfig):
 
 def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
     with contextlib.suppress(LookupError):  # this app's migrations have not been applied
-        apps.get_model("agents", "Agent").objects.get_or_create(owner=None, name="default")
+        apps.get_model("agents", "Agent").objects.get_or_create(
+            owner=None, name="default", defaults={"tools": ["*", "schedule_task", "run_task"]}
+        )
 
 
 def load_slow_libraries(**_: object) -> None:

@@ -1,19 +1,16 @@
-"""A conversation or an agent that work depends on cannot be deleted, by whatever route."""
+"""A conversation, an agent or a server that work depends on cannot be deleted, by whatever route."""
 
-import shutil
-from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.db.models.signals import pre_delete, pre_save
+from django.db.models.signals import post_delete, pre_delete, pre_save
 from django.dispatch import receiver
 
 from agents.models import Agent, Conversation
 from agents.models.agent import DEFAULT
-from agents.workspace import folder_of
 from jobs.guard import locked
-from jobs.models import Run, Task
+from jobs.models import McpServer, Run, Task
 from jobs.models.stored import stored_copy
 from jobs.outcomes import Refused
 
@@ -22,7 +19,27 @@ from jobs.outcomes import Refused
 def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
     with locked(instance.guard):
         _refuse_if_live(Run.objects.unsettled().filter(pk__in=instance.runs()), "The conversation")
-    transaction.on_commit(partial(shutil.rmtree, folder_of(instance), ignore_errors=True))
+
+
+@receiver(post_delete, sender=Conversation)
+def delete_files(instance: Conversation, **_: Any) -> None:
+    """The conversations of its jobs may outlast it, but they only borrow the folder."""
+    sharers = Conversation.objects.filter(workspace=instance.workspace, created_at__lt=instance.created_at)
+    if not (sharers.exists() or Task.objects.filter(pk=instance.workspace).exists()):
+        transaction.on_commit(instance.files.delete)
+
+
+@receiver(pre_delete, sender=McpServer)
+def keep_listed_server(instance: McpServer, **_: Any) -> None:
+    for agent in Agent.objects.exclude(tools=None).only("name", "tools"):
+        if instance.name in agent.servers:
+            raise Refused(f"The agent {agent} lists tools of the server {instance}. Change that first.")
+
+
+@receiver(pre_save, sender=McpServer)
+def keep_listed_name(instance: McpServer, **_: Any) -> None:
+    if (stored := stored_copy(instance)) and stored.name != instance.name:
+        keep_listed_server(stored)
 
 
 @receiver(pre_delete, sender=Agent)

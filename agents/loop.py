@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from agents import inbox, progress
 from agents.calling import Model
+from agents.knowledge.loading import loaded_text
 from agents.memory import summaries
 from agents.memory.window import Window
 from agents.metering import ModelCall
@@ -53,8 +54,11 @@ def _is_over(window: Window) -> bool:
 
 def _begin_step(window: Window) -> list[Message]:
     window.run.show_activity("Thinking")
-    window.conversation.refresh_from_db(fields=["todos", "notes", "summarized_to", "summary_retry_at"])
+    window.conversation.refresh_from_db(
+        fields=["todos", "notes", "loaded", "summarized_to", "summary_retry_at"]
+    )
     window.goal = goal_of(window.run)
+    window.knowledge = loaded_text(window.conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
     return inbox.take_in(window.conversation, window.run)
 
@@ -73,7 +77,8 @@ async def _next_reply(window: Window, model: Model) -> ModelCall:
         warning=warning,
         last_step=last_step,
     )
-    request = Request(setup.instructions, [], setup.tools, trailer)
+    tools = setup.toolbox.sent(conversation.loaded.get("tools", []))
+    request = Request(f"{setup.instructions}\n\n{window.knowledge}".strip(), [], tools, trailer)
     return await _account(window, model, request) if last_step else await window.ask(model, request)
 
 

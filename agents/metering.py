@@ -19,6 +19,7 @@ from agents.providers.types import Endpoint, Reply, Request
 from jobs.broker import live
 from jobs.models import Run
 from jobs.models.run import Usage
+from jobs.processes.output import log_path
 
 CHARACTERS_A_TOKEN = 4
 TOKENS_AN_IMAGE = 1500
@@ -40,7 +41,7 @@ def size_of(request: Request) -> int:
 
 
 def traffic_path(run: Run) -> Path:
-    return settings.HOME / "logs" / f"{run.pk}.traffic.jsonl"
+    return log_path(run, "traffic.jsonl")
 
 
 @dataclass

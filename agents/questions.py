@@ -1,7 +1,8 @@
 """Asking a person. The run waits meanwhile, and holds no worker."""
 
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.utils import timezone
 from pydantic import Field
@@ -26,7 +27,7 @@ async def ask_user(
     options: Annotated[list[Option] | None, Field(max_length=6)] = None,
 ) -> str:
     """Ask the person what only they can say, and wait. Their answer need not be one of the options."""
-    asked = await call.attempt.write(_ask, call, question, options or [])
+    asked = await call.attempt.write(ask, call, lambda: question, options=options or [])
     if asked.answered_at:
         return f"{asked.answered_by} answered: {asked.answer}"
     if asked.expires_at <= timezone.now():
@@ -34,29 +35,37 @@ async def ask_user(
     raise Wait(asked.expires_at)
 
 
-def _ask(call: Call, text: str, options: list[str]) -> Question:
+def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
+    """The call's question, made on first asking. The caller holds the guard."""
     run = call.attempt.run
     new = {
         "conversation": call.conversation,
         "text": text,
-        "options": options,
         "expires_at": timezone.now() + PATIENCE,
+        **details,
     }
-    question, is_new = Question.objects.get_or_create(run=run, key=call.key, defaults=new)
+    question, is_new = Question.objects.get_or_create(run=run, key=call.key, kind=kind, defaults=new)
     if Question.objects.open().filter(pk=question.pk).exists():
         run.update(deadline=None)  # the next claim sets it afresh, so that a person's time is not counted
     if is_new:
-        shown = {"id": str(question.pk), "text": text, "options": options}
+        shown = {
+            "id": str(question.pk),
+            "kind": question.kind,
+            "text": question.text,
+            "options": question.options,
+        }
         run.record("question", **shown)
         if run.task:
             announce(run, "question.opened", run.task.destinations.all(), question=shown)
     return question
 
 
-def answer(question: Question, text: str, by: str) -> None:
+def answer(question: Question, by: str, text: str = "", approve: bool = False) -> None:
+    """Words never approve anything."""
+    approved = approve if question.kind == Question.Kind.APPROVAL else None
     with locked(question.run.guard):
         still_open = Question.objects.open().filter(pk=question.pk)
-        if not still_open.update(answer=text, answered_by=by, answered_at=timezone.now()):
+        if not still_open.update(answer=text, approved=approved, answered_by=by, answered_at=timezone.now()):
             raise Refused("The question has been answered, or is no longer open.")
-        question.run.record("answer", id=str(question.pk), by=by)
+        question.run.record("answer", id=str(question.pk), by=by, approved=approved)
         lifecycle.wake(question.run)

@@ -1,10 +1,9 @@
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agents.choosing import Choice
 from agents.limits import Limits
 from agents.models.agent import CONTEXT_TOKENS
-from agents.tools.registry import Tool
+from agents.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -12,7 +11,7 @@ class Setup:
     """What makes one agent or sub-agent differ from the next."""
 
     instructions: str
-    tools: Sequence[Tool]
+    toolbox: Toolbox
     choice: Choice
     limits: Limits = field(default_factory=Limits)
     context_tokens: int = CONTEXT_TOKENS

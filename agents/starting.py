@@ -11,6 +11,7 @@ from agents import inbox, questions
 from agents.briefing import briefing
 from agents.models import Agent, Assignment, Conversation, Message, Question
 from agents.outcomes.goals import Goal, goal_of, set_for
+from agents.workspace import workspace_of
 from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import Run
@@ -38,7 +39,7 @@ def say(
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
         message = Message(role=Message.Role.USER, text=text, **fields)
         for question in Question.objects.open().filter(run=turn):
-            questions.answer(question, text, message.speaker or str(conversation.owner))
+            questions.answer(question, message.speaker or str(conversation.owner), text)
         if goal:
             set_for(turn, goal)
         Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
@@ -55,13 +56,21 @@ def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = Non
     return inbox.start_turn(conversation, prompt, cause=cause)
 
 
-def send_out(kind: str, input: object, *, steers: Conversation | None, principal: User, **links: Any) -> Run:
+def send_out(
+    kind: str,
+    input: object,
+    *,
+    steers: Conversation | None,
+    principal: User,
+    awaited: bool = False,
+    **links: Any,
+) -> Run:
     """Start a job whose outcome will steer the conversation."""
     if steers is None:
         return start(kind, input, principal=principal, **links)
     with _latest(steers):
         run = start(kind, input, principal=principal, guard=steers.guard, **links)
-        Assignment.objects.get_or_create(run=run, defaults={"steers": steers})
+        Assignment.objects.get_or_create(run=run, defaults={"steers": steers, "awaited": awaited})
         return run
 
 
@@ -76,7 +85,7 @@ def open_conversation(run: Run, prompt: str, agent: Agent | None = None) -> Conv
 
 
 def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
-    new = {"agent": agent, "is_chat": False, "guard": run.guard}
+    new = {"agent": agent, "is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
     if not (run.thread and run.task_id):
         return Conversation.objects.create(owner_id=run.principal_id, **new)
     thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}

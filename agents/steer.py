@@ -8,6 +8,7 @@ from django.dispatch import receiver
 from agents import inbox
 from agents.models import Assignment, Conversation, Message
 from agents.prompts import render
+from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
 from jobs.signals import run_finished
@@ -28,8 +29,17 @@ def tell_conversations(run: Run, **_: Any) -> None:
     assignment = Assignment.objects.select_related("speaks_in", "steers").filter(run=run).first()
     if assignment and assignment.speaks_in:
         _pass_on_inbox(run, assignment.speaks_in)
-    if assignment and assignment.steers:
+    if assignment and assignment.steers and not (assignment.awaited and _wakes_its_caller(run)):
         inbox.deliver(assignment.steers, [_steer_of(run)], cause=run)
+
+
+def _wakes_its_caller(run: Run) -> bool:
+    """If the turn that was waiting for it has ended, it steers after all."""
+    if caller := Run.objects.live().filter(children=run).first():
+        lifecycle.wake(caller)
+    else:
+        Assignment.objects.filter(run=run).update(awaited=False)
+    return caller is not None
 
 
 def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
@@ -49,7 +59,7 @@ def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
 def _steer_of(run: Run) -> Message:
     # A conversation that did not start the job has yet to hear what it was about.
     asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
-    parts = {"input": asked, "error": run.error, "result": run.result}
+    parts = {"input": asked, "error": run.error, "result": _without_files(run.result)}
     outcome = _json({name: part for name, part in parts.items() if part})
     return Message(
         role=Message.Role.STEER,
@@ -57,6 +67,13 @@ def _steer_of(run: Run) -> Message:
         source_run=run,
         quiet=bool(run.error and run.error["code"] == PARENT_ENDED),
     )
+
+
+def _without_files(result: dict[str, object] | None) -> dict[str, object] | None:
+    """A page or a picture stays in the workspace, where the result's `path` names it."""
+    if not (result and result.get("path")):
+        return result
+    return {name: part for name, part in result.items() if name not in ("html", "svg")}
 
 
 def _json(value: object) -> str:

@@ -1,19 +1,13 @@
-from pathlib import Path
+"""Which workspace a run works in."""
 
-from django.conf import settings
-
-from agents.models import Assignment, Conversation
-
-
-def folder_of(conversation: Conversation) -> Path:
-    return settings.HOME / "workspaces" / str(conversation.pk)
+from agents.models import Assignment
+from jobs.models import Run
+from jobs.workspace import Workspace
 
 
-def workspace_of(conversation: Conversation) -> Path:
-    """A job works in the folder of the conversation that it steers."""
-    outer = Assignment.objects.filter(speaks_in=conversation).exclude(steers=None).first()
-    if outer and outer.steers:
-        return workspace_of(outer.steers)
-    folder = folder_of(conversation)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def workspace_of(run: Run) -> Workspace:
+    """Its conversation's, or that of the one that it steers, or the one that its task keeps, or its own."""
+    places = Assignment.objects.filter(run=run).values_list("speaks_in__workspace", "steers__workspace")
+    if shared := next(filter(None, places.first() or ()), None):
+        return Workspace(shared)
+    return Workspace(run.task.pk if run.task and run.task.keep_workspace else run.pk)

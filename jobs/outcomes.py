@@ -14,7 +14,19 @@ STATUS_OF = {ABORTED: "aborted", PARENT_ENDED: "aborted", CEILING: "skipped", PR
 # Another try would end the same way or, for `lost`, might repeat a side effect.
 NOT_RETRIED = {
     *STATUS_OF,
-    *("budget", "forbidden", "goal", "gone", "input", "lost", "not_configured", "output", "steps", "stuck"),
+    *(
+        "budget",
+        "forbidden",
+        "goal",
+        "gone",
+        "input",
+        "limit",
+        "lost",
+        "not_configured",
+        "output",
+        "steps",
+        "stuck",
+    ),
 }
 
 

@@ -12,13 +12,14 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied, Valid
 from pydantic import BaseModel
 
 from jobs.schemas import parse
+from jobs.worker.blocking import awaitable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
     from jobs.worker.attempt import Attempt
 
-    Function = Callable[[Attempt, Any], Awaitable[BaseModel]]
+    Function = Callable[[Attempt, Any], Awaitable[BaseModel] | BaseModel]
     Check = Callable[[User, Any], object]
 
 F = TypeVar("F", bound="Function")
@@ -27,7 +28,7 @@ F = TypeVar("F", bound="Function")
 @dataclass(frozen=True)
 class Job:
     name: str
-    function: Function
+    function: Callable[[Attempt, Any], Awaitable[BaseModel]]
     input_type: type[BaseModel]
     result_type: type[BaseModel]
     resumable: bool
@@ -65,7 +66,7 @@ def job(
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
-    """Register `async def f(attempt, input: SomeSchema) -> OtherSchema` as a kind of run.
+    """Register `def f(attempt, input: SomeSchema) -> OtherSchema`, async or not, as a kind of run.
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
@@ -78,7 +79,7 @@ def job(
             raise ImproperlyConfigured(f"Two jobs are named {name!r}.")
         JOBS[name] = Job(
             name,
-            function,
+            awaitable(function),
             *_schemas(function),
             resumable,
             timeout,
@@ -95,12 +96,12 @@ def job(
 
 def _schemas(function: Function) -> tuple[type[BaseModel], type[BaseModel]]:
     hints, parameters = typing.get_type_hints(function), list(inspect.signature(function).parameters)
-    if inspect.iscoroutinefunction(function) and len(parameters) == 2:
+    if len(parameters) == 2:
         schemas: tuple[Any, Any] = hints.get(parameters[1]), hints.get("return")
         if all(inspect.isclass(each) and issubclass(each, BaseModel) for each in schemas):
             return schemas
     raise ImproperlyConfigured(
-        f"{function.__name__} must be `async def (attempt, input: A) -> B`, with pydantic models for A and B."
+        f"{function.__name__} must be `def (attempt, input: A) -> B`, with pydantic models for A and B."
     )
 
 

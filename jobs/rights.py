@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
 from django.db.models import Q
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+Effect = Literal["read", "local", "mutate", "destructive"]
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
+
 HOST_PERMISSION = "jobs.run_on_host"
+NETWORK_PERMISSION = "jobs.use_sandbox_network"
 
 
 def within_reach(user: User, path: str) -> Q:

@@ -1,5 +1,6 @@
 """Text and JSON that every database can store."""
 
+import codecs
 import math
 import re
 from collections.abc import Callable
@@ -77,3 +78,22 @@ def head_and_tail(text: str, limit: int) -> str:
 
 def with_gap(head: str, left_out: int, tail: str) -> str:
     return f"{head}\n[… {left_out:,} characters left out …]\n{tail}" if left_out else head + tail
+
+
+def encoding_of(content: bytes) -> str:
+    """For a file as people save it."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+
+
+def decode(content: bytes) -> str:
+    return content.decode(encoding_of(content), "replace")
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8192] and encoding_of(content[:2]) != "utf-16"

@@ -11,6 +11,7 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("project.celery")
+        import_module("project.tools.nightcrew")
         for plugin in settings.PLUGINS:
             try:
                 import_module(plugin)

@@ -1,6 +1,5 @@
 """Reading settings from the environment and from `.env`, with errors that name the variable."""
 
-import codecs
 import contextlib
 import io
 import math
@@ -17,13 +16,15 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 from psycopg.conninfo import conninfo_to_dict
 
+from jobs.text import decode
+
 
 def read_dotenv(path: Path) -> dict[str, str]:
     """Values are taken as they stand: a `$` in a key or a password is not a variable."""
     if not path.is_file():
         return {}
     values = {}
-    for binding in parse_stream(io.StringIO(_decode(path.read_bytes()), newline=None)):
+    for binding in parse_stream(io.StringIO(decode(path.read_bytes()), newline=None)):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
@@ -31,15 +32,6 @@ def read_dotenv(path: Path) -> dict[str, str]:
         if binding.key and binding.value is not None:
             values[binding.key] = binding.value
     return values
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
 
 
 def text(name: str, default: str = "") -> str:
@@ -70,6 +62,19 @@ def flag(name: str) -> bool:
     if text(name).lower() not in ("", "0", "1", "false", "true"):
         raise ImproperlyConfigured(f"{name} must be true or false, not {text(name)!r}.")
     return text(name).lower() in ("1", "true")
+
+
+def choice(name: str, *options: str) -> str:
+    """The first option is the default."""
+    if (value := text(name, options[0]).lower()) not in options:
+        raise ImproperlyConfigured(
+            f"{name} must be {' or '.join(filter(None, options))}, not {text(name)!r}."
+        )
+    return value
+
+
+def megabytes(name: str, default: int) -> int:
+    return int((number(name) or default) * 1_000_000)
 
 
 def url(name: str, *schemes: str) -> str:

@@ -37,7 +37,10 @@ _connections = {
 ENVIRONMENT_CONNECTIONS = {name: given for name, given in _connections.items() if any(given.values())}
 ENVIRONMENT_MODELS = {
     "default": env.text("NIGHTCREW_MODEL"),
-    **{role: env.text(f"NIGHTCREW_MODEL_{role.upper()}") for role in ("research", "summary", "helper")},
+    **{
+        role: env.text(f"NIGHTCREW_MODEL_{role.upper()}")
+        for role in ("research", "demo", "visual", "pdf", "summary", "helper")
+    },
 }
 DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
 USER_DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_USER_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
@@ -51,9 +54,25 @@ if SEARCH and not (SEARCH == "searxng" and SEARCH_URL):
 PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
 CLI_ARGS = env.items("NIGHTCREW_CLI_ARGS")
 
+# Workspaces and the sandbox
+
+WORKSPACE_BYTES = env.megabytes("NIGHTCREW_WORKSPACE_MB", 1000)
+SANDBOX = env.choice("NIGHTCREW_SANDBOX", "bubblewrap", "none")
+SANDBOX_MEMORY_BYTES = env.megabytes("NIGHTCREW_SANDBOX_MEMORY_MB", 2000)
+SANDBOX_PROCESSES = int(env.number("NIGHTCREW_SANDBOX_PROCESSES") or 256)
+CHROMIUM = env.text("NIGHTCREW_CHROMIUM")
+OCR_LANGUAGES = env.text("NIGHTCREW_OCR_LANGUAGES")
+_cores = os.cpu_count() or 1
+AT_ONCE = {
+    kind: int(env.number(f"NIGHTCREW_MAX_{kind.upper()}") or usual) or 1
+    for kind, usual in {"commands": 8 * _cores, "browsers": _cores, "ocr": _cores, "readers": _cores}.items()
+}
+COMMAND_WAIT_SECONDS = env.number("NIGHTCREW_COMMAND_WAIT_SECONDS") or 120
+
 # The database
 
 IDLE_TRANSACTION_SECONDS = 5  # after which a frozen process loses its locks
+BLOCKING_THREADS = 8  # for tools and jobs that are not async. Each may hold a connection
 DATABASES: dict[str, dict[str, Any]]
 if env.text("DATABASE_URL"):
     _given = env.postgresql("DATABASE_URL")
@@ -73,7 +92,7 @@ if env.text("DATABASE_URL"):
                 # Giving up on reconnecting at once spares the next caller the pool's growing back-off.
                 "pool": {
                     "min_size": 1,
-                    "max_size": DATABASE_THREADS + 4,
+                    "max_size": DATABASE_THREADS + BLOCKING_THREADS + 4,
                     "timeout": 3,
                     "reconnect_timeout": 1,
                 },

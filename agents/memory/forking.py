@@ -5,9 +5,16 @@ from agents import inbox
 from agents.models import Conversation, Message, Summary
 
 
-@transaction.atomic
 def fork(source: Conversation, message_id: int) -> Conversation:
-    """A new chat with the history up to this message, and with the results of the calls that it is among."""
+    """A new chat with the history up to this message, and with a copy of the files as they are now."""
+    chat = _copy_history(source, message_id)
+    source.files.copy_to(chat.files)
+    return chat
+
+
+@transaction.atomic
+def _copy_history(source: Conversation, message_id: int) -> Conversation:
+    """The results of the calls that the message is among go with it."""
     at = source.transcript().filter(pk=message_id).first()
     if at is None:
         raise ValidationError({"message": "The conversation's transcript has no such message."})
@@ -21,6 +28,7 @@ def fork(source: Conversation, message_id: int) -> Conversation:
         agent=source.agent,
         todos=source.todos,
         notes=source.notes,
+        loaded=source.loaded,
         summarized_to=summary.covers_to if summary else 0,
     )
     copies = list(history)

@@ -37,6 +37,7 @@ class Window:
             self.run.messages.filter(conversation=conversation).exclude(position=None).order_by("position")
         )
         self.goal: Goal | None = None
+        self.knowledge = ""
         self.relieved = self.cannot_summarize = False
 
     @property

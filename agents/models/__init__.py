@@ -1,8 +1,22 @@
 from agents.models.agent import Agent
+from agents.models.audit import AuditedCall
 from agents.models.choice import RoleModel
 from agents.models.connection import Connection
 from agents.models.conversation import Assignment, Conversation, Message
+from agents.models.knowledge import Rule, Skill
 from agents.models.question import Question
 from agents.models.summary import Summary
 
-__all__ = ["Agent", "Assignment", "Connection", "Conversation", "Message", "Question", "RoleModel", "Summary"]
+__all__ = [
+    "Agent",
+    "Assignment",
+    "AuditedCall",
+    "Connection",
+    "Conversation",
+    "Message",
+    "Question",
+    "RoleModel",
+    "Rule",
+    "Skill",
+    "Summary",
+]

@@ -1,53 +1,43 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import ClassVar
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
-from django.db.models import F, Q
 
 from agents.limits import Limits
 from agents.models.choice import ModelChoice, find_model, reference_to
 from agents.models.connection import Connection
+from agents.models.shareable import Shareable, ShareableQuerySet
 from agents.tools.registry import TOOLS, Tool
-from jobs.models.names import validate_name
-from jobs.rights import may_act_as, within_reach
+from jobs.models import McpServer
 from jobs.schemas import parse
-
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
 
 DEFAULT = "default"
 CONTEXT_TOKENS = 100_000
 
 
-class AgentQuerySet(models.QuerySet["Agent"]):
-    def usable_by(self, user: User) -> Self:
-        return self.filter(Q(owner=user) | Q(owner=None))
-
-    def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.filter(within_reach(user, "owner") | Q(owner=None))
-
-    def named(self, name: str, user: User) -> Agent | None:
-        """The user's own agent of this name, or else the shared one."""
-        return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True)).first()
+def require_names(names: object, field: str) -> None:
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise ValidationError({field: "Give a list of names."})
 
 
-class Agent(ModelChoice):
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="agents",
-        help_text="With no owner it is shared: everyone may use it.",
-    )
-    name = models.CharField(max_length=100, validators=[validate_name])
+class Agent(Shareable, ModelChoice):
     instructions = models.TextField(blank=True)
     tools = models.JSONField(
-        null=True, blank=True, help_text="A list of names. null means the built-in ones."
+        null=True,
+        blank=True,
+        help_text='Names, SERVER/TOOL or SERVER/*. "*", like null, is the built-in read and local tools.',
+    )
+    auto_approve = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="The mutate tools that it may use without asking, also unattended.",
+    )
+    sandbox_network = models.BooleanField(
+        default=False,
+        help_text="Its commands get the host's network, if whoever it runs as is permitted that.",
     )
     limits = models.JSONField(default=dict, blank=True)
     fallback_connection = models.ForeignKey(
@@ -62,32 +52,19 @@ class Agent(ModelChoice):
     toon = models.BooleanField(
         "TOON", default=False, help_text="Send tables as TOON, which is shorter than JSON."
     )
-    created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = AgentQuerySet.as_manager()
-
-    class Meta:
-        permissions = [("share_agent", "Can make and change shared agents")]
-        constraints = [
-            models.UniqueConstraint(name="one_agent_a_name", fields=["owner", "name"]),
-            models.UniqueConstraint(name="one_shared_agent_a_name", fields=["name"], condition=Q(owner=None)),
-        ]
-
-    def __str__(self) -> str:
-        return self.name
+    objects: ClassVar[ShareableQuerySet[Agent]]
 
     def clean(self) -> None:
         super().clean()
         self.limits = {} if self.limits is None else self.limits
+        self.auto_approve = [] if self.auto_approve is None else self.auto_approve
         parse(Limits, self.limits, "limits")
-        if self.tools is not None and not isinstance(self.tools, list):
-            raise ValidationError({"tools": "Give a list of names."})
-        known = sorted(name for name, tool in TOOLS.items() if tool.listed)
-        for name in self.tools or []:
-            if name not in known:
-                raise ValidationError(
-                    {"tools": f"No tool is named {name!r}. Choose from: {', '.join(known)}."}
-                )
+        for field, names in [("tools", self.references), ("auto_approve", self.auto_approve)]:
+            require_names(names, field)
+            for name in names:
+                if problem := _unknown(name) or (field == "auto_approve" and _unwaivable(name)):
+                    raise ValidationError({field: problem})
 
     @property
     def fallback(self) -> str:
@@ -100,12 +77,32 @@ class Agent(ModelChoice):
         )
 
     @property
-    def shared(self) -> bool:
-        return self.owner_id is None
+    def references(self) -> list[str]:
+        return ["*"] if self.tools is None else self.tools
 
-    def editable_by(self, user: User) -> bool:
-        return may_act_as(user, self.owner) if self.owner else user.has_perm("agents.share_agent")
+    @property
+    def servers(self) -> set[str]:
+        return {name.partition("/")[0] for name in self.references if "/" in name}
 
-    def toolbox(self) -> list[Tool]:
-        names = [name for name, tool in TOOLS.items() if tool.built_in] if self.tools is None else self.tools
-        return [TOOLS[name] for name in sorted(set(names)) if name in TOOLS]
+    def lists(self, tool: Tool) -> bool:
+        return any(reference in self.references for reference in tool.references)
+
+
+def _unknown(reference: str) -> str:
+    server, slash, tool = reference.partition("/")
+    if slash:
+        exists = tool and McpServer.objects.filter(name=server).exists()
+        return "" if exists else f"{reference!r} is not SERVER/TOOL for a registered MCP server."
+    known = sorted(name for name, tool in TOOLS.items() if tool.listed)
+    return (
+        ""
+        if reference in ("*", *known)
+        else f"No tool is named {reference!r}. Choose from: {', '.join(known)}."
+    )
+
+
+def _unwaivable(reference: str) -> str:
+    if reference.endswith("*"):
+        return "Name each tool."
+    is_destructive = reference in TOOLS and TOOLS[reference].effect == "destructive"
+    return f"{reference} is destructive, so a person always has to approve it." if is_destructive else ""

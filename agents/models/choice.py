@@ -66,6 +66,9 @@ class RoleModel(ModelChoice):
     class Role(models.TextChoices):
         DEFAULT = "default"
         RESEARCH = "research"
+        DEMO = "demo"
+        VISUAL = "visual"
+        PDF = "pdf"
         SUMMARY = "summary"
         HELPER = "helper"
 

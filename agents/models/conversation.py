@@ -12,6 +12,7 @@ from agents.models.agent import Agent
 from jobs.models import Run, Task
 from jobs.rights import within_reach
 from jobs.text import storable
+from jobs.workspace import Workspace
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -32,6 +33,9 @@ class Conversation(models.Model):
         default=True, editable=False, help_text="A person talks here. If not, it is one run's transcript."
     )
     guard = models.UUIDField(default=uuid.uuid4, editable=False)
+    workspace = models.UUIDField(
+        default=uuid.uuid4, editable=False, db_index=True, help_text="Its folder, which its jobs share."
+    )
     task = models.ForeignKey(
         Task,
         models.SET_NULL,
@@ -45,6 +49,9 @@ class Conversation(models.Model):
     todos = models.JSONField(default=list, editable=False)
     finished_todos = models.JSONField(default=list, editable=False)
     notes = models.JSONField(default=list, editable=False)
+    loaded = models.JSONField(
+        default=dict, editable=False, help_text="The tools, skills and rules found so far."
+    )
     summarized_to = models.IntegerField(
         default=0, editable=False, help_text="What its newest summary covers."
     )
@@ -61,6 +68,10 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return f"conversation {str(self.pk)[:8]}"
+
+    @property
+    def files(self) -> Workspace:
+        return Workspace(self.workspace)
 
     def runs(self) -> models.QuerySet[Run]:
         """Its turns, and the jobs that steer it."""
@@ -115,6 +126,7 @@ class Message(models.Model):
         help_text="The job whose outcome a steer carries.",
     )
     images = models.JSONField(default=list, help_text="media_type, and data in base64.")
+    files = models.JSONField(default=list, help_text="The paths of the workspace files that came with it.")
     reasoning = models.TextField(default="")
     opaque = models.JSONField(default=dict, help_text="What the model that wrote it wants back unchanged.")
     cut_short = models.BooleanField(default=False, help_text="By the limit on steps or on output.")
@@ -142,7 +154,8 @@ class Message(models.Model):
         if not self.position:
             return self.text
         who = f" by {self.speaker} via {self.source}," if self.speaker else ""
-        return f"{self.text}\n\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
+        files = "".join(f"\n(Attached, in the workspace: {path})" for path in self.files)
+        return f"{self.text}\n{files}\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
 
     @property
     def is_final(self) -> bool:
@@ -155,6 +168,9 @@ class Assignment(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
     speaks_in = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="speakers")
     steers = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="steerers")
+    awaited = models.BooleanField(
+        default=False, help_text="Its parent's call waits for it, so its outcome is a result and not a steer."
+    )
     goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
 
     def __str__(self) -> str:
@@ -162,7 +178,7 @@ class Assignment(models.Model):
 
     @property
     def steer_state(self) -> str | None:
-        if self.steers_id is None:
+        if self.steers_id is None or self.awaited:
             return None
         steer: Message | None = getattr(self.run, "steer", None)
         if steer is None or steer.position is None:

@@ -25,11 +25,19 @@ class QuestionQuerySet(models.QuerySet["Question"]):
 
 
 class Question(models.Model):
+    class Kind(models.TextChoices):
+        QUESTION = "question"
+        APPROVAL = "approval"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="questions")
     run = models.ForeignKey(Run, models.CASCADE, related_name="questions", db_index=False)
     key = models.CharField(max_length=100, help_text="Of the call that asks it.")
-    text = models.TextField()
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.QUESTION)
+    text = models.TextField(help_text="For an approval, what would happen.")
+    tool = models.TextField(default="")
+    arguments = models.JSONField(null=True)
+    approved = models.BooleanField(null=True)
     options = models.JSONField(default=list)
     answer = models.TextField(default="")
     answered_by = models.CharField(max_length=150, default="")
@@ -40,7 +48,7 @@ class Question(models.Model):
     objects = QuestionQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(name="one_question_a_call", fields=["run", "key"])]
+        constraints = [models.UniqueConstraint(name="one_question_a_call", fields=["run", "key", "kind"])]
 
     def __str__(self) -> str:
         return self.text[:60]

@@ -5,20 +5,18 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from pydantic import Field
 
 from agents.calling import Model
-from agents.models import Assignment, Conversation, Message, RoleModel
+from agents.models import Assignment, Message, RoleModel
 from agents.outcomes.output import Unfit, json_in
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
+from agents.shell import sandbox_for
 from agents.tools.registry import Call, ToolError, tool
-from agents.workspace import workspace_of
 from jobs.models import Run
-from jobs.processes.running import run_process
-from jobs.rights import HOST_PERMISSION
+from jobs.processes.confined import require_right, run_confined
 from jobs.schemas import Schema, Text
 from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
@@ -37,10 +35,8 @@ class Goal(Schema):
     rounds: int = Field(default=3, ge=1, le=20)
 
     def require_right(self, principal: User) -> None:
-        if self.check and not principal.has_perm(HOST_PERMISSION):
-            raise PermissionDenied(
-                f"A goal's check runs on the host, and needs the permission {HOST_PERMISSION}."
-            )
+        if self.check:
+            require_right(principal)
 
 
 @tool(effect="local", repeatable=True, activity="Setting a goal")
@@ -68,27 +64,23 @@ def goal_of(run: Run) -> Goal | None:
     return Goal(**stored) if stored else None
 
 
-async def shortfall(
-    attempt: Attempt, conversation: Conversation, setup: Setup, goal: Goal, messages: Sequence[Message]
-) -> str:
+async def shortfall(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
     """What is missing, or nothing if the goal is met. Each final reply is checked once."""
     run, position = attempt.run, messages[-1].position
     if done := await query(run.events.filter(type="goal_check", data__position=position).first):
         return str(done.data["missing"])
     await attempt.write(run.show_activity, "Checking whether the goal is met")
     if goal.check:
-        await query(goal.require_right, run.principal)
-        missing = await _run_check(attempt, conversation, goal.check)
+        missing = await _run_check(attempt, goal.check)
     else:
         missing = await _review(attempt, setup, goal, messages)
     await attempt.checkpoint(run.record, "goal_check", position=position, met=not missing, missing=missing)
     return missing
 
 
-async def _run_check(attempt: Attempt, conversation: Conversation, check: str) -> str:
-    folder = str(await query(workspace_of, conversation))
-    ended = await run_process(attempt, ["sh", "-c", check], cwd=folder, timeout=CHECK_SECONDS)
-    return "" if ended.exit_code == 0 else f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip()
+async def _run_check(attempt: Attempt, check: str) -> str:
+    ended = await run_confined(attempt, check, await query(sandbox_for, attempt.run), CHECK_SECONDS)
+    return f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip() if ended.code else ""
 
 
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:

@@ -13,7 +13,8 @@ from agents.prompts import render
 from agents.setup import Setup
 from agents.starting import open_conversation
 from agents.tools.jobs import start_job
-from agents.tools.registry import TOOLS, Call, tool
+from agents.tools.registry import Call, tool
+from agents.tools.toolbox import Toolbox
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
@@ -52,7 +53,7 @@ async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question
     setup = Setup(
         instructions=render("research", can_search=bool(settings.SEARCH)),
-        tools=[TOOLS["web_fetch"], TOOLS["web_search"]],
+        toolbox=Toolbox.of("web_fetch", "web_search"),
         choice=Choice(RoleModel.Role.RESEARCH),
     )
     messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)

@@ -11,16 +11,26 @@ from jobs.models import Run
 
 
 async def start_job(call: Call, kind: str, input: BaseModel) -> str:
-    """Send out a job that will steer the conversation. A call that is run again sends no second one."""
-    parent, data = call.attempt.run, input.model_dump(mode="json", exclude_none=True)
+    """Send out a job that will steer the conversation."""
+    return started(await call.attempt.write(send, call, kind, input))
 
-    def send() -> Run:
-        return send_out(
-            kind, data, steers=call.conversation, principal=parent.principal, parent=parent, key=call.key
-        )
 
-    run = await call.attempt.write(send)
-    return f"Started {kind} job {run.pk}. Its outcome will come as a message."
+def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
+    """A call that is run again sends no second job."""
+    parent, data = call.attempt.run, input.model_dump(mode="json", exclude_defaults=True)
+    return parent.children.filter(key=call.key).first() or send_out(
+        kind,
+        data,
+        steers=call.conversation,
+        awaited=awaited,
+        principal=call.principal,
+        parent=parent,
+        key=call.key,
+    )
+
+
+def started(run: Run) -> str:
+    return f"Started {run.kind} job {run.pk}. Its outcome will come as a message."
 
 
 @tool(effect="local", repeatable=True, activity="Aborting a job")

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import inspect
+import re
 import typing
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from django.core.exceptions import ImproperlyConfigured
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from pydantic import create_model
 
-from jobs.schemas import Schema
+from jobs.rights import EFFECTS, Effect
+from jobs.schemas import Schema, parse
+from jobs.worker.blocking import awaitable
 
 if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
     from agents.models import Conversation
+    from agents.tools.toolbox import Toolbox
     from jobs.worker.attempt import Attempt
 
-Effect = Literal["read", "local"]
+NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")  # what every provider takes
+MCP_PREFIX = "mcp__"
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,12 @@ class Call:
     attempt: Attempt
     conversation: Conversation
     key: str  # the same if this call is run again after a crash, and no other call's in the run
+    toolbox: Toolbox
+    room: int  # a result of this many characters, with a line or two about it, is shown whole
+
+    @property
+    def principal(self) -> User:
+        return self.attempt.run.principal
 
 
 @dataclass(frozen=True)
@@ -42,26 +56,46 @@ class ToolError(Exception):
     """Its message goes back to the model as the call's result."""
 
 
-Function = Callable[..., Awaitable[object]]
-F = TypeVar("F", bound=Function)
+F = TypeVar("F", bound=Callable[..., object])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tool:
     name: str
     description: str
-    function: Function
-    arguments_type: type[Schema]
-    parameters: dict[str, Any]
+    function: Callable[..., Awaitable[object]]
+    parse: Callable[[object], dict[str, Any]]
+    schema: Callable[[], dict[str, Any]]
     effect: Effect
     repeatable: bool
     timeout: float
     activity: str
-    listed: bool
+    permissions: Sequence[str] = ()
+    preview: Callable[..., str] | None = None
+    listed: bool = True
+    built_in: bool = False
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        return self.schema()
 
     @property
-    def built_in(self) -> bool:
-        return self.listed and self.function.__module__.startswith("agents.")
+    def references(self) -> list[str]:
+        """The entries in an agent's list that mean this tool. The first is its own."""
+        return [self.name, "*"] if self.built_in and self.is_harmless else [self.name]
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.effect in ("read", "local")
+
+    def as_now(self, principal: User) -> Self:
+        """The tool as it stands for this user, if they may use it."""
+        for permission in self.permissions:
+            if not principal.has_perm(permission):
+                raise PermissionDenied(
+                    f"{self.name} needs the permission {permission}, which {principal} lacks."
+                )
+        return self
 
 
 TOOLS: dict[str, Tool] = {}
@@ -70,48 +104,63 @@ TOOLS: dict[str, Tool] = {}
 def tool(
     *,
     effect: Effect,
+    permissions: Sequence[str] = (),
+    preview: Callable[..., str] | None = None,
     repeatable: bool | None = None,
     timeout: float = 60,
     activity: str = "",
     listed: bool = True,
 ) -> Callable[[F], F]:
-    """Register `async def name(call, argument: type, ...)`. Its docstring is for the model.
+    """Register `def name(call, argument: type, ...)`, async or not. Its docstring is for the model.
 
     It returns text, an `Output`, or anything that can be JSON.
 
+    `preview` takes the same arguments, changes nothing, and says what the call would do, for approval.
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.
     One that is not `listed` is given out by code, and no agent can ask for it.
     """
 
     def register(function: F) -> F:
-        name, description = function.__name__, inspect.getdoc(function)
-        if name in TOOLS:
-            raise ImproperlyConfigured(f"Two tools are named {name!r}.")
-        is_async = inspect.iscoroutinefunction(function)
-        if not (description and is_async):
-            raise ImproperlyConfigured(f"The tool {name} must be an `async def` with a docstring.")
-        if effect not in typing.get_args(Effect):
-            raise ImproperlyConfigured(f"The effect of {name} must be one of {typing.get_args(Effect)}.")
+        name, description = function.__name__, inspect.getdoc(function) or ""
+        if problem := _fault(function, effect, permissions):
+            raise ImproperlyConfigured(f"The tool {name} {problem}.")
         arguments_type = _arguments_type(function)
         TOOLS[name] = Tool(
             name=name,
             description=description,
-            function=function,
-            arguments_type=arguments_type,
-            parameters=arguments_type.model_json_schema(),
+            function=awaitable(function),
+            parse=partial(_arguments, arguments_type),
+            schema=partial(_schema, arguments_type),
             effect=effect,
+            permissions=permissions,
+            preview=preview,
             repeatable=effect == "read" if repeatable is None else repeatable,
             timeout=timeout,
             activity=activity or f"Using {name}",
             listed=listed,
+            built_in=listed and function.__module__.partition(".")[0] in ("agents", "project"),
         )
         return function
 
     return register
 
 
-def _arguments_type(function: Function) -> type[Schema]:
+def _fault(function: Callable[..., object], effect: str, permissions: Sequence[str]) -> str:
+    faults = {
+        "has the name of another": function.__name__ in TOOLS,
+        f"needs an ASCII name of up to 64 characters that does not begin with {MCP_PREFIX}": (
+            not NAME.fullmatch(function.__name__) or function.__name__.startswith(MCP_PREFIX)
+        ),
+        "needs a docstring": not inspect.getdoc(function),
+        "must take a Call first": not inspect.signature(function).parameters,
+        f"must have one of the effects {', '.join(EFFECTS)}": effect not in EFFECTS,
+        'takes its permissions as ["app.codename"]': not all("." in each for each in permissions),
+    }
+    return next((fault for fault, holds in faults.items() if holds), "")
+
+
+def _arguments_type(function: Callable[..., object]) -> type[Schema]:
     hints = typing.get_type_hints(function, include_extras=True)
     _, *parameters = inspect.signature(function).parameters.values()
     fields: dict[str, Any] = {
@@ -119,3 +168,15 @@ def _arguments_type(function: Function) -> type[Schema]:
         for each in parameters
     }
     return create_model(function.__name__, __base__=Schema, **fields)
+
+
+def _arguments(arguments_type: type[Schema], given: object) -> dict[str, Any]:
+    return dict(parse(arguments_type, given, "arguments"))
+
+
+def _schema(arguments_type: type[Schema]) -> dict[str, Any]:
+    """Titles only repeat the names, and are paid for in every request."""
+    schema = arguments_type.model_json_schema()
+    for part in [schema, *schema["properties"].values()]:
+        part.pop("title", None)
+    return schema

@@ -7,10 +7,9 @@ from dataclasses import replace
 import toon_format
 from pydantic_core import to_jsonable_python
 
-from agents.models import Conversation
 from agents.tools.registry import Output
-from agents.workspace import workspace_of
 from jobs.text import head_and_tail, storable
+from jobs.workspace import FileError, Workspace
 
 RESULT_LENGTH = 30_000
 
@@ -23,13 +22,13 @@ def as_output(value: object, toon: bool) -> Output:
     return Output(toon_format.encode(data) if toon and is_table else json.dumps(data, ensure_ascii=False))
 
 
-def cut_down(output: Output, conversation: Conversation, length: int) -> Output:
+def cut_down(output: Output, files: Workspace, length: int) -> Output:
     """Named by its content, so that the same result reads the same."""
     whole = storable(output.text).encode()
     name = f"results/{hashlib.sha256(whole).hexdigest()[:16]}.txt"
-    path = workspace_of(conversation) / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(whole)
-    return replace(
-        output, text=f"[The whole result is in the workspace: {name}]\n{head_and_tail(output.text, length)}"
-    )
+    try:
+        files.write(name, whole)
+        note = f"The whole result is in the workspace: {name}"
+    except FileError as error:
+        note = f"The whole result could not be kept. {error}"
+    return replace(output, text=f"[{note}]\n{head_and_tail(output.text, length)}")

@@ -4,27 +4,29 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.models import Conversation, Message
-from agents.providers.types import ToolCall
 from agents.setup import Setup
+from agents.tools.admission import admit
 from agents.tools.calls import INTERRUPTED, OpenCall, failure
 from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
-from jobs.outcomes import Refused, Wait
-from jobs.schemas import parse
+from agents.tools.toolbox import Toolbox
+from jobs.outcomes import Failed, Refused, Wait
 from jobs.text import storable
 from jobs.worker.attempt import Attempt
-from jobs.worker.database import query
+from jobs.workspace import FileError
 
 logger = logging.getLogger(__name__)
 
 SIDE_BY_SIDE = 8
+FRAMING = 500  # characters that a tool may put around what fills its room
 
 
 async def run_calls(
@@ -34,16 +36,13 @@ async def run_calls(
     if calls and calls[0].reply.run_id != attempt.run.pk:
         return [await attempt.write(pending.close, conversation) for pending in calls]
     results = []
-    for batch in _batches(calls, setup.tools):
-        tasks = [
-            asyncio.create_task(_run(Call(attempt, conversation, each.key), setup, each)) for each in batch
-        ]
+    room = min(RESULT_LENGTH, setup.context_tokens) - FRAMING  # characters: a quarter of the context
+    for batch in _batches(calls, setup.toolbox):
+        made = [Call(attempt, conversation, pending.key, setup.toolbox, room) for pending in batch]
+        tasks = [asyncio.create_task(_run(*pair, setup.toon)) for pair in zip(made, batch, strict=True)]
         try:
-            for pending, task in zip(batch, tasks, strict=True):
-                output, ok, seconds = await task
-                results.append(
-                    await attempt.checkpoint(pending.answer, conversation, output, ok=ok, seconds=seconds)
-                )
+            for call, pending, task in zip(made, batch, tasks, strict=True):
+                results.append(await attempt.checkpoint(_answer, call, pending, *await task))
         finally:
             for task in tasks:
                 task.cancel()
@@ -51,39 +50,45 @@ async def run_calls(
     return results
 
 
-def _batches(calls: list[OpenCall], tools: Sequence[Tool]) -> Iterator[list[OpenCall]]:
+def _batches(calls: list[OpenCall], toolbox: Toolbox) -> Iterator[list[OpenCall]]:
     """Neighbours that only read go side by side. Any other call goes alone, in its place."""
-    readers = {tool.name for tool in tools if tool.effect == "read"}
-    for reads, group in groupby(calls, lambda each: each.call["tool"] in readers):
-        neighbours, size = list(group), SIDE_BY_SIDE if reads else 1
+
+    def reads(pending: OpenCall) -> bool:
+        tool = toolbox.tools.get(pending.call["tool"])
+        return tool is not None and tool.effect == "read"
+
+    for only_read, group in groupby(calls, reads):
+        neighbours, size = list(group), SIDE_BY_SIDE if only_read else 1
         yield from (neighbours[start : start + size] for start in range(0, len(neighbours), size))
 
 
-async def _run(call: Call, setup: Setup, pending: OpenCall) -> tuple[Output, bool, float]:
+async def _run(call: Call, pending: OpenCall, toon: bool) -> tuple[Output, bool, float]:
     attempt, began = call.attempt, time.monotonic()
     try:
-        tool, arguments = _look_up(pending.call, setup.tools)
-        if not tool.repeatable and await query(pending.was_started):
-            raise ToolError(INTERRUPTED)
-        await attempt.proceed()
-        await attempt.write(pending.start, attempt.run, tool.activity.format_map(arguments))
-        output, ok = as_output(await _invoke(tool, call, arguments), setup.toon), True
+        tool = call.toolbox.find(pending.call["tool"])
+        with _reported(tool, call):
+            arguments = _arguments(tool, pending.call["arguments"])
+            await attempt.proceed()
+            if until := await attempt.write(admit, call, pending, tool, arguments):
+                raise Wait(until)
+            output, ok = as_output(await _invoke(tool, call, arguments), toon), True
     except ToolError as error:
         output, ok = failure(str(error)), False
-    length = min(RESULT_LENGTH, setup.context_tokens)  # characters: a quarter of the context
-    if len(output.text) > length:
-        output = await query(cut_down, output, call.conversation, length)
+    if len(output.text) > call.room + FRAMING:
+        output = await asyncio.to_thread(cut_down, output, call.conversation.files, call.room + FRAMING)
     return output, ok, time.monotonic() - began
 
 
-def _look_up(call: ToolCall, tools: Sequence[Tool]) -> tuple[Tool, dict[str, Any]]:
-    tool = next((each for each in tools if each.name == call["tool"]), None)
-    if tool is None:
-        names = ", ".join(each.name for each in tools) or "none"
-        raise ToolError(f"There is no tool named {call['tool']!r}. Your tools: {names}.")
+def _answer(call: Call, pending: OpenCall, output: Output, ok: bool, seconds: float) -> Message:
+    if not ok and pending.stage() == "new":
+        tool = call.toolbox.known.get(pending.call["tool"])
+        pending.announce(call.attempt.run, tool.effect if tool else None, refused=True)
+    return pending.answer(call.conversation, output, ok=ok, seconds=seconds)
+
+
+def _arguments(tool: Tool, text: str) -> dict[str, Any]:
     try:
-        arguments = storable(json.loads(call["arguments"].strip() or "{}"))
-        return tool, dict(parse(tool.arguments_type, arguments, "arguments"))
+        return tool.parse(storable(json.loads(text.strip() or "{}")))
     except (ValueError, RecursionError) as error:
         raise ToolError(f"The arguments are not valid JSON: {error}") from None
     except ValidationError as error:
@@ -94,8 +99,6 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     try:
         async with asyncio.timeout(tool.timeout):
             return await tool.function(call, **arguments)
-    except Wait:
-        raise
     except TimeoutError:
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
@@ -103,7 +106,16 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
             return await _invoke(tool, call, arguments)
         doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"
         raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.{doubt}") from None
-    except (ToolError, Refused, PermissionDenied) as error:
+
+
+@contextmanager
+def _reported(tool: Tool, call: Call) -> Iterator[None]:
+    """Whatever goes wrong is the call's result."""
+    try:
+        yield
+    except Wait:
+        raise
+    except (ToolError, Refused, Failed, FileError, PermissionDenied) as error:
         raise ToolError(str(error)) from None
     except ValidationError as error:
         raise ToolError(" ".join(error.messages)) from None

@@ -34,8 +34,6 @@ async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
     ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
-    if ended.exit_code != 0:
-        raise Failed(
-            "timeout" if ended.exit_code is None else "exit", f"{input.argv[0]} {ended.failure}", result
-        )
+    if ended.code:
+        raise Failed(ended.code, f"{input.argv[0]} {ended.failure}", result)
     return result

@@ -17,7 +17,10 @@ class Command(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        permissions = [("run_on_host", "Can run programs on the host, which equals superuser")]
+        permissions = [
+            ("run_on_host", "Can run programs on the host, which equals superuser"),
+            ("use_sandbox_network", "Can give the sandbox the host's network"),
+        ]
 
     def __str__(self) -> str:
         return f"command {self.pk}"

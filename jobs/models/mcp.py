@@ -2,11 +2,13 @@ import json
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from jobs.models.access import Facility
 from jobs.models.stored import stored_copy
 from jobs.network import validate_url
+from jobs.rights import EFFECTS
 from jobs.secrets import Sealed
 
 
@@ -15,6 +17,16 @@ class McpServer(Facility):
         "URL", max_length=500, blank=True, validators=[validate_url], help_text="Streamable HTTP."
     )
     argv = models.JSONField(default=list, blank=True, help_text="Or a program that speaks MCP on stdio.")
+    effects = models.JSONField(
+        default=dict,
+        blank=True,
+        help_text='{"TOOL": "read", "*": "mutate"}. Otherwise as the server says, or destructive.',
+    )
+    timeout = models.IntegerField(
+        default=120,
+        validators=[MinValueValidator(1), MaxValueValidator(3600)],
+        help_text="Seconds, for an agent's call.",
+    )
     sealed_secrets_json = models.TextField(editable=False, default="")
 
     secrets_json = Sealed()
@@ -34,7 +46,9 @@ class McpServer(Facility):
         super().save(**options)
 
     def clean(self) -> None:
-        self.argv = self.argv or []
+        self.argv, self.effects = self.argv or [], self.effects or {}
+        if not (isinstance(self.effects, dict) and all(each in EFFECTS for each in self.effects.values())):
+            raise ValidationError({"effects": f"Give an object whose values are among {', '.join(EFFECTS)}."})
         if not (isinstance(self.argv, list) and all(isinstance(word, str) for word in self.argv)):
             raise ValidationError({"argv": "Give a list of strings."})
         if bool(self.url) == bool(self.argv):

@@ -221,7 +221,10 @@ class Event(models.Model):
     data = models.JSONField(default=dict)
 
     class Meta:
-        indexes = [models.Index(name="event_of_run", fields=["run", "id"])]
+        indexes = [
+            models.Index(name="event_of_run", fields=["run", "id"]),
+            models.Index(name="event_audited", fields=["id"], condition=Q(type="tool_call")),
+        ]
 
     def __str__(self) -> str:
         return f"{self.type} {self.pk}"

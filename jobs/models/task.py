@@ -110,6 +110,7 @@ class Task(models.Model):
     may_ask = models.BooleanField(
         default=False, help_text="Its agent may ask a question, and wait a day for it."
     )
+    keep_workspace = models.BooleanField(default=False, help_text="Its runs share one folder of files.")
     state = models.JSONField(default=dict, blank=True, validators=[validate_state])
 
     precheck_digest = models.CharField(max_length=64, default="", editable=False)

@@ -40,14 +40,20 @@ def inherited() -> dict[str, str]:
 def environment_for(run: Run, fence: UUID) -> Environment:
     if not run.principal.has_perm(HOST_PERMISSION):
         return Environment(inherited(), [])  # whoever sets a program's variables can make it run anything
+    given, token = given_to(run), token_for(run, fence)
+    callback = {"NIGHTCREW_API_URL": settings.API_URL, "NIGHTCREW_TOKEN": token}
+    return Environment(inherited() | given.variables | callback, [*given.secrets, token])
+
+
+def given_to(run: Run) -> Environment:
+    """What is the run's own, and so may go into the sandbox as well."""
     secrets = {each.name: each.value for each in run.task.secrets.all()} if run.task else {}
-    secrets["NIGHTCREW_TOKEN"] = token_for(run, fence)
     told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
-    return Environment(inherited() | told | secrets, list(secrets.values()))
+    return Environment(told | secrets, list(secrets.values()))
 
 
 def _facts(run: Run) -> dict[str, str]:
-    facts = {"api_url": settings.API_URL, "run": str(run.pk)}
+    facts = {"run": str(run.pk)}
     if run.task:
         facts |= {"task": run.task.name, "state": _json(state_of(run))}
     for name, value in run.context.get("upstream", {}).items():

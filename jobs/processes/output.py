@@ -59,8 +59,8 @@ class HeadAndTail:
         return with_gap(self.head, self.length - len(self.head) - len(self.tail), self.tail)
 
 
-def log_path(run: Run) -> Path:
-    return settings.HOME / "logs" / f"{run.pk}.log"
+def log_path(run: Run, suffix: str = "log") -> Path:
+    return settings.HOME / "logs" / f"{run.pk}.{suffix}"
 
 
 def append_to_log(path: Path, text: str) -> bool:

@@ -11,9 +11,15 @@ RESULT_LENGTH, EVENT_LENGTH = 16_000, 4_000
 class Recorder:
     """Reads a process's output into the result, the log and the timeline."""
 
-    def __init__(self, attempt: Attempt, secrets: list[str], on_stdout: Callable[[str], None] | None) -> None:
+    def __init__(
+        self,
+        attempt: Attempt,
+        secrets: list[str],
+        on_stdout: Callable[[str], None] | None = None,
+        length: int = RESULT_LENGTH,
+    ) -> None:
         self.attempt, self.secrets, self.on_stdout = attempt, secrets, on_stdout
-        self.kept = {name: HeadAndTail(RESULT_LENGTH) for name in ("stdout", "stderr")}
+        self.kept = {name: HeadAndTail(length) for name in ("stdout", "stderr")}
         self.unreported: dict[str, HeadAndTail] = {}
         self.size, self.log_has_room = 0, True
 

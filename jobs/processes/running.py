@@ -7,12 +7,14 @@ import shutil
 import socket
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from django.utils import timezone
 
+from jobs.masking import masked
 from jobs.models import Command, Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
@@ -33,15 +35,24 @@ class MissingProgram(Failed):
 
 @dataclass(frozen=True)
 class Ended:
-    exit_code: int | None  # None if it ran out of time
+    exit_code: int | None  # None if it was stopped
     stdout: str
     stderr: str
     timeout: float
+    excess: str = ""  # what it took too much of
+
+    @property
+    def code(self) -> str:
+        """The error that it amounts to, if any."""
+        return "limit" if self.excess else {None: "timeout", 0: ""}.get(self.exit_code, "exit")
 
     @property
     def failure(self) -> str:
         """The end of a sentence about it."""
-        how = f"ran past {self.timeout:g} s" if self.exit_code is None else f"exited with {self.exit_code}"
+        how = {
+            "limit": f"was stopped for {self.excess}",
+            "timeout": f"ran past {self.timeout:g} s",
+        }.get(self.code, f"exited with {self.exit_code}")
         return f"{how}. {self.stderr.strip()[-STDERR_QUOTED:]}".strip()
 
 
@@ -79,37 +90,58 @@ async def run_process(
     environment = await query(environment_for, attempt.run, attempt.fence)
     variables = environment.variables | dict(env or {})
     line, folder = guarded(argv, cwd, variables.get("PATH"), timeout)
+    return await launch(
+        Recorder(attempt, environment.secrets, on_stdout), line, argv, folder, variables, stdin, timeout
+    )
+
+
+async def launch(
+    recorder: Recorder,
+    line: Sequence[str],
+    shown: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    stdin: str,
+    timeout: float,
+    watch: Callable[[int], Awaitable[str]] = lambda pid: asyncio.Future(),
+) -> Ended:
+    """Run a guarded command line, with a Command row that has `shown`. If `watch` returns, it is stopped."""
+    attempt, exit_code = recorder.attempt, None
     await attempt.proceed()
-    command = await attempt.write(_begin, attempt.run, argv, folder)
-    recorder, exit_code = Recorder(attempt, environment.secrets, on_stdout), None
+    command = await attempt.write(_begin, attempt.run, shown, folder)
     try:
         process = await asyncio.create_subprocess_exec(
             *line, cwd=folder, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
         )
-        exit_code = await _attend(process, stdin, recorder, timeout)
+        exit_code, excess = await _attend(process, stdin, recorder, timeout, watch(process.pid))
     finally:
         await recorder.flush()
         changes = {"exit_code": exit_code, "output_bytes": recorder.size, "finished_at": timezone.now()}
         await attempt.write(Command.objects.filter(pk=command.pk).update, **changes)
-    return Ended(exit_code, str(recorder.kept["stdout"]), str(recorder.kept["stderr"]), timeout)
+    return Ended(exit_code, str(recorder.kept["stdout"]), str(recorder.kept["stderr"]), timeout, excess)
 
 
 def _begin(run: Run, argv: Sequence[str], folder: Path) -> Command:
-    run.show_activity(f"Running {argv[0]}")
+    run.show_activity(f"Running {masked(argv[2]) if argv[1:2] == ['-c'] and argv[2:] else argv[0]}")
     return Command.objects.create(run=run, argv=storable(argv), cwd=str(folder), host=socket.gethostname())
 
 
-async def _attend(process: Process, stdin: str, recorder: Recorder, timeout: float) -> int | None:
+async def _attend(
+    process: Process, stdin: str, recorder: Recorder, timeout: float, watch: Awaitable[str]
+) -> tuple[int | None, str]:
     assert process.stdin
     process.stdin.write(stdin.encode())
     process.stdin.close()
     streams = recorder.read("stdout", process.stdout), recorder.read("stderr", process.stderr)
     ending, reporting = asyncio.gather(*streams, process.wait()), asyncio.create_task(recorder.report())
+    watching = asyncio.ensure_future(watch)
     try:
-        await asyncio.wait([ending], timeout=timeout)
-        return ending.result()[-1] if ending.done() else None
+        either: list[asyncio.Future[Any]] = [ending, watching]
+        await asyncio.wait(either, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        return ending.result()[-1] if ending.done() else None, watching.result() if watching.done() else ""
     finally:
         reporting.cancel()
+        watching.cancel()
         with contextlib.suppress(ProcessLookupError):
             process.terminate()
         await asyncio.wait(

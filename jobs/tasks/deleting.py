@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 
@@ -12,6 +13,7 @@ from jobs.models import McpServer, Secret, ServiceAccount, Task
 from jobs.models.stored import stored_copy
 from jobs.outcomes import Refused
 from jobs.schedules.periodic import rows_starting
+from jobs.workspace import Workspace
 
 
 @receiver(pre_delete, sender=Task)
@@ -21,6 +23,7 @@ def abort_runs(instance: Task, **_: Any) -> None:
         instance.destinations.all().delete()
         for run in instance.runs.live().order_by("-created_at"):
             lifecycle.abort(run, f"Its task, {instance}, was deleted.")
+    transaction.on_commit(Workspace(instance.pk).delete)
 
 
 @receiver(pre_delete, sender=Secret)

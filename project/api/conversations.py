@@ -11,18 +11,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import starting
-from agents.images import Image, from_data_url
+from agents.images import attach
 from agents.memory.forking import fork
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
 from jobs.schemas import parse
+from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
+from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
 from project.api.pagination import oldest_first
-from project.api.parsing import Strict
+from project.api.parsing import Strict, blaming
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
@@ -40,6 +42,7 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
             "todos",
             "finished_todos",
             "notes",
+            "loaded",
             "summary",
             "created_at",
         ]
@@ -71,7 +74,7 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
     class Meta:
         model = Message
         fields = [
-            *("id", "position", "role", "text", "reasoning", "images", "calls", "answers"),
+            *("id", "position", "role", "text", "reasoning", "images", "files", "calls", "answers"),
             *("speaker", "source", "run", "source_run", "created_at"),
         ]
 
@@ -84,14 +87,14 @@ class NewMessageSerializer(Strict):
     text = serializers.CharField(trim_whitespace=False)
     when_busy = serializers.ChoiceField(get_args(starting.WhenBusy), default="steer")
     attachments = serializers.ListField(
-        child=serializers.CharField(), source="images", default=list, max_length=20
+        child=serializers.CharField(),
+        default=list,
+        max_length=20,
+        help_text="Workspace paths, or images as data: URLs.",
     )
     speaker = serializers.CharField(max_length=150, default="", help_text="By default the token's user.")
     source = serializers.RegexField(r"^(?!nightcrew\.)", max_length=100, default="api")  # type: ignore[assignment]
     goal = serializers.JSONField(default=None, allow_null=True)
-
-    def validate_attachments(self, urls: list[str]) -> list[Image]:
-        return [from_data_url(url) for url in urls]
 
     def validate_goal(self, goal: object) -> Goal | None:
         try:
@@ -108,7 +111,7 @@ class NewMessageSerializer(Strict):
 RECEIPT = inline_serializer("Receipt", {"id": serializers.IntegerField(), "run": serializers.UUIDField()})
 
 
-class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
+class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     queryset = Conversation.objects.none()
     serializer_class = ConversationSerializer
     http_method_names = METHODS
@@ -118,6 +121,9 @@ class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
             "owner", "agent"
         )
         return conversations.filter(is_chat=True) if self.action == "list" else conversations
+
+    def workspace(self) -> Workspace:
+        return self.get_object().files
 
     @extend_schema(responses=MessageSerializer(many=True))
     @action(detail=True)
@@ -129,6 +135,8 @@ class ConversationViewSet(viewsets.ModelViewSet[Conversation]):
     def say(self, request: Request, pk: str) -> Response:
         conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
         asked["speaker"] = asked["speaker"] or str(request.user)
+        with blaming("attachments"):
+            asked["images"], asked["files"] = attach(asked.pop("attachments"), conversation.files)
         if asked["goal"]:
             asked["goal"].require_right(conversation.owner)
 

@@ -23,7 +23,7 @@ class McpServerSerializer(Thing[McpServer]):
 
     class Meta:
         model = McpServer
-        fields = ["name", "url", "argv", "secrets", "everyone", "users", "created_at"]
+        fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users", "created_at"]
 
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
         is_program = asked.get("argv") or getattr(self.instance, "argv", None)

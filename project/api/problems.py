@@ -13,6 +13,7 @@ from rest_framework import exceptions as rest
 
 from jobs.outages import is_outage
 from jobs.outcomes import Failed, Refused
+from jobs.workspace import FileError, NoSuchFile, TooLarge
 
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
 
@@ -28,6 +29,8 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
             return _invalid(error.message_dict if hasattr(error, "error_dict") else error.messages)
         case rest.ValidationError():
             return _invalid(error.detail)
+        case FileError():
+            return problem({NoSuchFile: 404, TooLarge: 413}.get(type(error), 400), str(error))
         case django.RequestDataTooBig():
             return problem(413, "The body is larger than 2.5 MB.")
         case django.PermissionDenied():

@@ -1,3 +1,4 @@
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
@@ -14,19 +15,19 @@ from project.api.parsing import Strict
 
 
 class QuestionSerializer(serializers.ModelSerializer[Question]):
-    kind = serializers.CharField(default="question", read_only=True)
     status = serializers.CharField(help_text="open, answered or expired")
 
     class Meta:
         model = Question
         fields = [
-            *("id", "kind", "status", "text", "options", "run", "conversation"),
-            *("answer", "answered_by", "answered_at", "expires_at", "created_at"),
+            *("id", "kind", "status", "text", "options", "tool", "arguments", "run", "conversation"),
+            *("answer", "approved", "answered_by", "answered_at", "expires_at", "created_at"),
         ]
 
 
 class AnswerSerializer(Strict):
-    text = serializers.CharField(max_length=20_000)
+    text = serializers.CharField(max_length=20_000, default="")
+    approve = serializers.BooleanField(required=False)
 
 
 class QuestionFilter(filters.FilterSet):
@@ -45,5 +46,12 @@ class QuestionViewSet(viewsets.ReadOnlyModelViewSet[Question]):
     @extend_schema(request=AnswerSerializer)
     @action(detail=True, methods=["post"])
     def answer(self, request: Request, pk: str) -> Response:
-        questions.answer(self.get_object(), AnswerSerializer.read(request.data)["text"], str(request.user))
+        if request.auth:
+            raise PermissionDenied("Only a person can answer.")
+        question, given = self.get_object(), AnswerSerializer.read(request.data)
+        if question.kind == Question.Kind.APPROVAL and "approve" not in given:
+            raise ValidationError({"approve": "This is an approval. Give true or false."})
+        if question.kind == Question.Kind.QUESTION and ("approve" in given or not given["text"]):
+            raise ValidationError({"text": "This is a question. Answer it with text alone."})
+        questions.answer(question, str(request.user), **given)
         return Response(QuestionSerializer(self.get_object()).data)

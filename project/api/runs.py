@@ -16,12 +16,15 @@ from rest_framework.response import Response
 from agents import starting
 from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
+from agents.workspace import workspace_of
 from jobs import lifecycle
 from jobs.models import Run
 from jobs.processes.output import log_path
 from jobs.tasks import memory
+from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
+from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.parsing import Strict
 from project.api.waiting import wait_for_end
@@ -101,7 +104,7 @@ def _text_file(path: Path) -> HttpResponse:
     return HttpResponse(path.read_bytes() if path.exists() else b"", "text/plain; charset=utf-8")
 
 
-class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
+class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     queryset = Run.objects.none()
     serializer_class = RunSerializer
     filterset_class = RunFilter
@@ -110,6 +113,9 @@ class RunViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     def get_queryset(self) -> QuerySet[Run]:
         runs = Run.objects.visible_to(user_of(self.request))
         return runs.select_related("principal", "task", "assignment", "steer__run")
+
+    def workspace(self) -> Workspace:
+        return workspace_of(self.get_object())
 
     @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     def create(self, request: Request) -> Response:

@@ -9,10 +9,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.models import Destination, Secret, ServiceAccount, Task
+from jobs.models import Destination, Run, Secret, ServiceAccount, Task
+from jobs.outcomes import Refused
 from jobs.starting import run_now
+from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
+from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
 from project.api.parsing import Strict, Thing, blaming
@@ -58,7 +61,16 @@ class TaskSerializer(Thing[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *("precheck", "conversation", "may_ask", "state", "triggers", "deliver", "webhook"),
+            *(
+                "precheck",
+                "conversation",
+                "may_ask",
+                "keep_workspace",
+                "state",
+                "triggers",
+                "deliver",
+                "webhook",
+            ),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
 
@@ -99,7 +111,7 @@ class RunNowSerializer(Strict):
     input = serializers.DictField(default=dict)
 
 
-class TaskViewSet(NamedViewSet[Task]):
+class TaskViewSet(FilesMixin, NamedViewSet[Task]):
     queryset = Task.objects.none()
     serializer_class = TaskSerializer
 
@@ -110,6 +122,13 @@ class TaskViewSet(NamedViewSet[Task]):
             if self.action == "list"
             else tasks
         )
+
+    def workspace(self) -> Workspace:
+        task = self.get_object()
+        task.require_editor(user_of(self.request))
+        if not task.keep_workspace:
+            raise Refused(f"The task {task} keeps no files. Set its keep_workspace.")
+        return Workspace(task.pk)
 
     def check_object_permissions(self, request: Request, obj: Task) -> None:
         if request.method in ("PATCH", "POST"):
@@ -122,4 +141,8 @@ class TaskViewSet(NamedViewSet[Task]):
     @action(detail=True, methods=["post"])
     def run(self, request: Request, name: str) -> Response:
         task, asked = self.get_object(), RunNowSerializer.read(request.data)
-        return accept(request, lambda: RunSerializer(run_now(task, asked["input"])).data)
+        # What an agent sets off is paid for out of its budgets.
+        links = (
+            {"cause": request.auth, "budgets": request.auth.budgets} if isinstance(request.auth, Run) else {}
+        )
+        return accept(request, lambda: RunSerializer(run_now(task, asked["input"], **links)).data)

@@ -3,10 +3,12 @@ from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from project.api.agents import AgentViewSet
+from project.api.audit import AuditViewSet
 from project.api.connections import ConnectionViewSet
 from project.api.conversations import ConversationViewSet
 from project.api.facilities import McpServerViewSet, NotificationTargetViewSet
 from project.api.hooks import HookView
+from project.api.knowledge import RuleViewSet, SkillViewSet
 from project.api.questions import QuestionViewSet
 from project.api.roles import RoleViewSet
 from project.api.runs import RunViewSet
@@ -22,6 +24,9 @@ router.register("agents", AgentViewSet)
 router.register("conversations", ConversationViewSet)
 router.register("questions", QuestionViewSet)
 router.register("connections", ConnectionViewSet)
+router.register("skills", SkillViewSet)
+router.register("rules", RuleViewSet)
+router.register("audit", AuditViewSet)
 router.register("roles", RoleViewSet)
 router.register("secrets", SecretViewSet)
 router.register("service-accounts", ServiceAccountViewSet)
@@ -30,6 +35,10 @@ router.register("notification-targets", NotificationTargetViewSet)
 
 urlpatterns = [
     *router.urls,
+    *ConversationViewSet.file_routes("conversations"),
+    *RunViewSet.file_routes("runs"),
+    *TaskViewSet.file_routes("tasks"),
+    path("skill-files/", SkillViewSet.as_view({"post": "import_file"})),
     path("hooks/<uuid:address>/", HookView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
     path("schema/", SpectacularAPIView.as_view()),

@@ -7,34 +7,40 @@ from unfold.decorators import display
 
 from agents.models import Agent, Connection, RoleModel
 from agents.models.connection import validate_key
+from agents.models.shareable import Shareable
 from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, SecretForm, secret_field
 
 MODEL_FIELDS = ["connection", "model_name", "effort", "temperature", "max_output_tokens"]
 
 
-@admin.register(Agent)
-class AgentPage(OwnedPage):
-    list_display = ["name", "owner", "model"]
-    list_select_related = ["owner", "connection"]
+class ShareablePage(OwnedPage):
     search_fields = ["name"]
-    fieldsets = [
-        (None, {"fields": ["name", "owner", "instructions", "tools", "limits", "context_tokens", "toon"]}),
-        ("Model", {"fields": [*MODEL_FIELDS, "fallback_connection", "fallback_model_name"]}),
-    ]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
-        return Agent.objects.visible_to(user_of(request)).order_by("name")
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return self.model.objects.visible_to(user_of(request)).order_by("name")
 
-    def has_change_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+    def has_change_permission(self, request: HttpRequest, obj: Shareable | None = None) -> bool:
         return obj is None or obj.editable_by(user_of(request))
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "owner":
-            kwargs["required"] = not Agent().editable_by(user_of(request))
+            kwargs["required"] = not self.model().editable_by(user_of(request))
         if db_field.name == "connection":
             kwargs["queryset"] = Connection.objects.with_environment()
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+@admin.register(Agent)
+class AgentPage(ShareablePage):
+    list_display = ["name", "owner", "model"]
+    list_select_related = ["owner", "connection"]
+    fieldsets = [
+        (None, {"fields": ["name", "owner", "instructions"]}),
+        ("Tools", {"fields": ["tools", "auto_approve", "sandbox_network"]}),
+        ("Model", {"fields": [*MODEL_FIELDS, "fallback_connection", "fallback_model_name"]}),
+        ("Limits", {"fields": ["limits", "context_tokens", "toon"]}),
+    ]
 
 
 class ConnectionForm(SecretForm):

@@ -55,7 +55,7 @@ class ServerForm(SecretForm):
 class McpServerPage(Page):
     form = ServerForm
     list_display = ["name", "url", "argv", "everyone"]
-    fields = ["name", "url", "argv", "secrets", "everyone", "users"]
+    fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
         return [] if user_of(request).has_perm(HOST_PERMISSION) else ["argv"]

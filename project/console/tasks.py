@@ -80,7 +80,7 @@ class TaskPage(OwnedPage):
         ("Late and overlapping ticks", {"fields": ["overlap", "catch_up", "catch_up_window"]}),
         ("Failures", {"fields": ["timeout", "retries", "retry_delay", "pause_after", "failures"]}),
         ("Cost in US dollars", {"fields": ["daily_cost_limit", "monthly_cost_limit", "precheck"]}),
-        ("Memory", {"fields": ["conversation", "may_ask", "state"]}),
+        ("Memory", {"fields": ["conversation", "may_ask", "keep_workspace", "state"]}),
         ("Rights", {"fields": ["run_as", "secrets"]}),
     ]
 

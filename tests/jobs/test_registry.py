@@ -10,11 +10,11 @@ def test_a_name_is_registered_once():
         job("errand")(run_errand)
 
 
-def test_a_job_must_be_async_and_typed():
+def test_a_job_must_be_typed():
     async def untyped(attempt, input): ...
 
-    def blocking(attempt, input: Done) -> Done: ...
+    def alone(input: Done) -> Done: ...
 
-    for function in (untyped, blocking):
-        with pytest.raises(ImproperlyConfigured, match=f"{function.__name__} must be `async def"):
+    for function in (untyped, alone):
+        with pytest.raises(ImproperlyConfigured, match=f"{function.__name__} must be `def"):
             job("faulty")(function)

@@ -1,0 +1,78 @@
+"""Putting an agent's run together: its conversation, instructions, tools and model."""
+
+import json
+from typing import TYPE_CHECKING
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from agents.choosing import Choice
+from agents.limits import Limits
+from agents.models import Agent, Conversation, RoleModel
+from agents.prompts import render
+from agents.setup import Setup
+from agents.starting import open_conversation
+from agents.tools.mcp import tools_of_servers
+from agents.tools.registry import TOOLS, Tool
+from agents.tools.rights import Rights
+from agents.tools.toolbox import Toolbox
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.worker.attempt import Attempt
+
+if TYPE_CHECKING:
+    from agents.agent_job import AgentInput
+
+TASK_TOOLS = ("nothing_to_report", "save_state")
+
+
+async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Setup]:
+    run = attempt.run
+    conversation, rights, own, withheld = await attempt.write(_open, run, input)
+    remote, refused, troubles = await tools_of_servers(attempt, rights)
+    agent = conversation.agent or Agent()
+    toolbox = Toolbox([*own, *remote], rights.agents, [*withheld, *refused])
+    instructions = render(
+        "agent",
+        instructions=agent.instructions if input.instructions is None else input.instructions,
+        attended=run.attended,
+        may_ask=_may_ask(run),
+        schema=input.output_schema is not None and json.dumps(input.output_schema, sort_keys=True),
+        toolbox=toolbox,
+        own=[tool.name for tool in own if tool.built_in],
+        servers=sorted(agent.servers - troubles.keys()),
+        unreachable=sorted(troubles),
+    )
+    choice = Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning)
+    limits = Limits(**agent.limits).overridden_by(input.limits)
+    return conversation, Setup(instructions, toolbox, choice, limits, agent.context_tokens, agent.toon)
+
+
+def _open(run: Run, input: "AgentInput") -> tuple[Conversation, Rights, list[Tool], list[Tool]]:
+    conversation = (
+        Conversation.objects.select_related("agent__connection", "agent__fallback_connection")
+        .filter(speakers__run=run)
+        .first()
+    )
+    if conversation is None:
+        conversation = open_conversation(run, input.prompt, find_agent(run.principal, input.agent))
+    if conversation.agent is None:
+        raise Failed("input", "Its agent has been deleted.")
+    rights = Rights.of(run, [conversation.agent, *(find_agent(run.principal, name) for name in input.within)])
+    listed = [
+        TOOLS[name] for name in sorted(TOOLS) if TOOLS[name].listed and (name != "ask_user" or _may_ask(run))
+    ]
+    own = [tool for tool in listed if rights.allows(tool)] + [
+        TOOLS[name] for name in TASK_TOOLS if run.task_id
+    ]
+    return conversation, rights, own, listed
+
+
+def _may_ask(run: Run) -> bool:
+    return run.attended or bool(run.task and run.task.may_ask)
+
+
+def find_agent(principal: User, name: str) -> Agent:
+    if agent := Agent.objects.select_related("connection", "fallback_connection").named(name, principal):
+        return agent
+    raise ValidationError({"input": f"agent: No agent is named {name!r}."})

@@ -1,0 +1,58 @@
+"""SKILL.md: YAML front matter between two lines of dashes, and then the instructions."""
+
+import re
+from typing import Any
+
+import yaml
+from django.core.exceptions import ValidationError
+
+from jobs.text import decode, require_storable
+
+PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+BARE_VALUE = re.compile(r"^(description):[ \t]+(?![\"'>|])(.*\S)[ \t]*$", re.MULTILINE)
+
+
+class Loader(yaml.BaseLoader):
+    """Every value is text, so that a skill may be named `no`. An alias could make a small file huge."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValidationError("The front matter may not use YAML aliases.")
+        return super().compose_node(parent, index)
+
+
+def read_skill(content: bytes) -> dict[str, Any]:
+    """The fields of a Skill."""
+    text = decode(content).replace("\r\n", "\n").replace("\r", "\n")
+    require_storable(text)
+    if not (parts := PARTS.match(text)):
+        raise ValidationError(
+            "A SKILL.md begins with ---, then name: and description: lines, then --- again."
+        )
+    front = _front_matter(parts[1], first_line=text[: parts.start(1)].count("\n") + 1)
+    tools = front.pop("allowed-tools", [])
+    return {
+        "name": front.pop("name", ""),
+        "description": front.pop("description", ""),
+        "tools": re.findall(r"[^\s,(]+(?:\([^)]*\))?", tools) if isinstance(tools, str) else tools,
+        "text": parts[2].strip(),
+        "metadata": front,
+    }
+
+
+def _front_matter(text: str, first_line: int) -> dict[str, Any]:
+    """People write `description: Use when: …`, which is not YAML, and which other readers let pass."""
+    errors = []
+    for attempt in (text, BARE_VALUE.sub(r"\1: >-\n  \2", text)):
+        try:
+            front = yaml.load(attempt, Loader)
+        except (yaml.YAMLError, RecursionError) as error:
+            errors.append(error)
+            continue
+        if not isinstance(front, dict):
+            raise ValidationError("The front matter needs name: and description: lines.")
+        require_storable(front)
+        return front
+    mark = getattr(errors[0], "problem_mark", None)
+    problem = getattr(errors[0], "problem", "it cannot be read")
+    raise ValidationError(f"Line {first_line + (mark.line if mark else 0)} is not YAML: {problem}.")

@@ -1,0 +1,67 @@
+"""The `shell` job: a command in the sandbox, with a workspace."""
+
+import time
+from typing import Annotated
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from pydantic import Field
+
+from agents.workspace import workspace_of
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.processes.confined import require_right, run_confined
+from jobs.processes.output import log_path
+from jobs.processes.sandbox import Sandbox
+from jobs.registry import job
+from jobs.schemas import Schema, Text
+from jobs.timing import time_limit
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+from jobs.workspace import Workspace
+
+MAX_SECONDS = 1800
+LOGS_SHOWN = 100
+
+Script = Annotated[Text, Field(max_length=100_000, description="For bash. It starts in the workspace.")]
+Timeout = Annotated[float | None, Field(gt=0, le=MAX_SECONDS, description="Seconds.")]
+
+
+class ShellInput(Schema):
+    command: Script
+    timeout: Timeout = None
+    why: str | None = Field(default=None, max_length=500, description="For whoever reads the run.")
+    network: bool = Field(default=False, description="Needs the permission jobs.use_sandbox_network.")
+
+
+class ShellResult(Schema):
+    exit_code: int | None
+    output: str
+
+
+def _check(principal: User, input: ShellInput) -> None:
+    require_right(principal, input.network)
+
+
+@job("shell", times_itself=True, check=_check)
+async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
+    run, began = attempt.run, time.monotonic()
+    timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
+    ended = await run_confined(attempt, input.command, await query(sandbox_for, run, input.network), timeout)
+    await attempt.write(run.draw, seconds=time.monotonic() - began)
+    result = ShellResult(exit_code=ended.exit_code, output=ended.stdout)
+    if ended.code:
+        raise Failed(ended.code, f"The command {ended.failure}", result)
+    return result
+
+
+def sandbox_for(run: Run, network: bool = False) -> Sandbox:
+    workspace = workspace_of(run)
+    earlier = commands_in(workspace).filter(principal=run.principal_id).exclude(pk=run.pk)
+    return Sandbox(workspace, [log_path(each) for each in earlier.only("pk")[:LOGS_SHOWN]], network)
+
+
+def commands_in(workspace: Workspace) -> QuerySet[Run]:
+    return Run.objects.filter(kind="shell", assignment__steers__workspace=workspace.id).order_by(
+        "-created_at"
+    )

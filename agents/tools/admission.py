@@ -1,0 +1,70 @@
+"""What a call has to get past, at the moment that it is made."""
+
+import json
+import unicodedata
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from agents import questions
+from agents.models import Question
+from agents.providers.history import arguments_of
+from agents.tools.calls import INTERRUPTED, OpenCall
+from agents.tools.registry import Call, Tool, ToolError
+from agents.tools.rights import Rights
+from jobs.masking import masked
+from jobs.text import storable
+
+CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
+
+
+def admit(call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any]) -> datetime | None:
+    """Mark the call as started, or return the time until which it waits for approval, or raise."""
+    run, stage = call.attempt.run, pending.stage()
+    if stage == "started" and not tool.repeatable:
+        raise ToolError(INTERRUPTED)
+    rights = Rights.of(run, call.toolbox.agents)
+    tool = rights.check(tool)
+    if stage == "held" or (stage == "new" and rights.needs_approval(tool)):
+        if stage == "new":
+            pending.announce(run, tool.effect, held=True)
+        if until := _await_approval(call, pending, tool, arguments):
+            return until
+    elif stage == "new":
+        pending.announce(run, tool.effect)
+    run.show_activity(tool.activity.format_map({name: masked(each) for name, each in arguments.items()}))
+    return None
+
+
+def _await_approval(call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any]) -> datetime | None:
+    def preview() -> str:
+        given = json.dumps(arguments_of(pending.call), indent=2, ensure_ascii=False)
+        return _visible(tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}")
+
+    details: dict[str, Any] = {
+        "kind": Question.Kind.APPROVAL,
+        "tool": tool.references[0],
+        "arguments": arguments_of(pending.call),
+    }
+    asked = questions.ask(call, preview, **details)
+    if asked.approved:
+        if preview() != asked.text:
+            raise ToolError(CHANGED)
+        call.attempt.run.record("tool_approved", key=pending.key, by=asked.answered_by)
+        return None
+    if asked.answered_at:
+        said = f" They said: {asked.answer}" if asked.answer else ""
+        raise ToolError(f"{asked.answered_by} did not approve it, so it was not run.{said}")
+    if asked.expires_at <= timezone.now():
+        raise ToolError("Nobody approved it in 24 hours, so it was not run.")
+    call.attempt.run.show_activity(f"Waiting for approval of {tool.name}")
+    return asked.expires_at
+
+
+def _visible(text: str) -> str:
+    """A person cannot approve what they cannot see, such as a change of writing direction."""
+    return "".join(
+        f"\\u{ord(each):04x}" if unicodedata.category(each) in ("Cc", "Cf") and each not in "\n\t" else each
+        for each in storable(text)
+    )

@@ -1,0 +1,133 @@
+"""Commands in the sandbox. Each is a `shell` run of its own, so a turn that waits for one holds no worker."""
+
+import asyncio
+from datetime import timedelta
+from typing import Annotated
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+from pydantic import Field
+
+from agents.models import Assignment
+from agents.shell import Script, ShellInput, Timeout, commands_in
+from agents.tools.jobs import send, started
+from agents.tools.registry import Call, ToolError, tool
+from agents.tools.rights import Rights
+from jobs import lifecycle
+from jobs.models import Run
+from jobs.outcomes import Wait
+from jobs.processes.confined import OUTPUT_LENGTH
+from jobs.processes.output import log_path
+from jobs.processes.sandbox import LOGS
+from jobs.text import head_and_tail
+from jobs.worker.database import query
+
+LINE_LENGTH = 2_000
+
+
+@tool(effect="local", repeatable=True, activity="Running {command}")
+async def run_command(
+    call: Call,
+    command: Script,
+    why: Annotated[str | None, Field(max_length=500, description="A few words for the person.")] = None,
+    background: bool = False,
+    timeout: Timeout = None,
+) -> str:
+    """Run a shell command in a sandbox, usually with no network. Only files in the workspace last.
+
+    It waits two minutes. After that, or with `background`, the outcome comes later as a message.
+    """
+    input = ShellInput(command=command, why=why, timeout=timeout)
+    run, waits = await call.attempt.write(_send, call, input, background)
+    if waits and not run.ended:
+        raise Wait(run.created_at + timedelta(seconds=settings.COMMAND_WAIT_SECONDS))
+    if not waits:
+        return started(run)
+    if run.result is None or run.result["exit_code"] is None:
+        raise ToolError(_outcome(run))
+    return _outcome(run)
+
+
+def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
+    """Under the guard, so the command's end finds it either awaited or in the background."""
+    network = Rights.of(call.attempt.run, call.toolbox.agents).has_network
+    run = send(call, "shell", input.model_copy(update={"network": network}), awaited=not background)
+    awaited = Assignment.objects.filter(run=run, awaited=True)
+    if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=settings.COMMAND_WAIT_SECONDS):
+        awaited.update(awaited=False)
+    return run, awaited.exists()
+
+
+def _outcome(run: Run) -> str:
+    output = run.result["output"] if run.result else ""
+    lines = [run.error["message"] if run.error else "The command exited with 0.", output]
+    if len(output) > OUTPUT_LENGTH:
+        lines.append(f"[For the rest: read_command_output with id {run.pk}, or {LOGS}/{run.pk}.log]")
+    return "\n".join(filter(None, lines))
+
+
+@tool(effect="read", activity="Checking a command")
+async def check_command(call: Call, id: UUID) -> str:
+    """See whether a command has ended, and its output so far. Do not poll: its end is announced."""
+    run = await query(_find, call, id)
+    if run.result:
+        return _outcome(run)
+    state = run.error["message"] if run.error else f"The command is still {run.status}."
+    return f"{state}\n{head_and_tail(await asyncio.to_thread(_log, run), OUTPUT_LENGTH)}".strip()
+
+
+@tool(effect="read", activity="Reading a command's output")
+async def read_command_output(
+    call: Call,
+    id: UUID,
+    start: Annotated[int, Field(description="The first line, from 1. Negative counts from the end.")] = 1,
+    lines: Annotated[int, Field(ge=1, le=2000)] = 200,
+    search: Annotated[str | None, Field(description="Only lines that hold this text, in any case.")] = None,
+) -> str:
+    """Read numbered lines of a command's whole output."""
+    run = await query(_find, call, id)
+    return await asyncio.to_thread(_excerpt, run, start, lines, (search or "").lower())
+
+
+def _excerpt(run: Run, start: int, count: int, search: str) -> str:
+    lines = _log(run).removesuffix("\n").split("\n")
+    shown: list[str] = []
+    room = OUTPUT_LENGTH
+    for index in range(max(0, start - 1 if start > 0 else len(lines) + start), len(lines)):
+        if (at := lines[index].lower().find(search)) < 0:
+            continue
+        if len(shown) == count or room <= 0:
+            return "\n".join([*shown, f"[There is more from line {index + 1}, of {len(lines)}.]"])
+        begin = max(0, at - LINE_LENGTH // 2)
+        end = "…" * (len(lines[index]) > begin + LINE_LENGTH)
+        shown.append(f"{index + 1}: {'…' * bool(begin)}{lines[index][begin : begin + LINE_LENGTH]}{end}")
+        room -= len(shown[-1])
+    return "\n".join(shown) or f"No such line, among {len(lines)}."
+
+
+@tool(effect="local", repeatable=True, activity="Stopping a command")
+async def stop_command(call: Call, id: UUID) -> str:
+    """End a command that is running in the background, and all of its processes."""
+
+    def stop() -> str:
+        run = _find(call, id)
+        lifecycle.abort(run, "Stopped by the agent.")
+        return f"The command had already ended: {run.status}." if run.ended else "The command is stopped."
+
+    return await call.attempt.write(stop)
+
+
+def _find(call: Call, id: UUID) -> Run:
+    if (
+        run := commands_in(call.conversation.files)
+        .filter(pk=id, principal=call.attempt.run.principal_id)
+        .first()
+    ):
+        return run
+    raise ToolError(f"This conversation has no command {id}.")
+
+
+def _log(run: Run) -> str:
+    path = log_path(run)
+    return path.read_bytes().decode(errors="replace") if path.exists() else ""

@@ -1,0 +1,88 @@
+"""The workspace's files."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.images import as_image
+from agents.tools.registry import Call, Output, ToolError, tool
+from jobs.schemas import Text
+from jobs.text import decode, encoding_of, is_binary
+from jobs.workspace import Workspace
+
+MAX_LISTED = 300
+
+Path = Annotated[Text, Field(description="Relative to the workspace.")]
+
+
+@tool(effect="read", activity="Reading {path}")
+async def read_file(
+    call: Call, path: Path, offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0
+) -> Output:
+    """Read a text file in the workspace, a part at a time if it is long, or look at an image."""
+    return await asyncio.to_thread(_read, call.conversation.files, path, offset, call.room)
+
+
+def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
+    content = files.read(path)
+    if image := as_image(content):
+        return Output(f"{path} is an image.", images=[image])
+    if content.startswith(b"%PDF-") or is_binary(content):
+        hint = " The pdf tool answers from one." if content.startswith(b"%PDF-") else ""
+        raise ToolError(f"{path} is not text, nor an image of under 3.75 MB.{hint}")
+    text = decode(content)
+    part = text[offset : offset + room]
+    if offset + len(part) < len(text):
+        return Output(f"{part}\n[It has {len(text):,} characters. Go on with offset {offset + len(part)}.]")
+    return Output(part or f"[It has {len(text):,} characters.]")
+
+
+@tool(effect="read", activity="Listing files")
+async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
+    """List the workspace's files, with their sizes in bytes."""
+    prefix = f"{folder.removeprefix('/workspace').removeprefix('./').strip('/')}/".removeprefix("./").lstrip(
+        "/"
+    )
+    found = [
+        each
+        for each in await asyncio.to_thread(call.conversation.files.files)
+        if each.path.startswith(prefix)
+    ]
+    shallowest = sorted(found, key=lambda each: each.path.count("/"))[:MAX_LISTED]
+    lines = sorted(f"{each.path}\t{each.size}" for each in shallowest)
+    if len(found) > MAX_LISTED:
+        lines.append(f"[{len(found) - MAX_LISTED:,} more are left out. Name a folder.]")
+    return "\n".join(lines) or "There are no files."
+
+
+@tool(effect="local", repeatable=True, activity="Writing {path}")
+async def write_file(call: Call, path: Path, content: str) -> str:
+    """Make or replace a text file in the workspace. Its folders are made too."""
+    await asyncio.to_thread(call.conversation.files.write, path, content.encode())
+    return f"Wrote {len(content):,} characters to {path}."
+
+
+@tool(effect="local", activity="Editing {path}")
+async def edit_file(call: Call, path: Path, old: Annotated[str, Field(min_length=1)], new: str) -> str:
+    """Replace `old`, which must occur exactly once in the file, with `new`."""
+    await asyncio.to_thread(_edit, call.conversation.files, path, old, new)
+    return f"Edited {path}."
+
+
+def _edit(files: Workspace, path: str, old: str, new: str) -> None:
+    """The file keeps its encoding and its line endings."""
+    content = files.read(path)
+    encoding = encoding_of(content)
+    if is_binary(content):
+        raise ToolError(f"{path} is not text.")
+    text = content.decode(encoding, "surrogateescape")
+    if "\r\n" in text and (old not in text or "\n" not in old):
+        old, new = (each.replace("\r\n", "\n").replace("\n", "\r\n") for each in (old, new))
+    if (count := text.count(old)) != 1:
+        advice = "Give more of what is around it." if count else "Read the file, and copy it exactly."
+        raise ToolError(f"`old` occurs {count} times in {path}. {advice}")
+    try:
+        files.write(path, text.replace(old, new).encode(encoding, "surrogateescape"))
+    except UnicodeEncodeError as error:
+        raise ToolError(f"{path} is in {encoding}, which has no {error.object[error.start]!r}.") from None

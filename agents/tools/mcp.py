@@ -1,0 +1,138 @@
+"""The tools of registered MCP servers, as an agent's own."""
+
+import asyncio
+import base64
+import binascii
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from agents.images import Image, as_image
+from agents.tools.registry import MCP_PREFIX, NAME, Call, Output, Tool, ToolError
+from agents.tools.rights import Rights
+from jobs.mcp.sessions import session_for
+from jobs.models import McpServer
+from jobs.outcomes import Failed
+from jobs.rights import Effect
+from jobs.text import storable
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+CONNECT_SECONDS = 30
+DESCRIPTION_LENGTH = 2_000
+MAX_IMAGES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class McpTool(Tool):
+    server: McpServer
+    remote: Any  # as the server lists it
+
+    @property
+    def references(self) -> list[str]:
+        return [f"{self.server}/{self.remote.name}", f"{self.server}/*"]
+
+    def as_now(self, principal: User) -> Self:
+        server = McpServer.objects.filter(pk=self.server.pk).first()
+        if server is None or not server.usable_by(principal):
+            raise PermissionDenied(f"{principal} may not use the MCP server {self.server}.")
+        return replace(self, effect=_effect(server, self.remote))
+
+
+async def tools_of_servers(attempt: Attempt, rights: Rights) -> tuple[list[Tool], list[Tool], dict[str, str]]:
+    """The tools that the run may use, all that there are, and what is wrong with the other servers."""
+    if not (names := rights.agents[0].servers):
+        return [], [], {}
+    servers = McpServer.objects.filter(name__in=names).order_by("name")
+    usable = await query(lambda: [server for server in servers.all() if server.usable_by(rights.principal)])
+    troubles = {name: f"{rights.principal} may not use {name}." for name in names - set(map(str, usable))}
+    listings = await asyncio.gather(*(_list(server, rights.principal, troubles) for server in usable))
+    for trouble in troubles.values():
+        await attempt.write(attempt.run.record, "warning", text=trouble)
+    tools: list[Tool] = [tool for listing in listings for tool in listing]
+    return [tool for tool in tools if rights.allows(tool)], tools, troubles
+
+
+async def _list(server: McpServer, principal: User, troubles: dict[str, str]) -> list[McpTool]:
+    try:
+        async with asyncio.timeout(min(CONNECT_SECONDS, max(server.timeout, 10))):
+            listed = await (await session_for(server, principal.pk)).tools()
+    except (Failed, TimeoutError) as error:
+        troubles[server.name] = str(error) or f"{server} did not list its tools in time."
+        return []
+    return [_as_tool(server, remote) for remote in sorted(listed, key=lambda each: each.name)]
+
+
+def _as_tool(server: McpServer, remote: Any) -> McpTool:
+    effect = _effect(server, remote)
+    return McpTool(
+        name=name_for(server.name, remote.name),
+        description=storable(remote.description or remote.title or remote.name)[:DESCRIPTION_LENGTH],
+        function=partial(_call, server.pk, remote.name),
+        parse=_arguments,
+        schema=lambda: {"properties": {}} | storable(remote.input_schema) | {"type": "object"},
+        effect=effect,
+        repeatable=effect == "read",
+        timeout=server.timeout,
+        activity=f"Using {server}/{remote.name}".replace("{", "{{").replace("}", "}}"),
+        server=server,
+        remote=remote,
+    )
+
+
+def name_for(server: str, tool: str) -> str:
+    """A name that has to be changed, or could be another's, gets a mark that depends on nothing else."""
+    plain = f"{MCP_PREFIX}{server}__{tool}"
+    if NAME.fullmatch(plain) and "__" not in f"{server}_" and "___" not in plain:
+        return plain
+    mark = hashlib.sha256(json.dumps([server, tool]).encode()).hexdigest()[:10]
+    return f"{re.sub(r'[^a-zA-Z0-9_-]', '_', f'{MCP_PREFIX}{server[:16]}__{tool}')[:51]}___{mark}"
+
+
+def _effect(server: McpServer, remote: Any) -> Effect:
+    hints = remote.annotations
+    claimed: Effect | None = (
+        "read"
+        if hints and hints.read_only_hint
+        else "mutate"
+        if hints and hints.destructive_hint is False
+        else None
+    )
+    return server.effects.get(remote.name) or server.effects.get("*") or claimed or "destructive"
+
+
+def _arguments(given: object) -> dict[str, Any]:
+    """The server checks them against its own schema."""
+    if not isinstance(given, dict):
+        raise ValidationError("They must be a JSON object.")
+    return given
+
+
+async def _call(server_id: int, tool: str, call: Call, /, **arguments: Any) -> Output:
+    session = await session_for(
+        await query(McpServer.objects.get, pk=server_id), call.attempt.run.principal_id
+    )
+    try:
+        answer = await session.use(lambda client: client.call_tool(tool, arguments))
+    except Failed as failure:
+        raise ToolError(f"{failure}{' Whether the call took effect is unknown.' * session.retired}") from None
+    text = session.link.text_of(answer)
+    if not text and answer.structured_content is not None:
+        text = session.link.masker.mask(json.dumps(answer.structured_content, ensure_ascii=False))
+    if answer.is_error:
+        raise ToolError(text)
+    images = [_image(part.data) for part in answer.content if part.type == "image"]
+    return Output(text, images=[image for image in images if image][:MAX_IMAGES])
+
+
+def _image(data: str) -> Image | None:
+    try:
+        return as_image(base64.b64decode(data))
+    except (binascii.Error, ValueError):
+        return None

@@ -1,0 +1,51 @@
+"""The tools that a run may use, and those of them that are sent with a request."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from django.contrib.auth.models import User
+
+from agents.models import Agent
+from agents.tools.registry import TOOLS, Tool, ToolError
+
+SENT_WHOLE = 40
+FINDER = "search_knowledge"
+
+
+class Toolbox:
+    """`agents` are the run's own and those above it. `withheld` tools are known only so as to refuse them."""
+
+    def __init__(
+        self, tools: Iterable[Tool], agents: Sequence[Agent] = (), withheld: Iterable[Tool] = ()
+    ) -> None:
+        self.tools, self.agents = {tool.name: tool for tool in tools}, agents
+        self.is_large = len(self.tools) > SENT_WHOLE
+        if self.is_large:
+            self.tools[FINDER] = replace(TOOLS[FINDER], listed=False)
+        self.known = {tool.name: tool for tool in withheld} | self.tools
+
+    @classmethod
+    def of(cls, *names: str) -> "Toolbox":
+        return cls(TOOLS[name] for name in names)
+
+    def sent(self, loaded: Sequence[str]) -> list[Tool]:
+        """Of many, only those that code gives out and those that have been found."""
+        if not self.is_large:
+            return list(self.tools.values())
+        given = [tool for tool in self.tools.values() if not tool.listed]
+        return given + [self.tools[name] for name in loaded if name in self.tools and self.tools[name].listed]
+
+    def agent_names(self, principal: User) -> list[str]:
+        """For the input of a run that is to have no more rights than this one."""
+        for agent in self.agents:
+            if Agent.objects.named(agent.name, principal) != agent:
+                raise ToolError(f"The name {agent} has come to mean another agent.")
+        return [agent.name for agent in self.agents]
+
+    def find(self, name: str) -> Tool:
+        if name in self.known:
+            return self.known[name]
+        advice = (
+            f"{FINDER} finds tools" if self.is_large else f"Your tools: {', '.join(self.tools) or 'none'}"
+        )
+        raise ToolError(f"There is no tool named {name!r}. {advice}.")

@@ -1,0 +1,17 @@
+"""How many heavy processes of each kind a worker runs at once, so that a burst does not swamp its machine."""
+
+import asyncio
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from django.conf import settings
+
+Kind = Literal["commands", "browsers", "ocr", "readers"]
+
+_places: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
+
+
+def place_among(kind: Kind) -> asyncio.Semaphore:
+    """For `async with`."""
+    places = _places.setdefault(asyncio.get_running_loop(), {})
+    return places.setdefault(kind, asyncio.Semaphore(settings.AT_ONCE[kind]))

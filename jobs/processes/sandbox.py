@@ -1,0 +1,138 @@
+"""Bubblewrap: a command sees the system's programs and its workspace, and nothing of the server's."""
+
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import psutil
+from django.conf import settings
+
+from jobs.outcomes import Failed
+from jobs.workspace import MOUNT_POINT, Workspace
+
+SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
+SYSTEM_SETTINGS = [
+    "alternatives",
+    "fonts",
+    "ld.so.cache",
+    "localtime",
+    "mime.types",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+]
+NETWORK_SETTINGS = ["hosts", "nsswitch.conf", "pki/ca-trust", "pki/tls/certs", "resolv.conf", "services"]
+VARIABLES = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
+SCRATCH_BYTES = 500_000_000
+MAX_OUTPUT_BYTES = 200_000_000
+LOGS = "/logs"
+
+HOW_TO_GET_ONE = (
+    "Install bubblewrap 0.8 or later on the workers, and allow unprivileged user namespaces. "
+    "docs/security.md says how. NIGHTCREW_SANDBOX=none runs commands unconfined, for those who may."
+)
+
+
+def isolation(network: bool = False) -> list[str]:
+    """The start of a command line. More mounts may follow it."""
+    flags = "--unshare-all --unshare-user --disable-userns --cap-drop ALL --new-session --die-with-parent"
+    line = [shutil.which("bwrap") or "bwrap", *flags.split(), "--uid", "1000", "--gid", "1000"]
+    line += ["--hostname", "sandbox", *(["--share-net"] if network else [])]
+    line += ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]
+    for folder in ("/tmp", "/dev/shm"):
+        line += ["--size", str(SCRATCH_BYTES), "--tmpfs", folder]
+    for path in SYSTEM + [f"/etc/{name}" for name in SYSTEM_SETTINGS + (NETWORK_SETTINGS if network else [])]:
+        line += ["--ro-bind-try", path, path]
+    for folder in _own_folders_among_the_systems():
+        line += ["--tmpfs", folder, "--remount-ro", folder]
+    return [*line, "--remount-ro", "/dev"]
+
+
+def _own_folders_among_the_systems() -> Iterator[str]:
+    """Such as /usr/src/app, where a `.env` may lie."""
+    own = {settings.HOME, Path.cwd(), Path.home().resolve()}
+    for folder in own:
+        is_programs = folder.name in ("bin", "sbin", "lib", "local")
+        if (
+            folder.is_dir()
+            and Path("/usr") in folder.parents
+            and not (is_programs or own & set(folder.parents))
+        ):
+            yield str(folder)
+
+
+@cache
+def require_sandbox() -> None:
+    """Only success is remembered, so that installing it takes no restart."""
+    try:
+        line = [*isolation(), "prlimit", "--core=0", "true"]
+        tried = subprocess.run(line, capture_output=True, text=True, timeout=30, env=VARIABLES)
+        problem = tried.returncode and (tried.stderr.strip() or f"it exited with {tried.returncode}")
+    except (OSError, subprocess.TimeoutExpired):
+        problem = "bubblewrap is not installed, or does not start"
+    if problem:
+        raise Failed(
+            "not_configured", f"There is no sandbox to run commands in ({problem}). {HOW_TO_GET_ONE}"
+        )
+
+
+@dataclass
+class Sandbox:
+    workspace: Workspace
+    logs: Sequence[Path] = ()
+    network: bool = False
+    size_before: int = 0
+
+    def prepare(self) -> None:
+        if settings.SANDBOX != "none":
+            require_sandbox()
+        self.workspace.made()
+        self.size_before = self.workspace.size()
+
+    def command_line(self) -> list[str]:
+        """A shell that reads its script from standard input."""
+        shell = [shutil.which("bash", path=VARIABLES["PATH"]) or "sh", "-c", 'eval "$(cat)"']
+        if settings.SANDBOX == "none":
+            return shell
+        line = [*isolation(self.network), "--bind", str(self.workspace.root), MOUNT_POINT, "--dir", LOGS]
+        for log in self.logs:
+            line += ["--ro-bind-try", str(log), f"{LOGS}/{log.name}"]
+        limits = {
+            "nproc": settings.SANDBOX_PROCESSES,
+            "data": settings.SANDBOX_MEMORY_BYTES,
+            "fsize": settings.WORKSPACE_BYTES,
+            "core": 0,
+        }
+        line += ["--remount-ro", "/", "--chdir", MOUNT_POINT, "nice", "prlimit"]
+        return [*line, *(f"--{name}={most}" for name, most in limits.items()), *shell]
+
+    def excess(self, pid: int, output_bytes: int) -> str:
+        """What the whole tree has too much of. The kernel's limits are for one process, and spare root."""
+        tree, memory = [], 0
+        with suppress(psutil.Error):
+            tree = psutil.Process(pid).children(recursive=True)
+        if len(tree) > settings.SANDBOX_PROCESSES:
+            return f"more than {settings.SANDBOX_PROCESSES} processes"
+        for process in tree:
+            with suppress(psutil.Error):
+                memory += process.memory_info().rss
+        if memory > settings.SANDBOX_MEMORY_BYTES:
+            return f"more than {settings.SANDBOX_MEMORY_BYTES / 10**6:g} MB of memory"
+        return (
+            f"more than {MAX_OUTPUT_BYTES // 10**6} MB of output" if output_bytes > MAX_OUTPUT_BYTES else ""
+        )
+
+    def overflow(self) -> str:
+        """A workspace that was too full already can still be cleared out."""
+        is_over = self.workspace.size() > max(settings.WORKSPACE_BYTES, self.size_before)
+        return f"more than {settings.WORKSPACE_BYTES / 10**6:g} MB in the workspace" if is_over else ""
+
+
+def script_for(command: str, variables: Mapping[str, str]) -> str:
+    """Variables are set inside, where one such as LD_PRELOAD cannot reach the programs that confine."""
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    return f"{exports}eval {shlex.quote(command)} 2>&1"

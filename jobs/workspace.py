@@ -1,0 +1,218 @@
+"""A folder that agents and their commands share. No path or link leads out of it.
+
+A command may swap a folder for a link at any moment, so files are reached from the root one step at a time,
+by descriptor, and never by a path that the system would follow.
+"""
+
+import errno
+import io
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from django.conf import settings
+
+MOUNT_POINT = "/workspace"  # where the sandbox shows it
+MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read whole
+MAX_DEPTH = 100
+BLOCK = 4096  # each entry counts as at least this, which also limits their number
+FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class FileError(Exception):
+    """Its message names the file as it was given, and no path of the server's."""
+
+
+class NoSuchFile(FileError):
+    pass
+
+
+class TooLarge(FileError):
+    pass
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    size: int
+    modified_at: datetime
+
+
+@dataclass(frozen=True)
+class Workspace:
+    id: uuid.UUID
+
+    @property
+    def root(self) -> Path:
+        return settings.HOME / "workspaces" / str(self.id)
+
+    def made(self) -> Path:
+        self.root.mkdir(parents=True, exist_ok=True)
+        return self.root
+
+    def open(self, path: str) -> BinaryIO:
+        with self._parent_of(path) as (folder, name):
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise FileError(f"{path} is a folder, or the like, and not a file.")
+        return os.fdopen(descriptor, "rb")
+
+    def read(self, path: str) -> bytes:
+        with self.open(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_FILE_BYTES:
+                raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+            return file.read(size)
+
+    def write(self, path: str, content: bytes | Readable) -> bool:
+        """All or nothing. Return whether the file is new."""
+        draft = f".{uuid.uuid4().hex}.draft"
+        with self._parent_of(path, make=True) as (folder, name):
+            old = _stat(name, folder)
+            room = settings.WORKSPACE_BYTES - self.size() + (_weight(old) if old else 0)
+            try:
+                with os.fdopen(
+                    os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb"
+                ) as file:
+                    _copy(io.BytesIO(content) if isinstance(content, bytes) else content, file, path, room)
+                    if old:
+                        os.fchmod(file.fileno(), old.st_mode & 0o777)
+                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft, dir_fd=folder)
+        return old is None
+
+    def remove(self, path: str) -> None:
+        """A file, a link, or a folder with all that it holds."""
+        with self._parent_of(path, follow=False) as (folder, name):
+            if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+                shutil.rmtree(name, dir_fd=folder)
+            else:
+                os.unlink(name, dir_fd=folder)
+
+    def files(self) -> list[Entry]:
+        found = [
+            Entry(os.fsencode(path).decode(errors="replace"), facts.st_size, _modified(facts))
+            for path, facts in self._walk()
+            if stat.S_ISREG(facts.st_mode)
+        ]
+        return sorted(found, key=lambda entry: entry.path)
+
+    def size(self) -> int:
+        return sum(_weight(facts) for _, facts in self._walk())
+
+    def copy_to(self, other: "Workspace") -> None:
+        for entry in self.files():
+            with suppress(FileError), self.open(entry.path) as source:
+                target = other.root / entry.path
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+                target.chmod(os.fstat(source.fileno()).st_mode & 0o777)
+
+    def delete(self) -> None:
+        """Commands leave read-only folders behind, which have to be opened up first."""
+        for path, facts in self._walk():
+            if stat.S_ISDIR(facts.st_mode):
+                with suppress(OSError, NotImplementedError):
+                    os.chmod(self.root / path, 0o700, follow_symlinks=False)  # noqa: PTH101
+        with suppress(RecursionError):
+            shutil.rmtree(self.root, ignore_errors=True)
+
+    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        return _entries(str(self.root), None, "")
+
+    @contextmanager
+    def _parent_of(self, path: str, make: bool = False, follow: bool = True) -> Iterator[tuple[int, str]]:
+        try:
+            *steps, name = self._resolve(path, follow)
+            folder = os.open(self.made() if make else self.root, FOLDER & ~os.O_NOFOLLOW)
+            try:
+                for step in steps:
+                    if make:
+                        with suppress(FileExistsError):
+                            os.mkdir(step, dir_fd=folder)
+                    folder, outer = os.open(step, FOLDER, dir_fd=folder), folder
+                    os.close(outer)
+                yield folder, name
+            finally:
+                os.close(folder)
+        except FileNotFoundError:
+            raise NoSuchFile(f"There is no file {path} in the workspace.") from None
+        except OSError as error:
+            raise FileError(
+                f"{path}: {'It is a link' if error.errno == errno.ELOOP else error.strerror}."
+            ) from None
+
+    def _resolve(self, path: str, follow: bool) -> list[str]:
+        """The steps from the root. Links that stay inside are followed here, and nowhere later."""
+        root = os.path.realpath(self.root)
+        asked = os.path.join(root, path.removeprefix(f"{MOUNT_POINT}/"))  # noqa: PTH118
+        folder, name = os.path.split(asked.rstrip("/"))
+        if "\0" in path or (not follow and name in (".", "..")):
+            raise FileError(f"{path!r} is not the name of a file.")
+        real = os.path.realpath(asked) if follow else f"{os.path.realpath(folder)}/{name}"
+        if real == root:
+            raise FileError("Give the path of a file in the workspace.")
+        if not real.startswith(f"{root}/"):
+            raise FileError(f"{path} leads out of the workspace.")
+        steps = real.removeprefix(f"{root}/").split("/")
+        if len(steps) > MAX_DEPTH:
+            raise FileError(f"A path may be {MAX_DEPTH} folders deep at most.")
+        return steps
+
+
+def _entries(name: str, parent: int | None, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+    try:
+        folder = os.open(name, FOLDER, dir_fd=parent)
+    except OSError:
+        return
+    try:
+        for child in os.listdir(folder):  # noqa: PTH208
+            if facts := _stat(child, folder):
+                yield prefix + child, facts
+                if stat.S_ISDIR(facts.st_mode) and prefix.count("/") < MAX_DEPTH:
+                    yield from _entries(child, folder, f"{prefix}{child}/")
+    finally:
+        os.close(folder)
+
+
+def _stat(name: str, folder: int) -> os.stat_result | None:
+    try:
+        return os.lstat(name, dir_fd=folder)
+    except (FileNotFoundError, PermissionError):
+        return None
+
+
+def _weight(facts: os.stat_result) -> int:
+    return max(facts.st_size, BLOCK)
+
+
+def _modified(facts: os.stat_result) -> datetime:
+    return datetime.fromtimestamp(min(max(facts.st_mtime, 0), 2**33), UTC)
+
+
+def _copy(source: Readable, target: BinaryIO, path: str, room: int) -> None:
+    while chunk := source.read(1 << 20):
+        target.write(chunk)
+        if target.tell() > MAX_FILE_BYTES:
+            raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        if target.tell() > room:
+            break
+    if max(target.tell(), BLOCK) > room:
+        raise TooLarge(f"{path} does not fit: a workspace holds {settings.WORKSPACE_BYTES / 10**6:g} MB.")
+    target.flush()
+    os.fsync(target.fileno())

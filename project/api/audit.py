@@ -1,0 +1,57 @@
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from rest_framework import mixins, serializers, viewsets
+
+from agents.models import AuditedCall
+from jobs.rights import EFFECTS, within_reach
+from project.api.authentication import user_of
+from project.api.pagination import NewestFirst
+
+
+class CallSerializer(serializers.ModelSerializer[AuditedCall]):
+    run = serializers.UUIDField(source="run_id")
+    principal = serializers.CharField(source="run.principal")
+    tool = serializers.CharField(source="data.tool")
+    effect = serializers.ChoiceField(EFFECTS, source="data.effect", allow_null=True)
+    arguments = serializers.JSONField(source="data.arguments", allow_null=True)
+    outcome = serializers.CharField()
+    error = serializers.CharField(source="result.error", allow_null=True)
+    approved_by = serializers.CharField(source="approval.by", allow_null=True)
+
+    class Meta:
+        model = AuditedCall
+        fields = [
+            "id",
+            "at",
+            "run",
+            "principal",
+            "tool",
+            "effect",
+            "arguments",
+            "outcome",
+            "error",
+            "approved_by",
+        ]
+
+
+class CallFilter(filters.FilterSet):
+    principal = filters.CharFilter("run__principal__username")
+    tool = filters.CharFilter("data__tool")
+    effect = filters.ChoiceFilter("data__effect", choices=[(each, each) for each in EFFECTS])
+    run = filters.UUIDFilter()
+
+
+class ById(NewestFirst):
+    ordering = "-id"
+
+
+class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditedCall]):
+    """Every tool call, refused ones too."""
+
+    queryset = AuditedCall.objects.none()
+    serializer_class = CallSerializer
+    filterset_class = CallFilter
+    pagination_class = ById
+
+    def get_queryset(self) -> QuerySet[AuditedCall]:
+        return AuditedCall.objects.filter(within_reach(user_of(self.request), "run__principal"))

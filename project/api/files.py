@@ -1,0 +1,118 @@
+"""A workspace's files, by way of its conversation, its run or its task."""
+
+import asyncio
+import mimetypes
+import os
+from collections.abc import AsyncIterator
+from typing import Any, BinaryIO
+from urllib.parse import urlencode
+
+from django.core.exceptions import ValidationError
+from django.http import HttpResponseBase, StreamingHttpResponse
+from django.urls import URLPattern, re_path
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.workspace import Workspace
+from project.api.pagination import NewestFirst
+
+# An agent wrote it, so it gets an origin of its own, with no login, no network and no forms.
+POLICY = (
+    "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob: data:; "
+    "style-src 'unsafe-inline' data:; img-src data: blob:; font-src data:; media-src data: blob:; "
+    "form-action 'none'; base-uri 'none'"
+)
+BYTES = {"application/octet-stream": bytes}
+
+
+class FileSerializer(serializers.Serializer[Any]):
+    path = serializers.CharField()
+    size = serializers.IntegerField()
+    modified_at = serializers.DateTimeField()
+
+
+FILE_PAGE = inline_serializer(
+    "FilePage", {"results": FileSerializer(many=True), "next": serializers.URLField(allow_null=True)}
+)
+
+
+class AcceptAnything(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class FilesMixin:
+    """For a view set whose things have a workspace."""
+
+    lookup_field: str
+
+    def workspace(self) -> Workspace:
+        raise NotImplementedError
+
+    @classmethod
+    def file_routes(cls: Any, prefix: str) -> list[URLPattern]:
+        """The router would end a file's path with a slash."""
+        base = f"^{prefix}/(?P<{cls.lookup_field}>[^/]+)/files/"
+        actions = {"get": "download", "put": "upload", "delete": "delete_file"}
+        options = {
+            "content_negotiation_class": AcceptAnything,
+            "http_method_names": [*actions, "head", "options"],
+        }
+        return [
+            re_path(f"{base}$", cls.as_view({"get": "list_files"}, detail=True)),
+            re_path(f"{base}(?P<path>.+)$", cls.as_view(actions, detail=True, **options)),
+        ]
+
+    @extend_schema(
+        responses=FILE_PAGE, parameters=[OpenApiParameter("cursor"), OpenApiParameter("limit", int)]
+    )
+    def list_files(self, request: Request, **_: str) -> Response:
+        limit, after = NewestFirst().get_page_size(request), request.query_params.get("cursor", "")
+        files = [each for each in self.workspace().files() if each.path > after]
+        query = (
+            urlencode(request.query_params.dict() | {"cursor": files[limit - 1].path})
+            if files[limit:]
+            else ""
+        )
+        following = request.build_absolute_uri(f"?{query}") if query else None
+        return Response({"results": FileSerializer(files[:limit], many=True).data, "next": following})
+
+    @extend_schema(responses={(200, "*/*"): bytes})
+    def download(self, request: Request, path: str, **_: str) -> HttpResponseBase:
+        return serve(self.workspace().open(path), path)
+
+    @extend_schema(request=BYTES, responses={200: None, 201: None})
+    def upload(self, request: Request, path: str, **_: str) -> Response:
+        if request.content_type.startswith("multipart/"):
+            raise ValidationError("Send the file's bytes as the body, not in a form.")
+        return Response(status=201 if self.workspace().write(path, request._request) else 200)
+
+    @extend_schema(responses={204: None})
+    def delete_file(self, request: Request, path: str, **_: str) -> Response:
+        self.workspace().remove(path)
+        return Response(status=204)
+
+
+def serve(file: BinaryIO, name: str) -> HttpResponseBase:
+    kind, packing = mimetypes.guess_type(name)
+    kind = kind if kind and not packing else "application/octet-stream"
+    size = os.fstat(file.fileno()).st_size
+    headers = {
+        "Content-Type": f"{kind}; charset=utf-8" if kind.startswith("text/") else kind,
+        "Content-Length": str(size),
+        "Content-Security-Policy": POLICY,
+        "X-Content-Type-Options": "nosniff",
+        "X-Frame-Options": "SAMEORIGIN",
+        "Cache-Control": "private, no-cache",
+    }
+    return StreamingHttpResponse(_chunks(file, size), headers=headers)
+
+
+async def _chunks(file: BinaryIO, left: int) -> AsyncIterator[bytes]:
+    with file:
+        while left and (chunk := await asyncio.to_thread(file.read, min(left, 1 << 18))):
+            left -= len(chunk)
+            yield chunk

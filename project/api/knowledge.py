@@ -1,0 +1,56 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.knowledge.skill_files import read_skill
+from agents.models import Rule, Skill
+from project.api.agents import names
+from project.api.parsing import Strict
+from project.api.shareable import ShareableSerializer, ShareableViewSet
+
+
+class SkillSerializer(ShareableSerializer[Skill]):
+    tools = names()
+
+    class Meta:
+        model = Skill
+        fields = ["name", "owner", "shared", "description", "text", "tools", "metadata", "created_at"]
+
+
+class ImportSerializer(Strict):
+    shared = serializers.BooleanField(default=False)
+    owner = serializers.CharField(required=False)
+
+
+class SkillViewSet(ShareableViewSet[Skill]):
+    queryset = Skill.objects.all()
+    serializer_class = SkillSerializer
+
+    @extend_schema(
+        request={"text/markdown": bytes},
+        parameters=[ImportSerializer],
+        responses={200: SkillSerializer, 201: SkillSerializer},
+    )
+    def import_file(self, request: Request) -> Response:
+        """Make a skill from a SKILL.md, or replace the one of its name."""
+        shared, fields = (
+            ImportSerializer.read(request.query_params.dict())["shared"],
+            read_skill(request.body),
+        )
+        old = Skill.objects.filter(owner=None if shared else self.owner, name=str(fields["name"])).first()
+        serializer = SkillSerializer(old, fields | {"shared": shared})
+        serializer.is_valid(raise_exception=True)
+        self.perform_create(serializer)
+        return Response(serializer.data, status=200 if old else 201)
+
+
+class RuleSerializer(ShareableSerializer[Rule]):
+    class Meta:
+        model = Rule
+        fields = ["name", "owner", "shared", "when", "text", "created_at"]
+
+
+class RuleViewSet(ShareableViewSet[Rule]):
+    queryset = Rule.objects.all()
+    serializer_class = RuleSerializer

@@ -1,0 +1,84 @@
+"""`@route_tool`: a DRF route as a tool. It goes through the route's own view, as the run's principal."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from django.contrib.auth.models import User
+from django.urls import NoReverseMatch, get_resolver, resolve, reverse
+from pydantic_core import to_jsonable_python
+
+from agents.tools.registry import Call, ToolError, tool
+from jobs.worker.database import query
+
+F = TypeVar("F", bound=Callable[..., Mapping[str, Any] | None])
+
+
+def route_tool(method: str, route: str, *, fields: Sequence[str] = (), **options: Any) -> Callable[[F], F]:
+    """Register `def name(call, argument: type, ...)` as a request to the route of this name.
+
+    Arguments that are named as in the route's path go there. The function returns the query or the body,
+    or None for the other arguments as they are. `fields` picks from the answer. The rest is as for `@tool`.
+    """
+
+    def register(function: F) -> F:
+        def send(call: Call, arguments: dict[str, Any]) -> Any:
+            routes: Any = get_resolver().reverse_dict
+            _, in_path = routes[route][0][0]
+            data = function(call, **arguments)
+            if data is None:
+                data = {name: value for name, value in arguments.items() if name not in in_path}
+            answer = request(call, method, route, data, **{name: arguments[name] for name in in_path})
+            return _picked(answer, fields)
+
+        @functools.wraps(function)
+        async def run(call: Call, **arguments: Any) -> Any:
+            return await (query if method == "GET" else call.attempt.write)(send, call, arguments)
+
+        tool(**options)(run)
+        return function
+
+    return register
+
+
+def request(
+    call: Call, method: str, route: str, data: Mapping[str, Any] | None = None, /, **in_path: Any
+) -> Any:
+    """The answer's JSON or text. `request.auth` is the run, so a view can tell an agent from a person."""
+    from rest_framework.test import APIRequestFactory, force_authenticate  # slow to import
+
+    try:
+        path = reverse(route, kwargs=in_path)
+    except NoReverseMatch:
+        raise ToolError(f"Not found: {', '.join(map(str, in_path.values()))}.") from None
+    given = {name: value for name, value in to_jsonable_python(data or {}).items() if value is not None}
+    factory = APIRequestFactory(SERVER_NAME="localhost")
+    asked = (
+        factory.get(path, given)
+        if method == "GET"
+        else factory.generic(method, path, json.dumps(given), "application/json")
+    )
+    force_authenticate(asked, User.objects.get(pk=call.attempt.run.principal_id), call.attempt.run)  # type: ignore[arg-type]
+    view = resolve(unquote(path))
+    response = view.func(asked, *view.args, **view.kwargs)
+    content = response.render().content if hasattr(response, "render") else response.content
+    answer = (
+        json.loads(content)
+        if content and "json" in response["Content-Type"]
+        else content.decode(errors="replace")
+    )
+    if response.status_code >= 400:
+        raise ToolError(str(answer.get("detail", answer) if isinstance(answer, dict) else answer))
+    return answer
+
+
+def _picked(answer: Any, fields: Sequence[str]) -> Any:
+    if isinstance(answer, dict) and answer.keys() == {"results", "next"}:
+        rows = [_picked(row, fields) for row in answer["results"]]
+        cursor = parse_qs(urlsplit(answer["next"] or "").query).get("cursor")
+        return {"results": rows, "cursor": cursor[0]} if cursor else rows
+    if isinstance(answer, dict) and fields:
+        return {name: answer[name] for name in fields}
+    return "Done." if answer == "" else answer
