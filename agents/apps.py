@@ -10,6 +10,7 @@ from django.db.models.signals import post_migrate
 # Importing these registers their jobs, tools and receivers.
 PARTS = [
     "agents.agent_job",
+    "agents.subagents.delegate",
     "agents.subagents.research",
     "agents.clis.job",
     "agents.tools.web",

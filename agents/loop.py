@@ -13,6 +13,7 @@ from agents.outcomes.goals import goal_of
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
+from agents.steer import steer_with_delegates
 from agents.tools.calls import open_calls
 from agents.tools.running import run_calls
 from jobs import budgets
@@ -60,6 +61,8 @@ def _begin_step(window: Window) -> list[Message]:
     window.goal = goal_of(window.run)
     window.knowledge = loaded_text(window.conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
+    if any(call["tool"] == "delegate" for call in window.last_reply_calls):
+        steer_with_delegates(window.run, window.conversation)
     return inbox.take_in(window.conversation, window.run)
 
 

@@ -20,6 +20,7 @@ from jobs.rights import may_act_as
 from jobs.starting import run_now, start
 
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
+CONVERSING = ("agent", "research", "demo", "visual", "pdf")
 
 
 def say(
@@ -38,12 +39,10 @@ def say(
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
         message = Message(role=Message.Role.USER, text=text, **fields)
-        for question in Question.objects.open().filter(run=turn):
-            questions.answer(question, message.speaker or str(conversation.owner), text)
         if goal:
             set_for(turn, goal)
         Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
-        inbox.hand_to(turn, conversation, [message])
+        _tell(turn, conversation, message)
         return message
 
 
@@ -74,13 +73,35 @@ def send_out(
         return run
 
 
+def follow_up(run: Run, text: str, **fields: str) -> None:
+    """A message for a run that is under way, which it reads between two steps."""
+    if run.kind not in CONVERSING:
+        raise Refused(f"A {run.kind} job reads no messages.")
+    with locked(run.guard):
+        if not Run.objects.live().filter(pk=run.pk, stop__isnull=True).exists():
+            raise Refused("The run has ended, or is stopping.")
+        assignment, _ = Assignment.objects.get_or_create(run=run)
+        if assignment.speaks_in:
+            _tell(run, assignment.speaks_in, Message(role=Message.Role.USER, text=text, **fields))
+        else:
+            assignment.follow_ups.append({"text": text, **fields})
+            assignment.save()
+
+
+def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
+    for question in Question.objects.open().filter(run=turn):
+        questions.answer(question, message.speaker or str(conversation.owner), message.text)
+    inbox.hand_to(turn, conversation, [message])
+
+
 def open_conversation(run: Run, prompt: str, agent: Agent | None = None) -> Conversation:
     """The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
     assignment, _ = Assignment.objects.get_or_create(run=run)
     if assignment.speaks_in is None:
         assignment.speaks_in = _conversation_for(run, agent)
         assignment.save()
-        assignment.speaks_in.messages.create(role=Message.Role.USER, text=briefing(run, prompt), run=run)
+        for fields in [{"text": briefing(run, prompt)}, *assignment.follow_ups]:
+            assignment.speaks_in.messages.create(role=Message.Role.USER, run=run, **fields)
     return assignment.speaks_in
 
 

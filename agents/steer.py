@@ -1,6 +1,7 @@
 """What the end of a run means for conversations: a job steers one, and a turn leaves one in order."""
 
 import json
+from itertools import groupby
 from typing import Any
 
 from django.dispatch import receiver
@@ -8,6 +9,7 @@ from django.dispatch import receiver
 from agents import inbox
 from agents.models import Assignment, Conversation, Message
 from agents.prompts import render
+from agents.tools.record import record_of_calls
 from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
@@ -29,8 +31,40 @@ def tell_conversations(run: Run, **_: Any) -> None:
     assignment = Assignment.objects.select_related("speaks_in", "steers").filter(run=run).first()
     if assignment and assignment.speaks_in:
         _pass_on_inbox(run, assignment.speaks_in)
-    if assignment and assignment.steers and not (assignment.awaited and _wakes_its_caller(run)):
+        if run.status != Run.Status.SUCCEEDED:  # it may have ended amid the calls of a reply
+            steer_with_delegates(run, assignment.speaks_in)
+    if not (assignment and assignment.steers):
+        return
+    if assignment.batch is not None and run.parent:
+        steer_with_delegates(run.parent, assignment.steers)
+    elif not (assignment.awaited and _wakes_its_caller(run)):
         inbox.deliver(assignment.steers, [_steer_of(run)], cause=run)
+
+
+def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
+    """Those of one reply steer together, once all have been sent and all have ended."""
+    unheard = parent.children.filter(assignment__batch__isnull=False, steer=None).select_related("assignment")
+    for position, group in groupby(unheard.order_by("created_at"), lambda each: each.assignment.batch):
+        batch = list(group)
+        if all(each.ended for each in batch) and (parent.ended or _is_answered(conversation, position)):
+            steers = [_steer_of(each) for each in batch]
+            is_stopped = any(each.quiet for each in steers) or _was_cut_off(parent)
+            for steer in steers:
+                steer.quiet = is_stopped
+            inbox.deliver(
+                conversation, steers, cause=max(batch, key=lambda each: each.finished_at or each.created_at)
+            )
+
+
+def _is_answered(conversation: Conversation, position: int | None) -> bool:
+    reply = conversation.messages.get(position=position)
+    return conversation.messages.filter(position=(position or 0) + len(reply.calls)).exists()
+
+
+def _was_cut_off(parent: Run) -> bool:
+    """Aborted, and no delegate has been at work since. One that has, after an interruption, is news."""
+    later = parent.children.filter(finished_at__gt=parent.finished_at or parent.created_at)
+    return parent.status == Run.Status.ABORTED and not later.exists()
 
 
 def _wakes_its_caller(run: Run) -> bool:
@@ -60,6 +94,8 @@ def _steer_of(run: Run) -> Message:
     # A conversation that did not start the job has yet to hear what it was about.
     asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
     parts = {"input": asked, "error": run.error, "result": _without_files(run.result)}
+    if run.kind == "agent" and run.parent_id:
+        parts["result"] = (run.result or {}) | {"tool_calls": record_of_calls(run)}
     outcome = _json({name: part for name, part in parts.items() if part})
     return Message(
         role=Message.Role.STEER,

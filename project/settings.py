@@ -46,11 +46,12 @@ DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_DAILY_{unit.upper()}") for unit in 
 USER_DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_USER_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
 RECORD_TRAFFIC = env.flag("NIGHTCREW_RECORD_TRAFFIC")
 
-SEARCH = env.text("NIGHTCREW_SEARCH").lower()
+SEARCH = env.choice("NIGHTCREW_SEARCH", "", "searxng", "brave", "tavily")
 SEARCH_URL = env.url("NIGHTCREW_SEARCH_URL", "http", "https")
 SEARCH_KEY = env.key("NIGHTCREW_SEARCH_KEY")
-if SEARCH and not (SEARCH == "searxng" and SEARCH_URL):
-    raise ImproperlyConfigured("NIGHTCREW_SEARCH must be searxng, with its address in NIGHTCREW_SEARCH_URL.")
+if SEARCH and not (SEARCH_URL if SEARCH == "searxng" else SEARCH_KEY):
+    _needed = "URL" if SEARCH == "searxng" else "KEY"
+    raise ImproperlyConfigured(f"NIGHTCREW_SEARCH={SEARCH} needs NIGHTCREW_SEARCH_{_needed}.")
 PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
 CLI_ARGS = env.items("NIGHTCREW_CLI_ARGS")
 

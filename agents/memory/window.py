@@ -11,7 +11,7 @@ from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
 from agents.models import Conversation, Message
 from agents.outcomes.goals import Goal
 from agents.prompts import render
-from agents.providers.types import Request
+from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
 from jobs.outcomes import Failed, Wait
 from jobs.text import head_and_tail
@@ -43,6 +43,10 @@ class Window:
     @property
     def last(self) -> Message:
         return self.messages[-1]
+
+    @property
+    def last_reply_calls(self) -> list[ToolCall]:
+        return next((each.calls for each in reversed(self.messages) if not each.answers), [])
 
     @property
     def covered_to(self) -> int:

@@ -84,6 +84,31 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SearchProvider",
+            fields=[
+                ("id", models.IntegerField(default=1, editable=False, primary_key=True, serialize=False)),
+                (
+                    "name",
+                    models.CharField(
+                        choices=[("searxng", "SearXNG"), ("brave", "Brave"), ("tavily", "Tavily")],
+                        max_length=10,
+                        verbose_name="provider",
+                    ),
+                ),
+                (
+                    "url",
+                    models.CharField(
+                        blank=True,
+                        help_text="Only SearXNG needs one.",
+                        max_length=500,
+                        validators=[agents.models.connection.validate_base_url],
+                        verbose_name="URL",
+                    ),
+                ),
+                ("sealed_key", models.TextField(default="", editable=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="AuditedCall",
             fields=[],
             options={
@@ -337,6 +362,16 @@ class Migration(migrations.Migration):
                         default=False,
                         help_text="Its parent's call waits for it, so its outcome is a result and not a steer.",
                     ),
+                ),
+                (
+                    "batch",
+                    models.IntegerField(
+                        help_text="For a delegate, the position of the reply that sent it.", null=True
+                    ),
+                ),
+                (
+                    "follow_ups",
+                    models.JSONField(default=list, help_text="What it has been told before it began."),
                 ),
                 ("goal", models.JSONField(help_text="One that has been set since the run began.", null=True)),
                 (

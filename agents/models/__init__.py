@@ -5,6 +5,7 @@ from agents.models.connection import Connection
 from agents.models.conversation import Assignment, Conversation, Message
 from agents.models.knowledge import Rule, Skill
 from agents.models.question import Question
+from agents.models.search import SearchProvider
 from agents.models.summary import Summary
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Question",
     "RoleModel",
     "Rule",
+    "SearchProvider",
     "Skill",
     "Summary",
 ]

@@ -171,6 +171,10 @@ class Assignment(models.Model):
     awaited = models.BooleanField(
         default=False, help_text="Its parent's call waits for it, so its outcome is a result and not a steer."
     )
+    batch = models.IntegerField(
+        null=True, help_text="For a delegate, the position of the reply that sent it."
+    )
+    follow_ups = models.JSONField(default=list, help_text="What it has been told before it began.")
     goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
 
     def __str__(self) -> str:

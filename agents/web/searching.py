@@ -1,16 +1,25 @@
-"""Web search through the operator's SearXNG, which may well be on a private host."""
+"""Web search through the operator's provider, which may well be on a private host."""
 
+import html
 import json
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 import aiohttp
 from django.conf import settings
 
+from agents.models import SearchProvider
 from agents.tools.registry import ToolError
 from jobs.fetching import read_capped
+from jobs.worker import database
 
 MAX_HITS = 8
 SNIPPET_LENGTH = 400
+ROUTES = {
+    "searxng": ("", "/search"),
+    "brave": ("https://api.search.brave.com", "/res/v1/web/search"),
+    "tavily": ("https://api.tavily.com", "/search"),
+}
 
 
 class Hit(NamedTuple):
@@ -19,32 +28,63 @@ class Hit(NamedTuple):
     snippet: str
 
 
+def search_provider() -> SearchProvider | None:
+    stored = SearchProvider.objects.first()
+    if stored or not settings.SEARCH:
+        return stored
+    return SearchProvider(name=settings.SEARCH, url=settings.SEARCH_URL, key=settings.SEARCH_KEY)  # type: ignore[misc]
+
+
 async def search(query: str) -> list[Hit]:
-    if not settings.SEARCH:
+    provider = await database.query(search_provider)
+    if provider is None:
         raise ToolError(
-            "Search is not set up: the operator must set NIGHTCREW_SEARCH=searxng and NIGHTCREW_SEARCH_URL. "
+            "Search is not set up: the operator must set NIGHTCREW_SEARCH, or choose a provider in the admin. "
             "Pages can still be fetched."
         )
     try:
-        results = json.loads(await _ask(query))["results"]
-        return [
-            Hit(each.get("title") or "", each["url"], (each.get("content") or "")[:SNIPPET_LENGTH])
-            for each in results[:MAX_HITS]
-        ]
+        answer = json.loads(await _ask(provider, query))
+        results = answer.get("web", {}).get("results", []) if provider.name == "brave" else answer["results"]
+        return [_hit(each) for each in results if each.get("url")][:MAX_HITS]
     except aiohttp.ClientError as error:
-        raise ToolError(f"Cannot reach SearXNG ({type(error).__name__}).") from None
+        raise ToolError(f"Cannot reach {provider} ({type(error).__name__}).") from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise ToolError("NIGHTCREW_SEARCH_URL did not answer with SearXNG's JSON.") from None
+        raise ToolError(f"The search address did not answer with {provider}'s JSON.") from None
 
 
-async def _ask(query: str) -> bytes:
-    url = settings.SEARCH_URL.rstrip("/").removesuffix("/search") + "/search"
-    headers = {"Authorization": f"Bearer {settings.SEARCH_KEY}"} if settings.SEARCH_KEY else {}
-    async with aiohttp.request("GET", url, params={"q": query, "format": "json"}, headers=headers) as answer:
-        if answer.status == 403:
-            raise ToolError(
-                "SearXNG answered HTTP 403. Its settings.yml must list json under search.formats."
-            )
+def _hit(result: dict[str, Any]) -> Hit:
+    snippet = result.get("content") or result.get("description") or ""
+    return Hit(_plain(result.get("title") or ""), result["url"], _plain(snippet)[:SNIPPET_LENGTH])
+
+
+def _plain(text: str) -> str:
+    return " ".join(html.unescape(re.sub("</?strong>", "", text)).split())
+
+
+async def _ask(provider: SearchProvider, query: str) -> bytes:
+    usual, route = ROUTES[provider.name]
+    url = (provider.url or usual).rstrip("/").removesuffix(route) + route
+    async with aiohttp.request(url=url, allow_redirects=False, **_request(provider, query)) as answer:
         if answer.status != 200:
-            raise ToolError(f"SearXNG answered HTTP {answer.status}.")
+            raise ToolError(f"{provider} answered HTTP {answer.status}.{_advice(provider, answer.status)}")
         return await read_capped(answer)
+
+
+def _request(provider: SearchProvider, query: str) -> dict[str, Any]:
+    bearer = {"Authorization": f"Bearer {provider.key}"} if provider.key else {}
+    if provider.name == "tavily":
+        return {"method": "POST", "headers": bearer, "json": {"query": query, "max_results": MAX_HITS}}
+    if provider.name == "brave":
+        headers = {"X-Subscription-Token": provider.key, "Accept": "application/json"}
+        return {"method": "GET", "headers": headers, "params": {"q": query, "count": MAX_HITS}}
+    return {"method": "GET", "headers": bearer, "params": {"q": query, "format": "json"}}
+
+
+def _advice(provider: SearchProvider, status: int) -> str:
+    if provider.name == "searxng" and status == 403:
+        return " Its settings.yml must list json under search.formats."
+    if status in (429, 432, 433):
+        return " Too many searches have been made: wait, or make fewer at once."
+    if 300 <= status < 400:
+        return " Give the address that it redirects to."
+    return " Its key may be wrong." if status in (401, 403, 422) else ""

@@ -77,6 +77,10 @@ class NewRunSerializer(Strict):
     conversation = serializers.UUIDField(default=None, allow_null=True)
 
 
+class FollowUpSerializer(Strict):
+    text = serializers.CharField()
+
+
 class WaitSerializer(Strict):
     wait = serializers.FloatField(default=0, min_value=0, max_value=60)
 
@@ -154,6 +158,18 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     def retry(self, request: Request, pk: str) -> Response:
         run = self.get_object()
         return accept(request, lambda: RunSerializer(starting.retry(run, user_of(request))).data)
+
+    @extend_schema(request=FollowUpSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
+    @action(detail=True, methods=["post"])
+    def messages(self, request: Request, pk: str) -> Response:
+        """Send a follow-up to an agent or a sub-agent that is under way."""
+        run, text = self.get_object(), FollowUpSerializer.read(request.data)["text"]
+
+        def tell() -> object:
+            starting.follow_up(run, text, speaker=str(request.user), source="api")
+            return RunSerializer(self.get_object()).data
+
+        return accept(request, tell)
 
     @extend_schema(responses=EventSerializer(many=True), filters=False)
     @action(detail=True, renderer_classes=EVENT_RENDERERS)

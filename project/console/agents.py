@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.decorators import display
 
-from agents.models import Agent, Connection, RoleModel
+from agents.models import Agent, Connection, RoleModel, SearchProvider
 from agents.models.connection import validate_key
 from agents.models.shareable import Shareable
 from project.api.authentication import user_of
@@ -43,7 +43,7 @@ class AgentPage(ShareablePage):
     ]
 
 
-class ConnectionForm(SecretForm):
+class KeyForm(SecretForm):
     key = secret_field(
         "API key",
         validators=[validate_key],
@@ -53,7 +53,7 @@ class ConnectionForm(SecretForm):
 
 @admin.register(Connection)
 class ConnectionPage(Page):
-    form = ConnectionForm
+    form = KeyForm
     list_display = ["name", "url", "keyed", "default_model"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
@@ -68,3 +68,12 @@ class ConnectionPage(Page):
 class RolePage(Page):
     list_display = ["role", "model"]
     fields = ["role", *MODEL_FIELDS]
+
+
+@admin.register(SearchProvider)
+class SearchPage(Page):
+    form = KeyForm
+    list_display = ["__str__", "url"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return super().has_add_permission(request) and not SearchProvider.objects.exists()

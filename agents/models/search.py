@@ -1,0 +1,45 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from agents.models.connection import validate_base_url
+from jobs.models.stored import stored_copy
+from jobs.secrets import Sealed
+
+
+class SearchProvider(models.Model):
+    """The installation's web search. It wins over the environment's."""
+
+    class Name(models.TextChoices):
+        SEARXNG = "searxng", "SearXNG"
+        BRAVE = "brave"
+        TAVILY = "tavily"
+
+    id = models.IntegerField(primary_key=True, default=1, editable=False)
+    name = models.CharField("provider", max_length=10, choices=Name)
+    url = models.CharField(
+        "URL", max_length=500, blank=True, validators=[validate_base_url], help_text="Only SearXNG needs one."
+    )
+    sealed_key = models.TextField(editable=False, default="")
+
+    key = Sealed()
+
+    def __str__(self) -> str:
+        return self.get_name_display()
+
+    def save(self, **options: Any) -> None:
+        if not self._keeps_key():
+            self.key = ""
+        super().save(**options)
+
+    def clean(self) -> None:
+        if self.name == self.Name.SEARXNG and not self.url:
+            raise ValidationError({"url": "Give SearXNG's address."})
+        if self.name != self.Name.SEARXNG and not (self.sealed_key and self._keeps_key()):
+            raise ValidationError({"key": "Give the provider's API key."})
+
+    def _keeps_key(self) -> bool:
+        """A key is never sent to an address other than the one that it was entered for."""
+        old = stored_copy(self)
+        return not old or (old.name, old.url) == (self.name, self.url) or old.sealed_key != self.sealed_key

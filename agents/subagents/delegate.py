@@ -1,0 +1,45 @@
+"""Handing a prompt to an agent in a fresh context."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.agent_job import AgentInput
+from agents.models import Agent, Assignment
+from agents.tools.jobs import send, started
+from agents.tools.registry import Call, ToolError, tool
+from jobs.models import Run
+from jobs.schemas import Text
+
+MAX_DEPTH, MAX_AT_ONCE = 3, 8
+
+
+@tool(effect="local", repeatable=True, activity="Delegating")
+async def delegate(
+    call: Call,
+    prompt: Annotated[Text, Field(description="It must stand alone, and say what to report back.")],
+    agent: Annotated[str | None, Field(description="By default, a fresh copy of yourself.")] = None,
+) -> str:
+    """Have an agent do a piece of work in the background. It shares your files, and sees nothing else.
+
+    The answers of those that you send in one reply come together, as messages.
+    """
+    return started(await call.attempt.write(_send, call, prompt, agent))
+
+
+def _send(call: Call, prompt: str, agent: str | None) -> Run:
+    if sent := call.attempt.run.children.filter(key=call.key).first():
+        return sent
+    above = call.toolbox.agent_names(call.principal)
+    if len(above) > MAX_DEPTH:
+        raise ToolError(f"Work can be handed down only {MAX_DEPTH} times. Do this yourself.")
+    out = Run.objects.live().filter(assignment__steers=call.conversation, assignment__batch__isnull=False)
+    if out.count() >= MAX_AT_ONCE:
+        raise ToolError(f"Only {MAX_AT_ONCE} delegates can be out at once. Wait for their answers.")
+    if agent and not Agent.objects.named(agent, call.principal):
+        known = Agent.objects.usable_by(call.principal).order_by("name").values_list("name", flat=True)[:50]
+        raise ToolError(f"No agent is named {agent!r}. Choose from: {', '.join(known)}.")
+    input = AgentInput(agent=agent or above[0], prompt=prompt, within=above)
+    run = send(call, "agent", input)
+    Assignment.objects.filter(run=run).update(batch=int(call.key.partition(".")[0]))
+    return run
