@@ -31,7 +31,7 @@ async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Se
     conversation, rights, own, withheld = await attempt.write(_open, run, input)
     remote, refused, troubles = await tools_of_servers(attempt, rights)
     agent = conversation.agent or Agent()
-    toolbox = Toolbox([*own, *remote], rights.agents, [*withheld, *refused])
+    toolbox = Toolbox([*own, *remote], rights.agents, [*withheld, *refused], " ".join(troubles.values()))
     instructions = render(
         "agent",
         instructions=agent.instructions if input.instructions is None else input.instructions,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from agents.models import Agent
-from agents.tools.registry import TOOLS, Tool, ToolError
+from agents.tools.registry import MCP_PREFIX, TOOLS, Tool, ToolError
 
 SENT_WHOLE = 40
 FINDER = "search_knowledge"
@@ -16,9 +16,14 @@ class Toolbox:
     """`agents` are the run's own and those above it. `withheld` tools are known only so as to refuse them."""
 
     def __init__(
-        self, tools: Iterable[Tool], agents: Sequence[Agent] = (), withheld: Iterable[Tool] = ()
+        self,
+        tools: Iterable[Tool],
+        agents: Sequence[Agent] = (),
+        withheld: Iterable[Tool] = (),
+        trouble: str = "",
     ) -> None:
         self.tools, self.agents = {tool.name: tool for tool in tools}, agents
+        self.trouble = trouble  # with its MCP servers
         self.is_large = len(self.tools) > SENT_WHOLE
         if self.is_large:
             self.tools[FINDER] = replace(TOOLS[FINDER], listed=False)
@@ -45,6 +50,8 @@ class Toolbox:
     def find(self, name: str) -> Tool:
         if name in self.known:
             return self.known[name]
+        if self.trouble and name.startswith(MCP_PREFIX):
+            raise ToolError(f"{name} is not to be had. {self.trouble}")
         advice = (
             f"{FINDER} finds tools" if self.is_large else f"Your tools: {', '.join(self.tools) or 'none'}"
         )

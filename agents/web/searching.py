@@ -39,7 +39,7 @@ async def search(query: str) -> list[Hit]:
     provider = await database.query(search_provider)
     if provider is None:
         raise ToolError(
-            "Search is not set up: the operator must set NIGHTCREW_SEARCH, or choose a provider in the admin. "
+            "Search is not set up: the operator must set NIGHTCREW_SEARCH, or choose it in the admin. "
             "Pages can still be fetched."
         )
     try:

@@ -39,7 +39,7 @@ def test_a_huge_result_is_cut_and_left_whole_in_the_workspace(stack, api, model)
     )
     (result,) = api.texts(run["conversation"], "tool")
     assert ("\nHEADx" in result, result[-4:], len(result) < 31_000) == (True, "TAIL", True)
-    workspace = stack.folder / "home/workspaces" / run["conversation"]
+    workspace = stack.folder / "home/workspaces" / run["id"]
     assert (workspace / re.search(r"results/\w+\.txt", result)[0]).stat().st_size == 1_000_008
     api.send("DELETE", f"conversations/{run['conversation']}/")
     assert not workspace.exists()

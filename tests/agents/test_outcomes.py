@@ -51,16 +51,9 @@ def test_a_goal_keeps_a_run_going_until_its_check_passes_or_its_rounds_are_up(ap
     assert "The check exited with 1.\n1" in steps[1].requests[0].texts("user")[-2]
 
 
-def test_a_check_needs_the_right_to_run_on_the_host(stack):
-    user, goal = stack.user("goal-setter"), {"text": "g", "check": "true"}
-    assert (
-        user.http.post("runs/", json={"kind": "agent", "input": {"prompt": "p", "goal": goal}}).status_code
-        == 403
-    )
-    assert (
-        user.http.post(f"conversations/{user.chat()}/messages/", json={"text": "t", "goal": goal}).status_code
-        == 403
-    )
+def test_a_check_runs_in_the_sandbox(stack):
+    goal = {"text": "g", "check": f"test $PWD = /workspace && test ! -e {stack.folder}", "rounds": 1}
+    assert stack.plain.ended(stack.plain.ask("Hello.", goal=goal))["status"] == "succeeded"
 
 
 @pytest.mark.parametrize("set_by", ["the agent", "the message"])

@@ -91,6 +91,20 @@ class Client:
     def texts(self, conversation, role):
         return [message["text"] for message in self.messages(conversation, role)]
 
+    def results(self, run):
+        """The texts of its tool results, once it has ended."""
+        messages = self.messages(self.ended(run)["transcript"], "tool")
+        return [each["text"] for each in messages if each["run"] == run]
+
+    def question(self, conversation):
+        return until(lambda: self.list("questions/", status="open", conversation=conversation))[0]
+
+    def upload(self, conversation, path, content):
+        self.send("PUT", f"conversations/{conversation}/files/{path}", content=content)
+
+    def download(self, conversation, path):
+        return self.http.get(f"conversations/{conversation}/files/{path}").raise_for_status().content
+
     @contextlib.contextmanager
     def stream(self, path, last_id=None):
         """Gives an iterator of {"event", "data"}, with "id" where there is one."""

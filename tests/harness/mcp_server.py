@@ -1,15 +1,43 @@
 """An MCP server: on stdio, or with a port as its argument on streamable HTTP."""
 
+import base64
 import os
 import sys
 
 import anyio
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context, Image, MCPServer
+from mcp.types import ToolAnnotations
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+READS = ToolAnnotations(read_only_hint=True)
 
 server = MCPServer("test")
 
 
+@server.tool(annotations=READS)
+def own_pid() -> int:
+    return os.getpid()
+
+
+@server.tool(name="chart.of/the day", annotations=READS)
+def chart() -> Image:
+    return Image(data=PNG, format="png")
+
+
+@server.tool(annotations=ToolAnnotations(destructive_hint=False))
+def append(text: str) -> str:
+    return f"Appended {text}."
+
+
 @server.tool()
+def die() -> None:
+    print("out of memory", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+@server.tool(annotations=READS)
 def add(a: int, b: int) -> int:
     return a + b
 

@@ -51,6 +51,10 @@ class Request:
     ended: float | None = None
     hung_up: bool = False
 
+    @property
+    def tools(self):
+        return [each.get("function", each)["name"] for each in self.body.get("tools", [])]
+
     def texts(self, role):
         return [text_of(message) for message in self.messages if message["role"] == role]
 
@@ -66,6 +70,10 @@ def say(text, **options):
 
 def use(tool, **arguments):
     return Step(calls=[(tool, arguments)])
+
+
+def use_all(*steps):
+    return Step(calls=[call for step in steps for call in step.calls])
 
 
 def stall(text="Still thinking", **options):

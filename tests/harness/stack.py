@@ -1,12 +1,14 @@
 """Nightcrew as real processes, with the scripted model and a local site as its outside world."""
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 import httpx2
@@ -40,7 +42,7 @@ class Stack(contextlib.ExitStack):
             "PYTHONPATH": str(ROOT),
             "NIGHTCREW_HOME": str(self.folder / "home"),
             "NIGHTCREW_PUBLIC_URL": self.url,
-            "NIGHTCREW_PLUGINS": "tests.harness.plugin",
+            "NIGHTCREW_PLUGINS": "tests.harness.plugin,examples.plugin",
             "OPENAI_BASE_URL": f"{self.model.url}/v1",
             "OPENAI_API_KEY": API_KEY,
             "ANTHROPIC_BASE_URL": self.model.url,
@@ -48,6 +50,9 @@ class Stack(contextlib.ExitStack):
             "NIGHTCREW_SEARCH": "searxng",
             "NIGHTCREW_SEARCH_URL": self.site.url,
             "NIGHTCREW_PRIVATE_HOSTS": self.site.host,
+            "NIGHTCREW_WORKSPACE_MB": 50,
+            "NIGHTCREW_SANDBOX_MEMORY_MB": 400,
+            "NIGHTCREW_SANDBOX_PROCESSES": 64,
             "NIGHTCREW_FLOWER_AUTH": ":".join(FLOWER_LOGIN),
         } | variables
         self.variables = {name: str(value) for name, value in variables.items() if value is not None}
@@ -81,6 +86,17 @@ class Stack(contextlib.ExitStack):
 
     def user(self, name, *flags):
         return Client(self.url, self.command("token", name, *flags).stdout.strip())
+
+    def account(self, *permissions):
+        """A service account that the superuser may act as, whose permissions can be changed by REST."""
+        return self.api.post(
+            "service-accounts/", name=f"account-{uuid.uuid4().hex[:8]}", permissions=permissions
+        )["name"]
+
+    @functools.cached_property
+    def plain(self):
+        """A user with no permissions."""
+        return self.user("plain-user")
 
     def command(self, *words, check=True, **variables):
         options = {"env": self.variables | variables, "cwd": self.folder, "timeout": 120}

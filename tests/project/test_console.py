@@ -2,10 +2,21 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.models import Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from agents.models import Agent, Connection, Conversation, Question, RoleModel, Summary
+from agents.models import (
+    Agent,
+    Connection,
+    Conversation,
+    Question,
+    RoleModel,
+    Rule,
+    SearchProvider,
+    Skill,
+    Summary,
+)
 from agents.starting import say, send_out
 from jobs.models import (
     Budget,
@@ -22,6 +33,7 @@ from jobs.models import (
 )
 from jobs.worker.lease import Lease
 from project.models import IdempotencyKey, Token
+from tests.agents.test_knowledge import SKILL
 from tests.harness.by_hand import finish, queue, status
 
 MARKUP = "<script>alert(1)</script>"
@@ -51,6 +63,10 @@ def roots_things(root):
     chat = Conversation.objects.create(owner=root, agent=agent)
     turn = say(chat, MARKUP).run
     Budget.objects.create(run=turn)
+    turn.record("tool_call", tool=MARKUP, key="2.0", arguments={"a": MARKUP})
+    Skill.objects.create(owner=root, name="s", description=MARKUP, text=MARKUP)
+    Rule.objects.create(owner=root, name="r", when=MARKUP, text=MARKUP)
+    SearchProvider.objects.create(name="brave", key="sk-secret")
     Summary.objects.create(conversation=chat, covers_to=1, text=MARKUP)
     Question.objects.create(conversation=chat, run=turn, text=MARKUP, expires_at=turn.created_at)
     finish(
@@ -223,3 +239,9 @@ def test_a_key_entered_in_the_admin_stays_until_the_address_changes(client, root
     for changes, key in [({"default_model": "m"}, "sk-secret"), ({"base_url": "http://b/v1"}, "")]:
         client.post(page(Connection, "change", Connection.objects.get().pk), fields | changes)
         assert Connection.objects.get().api_key == key
+
+
+def test_a_skill_file_is_uploaded_in_the_admin(staff, user):
+    upload = SimpleUploadedFile("SKILL.md", SKILL.encode("utf-16"))
+    assert staff.post(page(Skill, "add"), {"owner": user.pk, "file": upload}).status_code == 302
+    assert (Skill.objects.get().name, Skill.objects.get().metadata) == ("release-notes", {"license": "MIT"})

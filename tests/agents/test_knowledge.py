@@ -1,0 +1,74 @@
+import pytest
+from django.core.exceptions import ValidationError
+
+from agents.knowledge.skill_files import read_skill
+from agents.ranking import rank
+from tests.harness.model import say, use
+
+SKILL = """---
+name: release-notes
+description: Écrire les notes. Use when: a version is tagged.
+allowed-tools: read_file, Bash(git log:*)
+license: MIT
+---
+
+# Steps
+
+---
+Read the log.
+"""
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_a_skill_file_is_read_as_people_save_it(encoding, newline):
+    assert read_skill(SKILL.replace("\n", newline).encode(encoding)) == {
+        "name": "release-notes",
+        "description": "Écrire les notes. Use when: a version is tagged.",
+        "tools": ["read_file", "Bash(git log:*)"],
+        "text": "# Steps\n\n---\nRead the log.",
+        "metadata": {"license": "MIT"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("# Title", "begins with ---"),
+        ("---\nname: a\nb: [\n---\nx", "Line 4"),
+        ("---\na: &x 1\nb: *x\n---\n", "aliases"),
+    ],
+)
+def test_a_faulty_skill_file_is_refused_with_the_reason(text, reason):
+    with pytest.raises(ValidationError, match=reason):
+        read_skill(text.encode())
+
+
+def test_ranking_copes_with_word_forms_identifiers_and_other_scripts():
+    documents = [
+        ("createIssue", ""),
+        ("list_invoices", "The money."),
+        ("", "東京の天気予報"),
+        ("", "the the the"),
+    ]
+    for query, best in [("the issues", [0]), ("invoice", [1]), ("天気", [2]), ('" OR * (', []), ("", [])]:
+        assert rank(documents, query, 3) == best
+
+
+def test_what_is_found_is_ones_own_or_shared_and_stays_up_to_date(stack, api, model):
+    user, chat, later = stack.plain, stack.plain.chat(), say("Later.")
+    assert [user.http.post("skill-files/", content=SKILL).status_code for _ in range(2)] == [201, 200]
+    assert user.http.post("skill-files/?shared=true", content=SKILL).status_code == 403
+    api.post("rules/", name="fridays", when="A version is due on a Friday", text="WAIT", shared=True)
+    api.post("rules/", name="private", when="A version is due", text="ROOTS-OWN")
+    (found,) = user.results(user.say(chat, model.script(use("search_knowledge", query="version"))))
+    assert [line.split(":")[0] for line in found.splitlines()[1:]] == ["skill release-notes", "rule fridays"]
+    api.patch("rules/fridays/", text="WAIT-UNTIL-MONDAY")
+    user.ended(user.say(chat, model.script(later)))
+    instructions = later.requests[0].texts("system")[0]
+    assert [each in instructions for each in ("Read the log.", "WAIT-UNTIL-MONDAY", "ROOTS-OWN")] == [
+        True,
+        True,
+        False,
+    ]

@@ -1,0 +1,118 @@
+import subprocess
+import sys
+import uuid
+
+import psutil
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.tools.mcp import name_for
+from agents.tools.registry import NAME
+from tests.harness import mcp_catalogue
+from tests.harness.model import say, use, use_all
+from tests.harness.waiting import free_port, listens, until
+from tests.jobs.test_mcp_tool import OURS
+
+
+def register(api, **server):
+    return api.post("mcp-servers/", name=f"s{uuid.uuid4().hex[:8]}", **server)["name"]
+
+
+def play(api, model, server, *calls):
+    step = use_all(*(use(name_for(server, tool), **arguments) for tool, arguments in calls))
+    return api.results(api.ask(model.script(step), agent=api.agent(tools=[f"{server}/*"]))), step.requests[0]
+
+
+NAMES = st.tuples(
+    st.from_regex(r"\A[a_][a_.]{0,3}\Z"), st.text("a_. é", min_size=1, max_size=4) | st.just("a" * 70)
+)
+
+
+@given(st.sets(NAMES, min_size=20, max_size=60))
+def test_names_are_valid_and_unique(pairs):
+    names = {name_for(*pair) for pair in pairs}
+    assert (len(names), all(map(NAME.fullmatch, names))) == (len(pairs), True)
+
+
+def test_the_real_time_server_is_an_agents_tool(api, model):
+    server = register(api, argv=[sys.executable, "-m", "mcp_server_time"], effects={"*": "read"})
+    asked = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    (good, bad), _ = play(api, model, server, ("convert_time", asked), ("convert_time", {}))
+    assert ("T21:00:00+09:00" in good, bad[:5]) == (True, "Error")
+    assert "lists tools" in api.http.delete(f"mcp-servers/{server}/").text
+
+
+def test_over_http_effects_images_and_a_restart_are_handled(api, model):
+    port = free_port()
+    server = register(
+        api,
+        url=f"http://127.0.0.1:{port}/mcp",
+        effects={"reveal": "read", "own_pid": "mutate"},
+        secrets={"Authorization": "Bearer hunter2"},
+    )
+    assert (
+        f"The tools of {server} cannot be had" in play(api, model, server, ("add", {}))[1].texts("system")[0]
+    )
+    for _ in range(2):
+        with subprocess.Popen([*OURS, str(port)], stderr=subprocess.DEVNULL) as process:
+            try:
+                until(lambda: listens(port))
+                calls = ("add", {"a": 2, "b": 3}), ("reveal", {}), ("chart.of/the day", {})
+                results, request = play(api, model, server, *calls)
+            finally:
+                process.kill()
+        assert results == ["5", "***", "[image]"]
+    assert request.tools == [name_for(server, each) for each in ("add", "chart.of/the day", "reveal")]
+    assert model.requests[-1].messages[-1]["content"][1]["type"] == "image_url"
+
+
+def test_a_session_is_reused_by_its_principal_alone_and_replaced_when_it_fails(stack, api, model, tmp_path):
+    server = register(api, argv=OURS, everyone=True, effects={"die": "read", "hang": "read"})
+
+    def pid(client):
+        return int(play(client, model, server, ("own_pid", {}))[0][0])
+
+    first = pid(api)
+    assert pid(api) == first != pid(stack.plain)
+    assert "out of memory" in play(api, model, server, ("die", {}))[0][0]
+    second = pid(api)
+    api.patch(f"mcp-servers/{server}/", timeout=1)
+    assert (
+        "did not finish in 1 s" in play(api, model, server, ("hang", {"pid_file": str(tmp_path / "p")}))[0][0]
+    )
+    until(lambda: not psutil.pid_exists(second))
+
+
+def test_a_tool_that_changes_things_waits_for_approval_and_for_the_right_to_the_server(stack, api, model):
+    server, user = register(api, argv=OURS, everyone=True), stack.plain
+    chat, step = user.chat(user.agent(tools=[f"{server}/*"])), use(name_for(server, "append"), text="x")
+    for everyone, expected in [(True, "Appended x."), (False, "may not use")]:
+        run = user.say(chat, model.script(step))
+        question = user.question(chat)
+        api.patch(f"mcp-servers/{server}/", everyone=everyone)
+        user.post(f"questions/{question['id']}/answer/", approve=True)
+        assert expected in user.results(run)[0]
+    assert (question["tool"], name_for(server, "die") in step.requests[0].tools) == (f"{server}/append", True)
+
+
+def test_of_500_tools_a_handful_is_sent_and_what_is_found_stays(api, model):
+    server = register(api, argv=[sys.executable, mcp_catalogue.__file__])
+    api.post(
+        "skills/",
+        name=server,
+        description="Money.",
+        text="ASK-FOR-THE-RECEIPT",
+        tools=[f"{server}/operation317"],
+    )
+    chat, refund = api.chat(api.agent(tools=["*", f"{server}/*"])), name_for(server, "operation317")
+    search, later = use("search_knowledge", query="refunding invoices"), use(refund)
+    api.ended(api.say(chat, model.script(search, say("Found."))))
+    assert api.results(api.say(chat, model.script(later))) == ["operation317 is done."]
+    assert (search.requests[0].tools, later.requests[0].tools) == (
+        ["search_knowledge"],
+        ["search_knowledge", refund],
+    )
+    assert ["ASK-FOR-THE-RECEIPT" in each.requests[0].texts("system")[0] for each in (search, later)] == [
+        False,
+        True,
+    ]

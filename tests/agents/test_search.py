@@ -1,0 +1,55 @@
+import asyncio
+import json
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from agents.models import SearchProvider
+from agents.tools.registry import ToolError
+from agents.web.searching import Hit, search
+from tests.harness.site import Site
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def site(settings):
+    with Site() as site:
+        settings.SEARCH, settings.SEARCH_URL, settings.SEARCH_KEY = "searxng", site.url, "KEY"
+        yield site
+
+
+def test_a_query_reaches_searxng_as_it_was_written(site):
+    url = site.page(found_by="a&b=c #ü")
+    assert [hit.url for hit in asyncio.run(search("a&b=c #ü"))] == [url]
+
+
+def test_the_admins_provider_wins_and_is_read_afresh(site):
+    result = {"title": "Tides &amp; <strong>more</strong>", "url": "https://example.com/"}
+    site.page(
+        json.dumps({"web": {"results": [result | {"description": "Brave's."}]}}), path="/res/v1/web/search"
+    )
+    tavily = site.page(json.dumps({"results": [result | {"content": "Tavily's."}]}), path="/tavily/search")
+    for name, url in [("brave", site.url), ("tavily", f"{site.url}/tavily")]:
+        SearchProvider.objects.all().delete()
+        SearchProvider.objects.create(name=name, url=url, key="STORED")
+        assert asyncio.run(search("tides")) == [Hit("Tides & more", result["url"], f"{name.title()}'s.")]
+    ((headers, body),) = site.posts[tavily]
+    assert (headers["Authorization"], json.loads(body)["query"]) == ("Bearer STORED", "tides")
+
+
+def test_a_key_does_not_follow_a_change_of_provider():
+    provider = SearchProvider.objects.create(name="brave", key="STORED")
+    provider.name = "tavily"
+    with pytest.raises(ValidationError, match="API key"):
+        provider.clean()
+
+
+def test_a_search_that_cannot_work_says_what_to_set(site, settings):
+    site.page(status=403, path="/closed/search")
+    settings.SEARCH_URL = f"{site.url}/closed/"
+    with pytest.raises(ToolError, match=r"search\.formats"):
+        asyncio.run(search("query"))
+    settings.SEARCH = ""
+    with pytest.raises(ToolError, match="NIGHTCREW_SEARCH"):
+        asyncio.run(search("query"))
