@@ -4,12 +4,16 @@ import secrets
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
+from django.db.models import Q
+from django.utils import timezone
 
 
 class Token(models.Model):
     """An API token. Only its hash is kept: it is random and long, so a fast hash is enough."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True, help_text="What it is for.")
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="Empty means never.")
     digest = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(max_length=10, editable=False, help_text="Its first characters, to know it by.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -26,7 +30,8 @@ class Token(models.Model):
 
     @classmethod
     def holder(cls, secret: str) -> User | None:
-        return User.objects.filter(tokens__digest=_digest(secret), is_active=True).first()
+        unexpired = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
+        return User.objects.filter(unexpired, tokens__digest=_digest(secret), is_active=True).first()
 
 
 def _digest(secret: str) -> str:

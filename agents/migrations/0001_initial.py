@@ -80,6 +80,15 @@ class Migration(migrations.Migration):
                         help_text='US dollars a million tokens: {"MODEL": {"input": 1, "output": 4}}',
                     ),
                 ),
+                (
+                    "max_calls",
+                    models.IntegerField(
+                        blank=True,
+                        help_text="In flight at once, from each worker.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
         ),

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
 from django.db import models
 from pydantic import Field
 
@@ -78,6 +79,12 @@ class Connection(models.Model):
         default=dict,
         blank=True,
         help_text='US dollars a million tokens: {"MODEL": {"input": 1, "output": 4}}',
+    )
+    max_calls = models.IntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="In flight at once, from each worker.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

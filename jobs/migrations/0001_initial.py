@@ -20,6 +20,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Beat",
+            fields=[
+                ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
+                ("seen_at", models.DateTimeField(help_text="On the database's clock.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -128,6 +135,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("settle_at", models.DateTimeField(help_text="When those are tried again.", null=True)),
+                ("rolled_up", models.BooleanField(default=False, help_text="It is in the daily totals.")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -745,6 +753,90 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="DailyRuns",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "task",
+                    models.CharField(
+                        help_text="The name of the task that it was charged to, if any.", max_length=100
+                    ),
+                ),
+                ("kind", models.CharField(max_length=100)),
+                ("status", models.CharField(max_length=10)),
+                ("count", models.BigIntegerField(default=0)),
+                (
+                    "principal",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "daily runs",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("day", "principal", "task", "kind", "status"), name="one_count_a_day"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="DailyUsage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "task",
+                    models.CharField(
+                        help_text="The name of the task that it was charged to, if any.", max_length=100
+                    ),
+                ),
+                ("model", models.CharField(max_length=400)),
+                ("calls", models.BigIntegerField(default=0)),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cached_tokens", models.BigIntegerField(default=0)),
+                (
+                    "cost",
+                    models.DecimalField(decimal_places=9, default=0, help_text="US dollars.", max_digits=18),
+                ),
+                (
+                    "unpriced_calls",
+                    models.BigIntegerField(default=0, help_text="Their cost is not known, and not in cost."),
+                ),
+                (
+                    "principal",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "daily usage",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("day", "principal", "task", "model"), name="one_usage_a_day"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
@@ -826,6 +918,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("status__in", ("queued", "running", "waiting"))),
                 fields=["guard"],
                 name="run_live_in_guard",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("rolled_up", False)), fields=["finished_at"], name="run_to_roll_up"
             ),
         ),
         migrations.AddIndex(

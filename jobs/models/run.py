@@ -121,6 +121,7 @@ class Run(models.Model):
     deadline = models.DateTimeField(null=True)
     owed = models.JSONField(default=list, help_text="The run_finished receivers that have yet to succeed.")
     settle_at = models.DateTimeField(null=True, help_text="When those are tried again.")
+    rolled_up = models.BooleanField(default=False, help_text="It is in the daily totals.")
 
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -156,6 +157,7 @@ class Run(models.Model):
             models.Index(name="run_charges", fields=["charged_to", "finished_at"]),
             models.Index(name="run_by_status", fields=["status", "principal", "created_at"]),
             models.Index(name="run_live_in_guard", fields=["guard"], condition=Q(status__in=LIVE)),
+            models.Index(name="run_to_roll_up", fields=["finished_at"], condition=Q(rolled_up=False)),
             models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
         ]
 

@@ -1,6 +1,8 @@
 import uuid
+from datetime import timedelta
 
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
 
@@ -14,3 +16,23 @@ class Worker(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def alive(cls) -> models.QuerySet["Worker"]:
+        return cls.objects.filter(expires_at__gt=Now())
+
+
+class Beat(models.Model):
+    """A beat process's sign of life. Nothing depends on it but what operators are shown."""
+
+    EVERY, SILENCE = timedelta(seconds=10), timedelta(seconds=35)
+
+    name = models.CharField(max_length=300, primary_key=True)
+    seen_at = models.DateTimeField(help_text="On the database's clock.")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def alive(cls) -> models.QuerySet["Beat"]:
+        return cls.objects.filter(seen_at__gt=Now() - cls.SILENCE)

@@ -1,12 +1,17 @@
 import logging
+import math
+import os
+import socket
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.db import connection
+from django.db.models.functions import Now
 from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
 
+from jobs.models import Beat
 from jobs.outages import is_outage
 from jobs.schedules.firing import fire_due
 from jobs.schedules.periodic import START_TASK, fire_rows
@@ -19,6 +24,8 @@ T = TypeVar("T")
 class Scheduler(DatabaseScheduler):
     """Fires the tasks that are due, as well as django-celery-beat's own rows."""
 
+    seen_at = -math.inf
+
     def setup_schedule(self) -> None:
         while _unless_database_is_away(super().setup_schedule, otherwise=False) is False:
             self._initial_read = True
@@ -29,11 +36,18 @@ class Scheduler(DatabaseScheduler):
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         def tick() -> float:
+            self._show_life()
             fire_due(timezone.now())
             fire_rows()
             return float(super(Scheduler, self).tick(*args, **kwargs))
 
         return min(_unless_database_is_away(tick, otherwise=1.0), 1 - timezone.now().microsecond / 1e6)
+
+    def _show_life(self) -> None:
+        if time.monotonic() - self.seen_at >= Beat.EVERY.total_seconds():
+            Beat.objects.update_or_create({"seen_at": Now()}, name=f"{socket.gethostname()}:{os.getpid()}")
+            Beat.objects.exclude(pk__in=Beat.alive()).delete()
+            self.seen_at = time.monotonic()
 
 
 def _unless_database_is_away(work: Callable[[], T], otherwise: T) -> T:

@@ -27,6 +27,7 @@ class ConnectionSerializer(Thing[Connection]):
             "default_model",
             "allowed_models",
             "prices",
+            "max_calls",
             "created_at",
         ]
 

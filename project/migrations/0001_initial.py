@@ -20,6 +20,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("name", models.CharField(blank=True, help_text="What it is for.", max_length=100)),
+                ("expires_at", models.DateTimeField(blank=True, help_text="Empty means never.", null=True)),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 (
                     "prefix",
