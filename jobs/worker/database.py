@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 from jobs.outages import is_outage
+from jobs.worker.logs import current_run
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,10 @@ _threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call the function in a database thread, and again for as long as the database is away."""
 
+    run_id = current_run.get()
+
     def call() -> T:
+        current_run.set(run_id)
         try:
             return function(*args, **kwargs)
         except Exception as error:

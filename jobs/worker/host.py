@@ -26,6 +26,7 @@ from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from jobs.worker.execution import execute
 from jobs.worker.lease import Lease
+from jobs.worker.logs import current_run
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ class Host:
 
     async def work_on(self, run_id: UUID, celery_id: UUID) -> Run | None:
         """Claim the run and work on it, if it is there to be claimed. Return it as it is afterwards."""
+        current_run.set(str(run_id))
         while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         if self.lease.draining:
