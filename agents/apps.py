@@ -45,8 +45,5 @@ def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
 
 
 def load_slow_libraries(**_: object) -> None:
-    """Only workers need them, and importing them at the first model call would stall the shared loop."""
-    from agents.providers.protocols import MODULES
-
-    for module in [MODULES["chat_completions"], "genai_prices"]:
-        import_module(module)
+    """Only workers need it, and importing it at the first model call would stall the shared loop."""
+    import_module("genai_prices")

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
@@ -12,12 +13,12 @@ from agents.choosing import Choice, choose_model
 from agents.metering import ModelCall
 from agents.providers import quirks
 from agents.providers.errors import ProviderError
-from agents.providers.prices import cost_of
-from agents.providers.protocols import provider_for
+from agents.providers.prices import has_price
+from agents.providers.protocols import PROVIDERS
 from agents.providers.types import Endpoint, Request
 from jobs import budgets
-from jobs.models.run import Usage
 from jobs.outcomes import Failed, Wait
+from jobs.processes.capacity import places
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -65,15 +66,15 @@ class Model:
                     await self._wait_or_raise(error, await query(_failures, call))
 
     async def _make(self, call: ModelCall, known: set[str]) -> None:
-        await query(
-            budgets.require_unspent, self.run, str(call.endpoint), cost_of(Usage(), call.endpoint) is not None
-        )
-        await self.attempt.proceed()
-        try:
-            await call.make(known, self.seconds)
-        except asyncio.CancelledError:
-            await self.attempt.write(call.record, error="Cut off.")
-            raise
+        endpoint = call.endpoint
+        async with _place_at(endpoint):
+            await query(budgets.require_unspent, self.run, str(endpoint), has_price(endpoint))
+            await self.attempt.proceed()
+            try:
+                await call.make(known, self.seconds)
+            except asyncio.CancelledError:
+                await self.attempt.write(call.record, error="Cut off.")
+                raise
 
     async def _wait_or_raise(self, error: ProviderError, failures: int) -> None:
         pause = max(error.retry_after or 0, random.uniform(0.25, 0.5) * 2 ** min(failures, TRIES))
@@ -86,6 +87,14 @@ class Model:
         if pause > LONGEST_SLEEP:
             raise Wait(timezone.now() + timedelta(seconds=pause))
         await asyncio.sleep(pause)
+
+
+def _place_at(endpoint: Endpoint) -> AbstractAsyncContextManager[None]:
+    return (
+        places(f"connection {endpoint.connection}", endpoint.max_calls)
+        if endpoint.max_calls
+        else nullcontext()
+    )
 
 
 def _failures(call: ModelCall) -> int:
@@ -103,7 +112,7 @@ async def _with_model_named(endpoint: Endpoint) -> Endpoint:
         return endpoint
     try:
         async with asyncio.timeout(30):
-            models = await (await provider_for(endpoint.protocol)).list_models(endpoint)
+            models = await PROVIDERS[endpoint.protocol].list_models(endpoint)
     except (ProviderError, TimeoutError) as error:
         found = f"its server did not list its models ({str(error) or 'no answer'})"
     else:

@@ -9,6 +9,7 @@ from agents.models import Connection, RoleModel
 from agents.models.choice import find_model
 from agents.models.connection import MAKERS
 from agents.providers.types import Endpoint, Tuning
+from jobs import rows
 from jobs.outcomes import Failed
 
 HOW_TO_CONNECT = (
@@ -31,7 +32,13 @@ class Choice:
 
 
 def choose_model(choice: Choice) -> Endpoint:
-    reference = choice.model or model_of(choice.role) or choice.otherwise or model_of(RoleModel.Role.DEFAULT)
+    roles = {each.role: each for each in rows.find(RoleModel)}
+    reference = (
+        choice.model
+        or _model(choice.role, roles)
+        or choice.otherwise
+        or _model(RoleModel.Role.DEFAULT, roles)
+    )
     try:
         connection, model = find_model(reference or _only_connection())
     except ValidationError as error:
@@ -48,18 +55,21 @@ def choose_model(choice: Choice) -> Endpoint:
         connection.api_key,
         connection.prices,
         connection.protocol,
-        _tuning(choice),
+        _tuning(choice, roles.get(choice.role) or RoleModel()),
+        connection.max_calls,
     )
 
 
 def model_of(role: str) -> str:
-    stored = RoleModel.objects.select_related("connection").filter(role=role).first()
-    return (stored and stored.model) or settings.ENVIRONMENT_MODELS.get(role, "")
+    return _model(role, {each.role: each for each in rows.find(RoleModel, role=role)})
 
 
-def _tuning(choice: Choice) -> Tuning:
+def _model(role: str, stored: dict[str, RoleModel]) -> str:
+    return (stored[role].model if role in stored else "") or settings.ENVIRONMENT_MODELS.get(role, "")
+
+
+def _tuning(choice: Choice, role: RoleModel) -> Tuning:
     """The agent's settings, and the role's for those that it leaves open."""
-    role = RoleModel.objects.filter(role=choice.role).first() or RoleModel()
     return replace(
         role.tuning, **{name: each for name, each in asdict(choice.tuning).items() if each not in ("", None)}
     )

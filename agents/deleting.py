@@ -1,9 +1,10 @@
 """A conversation, an agent or a server that work depends on cannot be deleted, by whatever route."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.db.models.signals import post_delete, pre_delete, pre_save
 from django.dispatch import receiver
 
@@ -60,15 +61,20 @@ def _refuse_if_named(agent: Agent) -> None:
     """Inputs name their agent, so a name that is in use has to keep its meaning."""
     if agent.owner_id is None and agent.name == DEFAULT:
         raise Refused("The shared agent named default always exists.")
-    naming = Q(kind="agent", input__agent=agent.name)
+    naming = Q(kind="agent") & (Q(input__agent=agent.name) | Q(input__has_key="within"))
     tasks = Task.objects.filter(naming).select_related("owner", "run_as__user")
     for task in tasks.filter(Q(owner=agent.owner) | Q(run_as__user=agent.owner)) if agent.owner else tasks:
-        if Agent.objects.named(agent.name, task.principal) == agent:
+        if _names(task.input, agent) and Agent.objects.named(agent.name, task.principal) == agent:
             raise Refused(f"The agent {agent} is used by {task.owner}'s task {task}. Change that first.")
     runs = Run.objects.live().filter(naming, attended=False)
-    _refuse_if_live(runs.filter(principal=agent.owner_id) if agent.owner_id else runs, f"The agent {agent}")
+    own = runs.filter(principal=agent.owner_id) if agent.owner_id else runs
+    _refuse_if_live((run for run in own if _names(run.input, agent)), f"The agent {agent}")
 
 
-def _refuse_if_live(runs: QuerySet[Run], subject: str) -> None:
-    if run := runs.first():
+def _names(input: dict[str, Any], agent: Agent) -> bool:
+    return agent.name in [input.get("agent"), *input.get("within", [])]
+
+
+def _refuse_if_live(runs: Iterable[Run], subject: str) -> None:
+    if run := next(iter(runs), None):
         raise Refused(f"{subject} is in use by run {run.pk}. Abort that, or wait for it to end.")

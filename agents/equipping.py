@@ -16,6 +16,7 @@ from agents.tools.mcp import tools_of_servers
 from agents.tools.registry import TOOLS, Tool
 from agents.tools.rights import Rights
 from agents.tools.toolbox import Toolbox
+from jobs import rows
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.worker.attempt import Attempt
@@ -28,9 +29,9 @@ TASK_TOOLS = ("nothing_to_report", "save_state")
 
 async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Setup]:
     run = attempt.run
-    conversation, rights, own, withheld = await attempt.write(_open, run, input)
+    conversation, rights, choice, (own, withheld) = await attempt.write(_open, run, input)
     remote, refused, troubles = await tools_of_servers(attempt, rights)
-    agent = conversation.agent or Agent()
+    agent = rights.agents[0]
     toolbox = Toolbox([*own, *remote], rights.agents, [*withheld, *refused], " ".join(troubles.values()))
     instructions = render(
         "agent",
@@ -43,29 +44,31 @@ async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Se
         servers=sorted(agent.servers - troubles.keys()),
         unreachable=sorted(troubles),
     )
-    choice = Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning)
     limits = Limits(**agent.limits).overridden_by(input.limits)
     return conversation, Setup(instructions, toolbox, choice, limits, agent.context_tokens, agent.toon)
 
 
-def _open(run: Run, input: "AgentInput") -> tuple[Conversation, Rights, list[Tool], list[Tool]]:
-    conversation = (
-        Conversation.objects.select_related("agent__connection", "agent__fallback_connection")
-        .filter(speakers__run=run)
-        .first()
-    )
-    if conversation is None:
-        conversation = open_conversation(run, input.prompt, find_agent(run.principal, input.agent))
-    if conversation.agent is None:
+def _open(
+    run: Run, input: "AgentInput"
+) -> tuple[Conversation, Rights, Choice, tuple[list[Tool], list[Tool]]]:
+    conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
+    agent = conversation.agent_id and rows.first(Agent, id=conversation.agent_id)
+    if not agent:
         raise Failed("input", "Its agent has been deleted.")
-    rights = Rights.of(run, [conversation.agent, *(find_agent(run.principal, name) for name in input.within)])
+    rights = Rights.of(run, [agent, *(find_agent(run.principal, name) for name in input.within)])
+    choice = Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning)
+    return conversation, rights, choice, _own_tools(run, rights)
+
+
+def _own_tools(run: Run, rights: Rights) -> tuple[list[Tool], list[Tool]]:
+    """Those that it may use, and all that an agent can list."""
     listed = [
-        TOOLS[name] for name in sorted(TOOLS) if TOOLS[name].listed and (name != "ask_user" or _may_ask(run))
+        each
+        for _, each in sorted(TOOLS.items())
+        if each.listed and (each.name != "ask_user" or _may_ask(run))
     ]
-    own = [tool for tool in listed if rights.allows(tool)] + [
-        TOOLS[name] for name in TASK_TOOLS if run.task_id
-    ]
-    return conversation, rights, own, listed
+    given = [TOOLS[name] for name in TASK_TOOLS if run.task_id]
+    return [each for each in listed if rights.allows(each)] + given, listed
 
 
 def _may_ask(run: Run) -> bool:
@@ -73,6 +76,6 @@ def _may_ask(run: Run) -> bool:
 
 
 def find_agent(principal: User, name: str) -> Agent:
-    if agent := Agent.objects.select_related("connection", "fallback_connection").named(name, principal):
+    if agent := Agent.objects.named(name, principal):
         return agent
     raise ValidationError({"input": f"agent: No agent is named {name!r}."})

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import F
-
-from agents.models import Assignment, Conversation, Message
-from agents.tools.calls import open_calls
-from jobs import budgets, lifecycle
-from jobs.models import Event, Run
+from agents.models import Agent, Assignment, Conversation, Message
+from agents.tools.calls import OpenCall, open_calls
+from jobs import budgets, lifecycle, rows
+from jobs.models import Run
+from jobs.models.run import Last
 
 MAX_WAKES = 20
 
@@ -19,16 +18,17 @@ def reader(conversation: Conversation) -> Run | None:
 
 
 def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Run:
+    ((agent,),) = rows.values(Agent, ("name",), id=conversation.agent_id)
     turn = Run(
         kind="agent",
-        input={"agent": str(conversation.agent or ""), "prompt": prompt},
+        input={"agent": agent, "prompt": prompt},
         principal_id=conversation.owner_id,
         attended=True,
         guard=conversation.guard,
         lane=conversation.lane or f"conversation:{conversation.pk}",
         **links,
     )
-    Assignment.objects.create(run=lifecycle.enqueue(turn), speaks_in=conversation)
+    rows.insert(Assignment(run=lifecycle.enqueue(turn), speaks_in=conversation))
     return turn
 
 
@@ -38,20 +38,25 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
     if turn is None and not all(message.quiet for message in messages):
         # A person's message opens a budget of its own. A steer's turn draws on those of its job.
         job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
-        wakeable = Conversation.objects.filter(is_chat=True, agent__isnull=False, wakes__lt=MAX_WAKES)
-        if not (job and budgets.spent(job)) and wakeable.filter(pk=conversation.pk).update(
-            wakes=F("wakes") + 1
-        ):
+        if not (job and budgets.spent(job)) and _count_wake(conversation):
             turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
     hand_to(turn, conversation, messages)
+
+
+def _count_wake(conversation: Conversation) -> bool:
+    ((is_chat, agent, wakes),) = rows.values(
+        Conversation, ("is_chat", "agent_id", "wakes"), id=conversation.pk
+    )
+    may_wake = is_chat and agent and wakes < MAX_WAKES
+    return bool(may_wake and rows.change(Conversation, {"id": conversation.pk}, wakes=wakes + 1))
 
 
 def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Message]) -> None:
     """Append at once if no turn is writing. Otherwise the messages wait, to go in between two steps."""
     first = next(iter(conversation.live_turns()), None)
     for message in messages:
-        message.conversation, message.run = conversation, turn or first
-        message.save()
+        message.run = turn or first
+        conversation.receive(message)
     if first is None or (first == turn and not (first.started_at or first.behind)):
         close_calls(conversation)
         take_in(conversation, turn)
@@ -60,17 +65,23 @@ def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Mes
 
 
 def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
-    messages = [conversation.append(message) for message in conversation.inbox().filter(run=turn)]
+    messages = [conversation.place(message) for message in conversation.unread_by(turn)]
     for message in messages:
+        cause = Last(message.source_run_id) if message.source_run_id else None
         if turn:
-            causes = Event.objects.filter(run=message.source_run_id) if message.source_run_id else None
-            turn.record("message", causes, role=message.role, message=message.pk)
+            turn.record("message", cause, role=message.role, message=message.pk)
     return messages
 
 
 def close_calls(conversation: Conversation) -> None:
     """Answer the calls of a turn that has ended, since nothing may come between a call and its result."""
-    last = conversation.transcript().exclude(role=Message.Role.TOOL).last()
-    if last and last.calls:
-        for pending in open_calls(list(conversation.transcript().filter(position__gte=last.position))):
-            pending.close(conversation)
+    for pending in unanswered_calls(conversation):
+        pending.close(conversation)
+
+
+def unanswered_calls(conversation: Conversation) -> list[OpenCall]:
+    newest = rows.first(Message, conversation_id=conversation.pk, position=conversation.last_position())
+    if not (newest and (newest.calls or newest.answers)):
+        return []
+    reply = conversation.transcript().exclude(role=Message.Role.TOOL).last() or newest
+    return open_calls(list(conversation.transcript().filter(position__gte=reply.position)))

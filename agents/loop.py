@@ -9,7 +9,6 @@ from agents.memory import summaries
 from agents.memory.window import Window
 from agents.metering import ModelCall
 from agents.models import Conversation, Message
-from agents.outcomes.goals import goal_of
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
@@ -19,51 +18,54 @@ from agents.tools.running import run_calls
 from jobs import budgets
 from jobs.outcomes import Failed, Wait
 from jobs.worker.attempt import Attempt
-from jobs.worker.database import query
 
 
 async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -> list[Message]:
     """Carry the conversation on until a reply has no calls. Return this run's messages, ending with that."""
-    run, limits = attempt.run, setup.limits
-    await attempt.write(
-        budgets.open_budget, run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds
-    )
-    window = await query(Window, attempt, conversation, setup)
-    model = Model(attempt, setup.choice, limits.model_call_seconds)
+    window = await attempt.write(_open, attempt, conversation, setup)
+    model, has_replied = Model(attempt, setup.choice, setup.limits.model_call_seconds), False
     while True:
-        window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages)))
+        window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages), has_replied))
         window.add(await attempt.write(_begin_step, window))
         if not window.last.is_final:
-            call = await _next_reply(window, model)
-            window.add([await attempt.checkpoint(call.store, conversation)])
-        if window.last.is_final and await query(_is_over, window):
+            call, has_replied = await _next_reply(window, model), True
+            window.add([call.as_message()])
+            attempt.defer(call.store, conversation, window.last)
+        if window.last.is_final and await _is_over(window):
             return window.own
 
 
-def _is_over(window: Window) -> bool:
+def _open(attempt: Attempt, conversation: Conversation, setup: Setup) -> Window:
+    limits = setup.limits
+    budgets.open_budget(attempt.run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
+    return Window(attempt, conversation, setup)
+
+
+async def _is_over(window: Window) -> bool:
     """A reply is not the last while something is unread, nor while jobs that the outcome needs are out."""
-    run = window.run
-    needs_jobs = (not run.attended or goal_of(run)) and not _out_of_steps(window, 1)
-    # Asked before the inbox, where the steer of a job that ends in between will be.
-    jobs_are_out = needs_jobs and run.children.unsettled().exists()
-    if window.conversation.inbox().filter(run=run, quiet=False).exists():
-        return False
-    if jobs_are_out:
+    has_unread, jobs_are_out = await window.attempt.write(_outstanding, window)
+    if jobs_are_out and not has_unread:
         raise Wait(activity="Waiting for its jobs")
-    return True
+    return not has_unread
+
+
+def _outstanding(window: Window) -> tuple[bool, bool]:
+    run = window.run
+    has_unread = window.look_again() and not all(each.quiet for each in window.conversation.unread_by(run))
+    needs_jobs = bool(not run.attended or window.goal) and not _out_of_steps(window, 1)
+    return has_unread, needs_jobs and run.children.unsettled().exists()
 
 
 def _begin_step(window: Window) -> list[Message]:
-    window.run.show_activity("Thinking")
-    window.conversation.refresh_from_db(
-        fields=["todos", "notes", "loaded", "summarized_to", "summary_retry_at"]
-    )
-    window.goal = goal_of(window.run)
-    window.knowledge = loaded_text(window.conversation, window.setup.context_tokens)
+    run, conversation = window.run, window.conversation
+    run.show_activity("Thinking")
+    has_unread = window.look_again()
+    window.knowledge = loaded_text(conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
     if any(call["tool"] == "delegate" for call in window.last_reply_calls):
-        steer_with_delegates(window.run, window.conversation)
-    return inbox.take_in(window.conversation, window.run)
+        steer_with_delegates(run, conversation)
+        has_unread = True
+    return inbox.take_in(conversation, run) if has_unread else []
 
 
 async def _next_reply(window: Window, model: Model) -> ModelCall:
@@ -72,22 +74,21 @@ async def _next_reply(window: Window, model: Model) -> ModelCall:
     if warning:
         await window.attempt.write(window.run.record, "warning", text=warning)
     last_step = _out_of_steps(window)
-    trailer = render(
-        "trailer",
-        goal=window.goal,
-        todos=conversation.todos,
-        notes=conversation.notes,
-        warning=warning,
-        last_step=last_step,
-    )
+    news = {
+        "goal": window.goal,
+        "todos": conversation.todos,
+        "notes": conversation.notes,
+        "warning": warning,
+        "last_step": last_step,
+    }
+    trailer = render("trailer", **news) if any(news.values()) else ""
     tools = setup.toolbox.sent(conversation.loaded.get("tools", []))
     request = Request(f"{setup.instructions}\n\n{window.knowledge}".strip(), [], tools, trailer)
     return await _account(window, model, request) if last_step else await window.ask(model, request)
 
 
 def _out_of_steps(window: Window, beyond: int = 0) -> bool:
-    replies = sum(each.role == Message.Role.ASSISTANT for each in window.own)
-    return replies >= window.setup.limits.steps + beyond
+    return window.replies >= window.setup.limits.steps + beyond
 
 
 async def _account(window: Window, model: Model, request: Request) -> ModelCall:

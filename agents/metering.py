@@ -14,7 +14,7 @@ from django.conf import settings
 from agents.models import Conversation, Message
 from agents.providers.errors import ProviderError
 from agents.providers.prices import cost_of
-from agents.providers.protocols import provider_for
+from agents.providers.protocols import PROVIDERS
 from agents.providers.types import Endpoint, Reply, Request
 from jobs.broker import live
 from jobs.models import Run
@@ -26,18 +26,20 @@ TOKENS_AN_IMAGE = 1500
 
 
 def tokens_in(messages: Sequence[Message]) -> int:
-    characters = sum(
-        20 + len(each.text) + sum(len(call["arguments"]) for call in each.calls) for each in messages
-    )
-    return characters // CHARACTERS_A_TOKEN + TOKENS_AN_IMAGE * sum(len(each.images) for each in messages)
+    return sum(each.derived.get("size") or _size(each) for each in messages) // CHARACTERS_A_TOKEN
+
+
+def _size(message: Message) -> int:
+    calls = sum(len(call["arguments"]) for call in message.calls)
+    images = CHARACTERS_A_TOKEN * TOKENS_AN_IMAGE * len(message.images)
+    message.derived["size"] = size = 20 + len(message.text) + calls + images
+    return size
 
 
 def size_of(request: Request) -> int:
     """In tokens, roughly."""
-    tools = sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
-    return (len(request.instructions) + len(request.trailer) + tools) // CHARACTERS_A_TOKEN + tokens_in(
-        request.messages
-    )
+    characters = len(request.instructions) + len(request.trailer) + sum(tool.size for tool in request.tools)
+    return characters // CHARACTERS_A_TOKEN + tokens_in(request.messages)
 
 
 def traffic_path(run: Run) -> Path:
@@ -58,7 +60,7 @@ class ModelCall:
         return self.request.messages[-1].position or 0
 
     async def make(self, quirks: Set[str], limit: float) -> None:
-        provider = await provider_for(self.endpoint.protocol)
+        provider = PROVIDERS[self.endpoint.protocol]
         began, reply = time.monotonic(), self.reply
         reply.listener, reply.traffic = self._stream, [] if settings.RECORD_TRAFFIC else None
         try:
@@ -77,13 +79,17 @@ class ModelCall:
             self._save_traffic()
         self._make_ids_unique()
 
-    def store(self, conversation: Conversation) -> Message:
+    def as_message(self) -> Message:
         reply = self.reply
         message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
         message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
         message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
-        self.record(message=conversation.append(message).pk)
+        message.position = self.step + 1
+        message.make_storable()
         return message
+
+    def store(self, conversation: Conversation, message: Message) -> None:
+        self.record(message=conversation.append(message).pk)
 
     def record(self, **outcome: Any) -> None:
         reported = self.reply.usage if self.reply.usage and self.reply.usage.input_tokens else None
@@ -115,6 +121,8 @@ class ModelCall:
 
     def _make_ids_unique(self) -> None:
         """Some servers give no ids, or the same in every reply."""
+        if not self.reply.calls:
+            return
         seen = {"", *(call["id"] for message in self.request.messages for call in message.calls)}
         for call in self.reply.calls:
             if call["id"] in seen:

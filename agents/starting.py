@@ -1,6 +1,6 @@
 """Starting work that concerns a conversation: a person's message, a job that will steer, a retry."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from agents.briefing import briefing
 from agents.models import Agent, Assignment, Conversation, Message, Question
 from agents.outcomes.goals import Goal, goal_of, set_for
 from agents.workspace import workspace_of
-from jobs import lifecycle
+from jobs import lifecycle, rows
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
@@ -41,7 +41,7 @@ def say(
         message = Message(role=Message.Role.USER, text=text, **fields)
         if goal:
             set_for(turn, goal)
-        Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
+        rows.change(Conversation, {"id": conversation.pk}, wakes=0)
         _tell(turn, conversation, message)
         return message
 
@@ -49,9 +49,9 @@ def say(
 def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
     if any(not turn.attended for turn in conversation.live_turns()):
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
-    if conversation.agent is None:
+    if conversation.agent_id is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
-    Conversation.objects.filter(pk=conversation.pk).update(is_chat=True)
+    rows.change(Conversation, {"id": conversation.pk}, is_chat=True)
     return inbox.start_turn(conversation, prompt, cause=cause)
 
 
@@ -89,28 +89,32 @@ def follow_up(run: Run, text: str, **fields: str) -> None:
 
 
 def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
-    for question in Question.objects.open().filter(run=turn):
+    for question in Question.objects.open().filter(run=turn) if turn.started_at else ():
         questions.answer(question, message.speaker or str(conversation.owner), message.text)
     inbox.hand_to(turn, conversation, [message])
 
 
-def open_conversation(run: Run, prompt: str, agent: Agent | None = None) -> Conversation:
+def open_conversation(
+    run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
+) -> Conversation:
     """The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
-    assignment, _ = Assignment.objects.get_or_create(run=run)
-    if assignment.speaks_in is None:
-        assignment.speaks_in = _conversation_for(run, agent)
-        assignment.save()
-        for fields in [{"text": briefing(run, prompt)}, *assignment.follow_ups]:
-            assignment.speaks_in.messages.create(role=Message.Role.USER, run=run, **fields)
-    return assignment.speaks_in
+    assignment = rows.first(Assignment, run_id=run.pk) or rows.insert(Assignment(run_id=run.pk))
+    if assignment.speaks_in_id:
+        return rows.get(Conversation, id=assignment.speaks_in_id)
+    conversation = _conversation_for(run, agent())
+    rows.change(Assignment, {"run_id": run.pk}, speaks_in_id=conversation.pk)
+    for fields in [{"text": briefing(run, prompt)}, *assignment.follow_ups]:
+        conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
+    return conversation
 
 
 def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
     new = {"agent": agent, "is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
     if not (run.thread and run.task_id):
-        return Conversation.objects.create(owner_id=run.principal_id, **new)
+        return rows.insert(Conversation(owner_id=run.principal_id, **new))
     thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
-    return Conversation.objects.update_or_create({"agent": agent}, create_defaults=new, **thread)[0]
+    kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
+    return Conversation.objects.update_or_create({"agent": agent, **kept}, create_defaults=new, **thread)[0]
 
 
 def retry(run: Run, by: User) -> Run:
@@ -159,7 +163,7 @@ def _retry_turn(old: Run, conversation: Conversation) -> Run:
 @contextmanager
 def _latest(conversation: Conversation) -> Iterator[Conversation]:
     with locked(conversation.guard):
-        latest = Conversation.objects.select_related("agent").filter(pk=conversation.pk).first()
+        latest = rows.first(Conversation, id=conversation.pk)
         if latest is None:
             raise Refused("The conversation has been deleted.")
         yield latest

@@ -10,7 +10,9 @@ from agents import inbox
 from agents.models import Assignment, Conversation, Message
 from agents.prompts import render
 from agents.tools.record import record_of_calls
-from jobs import lifecycle
+from agents.tools.registry import TOOLS, Output
+from agents.tools.results import cut_down
+from jobs import lifecycle, rows
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
 from jobs.signals import run_finished
@@ -28,17 +30,30 @@ VERBS = {
 
 @receiver(run_finished)
 def tell_conversations(run: Run, **_: Any) -> None:
-    assignment = Assignment.objects.select_related("speaks_in", "steers").filter(run=run).first()
-    if assignment and assignment.speaks_in:
-        _pass_on_inbox(run, assignment.speaks_in)
-        if run.status != Run.Status.SUCCEEDED:  # it may have ended amid the calls of a reply
-            steer_with_delegates(run, assignment.speaks_in)
-    if not (assignment and assignment.steers):
+    if not (assignment := rows.first(Assignment, run_id=run.pk)):
         return
+    if assignment.speaks_in_id:
+        _leave_in_order(run, rows.get(Conversation, id=assignment.speaks_in_id))
+    if not assignment.steers_id:
+        return
+    conversation = rows.get(Conversation, id=assignment.steers_id)
     if assignment.batch is not None and run.parent:
-        steer_with_delegates(run.parent, assignment.steers)
+        steer_with_delegates(run.parent, conversation)
     elif not (assignment.awaited and _wakes_its_caller(run)):
-        inbox.deliver(assignment.steers, [_steer_of(run)], cause=run)
+        inbox.deliver(conversation, [_steer_of(run, conversation)], cause=run)
+
+
+def _leave_in_order(turn: Run, conversation: Conversation) -> None:
+    if turn.status == Run.Status.SUCCEEDED:
+        _pass_on_inbox(turn, conversation)
+        return
+    # It may have ended amid the calls of a reply.
+    for pending in inbox.unanswered_calls(conversation):
+        if pending.reply.run_id == turn.pk and pending.stage() == "new":
+            tool = TOOLS.get(pending.call["tool"])
+            pending.announce(turn, tool.effect if tool else None, refused=True)
+    _pass_on_inbox(turn, conversation)
+    steer_with_delegates(turn, conversation)
 
 
 def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
@@ -47,7 +62,7 @@ def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
     for position, group in groupby(unheard.order_by("created_at"), lambda each: each.assignment.batch):
         batch = list(group)
         if all(each.ended for each in batch) and (parent.ended or _is_answered(conversation, position)):
-            steers = [_steer_of(each) for each in batch]
+            steers = [_steer_of(each, conversation) for each in batch]
             is_stopped = any(each.quiet for each in steers) or _was_cut_off(parent)
             for steer in steers:
                 steer.quiet = is_stopped
@@ -78,7 +93,7 @@ def _wakes_its_caller(run: Run) -> bool:
 
 def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
     """What a turn never read gets another, unless it was stopped along with that turn."""
-    unread = list(conversation.inbox().filter(run=turn).select_related("source_run"))
+    unread = conversation.unread_by(turn)
     if not unread and turn.status == Run.Status.SUCCEEDED:
         return
     if turn.status == Run.Status.ABORTED:
@@ -90,16 +105,18 @@ def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
     inbox.deliver(conversation, unread, cause=turn)
 
 
-def _steer_of(run: Run) -> Message:
+def _steer_of(run: Run, conversation: Conversation) -> Message:
     # A conversation that did not start the job has yet to hear what it was about.
     asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
     parts = {"input": asked, "error": run.error, "result": _without_files(run.result)}
     if run.kind == "agent" and run.parent_id:
         parts["result"] = (run.result or {}) | {"tool_calls": record_of_calls(run)}
     outcome = _json({name: part for name, part in parts.items() if part})
+    if len(outcome) > OUTCOME_LENGTH:
+        outcome = cut_down(Output(outcome), conversation.files, OUTCOME_LENGTH).text
     return Message(
         role=Message.Role.STEER,
-        text=render("steer", run=run, verb=VERBS[run.status], outcome=head_and_tail(outcome, OUTCOME_LENGTH)),
+        text=render("steer", run=run, verb=VERBS[run.status], outcome=outcome),
         source_run=run,
         quiet=bool(run.error and run.error["code"] == PARENT_ENDED),
     )

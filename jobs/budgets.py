@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
+from jobs import rows
 from jobs.models import Budget, Run, Task
 from jobs.outcomes import Failed
 
@@ -32,7 +33,8 @@ class Limit:
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
     """From now on the run draws on this too, and so does all that it causes."""
     limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
-    Budget.objects.update_or_create(run=run, defaults=limits)
+    if not rows.change(Budget, {"run_id": run.pk}, **limits):
+        rows.insert(Budget(run_id=run.pk, **limits))
     run.budgets = list(dict.fromkeys([*run.budgets, str(run.pk)]))
     run.update(budgets=run.budgets)
 
@@ -61,17 +63,17 @@ def _first_reached(limits: list[Limit]) -> str | None:
 
 def _limits(run: Run) -> Iterator[Limit]:
     units: tuple[Unit, ...] = ("tokens", "cost", "seconds")
-    for budget in Budget.objects.filter(pk__in=run.budgets):
+    for budget in rows.find(Budget, run_id=tuple(run.budgets)):
         for unit in units:
             if (most := getattr(budget, f"max_{unit}")) is not None:
                 yield Limit(f"The budget of run {budget.pk}", unit, most, partial(getattr, budget, unit))
-    if run.charged_to_id and (task := Task.objects.filter(pk=run.charged_to_id).first()):
+    if run.charged_to_id and (task := rows.first(Task, id=run.charged_to_id)):
         today = _midnight(task.timezone)
         yield from _ceiling("The task's daily", "cost", task.daily_cost_limit, today, charged_to=task)
         yield from _ceiling(
             "The task's monthly", "cost", task.monthly_cost_limit, today.replace(day=1), charged_to=task
         )
-    for unit in units:
+    for unit in units if any([*settings.USER_DAILY_LIMITS.values(), *settings.DAILY_LIMITS.values()]) else ():
         most = settings.USER_DAILY_LIMITS.get(unit)
         yield from _ceiling("Each user's daily", unit, most, _midnight("UTC"), principal=run.principal_id)
         most = settings.DAILY_LIMITS.get(unit)

@@ -5,19 +5,19 @@ queued -> running -> succeeded | failed | aborted
    +--------+  +-> waiting -> queued        (skipped: its job never started)
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs import timing
+from jobs import rows, timing
 from jobs.broker import dispatch
 from jobs.guard import locked
 from jobs.models import Run
+from jobs.models.run import LIVE, Last
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished
@@ -45,9 +45,10 @@ def enqueue(run: Run) -> Run:
                 return sent
             if not Run.objects.live().filter(pk=run.parent.pk, stop__isnull=True).exists():
                 raise Refused("A run that is stopping or has ended cannot start another.")
-        run.behind = bool(run.lane) and _lane(run).exists()
-        run.save(force_insert=True)
-        _announce(run, origin=run.parent or run.cause)
+        run.behind = bool(run.lane) and bool(_lane(run))
+        rows.insert(run)
+        _announce(run, origin=run.parent_id or run.cause_id)
+        _publish(run)
     return run
 
 
@@ -56,19 +57,18 @@ def skip(run: Run, code: str, message: str) -> Run:
     run.status, run.finished_at = Status.SKIPPED, timezone.now()
     run.error = {"code": code, "message": message}
     with locked(run.guard):
-        run.save(force_insert=True)
-        run.record(
-            "status", run.cause.events.all() if run.cause else None, status=run.status, error=run.error
-        )
+        rows.insert(run)
+        _announce(run, origin=run.cause_id)
     return run
 
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    found = Run.objects.only("guard").filter(pk=run_id).first()
-    if found is None:
+    found = rows.values(Run, ("guard",), id=run_id)
+    if not found:
         return None
-    with _latest(found) as run:
+    with locked(found[0][0]):
+        run = rows.get(Run, id=run_id)
         if run.status == Status.QUEUED and not run.behind:
             _move(
                 run,
@@ -199,11 +199,15 @@ def abort(run: Run, message: str) -> None:
 
 
 def _stop_descendants(run: Run) -> None:
-    generation = [run]
-    while generation := list(Run.objects.filter(parent__in=generation).only("guard", "status")):
-        for descendant in generation:
-            if not descendant.ended:
-                stop(descendant, ORPHANED)
+    generation = [run.pk]
+    while generation:
+        children = [
+            child for parent in generation for child in rows.values(Run, ("id", "status"), parent_id=parent)
+        ]
+        for child, status in children:
+            if status in LIVE:
+                stop(Run(pk=child, guard=run.guard), ORPHANED)
+        generation = [child for child, _ in children]
 
 
 def settle(run: Run) -> None:
@@ -220,9 +224,10 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
-    if run.lane and not run.behind and (follower := _lane(run).order_by("created_at").first()):
-        follower.update(behind=False)
-        dispatch.publish(follower.principal_id)
+    if run.lane and not run.behind and (followers := _lane(run)):
+        _, oldest, principal_id, attended = min(followers, key=tuple)
+        rows.change(Run, {"id": oldest}, behind=False)
+        dispatch.publish(principal_id, attended)
     if not run.attended:
         _stop_descendants(run)
     _settle(run)
@@ -243,27 +248,33 @@ def _settle(run: Run) -> None:
             _move(parent, Status.QUEUED)
 
 
-def _lane(run: Run) -> QuerySet[Run]:
-    return Run.objects.live().filter(guard=run.guard, lane=run.lane)
+def _lane(run: Run) -> list[Sequence[Any]]:
+    columns = ("created_at", "id", "principal_id", "attended")
+    return rows.values(Run, columns, guard=run.guard, lane=run.lane, status=LIVE)
 
 
 @contextmanager
 def _latest(run: Run) -> Iterator[Run]:
     with locked(run.guard):
-        yield Run.objects.get(pk=run.pk)
+        yield rows.get(Run, id=run.pk)
 
 
 def _move(run: Run, status: Status, **changes: Any) -> None:
-    changes |= {"status": status, "published_at": None}
-    if not Run.objects.live().filter(pk=run.pk, status=run.status).update(**changes):
+    changes |= {"status": status.value, "published_at": None}
+    if run.ended or not rows.change(Run, {"id": run.pk, "status": run.status}, **changes):
         raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    if Status.QUEUED in (run.status, status):
+        _publish(run)
     for name, value in changes.items():
         setattr(run, name, value)
     _announce(run)
 
 
-def _announce(run: Run, origin: Run | None = None) -> None:
-    causes = origin.events.all() if origin else None
-    run.record("status", causes, status=run.status, **({"error": run.error} if run.error else {}))
-    # The run may have become claimable, or have made room for one that is.
-    dispatch.publish(run.principal_id)
+def _announce(run: Run, origin: UUID | None = None) -> None:
+    cause = Last(origin) if origin else None
+    run.record("status", cause, status=run.status, **({"error": run.error} if run.error else {}))
+
+
+def _publish(run: Run) -> None:
+    """The run has become claimable, or has made room for one that is."""
+    dispatch.publish(run.principal_id, run.attended)

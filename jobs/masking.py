@@ -4,14 +4,15 @@ import re
 from typing import Any
 
 from jobs.processes.output import MASK
-from jobs.text import head_and_tail
 
 LENGTH, ITEMS, DEPTH = 500, 30, 6
-NAME = r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_-]?key|authorization|cookie)"
+NAME = "(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_-]?key"
+NAME += "|authorization|cookie|credentials?)"
 SECRET_NAME = re.compile(f"{NAME}$", re.IGNORECASE)
 SECRETS = re.compile(
     rf"""(\b(?:bearer|basic)\ )[\w.~+/=-]{{6,}}
-    |({NAME}["']?(?:=|:\ ?)["']?)(?!bearer\ |basic\ )[^\s"'&]+
+    |({NAME}["']?\ ?[=:]\ ?|--[\w-]{{0,20}}{NAME}\ |\ (?:-u|--user)\ [\w.@-]{{1,100}}:)
+        (?!\ |bearer\ |basic\ )(?:"[^"]{{0,500}}"|'[^']{{0,500}}'|["']?[^\s"'&]+)
     |(://[^/\s:@]{{0,100}}:)[^/\s@]{{1,200}}(?=@)
     |\b(?:sk-|ncr?_|gh[opsu]_|github_pat_|xox[abp]-|whsec_|AKIA)[\w.-]{{12,}}""",
     re.IGNORECASE | re.VERBOSE,
@@ -22,7 +23,8 @@ def masked(value: Any, depth: int = 0) -> Any:
     """Also shortened, since it is for a record."""
     match value:
         case str():
-            return head_and_tail(SECRETS.sub(lambda found: "".join(found.groups("")) + MASK, value), LENGTH)
+            text = SECRETS.sub(lambda found: "".join(found.groups("")) + MASK, value[: 8 * LENGTH])
+            return text if len(text) <= LENGTH and len(value) <= 8 * LENGTH else f"{text[:LENGTH]}…"
         case dict() | list() if depth == DEPTH:
             return "…"
         case dict():

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 from uuid import UUID
 
 from django.conf import settings
@@ -19,6 +20,8 @@ from jobs.models import Run
 
 logger = logging.getLogger(__name__)
 
+F = TypeVar("F", bound=Callable[..., object])
+
 LONGEST_PAUSE = timedelta(hours=1)
 
 run_finished = Signal()
@@ -27,11 +30,22 @@ run_finished = Signal()
 _too_slow: set[tuple[UUID, str]] = set()
 
 
+def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
+    """Have a receiver called only for some runs, which spares the others its savepoint."""
+
+    def mark(receiver: F) -> F:
+        receiver.concerns = test  # type: ignore[attr-defined]
+        return receiver
+
+    return mark
+
+
 def notify_finished(run: Run) -> bool:
     """Call the receivers that the run still owes, and say whether that has settled it."""
     # `send_robust` would let one receiver's database error spoil the transaction for the rest.
     receivers, _ = run_finished._live_receivers(Run)
-    due = [each for each in receivers if not run.settle_at or _name(each) in run.owed]
+    concerned = [each for each in receivers if getattr(each, "concerns", bool)(run)]
+    due = [each for each in concerned if not run.settle_at or _name(each) in run.owed]
     owed = [_name(each) for each in due if not _succeeds(each, run)]
     if owed:
         pause = min(max(timezone.now() - (run.finished_at or run.created_at), timedelta(0)), LONGEST_PAUSE)

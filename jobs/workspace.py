@@ -59,6 +59,7 @@ class Workspace:
 
     def made(self) -> Path:
         self.root.mkdir(parents=True, exist_ok=True)
+        self.root.chmod(0o700)  # a command may have shut itself out
         return self.root
 
     def open(self, path: str) -> BinaryIO:
@@ -125,6 +126,8 @@ class Workspace:
 
     def delete(self) -> None:
         """Commands leave read-only folders behind, which have to be opened up first."""
+        with suppress(OSError):
+            self.root.chmod(0o700)
         for path, facts in self._walk():
             if stat.S_ISDIR(facts.st_mode):
                 with suppress(OSError, NotImplementedError):
@@ -157,7 +160,7 @@ class Workspace:
                 f"{path}: {'It is a link' if error.errno == errno.ELOOP else error.strerror}."
             ) from None
 
-    def _resolve(self, path: str, follow: bool) -> list[str]:
+    def _resolve(self, path: str, follow: bool, hops: int = 8) -> list[str]:
         """The steps from the root. Links that stay inside are followed here, and nowhere later."""
         root = os.path.realpath(self.root)
         asked = os.path.join(root, path.removeprefix(f"{MOUNT_POINT}/"))  # noqa: PTH118
@@ -165,6 +168,8 @@ class Workspace:
         if "\0" in path or (not follow and name in (".", "..")):
             raise FileError(f"{path!r} is not the name of a file.")
         real = os.path.realpath(asked) if follow else f"{os.path.realpath(folder)}/{name}"
+        if real.startswith(f"{MOUNT_POINT}/") and not real.startswith(f"{root}/") and hops:
+            return self._resolve(real, follow, hops - 1)  # a link that was made in the sandbox
         if real == root:
             raise FileError("Give the path of a file in the workspace.")
         if not real.startswith(f"{root}/"):

@@ -31,7 +31,7 @@ from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema
-from jobs.signals import run_finished
+from jobs.signals import concerning, run_finished
 from jobs.text import head_and_tail, storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -59,6 +59,7 @@ def start_if_due(window: Window) -> None:
     conversation, cause, lane = window.conversation, window.run, f"summary:{window.conversation.pk}"
     if conversation.summarized_to > window.covered_to or tokens_in(window.messages) < DUE_AT * window.room:
         return
+    conversation.refresh_from_db(fields=["summary_retry_at"])
     resting = conversation.summary_retry_at and conversation.summary_retry_at > timezone.now()
     reach = window.older_than_recent()
     if (
@@ -163,8 +164,9 @@ def _store(call: ModelCall, conversation: Conversation, reach: int) -> bool:
 
 
 @receiver(run_finished)
+@concerning(lambda run: run.kind == "summary")
 def back_off(run: Run, **_: Any) -> None:
-    if run.kind == "summary" and run.lane and run.status != Run.Status.SUCCEEDED:
+    if run.lane and run.status != Run.Status.SUCCEEDED:
         conversations = Conversation.objects.filter(pk=run.input["conversation"])
         for failures in conversations.values_list("summary_failures", flat=True):
             pause = timedelta(seconds=min(FIRST_PAUSE * 2 ** min(failures, 10), LONGEST_PAUSE))

@@ -1,6 +1,7 @@
 """The part of a conversation that goes into a request: its summary, and the messages since."""
 
 import copy
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,10 +10,11 @@ from agents.memory import summaries
 from agents.memory.exchanges import recent
 from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
 from agents.models import Conversation, Message
-from agents.outcomes.goals import Goal
+from agents.outcomes.goals import Goal, goal_from
 from agents.prompts import render
 from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
+from jobs import rows
 from jobs.outcomes import Failed, Wait
 from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
@@ -23,6 +25,9 @@ INLINE_PIECES = 4
 OVERFLOWS = 6
 PAGE = 200
 CLEARED = "[This old result has been cleared to make room. Call again if you need it.]"
+STANDING = """SELECT c.todos, c.notes, c.loaded, a.goal, c.summarized_to,
+    EXISTS (SELECT 1 FROM agents_message WHERE conversation_id = c.id AND position IS NULL)
+    FROM agents_assignment a JOIN agents_conversation c ON c.id = a.speaks_in_id WHERE a.run_id = %s"""
 
 
 class Window:
@@ -31,11 +36,15 @@ class Window:
     def __init__(self, attempt: Attempt, conversation: Conversation, setup: Setup) -> None:
         self.attempt, self.run, self.conversation, self.setup = attempt, attempt.run, conversation, setup
         self.room: float = setup.context_tokens
-        self.summary = conversation.newest_summary()
+        self.summary = conversation.newest_summary() if conversation.summarized_to else None
         self.messages = self._load()
-        self.own = list(
-            self.run.messages.filter(conversation=conversation).exclude(position=None).order_by("position")
-        )
+        own = [
+            each
+            for each in rows.find(Message, run_id=self.run.pk, conversation_id=conversation.pk)
+            if each.position
+        ]
+        self.own = sorted(own, key=lambda each: each.position or 0)
+        self.replies = sum(each.role == Message.Role.ASSISTANT for each in self.own)
         self.goal: Goal | None = None
         self.knowledge = ""
         self.relieved = self.cannot_summarize = False
@@ -57,6 +66,15 @@ class Window:
             self.messages.append(message)
             if message.run_id == self.run.pk:
                 self.own.append(message)
+                self.replies += message.role == Message.Role.ASSISTANT
+
+    def look_again(self) -> bool:
+        """Read what tools, people and summaries change between steps. Say whether the inbox holds anything."""
+        conversation, run = self.conversation, rows.param(Message, "run_id", self.run.pk)
+        ((*lists, goal, conversation.summarized_to, has_unread),) = rows.execute(STANDING, [run])
+        conversation.todos, conversation.notes, conversation.loaded = map(json.loads, lists)
+        self.goal = goal_from(self.run, goal and json.loads(goal))
+        return bool(has_unread)
 
     def older_than_recent(self) -> int:
         """The position that a summary should reach, so that the latest messages stay whole."""
@@ -80,8 +98,8 @@ class Window:
     def _load(self) -> list[Message]:
         """Newest first and little more than could fit, so that a long conversation costs no more."""
         messages: list[Message] = []
-        rest = self.conversation.transcript().filter(position__gt=self.covered_to).reverse()
-        while page := list(rest[len(messages) : len(messages) + PAGE]):
+        last = self.conversation.last_position()
+        while page := self._page(last - len(messages)):
             messages += page
             if len(page) < PAGE or (
                 tokens_in(messages) > 2 * self.room and not all(each.answers for each in messages)
@@ -91,9 +109,14 @@ class Window:
             messages.pop()
         return messages[::-1]
 
+    def _page(self, last: int) -> list[Message]:
+        places = tuple(range(last, max(self.covered_to, last - PAGE), -1))
+        page = rows.find(Message, conversation_id=self.conversation.pk, position=places) if places else []
+        return sorted(page, key=lambda each: -(each.position or 0))
+
     def _filled(self, request: Request) -> Request:
         left_out = (self.messages[0].position or 1) - 1 - self.covered_to
-        text = render("earlier", summary=self.summary, left_out=left_out)
+        text = render("earlier", summary=self.summary, left_out=left_out) if self.summary or left_out else ""
         opening = [Message(role=Message.Role.USER, text=text)] if text else []
         return replace(request, messages=[*opening, *self.messages])
 
@@ -159,5 +182,5 @@ class Window:
 
 def _with_text(message: Message, text: str) -> Message:
     changed = copy.copy(message)
-    changed.text, changed.images = text, []
+    changed.text, changed.images, changed.derived = text, [], {}
     return changed

@@ -4,6 +4,7 @@ from django.db import models
 
 from agents.models.connection import Connection
 from agents.providers.types import Tuning
+from jobs import rows
 
 EFFORTS = [(name, name) for name in ("none", "low", "medium", "high", "xhigh", "max")]
 
@@ -49,7 +50,9 @@ def reference_to(connection: Connection | None, model: str) -> str:
 
 def find_model(reference: str) -> tuple[Connection, str]:
     name, _, model = reference.partition("/")
-    connection = Connection.objects.with_environment().filter(name=name).first()
+    connection = (
+        rows.first(Connection, name=name) or Connection.objects.with_environment().filter(name=name).first()
+    )
     if connection is None:
         known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
         raise ValidationError(

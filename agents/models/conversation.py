@@ -1,15 +1,18 @@
 from __future__ import annotations
 
 import uuid
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from agents.models.agent import Agent
+from jobs import rows
 from jobs.models import Run, Task
+from jobs.models.run import LIVE
 from jobs.rights import within_reach
 from jobs.text import storable
 from jobs.workspace import Workspace
@@ -18,6 +21,11 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
     from agents.models.summary import Summary
+
+
+LIVE_TURNS = f"""SELECT id FROM jobs_run JOIN agents_assignment ON run_id = id
+    WHERE guard = %s AND status IN {LIVE} AND speaks_in_id = %s"""
+NEXT_POSITION = "(SELECT COALESCE(MAX(position), 0) + 1 FROM agents_message WHERE conversation_id = %s)"
 
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
@@ -80,8 +88,11 @@ class Conversation(models.Model):
 
     def live_turns(self) -> list[Run]:
         """The one that holds the lane comes first."""
-        turns = Run.objects.live().filter(guard=self.guard, assignment__speaks_in=self)
-        return list(turns.order_by("behind", "created_at"))
+        found = rows.execute(
+            LIVE_TURNS, [rows.param(Conversation, "id", each) for each in (self.guard, self.pk)]
+        )
+        turns = rows.find(Run, id=tuple(pk for (pk,) in found)) if found else []
+        return sorted(turns, key=lambda run: (run.behind, run.created_at))
 
     def transcript(self) -> models.QuerySet[Message]:
         return self.messages.exclude(position=None).order_by("position")
@@ -92,12 +103,40 @@ class Conversation(models.Model):
     def inbox(self) -> models.QuerySet[Message]:
         return self.messages.filter(position=None).order_by("pk")
 
+    def unread_by(self, turn: Run | None) -> list[Message]:
+        unread = rows.find(Message, conversation_id=self.pk, position=None, run_id=turn and turn.pk)
+        return sorted(unread, key=lambda message: message.pk)
+
+    def receive(self, message: Message) -> None:
+        """Put a message in the inbox, or save the changes to one that is there."""
+        message.conversation_id = self.pk
+        if message.pk:
+            message.save()
+        else:
+            message.make_storable()
+            rows.insert(message)
+
     def append(self, message: Message) -> Message:
-        """Give a message the next place in the transcript. The caller holds the guard."""
-        message.conversation = self
-        message.position = (self.messages.aggregate(last=Max("position"))["last"] or 0) + 1
-        message.save()
+        """Give a new message the next place in the transcript. The caller holds the guard."""
+        message.conversation_id = self.pk
+        message.make_storable()
+        return rows.insert(message, position=self._next_position())
+
+    def place(self, message: Message) -> Message:
+        """The same, for a message from the inbox."""
+        position = self._next_position()
+        ((message.position,),) = rows.execute(
+            f"UPDATE agents_message SET position = {position.sql} WHERE id = %s RETURNING position",
+            [*position.params, message.pk],
+        )
         return message
+
+    def last_position(self) -> int:
+        following = self._next_position()
+        return int(rows.execute(f"SELECT {following.sql}", following.params)[0][0]) - 1
+
+    def _next_position(self) -> rows.Computed:
+        return rows.Computed(NEXT_POSITION, [rows.param(Conversation, "id", self.pk)])
 
 
 class Message(models.Model):
@@ -144,9 +183,18 @@ class Message(models.Model):
         return f"{self.role} message {self.pk}"
 
     def save(self, **options: Any) -> None:
-        for name in ("text", "reasoning", "calls", "answers", "opaque"):
-            setattr(self, name, storable(getattr(self, name)))
+        self.make_storable()
         super().save(**options)
+
+    def make_storable(self) -> None:
+        for name in ("text", "reasoning", "calls", "answers", "opaque"):
+            if value := getattr(self, name):
+                setattr(self, name, storable(value))
+
+    @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What has been worked out from it, so that a step costs the same however many came before."""
+        return {}
 
     @property
     def dated_text(self) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from pydantic import Field
@@ -15,6 +15,7 @@ from agents.providers.types import Request
 from agents.setup import Setup
 from agents.shell import sandbox_for
 from agents.tools.registry import Call, ToolError, tool
+from jobs import rows
 from jobs.models import Run
 from jobs.processes.confined import require_right, run_confined
 from jobs.schemas import Schema, Text
@@ -58,9 +59,12 @@ def set_for(run: Run, goal: Goal) -> None:
 
 
 def goal_of(run: Run) -> Goal | None:
-    stored = Assignment.objects.filter(run=run).values_list("goal", flat=True).first() or run.input.get(
-        "goal"
-    )
+    since = rows.values(Assignment, ("goal",), run_id=run.pk)
+    return goal_from(run, since[0][0] if since else None)
+
+
+def goal_from(run: Run, set_since: dict[str, Any] | None) -> Goal | None:
+    stored = set_since or run.input.get("goal")
     return Goal(**stored) if stored else None
 
 

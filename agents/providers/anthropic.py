@@ -1,12 +1,9 @@
-"""Anthropic's Messages, streamed, through the SDK's low-level `post`."""
+"""Anthropic's Messages, streamed."""
 
 from collections.abc import Set
-from functools import cache, lru_cache
 from typing import Any
 
-import anthropic
-import httpx2
-
+from agents.providers import http
 from agents.providers.anthropic_requests import body_for
 from agents.providers.errors import ProviderError, translated
 from agents.providers.types import Endpoint, Json, Reply, Request, ToolCall
@@ -18,28 +15,27 @@ BINDING_BETA = {"anthropic-beta": "thinking-binding-controls-2026-08-01"}
 
 async def complete(endpoint: Endpoint, request: Request, quirks: Set[str], reply: Reply) -> None:
     body, stream = body_for(endpoint, request, quirks), Stream(reply)
-    reply.note("sent", body)
-    with translated(anthropic, endpoint):
-        events = await _client(endpoint.url, endpoint.api_key).post(
-            "/v1/messages",
-            body=body,
-            options={"headers": BINDING_BETA if "block_binding" in body.get("thinking", {}) else {}},
-            cast_to=object,
-            stream=True,
-            stream_cls=anthropic.AsyncStream[Any],
-        )
-        reply.accepted = True
-        async with events:
-            async for event in events:
-                reply.note("received", event)
-                stream.add(event)
+    headers = _headers(endpoint) | (BINDING_BETA if "block_binding" in body.get("thinking", {}) else {})
+    with translated(endpoint):
+        await http.stream(_url(endpoint, "messages"), headers, body, reply, stream.add)
         stream.end()
 
 
 async def list_models(endpoint: Endpoint) -> list[str]:
-    with translated(anthropic, endpoint):
-        listing: Any = await _client(endpoint.url, endpoint.api_key).get("/v1/models", cast_to=object)
-        return [str(model["id"]) for model in listing["data"]]
+    with translated(endpoint):
+        return [
+            str(model["id"])
+            for model in (await http.get(_url(endpoint, "models"), _headers(endpoint)))["data"]
+        ]
+
+
+def _url(endpoint: Endpoint, route: str) -> str:
+    return f"{endpoint.url.removesuffix('/v1')}/v1/{route}"
+
+
+def _headers(endpoint: Endpoint) -> dict[str, str]:
+    key = endpoint.api_key or "none"
+    return {"X-Api-Key": key, "Authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
 
 
 class Stream:
@@ -99,20 +95,3 @@ class Stream:
             for name in ("input", "output", "cache_read_input", "cache_creation_input")
         )
         self.reply.usage = Usage(read + cached + caching, written, cached, caching_tokens=caching)
-
-
-@cache
-def _http() -> httpx2.AsyncClient:
-    return anthropic.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=None), follow_redirects=False)
-
-
-@lru_cache(maxsize=64)
-def _client(url: str, api_key: str) -> anthropic.AsyncAnthropic:
-    return anthropic.AsyncAnthropic(
-        base_url=url.removesuffix("/v1"),
-        api_key=api_key or "none",  # given no key, the SDK would look for one in the environment
-        default_headers={"X-Api-Key": api_key or "none"},  # gateways may not know the SDK's bearer header
-        max_retries=0,
-        timeout=httpx2.Timeout(None, connect=15),
-        http_client=_http(),
-    )

@@ -47,15 +47,20 @@ def _thinking(effort: str, quirks: Set[str]) -> Json:
 
 def _turns(endpoint: Endpoint, request: Request, quirks: Set[str]) -> list[Json]:
     turns: list[Json] = []
+    form = " ".join([str(endpoint), "anthropic", *sorted(quirks)])
     for message in filter(history.is_sent, request.messages):
         role = "assistant" if message.role == Message.Role.ASSISTANT else "user"
         if not turns or turns[-1]["role"] != role:
             turns.append({"role": role, "content": []})
-        opaque = history.opaque_of(message, endpoint, quirks)
-        turns[-1]["content"] += _reply(message, opaque) if role == "assistant" else _heard(message, quirks)
+        if form not in message.derived:
+            opaque = history.opaque_of(message, endpoint, quirks)
+            message.derived[form] = (
+                _reply(message, opaque) if role == "assistant" else _heard(message, quirks)
+            )
+        turns[-1]["content"] += message.derived[form]
     # The last step's breakpoint finds what it cached, however many blocks have come since.
     for turn in [each for each in turns if each["role"] == "user"][-2:]:
-        turn["content"][-1] |= BREAKPOINT
+        turn["content"][-1] = turn["content"][-1] | BREAKPOINT
     if request.trailer:
         turns[-1]["content"].append(_text(request.trailer))
     return turns

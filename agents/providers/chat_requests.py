@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Set
-from itertools import groupby
 
 from agents.models import Message
 from agents.providers import history
@@ -11,6 +10,7 @@ from agents.tools.registry import Tool
 
 # What Gemini takes in place of a signature, on a call that it did not make itself.
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+IMAGES_FOLLOW = "The images of the tool results above:"
 
 
 def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
@@ -36,13 +36,19 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
 
 def _messages(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Iterator[Json]:
     yield {"role": "system", "content": request.instructions}
-    for role, messages in groupby(filter(history.is_sent, request.messages), lambda each: each.role):
-        if role == Message.Role.TOOL:
-            yield from _results(list(messages), quirks)
-        elif role == Message.Role.ASSISTANT:
-            yield from (_reply(each, history.opaque_of(each, endpoint, quirks), quirks) for each in messages)
-        else:
-            yield from (_user(*history.content_of(each, quirks)) for each in messages)
+    form = " ".join([str(endpoint), "chat", *sorted(quirks)])
+    images: list[Json] = []
+    for message in request.messages:
+        if form not in message.derived:
+            message.derived[form] = _forms(message, endpoint, quirks)
+        sent, own = message.derived[form]
+        if images and sent and not message.answers:
+            yield _user(IMAGES_FOLLOW, images)
+            images = []
+        yield from sent
+        images += own
+    if images:
+        yield _user(IMAGES_FOLLOW, images)
     if request.trailer:
         yield _user(request.trailer, [])
 
@@ -52,7 +58,7 @@ def _merged(messages: Iterator[Json]) -> list[Json]:
     merged: list[Json] = []
     for message in messages:
         if message["role"] == "user" and merged[-1]["role"] in ("user", "tool"):
-            merged[-1]["content"] = _joined(merged[-1]["content"], message["content"])
+            merged[-1] = merged[-1] | {"content": _joined(merged[-1]["content"], message["content"])}
         else:
             merged.append(message)
     return merged
@@ -77,15 +83,16 @@ def _user(text: str, images: list[Json]) -> Json:
     return {"role": "user", "content": parts if images else text}
 
 
-def _results(messages: list[Message], quirks: Set[str]) -> Iterator[Json]:
-    """A tool message cannot hold an image, so those follow in a user message."""
-    images = []
-    for message in messages:
-        text, own = history.content_of(message, quirks)
-        images += own
-        yield {"role": "tool", "tool_call_id": _id((message.answers or {})["id"], quirks), "content": text}
-    if images:
-        yield _user("The images of the tool results above:", images)
+def _forms(message: Message, endpoint: Endpoint, quirks: Set[str]) -> tuple[list[Json], list[Json]]:
+    """The message as it is sent, if it is. A tool message cannot hold images, so those are given apart."""
+    if not history.is_sent(message):
+        return [], []
+    if message.role == Message.Role.ASSISTANT:
+        return [_reply(message, history.opaque_of(message, endpoint, quirks), quirks)], []
+    text, images = history.content_of(message, quirks)
+    if message.answers:
+        return [{"role": "tool", "tool_call_id": _id(message.answers["id"], quirks), "content": text}], images
+    return [_user(text, images)], []
 
 
 def _reply(message: Message, opaque: Json, quirks: Set[str]) -> Json:

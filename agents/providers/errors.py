@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
-from types import ModuleType
 from typing import Any, Literal
 
-import httpx2
+import aiohttp
 from django.utils import timezone
 
 from agents.providers.types import Endpoint
@@ -85,19 +84,16 @@ def _retry_after(headers: Mapping[str, str], whole: str) -> float | None:
 
 
 @contextmanager
-def translated(sdk: ModuleType, endpoint: Endpoint) -> Iterator[None]:
-    """Turn whatever either SDK raises into a ProviderError that does not show the key."""
+def translated(endpoint: Endpoint) -> Iterator[None]:
+    """Turn whatever goes wrong into a ProviderError that does not show the key."""
     try:
         yield
     except ProviderError as error:
         found = error
-    except sdk.APIStatusError as error:
-        status = error.status_code if error.status_code >= 300 else None
-        found = refusal(status, error.body or error.response.reason_phrase, error.response.headers)
-    except (sdk.APIConnectionError, httpx2.TransportError) as error:
-        found = ProviderError(f"No answer from {endpoint.url}: {error.__cause__ or error!r}", "passing")
-    except sdk.APIError as error:
-        found = refusal(None, error.body or error.message, {})
+    except aiohttp.ClientError as error:
+        found = ProviderError(
+            f"No answer from {endpoint.url}: {str(error) or type(error).__name__}", "passing"
+        )
     except (ValueError, TypeError, AttributeError, LookupError) as error:
         found = ProviderError(f"The answer makes no sense: {error!r}", "refused")
     else:

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from functools import lru_cache
 
 from agents.models.connection import Price
 from agents.providers.types import Endpoint
@@ -14,6 +15,21 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
             price.input if price.cached is None else price.cached
         )
         return (read + usage.output_tokens * price.output) / 1_000_000
+    if not _is_listed(endpoint.model, endpoint.url):
+        return None
+    return _listed_cost(usage, cached, endpoint.model, endpoint.url)
+
+
+@lru_cache(maxsize=256)
+def _is_listed(model: str, url: str) -> bool:
+    return _listed_cost(Usage(), 0, model, url) is not None
+
+
+def has_price(endpoint: Endpoint) -> bool:
+    return endpoint.model in endpoint.prices or _is_listed(endpoint.model, endpoint.url)
+
+
+def _listed_cost(usage: Usage, cached: int, model: str, url: str) -> Decimal | None:
     import genai_prices  # slow to import
 
     tokens = genai_prices.Usage(
@@ -23,6 +39,6 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
         cache_write_tokens=usage.caching_tokens,
     )
     try:
-        return genai_prices.calc_price(tokens, endpoint.model, provider_api_url=endpoint.url).total_price
+        return genai_prices.calc_price(tokens, model, provider_api_url=url).total_price
     except LookupError:
         return None

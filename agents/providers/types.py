@@ -31,6 +31,7 @@ class Endpoint:
     prices: Json = field(default_factory=dict)
     protocol: str = "chat_completions"
     tuning: Tuning = Tuning()
+    max_calls: int | None = None
 
     def __str__(self) -> str:
         return f"{self.connection}/{self.model}"

@@ -19,9 +19,14 @@ from jobs.text import storable
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 
 
-def admit(call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any]) -> datetime | None:
-    """Mark the call as started, or return the time until which it waits for approval, or raise."""
-    run, stage = call.attempt.run, pending.stage()
+def admit(
+    call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any], is_fresh: bool = False
+) -> datetime | None:
+    """Mark the call as started, or return the time until which it waits for approval, or raise.
+
+    One that `is_fresh` has just come from the model, and has no past to look up.
+    """
+    run, stage = call.attempt.run, "new" if is_fresh else pending.stage()
     if stage == "started" and not tool.repeatable:
         raise ToolError(INTERRUPTED)
     rights = Rights.of(run, call.toolbox.agents)

@@ -1,27 +1,30 @@
 """A tool call between its reply and its result."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.models import Conversation, Message
+from agents.models import Assignment, Conversation, Message
 from agents.providers.history import arguments_of
 from agents.providers.types import ToolCall
 from agents.tools.registry import Output
 from jobs.masking import masked
 from jobs.models import Event, Run
+from jobs.models.run import Last
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
 NOT_RUN = "The call was not run, because its turn ended first."
 ERROR = "Error: "
 
 
-@dataclass(frozen=True)
+@dataclass
 class OpenCall:
     reply: Message
     call: ToolCall
+    event: int | None = None  # its tool_call, if that is known
 
     @property
     def key(self) -> str:
@@ -32,37 +35,54 @@ class OpenCall:
 
     def stage(self) -> str:
         """new, held (for approval) or started."""
-        last = self._events("tool_call", "tool_approved").order_by("pk").last()
-        return "new" if last is None else "held" if last.data.get("held") else "started"
+        events = list(self._events("tool_call", "tool_approved").order_by("pk"))
+        self.event = events[0].pk if events else None
+        return "new" if not events else "held" if events[-1].data.get("held") else "started"
 
     def announce(self, run: Run, effect: str | None, **more: Any) -> None:
         """Once for each call. This is its entry in the audit trail."""
         facts = {"tool": self.call["tool"][:200], "key": self.key, "effect": effect, **more}
         arguments = arguments_of(self.call) or self.call["arguments"].strip().removeprefix("{}") or {}
-        run.record("tool_call", run.events.filter(type="model_call"), arguments=masked(arguments), **facts)
+        self.event = run.record(
+            "tool_call", Last(run.pk, "model_call"), arguments=masked(arguments), **facts
+        ).pk
 
-    def answer(self, conversation: Conversation, output: Output, *, ok: bool, seconds: float = 0) -> Message:
-        run, answers = (
-            self.reply.run,
-            {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts},
+    def result(self, output: Output, ok: bool) -> Message:
+        answers = {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts}
+        return Message(
+            role=Message.Role.TOOL,
+            text=output.text,
+            images=output.images,
+            answers=answers,
+            run_id=self.reply.run_id,
         )
-        result = Message(
-            role=Message.Role.TOOL, text=output.text, images=output.images, answers=answers, run=run
-        )
+
+    def answer(self, conversation: Conversation, result: Message, seconds: float = 0) -> Message:
         conversation.append(result)
-        if run and not run.ended:
+        if (run := self.reply.run) and not run.ended:
             run.draw(seconds=seconds)
+            ok = (result.answers or {})["ok"]
             facts = {"tool": self.call["tool"][:200], "key": self.key, "ok": ok, "message": result.pk}
-            error = {} if ok else {"error": masked(output.text.removeprefix(ERROR))}
-            run.record("tool_result", self._events("tool_call"), **facts, **error)
+            error = {} if ok else {"error": masked(result.text.removeprefix(ERROR))}
+            run.record("tool_result", self.event, **facts, **error)
         return result
 
     def close(self, conversation: Conversation) -> Message:
         """Answer it without running it."""
-        text = INTERRUPTED if self.stage() == "started" else NOT_RUN
-        if self.reply.run_id and (job := Run.objects.filter(parent=self.reply.run_id, key=self.key).first()):
-            text = f"Its turn ended first. It had started {job.kind} job {job.pk}, now {job.status}."
-        return self.answer(conversation, failure(text), ok=False)
+        return self.answer(conversation, self.result(failure(self.give_up() or NOT_RUN), ok=False))
+
+    def give_up(self) -> str:
+        """What has come of a call that cannot go on, if it had begun. A job that it waits for will steer."""
+        if self.stage() != "started":
+            return ""
+        if not (job := Run.objects.filter(parent=self.reply.run_id, key=self.key).first()):
+            return INTERRUPTED
+        awaited = Assignment.objects.filter(run=job, awaited=True)
+        account = f"The call was cut short. It had started {job.kind} job {job.pk}, now {job.status}."
+        if job.ended and awaited.exists():
+            return f"{account} {json.dumps({'error': job.error, 'result': job.result}, ensure_ascii=False)}"
+        awaited.update(awaited=False)
+        return account
 
 
 def open_calls(messages: Sequence[Message]) -> list[OpenCall]:

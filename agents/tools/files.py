@@ -1,6 +1,7 @@
 """The workspace's files."""
 
 import asyncio
+import codecs
 from typing import Annotated
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from jobs.text import decode, encoding_of, is_binary
 from jobs.workspace import Workspace
 
 MAX_LISTED = 300
+BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 Path = Annotated[Text, Field(description="Relative to the workspace.")]
 
@@ -73,7 +75,7 @@ async def edit_file(call: Call, path: Path, old: Annotated[str, Field(min_length
 def _edit(files: Workspace, path: str, old: str, new: str) -> None:
     """The file keeps its encoding and its line endings."""
     content = files.read(path)
-    encoding = encoding_of(content)
+    encoding = BYTE_ORDERS.get(content[:2]) or encoding_of(content)
     if is_binary(content):
         raise ToolError(f"{path} is not text.")
     text = content.decode(encoding, "surrogateescape")

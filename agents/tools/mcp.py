@@ -6,6 +6,7 @@ import binascii
 import hashlib
 import json
 import re
+import time
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -16,8 +17,8 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from agents.images import Image, as_image
 from agents.tools.registry import MCP_PREFIX, NAME, Call, Output, Tool, ToolError
 from agents.tools.rights import Rights
-from jobs.mcp.sessions import session_for
-from jobs.models import McpServer
+from jobs.mcp.sessions import LIST_SECONDS, session_for
+from jobs.models import McpServer, Run
 from jobs.outcomes import Failed
 from jobs.rights import Effect
 from jobs.text import storable
@@ -27,6 +28,9 @@ from jobs.worker.database import query
 CONNECT_SECONDS = 30
 DESCRIPTION_LENGTH = 2_000
 MAX_IMAGES = 8
+
+# A run asks again each time that it wakes, and should not wait for a hanging server each time.
+_silent_until: dict[int, float] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,17 +58,28 @@ async def tools_of_servers(attempt: Attempt, rights: Rights) -> tuple[list[Tool]
     troubles = {name: f"{rights.principal} may not use {name}." for name in names - set(map(str, usable))}
     listings = await asyncio.gather(*(_list(server, rights.principal, troubles) for server in usable))
     for trouble in troubles.values():
-        await attempt.write(attempt.run.record, "warning", text=trouble)
+        await attempt.write(_warn, attempt.run, trouble)
     tools: list[Tool] = [tool for listing in listings for tool in listing]
     return [tool for tool in tools if rights.allows(tool)], tools, troubles
 
 
+def _warn(run: Run, text: str) -> None:
+    if not run.events.filter(type="warning", data__text=text).exists():
+        run.record("warning", text=text)
+
+
 async def _list(server: McpServer, principal: User, troubles: dict[str, str]) -> list[McpTool]:
+    if time.monotonic() < _silent_until.get(server.pk, 0):
+        troubles[server.name] = f"{server} did not list its tools in time."
+        return []
     try:
         async with asyncio.timeout(min(CONNECT_SECONDS, max(server.timeout, 10))):
             listed = await (await session_for(server, principal.pk)).tools()
-    except (Failed, TimeoutError) as error:
-        troubles[server.name] = str(error) or f"{server} did not list its tools in time."
+    except TimeoutError:
+        _silent_until[server.pk] = time.monotonic() + LIST_SECONDS
+        return await _list(server, principal, troubles)
+    except Failed as failure:
+        troubles[server.name] = str(failure)
         return []
     return [_as_tool(server, remote) for remote in sorted(listed, key=lambda each: each.name)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import re
 import typing
 from collections.abc import Awaitable, Callable, Sequence
@@ -78,6 +79,11 @@ class Tool:
     @cached_property
     def parameters(self) -> dict[str, Any]:
         return self.schema()
+
+    @cached_property
+    def size(self) -> int:
+        """In characters, as it is sent."""
+        return len(self.description) + len(json.dumps(self.parameters))
 
     @property
     def references(self) -> list[str]:

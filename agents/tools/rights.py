@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 
 from agents.models import Agent
 from agents.tools.registry import Tool
+from jobs import rows
 from jobs.models import Run, Task
 from jobs.rights import NETWORK_PERMISSION
 
@@ -22,12 +23,16 @@ class Rights:
     @classmethod
     def of(cls, run: Run, agents: Sequence[Agent]) -> Self:
         """Read afresh, so that a right which is taken away counts at once."""
-        principal = User.objects.get(pk=run.principal_id)
+        principal = rows.get(User, id=run.principal_id)
         if not principal.is_active:
             raise PermissionDenied(f"The user {principal} is deactivated.")
-        if run.charged_to_id and (task := Task.objects.filter(pk=run.charged_to_id).first()):
+        if run.charged_to_id and (task := rows.first(Task, id=run.charged_to_id)) and task.run_as_id:
             task.require_editor(task.owner)
-        latest = Agent.objects.in_bulk([agent.pk for agent in agents])
+        latest = (
+            {each.pk: each for each in rows.find(Agent, id=tuple(agent.pk for agent in agents))}
+            if agents
+            else {}
+        )
         return cls(
             principal,
             [latest.get(agent.pk, Agent(name=agent.name, tools=[])) for agent in agents],

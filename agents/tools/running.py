@@ -30,19 +30,26 @@ FRAMING = 500  # characters that a tool may put around what fills its room
 
 
 async def run_calls(
-    attempt: Attempt, conversation: Conversation, setup: Setup, calls: list[OpenCall]
+    attempt: Attempt, conversation: Conversation, setup: Setup, calls: list[OpenCall], are_fresh: bool
 ) -> list[Message]:
-    """Results are stored in the order of the calls."""
+    """Results are stored in the order of the calls. The last is deferred, so the caller must write next."""
     if calls and calls[0].reply.run_id != attempt.run.pk:
         return [await attempt.write(pending.close, conversation) for pending in calls]
     results = []
     room = min(RESULT_LENGTH, setup.context_tokens) - FRAMING  # characters: a quarter of the context
     for batch in _batches(calls, setup.toolbox):
         made = [Call(attempt, conversation, pending.key, setup.toolbox, room) for pending in batch]
-        tasks = [asyncio.create_task(_run(*pair, setup.toon)) for pair in zip(made, batch, strict=True)]
+        tasks = [
+            asyncio.create_task(_run(*pair, setup.toon, are_fresh)) for pair in zip(made, batch, strict=True)
+        ]
         try:
             for call, pending, task in zip(made, batch, tasks, strict=True):
-                results.append(await attempt.checkpoint(_answer, call, pending, *await task))
+                output, ok, seconds = await task
+                results.append(pending.result(output, ok))
+                if pending is calls[-1]:
+                    attempt.defer(_answer, call, pending, results[-1], seconds)
+                else:
+                    await attempt.checkpoint(_answer, call, pending, results[-1], seconds)
         finally:
             for task in tasks:
                 task.cancel()
@@ -62,15 +69,11 @@ def _batches(calls: list[OpenCall], toolbox: Toolbox) -> Iterator[list[OpenCall]
         yield from (neighbours[start : start + size] for start in range(0, len(neighbours), size))
 
 
-async def _run(call: Call, pending: OpenCall, toon: bool) -> tuple[Output, bool, float]:
-    attempt, began = call.attempt, time.monotonic()
+async def _run(call: Call, pending: OpenCall, toon: bool, is_fresh: bool) -> tuple[Output, bool, float]:
+    began = time.monotonic()
     try:
-        tool = call.toolbox.find(pending.call["tool"])
+        tool, arguments = await _admitted(call, pending, is_fresh)
         with _reported(tool, call):
-            arguments = _arguments(tool, pending.call["arguments"])
-            await attempt.proceed()
-            if until := await attempt.write(admit, call, pending, tool, arguments):
-                raise Wait(until)
             output, ok = as_output(await _invoke(tool, call, arguments), toon), True
     except ToolError as error:
         output, ok = failure(str(error)), False
@@ -79,11 +82,26 @@ async def _run(call: Call, pending: OpenCall, toon: bool) -> tuple[Output, bool,
     return output, ok, time.monotonic() - began
 
 
-def _answer(call: Call, pending: OpenCall, output: Output, ok: bool, seconds: float) -> Message:
-    if not ok and pending.stage() == "new":
+async def _admitted(call: Call, pending: OpenCall, is_fresh: bool) -> tuple[Tool, dict[str, Any]]:
+    attempt = call.attempt
+    try:
+        tool = call.toolbox.find(pending.call["tool"])
+        with _reported(tool, call):
+            arguments = _arguments(tool, pending.call["arguments"])
+            await attempt.proceed()
+            if until := await attempt.write(admit, call, pending, tool, arguments, is_fresh):
+                raise Wait(until)
+            return tool, arguments
+    except ToolError as error:
+        # A refusal alone would say that nothing has happened.
+        raise ToolError((not is_fresh and await attempt.write(pending.give_up)) or str(error)) from None
+
+
+def _answer(call: Call, pending: OpenCall, result: Message, seconds: float) -> None:
+    if not (result.answers or {})["ok"] and pending.stage() == "new":
         tool = call.toolbox.known.get(pending.call["tool"])
         pending.announce(call.attempt.run, tool.effect if tool else None, refused=True)
-    return pending.answer(call.conversation, output, ok=ok, seconds=seconds)
+    pending.answer(call.conversation, result, seconds)
 
 
 def _arguments(tool: Tool, text: str) -> dict[str, Any]:

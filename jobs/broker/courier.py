@@ -27,12 +27,14 @@ class Courier(Generic[T]):
         self.started = self.busy = self.failing = False
 
     def send(self, item: T) -> None:
+        self.items.append(item)
+        if self.busy:
+            return  # it looks again before it waits
         with self.changed:
             if not self.started:
                 threading.Thread(target=self._work, name=self.deliver.__name__, daemon=True).start()
                 atexit.register(self.flush)
                 self.started = True
-            self.items.append(item)
             self.changed.notify_all()
 
     def flush(self) -> None:
@@ -56,6 +58,5 @@ class Courier(Generic[T]):
             self.busy = False
             self.changed.notify_all()
             self.changed.wait_for(lambda: self.items)
-            batch, self.busy = list(self.items), True
-            self.items.clear()
-            return batch
+            self.busy = True
+            return [self.items.popleft() for _ in range(len(self.items))]

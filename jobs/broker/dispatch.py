@@ -8,6 +8,7 @@ from celery import current_app
 from django.db import connection, transaction
 from django.utils import timezone
 
+from jobs import rows
 from jobs.broker.courier import Courier
 from jobs.models import Run
 
@@ -19,11 +20,14 @@ OWN_REVOKE = signal.SIGUSR2
 
 # A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
 WINDOW = 8
+OLDEST_CLAIMABLE = f"""SELECT id, kind, published_at FROM jobs_run
+    WHERE status = 'queued' AND principal_id = %s AND attended = %s AND NOT behind
+    ORDER BY created_at LIMIT {WINDOW}"""
 
 
-def publish(principal_id: int) -> None:
-    """After the commit, publish as many of the principal's claimable runs as there is room for."""
-    transaction.on_commit(partial(publisher.send, principal_id))
+def publish(principal_id: int, attended: bool) -> None:
+    """After the commit, publish as many of the principal's claimable runs as the queue has room for."""
+    transaction.on_commit(partial(publisher.send, (principal_id, attended)))
 
 
 def revoke(run: Run) -> None:
@@ -32,22 +36,21 @@ def revoke(run: Run) -> None:
         transaction.on_commit(partial(revoker.send, run.celery_id))
 
 
-def publish_runs(principal_ids: list[int]) -> None:
+def publish_runs(windows: list[tuple[int, bool]]) -> None:
     try:
-        for principal_id in dict.fromkeys(principal_ids):
-            _fill_window(principal_id, attended=True)
-            _fill_window(principal_id, attended=False)
+        for principal_id, attended in dict.fromkeys(windows):
+            _fill_window(principal_id, attended)
     finally:
         connection.close()
 
 
-def _fill_window(principal_id: int, *, attended: bool) -> None:
-    claimable = Run.objects.claimable().filter(principal=principal_id, attended=attended)
-    oldest = claimable.order_by("created_at").values_list("pk", "kind", "published_at")[:WINDOW]
-    for run_id, kind, published_at in oldest:
-        celery_id = uuid4()  # a fresh one each time, since Celery remembers revoked ids for hours
-        unpublished = claimable.filter(pk=run_id, published_at=None)
-        if not published_at and unpublished.update(published_at=timezone.now(), celery_id=celery_id):
+def _fill_window(principal_id: int, attended: bool) -> None:
+    for stored_id, kind, published_at in rows.execute(OLDEST_CLAIMABLE, [principal_id, attended]):
+        if published_at:
+            continue
+        run_id, celery_id = UUID(str(stored_id)), uuid4()  # a fresh id, since Celery remembers revoked ones
+        unpublished = {"id": run_id, "status": "queued", "published_at": None}
+        if rows.change(Run, unpublished, published_at=timezone.now(), celery_id=celery_id):
             queue = CHAT_QUEUE if attended else BACKGROUND_QUEUE
             current_app.send_task(
                 TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 from uuid import UUID
 
@@ -38,12 +39,24 @@ def nudge(guard: UUID) -> None:
 
 
 def send_delta(guard: UUID, delta: Delta) -> None:
-    for start in range(0, len(delta.text), DELTA_LENGTH):
-        courier.send((guard, delta._replace(text=delta.text[start : start + DELTA_LENGTH])))
+    courier.send((guard, delta))
 
 
 def broadcast(items: list[tuple[UUID, Delta | None]]) -> None:
-    pubsub().publish([json.dumps([str(guard), delta]).encode() for guard, delta in items])
+    pubsub().publish([json.dumps([str(guard), delta]).encode() for guard, delta in _joined(items)])
+
+
+def _joined(items: list[tuple[UUID, Delta | None]]) -> Iterator[tuple[UUID, Delta | None]]:
+    """Neighbours that go on from one another travel as one."""
+    for (guard, kind), group in groupby(
+        items, lambda item: (item[0], item[1] and (item[1][:2], item[1].part))
+    ):
+        deltas = [delta for _, delta in group if delta]
+        text = "".join(delta.text for delta in deltas)
+        if not kind:
+            yield guard, None
+        for start in range(0, len(text), DELTA_LENGTH):
+            yield guard, deltas[0]._replace(text=text[start : start + DELTA_LENGTH])
 
 
 courier = Courier(broadcast, rest=0.01)

@@ -910,7 +910,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["status", "principal", "created_at"], name="run_by_status"),
+            index=models.Index(
+                fields=["status", "principal", "attended", "created_at"], name="run_by_status"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["status", "created_at"], name="run_of_status"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["kind", "created_at"], name="run_of_kind"),
         ),
         migrations.AddIndex(
             model_name="run",

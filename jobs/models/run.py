@@ -3,15 +3,14 @@ from __future__ import annotations
 import uuid
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import F, Q, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Q
 from django.utils import timezone
-from django.utils.text import Truncator
 
+from jobs import rows
 from jobs.models.budget import Budget
 from jobs.rights import within_reach
 from jobs.text import storable
@@ -155,7 +154,9 @@ class Run(models.Model):
             models.Index(name="run_of_principal", fields=["principal", "created_at"]),
             models.Index(name="run_of_task", fields=["task", "created_at"]),
             models.Index(name="run_charges", fields=["charged_to", "finished_at"]),
-            models.Index(name="run_by_status", fields=["status", "principal", "created_at"]),
+            models.Index(name="run_by_status", fields=["status", "principal", "attended", "created_at"]),
+            models.Index(name="run_of_status", fields=["status", "created_at"]),
+            models.Index(name="run_of_kind", fields=["kind", "created_at"]),
             models.Index(name="run_live_in_guard", fields=["guard"], condition=Q(status__in=LIVE)),
             models.Index(name="run_to_roll_up", fields=["finished_at"], condition=Q(rolled_up=False)),
             models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
@@ -174,7 +175,7 @@ class Run(models.Model):
 
     def update(self, **changes: Any) -> None:
         """Write these columns alone: `save()` would put back stale values of the others."""
-        Run.objects.filter(pk=self.pk).update(**changes)
+        rows.change(Run, {"id": self.pk}, **changes)
 
     def caused_by(self, cause: Run) -> Self:
         """What a run causes is paid for out of its budgets."""
@@ -185,32 +186,45 @@ class Run(models.Model):
         )
         return self
 
-    def record(self, type: str, causes: models.QuerySet[Event] | None = None, /, **data: Any) -> Event:
-        """Its cause is the last of `causes`, or else the run's last event."""
-        last = [_last_id(events) for events in (causes, self.events.all()) if events is not None]
-        cause = Coalesce(*last) if last[1:] else last[0]
-        return Event.objects.create(run=self, type=type, data=storable(data), cause=cause)
+    def record(self, type: str, cause: Last | int | None = None, /, **data: Any) -> Event:
+        """Its cause is an event's id, or the last of some events, or else the run's own last."""
+        event = Event(run_id=self.pk, type=type, data=storable(data))
+        if isinstance(cause, int):
+            event.cause = cause
+            return rows.insert(event)
+        first, second = (cause or Last(self.pk)).sql(), Last(self.pk).sql()
+        either = rows.Computed(f"COALESCE({first.sql}, {second.sql})", [*first.params, *second.params])
+        return rows.insert(event, cause=either if cause else second)
 
     def show_activity(self, activity: str) -> None:
-        self.update(activity=Truncator(" ".join(storable(activity).split())).chars(ACTIVITY_LENGTH))
+        line = " ".join(storable(activity).split())
+        self.update(activity=line if len(line) <= ACTIVITY_LENGTH else f"{line[: ACTIVITY_LENGTH - 1]}…")
 
     def add_usage(self, usage: Usage, seconds: float = 0) -> None:
         self.draw(tokens=usage.input_tokens + usage.output_tokens, cost=usage.cost or 0, seconds=seconds)
-        self.update(
-            input_tokens=F("input_tokens") + usage.input_tokens,
-            output_tokens=F("output_tokens") + usage.output_tokens,
-            cached_tokens=F("cached_tokens") + usage.cached_tokens,
-            cost=F("cost") if usage.cost is None else Coalesce("cost", Decimal(0)) + usage.cost,
-        )
+        amounts = {
+            name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens", "cost")
+        }
+        self.update(**{name: rows.Plus(each) for name, each in amounts.items() if each is not None})
 
     def draw(self, **amounts: float | Decimal) -> None:
-        Budget.objects.filter(pk__in=self.budgets).update(
-            **{unit: F(unit) + each for unit, each in amounts.items()}
-        )
+        if self.budgets:
+            added = {unit: rows.Plus(each) for unit, each in amounts.items()}
+            rows.change(Budget, {"run_id": tuple(self.budgets)}, **added)
 
 
-def _last_id(events: models.QuerySet[Event]) -> Any:
-    return Subquery(events.order_by("-pk").values("pk")[:1])
+class Last(NamedTuple):
+    """A run's latest event, or its latest of a type."""
+
+    run_id: uuid.UUID
+    type: str = ""
+
+    def sql(self) -> rows.Computed:
+        test, run = " AND type = %s" if self.type else "", rows.param(Event, "run_id", self.run_id)
+        # Given `run_id = …`, PostgreSQL may choose to go back through every run's events by their ids.
+        own = f"FROM jobs_event WHERE run_id BETWEEN %s AND %s{test}"
+        latest = f"(SELECT id {own} ORDER BY run_id DESC, id DESC LIMIT 1)"
+        return rows.Computed(latest, [run, run, self.type] if self.type else [run, run])
 
 
 class Event(models.Model):

@@ -8,10 +8,17 @@ from django.conf import settings
 
 Kind = Literal["commands", "browsers", "ocr", "readers"]
 
-_places: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
+_places: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], asyncio.Semaphore]] = (
+    WeakKeyDictionary()
+)
 
 
 def place_among(kind: Kind) -> asyncio.Semaphore:
     """For `async with`."""
-    places = _places.setdefault(asyncio.get_running_loop(), {})
-    return places.setdefault(kind, asyncio.Semaphore(settings.AT_ONCE[kind]))
+    return places(kind, settings.AT_ONCE[kind])
+
+
+def places(name: str, count: int) -> asyncio.Semaphore:
+    return _places.setdefault(asyncio.get_running_loop(), {}).setdefault(
+        (name, count), asyncio.Semaphore(count)
+    )

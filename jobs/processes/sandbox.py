@@ -112,15 +112,12 @@ class Sandbox:
 
     def excess(self, pid: int, output_bytes: int) -> str:
         """What the whole tree has too much of. The kernel's limits are for one process, and spare root."""
-        tree, memory = [], 0
+        tree = []
         with suppress(psutil.Error):
             tree = psutil.Process(pid).children(recursive=True)
         if len(tree) > settings.SANDBOX_PROCESSES:
             return f"more than {settings.SANDBOX_PROCESSES} processes"
-        for process in tree:
-            with suppress(psutil.Error):
-                memory += process.memory_info().rss
-        if memory > settings.SANDBOX_MEMORY_BYTES:
+        if all(_memory(tree, exact) > settings.SANDBOX_MEMORY_BYTES for exact in (False, True)):
             return f"more than {settings.SANDBOX_MEMORY_BYTES / 10**6:g} MB of memory"
         return (
             f"more than {MAX_OUTPUT_BYTES // 10**6} MB of output" if output_bytes > MAX_OUTPUT_BYTES else ""
@@ -130,6 +127,18 @@ class Sandbox:
         """A workspace that was too full already can still be cleared out."""
         is_over = self.workspace.size() > max(settings.WORKSPACE_BYTES, self.size_before)
         return f"more than {settings.WORKSPACE_BYTES / 10**6:g} MB in the workspace" if is_over else ""
+
+
+def _memory(tree: list[psutil.Process], exact: bool) -> int:
+    """The quick way counts a page again for each process that shares it."""
+    total = 0
+    for process in tree:
+        with suppress(psutil.Error):
+            size = process.memory_info().rss
+            with suppress(psutil.AccessDenied, AttributeError):
+                size = process.memory_full_info().pss if exact else size
+            total += size
+    return total
 
 
 def script_for(command: str, variables: Mapping[str, str]) -> str:

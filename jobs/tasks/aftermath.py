@@ -9,10 +9,12 @@ from django.dispatch import receiver
 from jobs.actions.delivery import announce
 from jobs.models import Run, Task
 from jobs.models.wiring import On
-from jobs.signals import run_finished
+from jobs.signals import concerning, run_finished
 from jobs.starting import set_off
 
 logger = logging.getLogger(__name__)
+
+for_tasks = concerning(lambda run: run.task_id)
 
 
 def _task_of(run: Run) -> Task | None:
@@ -20,6 +22,7 @@ def _task_of(run: Run) -> Task | None:
 
 
 @receiver(run_finished)
+@for_tasks
 def remember(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.SUCCEEDED):
         return
@@ -30,6 +33,7 @@ def remember(run: Run, **_: Any) -> None:
 
 
 @receiver(run_finished)
+@for_tasks
 def count_failure(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.FAILED):
         return
@@ -46,12 +50,14 @@ def count_failure(run: Run, **_: Any) -> None:
 
 
 @receiver(run_finished)
+@for_tasks
 def deliver(run: Run, **_: Any) -> None:
     if (task := _task_of(run)) and not (run.silent and run.status == Run.Status.SUCCEEDED):
         announce(run, f"run.{run.status}", task.destinations.filter(on__in=On.matching(run.status)))
 
 
 @receiver(run_finished)
+@for_tasks
 def trigger(run: Run, **_: Any) -> None:
     if not (task := _task_of(run)):
         return

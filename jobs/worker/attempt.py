@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from django.db.models import QuerySet
-
+from jobs import rows
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import Failed, Fenced, HandOver
@@ -29,6 +28,7 @@ class Attempt:
         self._job: asyncio.Task[Any] | None = None
         self._writing = asyncio.Lock()
         self._writes = 0
+        self._deferred: list[Callable[[], object]] = []
 
     async def write(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Commit the function's writes exactly once, under the run's guard, if the run is still ours.
@@ -41,6 +41,10 @@ class Attempt:
     async def checkpoint(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that stores a finished step, and so counts as progress."""
         return await self._shielded(partial(function, *args, **kwargs), stalls=0)
+
+    def defer(self, function: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """A checkpoint that shares the commit of the next write, which has to come before the next step."""
+        self._deferred.append(partial(function, *args, **kwargs))
 
     @property
     def is_writing(self) -> bool:
@@ -76,31 +80,46 @@ class Attempt:
         return await asyncio.shield(write)
 
     async def _write(self, function: Callable[[], T], changes: dict[str, int]) -> T:
+        async with self._writing:
+            deferred, self._deferred = self._deferred, []
+            if not deferred:
+                return await self._commit([], function, changes)
+            try:
+                return await self._commit(deferred, function, {"stalls": 0})
+            except Exception:
+                await self._commit(deferred, lambda: None, {"stalls": 0})  # they stand, whatever came after
+                raise
+
+    async def _commit(
+        self, before: list[Callable[[], object]], function: Callable[[], T], changes: dict[str, int]
+    ) -> T:
         values: list[T] = []
+
+        def work() -> None:
+            for each in before:
+                each()
+            values.append(function())
 
         def transact() -> Run | None:
             with locked(self.run.guard):
-                if self._held().filter(stop__isnull=True).update(writes=self._writes + 1, **changes):
-                    values.append(function())
+                if rows.change(Run, self._held() | {"stop": None}, writes=self._writes + 1, **changes):
+                    work()
                     return None
-                run = Run.objects.get(pk=self.run.pk)
+                run = rows.get(Run, id=self.run.pk)
                 # The count tells whether a commit whose answer was lost has happened.
                 if not (values and (run.fence, run.writes) == (self.fence, self._writes + 1)):
-                    if not self._held().update(writes=self._writes + 1, **changes):
+                    if not rows.change(Run, self._held(), writes=self._writes + 1, **changes):
                         raise Fenced
-                    values.append(function())
+                    work()
                 return run
 
-        async with self._writing:
-            if isinstance(self.interruption, Fenced):
-                raise Fenced
-            run = await query(transact)
-            self._writes += 1
+        if isinstance(self.interruption, Fenced):
+            raise Fenced
+        run = await query(transact)
+        self._writes += 1
         if run and run.stop:
             self.interrupt(Failed(**run.stop))
         return values[-1]
 
-    def _held(self) -> QuerySet[Run]:
-        return Run.objects.filter(
-            pk=self.run.pk, status=Run.Status.RUNNING, fence=self.fence, writes=self._writes
-        )
+    def _held(self) -> dict[str, Any]:
+        return {"id": self.run.pk, "status": "running", "fence": self.fence, "writes": self._writes}

@@ -3,12 +3,14 @@
 import logging
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
+from pydantic import BaseModel
 
-from jobs import lifecycle
+from jobs import lifecycle, rows
 from jobs.models import Run
 from jobs.outcomes import Failed, HandOver, Wait
-from jobs.registry import find_job
+from jobs.registry import Job, find_job
 from jobs.tasks.admission import admit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -43,7 +45,7 @@ async def _perform(attempt: Attempt) -> Result:
     run = attempt.run
     try:
         job = find_job(run.kind)
-        input = await query(lambda: job.parse(run.principal, run.input))
+        input = await query(_parse, job, run)
         if run.task_id:
             await admit(attempt)
         return job.result_type.model_validate(await job.function(attempt, input)).model_dump(mode="json")
@@ -56,6 +58,11 @@ async def _perform(attempt: Attempt) -> Result:
     except (Exception, SystemExit) as error:  # a SystemExit would end the loop that every run shares
         logger.exception("Run %s raised", run.pk)
         raise Failed("error", f"{type(error).__name__}: {error}") from None
+
+
+def _parse(job: Job, run: Run) -> BaseModel:
+    run.principal = rows.get(User, id=run.principal_id)
+    return job.parse(run.principal, run.input)
 
 
 def _conclude(run: Run, outcome: Outcome) -> bool:

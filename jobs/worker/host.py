@@ -16,7 +16,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from jobs import lifecycle
+from jobs import lifecycle, rows
 from jobs.broker import dispatch
 from jobs.models import Run
 from jobs.outages import is_outage
@@ -56,7 +56,7 @@ class Host:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     async def work_on(self, run_id: UUID, celery_id: UUID) -> Run | None:
-        """Claim the run and work on it, if it is there to be claimed. Return it as it is afterwards."""
+        """Claim the run and work on it, if it is there to be claimed. Return its status and error afterwards."""
         current_run.set(str(run_id))
         while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
@@ -74,7 +74,8 @@ class Host:
             logger.warning("Dropped run %s, which has been taken over", run_id)
         finally:
             del self.attempts[fence]
-        return await query(Run.objects.filter(pk=run_id).defer("input", "result").first)
+        found = await query(rows.values, Run, ("status", "error"), id=run_id)
+        return Run(pk=run_id, status=found[0][0], error=found[0][1]) if found else None
 
     def interrupt(self, celery_id: UUID) -> None:
         """If the run has been marked as stopping, the reason given there stands."""

@@ -67,4 +67,4 @@ def _republish(queue: str) -> None:
     stale = claimable.filter(published_at__lt=timezone.now() - timedelta(seconds=2 * interval()))
     _for_each(stale, lambda run: stale.filter(pk=run.pk).update(published_at=None))
     for principal_id in claimable.filter(published_at=None).values_list("principal", flat=True).distinct():
-        dispatch.publish(principal_id)
+        dispatch.publish(principal_id, queue == dispatch.CHAT_QUEUE)

@@ -1,3 +1,5 @@
+import re
+
 from agents.starting import follow_up, open_conversation
 from agents.subagents.delegate import MAX_AT_ONCE, MAX_DEPTH
 from jobs.starting import start
@@ -87,3 +89,13 @@ def test_a_follow_up_for_a_run_that_has_not_begun_comes_after_its_prompt(user):
     run = start("agent", {"prompt": "First."}, principal=user)
     follow_up(run, "Second.")
     assert [each.text for each in open_conversation(run, "First.").inbox()] == ["First.", "Second."]
+
+
+def test_a_long_answer_is_left_whole_in_the_workspace(api, model):
+    chat = api.chat()
+    api.say(chat, model.script(delegate(model, say(f"{'a' * 8000}MIDDLE{'z' * 8000}"))))
+    (steer,) = until(lambda: api.texts(chat, "steer"))
+    assert ("MIDDLE" in steer, b"MIDDLE" in api.download(chat, re.search(r"results/\w+\.txt", steer)[0])) == (
+        False,
+        True,
+    )

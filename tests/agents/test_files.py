@@ -88,3 +88,13 @@ def test_a_task_can_keep_its_workspace(api, keeps, count):
     assert last["result"]["output"].strip() == count
     assert api.http.get(f"runs/{last['id']}/files/runs").text == "x\n" * int(count)
     assert api.http.get(f"tasks/{task}/files/runs").status_code == (200 if keeps else 409)
+
+
+def test_a_task_that_continues_its_conversation_can_begin_to_keep_files(api, model):
+    task = api.task(
+        "agent", {"prompt": model.script(use("write_file", path="a", content="A"))}, conversation="continue"
+    )
+    api.run_now(task)
+    api.patch(f"tasks/{task}/", keep_workspace=True)
+    api.run_now(task)
+    assert api.http.get(f"tasks/{task}/files/a").text == "A"

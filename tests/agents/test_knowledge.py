@@ -1,7 +1,9 @@
 import pytest
 from django.core.exceptions import ValidationError
 
+from agents.knowledge.loading import load, loaded_text
 from agents.knowledge.skill_files import read_skill
+from agents.models import Conversation, Rule
 from agents.ranking import rank
 from tests.harness.model import say, use
 
@@ -72,3 +74,15 @@ def test_what_is_found_is_ones_own_or_shared_and_stays_up_to_date(stack, api, mo
         True,
         False,
     ]
+
+
+def test_what_is_loaded_keeps_to_its_room_and_to_what_was_just_found(user):
+    rules = [
+        Rule.objects.create(owner=user, name=f"r{n}", when="Ever", text="x" * 4000).pk for n in range(41)
+    ]
+    chat = Conversation.objects.create(owner=user)
+    for found in (rules[:40], [rules[0], rules[40]]):
+        load(chat, tools=[], skills=[], rules=found)
+    chat.refresh_from_db()
+    assert chat.loaded["rules"] == [rules[0], *rules[2:]]
+    assert len(loaded_text(chat, 8000)) < 9000

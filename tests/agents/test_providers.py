@@ -14,7 +14,7 @@ from agents.providers import quirks
 from agents.providers.chat_requests import body_for
 from agents.providers.errors import ProviderError
 from agents.providers.history import content_of
-from agents.providers.protocols import provider_for
+from agents.providers.protocols import PROVIDERS
 from agents.providers.thinking import ThinkTags
 from agents.providers.types import Endpoint, Reply, Request, Tuning
 from jobs.models.run import Usage
@@ -28,7 +28,7 @@ def complete():
         def complete(step, protocol="chat_completions"):
             endpoint = Endpoint("c", server.url, "m", "sk-secret", protocol=protocol)
             request, reply = Request("Be brief.", [Message(role="user", text=server.script(step))]), Reply()
-            call = asyncio.run(provider_for(protocol)).complete(endpoint, request, set(), reply)
+            call = PROVIDERS[protocol].complete(endpoint, request, set(), reply)
             asyncio.run_coroutine_threadsafe(call, server.loop).result()
             return reply
 

@@ -11,6 +11,7 @@ from agents.tools.admission import admit
 from agents.tools.calls import OpenCall
 from agents.tools.registry import TOOLS, Call, ToolError
 from agents.tools.toolbox import Toolbox
+from jobs.masking import masked
 from jobs.models import Task
 from jobs.worker.attempt import Attempt
 from project.tools.routes import request
@@ -197,3 +198,35 @@ def test_the_audit_trail_masks_arguments_and_keeps_calls_that_made_no_sense(api,
         "{'password': '***'}": "refused",
         "{oops": "refused",
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password = "hunter2 hunter2"',
+        "mysql --password hunter2",
+        "curl -u me:hunter2",
+        "Authorization: Bearer hunter2",
+        {"credentials": ["hunter2"]},
+    ],
+)
+def test_secrets_are_masked_as_people_write_them(text):
+    assert "hunter2" not in str(masked(text))
+
+
+def test_a_call_that_its_turn_never_reached_is_in_the_audit_trail(api, model):
+    chat = api.chat()
+    run = api.say(chat, model.script(use_all(use("ask_user", question="So?"), use("run_task", name="t"))))
+    api.question(chat)
+    api.post(f"runs/{run}/abort/")
+    api.ended(run)
+    assert [(each["tool"], each["outcome"]) for each in api.list("audit/", run=run)] == [
+        ("run_task", "refused"),
+        ("ask_user", "interrupted"),
+    ]
+
+
+def test_an_agent_that_bounds_a_task_cannot_be_deleted(api):
+    bound = api.agent()
+    api.task("agent", {"prompt": "Look.", "within": [bound]})
+    assert api.http.delete(f"agents/{bound}/").status_code == 409

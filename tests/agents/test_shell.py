@@ -145,3 +145,24 @@ def test_running_with_no_sandbox_needs_the_right_to_run_on_the_host(settings, us
     require_right(root)
     with pytest.raises(PermissionDenied, match="run_on_host"):
         require_right(user)
+
+
+def test_a_command_whose_tool_is_taken_away_meanwhile_is_still_reported(api, model):
+    agent = api.agent(tools=["run_command"])
+    chat = api.chat(agent)
+    turn = api.say(
+        chat, model.script(use("run_command", command="until [ -e go ]; do sleep 0.1; done; echo went"))
+    )
+    api.reaches(turn, "waiting")
+    api.patch(f"agents/{agent}/", tools=[])
+    api.upload(chat, "go", b"")
+    assert '"output": "went' in api.results(turn)[0]
+
+
+def test_a_command_cannot_shut_later_ones_out_and_its_links_work(api):
+    chat = api.chat()
+    shell(api, "echo text > a; ln -s $PWD/a link; chmod 644 .", chat)
+    assert (shell(api, "cat a", chat)["result"]["output"], api.download(chat, "link")) == (
+        "text\n",
+        b"text\n",
+    )

@@ -18,7 +18,7 @@ def messages(monkeypatch):
     sent = []
     app = SimpleNamespace(send_task=lambda name, args, **options: sent.append({"args": args, **options}))
     monkeypatch.setattr(dispatch, "current_app", app)
-    monkeypatch.setattr(dispatch.publisher, "send", lambda principal: dispatch.publish_runs([principal]))
+    monkeypatch.setattr(dispatch.publisher, "send", lambda window: dispatch.publish_runs([window]))
     return sent
 
 
