@@ -24,6 +24,8 @@ PARTS = [
     "agents.questions",
     "agents.steer",
     "agents.deleting",
+    "agents.subagents.demo",
+    "agents.subagents.visual",
 ]
 
 

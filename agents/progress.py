@@ -10,7 +10,9 @@ from jobs.outcomes import Failed
 
 REPEATS, FRUITLESS_STEPS = 3, 4
 
-Outcome = tuple[str, str, str, bool]  # tool, arguments, result, ok
+ONLY_LOOKED = "only_looked"  # a fact of a result that may differ each time although nothing was done
+
+Outcome = tuple[str, str, object, bool]  # tool, arguments, result, ok
 
 
 def warning(messages: Sequence[Message]) -> str:
@@ -34,13 +36,17 @@ def _steps(messages: Sequence[Message]) -> list[set[Outcome]]:
     """Since a person or a job last spoke, which is news in itself."""
     steps: list[set[Outcome]] = []
     arguments: dict[str, str] = {}
+    acts = 0
     for message in messages:
         if message.calls:
             steps.append(set())
             arguments = {call["id"]: json.dumps(arguments_of(call), sort_keys=True) for call in message.calls}
         elif not message.answers:
             steps = []
+        elif steps and message.answers.get(ONLY_LOOKED):  # all looks between two acts are the same look
+            steps[-1].add((message.answers["tool"], "", acts, True))
         elif steps:
-            call = message.answers
-            steps[-1].add((call["tool"], arguments[call["id"]], message.text, call["ok"]))
+            call, shown = message.answers, (message.text, *(image["data"] for image in message.images))
+            steps[-1].add((call["tool"], arguments[call["id"]], shown, call["ok"]))
+            acts += call["ok"]
     return steps

@@ -16,15 +16,10 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.browser.policy import POLICY
 from jobs.workspace import Workspace
 from project.api.pagination import NewestFirst
 
-# An agent wrote it, so it gets an origin of its own, with no login, no network and no forms.
-POLICY = (
-    "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob: data:; "
-    "style-src 'unsafe-inline' data:; img-src data: blob:; font-src data:; media-src data: blob:; "
-    "form-action 'none'; base-uri 'none'"
-)
 BYTES = {"application/octet-stream": bytes}
 
 

@@ -1,0 +1,77 @@
+"""Finding Chromium, and the command line that keeps it from the network and the server's files."""
+
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.conf import settings
+
+from jobs.outcomes import Failed
+from jobs.processes.sandbox import isolation, require_sandbox
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+FLAGS = (
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--enable-unsafe-swiftshader",  # WebGL with no graphics card
+    "--js-flags=--max-old-space-size=512",
+    # These two leave no way out where there is no bubblewrap. The first covers addresses as well as names.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+NO_PLAYWRIGHT = "Playwright is not installed. Run `pip install 'nightcrew[browser]'` on the workers."
+NO_CHROMIUM = (
+    "Install Chromium on the workers (`apt install chromium`), or set NIGHTCREW_CHROMIUM to its path."
+)
+NO_SANDBOX = (
+    "Chromium runs only in a sandbox: bubblewrap's or, for a user other than root, its own. Install "
+    "bubblewrap and allow unprivileged user namespaces, or set NIGHTCREW_SANDBOX=none to do without."
+)
+
+
+def browser_problem() -> str:
+    """Why pages cannot be tested here, and what to do about it. Empty if they can. It starts no browser."""
+    if not find_spec("playwright"):
+        return NO_PLAYWRIGHT
+    if not _program():
+        return f"There is no program {settings.CHROMIUM or NAMES[0]!r}. {NO_CHROMIUM}"
+    if os.geteuid() == 0 and settings.SANDBOX != "none" and not _has_bubblewrap():
+        return NO_SANDBOX
+    return ""
+
+
+def command_line(scratch: str) -> list[str]:
+    program = Path(_program() or "").resolve()
+    if not _has_bubblewrap():
+        unconfined = ["--no-sandbox"] if settings.SANDBOX == "none" else []
+        return [str(program), *FLAGS, *unconfined, f"--user-data-dir={scratch}/profile"]
+    line = isolation()
+    installation = program.parent if program.with_name("resources.pak").exists() else program
+    for path in (str(installation), "/etc/chromium.d"):  # Debian's launcher reads the latter
+        line += ["--ro-bind-try", path, path]
+    line += ["--chdir", "/tmp", "--setenv", "HOME", "/tmp", "--setenv", "TMPDIR", "/tmp"]
+    line += ["prlimit", "--core=0"]
+    # Its own sandbox needs namespaces, which bubblewrap's forbids.
+    return [*line, str(program), *FLAGS, "--no-sandbox", "--user-data-dir=/tmp/profile"]
+
+
+def _program() -> str | None:
+    return next(filter(None, map(shutil.which, [settings.CHROMIUM] if settings.CHROMIUM else NAMES)), None)
+
+
+def _has_bubblewrap() -> bool:
+    try:
+        require_sandbox()
+    except Failed:
+        return False
+    return True

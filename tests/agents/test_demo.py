@@ -1,0 +1,235 @@
+import asyncio
+import socket
+import threading
+from contextlib import aclosing, suppress
+
+import psutil
+import pytest
+
+from agents import progress
+from agents.browser import chromium, session
+from agents.browser.policy import POLICY
+from agents.browser.session import CutOff, NoBrowser, Session
+from agents.models import Message
+from agents.tools.registry import ToolError
+from jobs.outcomes import Failed
+from tests.harness.cluster import Cluster
+from tests.harness.model import Step, say, stall, use
+from tests.harness.services import MissingProgram
+from tests.harness.stack import Stack
+from tests.harness.waiting import until
+
+COUNTER = """<p id="out">Count 0</p><input id="step" value="1"><script>let n = 0</script>
+<button id="add" onclick="out.textContent = 'Count ' + (n += +step.value)">Add</button>
+<button id="bad" onclick="missing()">Break</button>"""
+ADD = {"do": "click", "selector": "#add"}
+
+
+@pytest.fixture
+def browser():
+    if problem := chromium.browser_problem():
+        raise MissingProgram(problem)
+
+
+def load(html):
+    return {"do": "load", "html": html}
+
+
+def browsers_under(pid):
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if "chrom" in process.name() else []
+    return found
+
+
+def are_gone(processes):
+    return not any(process.is_running() for process in processes)
+
+
+def test_a_page_is_mended_tried_and_saved(browser, api, model):
+    early, chat = use("click", selector="#add"), api.chat()
+    tries = Step(
+        calls=[
+            ("submit_demo", {"html": "<script>\nconsole.error('Oh');\nnothing.here</script><img src=a.png>"}),
+            ("submit_demo", {"html": COUNTER}),
+            ("type", {"selector": "#step", "text": "7"}),
+            ("click", {"selector": "text=Add"}),
+            ("click", {"selector": "#absent"}),
+            ("screenshot", {"whole_page": True}),
+        ]
+    )
+    notes = say("It counts.")
+    api.ended(
+        api.say(
+            chat, model.script(use("demo", title="../A counter", brief=model.script(early, tries, notes)))
+        )
+    )
+    result = api.ended(api.list("runs/", kind="demo", conversation=chat)[0]["id"])["result"]
+    too_early, broken, mended, typed, clicked, missed, looked = notes.requests[0].texts("tool")
+    assert "no page yet" in too_early
+    assert all(
+        words in broken for words in ("Console error: Oh", "line 3: ReferenceError", "Blocked request")
+    )
+    assert ("No exceptions" in mended, "#step: text 7" in typed, "matches '#absent'" in missed) == (True,) * 3
+    assert ("Count 7" in clicked, "Count 7" in looked) == (True, True)
+    assert "data:image/jpeg" in str(notes.requests[0].messages)
+    assert (result["tested"], result["html"], result["notes"]) == (True, COUNTER, "It counts.")
+    saved = api.http.get(f"conversations/{chat}/files/{result['path']}")
+    assert (saved.text, saved.headers["Content-Security-Policy"]) == (COUNTER, POLICY)
+    assert "<button" not in until(lambda: api.texts(chat, "steer"))[0]
+
+
+def test_a_page_that_breaks_in_use_is_not_tested_whatever_the_model_says(browser, api, model):
+    brief = model.script(use("submit_demo", html=COUNTER), use("click", selector="#bad"), say("Flawless."))
+    result = api.ended(api.start("demo", title="T", brief=brief))["result"]
+    assert (result["tested"], "missing is not defined" in result["notes"]) == (False, True)
+
+
+def test_a_model_that_submits_nothing_fails(api, model):
+    run = api.ended(api.start("demo", title="T", brief=model.script(say("<h1>Here</h1>"))))
+    assert run["error"]["code"] == "output"
+
+
+def test_with_no_browser_the_page_is_untested_and_the_notes_say_how_to_get_one():
+    with Stack(NIGHTCREW_CHROMIUM="no-such-browser") as stack:
+        stack.start_dev()
+        brief = stack.model.script(
+            use("submit_demo", html=COUNTER), use("click", selector="#add"), say("Done.")
+        )
+        result = stack.api.ended(stack.api.start("demo", title="T", brief=brief))["result"]
+    assert (result["tested"], result["html"], "Install Chromium" in result["notes"]) == (False, COUNTER, True)
+
+
+def test_a_browser_ends_with_its_worker_and_with_an_abort_and_the_page_comes_back(browser):
+    with Cluster.started(NIGHTCREW_LEASE_SECONDS=3) as cluster:
+        first, last = cluster.start_worker(), stall()
+        pause = Step("Now", calls=[("click", {"selector": "#add"})], gate=threading.Event())
+        brief = cluster.model.script(
+            use("submit_demo", html=COUNTER), use("click", selector="#add"), pause, last
+        )
+        run = cluster.api.start("demo", title="T", brief=brief)
+        until(lambda: pause.requests)
+        orphans = until(lambda: browsers_under(first.pid))
+        cluster.kill(first)
+        until(lambda: are_gone(orphans))
+        pause.gate.set()
+        second = cluster.start_worker()
+        until(lambda: last.requests, 120)
+        assert "Count 2" in last.requests[0].texts("tool")[-1]
+        running = until(lambda: browsers_under(second.pid))
+        cluster.api.post(f"runs/{run}/abort/")
+        until(lambda: are_gone(running))
+
+
+def test_a_page_that_hangs_is_cut_off_and_the_next_one_works(browser, monkeypatch):
+    async def scenario():
+        async with aclosing(Session()) as tab:
+            with monkeypatch.context() as patch:
+                patch.setattr(session, "ACTION_SECONDS", 2)
+                with pytest.raises(CutOff, match="hung"):
+                    await tab.perform(load("<script>for (;;);</script>"))
+            assert browsers_under(None) == others
+            await tab.perform(load(COUNTER))
+            assert "Count 1" in (await tab.perform(ADD)).text
+
+    others = browsers_under(None)
+    asyncio.run(scenario())
+
+
+def test_a_page_that_takes_too_much_memory_is_cut_off(browser, settings):
+    async def scenario():
+        async with aclosing(Session()) as tab:
+            await tab.perform(load("<script>const all = new Uint8Array(7e8).fill(1); for (;;);</script>"))
+
+    settings.SANDBOX_MEMORY_BYTES = 600_000_000
+    with pytest.raises(CutOff, match="out of memory"):
+        asyncio.run(scenario())
+
+
+def test_an_idle_browser_gives_up_its_place_and_later_comes_back(browser, settings, monkeypatch):
+    async def scenario():
+        async with aclosing(Session()) as first, aclosing(Session()) as second:
+            await first.perform(load(COUNTER))
+            assert (await second.perform(load("Other"))).text == "Other"
+            view = await first.perform(ADD, [load(COUNTER), ADD])
+            assert (view.restored, "Count 2" in view.text) == (True, True)
+
+    settings.AT_ONCE = {"browsers": 1}
+    monkeypatch.setattr(session, "IDLE_SECONDS_IF_WANTED", 1)
+    asyncio.run(scenario())
+
+
+def test_controls_are_used_as_a_person_would(browser):
+    page = """<style>@keyframes a {to {margin-left: 3px}}</style><body onkeydown="log.append(event.key)">
+    <p id=log></p><select id=s><option>A<option>B</select><input id=r type=range><button id=off disabled>x</button>
+    <button id=moving style="animation: a 1s infinite" onclick="log.append('Caught')">Catch</button>
+    <button id=under style="position: fixed; left: 900px; top: 0">y</button>
+    <div id=lid style="position: fixed; inset: 0 0 0 800px" onclick="log.append('Lid')"></div>"""
+    actions = [
+        load(page),
+        {"do": "type", "selector": "#s", "text": "B"},
+        {"do": "type", "selector": "#r", "text": "7"},
+        {"do": "click", "selector": "#moving"},
+        {"do": "click", "x": 900, "y": 300},
+    ]
+
+    async def scenario():
+        async with aclosing(Session()) as tab:
+            view = await tab.perform({"do": "type", "key": "ArrowLeft"}, actions)
+            assert view.text.startswith("CaughtLidArrowLeft")
+            assert view.controls[:2] == ["#s: select-one B", "#r: range 7"]
+            for selector, reason in {"#off": "disabled", "#under": 'covered by <div id="lid"'}.items():
+                with pytest.raises(ToolError, match=reason):
+                    await tab.perform({"do": "click", "selector": selector})
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("bubblewrap", [True, False], ids=["in bubblewrap", "without it"])
+def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, monkeypatch, tmp_path):
+    async def scenario(page):
+        async with aclosing(Session()) as tab:
+            loaded = await tab.perform(load(page))
+            left = await tab.perform({"do": "click", "selector": "a"})
+            return "\n".join(loaded.problems), left
+
+    if not bubblewrap:
+        settings.SANDBOX = "none"
+        monkeypatch.setattr(chromium, "_has_bubblewrap", lambda: False)
+    (tmp_path / "private.js").write_text("document.write('Private')")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        host = f"127.0.0.1:{server.getsockname()[1]}"
+        page = f"""<link rel=preconnect href="http://{host}"><a href="http://{host}/away">Away</a>
+        <script src="file://{tmp_path}/private.js"></script><script>fetch("http://{host}/data")</script>
+        <script>new WebSocket("ws://{host}/live")</script><script>new RTCPeerConnection()</script>"""
+        problems, left = asyncio.run(scenario(page))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert all(words in problems for words in ("private.js", "/data", "/live", "WebRTC is blocked"))
+    assert (left.text, left.problems) == ("Away", [f"Blocked request: http://{host}/away"])
+
+
+def test_a_browser_that_does_not_start_is_not_the_pages_fault(browser, settings):
+    settings.CHROMIUM = "false"
+    with pytest.raises(NoBrowser, match="did not start"):
+        asyncio.run(Session().perform(load(COUNTER)))
+
+
+def steps(*tools):
+    """Each shows another picture, as a page that moves would."""
+    for n, tool in enumerate(tools):
+        facts = {"id": "c", "tool": tool, "ok": True, progress.ONLY_LOOKED: tool == "screenshot"}
+        yield Message(calls=[{"id": "c", "tool": tool, "arguments": "{}"}])
+        yield Message(text="The page", answers=facts, images=[{"data": str(n)}])
+
+
+def test_looking_again_and_again_is_no_progress_although_the_page_moves():
+    assert progress.warning(list(steps("click", *["screenshot"] * 3)))
+    with pytest.raises(Failed):
+        progress.warning(list(steps("click", *["screenshot"] * 4)))
+
+
+def test_clicks_that_show_something_new_are_progress_and_so_is_a_look_after_each():
+    assert progress.warning(list(steps(*["click", "screenshot"] * 6))) == ""
