@@ -29,7 +29,7 @@ window.RTCPeerConnection = window.webkitRTCPeerConnection = function () {
 """
 DESCRIBE = """() => {
   const all = [...document.querySelectorAll("a[href], button, input, select, textarea, summary, canvas")];
-  const name = (each) => each.id ? "#" + CSS.escape(each.id)
+  const name = (each) => each.id ? "#" + window.CSS.escape(each.id)
     : `${each.localName} >> nth=${[...document.querySelectorAll(each.localName)].indexOf(each)}`;
   const state = (each) => [
     each.type || each.localName,
@@ -72,7 +72,7 @@ class Tab:
                 raise
             return {"mistake": _reason(error)}
         await asyncio.sleep(SETTLING_SECONDS)
-        view = await self.view(arguments.get("whole_page", False))
+        view = await self.steady_view(arguments.get("whole_page", False))
         problems, self.problems = self.problems, []
         return view | {"problems": problems}
 
@@ -140,6 +140,15 @@ class Tab:
             await self.page.keyboard.type(text)
         else:
             await field.fill(text)
+
+    async def steady_view(self, whole_page: bool) -> dict[str, Any]:
+        """A page may be in the middle of reloading itself, as a Restart button often makes it."""
+        while True:
+            try:
+                return await self.view(whole_page)
+            except Error as error:
+                if not re.search("context was destroyed|navigat|Unable to capture", error.message):
+                    raise
 
     async def view(self, whole_page: bool) -> dict[str, Any]:
         view: dict[str, Any] = await self.page.evaluate(DESCRIBE)

@@ -44,7 +44,7 @@ def last_trial(conversation: Conversation) -> Trial | None:
     start = results.filter(answers__tool="submit_demo", answers__ok=True).values_list("position").last()
     if start is None:
         return None
-    facts = list(results.filter(position__gte=start[0]).values_list("answers", flat=True))
+    facts = [each or {} for each in results.filter(position__gte=start[0]).values_list("answers", flat=True)]
     return Trial(
         actions=[each["action"] for each in facts if "action" in each],
         problems=list(dict.fromkeys(problem for each in facts for problem in each.get("problems", []))),
@@ -89,7 +89,7 @@ async def type(
         str | None, Field(description="Pressed after the text: Enter, ArrowLeft, Control+z.")
     ] = None,
 ) -> Output:
-    """Set a field, slider or list to the text, or with no selector type it. Returns the page as it then is."""
+    """Set a field, slider or list to the text, or with no selector type it. Returns the page afterwards."""
     if not (text or selector or key):
         raise ToolError("Give a text, a selector or a key.")
     return await _act(call, {"do": "type", "text": text, "selector": selector, "key": key})

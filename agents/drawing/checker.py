@@ -75,7 +75,7 @@ def _looks(root: Element, picture: Image.Image) -> Iterator[str]:
 def _lettering(root: Element, canvas: Canvas, backdrop: str) -> Iterator[str]:
     letters = {each for text in root.iter("text") for each in "".join(text.itertext()) if not each.isspace()}
     if letters and not installed_font("sans-serif"):
-        yield "The worker has no fonts, so the PNG lacks the text, which is unchecked. Install fonts-liberation."
+        yield "The worker has no fonts, so the text is not in the PNG, nor checked. Install fonts-liberation."
     elif letters:
         unusual = "".join(sorted(each for each in letters if not each.isascii() and each.isprintable()))
         if missing := unusual and without_glyphs(unusual[:MAX_CHARACTERS]):

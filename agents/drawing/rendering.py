@@ -100,7 +100,7 @@ def _pixels(root: Element, **options: Any) -> Image.Image:
 
 
 def _spare_serif(root: Element) -> None:
-    """resvg's stand-in for an unknown font is `serif`, so that is set to sans, and true serif is `fantasy`."""
+    """resvg draws an unknown font as `serif`. So that is set to sans, and true serif goes by `fantasy`."""
 
     def renamed(fonts: str) -> str:
         return re.sub(r"(?<![\w-])serif\b", "fantasy", fonts)

@@ -44,7 +44,7 @@ class VisualResult(Schema):
 
 @tool(effect="local", repeatable=True, activity="Sending out a drawing")
 async def visual(call: Call, brief: Brief) -> str:
-    """Have a diagram, chart or picture drawn as SVG and PNG, in the background. The paths come as a message."""
+    """Have a diagram, chart or picture drawn as SVG and PNG, in the background. Paths come as a message."""
     return await start_job(call, "visual", VisualInput(brief=brief))
 
 

@@ -1,6 +1,5 @@
 import asyncio
 import socket
-import threading
 from contextlib import aclosing, suppress
 
 import psutil
@@ -16,7 +15,6 @@ from jobs.outcomes import Failed
 from tests.harness.cluster import Cluster
 from tests.harness.model import Step, say, stall, use
 from tests.harness.services import MissingProgram
-from tests.harness.stack import Stack
 from tests.harness.waiting import until
 
 COUNTER = """<p id="out">Count 0</p><input id="step" value="1"><script>let n = 0</script>
@@ -91,35 +89,56 @@ def test_a_model_that_submits_nothing_fails(api, model):
     assert run["error"]["code"] == "output"
 
 
-def test_with_no_browser_the_page_is_untested_and_the_notes_say_how_to_get_one():
-    with Stack(NIGHTCREW_CHROMIUM="no-such-browser") as stack:
-        stack.start_dev()
-        brief = stack.model.script(
-            use("submit_demo", html=COUNTER), use("click", selector="#add"), say("Done.")
-        )
-        result = stack.api.ended(stack.api.start("demo", title="T", brief=brief))["result"]
+@pytest.fixture(scope="module")
+def cluster():
+    """With no worker. A test starts those that it needs, and kills them."""
+    with Cluster.started(NIGHTCREW_LEASE_SECONDS=3) as cluster:
+        yield cluster
+
+
+def test_with_no_browser_the_page_is_untested_and_the_notes_say_how_to_get_one(cluster):
+    worker = cluster.start_worker(NIGHTCREW_CHROMIUM="no-such-browser")
+    brief = cluster.model.script(
+        use("submit_demo", html=COUNTER), use("click", selector="#add"), say("Done.")
+    )
+    result = cluster.api.ended(cluster.api.start("demo", title="T", brief=brief))["result"]
+    cluster.kill(worker)
     assert (result["tested"], result["html"], "Install Chromium" in result["notes"]) == (False, COUNTER, True)
 
 
-def test_a_browser_ends_with_its_worker_and_with_an_abort_and_the_page_comes_back(browser):
-    with Cluster.started(NIGHTCREW_LEASE_SECONDS=3) as cluster:
-        first, last = cluster.start_worker(), stall()
-        pause = Step("Now", calls=[("click", {"selector": "#add"})], gate=threading.Event())
-        brief = cluster.model.script(
-            use("submit_demo", html=COUNTER), use("click", selector="#add"), pause, last
-        )
-        run = cluster.api.start("demo", title="T", brief=brief)
-        until(lambda: pause.requests)
-        orphans = until(lambda: browsers_under(first.pid))
-        cluster.kill(first)
-        until(lambda: are_gone(orphans))
-        pause.gate.set()
-        second = cluster.start_worker()
-        until(lambda: last.requests, 120)
-        assert "Count 2" in last.requests[0].texts("tool")[-1]
-        running = until(lambda: browsers_under(second.pid))
-        cluster.api.post(f"runs/{run}/abort/")
-        until(lambda: are_gone(running))
+def test_a_browser_ends_with_its_worker_and_with_an_abort_and_the_page_comes_back(browser, cluster):
+    first, last = cluster.start_worker(), stall()
+    pause = stall(calls=[("click", {"selector": "#add"})])
+    brief = cluster.model.script(use("submit_demo", html=COUNTER), use("click", selector="#add"), pause, last)
+    run = cluster.api.start("demo", title="T", brief=brief)
+    until(lambda: pause.requests)
+    orphans = until(lambda: browsers_under(first.pid))
+    cluster.kill(first)
+    until(lambda: are_gone(orphans))
+    pause.gate.set()
+    second = cluster.start_worker()
+    until(lambda: last.requests, 120)
+    assert "Count 2" in last.requests[0].texts("tool")[-1]
+    running = until(lambda: browsers_under(second.pid))
+    cluster.api.post(f"runs/{run}/abort/")
+    until(lambda: are_gone(running))
+    cluster.kill(second)
+
+
+def test_a_page_may_reload_itself_and_one_that_hangs_unwatched_is_replaced(browser):
+    page = """<script>const CSS = 1</script><button id=again onclick="location.reload()">Again</button>
+    <button id=hang onclick="setTimeout(() => { for (;;); }, 2000)">Hang</button>"""
+
+    async def scenario():
+        async with aclosing(Session()) as tab:
+            view = await tab.perform({"do": "click", "selector": "#again"}, [load(page)])
+            assert view.problems == []
+            with suppress(CutOff):  # on a slow machine it hangs while it is still watched
+                await tab.perform({"do": "click", "selector": "#hang"})
+            await asyncio.sleep(2)
+            assert (await tab.perform(load("Next"))).text == "Next"
+
+    asyncio.run(scenario())
 
 
 def test_a_page_that_hangs_is_cut_off_and_the_next_one_works(browser, monkeypatch):
@@ -162,7 +181,8 @@ def test_an_idle_browser_gives_up_its_place_and_later_comes_back(browser, settin
 
 def test_controls_are_used_as_a_person_would(browser):
     page = """<style>@keyframes a {to {margin-left: 3px}}</style><body onkeydown="log.append(event.key)">
-    <p id=log></p><select id=s><option>A<option>B</select><input id=r type=range><button id=off disabled>x</button>
+    <p id=log></p><select id=s><option>A<option>B</select><input id=r type=range>
+    <button id=off disabled>x</button>
     <button id=moving style="animation: a 1s infinite" onclick="log.append('Caught')">Catch</button>
     <button id=under style="position: fixed; left: 900px; top: 0">y</button>
     <div id=lid style="position: fixed; inset: 0 0 0 800px" onclick="log.append('Lid')"></div>"""

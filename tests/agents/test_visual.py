@@ -30,7 +30,8 @@ SOUND = {
         "".join(f'<path d="M0 {y}H400" stroke="#999"/>' for y in range(5, 200, 20))
         + "".join(
             f'<g transform="translate({x} 130)"><rect y="-{x / 4}" width="18" height="{x / 4}" fill="teal"/>'
-            f'<text transform="translate(12 10) rotate(-45)" text-anchor="end" font-size="12">Region {x}</text></g>'
+            f'<text transform="translate(12 10) rotate(-45)" text-anchor="end" font-size="12">'
+            f"Region {x}</text></g>"
             for x in range(70, 380, 22)
         )
         + text("Sales (€)", -90, 20, 'transform="rotate(-90)"')
@@ -38,7 +39,8 @@ SOUND = {
     "close lines, a superscript and a path": svg(
         text('<tspan x="20">gypsy jig</tspan><tspan x="20" dy="1em">Shetland Hill</tspan>')
         + text('E = mc<tspan dy="-6" font-size="10">2</tspan><title>Energy</title>', 200)
-        + '<path id="p" d="M20 150Q200 90 380 150" fill="none"/><text><textPath href="#p">Along</textPath></text>'
+        + '<path id="p" d="M20 150Q200 90 380 150" fill="none"/>'
+        + '<text><textPath href="#p">Along</textPath></text>'
     ),
     "CSS on a dark background": svg(
         "<style>text{fill:#fff;font:bold 20px Unheard,serif}.b{text-anchor:end;opacity:.5}</style>"
