@@ -12,6 +12,7 @@ PARTS = [
     "agents.agent_job",
     "agents.subagents.delegate",
     "agents.subagents.research",
+    "agents.subagents.pdf",
     "agents.clis.job",
     "agents.tools.web",
     "agents.shell",

@@ -14,6 +14,9 @@ STOP_WORDS = re.compile(
     "a|an|and|are|as|at|be|by|can|do|does|for|from|how|i|in|is|it|me|my|of|on|or|that|the|this|to|was|what|"
     "when|where|which|who|why|with"
 )
+# Arabic and Hebrew are written with or without vowels, and Persian with either form of two letters.
+SPELLINGS = {"\u06cc": "\u064a", "\u06a9": "\u0643"}
+VARIANT = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u0670\u06a9\u06cc]")
 MAX_TERMS = 64
 
 
@@ -28,7 +31,11 @@ def fill(index: sqlite3.Connection, documents: Iterable[tuple[str, str]]) -> Non
     index.execute(
         f"""CREATE VIRTUAL TABLE words USING fts5(title, body, content="", tokenize="{TOKENIZER}")"""
     )
-    rows = ((number, _spaced(title), _spaced(body)) for number, (title, body) in enumerate(documents))
+    add(index, enumerate(documents))
+
+
+def add(index: sqlite3.Connection, numbered: Iterable[tuple[int, tuple[str, str]]]) -> None:
+    rows = ((number, _spaced(title), _spaced(body)) for number, (title, body) in numbered)
     index.executemany("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", rows)
 
 
@@ -53,6 +60,7 @@ def terms(query: str) -> list[str]:
 def _spaced(text: str) -> str:
     """A word in camel case is there both whole and in parts."""
     text = re.sub(f"[{UNSPACED}]", r" \g<0> ", unicodedata.normalize("NFKC", text))
+    text = VARIANT.sub(lambda found: SPELLINGS.get(found[0], ""), text)
     return re.sub(
         r"(?<![A-Za-z])[A-Za-z]{0,60}[a-z][A-Z][A-Za-z]*",
         lambda found: f"{found[0]} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', found[0])}",

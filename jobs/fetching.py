@@ -1,5 +1,7 @@
 """Downloading from public hosts, within limits."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import aiohttp
@@ -9,7 +11,7 @@ from jobs.network import session_for
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 10
-TIMEOUT = aiohttp.ClientTimeout(total=30)
+TIMEOUT = aiohttp.ClientTimeout(total=30, sock_read=30)
 REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -27,10 +29,25 @@ class Download:
 
 
 async def fetch(address: str) -> Download:
+    async with answer_from(address, TIMEOUT) as answer:
+        return download_of(answer, await read_capped(answer))
+
+
+def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:
+    url, cut_short = str(answer.url), len(body) > MAX_BYTES
+    return Download(url, answer.content_type, answer.charset, body[:MAX_BYTES], cut_short)
+
+
+@asynccontextmanager
+async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+    """After any redirects. What goes wrong while its body is read is a FetchError too."""
     try:
-        return await _follow(URL(address.strip()))
+        async with _followed(URL(address.strip()), timeout) as answer:
+            yield answer
+    except aiohttp.ServerTimeoutError:
+        raise FetchError(f"{address} was silent for {timeout.sock_read:g} s.") from None
     except TimeoutError:
-        raise FetchError(f"{address} took more than {TIMEOUT.total:g} s.") from None
+        raise FetchError(f"{address} took more than {timeout.total:g} s.") from None
     except aiohttp.ClientConnectorError as error:
         raise FetchError(
             f"Cannot reach {error.host}:{error.port}: {error.strerror or error.os_error}."
@@ -39,23 +56,25 @@ async def fetch(address: str) -> Download:
         raise FetchError(f"Cannot fetch {address}: {error}") from None
 
 
-async def _follow(url: URL) -> Download:
+@asynccontextmanager
+async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+    jar = aiohttp.CookieJar(unsafe=True)  # some sites redirect until they get their cookie back
     for _ in range(MAX_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
             raise FetchError(f"{url} is not an http or https address.")
+        cookies = jar.filter_cookies(url)
         async with (
             session_for(url) as session,
-            session.get(url, allow_redirects=False, timeout=TIMEOUT) as answer,
+            session.get(url, allow_redirects=False, timeout=timeout, cookies=cookies) as answer,
         ):
             if answer.status in REDIRECTS and "Location" in answer.headers:
+                jar.update_cookies(answer.cookies, url)
                 url = url.join(URL(answer.headers["Location"]))
             elif answer.status >= 300:
                 raise FetchError(f"{url} answered HTTP {answer.status}.")
             else:
-                body = await read_capped(answer)
-                return Download(
-                    str(url), answer.content_type, answer.charset, body[:MAX_BYTES], len(body) > MAX_BYTES
-                )
+                yield answer
+                return
     raise FetchError(f"The address redirects more than {MAX_REDIRECTS} times.")
 
 

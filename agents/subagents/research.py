@@ -1,24 +1,26 @@
 """The `research` job: a sub-agent that searches and reads the web, and writes a brief."""
 
-import re
 from typing import Annotated
 
-from django.conf import settings
 from pydantic import Field
 
 from agents.choosing import Choice
 from agents.loop import converse
 from agents.models import Message, RoleModel
+from agents.pdf import tools as pdf_tools
 from agents.prompts import render
 from agents.setup import Setup
 from agents.starting import open_conversation
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool
 from agents.tools.toolbox import Toolbox
+from agents.web.citing import links_in, page_of
+from agents.web.searching import search_provider
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 MAX_SOURCES = 10
 
@@ -38,7 +40,8 @@ class Source(Schema):
 
 class ResearchResult(Schema):
     brief: str
-    sources: list[Source]
+    sources: list[Source] = Field(description="What it opened and links to or, with no such link, opened.")
+    unopened: list[str] = Field(description="The brief's links that it never opened.")
     cut_short: bool
 
 
@@ -51,21 +54,34 @@ async def research(call: Call, question: Question, context: Context = None) -> s
 @job("research", resumable=True, spends=True, timeout=3600)
 async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult:
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question
+    can_search = await query(search_provider) is not None
     setup = Setup(
-        instructions=render("research", can_search=bool(settings.SEARCH)),
-        toolbox=Toolbox.of("web_fetch", "web_search"),
+        instructions=render("research", can_search=can_search),
+        toolbox=Toolbox.of("web_fetch", "web_search", *pdf_tools.NAMES),
         choice=Choice(RoleModel.Role.RESEARCH),
     )
     messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
     brief = messages[-1].text.strip()
     if not brief:
         raise Failed("provider", "The model ended without writing a brief.")
-    return ResearchResult(brief=brief, sources=_sources(brief, messages), cut_short=messages[-1].cut_short)
+    return _checked(brief, _opened(messages), messages[-1].cut_short)
 
 
-def _sources(brief: str, messages: list[Message]) -> list[Source]:
-    """The pages that were really opened: those that the brief links to or, if it links to none, all."""
-    pages = [each.answers["page"] for each in messages if each.answers and "page" in each.answers]
-    opened = list({page["url"]: Source(**page) for page in pages}.values())
-    cited = [source for source in opened if re.search(re.escape(source.url) + r"(?![\w/%-])", brief)]
-    return (cited or opened)[:MAX_SOURCES]
+def _opened(messages: list[Message]) -> dict[str, Source]:
+    """Each under the address that was asked for, and the one that it led to."""
+    return {
+        page_of(url): Source(**facts["page"])
+        for facts in (each.answers or {} for each in messages)
+        if "page" in facts
+        for url in (facts["page"]["url"], facts.get("asked") or facts["page"]["url"])
+    }
+
+
+def _checked(brief: str, opened: dict[str, Source], cut_short: bool) -> ResearchResult:
+    """The flag is in the brief too, since that is often all that is passed on."""
+    links = links_in(brief)
+    cited = [opened[page_of(link)] for link in links if page_of(link) in opened]
+    sources = list({source.url: source for source in cited or opened.values()}.values())
+    if unopened := [link for link in links if page_of(link) not in opened]:
+        brief += "\n\nLinked but never opened, so not checked:" + "".join(f"\n- {link}" for link in unopened)
+    return ResearchResult(brief=brief, sources=sources[:MAX_SOURCES], unopened=unopened, cut_short=cut_short)

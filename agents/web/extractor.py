@@ -1,34 +1,60 @@
-"""A program: `extractor.py URL CHARSET` reads HTML, and writes its title and main text as JSON."""
+"""A reader's program. It takes a download on standard input, and writes its title and text as JSON."""
 
-import contextlib
 import json
-import resource
+import re
 import sys
+import zlib
 
-import trafilatura
+from agents.readers.refusing import refuse
+from agents.web.decoding import decode
 
-LIMITS = {resource.RLIMIT_CPU: 20, resource.RLIMIT_AS: 2**31}
+MAX_BYTES = 5_000_000
+PROLOGUE = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
+FEED = re.compile(PROLOGUE + r"<(?:rss|feed|rdf:RDF)\b", re.DOTALL)
+HTML = re.compile(PROLOGUE + r"<(?:!doctype html|html|head|body)\b", re.DOTALL | re.IGNORECASE)
+TAG = re.compile(r"<(?:/[a-z]|[a-z]\w*[\s/>])", re.IGNORECASE)
 
 
-def extract(body: bytes, url: str, charset: str) -> tuple[str, str]:
+def main(url: str, content_type: str, charset: str) -> None:
+    body = _unpacked(sys.stdin.buffer.read())
+    text = decode(body[:MAX_BYTES], charset)
+    if "\0" in text[:2048]:
+        refuse(f"is not text, a PDF, or an image of under 3.75 MB ({content_type})")
+    title, text, refresh = _read(text, url, content_type)
+    if not (text.strip() or refresh):
+        refuse("has no readable text. It may need JavaScript" if body.strip() else "is empty")
+    found = {"title": " ".join(title.split())[:300], "text": text.strip(), "refresh": refresh}
+    json.dump(found | {"cut": len(body) > MAX_BYTES}, sys.stdout)
+
+
+def _unpacked(body: bytes) -> bytes:
+    """A .gz file, or a page that is compressed with no header to say so."""
     try:
-        html: str | bytes = body.decode(charset)
-    except (LookupError, UnicodeError):
-        html = body  # trafilatura works out the encoding
-    tree = trafilatura.load_html(html)
-    if tree is None:  # a fragment, which browsers show all the same
-        tree = trafilatura.load_html(b"<html><body>%s</body></html>" % body)
-    if tree is None:
-        return "", ""
-    title = " ".join((tree.findtext(".//title") or "").split())
-    text = trafilatura.extract(
-        tree, url=url, output_format="markdown", include_links=True, include_comments=False
-    )
-    return title[:300], text or ""
+        return zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES + 1) or body
+    except zlib.error:
+        return body
 
 
-if __name__ == "__main__":
-    for kind, limit in LIMITS.items():
-        with contextlib.suppress(ValueError):  # macOS cannot limit memory
-            resource.setrlimit(kind, (limit, limit))
-    json.dump(extract(sys.stdin.buffer.read(), *sys.argv[1:]), sys.stdout)
+def _read(text: str, url: str, content_type: str) -> tuple[str, str, str]:
+    """By the content rather than its stated type. The libraries are slow to load, and often not needed."""
+    start = text[:4096]
+    if start.lstrip().startswith(("{", "[")) and _is_json(text):
+        return "", text, ""
+    if FEED.match(start):
+        from agents.web.feeds import read_feed
+
+        title, entries = read_feed(text, url)
+        return title, entries or text, ""
+    if HTML.match(start) or ("html" in content_type and TAG.search(text)):
+        from agents.web.pages import read_page
+
+        return read_page(text, url)
+    return "", text, ""
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,57 +1,102 @@
-"""From a download to a title and text."""
+"""From an address to what is there: a text, a PDF or an image. A run keeps it, to read it in parts."""
 
 import asyncio
-import contextlib
 import json
-import os
-import sys
-from asyncio.subprocess import DEVNULL, PIPE
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
 
+import aiohttp
+
+from agents.images import Image, as_image
+from agents.pdf.document import Document, is_pdf
+from agents.readers.running import Unreadable, run_reader
+from agents.readers.scratch import Scratch, finishing
 from agents.tools.registry import ToolError
-from jobs.fetching import Download
+from jobs.fetching import Download, FetchError, answer_from, download_of, read_capped
 
-EXTRACTOR = Path(__file__).with_name("extractor.py")
-BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
-
-_extractors = asyncio.Semaphore(os.cpu_count() or 1)
-
-
-async def read(download: Download) -> tuple[str, str]:
-    start = download.body[:1024]
-    if start.startswith(b"%PDF-") or (b"\0" in start and not start.startswith(BYTE_ORDER_MARKS)):
-        raise ToolError(f"{download.url} is not text ({download.content_type}).")
-    is_html = "html" in download.content_type or start.lstrip().lower().startswith(
-        (b"<!doctype html", b"<html")
-    )
-    title, text = await _extract(download) if is_html else ("", _decode(download))
-    if not text.strip():
-        raise ToolError(f"{download.url} has no readable text. It may need JavaScript.")
-    return title, text
+MAX_PDF_BYTES = 100_000_000
+TIMEOUT = aiohttp.ClientTimeout(total=120, connect=30, sock_read=30)
+EXTRACTOR_SECONDS = 30
+MAX_REFRESHES = 3
 
 
-def _decode(download: Download) -> str:
-    usual = "utf-16" if download.body.startswith(BYTE_ORDER_MARKS) else "utf-8-sig"
-    try:
-        return download.body.decode(download.charset or usual, "replace")
-    except LookupError:
-        return download.body.decode(usual, "replace")
+@dataclass(frozen=True)
+class Resource:
+    url: str  # after redirects
+    title: str = ""
+    text: str = ""
+    cut_short: bool = False
+    document: Document | None = None
+    image: Image | None = None
+
+    def facts(self, asked: str) -> dict[str, Any]:
+        """For a tool's result, as the record of what was really opened."""
+        facts = {"page": {"url": self.url, "title": self.title or self.url}, "asked": asked}
+        return facts | {"pdf": True} if self.document else facts
 
 
-async def _extract(download: Download) -> tuple[str, str]:
-    """In a process of its own, since a hostile page can take any amount of CPU and memory."""
-    command = [sys.executable, "-I", str(EXTRACTOR), download.url, download.charset or ""]
-    async with _extractors:
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env={}
-        )
+async def retrieve(scratch: Scratch, url: str, afresh: bool) -> Resource:
+    url = url.strip().partition("#")[0]
+    async with scratch.lock(url):
+        if not afresh and (known := await recall(scratch, url)):
+            return known
         try:
-            output, _ = await process.communicate(download.body)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-    if process.returncode:
-        raise ToolError(f"{download.url} is too large or too tangled to read.")
-    title, text = json.loads(output)
-    return title, text
+            resource = await _get(scratch, url)
+            for name in set() if resource.image else {url, resource.url}:
+                await remember(scratch, name, resource)
+        except FetchError as error:
+            raise ToolError(str(error)) from None
+        except Unreadable as reason:
+            raise ToolError(f"{url} {reason}.") from None
+    return resource
+
+
+async def remember(scratch: Scratch, source: str, resource: Resource) -> Resource:
+    record = vars(resource) | {"document": resource.document and resource.document.path.name}
+    await scratch.write(scratch.about(source, ".json"), json.dumps(record).encode())
+    return resource
+
+
+async def recall(scratch: Scratch, source: str) -> Resource | None:
+    def load() -> Resource | None:
+        try:
+            record = json.loads(scratch.about(source, ".json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        name = record.pop("document")
+        return replace(Resource(**record), document=name and Document.load(scratch, name))
+
+    return await asyncio.to_thread(load)
+
+
+async def _get(scratch: Scratch, url: str) -> Resource:
+    for _ in range(MAX_REFRESHES + 1):
+        async with scratch.draft() as draft:
+            download = await _download(url, draft)
+            if is_pdf(download.body):
+                document = await Document.take_in(scratch, draft)
+                return Resource(download.url, document.title, document=document)
+        if not download.cut_short and (image := as_image(download.body)):
+            return Resource(download.url, image=image)
+        found = await _extract(download)
+        if not (url := found["refresh"]):
+            return Resource(download.url, found["title"], found["text"], download.cut_short or found["cut"])
+    raise Unreadable(f"forwards to another page more than {MAX_REFRESHES} times")
+
+
+async def _download(url: str, draft: BinaryIO) -> Download:
+    """A PDF is of no use in part, so it goes on into the draft."""
+    async with answer_from(url, TIMEOUT) as answer:
+        chunk = start = await read_capped(answer)
+        while is_pdf(start) and chunk:
+            await finishing(draft.write, chunk)
+            if draft.tell() > MAX_PDF_BYTES:
+                raise Unreadable(f"is larger than {MAX_PDF_BYTES // 10**6} MB")
+            chunk = await read_capped(answer)
+        return download_of(answer, start)
+
+
+async def _extract(download: Download) -> Any:
+    about = download.url, download.content_type, download.charset or ""
+    output = await run_reader("agents.web.extractor", *about, given=download.body, seconds=EXTRACTOR_SECONDS)
+    return json.loads(output)

@@ -1,0 +1,92 @@
+"""The `pdf` job: a sub-agent that answers from a PDF without reading all of it."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.choosing import Choice
+from agents.loop import converse
+from agents.models import Message, RoleModel
+from agents.pdf.describing import overview, ranges
+from agents.pdf.document import Document
+from agents.pdf.opening import open_pdf
+from agents.pdf.tools import for_one_document
+from agents.prompts import render
+from agents.readers.quoting import quoted
+from agents.readers.scratch import Scratch
+from agents.setup import Setup
+from agents.starting import open_conversation
+from agents.tools.jobs import start_job
+from agents.tools.registry import Call, ToolError, tool
+from agents.tools.toolbox import Toolbox
+from agents.workspace import workspace_of
+from jobs.outcomes import Failed
+from jobs.registry import job
+from jobs.schemas import Schema, Text
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+SPAN = r"(\d{1,5})(?: ?[-\u2013] ?(\d{1,5}))?"
+CITATION = re.compile(rf"[(;] ?(?:p\. ?{SPAN}|pp\. ?{SPAN}(?:, ?{SPAN})*)")
+
+Path = Annotated[Text, Field(description="In the workspace, or an http(s) address.")]
+Question = Annotated[Text, Field(description="In full. The reader sees nothing else.")]
+
+
+class PdfInput(Schema):
+    path: Path
+    question: Question
+
+
+class PdfResult(Schema):
+    brief: str
+    pages_read: list[int] = Field(description="Given to the model, as text or as an image. From 1.")
+    pages_consulted: list[int] = Field(description="Those, and the hits of its searches.")
+    cut_short: bool
+
+
+@tool(effect="local", repeatable=True, activity="Sending out a PDF to be read")
+async def pdf(call: Call, path: Path, question: Question) -> str:
+    """Have a question answered from a PDF, in the background. The answer comes later, as a message."""
+    return await start_job(call, "pdf", PdfInput(path=path, question=question))
+
+
+@job("pdf", resumable=True, spends=True, timeout=3600)
+async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:
+    document = await _open(attempt, input.path)
+    prompt = render("pdf_question", input=input, overview=quoted(overview(document)))
+    setup = Setup(render("pdf"), Toolbox(for_one_document()), Choice(RoleModel.Role.PDF))
+    messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
+    brief = messages[-1].text.strip()
+    if not brief:
+        raise Failed("provider", "The model ended without writing a brief.")
+    read = _pages(messages, "pages_read")
+    consulted = read | _pages(messages, "pages_found")
+    if unseen := _cited(brief) - consulted:
+        brief += f"\n\nCited but never read, so not checked: page {ranges(sorted(unseen))}."
+    return PdfResult(
+        brief=brief,
+        pages_read=sorted(read),
+        pages_consulted=sorted(consulted),
+        cut_short=messages[-1].cut_short,
+    )
+
+
+async def _open(attempt: Attempt, path: str) -> Document:
+    await attempt.write(attempt.run.show_activity, f"Opening {path}")
+    try:
+        resource = await open_pdf(Scratch(attempt.run.pk), await query(workspace_of, attempt.run), path)
+    except ToolError as error:
+        raise Failed("input", str(error) if path in str(error) else f"{path}: {error}") from None
+    assert resource.document
+    return resource.document
+
+
+def _pages(messages: list[Message], fact: str) -> set[int]:
+    return {number for each in messages if each.answers for number in each.answers.get(fact, ())}
+
+
+def _cited(brief: str) -> set[int]:
+    spans = [span for citation in CITATION.finditer(brief) for span in re.findall(SPAN, citation[0])]
+    return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}

@@ -1,0 +1,60 @@
+"""From bytes to text, when the stated charset may be missing, misspelt or wrong."""
+
+import codecs
+import re
+from contextlib import suppress
+
+MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+DECLARATION = re.compile(
+    rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,200}encoding)\s*=\s*["']?([\w-]+)""", re.I
+)
+# What browsers take these names to mean.
+SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "big5": "big5hkscs",
+}
+NAMES = {"windows-874": "cp874", "x-sjis": "cp932", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
+CANDIDATES = [*(f"cp{number}" for number in (*range(1250, 1257), 874, 932, 949)), "koi8_r", "euc_jp", "gb18030", "big5"]
+    ["cp1252", "cp1250", "cp1251", "koi8_r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
+)
+
+
+def decode(body: bytes, charset: str) -> str:
+    for mark, encoding in MARKS.items():
+        if body.startswith(mark):
+            return body.decode(encoding, "replace")
+    declared = [name.decode() for name in DECLARATION.findall(body[:8192])]
+    # Other encodings are next to never valid UTF-8 by chance, and servers often claim Latin-1 for it.
+    for name in [*([] if body.isascii() else ["utf-8"]), charset, *declared, "utf-8"]:
+        if (text := _as(name.lower(), body)) is not None:
+            return text
+    return body.decode(_guess(body), "replace")
+
+
+def _as(name: str, body: bytes) -> str | None:
+    """A few bad bytes are let pass, such as half a character where a download was cut off."""
+    with suppress(LookupError, ValueError):
+        codec = codecs.lookup(NAMES.get(name, name)).name
+        if codec.startswith(("utf-16", "utf-32")) and b"\0" not in body:
+            return None
+        text = body.decode(SUPERSETS.get(codec, codec), "replace")
+        if text.count("\ufffd") <= (len(text) - len(text.encode("ascii", "ignore"))) / 20:
+            return text
+    return None
+
+
+def _guess(body: bytes) -> str:
+    """By the words that are not ASCII, since markup would drown them."""
+    from charset_normalizer import from_bytes
+
+    words = b" ".join(part for part in re.split(rb"<[^<>]*>", body[:500_000]) if not part.isascii())
+    beyond_ascii = len(words) - len(words.decode("ascii", "ignore"))
+    if beyond_ascii < 30 and not re.search(rb"[\x80-\xff]{4}", words):
+        return "cp1252"
+    best = from_bytes(words, cp_isolation=CANDIDATES).best()
+    return best.encoding if best else "cp1252"
