@@ -29,13 +29,15 @@ class Cell(NamedTuple):
 Row = list[Cell]
 
 
-def in_reading_order(text: str, box: Boxes) -> str:
-    """Boxes are slow to get, so a few lines decide whether a page gets a closer look."""
+def untangled(text: str, box: Boxes) -> str | None:
+    """None if it is in order. Boxes are slow to get, so a few lines decide on a closer look."""
     lines = list(LINE.finditer(text))
     sample = [line for line in lines if len(line[0]) > 2 * MIN_WIDTH][1::SAMPLE_EVERY]
     if not any(_is_abreast(_cells(line, box)) for line in sample):
-        return text
-    return "\n".join(_untangled([_cells(line, box) for line in lines]))
+        return None
+    rows = [_cells(line, box) for line in lines]
+    ordered = list(_in_reading_order(rows))
+    return "\n".join(ordered) if len(ordered) > len(rows) else None
 
 
 def _cells(line: re.Match[str], box: Boxes) -> Row:
@@ -54,12 +56,12 @@ def _is_abreast(row: Row) -> bool:
     return len(row) > 1 and all(len(cell.text) >= MIN_WIDTH for cell in row)
 
 
-def _untangled(rows: list[Row]) -> Iterator[str]:
+def _in_reading_order(rows: list[Row]) -> Iterator[str]:
     start = 0
     while start < len(rows):
         block = _block_at(rows, start)
         columns = _columns(block) if len(block) >= MIN_ROWS else []
-        if columns and _are_prose(columns):
+        if columns and all(columns) and _are_prose(columns):
             yield from (cell.text for column in columns for cell in column)
         else:
             yield from (" ".join(cell.text for cell in row) for row in block)

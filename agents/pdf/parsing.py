@@ -12,16 +12,14 @@ import pypdfium2 as pdfium
 
 from agents import ranking
 from agents.pdf import spelling
-from agents.pdf.columns import in_reading_order
+from agents.pdf.pages import read_pages
 from agents.pdf.types import Heading, Page
 from agents.readers.refusing import refuse
 
 MAX_PAGES = 10_000
 MAX_HEADINGS = 5_000
 PAGES_AN_OPENING = 250  # PDFium keeps all that it has parsed until the file is closed
-FEW_CHARACTERS, A_CAPTION = 20, 300
 PICTURE_PIXELS, SCAN_PIXELS, SCAN_DPI = 1568, 5000, 300
-GARBLED = "[The file garbles some of these words. Do not quote them without seeing the page.]"
 LOCKED = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 
 
@@ -52,7 +50,11 @@ def _open() -> pdfium.PdfDocument:
 
 def _index() -> bytes:
     with _open() as pdf:
-        count, title, outline = len(pdf), _line(pdf.get_metadata_value("Title")), list(_outline(pdf))
+        count, title, outline = (
+            len(pdf),
+            spelling.as_line(pdf.get_metadata_value("Title")),
+            list(_outline(pdf)),
+        )
     pages = list(_pages(count))
     if all(page.kind == "damaged" for page in pages):
         refuse("is damaged")
@@ -78,47 +80,10 @@ def _outline(pdf: pdfium.PdfDocument) -> Iterator[Heading]:
     for mark in islice(pdf.get_toc(), MAX_HEADINGS):
         place = mark.get_dest()
         if place and (index := place.get_index()) is not None:
-            yield Heading(mark.level, _line(mark.get_title()), index + 1)
-
-
-def _line(text: str) -> str:
-    return " ".join(spelling.tidied(text).split())[:200]
+            yield Heading(mark.level, spelling.as_line(mark.get_title()), index + 1)
 
 
 def _pages(count: int) -> Iterator[Page]:
     for start in range(0, count, PAGES_AN_OPENING):
         with _open() as pdf:
-            yield from (_page(pdf, index) for index in range(start, min(count, start + PAGES_AN_OPENING)))
-
-
-def _page(pdf: pdfium.PdfDocument, index: int) -> Page:
-    label = _line(pdf.get_page_label(index))[:30]
-    try:
-        with closing(pdf[index]) as page:
-            glyphs = _glyphs(page)
-            text = "" if spelling.is_garbled(glyphs) else spelling.tidied(glyphs)
-            if spelling.is_partly_garbled(text):
-                return Page(index + 1, label, "scan", f"{GARBLED}\n{text}")
-            return Page(index + 1, label, "scan" if _needs_ocr(page, text) else "text", text)
-    except pdfium.PdfiumError:
-        return Page(index + 1, label, "damaged", "")
-
-
-def _glyphs(page: pdfium.PdfPage) -> str:
-    with closing(page.get_textpage()) as layer:
-        text: str = layer.get_text_range()
-        if len(text) != layer.count_chars():  # its indexes would not be those of the boxes
-            return text
-        return in_reading_order(text, lambda index: layer.get_charbox(index, loose=True))
-
-
-def _needs_ocr(page: pdfium.PdfPage, text: str) -> bool:
-    """A scan may bear a stamp or a number that is real text, and letters may be drawn as shapes."""
-    if len(text) > A_CAPTION:
-        return False
-    if not text:
-        return any(True for _ in page.get_objects())
-    images = [each.get_bounds() for each in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
-    share = 0.1 if len(text) < FEW_CHARACTERS else 0.5
-    return bool(covered > share * page.get_width() * page.get_height())
+            yield from read_pages(pdf, range(start, min(count, start + PAGES_AN_OPENING)))

@@ -10,7 +10,9 @@ GLYPH_FORMS = re.compile("[\u0132\u0133\u2f00-\u2fd5\ufb00-\ufdff\ufe70-\ufefc]+
 TEX_LIGATURES = {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl"}
 TEX_LIGATURE = re.compile("(?<=[a-zA-Z])[\x1b-\x1f]|[\x1b-\x1f](?=[a-z])")
 # Accents that stand before their letter as characters of their own, and their combining forms.
-ACCENTS = {each: unicodedata.normalize("NFKD", each)[1] for each in "\xa8\xaf\xb4\xb8\u02d8\u02da\u02dc\u02dd"}
+ACCENTS = {
+    each: unicodedata.normalize("NFKD", each)[1] for each in "\xa8\xaf\xb4\xb8\u02d8\u02da\u02dc\u02dd"
+}
 ACCENTS |= {"\u02c6": "\u0302", "\u02c7": "\u030c"}
 LOOSE_ACCENT = re.compile(f"([{''.join(ACCENTS)}])([a-zA-Z\u0131])")
 MEANINGLESS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffd\uffff]")
@@ -34,6 +36,10 @@ def tidied(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\u00ad", "")).strip()
 
 
+def as_line(text: str, length: int = 200) -> str:
+    return " ".join(tidied(text).replace("\ufffe", "-").split())[:length]
+
+
 def _accented(found: re.Match[str]) -> str:
     letter = unicodedata.normalize("NFC", found[2].replace("\u0131", "i") + ACCENTS[found[1]])
     return letter if len(letter) == 1 else found[0]
@@ -54,10 +60,16 @@ def rejoined(text: str, compounds: Container[tuple[str, str]]) -> str:
     return BROKEN_WORD.sub(mend, text).replace("\ufffe", "-") if "\ufffe" in text else text
 
 
-def is_garbled(text: str) -> bool:
+def is_garbled(glyphs: str) -> bool:
     """As from a font that does not say which characters its glyphs are."""
-    return len(MEANINGLESS.findall(text)) + sum(map(len, NONSENSE.findall(text))) > len(text) / 5
+    return _nonsense_in(glyphs) > len(glyphs) / 2
 
 
-def is_partly_garbled(text: str) -> bool:
-    return len(MISPLACED.findall(text)) > 5 + len(text) / 200
+def is_partly_garbled(glyphs: str) -> bool:
+    return (
+        _nonsense_in(glyphs) > 20 + len(glyphs) / 10 or len(MISPLACED.findall(glyphs)) > 5 + len(glyphs) / 200
+    )
+
+
+def _nonsense_in(glyphs: str) -> int:
+    return len(MEANINGLESS.findall(glyphs)) + sum(map(len, NONSENSE.findall(glyphs)))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from django.conf import settings
 from agents.readers.refusing import REFUSAL
 from jobs.processes.capacity import place_among
 from jobs.processes.sandbox import isolation
+
+logger = logging.getLogger(__name__)
 
 LIMITED = Path(__file__).with_name("limited.py")
 PACKAGE = Path(__file__).parents[1]
@@ -56,6 +59,7 @@ async def run_limited(
     if process.returncode == REFUSAL:
         raise Unreadable(complaint.decode(errors="replace").strip().rpartition("\n")[2])
     if process.returncode:
+        logger.warning("A reader exited with %s: %r", process.returncode, complaint[-1000:])
         raise Unreadable("is damaged, or too large or too tangled to read")
     return output
 

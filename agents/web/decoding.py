@@ -19,9 +19,8 @@ SUPERSETS = {
     "big5": "big5hkscs",
 }
 NAMES = {"windows-874": "cp874", "x-sjis": "cp932", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
-CANDIDATES = [*(f"cp{number}" for number in (*range(1250, 1257), 874, 932, 949)), "koi8_r", "euc_jp", "gb18030", "big5"]
-    ["cp1252", "cp1250", "cp1251", "koi8_r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
-)
+CODE_PAGES = (*range(1250, 1257), 874, 932, 949)
+CANDIDATES = [*(f"cp{number}" for number in CODE_PAGES), "koi8_r", "euc_jp", "gb18030", "big5"]
 
 
 def decode(body: bytes, charset: str) -> str:

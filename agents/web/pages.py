@@ -5,16 +5,18 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-import trafilatura
 from lxml import html
 
+from agents.web.markdown import as_markdown
+
 UNSEEN = "//head | //script | //style | //template | //svg | //noscript | //select | //*[@hidden]"
-FURNITURE = "//nav | //footer | //aside | //*[@role='navigation' or @role='banner' or @role='contentinfo']"
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-BLOCKS = ("p", "div", "li", "dt", "dd", "tr", "br", "hr", "pre", "section", "article", "blockquote")
+FURNITURE = (
+    "//nav | //*[@role='navigation' or @role='banner' or @role='contentinfo'] | "
+    "(//footer | //aside)[not(ancestor::main | ancestor::article | ancestor::*[@role='main'])]"
+)
+LANDMARKS = {"//main | //*[@role='main']": 0.2, "//article": 0.5}
 REFRESH = re.compile(r"""\s*\d\s*[;,]\s*url\s*=\s*["']?([^"']+)""", re.IGNORECASE)
 A_NOTICE = 500
-ENOUGH = 0.5
 
 
 def read_page(text: str, url: str) -> tuple[str, str, str]:
@@ -23,14 +25,13 @@ def read_page(text: str, url: str) -> tuple[str, str, str]:
     tree = html.document_fromstring(text.encode(errors="replace"), parser)
     title, refresh = tree.findtext(".//title") or "", _refresh(tree, url)
     _resolve_links(tree, url)
-    whole = _whole_text(copy.deepcopy(tree))
-    if refresh and len(whole) < A_NOTICE:
+    body = _without_furniture(tree)
+    if refresh and _letters(body.text_content()) < A_NOTICE:
         return title, "", refresh
-    main = (
-        trafilatura.extract(tree, output_format="markdown", include_links=True, include_comments=True) or ""
-    )
-    # trafilatura looks for an article, and finds little in an index, a listing or a reference page.
-    return title, main if _letters(main) >= ENOUGH * _letters(whole) else whole, ""
+    if (main := _landmark(body)) is not None:
+        return title, as_markdown(main), ""
+    whole = as_markdown(body)
+    return title, whole if len(whole) < A_NOTICE else _article_or(whole, tree), ""
 
 
 def _refresh(tree: html.HtmlElement, url: str) -> str:
@@ -52,32 +53,33 @@ def _resolve_links(tree: html.HtmlElement, url: str) -> None:
             link.drop_tag()
 
 
-def _whole_text(tree: html.HtmlElement) -> str:
+def _without_furniture(tree: html.HtmlElement) -> html.HtmlElement:
+    tree = copy.deepcopy(tree)
     for element in tree.xpath(f"{UNSEEN} | {FURNITURE}"):
         if element.getparent() is not None:
             element.drop_tree()
-    for piece in tree.xpath("//text()[not(ancestor::pre)]"):
-        setattr(piece.getparent(), "tail" if piece.is_tail else "text", re.sub(r"\s+", " ", piece))
-    for element in tree.iter("a", "td", "th", *BLOCKS, *HEADINGS):
-        before, after = _marks(element)
-        element.text, element.tail = before + (element.text or ""), after + (element.tail or "")
-    lines = (line.rstrip() for line in tree.text_content().splitlines())
-    return "\n".join(line for line in lines if line.strip(" |-"))
+    return tree
 
 
-def _marks(element: html.HtmlElement) -> tuple[str, str]:
-    match element.tag:
-        case "a":
-            return ("[", f"]({element.get('href')})") if element.text_content().strip() else ("", "")
-        case "td" | "th":
-            return "", " | "
-        case "pre":
-            return "\n```\n", "\n```\n"
-        case "li":
-            return "\n- ", "\n"
-        case tag if tag in HEADINGS:
-            return f"\n{'#' * int(element.tag[1])} ", "\n"
-    return ("", " ") if element.getparent().tag in ("td", "th", "li") and element.tag == "p" else ("\n", "\n")
+def _landmark(tree: html.HtmlElement) -> html.HtmlElement | None:
+    """The part that the page itself calls its content, if that is believable."""
+    for path, share in LANDMARKS.items():
+        found = tree.xpath(path)
+        if len(found) == 1 and _letters(found[0].text_content()) > share * _letters(tree.text_content()):
+            return found[0]
+    return None
+
+
+def _article_or(whole: str, tree: html.HtmlElement) -> str:
+    """trafilatura also drops some headings, code and lists, so it is used only where it takes away clutter.
+
+    Where it keeps little, the page is no article but an index or a listing.
+    """
+    import trafilatura
+
+    article = trafilatura.extract(tree, output_format="markdown", include_links=True) or ""
+    is_better = 0.4 * _letters(whole) < _letters(article) < 0.8 * _letters(whole)
+    return re.sub(r"\\([_*\[\]])", r"\1", article) if is_better else whole
 
 
 def _letters(markdown: str) -> int:

@@ -1,0 +1,56 @@
+"""The text of pages, and whether they need OCR. This runs in the reader's process."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+import pypdfium2 as pdfium
+
+from agents.pdf import spelling
+from agents.pdf.columns import untangled
+from agents.pdf.spacing import respaced
+from agents.pdf.types import Kind, Page
+
+FEW_CHARACTERS, A_CAPTION = 20, 300
+GARBLED = "[The file garbles some of these words. Do not quote them without seeing the page.]"
+
+
+def read_pages(pdf: pdfium.PdfDocument, indexes: range) -> Iterator[Page]:
+    whole_words: set[str] | None = set() if "Ghostscript" in pdf.get_metadata_value("Producer") else None
+    for index in indexes:
+        try:
+            with closing(pdf[index]) as page:
+                kind, text = _content(page, _glyphs(page, whole_words))
+        except pdfium.PdfiumError:
+            kind, text = "damaged", ""
+        yield Page(index + 1, spelling.as_line(pdf.get_page_label(index), 30), kind, text)
+
+
+def _glyphs(page: pdfium.PdfPage, whole_words: set[str] | None) -> str:
+    with closing(page.get_textpage()) as layer:
+        text: str = layer.get_text_range()
+        if len(text) != layer.count_chars():  # its indexes would not be those of the boxes
+            return text
+        box = partial(layer.get_charbox, loose=True)
+        return untangled(text, box) or (text if whole_words is None else respaced(text, box, whole_words))
+
+
+def _content(page: pdfium.PdfPage, glyphs: str) -> tuple[Kind, str]:
+    if spelling.is_garbled(glyphs):
+        return "scan", ""
+    text = spelling.tidied(glyphs)
+    if spelling.is_partly_garbled(glyphs):
+        return "scan", f"{GARBLED}\n{text}"
+    return "scan" if _needs_ocr(page, text) else "text", text
+
+
+def _needs_ocr(page: pdfium.PdfPage, text: str) -> bool:
+    """A scan may bear a stamp or a number that is real text, and letters may be drawn as shapes."""
+    if len(text) > A_CAPTION:
+        return False
+    if not text:
+        return any(True for _ in page.get_objects())
+    images = [each.get_bounds() for each in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
+    share = 0.1 if len(text) < FEW_CHARACTERS else 0.5
+    return bool(covered > share * page.get_width() * page.get_height())

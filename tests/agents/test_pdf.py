@@ -1,0 +1,83 @@
+"""The pdf job, from end to end."""
+
+import shutil
+
+import pytest
+
+from tests.harness.model import say, stall, use
+from tests.harness.pdfs import locked, pdf_of
+from tests.harness.waiting import until
+
+MANUAL = pdf_of(
+    "Cover.",
+    "The warranty is explained later.",
+    "The warranty lasts eleven years.",
+    "Index.",
+    labels="0<</S/r>>2<</S/D>>",
+    outline=[("Terms of sale", 3)],
+)
+
+
+def upload(api, content, name="manual.pdf"):
+    chat = api.chat()
+    api.send("PUT", f"conversations/{chat}/files/{name}", content=content)
+    return chat
+
+
+def test_an_agent_has_a_pdf_read_and_the_result_tells_what_was_really_read(api, model, stack):
+    chat, brief = upload(api, MANUAL), say("Eleven years (p. 3, printed as 1), see also (pp. 3-4).")
+    question = model.script(use("search_pdf", query="warranty"), use("read_pages", pages=[3]), brief)
+    turn = api.say(chat, model.script(use("pdf", path="manual.pdf", question=question), say("On it.")))
+    (job,) = api.list("runs/", parent=api.ended(turn)["id"])
+    result = api.ended(job["id"])["result"]
+
+    assert (result["pages_read"], result["pages_consulted"]) == ([3], [2, 3])
+    assert result["brief"] == f"{brief.text}\n\nCited but never read, so not checked: page 4."
+    opening = brief.requests[0].texts("user")[0]
+    assert "Terms of sale (page 3)" in opening
+    assert "i to ii (page 1 to 2), 1 to 2 (page 3 to 4)" in opening
+    assert "url" not in str(brief.requests[0].body["tools"])
+    assert "Eleven years" in until(lambda: api.texts(chat, "steer"))[0]
+    until(lambda: not (stack.home / "scratch" / job["id"]).exists())
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"<html>Log in</html>", "is not a PDF"),
+        (b"", "is empty"),
+        (MANUAL[:60], "is damaged"),
+        (locked(), "is locked with a password"),
+        (None, "There is no file"),
+    ],
+    ids=["html", "empty", "damaged", "locked", "missing"],
+)
+def test_a_file_that_cannot_be_read_fails_by_name_before_any_model_call(api, model, content, reason):
+    chat, reply = api.chat() if content is None else upload(api, content), say("Never.")
+    error = api.ended(api.start("pdf", chat, path="manual.pdf", question=model.script(reply)))["error"]
+    assert error["code"] == "input"
+    assert "manual.pdf" in error["message"]
+    assert reason in error["message"]
+    assert reply.requests == []
+
+
+def test_an_address_that_gives_no_pdf_fails_as_input(api, site):
+    for url in (site.page(status=404), site.page("Log in.", kind="application/pdf")):
+        error = api.ended(api.start("pdf", path=url, question="What?"))["error"]
+        assert (error["code"], url in error["message"]) == ("input", True)
+
+
+def test_lost_scratch_files_are_made_again_and_an_abort_removes_them(api, model, site, stack):
+    url, last = site.page(MANUAL, kind="text/plain"), stall()
+    reading = stall("Reading on", calls=[("read_pages", {"pages": [3]}), ("view_page", {"page": 4})])
+    run = api.start("pdf", path=url, question=model.script(use("search_pdf", query="index"), reading, last))
+    until(lambda: reading.requests)
+    assert site.visits_to(url) == 1
+    shutil.rmtree(scratch := stack.home / "scratch" / run)
+    reading.gate.set()
+
+    assert "eleven years" in until(lambda: last.requests)[0].texts("tool")[1]
+    assert (site.visits_to(url), scratch.exists()) == (2, True)
+    api.post(f"runs/{run}/abort/")
+    assert api.ended(run)["status"] == "aborted"
+    until(lambda: not scratch.exists())

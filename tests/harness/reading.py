@@ -1,0 +1,28 @@
+"""Calling the tools that read, in the test's own process."""
+
+import asyncio
+import uuid
+from types import SimpleNamespace
+
+from agents.tools.registry import TOOLS, Call
+from agents.tools.toolbox import Toolbox
+from jobs.workspace import Workspace
+
+
+class Reader:
+    """Stands where a run does."""
+
+    def __init__(self, kind="agent", room=29_500, **input):
+        self.run = SimpleNamespace(pk=uuid.uuid4(), kind=kind, input=input)
+        self.files = Workspace(uuid.uuid4())
+        attempt, conversation = SimpleNamespace(run=self.run), SimpleNamespace(files=self.files)
+        self.call = Call(attempt, conversation, "1.0", Toolbox.of("web_fetch"), room)
+
+    @classmethod
+    def of(cls, pdf, **options):
+        reader = cls("pdf", path="file.pdf", **options)
+        reader.files.write("file.pdf", pdf)
+        return reader
+
+    def use(self, tool, **arguments):
+        return asyncio.run(TOOLS[tool].function(self.call, **TOOLS[tool].parse(arguments)))
