@@ -74,6 +74,9 @@ class Document:
         done = set(self.scratch.root.glob(f"{self.path.stem}.*.ocr"))
         return [number for number in self.scans if self.ocr_path(number) not in done]
 
+    def recognized(self) -> list[Page]:
+        return self.pages(sorted(set(self.scans) - set(self.unrecognized())))
+
     async def render(self, wanted: str, number: int) -> bytes:
         with await asyncio.to_thread(self.path.open, "rb") as file:
             return await run_reader(PARSER, wanted, str(number), given=file, seconds=RENDER_SECONDS)

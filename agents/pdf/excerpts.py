@@ -16,7 +16,7 @@ USUAL_SCAN_LENGTH = 2_500
 NO_TEXT = {
     "text": "[It is blank.]",
     "scan": "[It has no text of its own, and OCR has not read it.]",
-    "ocr": "[OCR found no text that it could read. It may be a picture, or in another language.]",
+    "ocr": "[OCR could read nothing on it. It may be a picture, or in another language.]",
     "damaged": "[It is damaged, and cannot be read.]",
 }
 

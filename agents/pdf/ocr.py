@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
@@ -72,7 +73,8 @@ async def _recognize(document: Document, number: int, command: list[str]) -> Non
             text = await _text_of(await document.render("scan", number), command)
         except Unreadable:
             text = ""
-    await document.scratch.write(document.ocr_path(number), text.encode())
+    with suppress(Unreadable):  # the run's scratch space is full
+        await document.scratch.write(document.ocr_path(number), text.encode())
 
 
 async def _text_of(scan: bytes, command: list[str]) -> str:

@@ -1,13 +1,15 @@
 """The text of pages, and whether they need OCR. This runs in the reader's process."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from statistics import mode
 
 import pypdfium2 as pdfium
 
 from agents.pdf import spelling
-from agents.pdf.columns import untangled
+from agents.pdf.columns import Box, untangled
 from agents.pdf.spacing import respaced
 from agents.pdf.types import Kind, Page
 
@@ -27,12 +29,32 @@ def read_pages(pdf: pdfium.PdfDocument, indexes: range) -> Iterator[Page]:
 
 
 def _glyphs(page: pdfium.PdfPage, whole_words: set[str] | None) -> str:
-    with closing(page.get_textpage()) as layer:
+    with closing(_upright_layer(page)) as layer:
         text: str = layer.get_text_range()
         if len(text) != layer.count_chars():  # its indexes would not be those of the boxes
             return text
-        box = partial(layer.get_charbox, loose=True)
+        box = partial(_box, layer, page.get_rotation() // 90)
         return untangled(text, box) or (text if whole_words is None else respaced(text, box, whole_words))
+
+
+def _upright_layer(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
+    """PDFium jumbles the lines of text that is shown on its side."""
+    layer = page.get_textpage()
+    count = layer.count_chars()
+    angles = [pdfium.raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 30 + 1)]
+    rotation = mode([-round(math.degrees(angle) / 90) % 4 * 90 for angle in angles] or [0])
+    if rotation == page.get_rotation():
+        return layer
+    layer.close()
+    page.set_rotation(rotation)
+    return page.get_textpage()
+
+
+def _box(layer: pdfium.PdfTextPage, quarter_turns: int, index: int) -> Box:
+    left, bottom, right, top = layer.get_charbox(index, loose=True)
+    for _ in range(quarter_turns):
+        left, bottom, right, top = bottom, -right, top, -left
+    return left, bottom, right, top
 
 
 def _content(page: pdfium.PdfPage, glyphs: str) -> tuple[Kind, str]:

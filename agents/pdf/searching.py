@@ -19,7 +19,7 @@ def search(document: Document, query: str) -> dict[int, str]:
 
 def _best(document: Document, query: str) -> list[int]:
     """What OCR has read goes into a copy of the index, after the last page."""
-    recognized = document.pages(set(document.scans) - set(document.unrecognized()))
+    recognized = document.recognized()
     with document.index() as index, closing(sqlite3.connect(":memory:")) as copy:
         if recognized:
             index.backup(copy)

@@ -39,10 +39,19 @@ async def search_pdf(call: Call, query: Text, url: Url = "") -> Output:
     trouble = await recognize(document, (await asyncio.to_thread(document.unrecognized))[:OCR_PAGES_A_SEARCH])
     hits = await asyncio.to_thread(search, document, query)
     text = quoted("\n\n".join(hits.values())) if hits else "No page has any of these words."
-    if unread := await asyncio.to_thread(document.unrecognized):
-        advice = trouble or f"Each search reads {OCR_PAGES_A_SEARCH} more, and read_pages reads any."
-        text += f"\n[Not searched, since OCR has not read them: page {ranges(unread)}. {advice}]"
-    return Output(text, facts | {"pages_found": list(hits)})
+    return Output(text + await asyncio.to_thread(_gaps, document, trouble), facts | {"pages_found": list(hits)})
+
+
+def _gaps(document: Document, trouble: str) -> str:
+    """What a search has missed."""
+    advice = trouble or f"Each search reads {OCR_PAGES_A_SEARCH} more, and read_pages reads any."
+    empty = [page.number for page in document.recognized() if not page.text]
+    gaps = [
+        ("OCR has not read them", document.unrecognized(), f" {advice}"),
+        ("OCR could read nothing on them", empty, ""),
+        ("they are damaged", document.damaged, ""),
+    ]
+    return "".join(f"\n[Not searched, since {why}: page {ranges(pages)}.{more}]" for why, pages, more in gaps if pages)
 
 
 @tool(effect="read", timeout=900, activity="Reading pages {pages}", listed=False)

@@ -5,7 +5,20 @@ import re
 from lxml import html
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-BLOCKS = ("p", "div", "dt", "dd", "tr", "br", "hr", "section", "article", "blockquote", "caption", "figcaption")
+BLOCKS = (
+    "p",
+    "div",
+    "dt",
+    "dd",
+    "tr",
+    "br",
+    "hr",
+    "section",
+    "article",
+    "blockquote",
+    "caption",
+    "figcaption",
+)
 MARKS = {
     **dict.fromkeys(BLOCKS, ("\n", "\n")),
     **dict.fromkeys(("td", "th"), ("", " | ")),

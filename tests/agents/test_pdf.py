@@ -38,7 +38,7 @@ def test_an_agent_has_a_pdf_read_and_the_result_tells_what_was_really_read(api, 
     assert "i to ii (page 1 to 2), 1 to 2 (page 3 to 4)" in opening
     assert "url" not in str(brief.requests[0].body["tools"])
     assert "Eleven years" in until(lambda: api.texts(chat, "steer"))[0]
-    until(lambda: not (stack.home / "scratch" / job["id"]).exists())
+    until(lambda: not (stack.folder / "home/scratch" / job["id"]).exists())
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_lost_scratch_files_are_made_again_and_an_abort_removes_them(api, model,
     run = api.start("pdf", path=url, question=model.script(use("search_pdf", query="index"), reading, last))
     until(lambda: reading.requests)
     assert site.visits_to(url) == 1
-    shutil.rmtree(scratch := stack.home / "scratch" / run)
+    shutil.rmtree(scratch := stack.folder / "home/scratch" / run)
     reading.gate.set()
 
     assert "eleven years" in until(lambda: last.requests)[0].texts("tool")[1]

@@ -15,7 +15,11 @@ from tests.harness.services import MissingProgram
 
 LEFT = ["The river rises in the hills and", "runs through three valleys on", "its way to the coast, where it"]
 LEFT += ["widens into a shallow lake that", "freezes over in most winters."]
-RIGHT = ["Fishing is allowed from the first", "of May until the end of autumn,", "but only with a permit that the"]
+RIGHT = [
+    "Fishing is allowed from the first",
+    "of May until the end of autumn,",
+    "but only with a permit that the",
+]
 RIGHT += ["town hall gives out on weekday", "mornings for a very small fee."]
 
 
@@ -49,22 +53,29 @@ def test_a_table_is_read_across():
 
 
 def test_words_are_whole_whatever_the_typesetter_did():
-    page = "An e\ufb03cient well-known \ufb01lter is a well-\nknown guaran-\ntee in K\xa8oln and non-\nEU towns."
-    assert "An efficient well-known filter is a well-known guarantee in Köln and non-EU towns." in text_of(page)
+    page = (
+        "An e\ufb03cient well-known \ufb01lter is a well-\nknown guaran-\ntee in K\xa8oln and non-\nEU towns."
+    )
+    assert "An efficient well-known filter is a well-known guarantee in Köln and non-EU towns." in text_of(
+        page
+    )
 
 
 def test_a_space_that_ghostscript_made_by_spreading_letters_is_kept():
-    page = lines("(They are listed belo) Tj 3 Tc (wf) Tj 0 Tc (or each kind.) Tj")
+    page = lines("(They are listed belo) Tj 3 Tc (wf) Tj 0 Tc [272 (or)] TJ ( each kind.) Tj")
     assert "listed below for each kind." in text_of(page, producer="GPL Ghostscript 10")
 
 
-@pytest.mark.parametrize("degrees", [90, 180, 270])
-def test_a_rotated_page_is_read_in_order(degrees):
-    assert " ".join(LEFT) in " ".join(text_of(lines(*LEFT), rotate=degrees).split())
+@pytest.mark.parametrize(
+    ("degrees", "sideways"), [(90, False), (180, False), (270, False), (0, True), (90, True)]
+)
+def test_a_rotated_page_is_read_in_order(degrees, sideways):
+    text = text_of(across(LEFT, RIGHT), rotate=degrees, sideways=sideways)
+    assert " ".join(LEFT + RIGHT) in " ".join(text.split())
 
 
 def test_other_scripts_are_searched():
-    reader = Reader.of(pdf_of("Filler.", "Гарантия на год", "保証期間は一年です", "كَتَبَ"[::-1][1::2]))
+    reader = Reader.of(pdf_of("Filler.", "Гарантия на год", "保証期間は一年です", "كتب"[::-1]))
     for query, page in {"гарантия": 2, "保証期間": 3, "كَتَبَ": 4}.items():
         assert reader.use("search_pdf", query=query).facts["pages_found"] == [page]
 
@@ -77,7 +88,11 @@ def test_text_from_a_font_without_meanings_is_known_for_what_it_is():
 
 def test_a_search_ranks_pages_and_shows_the_passage_under_its_section():
     filler = "\n".join(["Nothing of note is said on this line of the page."] * 20)
-    pages = [f"{filler}\nA warranty is mentioned.", filler, f"{filler}\nThe warranty lasts eleven years.\n{filler}"]
+    pages = [
+        f"{filler}\nA warranty is mentioned.",
+        filler,
+        f"{filler}\nThe warranty lasts eleven years.\n{filler}",
+    ]
     found = Reader.of(pdf_of(*pages, outline=[("Terms", 2)])).use("search_pdf", query="warranties lasting")
     assert found.facts == {"pages_found": [3, 1]}
     assert "Page 3 (Terms)" in found.text

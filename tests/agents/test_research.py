@@ -43,7 +43,7 @@ def test_the_pdf_tools_read_the_last_pdf_fetched_or_the_one_named(api, model, si
     assert "No PDF has been fetched" in too_soon
     assert ("41 percent" in found, "93 percent" in read) == (True, True)
     assert (site.visits_to(first), site.visits_to(second)) == (1, 1)
-    until(lambda: not (stack.home / "scratch" / run["id"]).exists())
+    until(lambda: not (stack.folder / "home/scratch" / run["id"]).exists())
 
 
 @pytest.mark.parametrize(

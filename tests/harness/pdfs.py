@@ -11,7 +11,7 @@ def lines(*texts, left=72, top=720):
     return [(left, top - 16 * row, text) for row, text in enumerate(texts)]
 
 
-def pdf_of(*pages, rotate=0, labels="", outline=(), trailer="", producer=""):
+def pdf_of(*pages, rotate=0, sideways=False, labels="", outline=(), trailer="", producer=""):
     """A page is a text, or a list of (x, y, text) in the order of painting. `outline` has (title, page)."""
     pages = [lines(*page.splitlines()) if isinstance(page, str) else page for page in pages]
     foreign = {each for page in pages for *_, text in page for each in text if not each.isascii()}
@@ -27,8 +27,11 @@ def pdf_of(*pages, rotate=0, labels="", outline=(), trailer="", producer=""):
         f"<</Producer({producer})>>",
     ]
     for page in pages:
-        objects.append(f"<</Type/Page/Parent 2 0 R/Resources<</Font<</F 3 0 R>>>>/Contents {len(objects) + 2} 0 R>>")
-        objects.append(_stream("\n".join(_painted(*piece, codes) for piece in page)))
+        objects.append(
+            f"<</Type/Page/Parent 2 0 R/Resources<</Font<</F 3 0 R>>>>/Contents {len(objects) + 2} 0 R>>"
+        )
+        turn = "0 .7 -.7 0 612 0 cm " * sideways
+        objects.append(_stream(turn + "\n".join(_painted(*piece, codes) for piece in page)))
     objects.append(f"<</First {marks + 1} 0 R>>")
     for number, (title, page) in enumerate(outline, 1):
         following = f"/Next {marks + number + 1} 0 R" * (number < len(outline))
@@ -51,7 +54,9 @@ def scanned(pdf, turned=0):
 
 def _painted(x, y, text, codes):
     """A text that ends in an operator is taken as it is."""
-    shown = text if text.endswith(" Tj") else f"<{bytes(codes.get(each, ord(each)) for each in text).hex()}> Tj"
+    shown = (
+        text if text.endswith(" Tj") else f"<{bytes(codes.get(each, ord(each)) for each in text).hex()}> Tj"
+    )
     return f"BT /F 11 Tf {x} {y} Td {shown} ET"
 
 
@@ -70,5 +75,7 @@ def _file(objects, trailer):
     for number, content in enumerate(objects, 1):
         table.append(f"{len(body):010} 00000 n \n")
         body += f"{number} 0 obj\n{content}\nendobj\n".encode()
-    ending = f"trailer\n<</Size {len(table)}/Root 1 0 R/Info 5 0 R{trailer}>>\nstartxref\n{len(body)}\n%%EOF\n"
+    ending = (
+        f"trailer\n<</Size {len(table)}/Root 1 0 R/Info 5 0 R{trailer}>>\nstartxref\n{len(body)}\n%%EOF\n"
+    )
     return bytes(body) + f"xref\n0 {len(table)}\n{''.join(table)}{ending}".encode()
