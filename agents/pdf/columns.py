@@ -14,6 +14,7 @@ Boxes = Callable[[int], Box]  # of the character at an index
 
 LINE = re.compile(r"[^\r\n\ufffe]+\ufffe?")
 WORD = re.compile(r"\S+")
+SPACE = re.compile(r"(?<=\S) +(?=\S)")
 SAMPLE_EVERY = 4
 GUTTER = 0.9  # in heights of a line
 MIN_ROWS = 4
@@ -33,7 +34,7 @@ def untangled(text: str, box: Boxes) -> str | None:
     """None if it is in order. Boxes are slow to get, so a few lines decide on a closer look."""
     lines = list(LINE.finditer(text))
     sample = [line for line in lines if len(line[0]) > 2 * MIN_WIDTH][1::SAMPLE_EVERY]
-    if not any(_is_abreast(_cells(line, box)) for line in sample):
+    if not any(_has_gutter(line, box) for line in sample):
         return None
     rows = [_cells(line, box) for line in lines]
     ordered = list(_in_reading_order(rows))
@@ -52,8 +53,12 @@ def _cells(line: re.Match[str], box: Boxes) -> Row:
     return cells
 
 
-def _is_abreast(row: Row) -> bool:
-    return len(row) > 1 and all(len(cell.text) >= MIN_WIDTH for cell in row)
+def _has_gutter(line: re.Match[str], box: Boxes) -> bool:
+    for space in SPACE.finditer(line.string, line.start() + MIN_WIDTH, line.end() - MIN_WIDTH):
+        left, bottom, _, top = box(space.end())
+        if left - box(space.start() - 1)[2] >= GUTTER * (top - bottom):
+            return True
+    return False
 
 
 def _in_reading_order(rows: list[Row]) -> Iterator[str]:

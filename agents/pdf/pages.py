@@ -33,7 +33,7 @@ def _glyphs(page: pdfium.PdfPage, whole_words: set[str] | None) -> str:
         text: str = layer.get_text_range()
         if len(text) != layer.count_chars():  # its indexes would not be those of the boxes
             return text
-        box = partial(_box, layer, page.get_rotation() // 90)
+        box = partial(_box, layer.raw, pdfium.raw.FS_RECTF(), page.get_rotation() // 90)
         return untangled(text, box) or (text if whole_words is None else respaced(text, box, whole_words))
 
 
@@ -50,8 +50,10 @@ def _upright_layer(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
     return page.get_textpage()
 
 
-def _box(layer: pdfium.PdfTextPage, quarter_turns: int, index: int) -> Box:
-    left, bottom, right, top = layer.get_charbox(index, loose=True)
+def _box(layer: pdfium.raw.FPDF_TEXTPAGE, box: pdfium.raw.FS_RECTF, quarter_turns: int, index: int) -> Box:
+    """By the raw call, which is much faster than its wrapper."""
+    pdfium.raw.FPDFText_GetLooseCharBox(layer, index, box)
+    left, bottom, right, top = box.left, box.bottom, box.right, box.top
     for _ in range(quarter_turns):
         left, bottom, right, top = bottom, -right, top, -left
     return left, bottom, right, top

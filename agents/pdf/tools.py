@@ -39,7 +39,9 @@ async def search_pdf(call: Call, query: Text, url: Url = "") -> Output:
     trouble = await recognize(document, (await asyncio.to_thread(document.unrecognized))[:OCR_PAGES_A_SEARCH])
     hits = await asyncio.to_thread(search, document, query)
     text = quoted("\n\n".join(hits.values())) if hits else "No page has any of these words."
-    return Output(text + await asyncio.to_thread(_gaps, document, trouble), facts | {"pages_found": list(hits)})
+    return Output(
+        text + await asyncio.to_thread(_gaps, document, trouble), facts | {"pages_found": list(hits)}
+    )
 
 
 def _gaps(document: Document, trouble: str) -> str:
@@ -51,7 +53,9 @@ def _gaps(document: Document, trouble: str) -> str:
         ("OCR could read nothing on them", empty, ""),
         ("they are damaged", document.damaged, ""),
     ]
-    return "".join(f"\n[Not searched, since {why}: page {ranges(pages)}.{more}]" for why, pages, more in gaps if pages)
+    return "".join(
+        f"\n[Not searched, since {why}: page {ranges(pages)}.{more}]" for why, pages, more in gaps if pages
+    )
 
 
 @tool(effect="read", timeout=900, activity="Reading pages {pages}", listed=False)

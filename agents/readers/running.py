@@ -83,6 +83,8 @@ def _walls() -> list[str]:
     try:
         subprocess.run(trial, stdout=DEVNULL, stderr=DEVNULL, env=_variables(), timeout=30, check=True)
     except (OSError, subprocess.SubprocessError):
-        logger.warning("Pages and PDFs will be parsed without a sandbox, since bubblewrap does not work here.")
+        logger.warning(
+            "Pages and PDFs will be parsed without a sandbox, since bubblewrap does not work here."
+        )
         return []
     return line
