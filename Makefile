@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 
-.PHONY: install run demo test test-live soak lint constraints
+.PHONY: install run demo test test-live soak bench lint constraints
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ test-live: install
 soak: install
 	$(BIN)/python -m tests.soak $(ARGS)
 
+bench: install .tools/peers/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -37,6 +40,11 @@ constraints: | $(UV)
 .venv/installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
 	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+.tools/peers/installed: benchmarks/peers/requirements.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/peers
+	$(UV) pip install --quiet --compile-bytecode --python .tools/peers --requirement $<
 	@touch $@
 
 # Debian's Python comes without pip, and with a venv module that can supply it, or the other way round.

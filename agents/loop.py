@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agents import inbox, progress
+from agents import inbox
 from agents.calling import Model
 from agents.knowledge.loading import loaded_text
 from agents.memory import summaries
@@ -70,7 +70,7 @@ def _begin_step(window: Window) -> list[Message]:
 
 async def _next_reply(window: Window, model: Model) -> ModelCall:
     setup, conversation = window.setup, window.conversation
-    warning = progress.warning(window.own)
+    warning = window.progress.warning()
     if warning:
         await window.attempt.write(window.run.record, "warning", text=warning)
     last_step = _out_of_steps(window)

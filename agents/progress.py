@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 
 from agents.models import Message
 from agents.providers.history import arguments_of
@@ -15,38 +14,54 @@ ONLY_LOOKED = "only_looked"  # a fact of a result that may differ each time alth
 Outcome = tuple[str, str, object, bool]  # tool, arguments, result, ok
 
 
-def warning(messages: Sequence[Message]) -> str:
-    """What to warn the model of, if anything. One step past a warning, the run fails."""
-    seen: Counter[Outcome] = Counter()
-    repeats = fruitless = 0
-    for step in _steps(messages):
-        fruitless = 0 if any(outcome[3] and outcome not in seen for outcome in step) else fruitless + 1
-        seen.update(step)
-        repeats = max((seen[outcome] for outcome in step), default=0)
-    excess, words = max(
-        (repeats - REPEATS, f"The same call has given the same result {repeats} times."),
-        (fruitless - FRUITLESS_STEPS, f"For {fruitless} steps no call has given a new, successful result."),
-    )
-    if excess > 0:
-        raise Failed("stuck", words)
-    return words if excess == 0 else ""
-
-
-def _steps(messages: Sequence[Message]) -> list[set[Outcome]]:
+class Progress:
     """Since a person or a job last spoke, which is news in itself."""
-    steps: list[set[Outcome]] = []
-    arguments: dict[str, str] = {}
-    acts = 0
-    for message in messages:
+
+    def __init__(self) -> None:
+        self.acts = 0
+        self._restart()
+
+    def _restart(self) -> None:
+        self.seen: Counter[Outcome] = Counter()  # in the steps before the present one
+        self.fruitless = 0
+        self.step: set[Outcome] | None = None
+        self.arguments: dict[str, str] = {}
+
+    def add(self, message: Message) -> None:
         if message.calls:
-            steps.append(set())
-            arguments = {call["id"]: json.dumps(arguments_of(call), sort_keys=True) for call in message.calls}
-        elif not message.answers:
-            steps = []
-        elif steps and message.answers.get(ONLY_LOOKED):  # all looks between two acts are the same look
-            steps[-1].add((message.answers["tool"], "", acts, True))
-        elif steps:
-            call, shown = message.answers, (message.text, *(image["data"] for image in message.images))
-            steps[-1].add((call["tool"], arguments[call["id"]], shown, call["ok"]))
-            acts += call["ok"]
-    return steps
+            self.fruitless = self._fruitless()
+            self.seen.update(self.step or ())
+            self.step = set()
+            self.arguments = {
+                call["id"]: json.dumps(arguments_of(call), sort_keys=True) for call in message.calls
+            }
+        elif not (call := message.answers):
+            self._restart()
+        elif self.step is not None and call.get(ONLY_LOOKED):  # all looks between two acts are the same look
+            self.step.add((call["tool"], "", self.acts, True))
+        elif self.step is not None:
+            shown = message.text, *(image["data"] for image in message.images)
+            self.step.add((call["tool"], self.arguments[call["id"]], shown, call["ok"]))
+            self.acts += call["ok"]
+
+    def warning(self) -> str:
+        """What to warn the model of, if anything. One step past a warning, the run fails."""
+        repeats, fruitless = (
+            max((self.seen[each] + 1 for each in self.step or ()), default=0),
+            self._fruitless(),
+        )
+        excess, words = max(
+            (repeats - REPEATS, f"The same call has given the same result {repeats} times."),
+            (
+                fruitless - FRUITLESS_STEPS,
+                f"For {fruitless} steps no call has given a new, successful result.",
+            ),
+        )
+        if excess > 0:
+            raise Failed("stuck", words)
+        return words if excess == 0 else ""
+
+    def _fruitless(self) -> int:
+        if self.step is None or any(outcome[3] and outcome not in self.seen for outcome in self.step):
+            return 0
+        return self.fruitless + 1

@@ -12,6 +12,7 @@ from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.confined import require_right, run_confined
 from jobs.processes.output import log_path
+from jobs.processes.running import has_command
 from jobs.processes.sandbox import Sandbox
 from jobs.registry import job
 from jobs.schemas import Schema, Text
@@ -43,7 +44,7 @@ def _check(principal: User, input: ShellInput) -> None:
     require_right(principal, input.network)
 
 
-@job("shell", times_itself=True, check=_check)
+@job("shell", times_itself=True, has_begun=has_command, check=_check)
 async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run, began = attempt.run, time.monotonic()
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)

@@ -45,7 +45,7 @@ def enqueue(run: Run) -> Run:
                 return sent
             if not Run.objects.live().filter(pk=run.parent.pk, stop__isnull=True).exists():
                 raise Refused("A run that is stopping or has ended cannot start another.")
-        run.behind = bool(run.lane) and bool(_lane(run))
+        run.behind = bool(run.lane and rows.values(Run, ("id",), lane=run.lane, status=LIVE, behind=False))
         rows.insert(run)
         _announce(run, origin=run.parent_id or run.cause_id)
         _publish(run)
@@ -152,7 +152,7 @@ def take_over(run: Run) -> None:
         run.record("worker_lost", attempt=run.attempts)
         if run.stop:
             _end(run)
-        elif not (run.kind in JOBS and JOBS[run.kind].resumable):
+        elif not (run.kind in JOBS and (JOBS[run.kind].resumable or not JOBS[run.kind].has_begun(run))):
             _lose(run, "Its worker died, and this kind of job is not run twice. Its outcome is unknown.")
         elif run.stalls >= MAX_STALLS:
             _lose(run, f"Its worker died each time: {MAX_STALLS} takeovers made no progress.")

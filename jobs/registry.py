@@ -17,6 +17,7 @@ from jobs.worker.blocking import awaitable
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+    from jobs.models import Run
     from jobs.worker.attempt import Attempt
 
     Function = Callable[[Attempt, Any], Awaitable[BaseModel] | BaseModel]
@@ -36,6 +37,7 @@ class Job:
     times_itself: bool
     retries: int
     spends: bool
+    has_begun: Callable[[Run], bool]
     permission: str | None
     check: Check | None
 
@@ -63,12 +65,14 @@ def job(
     times_itself: bool = False,
     retries: int = 0,
     spends: bool = False,
+    has_begun: Callable[[Run], bool] = lambda run: True,
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
     """Register `def f(attempt, input: SomeSchema) -> OtherSchema`, async or not, as a kind of run.
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
+    So may any other, as long as `has_begun(run)` says that it has done nothing yet.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
@@ -86,6 +90,7 @@ def job(
             times_itself,
             retries,
             spends,
+            has_begun,
             permission,
             check,
         )

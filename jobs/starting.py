@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from jobs import lifecycle
+from jobs import lifecycle, rows
 from jobs.guard import locked
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
@@ -42,12 +42,13 @@ def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
     lane = f"task:{task.pk}" if thread or task.overlap != Task.Overlap.ALLOW else ""
     if thread not in ("", MAIN_THREAD):
         lane += f":{hashlib.sha256(thread.encode()).hexdigest()[:32]}"
-    own = {"kind": task.kind, "input": task.input, "principal": task.principal, "charged_to": task}
+    principal_id = task.run_as.user_id if task.run_as else task.owner_id
+    own = {"kind": task.kind, "input": task.input, "principal_id": principal_id, "charged_to": task}
     return Run(task=task, guard=task.pk, lane=lane, thread=thread, **(own | fields))
 
 
 def enqueue_for(task: Task, run: Run) -> Run:
     with locked(task.pk):
-        if not Task.objects.filter(pk=task.pk).update(last_run_at=timezone.now()):
+        if not rows.change(Task, {"id": task.pk}, last_run_at=timezone.now()):
             raise Refused(f"The task {task} has been deleted.")
         return lifecycle.enqueue(run)

@@ -1,10 +1,8 @@
 """A program: it reads an SVG, and writes as JSON the safe one, its picture and what is wrong with it."""
 
 import base64
-import contextlib
 import io
 import json
-import resource
 import sys
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -23,7 +21,6 @@ from agents.drawing.rendering import (
     without_glyphs,
 )
 
-LIMITS = {resource.RLIMIT_CPU: 20, resource.RLIMIT_AS: 2**30, resource.RLIMIT_CORE: 0}
 MAX_LISTED, MAX_CHARACTERS = 20, 500
 MAX_PNG_BYTES = 3_000_000  # providers refuse much more
 LEAST_RANGE = 8  # of 255, between the lightest and darkest pixels of a picture that shows something
@@ -87,10 +84,7 @@ def _shortened(items: list[str]) -> list[str]:
     return items[:MAX_LISTED] + ([f"And {len(items) - MAX_LISTED} more."] if items[MAX_LISTED:] else [])
 
 
-if __name__ == "__main__":
-    for kind, limit in LIMITS.items():
-        with contextlib.suppress(ValueError):  # macOS cannot limit memory
-            resource.setrlimit(kind, (limit, limit))
+def main() -> None:
     try:
         json.dump(check(sys.stdin.buffer.read().decode()), sys.stdout)
     except Unusable as error:

@@ -1,17 +1,12 @@
 """Having an SVG checked in a process of its own, since one can take any amount of CPU and memory."""
 
-import asyncio
-import contextlib
 import json
-import sys
-from asyncio.subprocess import DEVNULL, PIPE
 from dataclasses import dataclass
 
+from agents.readers.running import Unreadable, run_reader
 from agents.tools.registry import ToolError
-from jobs.processes.capacity import place_among
-from jobs.processes.sandbox import VARIABLES
 
-CHECKER = [sys.executable, "-I", "-m", "agents.drawing.checker"]
+CPU_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -23,18 +18,12 @@ class Drawing:
 
 
 async def check(svg: str) -> Drawing:
-    async with place_among("readers"):
-        process = await asyncio.create_subprocess_exec(
-            *CHECKER, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=VARIABLES
-        )
-        try:
-            output, _ = await process.communicate(svg.encode())
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-    if process.returncode:
-        raise ToolError("It takes too much time or memory to render. Use fewer elements and filters.")
+    try:
+        output = await run_reader("agents.drawing.checker", given=svg.encode(), seconds=CPU_SECONDS)
+    except Unreadable:
+        raise ToolError(
+            "It takes too much time or memory to render. Use fewer elements and filters."
+        ) from None
     answer = json.loads(output)
     if "unusable" in answer:
         raise ToolError(answer["unusable"])

@@ -11,6 +11,7 @@ from agents.memory.exchanges import recent
 from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
 from agents.models import Conversation, Message
 from agents.outcomes.goals import Goal, goal_from
+from agents.progress import Progress
 from agents.prompts import render
 from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
@@ -38,13 +39,13 @@ class Window:
         self.room: float = setup.context_tokens
         self.summary = conversation.newest_summary() if conversation.summarized_to else None
         self.messages = self._load()
-        own = [
-            each
-            for each in rows.find(Message, run_id=self.run.pk, conversation_id=conversation.pk)
-            if each.position
-        ]
-        self.own = sorted(own, key=lambda each: each.position or 0)
-        self.replies = sum(each.role == Message.Role.ASSISTANT for each in self.own)
+        self.own: list[Message] = []
+        self.replies, self.progress = 0, Progress()
+        written = rows.find(Message, run_id=self.run.pk, conversation_id=conversation.pk)
+        for message in sorted(
+            (each for each in written if each.position), key=lambda each: each.position or 0
+        ):
+            self._own(message)
         self.goal: Goal | None = None
         self.knowledge = ""
         self.relieved = self.cannot_summarize = False
@@ -65,11 +66,15 @@ class Window:
         for message in messages:
             self.messages.append(message)
             if message.run_id == self.run.pk:
-                self.own.append(message)
-                self.replies += message.role == Message.Role.ASSISTANT
+                self._own(message)
+
+    def _own(self, message: Message) -> None:
+        self.own.append(message)
+        self.replies += message.role == Message.Role.ASSISTANT
+        self.progress.add(message)
 
     def look_again(self) -> bool:
-        """Read what tools, people and summaries change between steps. Say whether the inbox holds anything."""
+        """Read what may change between steps, and say whether the inbox holds anything."""
         conversation, run = self.conversation, rows.param(Message, "run_id", self.run.pk)
         ((*lists, goal, conversation.summarized_to, has_unread),) = rows.execute(STANDING, [run])
         conversation.todos, conversation.notes, conversation.loaded = map(json.loads, lists)

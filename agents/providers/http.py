@@ -1,4 +1,4 @@
-"""Requests to a model's server. The makers' SDKs would add more CPU to a step than all the rest of it takes."""
+"""Requests to a model's server. The makers' SDKs would add much of a step's CPU again."""
 
 import asyncio
 import json

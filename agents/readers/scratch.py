@@ -18,7 +18,7 @@ from django.dispatch import receiver
 
 from agents.readers.running import Unreadable
 from jobs.models import Run
-from jobs.signals import run_finished
+from jobs.signals import concerning, run_finished
 
 T = TypeVar("T")
 
@@ -83,6 +83,7 @@ async def finishing(function: Callable[..., T], *arguments: Any) -> T:
 
 
 @receiver(run_finished)
+@concerning(lambda run: Scratch(run.pk).root.exists())
 def clear_scratch(run: Run, **_: Any) -> None:
     transaction.on_commit(partial(_clear, Scratch(run.pk).root), robust=True)
 

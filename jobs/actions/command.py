@@ -1,11 +1,12 @@
 """The `command` job: a program on the host."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
 from jobs.outcomes import Failed
-from jobs.processes.running import run_process
+from jobs.processes.running import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
 from jobs.schemas import Schema, Seconds
@@ -29,10 +30,12 @@ class CommandResult(Schema):
     stderr: str
 
 
-@job("command", permission=HOST_PERMISSION, times_itself=True)
+@job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
-    ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
+    # A child goes at once, since the command that started it may hold a place while it waits.
+    async with nullcontext() if attempt.run.parent_id else turn_to_run(attempt):
+        ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
     if ended.code:
         raise Failed(ended.code, f"{input.argv[0]} {ended.failure}", result)

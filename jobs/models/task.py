@@ -159,7 +159,10 @@ class Task(models.Model):
 
     def _values(self) -> dict[str, Any]:
         names = {field.attname for field in self._meta.fields} - self.get_deferred_fields()
-        return {name: copy.deepcopy(getattr(self, name)) for name in names}
+        values = {name: getattr(self, name) for name in names}
+        return values | {
+            name: copy.deepcopy(each) for name, each in values.items() if isinstance(each, dict | list)
+        }
 
     def _edited(self) -> set[str]:
         return {name for name, value in self._values().items() if self._loaded.get(name, ...) != value}

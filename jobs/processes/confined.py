@@ -10,10 +10,9 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
-from jobs.processes.capacity import place_among
 from jobs.processes.environment import Environment, given_to
 from jobs.processes.recording import Recorder
-from jobs.processes.running import Ended, guarded, launch
+from jobs.processes.running import Ended, guarded, launch, turn_to_run
 from jobs.processes.sandbox import VARIABLES, Sandbox, script_for
 from jobs.rights import HOST_PERMISSION, NETWORK_PERMISSION
 from jobs.worker.attempt import Attempt
@@ -42,7 +41,7 @@ async def run_confined(attempt: Attempt, command: str, sandbox: Sandbox, timeout
         script_for(command, given.variables),
     )
     watch = partial(_watch, sandbox, recorder)
-    async with place_among("commands"):
+    async with turn_to_run(attempt):
         ended = await launch(recorder, line, ["sh", "-c", command], folder, VARIABLES, script, timeout, watch)
     return replace(ended, excess=ended.excess or await asyncio.to_thread(sandbox.overflow))
 

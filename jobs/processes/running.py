@@ -7,7 +7,7 @@ import shutil
 import socket
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from django.utils import timezone
 from jobs.masking import masked
 from jobs.models import Command, Run
 from jobs.outcomes import Failed
+from jobs.processes.capacity import place_among
 from jobs.processes.environment import environment_for
 from jobs.processes.recording import Recorder
 from jobs.text import storable
@@ -148,3 +149,17 @@ async def _attend(
             [asyncio.gather(ending, process.wait(), return_exceptions=True)], timeout=SECONDS_TO_DIE
         )
         ending.cancel()
+
+
+def has_command(run: Run) -> bool:
+    return run.commands.exists()
+
+
+@contextlib.asynccontextmanager
+async def turn_to_run(attempt: Attempt) -> AsyncIterator[None]:
+    """A run that is only waiting for its place has done nothing, so a deploy can hand it over."""
+    resumable, attempt.resumable = attempt.resumable, True
+    async with place_among("commands"):
+        await attempt.proceed()
+        attempt.resumable = resumable
+        yield

@@ -14,17 +14,20 @@ from django_celery_beat.schedulers import DatabaseScheduler
 from jobs.models import Beat
 from jobs.outages import is_outage
 from jobs.schedules.firing import fire_due
-from jobs.schedules.periodic import START_TASK, fire_rows
+from jobs.schedules.periodic import START_TASK, fire_rows, starting_rows
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+ROWS_READ_EVERY = 5
+
 
 class Scheduler(DatabaseScheduler):
     """Fires the tasks that are due, as well as django-celery-beat's own rows."""
 
-    seen_at = -math.inf
+    seen_at = rows_read_at = -math.inf
+    rows: list[Any] = []
 
     def setup_schedule(self) -> None:
         while _unless_database_is_away(super().setup_schedule, otherwise=False) is False:
@@ -34,11 +37,18 @@ class Scheduler(DatabaseScheduler):
     def enabled_models_qs(self) -> Any:
         return super().enabled_models_qs().exclude(task=START_TASK)
 
+    def schedule_changed(self) -> bool:
+        """Asked at each tick, and answered from the database only now and then."""
+        if time.monotonic() - self.rows_read_at < ROWS_READ_EVERY:
+            return False
+        self.rows, self.rows_read_at = starting_rows(), time.monotonic()
+        return bool(super().schedule_changed())
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
         def tick() -> float:
             self._show_life()
             fire_due(timezone.now())
-            fire_rows()
+            fire_rows(self.rows)
             return float(super(Scheduler, self).tick(*args, **kwargs))
 
         return min(_unless_database_is_away(tick, otherwise=1.0), 1 - timezone.now().microsecond / 1e6)

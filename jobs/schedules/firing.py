@@ -4,9 +4,10 @@ import logging
 from datetime import datetime, timedelta
 from itertools import takewhile
 
-from jobs import lifecycle
+from jobs import lifecycle, rows
 from jobs.guard import locked
-from jobs.models import Task
+from jobs.models import Run, Task
+from jobs.models.run import LIVE
 from jobs.outages import is_outage
 from jobs.starting import enqueue_for, run_of
 
@@ -33,12 +34,14 @@ def fire(task: Task, now: datetime) -> None:
         return
     ticks, next_run_at = _ticks_to_run(task, due, now), next(schedule.ticks(now), None)
     with locked(task.pk):
-        unchanged = Task.objects.filter(pk=task.pk, next_run_at=due, cron=task.cron, timezone=task.timezone)
-        if not unchanged.update(next_run_at=next_run_at):
+        unchanged = {"id": task.pk, "next_run_at": due, "cron": task.cron, "timezone": task.timezone}
+        if not rows.change(Task, unchanged, next_run_at=next_run_at):
             return
-        task = Task.objects.get(pk=task.pk)
+        task = rows.get(Task, id=task.pk)
         # A clock that is behind can set the schedule back to a tick that has fired.
-        fired = set(task.runs.filter(scheduled_for__gte=due).values_list("scheduled_for", flat=True))
+        fired = {
+            at for (at,) in rows.values(Run, ("scheduled_for",), task_id=task.pk, scheduled_for=(due, *ticks))
+        }
         if due not in ticks and due not in fired:
             gap = f"from {due:%Y-%m-%d %H:%M:%S} until {ticks[0] if ticks else now:%Y-%m-%d %H:%M:%S} UTC"
             lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")
@@ -61,7 +64,9 @@ def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
 def start_ticks(task: Task, ticks: list[datetime]) -> None:
     """Ticks that are caught up together queue behind one another, rather than count as overlapping."""
     with locked(task.pk):
-        live = list(task.runs.live().order_by("-created_at")) if ticks else []
+        matters = ticks and task.overlap in (Task.Overlap.SKIP, Task.Overlap.REPLACE)
+        live = rows.find(Run, guard=task.pk, task_id=task.pk, status=LIVE) if matters else []
+        live.sort(key=lambda run: run.created_at, reverse=True)
         if live and task.overlap == Task.Overlap.SKIP:
             for tick in ticks:
                 lifecycle.skip(

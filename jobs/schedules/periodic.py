@@ -1,5 +1,6 @@
 """django-celery-beat rows that start a task by name, for interval, solar and clocked schedules."""
 
+import copy
 import json
 import logging
 from typing import Any
@@ -40,16 +41,23 @@ def rows_starting(tasks: QuerySet[Task]) -> Any:
     )
 
 
-def fire_rows() -> None:
+def starting_rows(**where: Any) -> list[Any]:
+    rows = PeriodicTask.objects.enabled().filter(task=START_TASK, **where)
+    return list(rows.select_related("interval", "crontab", "solar", "clocked"))
+
+
+def fire_rows(known: list[Any]) -> None:
     """Beat starts these itself. By a message, two beats would start two runs and a wiped Redis none."""
-    rows = PeriodicTask.objects.enabled().filter(task=START_TASK)
-    for row in rows.select_related("interval", "crontab", "solar", "clocked"):
-        unfired = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at)
-        entry, now = ModelEntry(row, app=current_app), timezone.now()
-        if entry.is_due().is_due:
-            with transaction.atomic():
-                if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
-                    _start(entry)
+    due = [row.pk for row in known if _is_due(row)]
+    for row in filter(_is_due, starting_rows(pk__in=due) if due else []):
+        unfired, now = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at), timezone.now()
+        with transaction.atomic():
+            if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
+                _start(ModelEntry(row, app=current_app))
+
+
+def _is_due(row: Any) -> bool:
+    return bool(ModelEntry(copy.copy(row), app=current_app).is_due().is_due)  # which fills in last_run_at
 
 
 def _start(entry: ModelEntry) -> None:

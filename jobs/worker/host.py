@@ -56,7 +56,7 @@ class Host:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     async def work_on(self, run_id: UUID, celery_id: UUID) -> Run | None:
-        """Claim the run and work on it, if it is there to be claimed. Return its status and error afterwards."""
+        """Claim the run, if it is there to be claimed, and work on it. Return its status and error."""
         current_run.set(str(run_id))
         while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
             await asyncio.sleep(0.1)

@@ -245,11 +245,18 @@ def steps(*tools):
         yield Message(text="The page", answers=facts, images=[{"data": str(n)}])
 
 
+def warning_after(messages):
+    watch = progress.Progress()
+    for message in messages:
+        watch.add(message)
+    return watch.warning()
+
+
 def test_looking_again_and_again_is_no_progress_although_the_page_moves():
-    assert progress.warning(list(steps("click", *["screenshot"] * 3)))
+    assert warning_after(list(steps("click", *["screenshot"] * 3)))
     with pytest.raises(Failed):
-        progress.warning(list(steps("click", *["screenshot"] * 4)))
+        warning_after(list(steps("click", *["screenshot"] * 4)))
 
 
 def test_clicks_that_show_something_new_are_progress_and_so_is_a_look_after_each():
-    assert progress.warning(list(steps(*["click", "screenshot"] * 6))) == ""
+    assert warning_after(list(steps(*["click", "screenshot"] * 6))) == ""

@@ -27,7 +27,7 @@ class Cluster(Stack):
             yield cluster
 
     def sql(self, statement, *values):
-        with psycopg.connect(self.postgres.url, row_factory=namedtuple_row) as connection:
+        with psycopg.connect(self.postgres.url, row_factory=namedtuple_row, autocommit=True) as connection:
             cursor = connection.execute(statement, values or None)
             return None if cursor.description is None else cursor.fetchall()
 

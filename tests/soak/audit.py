@@ -55,6 +55,7 @@ QUERIES = [
         "writes after the end",
         """SELECT FROM jobs_event e JOIN jobs_event ending ON ending.run_id = e.run_id AND ending.id < e.id
            WHERE e.type NOT IN ('receiver_failed', 'settled')  -- settling may well come later
+           AND NOT e.data ? 'refused'  -- the ending itself notes the calls that were never reached
            AND ending.type = 'status' AND ending.data->>'status' IN ('succeeded', 'failed', 'aborted')""",
     ),
     (
