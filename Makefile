@@ -1,12 +1,13 @@
 PYTHON ?= python3
 WORKERS ?= 3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 
-.PHONY: install run demo test test-live soak bench lint constraints
+.PHONY: install run demo test test-slow test-live soak bench lint constraints
 
-install: .venv/installed
+install: $(VENV)/installed
 
 run: install
 	@exec $(BIN)/nightcrew dev $(ARGS)
@@ -16,6 +17,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -n 2 tests/faults tests/shipping $(ARGS)
 
 test-live: install
 	$(BIN)/pytest tests/live $(ARGS)
@@ -37,9 +41,9 @@ constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		--output-file constraints.txt pyproject.toml $(ARGS)
 
-.venv/installed: pyproject.toml constraints.txt | $(UV)
-	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
-	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[dev]'
+$(VENV)/installed: pyproject.toml constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
+	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
 .tools/peers/installed: benchmarks/peers/requirements.txt | $(UV)

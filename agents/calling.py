@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -36,6 +36,15 @@ class Model:
     def __init__(self, attempt: Attempt, choice: Choice, seconds: float) -> None:
         self.attempt, self.run, self.choice, self.seconds = attempt, attempt.run, choice, seconds
         self.endpoint: Endpoint | None = None
+        self.cleared_at = -1
+
+    def clear_budgets(self) -> None:
+        """Within a write. If the next thing that the run does is to call the model, that needs no query."""
+        self.cleared_at = -1
+        if self.endpoint and not self.endpoint.max_calls:
+            with suppress(Failed):
+                budgets.require_unspent(self.run, str(self.endpoint), has_price(self.endpoint))
+                self.cleared_at = self.attempt.writes + 1
 
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
         """Return a call that succeeded, for the caller to store or record. The others are billed here."""
@@ -68,7 +77,8 @@ class Model:
     async def _make(self, call: ModelCall, known: set[str]) -> None:
         endpoint = call.endpoint
         async with _place_at(endpoint):
-            await query(budgets.require_unspent, self.run, str(endpoint), has_price(endpoint))
+            if self.cleared_at != self.attempt.writes:
+                await query(budgets.require_unspent, self.run, str(endpoint), has_price(endpoint))
             await self.attempt.proceed()
             try:
                 await call.make(known, self.seconds)

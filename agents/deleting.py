@@ -25,7 +25,9 @@ def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
 @receiver(post_delete, sender=Conversation)
 def delete_files(instance: Conversation, **_: Any) -> None:
     """The conversations of its jobs may outlast it, but they only borrow the folder."""
-    sharers = Conversation.objects.filter(workspace=instance.workspace, created_at__lt=instance.created_at)
+    sharers = Conversation.objects.filter(
+        Q(is_chat=True) | Q(created_at__lt=instance.created_at), workspace=instance.workspace
+    )
     if not (sharers.exists() or Task.objects.filter(pk=instance.workspace).exists()):
         transaction.on_commit(instance.files.delete)
 

@@ -26,7 +26,7 @@ async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -
     model, has_replied = Model(attempt, setup.choice, setup.limits.model_call_seconds), False
     while True:
         window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages), has_replied))
-        window.add(await attempt.write(_begin_step, window))
+        window.add(await attempt.write(_begin_step, window, model))
         if not window.last.is_final:
             call, has_replied = await _next_reply(window, model), True
             window.add([call.as_message()])
@@ -56,12 +56,13 @@ def _outstanding(window: Window) -> tuple[bool, bool]:
     return has_unread, needs_jobs and run.children.unsettled().exists()
 
 
-def _begin_step(window: Window) -> list[Message]:
+def _begin_step(window: Window, model: Model) -> list[Message]:
     run, conversation = window.run, window.conversation
     run.show_activity("Thinking")
     has_unread = window.look_again()
     window.knowledge = loaded_text(conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
+    model.clear_budgets()
     if any(call["tool"] == "delegate" for call in window.last_reply_calls):
         steer_with_delegates(run, conversation)
         has_unread = True

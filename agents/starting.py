@@ -13,6 +13,7 @@ from agents.models import Agent, Assignment, Conversation, Message, Question
 from agents.outcomes.goals import Goal, goal_of, set_for
 from agents.workspace import workspace_of
 from jobs import lifecycle, rows
+from jobs.backlog import require_room
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
@@ -51,6 +52,7 @@ def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = Non
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
     if conversation.agent_id is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
+    require_room(conversation.owner_id, attended=True)
     rows.change(Conversation, {"id": conversation.pk}, is_chat=True)
     return inbox.start_turn(conversation, prompt, cause=cause)
 

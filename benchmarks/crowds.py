@@ -60,7 +60,8 @@ def streams(cluster):
         load = (rig.cpu_seconds(cluster.web) - before) / (time.monotonic() - began)
         answered = time.monotonic()
         cluster.api.get("runs/?limit=1")
-        found = f"{pooled} pooled connections, {load:.0%} of a core, a list in {(time.monotonic() - answered) * 1e3:.0f} ms"
+        delay = time.monotonic() - answered
+        found = f"{pooled} pooled connections, {load:.0%} of a core, a list in {delay * 1e3:.0f} ms"
     rig.report("500 open streams", found, "none held by a stream", pooled <= 20)
 
 
@@ -72,7 +73,8 @@ def long_life(cluster):
         queue(5000, prompt)
         drained(cluster)
         sizes.append(rig.megabytes(worker))
-    found = f"{', '.join(f'{each:.0f}' for each in sizes)} MB after each 5,000; {20_000 / (time.monotonic() - began):.0f} a second"
+    rate = 20_000 / (time.monotonic() - began)
+    found = f"{', '.join(f'{each:.0f}' for each in sizes)} MB after each 5,000; {rate:.0f} a second"
     rig.report("20,000 runs through a worker", found, "flat", sizes[-1] < 1.05 * sizes[0])
     cluster.kill(worker)
 
@@ -86,7 +88,8 @@ def fairness(cluster):
     queue(5000, cluster.model.script(step))
     delays = [time.sleep(0.3) or message(cluster) for _ in range(21)]
     waiting = rig.count(cluster, "jobs_run WHERE status = 'queued'")
-    found = f"median {statistics.median(delays) * 1e3:.0f} ms, worst {max(delays) * 1e3:.0f} ms, with {waiting:,} still queued; idle {idle * 1e3:.0f} ms"
+    found = f"median {statistics.median(delays) * 1e3:.0f} ms, worst {max(delays) * 1e3:.0f} ms"
+    found += f", with {waiting:,} still queued; idle {idle * 1e3:.0f} ms"
     rig.report(
         "Another user's turn beside 5,000 runs",
         found,

@@ -1,4 +1,4 @@
-"""The same work at 10,000 runs and 100 messages, and at 1,000,000 runs and 10,000 messages in a conversation."""
+"""The same work at 1,000,000 runs and 10,000 messages in a conversation, and at a hundredth of that."""
 
 import statistics
 import time
@@ -33,7 +33,8 @@ def grow(cluster, run, chat, runs, messages):
         "status": status,
     }
     copy_rows(cluster, "jobs_run", f"t.id = '{run}'", runs - rig.count(cluster, "jobs_run"), **fresh)
-    cluster.sql("""INSERT INTO jobs_event (run_id, type, at, data) SELECT id, 'status', created_at, '{"status": "queued"}'
+    cluster.sql("""INSERT INTO jobs_event (run_id, type, at, data)
+        SELECT id, 'status', created_at, '{"status": "queued"}'
         FROM jobs_run r WHERE NOT EXISTS (SELECT FROM jobs_event WHERE run_id = r.id)""")
     own = f"conversation_id = '{chat}'"
     last = rig.count(cluster, f"agents_message WHERE {own}")
@@ -50,7 +51,8 @@ def grow(cluster, run, chat, runs, messages):
     # A conversation this long has had its summaries.
     covered = messages - 40
     cluster.sql(
-        "INSERT INTO agents_summary (conversation_id, covers_to, text, created_at) VALUES (%s, %s, 'So far.', now())",
+        "INSERT INTO agents_summary (conversation_id, covers_to, text, created_at) "
+        "VALUES (%s, %s, 'So far.', now())",
         chat,
         covered,
     )

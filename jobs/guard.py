@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db import OperationalError, connection, transaction
 
 from jobs.broker import live
+from jobs.statements import send
 
 PATIENCE_SECONDS = 12
 
@@ -37,11 +38,9 @@ def _acquire(guard: UUID) -> None:
     if connection.vendor != "postgresql":
         return  # on SQLite, beginning the transaction has locked the whole database
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.001
-    with connection.cursor() as cursor:
-        while time.monotonic() < deadline:
-            cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [guard.int % 2**63])
-            if cursor.fetchone()[0]:
-                return
-            time.sleep(pause)
-            pause = min(2 * pause, 0.02)
+    while time.monotonic() < deadline:
+        if send("SELECT pg_try_advisory_xact_lock(%s)", [guard.int % 2**63]).rows[0][0]:
+            return
+        time.sleep(pause)
+        pause = min(2 * pause, 0.02)
     raise OperationalError(f"The guard {guard} stayed locked for {PATIENCE_SECONDS} s.")

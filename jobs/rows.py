@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+from jobs.statements import send
+
 M = TypeVar("M", bound=models.Model)
 Shape = tuple[tuple[str, str], ...]  # each field's name, and the SQL that follows it
 
@@ -57,9 +59,7 @@ def change(model: type[models.Model], where: Mapping[str, Any], **changes: Any) 
     shape, params = _conditions(model, where)
     sets = tuple((name, "+" if isinstance(value, Plus) else "") for name, value in changes.items())
     plain = {name: value.amount if isinstance(value, Plus) else value for name, value in changes.items()}
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(_update(model, sets, shape), [*_prepared(model, plain.items()), *params])
-        return int(cursor.rowcount)
+    return send(_update(model, sets, shape), [*_prepared(model, plain.items()), *params]).matched
 
 
 def insert(thing: M, **computed: Computed) -> M:
@@ -79,9 +79,7 @@ def insert(thing: M, **computed: Computed) -> M:
 
 
 def execute(sql: str, params: Sequence[Any]) -> list[Sequence[Any]]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall()) if "SELECT" in sql[:6] or "RETURNING" in sql else []
+    return send(sql, params).rows
 
 
 def param(model: type[models.Model], name: str, value: object) -> Any:

@@ -3,7 +3,8 @@
 import base64
 from typing import Any, Self, overload
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.apps import apps
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
@@ -33,7 +34,7 @@ class Sealed(property):
             raise Failed(
                 "not_configured",
                 f"The {thing._meta.verbose_name} {thing} was stored under another secret key. "
-                "Restore the old NIGHTCREW_SECRET_KEY, or enter the secret again.",
+                "Put the old NIGHTCREW_SECRET_KEY in NIGHTCREW_OLD_SECRET_KEYS, or enter the secret again.",
             ) from None
 
     def __set__(self, thing: Any, text: str) -> None:
@@ -41,6 +42,21 @@ class Sealed(property):
         setattr(thing, self.field, _fernet().encrypt(text.encode()).decode() if text else "")
 
 
-def _fernet() -> Fernet:
-    key = salted_hmac("nightcrew.secrets", "fernet", settings.SECRET_KEY, algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))
+def reseal() -> tuple[int, list[str]]:
+    """Encrypt every secret under the present key. Return how many, and those that no key opens."""
+    count, unreadable = 0, []
+    for model in apps.get_models():
+        for field in [each.name for each in model._meta.fields if each.name.startswith("sealed_")]:
+            for thing in model._base_manager.exclude(**{field: ""}):
+                unchanged = model._base_manager.filter(pk=thing.pk, **{field: getattr(thing, field)})
+                try:
+                    count += unchanged.update(**{field: _fernet().rotate(getattr(thing, field)).decode()})
+                except InvalidToken:
+                    unreadable.append(f"{model._meta.verbose_name} {thing}")
+    return count, unreadable
+
+
+def _fernet() -> MultiFernet:
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    keys = [salted_hmac("nightcrew.secrets", "fernet", each, algorithm="sha256").digest() for each in secrets]
+    return MultiFernet(Fernet(base64.urlsafe_b64encode(key)) for key in keys)

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from jobs import lifecycle, rows
+from jobs.backlog import require_room
 from jobs.guard import locked
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
@@ -18,6 +19,7 @@ MAIN_THREAD = "main"
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
     find_job(kind).validate(principal, input)
+    require_room(principal.pk)
     return lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
 
 
@@ -26,6 +28,7 @@ def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> R
     merged = task.input | (input or {})
     task.require_editor(task.owner)
     find_job(task.kind).validate(task.principal, merged)
+    require_room(task.principal.pk)
     return enqueue_for(task, run_of(task, input=merged, **fields))
 
 
@@ -51,4 +54,8 @@ def enqueue_for(task: Task, run: Run) -> Run:
     with locked(task.pk):
         if not rows.change(Task, {"id": task.pk}, last_run_at=timezone.now()):
             raise Refused(f"The task {task} has been deleted.")
+        try:
+            require_room(run.principal_id)
+        except Refused as refusal:
+            return lifecycle.skip(run, "backlog", str(refusal))
         return lifecycle.enqueue(run)

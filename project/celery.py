@@ -8,6 +8,8 @@ from kombu.transport.virtual import QoS
 
 from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
 
+HOUSEKEEPING = "nightcrew.housekeeping"
+
 
 def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
@@ -25,11 +27,14 @@ def _broker() -> dict[str, Any]:
     }
 
 
-app = Celery("nightcrew", include=["jobs.worker.pool"], fixups=[])
+app = Celery("nightcrew", include=["jobs.worker.pool", "project.housekeeping"], fixups=[])
 app.conf.update(
     **_broker(),
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    beat_schedule={
+        "Housekeeping": {"task": HOUSEKEEPING, "schedule": 300, "options": {"expire_seconds": 300}}
+    },
     beat_scheduler="jobs.schedules.beat:Scheduler",
     result_expires=None,
     task_acks_late=True,

@@ -14,12 +14,16 @@ os.environ.update(env.read_dotenv(Path(".env")) | os.environ)
 
 HOME = env.data_folder("NIGHTCREW_HOME", "~/.nightcrew")
 SECRET_KEY = env.text("NIGHTCREW_SECRET_KEY") or env.kept_secret(HOME / "secret-key")
+SECRET_KEY_FALLBACKS = env.text("NIGHTCREW_OLD_SECRET_KEYS").split()
 PLUGINS = env.items("NIGHTCREW_PLUGINS")
 
 # Workers
 
 LEASE_SECONDS = env.number("NIGHTCREW_LEASE_SECONDS") or 15
 GRACE_SECONDS = env.number("NIGHTCREW_GRACE_SECONDS") or 200
+MAX_QUEUED = int(env.number("NIGHTCREW_MAX_QUEUED") or 10_000)
+_days = "NIGHTCREW_RETENTION_DAYS"
+RETENTION_DAYS = None if env.text(_days).lower() == "forever" else min(env.number(_days) or 90, 36_500)
 REDIS_URL = env.url("REDIS_URL", "redis", "rediss")
 REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
 BROKER_FOLDER = HOME / "broker"

@@ -1,4 +1,4 @@
-"""A peer's agent loop, in the peers' environment: `agents_loop.py PEER RUNS STEPS PROMPT` prints its CPU seconds."""
+"""A peer's agent loop: `agents_loop.py PEER RUNS STEPS PROMPT` prints its CPU seconds."""
 
 import asyncio
 import json

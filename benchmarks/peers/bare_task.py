@@ -1,4 +1,4 @@
-"""A bare Celery task on Redis, in the peers' environment. Prints the median seconds from `delay` to its body."""
+"""A bare Celery task on Redis. Prints the median seconds from `delay` to its body."""
 
 import os
 import statistics

@@ -27,7 +27,7 @@ class Attempt:
         self.interruption: Interruption | None = None
         self._job: asyncio.Task[Any] | None = None
         self._writing = asyncio.Lock()
-        self._writes = 0
+        self.writes = 0
         self._deferred: list[Callable[[], object]] = []
 
     async def write(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -102,13 +102,13 @@ class Attempt:
 
         def transact() -> Run | None:
             with locked(self.run.guard):
-                if rows.change(Run, self._held() | {"stop": None}, writes=self._writes + 1, **changes):
+                if rows.change(Run, self._held() | {"stop": None}, writes=self.writes + 1, **changes):
                     work()
                     return None
                 run = rows.get(Run, id=self.run.pk)
                 # The count tells whether a commit whose answer was lost has happened.
-                if not (values and (run.fence, run.writes) == (self.fence, self._writes + 1)):
-                    if not rows.change(Run, self._held(), writes=self._writes + 1, **changes):
+                if not (values and (run.fence, run.writes) == (self.fence, self.writes + 1)):
+                    if not rows.change(Run, self._held(), writes=self.writes + 1, **changes):
                         raise Fenced
                     work()
                 return run
@@ -116,10 +116,10 @@ class Attempt:
         if isinstance(self.interruption, Fenced):
             raise Fenced
         run = await query(transact)
-        self._writes += 1
+        self.writes += 1
         if run and run.stop:
             self.interrupt(Failed(**run.stop))
         return values[-1]
 
     def _held(self) -> dict[str, Any]:
-        return {"id": self.run.pk, "status": "running", "fence": self.fence, "writes": self._writes}
+        return {"id": self.run.pk, "status": "running", "fence": self.fence, "writes": self.writes}

@@ -28,6 +28,8 @@ FLOWER_LOGIN = ("flower", "pass,word:1")
 class Stack(contextlib.ExitStack):
     """Keyword arguments are variables, and None takes one away."""
 
+    program = NIGHTCREW
+
     def __init__(self, **variables):
         super().__init__()
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="nightcrew-stack-")), free_port()
@@ -100,16 +102,20 @@ class Stack(contextlib.ExitStack):
 
     def command(self, *words, check=True, **variables):
         options = {"env": self.variables | variables, "cwd": self.folder, "timeout": 120}
-        done = subprocess.run([NIGHTCREW, *map(str, words)], capture_output=True, text=True, **options)
+        done = subprocess.run([self.program, *map(str, words)], capture_output=True, text=True, **options)
         assert not (check and done.returncode), done.stderr
         return done
 
     def spawn(self, *words, **variables):
-        log = self.folder / f"{len(self.processes)}-{words[0]}.log"
+        variables = self.variables | {name: str(value) for name, value in variables.items()}
+        return self.launch(words[0], [self.program, *words], variables)
+
+    def launch(self, name, command, variables):
+        log = self.folder / f"{len(self.processes)}-{name}.log"
         with log.open("w") as output:
             process = subprocess.Popen(
-                [NIGHTCREW, *map(str, words)],
-                env=self.variables | {name: str(value) for name, value in variables.items()},
+                [*map(str, command)],
+                env=variables,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

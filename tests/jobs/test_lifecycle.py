@@ -194,3 +194,11 @@ def test_runs_that_are_near_their_last_attempt_go_one_at_a_time(user):
 def test_what_postgresql_refuses_in_a_result_is_replaced(user):
     run = finish(queue(user), result={"text": "a\0b \ud83d", "number": float("nan")})
     assert Run.objects.get(pk=run.pk).result == {"text": "a\ufffdb \ufffd", "number": None}
+
+
+def test_a_command_that_had_not_begun_is_not_lost_with_its_worker(user):
+    waiting, begun = (queue(user, "shell", {"command": "true"}) for _ in range(2))
+    begun.commands.create(argv=["true"])
+    for run in (waiting, begun):
+        lifecycle.take_over(claim(run))
+    assert (status(waiting), latest(begun).error["code"]) == ("queued", "lost")

@@ -20,17 +20,18 @@ def flower_login() -> str:
 
 
 class Command(BaseCommand):
-    help = "Run Flower, on loopback and behind a password."
+    help = "Run Flower, behind a password."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=port, default=5555)
 
-    def handle(self, port: int, verbosity: int, **_: Any) -> None:
+    def handle(self, host: str, port: int, verbosity: int, **_: Any) -> None:
         from flower.app import Flower
         from flower.options import options
         from flower.urls import settings as tornado_settings
 
-        options.address, options.port, options.basic_auth = "127.0.0.1", port, [flower_login()]
+        options.address, options.port, options.basic_auth = host, port, [flower_login()]
         flower = Flower(
             capp=app, options=options, **tornado_settings | {"cookie_secret": secrets.token_hex()}
         )

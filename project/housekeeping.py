@@ -1,0 +1,85 @@
+"""What beat has a worker do every few minutes: the daily totals, and then retention."""
+
+import time
+from datetime import datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from celery import shared_task
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from agents.metering import traffic_path
+from agents.models import Conversation, Message
+from jobs.guard import locked
+from jobs.models import Run
+from jobs.processes.output import log_path
+from jobs.rollup import roll_up
+from jobs.workspace import Workspace
+from project.celery import HOUSEKEEPING
+from project.models import IdempotencyKey
+
+GUARD = UUID(int=2)
+BATCH, SECONDS = 50, 60
+KEYS_KEPT = timedelta(days=7)
+
+
+@shared_task(name=HOUSEKEEPING)
+def housekeep() -> int:
+    try:
+        roll_up(batches=200)
+        return prune(timezone.now())
+    finally:
+        connection.close()
+
+
+def prune(now: datetime) -> int:
+    """For a minute at most. Return the number of runs that have gone."""
+    count, until = 0, time.monotonic() + SECONDS
+    Session.objects.filter(expire_date__lt=now).delete()
+    IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
+    if settings.RETENTION_DAYS:
+        before = now - timedelta(days=settings.RETENTION_DAYS)
+        while time.monotonic() < until and (pruned := _prune_runs(before)):
+            count += pruned
+    return count
+
+
+def _prune_runs(before: datetime) -> int:
+    with locked(GUARD):
+        runs = list(_unneeded(before).order_by("finished_at").values_list("pk", flat=True)[:BATCH])
+        own = Conversation.objects.filter(speakers__run__in=runs, is_chat=False, task=None)
+        others = Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs)
+        busy = Run.objects.unsettled().filter(assignment__steers=OuterRef("pk"))
+        Conversation.objects.filter(pk__in=own).exclude(Exists(others)).exclude(Exists(busy)).delete()
+        Run.objects.filter(pk__in=runs).only("pk").delete()
+        transaction.on_commit(partial(_delete_files, runs))
+    return len(runs)
+
+
+def _unneeded(before: datetime) -> QuerySet[Run]:
+    """Not what a live run descends from, was caused by or draws on, nor a job whose steer is to come."""
+    live = Run.objects.unsettled()
+    budgets = {each for listed in live.values_list("budgets", flat=True).distinct() for each in listed}
+    needed = [
+        live.filter(parent=OuterRef("pk")),
+        live.filter(cause=OuterRef("pk")),
+        live.filter(parent=OuterRef("parent")),
+        live.filter(pk=OuterRef("parent")),
+        Message.objects.filter(source_run=OuterRef("pk"), position=None),
+    ]
+    old = Run.objects.filter(finished_at__lt=before, settle_at=None, rolled_up=True)
+    return old.exclude(pk__in=budgets).filter(*(~Exists(each) for each in needed))
+
+
+def _delete_files(runs: list[UUID]) -> None:
+    """Only of what has just been pruned. A folder that the database does not know may be another's."""
+    for run in runs:
+        for log in (log_path(Run(pk=run)), traffic_path(Run(pk=run))):
+            log.unlink(missing_ok=True)
+    in_use = Conversation.objects.filter(workspace__in=runs).values_list("workspace", flat=True)
+    for folder in set(runs) - set(in_use):
+        Workspace(folder).delete()

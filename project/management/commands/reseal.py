@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from jobs.secrets import reseal
+
+
+class Command(BaseCommand):
+    help = "Encrypt the stored secrets under the present secret key, so that the old ones can go."
+
+    def handle(self, **_: Any) -> None:
+        count, unreadable = reseal()
+        self.stdout.write(f"Resealed {count} secrets.")
+        if unreadable:
+            raise CommandError(
+                f"No key opens: {', '.join(unreadable)}. Add the key that they were stored under to "
+                "NIGHTCREW_OLD_SECRET_KEYS, or enter them again."
+            )

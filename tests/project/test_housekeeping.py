@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from agents.models import Agent, Conversation
+from agents.starting import open_conversation, say, send_out
+from jobs.models import DailyRuns, Event, Run, Task
+from jobs.outcomes import Refused
+from jobs.processes.output import append_to_log, log_path
+from jobs.rollup import roll_up
+from jobs.schedules.firing import start_ticks
+from jobs.starting import run_now, start
+from jobs.workspace import Workspace
+from project import housekeeping
+from tests.harness.by_hand import claim, finish, queue
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def prune(days=91):
+    roll_up()
+    return housekeeping.prune(timezone.now() + timedelta(days=days))
+
+
+def test_old_runs_go_with_their_events_transcripts_logs_and_files_and_their_totals_stay(
+    user, monkeypatch, settings
+):
+    monkeypatch.setattr(housekeeping, "BATCH", 2)
+    runs = [queue(user) for _ in range(5)]
+    open_conversation(runs[0], "Work.")
+    for run in runs:
+        Workspace(run.pk).write("a", b"a")
+        append_to_log(log_path(run), "text")
+        finish(run)
+    assert prune(days=89) == 0
+    settings.RETENTION_DAYS = None
+    assert prune() == 0
+    settings.RETENTION_DAYS = 90
+    assert prune() == 5
+    assert not any(log_path(run).exists() or Workspace(run.pk).root.exists() for run in runs)
+    assert (Event.objects.count(), Conversation.objects.count(), DailyRuns.objects.get().count) == (0, 0, 5)
+
+
+def test_what_is_live_or_undelivered_is_spared_and_so_are_chats(user):
+    chat = Conversation.objects.create(owner=user, agent=Agent.objects.create(owner=user, name="a"))
+    chat.files.write("a", b"a")
+    old = finish(say(chat, "First.").run)
+    reading = claim(say(chat, "Second.").run)
+    unread = finish(send_out("errand", {}, steers=chat, principal=user))
+    cause, payer, parent = finish(queue(user)), finish(queue(user)), queue(user, attended=True)
+    live = [queue(user, cause=cause, budgets=[str(payer.pk)]), queue(user, parent=parent)]
+    sibling = finish(queue(user, parent=parent))
+    finish(parent)
+    assert prune() == 1
+    assert set(Run.objects.all()) == {reading, unread, cause, payer, parent, sibling, *live}
+    assert not Run.objects.filter(pk=old.pk).exists()
+    assert (chat.transcript().first().text, chat.files.read("a")) == ("First.", b"a")
+
+
+def test_a_full_backlog_refuses_by_name_skips_ticks_and_stops_no_chat(user, root, settings):
+    settings.MAX_QUEUED, task = 2, Task.objects.create(owner=user, name="t", kind="errand")
+    for _ in range(2):
+        start("errand", {}, principal=user)
+    for refused in (lambda: start("errand", {}, principal=user), lambda: run_now(task)):
+        with pytest.raises(Refused, match="NIGHTCREW_MAX_QUEUED"):
+            refused()
+    start_ticks(task, [timezone.now()])
+    assert task.runs.get().error["code"] == "backlog"
+    chat = Conversation.objects.create(owner=user, agent=Agent.objects.create(owner=user, name="a"))
+    assert [say(chat, "Hello.").run.status, start("errand", {}, principal=root).status] == ["queued"] * 2

@@ -1,0 +1,45 @@
+"""What is committed, installed into a clean environment outside the checkout."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import httpx2
+import pytest
+
+from tests.harness.stack import ROOT, Stack
+from tests.shipping.main_job import play_the_main_job
+
+UV = shutil.which("uv") or ROOT / ".tools/bin/uv"
+
+
+def run(*command):
+    subprocess.run(command, check=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_nightcrew_does_the_main_job_with_its_templates_and_static_files(tmp_path, source):
+    environment, pinned = tmp_path / "environment", ("--constraint", ROOT / "constraints.txt")
+    run(UV, "venv", "--quiet", "--seed", "--python", sys.executable, environment)
+    if source == "wheel":
+        run(UV, "build", "--quiet", "--python", sys.executable, "--out-dir", tmp_path, ROOT)
+        run(UV, "pip", "install", "--quiet", "--python", environment, *pinned, *tmp_path.glob("*.whl"))
+    else:
+        run(environment / "bin/pip", "install", "--quiet", "--no-compile", *pinned, f"git+file://{ROOT}")
+    with Stack(PYTHONPATH=None, NIGHTCREW_PLUGINS=None) as stack:
+        stack.program = environment / "bin/nightcrew"
+        stack.start_dev()
+        play_the_main_job(stack)
+        with httpx2.Client(base_url=stack.url, trust_env=False, follow_redirects=True) as browser:
+            browser.get("/admin/")
+            login = {"username": "admin", "password": stack.printed("Admin")[-1], "next": "/admin/"}
+            home = browser.post(
+                "/admin/login/", data=login | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+            )
+            files = set(re.findall(r'"(/static/[^"]+)"', home.text))
+            assert (home.url.path, any("nightcrew" in each or "console" in each for each in files)) == (
+                "/admin/",
+                True,
+            )
+            assert {browser.get(each).status_code for each in files} == {200}
