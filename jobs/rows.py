@@ -132,7 +132,7 @@ def _columns(model: type[models.Model]) -> tuple[str, ...]:
 def _converters(model: type[models.Model], names: tuple[str, ...]) -> list[tuple[int, Any, Any]]:
     db: Any = connections[DEFAULT_DB_ALIAS]
     fields: dict[str, Any] = {each.attname: each for each in model._meta.concrete_fields}
-    columns = [fields[name].cached_col for name in names]
+    columns = [fields[name].get_col(model._meta.db_table) for name in names]
     return [
         (position, column, convert)
         for position, column in enumerate(columns)
