@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 
-.PHONY: install run demo test test-live soak bench lint constraints
+.PHONY: install run demo test test-live soak bench lint openapi constraints
 
 install: .venv/installed
 
@@ -32,6 +32,9 @@ lint: install
 	$(SCRATCH_HOME) $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/nightcrew makemigrations --check --dry-run
+
+openapi: install
+	$(SCRATCH_HOME) NIGHTCREW_PLUGINS= $(BIN)/nightcrew spectacular --validate --fail-on-warn --file docs/openapi.yaml
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

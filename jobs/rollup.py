@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from jobs.guard import locked
 from jobs.models import DailyRuns, DailyUsage, Event, Run
@@ -14,20 +14,24 @@ from jobs.models import DailyRuns, DailyUsage, Event, Run
 GUARD = UUID(int=1)
 BATCH = 200
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
+FIELDS = ("pk", "kind", "status", "finished_at", "principal_id", "charged_to__name", "cost", *TOKENS)
 
 
-def roll_up(batches: int = 5) -> None:
-    """Whoever shows the totals calls this first, so that they are fresh."""
-    due = Run.objects.filter(rolled_up=False, finished_at__isnull=False).order_by("finished_at")
+def due() -> QuerySet[Run]:
+    return Run.objects.filter(rolled_up=False, finished_at__isnull=False).order_by("finished_at")
+
+
+def roll_up(batches: int = 5) -> bool:
+    """Return whether the totals are now complete. Whoever shows them calls this first."""
     for _ in range(batches):
-        if not due.exists():
-            return
+        if not due().exists():
+            return True
         with locked(GUARD):
-            fields = ("pk", "kind", "status", "finished_at", "principal_id", "charged_to__name")
-            runs = {run["pk"]: run for run in due.values(*fields)[:BATCH]}
+            runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
             _add(DailyRuns, ("kind", "status"), _endings(runs))
-            _add(DailyUsage, ("model",), _calls(runs))
+            _add(DailyUsage, ("model",), _usage(runs))
             Run.objects.filter(pk__in=runs).update(rolled_up=True)
+    return not due().exists()
 
 
 Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what to add to it
@@ -38,16 +42,33 @@ def _endings(runs: Mapping[UUID, Any]) -> Iterator[Line]:
         yield (run["finished_at"].date(), *_payer(run), run["kind"], run["status"]), {"count": 1}
 
 
-def _calls(runs: Mapping[UUID, Any]) -> Iterator[Line]:
-    for run_id, at, call in Event.objects.filter(run__in=runs, type="model_call").values_list(
-        "run", "at", "data"
-    ):
-        amounts = {name: call.get(name) or 0 for name in TOKENS}
-        price = {"unpriced_calls": 1} if call.get("cost") is None else {"cost": Decimal(str(call["cost"]))}
-        yield (
-            (at.date(), *_payer(runs[run_id]), (call.get("model") or "")[:400]),
-            {"calls": 1, **amounts, **price},
-        )
+def _usage(runs: Mapping[UUID, Any]) -> Iterator[Line]:
+    counted: defaultdict[UUID, Counter[str]] = defaultdict(Counter)
+    calls = Event.objects.filter(run__in=runs, type="model_call")
+    for run_id, at, call in calls.values_list("run", "at", "data"):
+        counted[run_id].update(amounts := _amounts(call))
+        yield (at.date(), *_payer(runs[run_id]), _name(call.get("model"))), amounts
+    rests = {run_id: rest for run_id, run in runs.items() if (rest := _rest(run, counted[run_id]))}
+    for run_id, model in Run.objects.filter(pk__in=rests).values_list("pk", "result__model"):
+        run = runs[run_id]
+        yield (run["finished_at"].date(), *_payer(run), _name(model) or run["kind"]), _amounts(rests[run_id])
+
+
+def _rest(run: Mapping[str, Any], counted: Counter[str]) -> dict[str, Any] | None:
+    """What a run has used outside its model calls, as an agent CLI does. It counts as one call."""
+    tokens = {name: max(run[name] - counted[name], 0) for name in TOKENS}
+    if not (any(tokens.values()) or (run["cost"] and not counted)):
+        return None
+    return tokens | {"cost": None if run["cost"] is None else max(run["cost"] - counted["cost"], 0)}
+
+
+def _amounts(call: Mapping[str, Any]) -> dict[str, Any]:
+    price = {"unpriced_calls": 1} if call.get("cost") is None else {"cost": Decimal(str(call["cost"]))}
+    return {"calls": 1, **{name: call.get(name) or 0 for name in TOKENS}, **price}
+
+
+def _name(model: object) -> str:
+    return model[:400] if isinstance(model, str) else ""
 
 
 def _payer(run: Mapping[str, Any]) -> tuple[int, str]:

@@ -1,11 +1,18 @@
 import hashlib
 import secrets
+from typing import Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def valid(self) -> Self:
+        unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+        return self.filter(unexpired, user__is_active=True).select_related("user")
 
 
 class Token(models.Model):
@@ -18,6 +25,8 @@ class Token(models.Model):
     prefix = models.CharField(max_length=10, editable=False, help_text="Its first characters, to know it by.")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects = TokenQuerySet.as_manager()
+
     def __str__(self) -> str:
         return f"{self.prefix}…"
 
@@ -29,9 +38,12 @@ class Token(models.Model):
         return secret
 
     @classmethod
+    def find(cls, secret: str) -> "Token | None":
+        return cls.objects.valid().filter(digest=_digest(secret)).first()
+
+    @classmethod
     def holder(cls, secret: str) -> User | None:
-        unexpired = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
-        return User.objects.filter(unexpired, tokens__digest=_digest(secret), is_active=True).first()
+        return token.user if (token := cls.find(secret)) else None
 
 
 def _digest(secret: str) -> str:

@@ -1,6 +1,7 @@
 """Django's settings, from the variables that docs/settings.md lists."""
 
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -123,7 +124,31 @@ RUN_SERIALIZER = "project.api.runs.RunSerializer"  # deliveries show a run as th
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = _public.scheme == "https"
+PROXIES = env.items("NIGHTCREW_PROXIES") or ["127.0.0.1", "::1"]  # whose X-Forwarded-For is believed
+if _public.scheme == "https":
+    CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = USE_X_FORWARDED_HOST = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = _public.netloc
+    # A program has sent its token by then, so a redirect would protect nothing and turn a POST into a GET.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/v1/(?!docs/)"]
+    SECURE_HSTS_SECONDS = 180 * 86_400
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for other hosts is not ours to set
+
+CORS_ALLOWED_ORIGINS = [each.lower().removesuffix("/") for each in env.items("NIGHTCREW_CORS_ORIGINS")]
+for _origin in CORS_ALLOWED_ORIGINS:
+    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:\d+)?", _origin):
+        raise ImproperlyConfigured(
+            f"NIGHTCREW_CORS_ORIGINS lists origins like https://example.com, and {_origin!r} is not one."
+        )
+CORS_URLS_REGEX = r"^/api/"
+CORS_ALLOW_HEADERS = ["accept", "authorization", "content-type", "idempotency-key", "last-event-id"]
+CORS_EXPOSE_HEADERS = ["retry-after"]
+
+REQUESTS_PER_MINUTE = int(env.number("NIGHTCREW_REQUESTS_PER_MINUTE") or 60_000) or 1
+LOGINS_PER_MINUTE = int(env.number("NIGHTCREW_LOGINS_PER_MINUTE") or 10) or 1
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
+AUTHENTICATION_BACKENDS = ["project.logins.LimitedBackend"]
+
 ROOT_URLCONF = "project.urls"
 APPEND_SLASH = False  # the redirect would turn a POST into a GET
 TIME_ZONE = "UTC"
@@ -138,14 +163,17 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "corsheaders",
     "django_celery_beat",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
     "rest_framework",
     "jobs",
     "agents",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -179,25 +207,50 @@ WHITENOISE_USE_FINDERS = True
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")  # WhiteNoise under ASGI
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["project.api.authentication.BearerAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "project.api.authentication.BearerAuthentication",
+        "project.api.authentication.SignatureAuthentication",
+    ],
+    "DEFAULT_THROTTLE_CLASSES": ["project.api.throttling.PerMinute"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["project.api.parsing.StorableJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "project.api.pagination.NewestFirst",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "project.api.openapi.operations.Operation",
     "EXCEPTION_HANDLER": "project.api.problems.handle",
     "COERCE_DECIMAL_TO_STRING": False,
     "URL_FORMAT_OVERRIDE": None,
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Nightcrew", "VERSION": "1", "SCHEMA_PATH_PREFIX": "/api/v1"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Nightcrew",
+    "DESCRIPTION": "Runs AI agents in the background. `nightcrew token NAME` makes a token.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enum_id_removal",
+        "project.api.openapi.kinds.type_by_kind",
+    ],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
+}
 UNFOLD = {"SITE_TITLE": "Nightcrew", "SITE_HEADER": "Nightcrew", "SITE_URL": None}
 
+LOG_FORMAT = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "project.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "celery.worker.control": {"level": "ERROR"},  # misses a result backend at each revoke

@@ -3,9 +3,10 @@ from django_filters import rest_framework as filters
 from rest_framework import mixins, serializers, viewsets
 
 from agents.models import AuditedCall
-from jobs.rights import EFFECTS, within_reach
+from jobs.rights import EFFECTS
 from project.api.authentication import user_of
-from project.api.pagination import NewestFirst
+from project.api.pagination import ById
+from project.api.permissions import listed_for
 
 
 class CallSerializer(serializers.ModelSerializer[AuditedCall]):
@@ -41,10 +42,6 @@ class CallFilter(filters.FilterSet):
     run = filters.UUIDFilter()
 
 
-class ById(NewestFirst):
-    ordering = "-id"
-
-
 class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditedCall]):
     """Every tool call, refused ones too."""
 
@@ -54,4 +51,4 @@ class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditedCall]):
     pagination_class = ById
 
     def get_queryset(self) -> QuerySet[AuditedCall]:
-        return AuditedCall.objects.filter(within_reach(user_of(self.request), "run__principal"))
+        return AuditedCall.objects.filter(listed_for(user_of(self.request), "run__principal"))

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest
@@ -10,11 +10,15 @@ from rest_framework.request import Request
 
 from jobs.models import Run
 from jobs.processes.tokens import run_of_token
+from project import rates
+from project.api import signing, throttling
 from project.models import Token
 
 
 class BearerAuthentication(BaseAuthentication):
     """`request.auth` is the run, for a run's token."""
+
+    token: Token | None = None
 
     def authenticate(self, request: Request) -> tuple[User, Run | None] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
@@ -25,12 +29,34 @@ class BearerAuthentication(BaseAuthentication):
         if run := run_of_token(secret.strip()):
             _confine(request)
             return run.principal, run
-        if user := Token.holder(secret.strip()):
-            return user, None
-        raise AuthenticationFailed("The token is not valid.")
+        self.token = Token.find(secret.strip())
+        if self.token is None:
+            _refuse(request, "The token is not valid.")
+        return self.token.user, None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class SignatureAuthentication(BaseAuthentication):
+    """A signed URL stands in for the token that asked for it."""
+
+    token: Token | None = None
+
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        if signing.PARAMETER not in request.query_params:
+            return None
+        if request.method not in ("GET", "HEAD"):
+            raise PermissionDenied("A signed URL can only be read.")
+        self.token = signing.signer_of(request.path, request.query_params.dict())
+        if self.token is None:
+            _refuse(request, "The URL has expired or been changed, or its token is no longer valid.")
+        return self.token.user, None
+
+
+def _refuse(request: Request, reason: str) -> NoReturn:
+    throttling.count(rates.address_of(request))
+    raise AuthenticationFailed(reason)
 
 
 def _confine(request: Request) -> None:
@@ -48,6 +74,31 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
+
+
+class SignatureScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = SignatureAuthentication
+    name = "signature"
+
+    def get_security_requirement(self, auto_schema: Any) -> Any:
+        return {self.name: []} if getattr(auto_schema.view, "action", "") in signing.ACTIONS else []
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {
+            "type": "apiKey",
+            "in": "query",
+            "name": signing.PARAMETER,
+            "description": "From signed-urls/.",
+        }
+
+
+def token_of(request: Request) -> Token | None:
+    """The stored token that the request rests on. A run has none."""
+    return getattr(getattr(request, "successful_authenticator", None), "token", None)
+
+
+def is_signed(request: Request) -> bool:
+    return isinstance(getattr(request, "successful_authenticator", None), SignatureAuthentication)
 
 
 def user_of(request: HttpRequest) -> User:

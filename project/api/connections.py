@@ -36,6 +36,7 @@ class ConnectionViewSet(NamedViewSet[Connection]):
     queryset = Connection.objects.none()
     serializer_class = ConnectionSerializer
     permission_classes = [OperatorsOnly]
+    has_owners = False
 
     def get_queryset(self) -> QuerySet[Connection]:
         return Connection.objects.with_environment()

@@ -1,8 +1,8 @@
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers, viewsets
@@ -13,23 +13,25 @@ from rest_framework.response import Response
 from agents import starting
 from agents.images import attach
 from agents.memory.forking import fork
-from agents.models import Agent, Conversation, Message
+from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
 from jobs.schemas import parse
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
-from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
+from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
-from project.api.pagination import oldest_first
+from project.api.pagination import ORDER_PARAMETER, oldest_first
 from project.api.parsing import Strict, blaming
+from project.api.permissions import listed_for
+from project.api.sizes import MAX_TEXT
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
     owner = serializers.CharField(read_only=True)
-    agent = serializers.CharField(required=False)
+    agent = serializers.CharField(required=False, help_text="Null once it has been deleted.")
     summary = serializers.SerializerMethodField()
 
     class Meta:
@@ -48,6 +50,8 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
         ]
 
     def get_summary(self, conversation: Conversation) -> str | None:
+        if hasattr(conversation, "summary"):  # a list has fetched them all at once
+            return cast("str | None", conversation.summary)
         newest = conversation.newest_summary() if conversation.summarized_to else None
         return newest.text if newest else None
 
@@ -84,7 +88,7 @@ class ForkSerializer(Strict):
 
 
 class NewMessageSerializer(Strict):
-    text = serializers.CharField(trim_whitespace=False)
+    text = serializers.CharField(trim_whitespace=False, max_length=MAX_TEXT)
     when_busy = serializers.ChoiceField(get_args(starting.WhenBusy), default="steer")
     attachments = serializers.ListField(
         child=serializers.CharField(),
@@ -117,22 +121,26 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     http_method_names = METHODS
 
     def get_queryset(self) -> QuerySet[Conversation]:
-        conversations = Conversation.objects.visible_to(user_of(self.request)).select_related(
-            "owner", "agent"
-        )
-        return conversations.filter(is_chat=True) if self.action == "list" else conversations
+        user, conversations = user_of(self.request), Conversation.objects.select_related("owner", "agent")
+        if self.action != "list":
+            return conversations.visible_to(user)
+        summaries = Summary.objects.filter(conversation=OuterRef("pk")).order_by("-covers_to")
+        chats = conversations.filter(listed_for(user, "owner"), is_chat=True)
+        return chats.annotate(summary=Subquery(summaries.values("text")[:1]))
 
     def workspace(self) -> Workspace:
         return self.get_object().files
 
-    @extend_schema(responses=MessageSerializer(many=True))
+    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER])
     @action(detail=True)
     def messages(self, request: Request, pk: str) -> Response:
+        """List a conversation's messages."""
         return oldest_first(request, self.get_object().transcript(), "position", MessageSerializer)
 
     @extend_schema(request=NewMessageSerializer, responses={202: RECEIPT}, parameters=[KEY_PARAMETER])
     @messages.mapping.post
     def say(self, request: Request, pk: str) -> Response:
+        """Send a message. The answer names the run that will read it."""
         conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
         asked["speaker"] = asked["speaker"] or str(request.user)
         with blaming("attachments"):
@@ -146,14 +154,16 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
 
         return accept(request, say)
 
-    @extend_schema(responses=MessageSerializer(many=True))
+    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER])
     @action(detail=True)
     def inbox(self, request: Request, pk: str) -> Response:
+        """List the messages that wait for their place in the transcript."""
         return oldest_first(request, self.get_object().inbox(), "id", MessageSerializer)
 
-    @extend_schema(responses=EventSerializer(many=True))
+    @extend_schema(responses=EventSerializer(many=True), parameters=EVENT_PARAMETERS)
     @action(detail=True, renderer_classes=EVENT_RENDERERS)
     def events(self, request: Request, pk: str) -> HttpResponseBase:
+        """List the events of a conversation's turns and jobs, or stream them."""
         conversation = self.get_object()
         exists = Conversation.objects.filter(pk=pk).exists
         return timeline(request, conversation.runs(), conversation.guard, is_over=lambda: not exists())
@@ -161,5 +171,6 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     @extend_schema(request=ForkSerializer, responses={201: ConversationSerializer})
     @action(detail=True, methods=["post"])
     def fork(self, request: Request, pk: str) -> Response:
+        """Make a new conversation from this one, as far as a message."""
         chat = fork(self.get_object(), ForkSerializer.read(request.data)["message"])
         return Response(ConversationSerializer(chat).data, status=201)

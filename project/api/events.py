@@ -6,15 +6,18 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 
 from agents.models import Message
 from jobs.models import Event, Run
-from project.api.pagination import oldest_first
+from project.api.authentication import is_signed, token_of
+from project.api.pagination import ORDER_PARAMETER, oldest_first
 from project.api.streaming import EventStream
+from project.models import Token
 
 BATCH = 500
 
@@ -25,6 +28,11 @@ class EventStreamRenderer(BaseRenderer):
 
 
 EVENT_RENDERERS = [JSONRenderer, EventStreamRenderer]
+EVENT_PARAMETERS = [
+    ORDER_PARAMETER,
+    OpenApiParameter("after", int, description="Only the events after the one with this id."),
+    OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER, description="The same, and it wins."),
+]
 
 
 class EventListSerializer(serializers.ListSerializer[Any]):
@@ -52,25 +60,31 @@ class EventSerializer(serializers.ModelSerializer[Event]):
 def timeline(
     request: Request, runs: QuerySet[Run], guard: UUID, is_over: Callable[[], bool]
 ) -> HttpResponseBase:
-    events = Event.objects.filter(run__in=runs)
+    events, seen, token = Event.objects.filter(run__in=runs), _last_event_id(request), token_of(request)
     if not isinstance(request.accepted_renderer, EventStreamRenderer):
-        return oldest_first(request, events, "id", EventSerializer)
+        return oldest_first(request, events.filter(pk__gt=seen), "id", EventSerializer)
+    if is_signed(request) and is_over() and not events.filter(pk__gt=seen).exists():
+        return HttpResponse(status=204)  # the only answer after which an EventSource stops reconnecting
 
     def read(after: int) -> tuple[list[dict[str, Any]], bool]:
+        if token and not Token.objects.valid().filter(pk=token.pk).exists():
+            return [], True
         over = is_over()  # asked first, so that no last event can slip in between
         batch = list(EventSerializer(events.filter(pk__gt=after).order_by("pk")[:BATCH], many=True).data)
         return batch, over and len(batch) < BATCH
 
     speakers = {str(each) for each in Run.objects.live().filter(pk__in=runs).values_list("pk", flat=True)}
     return StreamingHttpResponse(
-        aiter(EventStream(guard, read, _last_event_id(request), speakers)),
+        aiter(EventStream(guard, read, seen, speakers)),
         content_type="text/event-stream",
         headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
     )
 
 
 def _last_event_id(request: Request) -> int:
-    text = request.headers.get("Last-Event-ID") or "0"
+    """A new EventSource can send no header, so it gives `after`. Its reconnects then give both."""
+    header = request.headers.get("Last-Event-ID")
+    text = header or request.GET.get("after") or "0"
     if not (text.isdecimal() and len(text) < 19):
-        raise ValidationError({"Last-Event-ID": "Give the id of an event."})
+        raise ValidationError({"Last-Event-ID" if header else "after": "Give the id of an event."})
     return int(text)

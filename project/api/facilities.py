@@ -36,6 +36,7 @@ class McpServerViewSet(NamedViewSet[McpServer]):
     queryset = McpServer.objects.prefetch_related("users")
     serializer_class = McpServerSerializer
     permission_classes = [OperatorsOnly]
+    has_owners = False
 
 
 class NotificationTargetSerializer(Thing[NotificationTarget]):
@@ -51,3 +52,4 @@ class NotificationTargetViewSet(NamedViewSet[NotificationTarget]):
     queryset = NotificationTarget.objects.prefetch_related("users")
     serializer_class = NotificationTargetSerializer
     permission_classes = [OperatorsOnly]
+    has_owners = False

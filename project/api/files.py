@@ -4,13 +4,14 @@ import asyncio
 import mimetypes
 import os
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any, BinaryIO
-from urllib.parse import urlencode
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import URLPattern, re_path
-from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
@@ -18,7 +19,7 @@ from rest_framework.response import Response
 
 from agents.browser.policy import POLICY
 from jobs.workspace import Workspace
-from project.api.pagination import NewestFirst
+from project.api.pagination import NewestFirst, link_to
 
 BYTES = {"application/octet-stream": bytes}
 
@@ -27,11 +28,6 @@ class FileSerializer(serializers.Serializer[Any]):
     path = serializers.CharField()
     size = serializers.IntegerField()
     modified_at = serializers.DateTimeField()
-
-
-FILE_PAGE = inline_serializer(
-    "FilePage", {"results": FileSerializer(many=True), "next": serializers.URLField(allow_null=True)}
-)
 
 
 class AcceptAnything(DefaultContentNegotiation):
@@ -61,34 +57,39 @@ class FilesMixin:
             re_path(f"{base}(?P<path>.+)$", cls.as_view(actions, detail=True, **options)),
         ]
 
-    @extend_schema(
-        responses=FILE_PAGE, parameters=[OpenApiParameter("cursor"), OpenApiParameter("limit", int)]
-    )
+    @extend_schema(responses=FileSerializer(many=True), filters=False)
     def list_files(self, request: Request, **_: str) -> Response:
+        """List the files of its workspace."""
         limit, after = NewestFirst().get_page_size(request), request.query_params.get("cursor", "")
         files = [each for each in self.workspace().files() if each.path > after]
-        query = (
-            urlencode(request.query_params.dict() | {"cursor": files[limit - 1].path})
-            if files[limit:]
-            else ""
-        )
-        following = request.build_absolute_uri(f"?{query}") if query else None
+        following = link_to(request, files[limit - 1].path) if files[limit:] else None
         return Response({"results": FileSerializer(files[:limit], many=True).data, "next": following})
 
     @extend_schema(responses={(200, "*/*"): bytes})
     def download(self, request: Request, path: str, **_: str) -> HttpResponseBase:
+        """Get a file's bytes."""
         return serve(self.workspace().open(path), path)
 
     @extend_schema(request=BYTES, responses={200: None, 201: None})
     def upload(self, request: Request, path: str, **_: str) -> Response:
+        """Write a file, whose bytes are the body."""
         if request.content_type.startswith("multipart/"):
             raise ValidationError("Send the file's bytes as the body, not in a form.")
         return Response(status=201 if self.workspace().write(path, request._request) else 200)
 
     @extend_schema(responses={204: None})
     def delete_file(self, request: Request, path: str, **_: str) -> Response:
+        """Delete a file or a folder."""
         self.workspace().remove(path)
         return Response(status=204)
+
+
+def serve_text(path: Path) -> HttpResponseBase:
+    """A log as far as it has been written, which may be not at all."""
+    try:
+        return serve(path.open("rb"), "log.txt")
+    except FileNotFoundError:
+        return HttpResponse(content_type="text/plain; charset=utf-8")
 
 
 def serve(file: BinaryIO, name: str) -> HttpResponseBase:
@@ -103,6 +104,8 @@ def serve(file: BinaryIO, name: str) -> HttpResponseBase:
         "X-Frame-Options": "SAMEORIGIN",
         "Cache-Control": "private, no-cache",
     }
+    if origins := " ".join(settings.CORS_ALLOWED_ORIGINS):
+        headers["Content-Security-Policy"] += f"; frame-ancestors 'self' {origins}"
     return StreamingHttpResponse(_chunks(file, size), headers=headers)
 
 

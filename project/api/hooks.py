@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from jobs.models import Webhook
 from jobs.tasks import inbound
-from project.api.problems import problem
+from project.api.problems import problem, too_large
 
 ANSWER = inline_serializer("HookAnswer", {"run": serializers.UUIDField(allow_null=True)})
 
@@ -23,10 +23,11 @@ class HookView(APIView):
 
     @extend_schema(request=dict, responses={200: ANSWER, 202: ANSWER})
     def post(self, request: Request, address: UUID) -> HttpResponseBase:
+        """Start a task from a signed webhook. A payload that it does not want gets a 200."""
         hook = get_object_or_404(Webhook.objects.select_related("task"), address=address)
         body = request._request.read(inbound.MAX_BYTES + 1)
         if len(body) > inbound.MAX_BYTES:
-            return problem(413, f"A webhook takes at most {inbound.MAX_BYTES:,} bytes.")
+            return problem(413, too_large("A webhook's body", inbound.MAX_BYTES))
         try:
             run = inbound.receive(hook, body, request.headers)
         except inbound.TooMany as error:

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.http import Http404
 from rest_framework import viewsets
+from rest_framework.request import Request
 
 from jobs.rights import may_act_as
 from project.api.authentication import user_of
@@ -13,12 +14,11 @@ M = TypeVar("M", bound=models.Model)
 METHODS = ["get", "post", "patch", "delete", "head", "options"]
 
 
-class NamedViewSet(viewsets.ModelViewSet[M]):
-    """Things that are addressed by name. `?owner=` reaches those of a user that one may act as."""
+class Owned:
+    """`?owner=` reaches the things of a user that one may act as."""
 
-    lookup_field = "name"
-    lookup_value_regex = "[^/]+"
-    http_method_names = METHODS
+    request: Request
+    has_owners = True
 
     @property
     def owner(self) -> User:
@@ -29,3 +29,11 @@ class NamedViewSet(viewsets.ModelViewSet[M]):
         if (other := User.objects.filter(username=name).first()) and may_act_as(user, other):
             return other
         raise Http404("No such owner.")
+
+
+class NamedViewSet(Owned, viewsets.ModelViewSet[M]):
+    """Things that are addressed by name."""
+
+    lookup_field = "name"
+    lookup_value_regex = "[^/]+"
+    http_method_names = METHODS

@@ -1,13 +1,17 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
+from rest_framework.utils.urls import replace_query_param
 
 MAX_LIMIT = 1000
+ORDER_PARAMETER = OpenApiParameter("order", enum=["oldest", "newest"], default="oldest")
+LIMIT = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": 100}
 
 
 class NewestFirst(CursorPagination):
@@ -30,9 +34,29 @@ class NewestFirst(CursorPagination):
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})
 
+    def get_schema_operation_parameters(self, view: Any) -> list[Any]:
+        return [
+            {
+                "name": "cursor",
+                "in": "query",
+                "schema": {"type": "string"},
+                "description": "As `next` gives it.",
+            },
+            {"name": "limit", "in": "query", "schema": LIMIT},
+        ]
+
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
-        properties = {"results": schema, "next": {"type": "string", "format": "uri", "nullable": True}}
+        properties = {"results": schema, "next": {"type": ["string", "null"], "format": "uri"}}
         return {"type": "object", "required": list(properties), "properties": properties}
+
+
+class ById(NewestFirst):
+    ordering = "-id"
+
+
+def link_to(request: Request, cursor: object) -> str:
+    """The next page of a list that keeps its own cursor."""
+    return replace_query_param(request.build_absolute_uri(), "cursor", str(cursor))
 
 
 def oldest_first(request: Request, rows: Any, by: str, serializer: type[BaseSerializer[Any]]) -> Response:

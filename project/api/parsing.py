@@ -44,6 +44,13 @@ class Strict(serializers.Serializer[Any]):
         return dict(serializer.validated_data)
 
 
+class Moment(serializers.DateTimeField):
+    def enforce_timezone(self, value: Any) -> Any:
+        if value.tzinfo is None:
+            raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
+        return super().enforce_timezone(value)
+
+
 class Thing(Strict, serializers.ModelSerializer[M]):
     """Leaves the rules to the model's `clean`, so that the admin follows the same ones."""
 

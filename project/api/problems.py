@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from typing import Any
 
+from django.conf import settings
 from django.core import exceptions as django
 from django.db import IntegrityError
 from django.db.models import ProtectedError
@@ -15,12 +16,18 @@ from jobs.outages import is_outage
 from jobs.outcomes import Failed, Refused
 from jobs.workspace import FileError, NoSuchFile, TooLarge
 
+MEDIA_TYPE = "application/problem+json"
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
+REFUSAL = "nightcrew.refusal"  # in the ASGI scope: the status and detail for a body that was left unread
 
 
 def problem(status: int, detail: str, **members: object) -> JsonResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return JsonResponse(body | members, status=status, content_type="application/problem+json")
+    return JsonResponse(body | members, status=status, content_type=MEDIA_TYPE)
+
+
+def too_large(what: str, limit: int) -> str:
+    return f"{what} may be {limit / 10**6:g} MB at most."
 
 
 def handle(error: Exception, context: object) -> JsonResponse | None:
@@ -32,7 +39,7 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
         case FileError():
             return problem({NoSuchFile: 404, TooLarge: 413}.get(type(error), 400), str(error))
         case django.RequestDataTooBig():
-            return problem(413, "The body is larger than 2.5 MB.")
+            return problem(413, too_large("A request's body", settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
         case django.PermissionDenied():
             return problem(403, str(error))
         case Http404():
@@ -48,6 +55,8 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
             response = problem(error.status_code, str(error.detail))
             if challenge := getattr(error, "auth_header", None):
                 response["WWW-Authenticate"] = challenge
+            if wait := getattr(error, "wait", None):
+                response["Retry-After"] = str(wait)
             return response
     return None
 
@@ -74,12 +83,14 @@ def _flatten(detail: Any, field: str) -> Iterator[tuple[str, str]]:
 
 
 class ProblemMiddleware:
-    """What any page may run into: an address that no database can look up, and a database that is away."""
+    """What any page may run into: a body too large, an address that cannot be looked up, no database."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if refusal := getattr(request, "scope", {}).get(REFUSAL):
+            return problem(*refusal)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return problem(400, "The address holds the character U+0000.")
         return self.get_response(request)

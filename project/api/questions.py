@@ -13,9 +13,11 @@ from jobs.rights import within_reach
 from project.api.authentication import user_of
 from project.api.parsing import Strict
 
+STATUSES = ("open", "answered", "expired")
+
 
 class QuestionSerializer(serializers.ModelSerializer[Question]):
-    status = serializers.CharField(help_text="open, answered or expired")
+    status = serializers.ChoiceField(STATUSES)
 
     class Meta:
         model = Question
@@ -31,7 +33,7 @@ class AnswerSerializer(Strict):
 
 
 class QuestionFilter(filters.FilterSet):
-    status = filters.ChoiceFilter(choices=[(each, each) for each in ("open", "answered", "expired")])
+    status = filters.ChoiceFilter(choices=[(each, each) for each in STATUSES])
     conversation = filters.UUIDFilter()
 
 
@@ -46,6 +48,7 @@ class QuestionViewSet(viewsets.ReadOnlyModelViewSet[Question]):
     @extend_schema(request=AnswerSerializer)
     @action(detail=True, methods=["post"])
     def answer(self, request: Request, pk: str) -> Response:
+        """Answer a question with `text`, or an approval with `approve`."""
         if request.auth:
             raise PermissionDenied("Only a person can answer.")
         question, given = self.get_object(), AnswerSerializer.read(request.data)

@@ -1,10 +1,9 @@
-from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q, QuerySet
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
 from rest_framework import mixins, serializers, viewsets
@@ -18,15 +17,17 @@ from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
 from agents.workspace import workspace_of
 from jobs import lifecycle
-from jobs.models import Run
+from jobs.models import Run, Task
 from jobs.processes.output import log_path
 from jobs.tasks import memory
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
-from project.api.events import EVENT_RENDERERS, EventSerializer, timeline
-from project.api.files import FilesMixin
+from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
+from project.api.files import FilesMixin, serve_text
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.parsing import Strict
+from project.api.permissions import listed_for
+from project.api.sizes import MAX_TEXT, validate_input
 from project.api.waiting import wait_for_end
 
 
@@ -73,12 +74,12 @@ def _assignment(run: Run) -> Assignment:
 
 class NewRunSerializer(Strict):
     kind = serializers.CharField()
-    input = serializers.JSONField()
+    input = serializers.JSONField(validators=[validate_input])
     conversation = serializers.UUIDField(default=None, allow_null=True)
 
 
 class FollowUpSerializer(Strict):
-    text = serializers.CharField()
+    text = serializers.CharField(max_length=MAX_TEXT)
 
 
 class WaitSerializer(Strict):
@@ -86,7 +87,7 @@ class WaitSerializer(Strict):
 
 
 class RunFilter(filters.FilterSet):
-    task = filters.CharFilter("task__name")
+    task = filters.CharFilter(method="of_task")
     parent = filters.UUIDFilter()
     cause = filters.UUIDFilter()
     conversation = filters.UUIDFilter(method="of_conversation")
@@ -96,7 +97,12 @@ class RunFilter(filters.FilterSet):
         fields = ["kind", "status"]
 
     def of_conversation(self, runs: QuerySet[Run], name: str, value: object) -> QuerySet[Run]:
-        return runs.filter(Q(assignment__speaks_in=value) | Q(assignment__steers=value))
+        assignments = Assignment.objects.filter(Q(speaks_in=value) | Q(steers=value))
+        return runs.filter(pk__in=assignments.values("run"))
+
+    def of_task(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
+        """By id, since behind a join the index on a task's runs would not give their order."""
+        return runs.filter(task__in=list(Task.objects.filter(name=value).values_list("pk", flat=True)))
 
 
 class TextRenderer(BaseRenderer):
@@ -104,18 +110,20 @@ class TextRenderer(BaseRenderer):
     format = "txt"
 
 
-def _text_file(path: Path) -> HttpResponse:
-    return HttpResponse(path.read_bytes() if path.exists() else b"", "text/plain; charset=utf-8")
-
-
 class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]):
     queryset = Run.objects.none()
     serializer_class = RunSerializer
     filterset_class = RunFilter
     run_token_actions = ("create", "set_state")
+    unlimited_actions = ("abort",)
 
     def get_queryset(self) -> QuerySet[Run]:
-        runs = Run.objects.visible_to(user_of(self.request))
+        user = user_of(self.request)
+        runs = (
+            Run.objects.filter(listed_for(user, "principal"))
+            if self.action == "list"
+            else Run.objects.visible_to(user)
+        )
         return runs.select_related("principal", "task", "assignment", "steer__run")
 
     def workspace(self) -> Workspace:
@@ -123,8 +131,8 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
 
     @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     def create(self, request: Request) -> Response:
+        """Start a run."""
         asked = NewRunSerializer.read(request.data)
-
         return accept(request, lambda: RunSerializer(self._start(**asked)).data)
 
     def _start(self, kind: str, input: object, conversation: UUID | None) -> Run:
@@ -141,6 +149,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
 
     @extend_schema(parameters=[WaitSerializer])
     def retrieve(self, request: Request, pk: str) -> Response:
+        """Get a run. `wait` holds the answer for so many seconds, or until the run has ended."""
         run, seconds = self.get_object(), WaitSerializer.read(request.query_params)["wait"]
         if seconds and not run.ended:
             wait_for_end(run, seconds)
@@ -150,12 +159,14 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def abort(self, request: Request, pk: str) -> Response:
+        """Abort a run and its descendants. It may still be stopping when this answers."""
         lifecycle.abort(self.get_object(), f"Aborted by {request.user}.")
         return Response(RunSerializer(self.get_object()).data)
 
     @extend_schema(request=None, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
+        """Start a new run with the same input."""
         run = self.get_object()
         return accept(request, lambda: RunSerializer(starting.retry(run, user_of(request))).data)
 
@@ -171,36 +182,42 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
 
         return accept(request, tell)
 
-    @extend_schema(responses=EventSerializer(many=True), filters=False)
+    @extend_schema(responses=EventSerializer(many=True), parameters=EVENT_PARAMETERS, filters=False)
     @action(detail=True, renderer_classes=EVENT_RENDERERS)
     def events(self, request: Request, pk: str) -> HttpResponseBase:
+        """List a run's events, or stream them until it ends."""
         run = self.get_object()
         is_live = Run.objects.live().filter(pk=pk).exists
         return timeline(request, Run.objects.filter(pk=pk), run.guard, is_over=lambda: not is_live())
 
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
-    def log(self, request: Request, pk: str) -> HttpResponse:
-        return _text_file(log_path(self.get_object()))
+    def log(self, request: Request, pk: str) -> HttpResponseBase:
+        """Get the output of a run's processes."""
+        return serve_text(log_path(self.get_object()))
 
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
-    def traffic(self, request: Request, pk: str) -> HttpResponse:
-        return _text_file(traffic_path(self.get_object()))
+    def traffic(self, request: Request, pk: str) -> HttpResponseBase:
+        """Get what a run exchanged with its models, if that is recorded."""
+        return serve_text(traffic_path(self.get_object()))
 
     @extend_schema(responses=dict)
     @action(detail=True)
     def context(self, request: Request, pk: str) -> Response:
+        """Get what a trigger, a webhook or a precheck gave a run."""
         return Response(self.get_object().context)
 
     @extend_schema(responses=dict)
     @action(detail=True)
     def state(self, request: Request, pk: str) -> Response:
+        """Get the state of a run's task."""
         return Response(memory.state_of(self.get_object()))
 
     @extend_schema(request=dict, responses=dict)
     @state.mapping.put
     def set_state(self, request: Request, pk: str) -> Response:
+        """Set the state that a run's task will have if the run succeeds."""
         run = self.get_object()
         if request.auth and request.auth != run:
             raise PermissionDenied("A run's token can set only that run's state.")

@@ -47,6 +47,7 @@ class PreviewView(APIView):
         responses=ScheduleSerializer,
     )
     def get(self, request: Request) -> Response:
+        """List the next times of a cron expression."""
         asked = PreviewSerializer.read(request.query_params)
         schedule = Schedule.parse(asked["cron"], asked["timezone"])
         ticks = islice(schedule.ticks(asked.get("after") or timezone.now()), asked["count"])

@@ -62,8 +62,9 @@ class ServiceAccountViewSet(viewsets.ModelViewSet[ServiceAccount]):
     lookup_field, lookup_url_kwarg, lookup_value_regex = "user__username", "name", "[^/]+"
 
     def get_queryset(self) -> QuerySet[ServiceAccount]:
-        return ServiceAccount.objects.filter(within_reach(user_of(self.request), "user")).select_related(
-            "user"
+        accounts = ServiceAccount.objects.filter(within_reach(user_of(self.request), "user"))
+        return accounts.select_related("user").prefetch_related(
+            "members", "user__user_permissions__content_type"
         )
 
     def check_permissions(self, request: Request) -> None:

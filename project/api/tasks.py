@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -18,9 +17,10 @@ from project.api.authentication import user_of
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
-from project.api.parsing import Strict, Thing, blaming
+from project.api.parsing import Moment, Strict, Thing, blaming
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
+from project.api.sizes import validate_input
 
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
@@ -31,13 +31,6 @@ class OwnSecret(serializers.SlugRelatedField[Secret]):
 @extend_schema_field(str)
 class AccountName(serializers.SlugRelatedField[ServiceAccount]):
     pass
-
-
-class Moment(serializers.DateTimeField):
-    def enforce_timezone(self, value: Any) -> Any:
-        if value.tzinfo is None:
-            raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
-        return super().enforce_timezone(value)
 
 
 class TaskSerializer(Thing[Task]):
@@ -73,6 +66,7 @@ class TaskSerializer(Thing[Task]):
             ),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
+        extra_kwargs = {"input": {"validators": [validate_input]}}
 
     def validate_cron(self, cron: str | None) -> str:
         return cron or ""
@@ -108,7 +102,9 @@ class TaskSerializer(Thing[Task]):
 
 
 class RunNowSerializer(Strict):
-    input = serializers.DictField(default=dict)
+    input = serializers.DictField(
+        default=dict, validators=[validate_input], help_text="Merged over the task's."
+    )
 
 
 class TaskViewSet(FilesMixin, NamedViewSet[Task]):
@@ -140,6 +136,7 @@ class TaskViewSet(FilesMixin, NamedViewSet[Task]):
     @extend_schema(request=RunNowSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     @action(detail=True, methods=["post"])
     def run(self, request: Request, name: str) -> Response:
+        """Run a task now."""
         task, asked = self.get_object(), RunNowSerializer.read(request.data)
         # What an agent sets off is paid for out of its budgets.
         links = (

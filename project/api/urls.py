@@ -1,5 +1,5 @@
 from django.urls import path
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from project.api.agents import AgentViewSet
@@ -9,13 +9,19 @@ from project.api.conversations import ConversationViewSet
 from project.api.facilities import McpServerViewSet, NotificationTargetViewSet
 from project.api.hooks import HookView
 from project.api.knowledge import RuleViewSet, SkillViewSet
+from project.api.metrics import MetricsView
+from project.api.openapi.serving import SchemaView
 from project.api.questions import QuestionViewSet
 from project.api.roles import RoleViewSet
 from project.api.runs import RunViewSet
 from project.api.schedules import PreviewView
 from project.api.secrets import SecretViewSet
 from project.api.service_accounts import ServiceAccountViewSet
+from project.api.signed_urls import SignedUrlView
 from project.api.tasks import TaskViewSet
+from project.api.tokens import TokenViewSet
+from project.api.usage import UsageViewSet
+from project.api.users import MeView, UserViewSet
 
 router = SimpleRouter()
 router.register("runs", RunViewSet)
@@ -32,6 +38,9 @@ router.register("secrets", SecretViewSet)
 router.register("service-accounts", ServiceAccountViewSet)
 router.register("mcp-servers", McpServerViewSet)
 router.register("notification-targets", NotificationTargetViewSet)
+router.register("users", UserViewSet)
+router.register("tokens", TokenViewSet)
+router.register("usage", UsageViewSet, basename="usage")
 
 urlpatterns = [
     *router.urls,
@@ -41,5 +50,9 @@ urlpatterns = [
     path("skill-files/", SkillViewSet.as_view({"post": "import_file"})),
     path("hooks/<uuid:address>/", HookView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
-    path("schema/", SpectacularAPIView.as_view()),
+    path("signed-urls/", SignedUrlView.as_view()),
+    path("me/", MeView.as_view()),
+    path("metrics/", MetricsView.as_view()),
+    path("schema/", SchemaView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerView.as_view(), name="api-docs"),
 ]

@@ -1,6 +1,10 @@
+import json
+
 import pytest
 from rest_framework.test import APIClient
 
+from project import rates
+from project.api.openapi.serving import OnceGenerator
 from project.models import Token
 
 
@@ -22,3 +26,17 @@ def plain(client_of, user):
 @pytest.fixture
 def operator(client_of, root):
     return client_of(root)
+
+
+@pytest.fixture(scope="session")
+def schema():
+    return json.loads(json.dumps(OnceGenerator().get_schema(), default=str))
+
+
+@pytest.fixture(autouse=True)
+def tally(monkeypatch):
+    """Each test's requests are counted afresh, in this process, and within one minute."""
+    fresh = rates.Tally("")
+    monkeypatch.setattr(rates, "tally", lambda: fresh)
+    monkeypatch.setattr(rates, "this_minute", lambda: 1)
+    return fresh

@@ -1,5 +1,4 @@
 import pytest
-from django.core.management import call_command
 
 from jobs.models import Run
 from tests.harness.by_hand import finish, queue
@@ -29,15 +28,6 @@ def test_events_come_in_either_order(plain, user, order, step):
         "running",
         "succeeded",
     ][::step]
-
-
-def test_a_list_of_runs_takes_two_queries_however_long(plain, django_assert_num_queries):
-    chat = plain.post(V1 + "conversations/").json()["id"]
-    for _ in range(3):
-        plain.post(V1 + "runs/", {"kind": "errand", "input": {}, "conversation": chat})
-        finish(Run.objects.live().get(kind="errand"))
-    with django_assert_num_queries(2):
-        assert len(plain.get(f"{V1}runs/?conversation={chat}").json()["results"]) == 4
 
 
 def test_an_idempotency_key_gives_one_run_to_each_user_and_suits_one_request(plain, operator):
@@ -123,8 +113,3 @@ def test_the_default_agent_and_a_connection_in_use_stay(operator):
         409,
         409,
     ]
-
-
-def test_the_schema_is_valid_and_public(client, db, tmp_path):
-    call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yml")
-    assert b"/api/v1/runs/{id}/abort/" in client.get(V1 + "schema/").content

@@ -31,6 +31,7 @@ def test_a_line_that_makes_no_sense_is_named_but_not_quoted(tmp_path, line):
         ("OPENAI_API_KEY", "“hunter2”"),
         ("NIGHTCREW_PRIVATE_HOSTS", "intranet"),
         ("NIGHTCREW_LEASE_SECONDS", "soon"),
+        ("NIGHTCREW_CORS_ORIGINS", "https://example.com/app"),
         ("NIGHTCREW_SEARCH", "altavista"),
         ("NIGHTCREW_HOME", "/dev/null/home"),
         ("NIGHTCREW_PLUGINS", "no_such_module"),

@@ -1,10 +1,13 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.utils import timezone
 
+from project.management.arguments import positive
 from project.models import Token
 
 
@@ -14,8 +17,12 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")
         parser.add_argument("--superuser", action="store_true")
+        parser.add_argument("--name", default="", help="what it is for")
+        parser.add_argument("--days", type=positive, help="until it expires (never)")
 
-    def handle(self, username: str, superuser: bool, **_: Any) -> None:
+    def handle(self, username: str, superuser: bool, name: str, days: int | None, **_: Any) -> None:
+        if len(name) > 100 or (days or 0) > 36_500:
+            raise CommandError("--name takes at most 100 characters, and --days at most 36500.")
         try:
             User._meta.get_field("username").clean(username, None)
         except ValidationError as error:
@@ -27,4 +34,5 @@ class Command(BaseCommand):
             raise CommandError(f"The user {username} is deactivated.")
         if superuser:
             User.objects.filter(pk=user.pk).update(is_superuser=True, is_staff=True)
-        self.stdout.write(Token(user=user).issue())
+        expires_at = timezone.now() + timedelta(days) if days else None
+        self.stdout.write(Token(user=user, name=name, expires_at=expires_at).issue())

@@ -3,6 +3,7 @@ from types import FrameType
 from typing import Any
 
 import uvicorn
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from jobs.broker import live
@@ -25,7 +26,12 @@ class Command(BaseCommand):
 
     def handle(self, host: str, port: int, **_: Any) -> None:
         live.start_listening()
-        options: dict[str, Any] = {"lifespan": "off", "log_config": None, "timeout_graceful_shutdown": 5}
+        options: dict[str, Any] = {
+            "lifespan": "off",
+            "log_config": None,
+            "timeout_graceful_shutdown": 5,
+            "forwarded_allow_ips": settings.PROXIES,
+        }
         server = Server(uvicorn.Config("project.asgi:application", host, port, **options))
         with contextlib.suppress(KeyboardInterrupt):
             server.run()

@@ -1,0 +1,51 @@
+"""Typing runs and tasks by their kind, from the jobs that are registered."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaMode
+
+from jobs.registry import JOBS, Job
+
+REFERENCE = "#/components/schemas/"
+WITH_A_KIND = ("Run", "NewRunRequest", "Task", "TaskRequest")
+
+Schemas = dict[str, Any]
+
+
+def type_by_kind(result: dict[str, Any], **_: object) -> dict[str, Any]:
+    """Make each of those one of several: its common fields, and one job's input and result."""
+    schemas = result["components"]["schemas"]
+    for name in WITH_A_KIND:
+        schemas[f"{name}Fields"] = schemas.pop(name)
+        variants = {kind: _add_variant(schemas, name, JOBS[kind]) for kind in sorted(JOBS)}
+        schemas[name] = {
+            "oneOf": [{"$ref": each} for each in variants.values()],
+            "discriminator": {"propertyName": "kind", "mapping": variants},
+        }
+    result["components"]["schemas"] = dict(sorted(schemas.items()))
+    return result
+
+
+def _add_variant(schemas: Schemas, base: str, job: Job) -> str:
+    stem = re.sub(r"[^\w-]", "-", job.name, flags=re.ASCII)
+    own = {
+        "kind": {"type": "string", "enum": [job.name]},
+        "input": _add_model(schemas, f"{stem}.Input", job.input_type, "validation"),
+    }
+    if "result" in schemas[f"{base}Fields"]["properties"]:
+        result = _add_model(schemas, f"{stem}.Result", job.result_type, "serialization")
+        own["result"] = {"anyOf": [result, {"type": "null"}]}
+    schemas[f"{stem}.{base}"] = {
+        "allOf": [{"$ref": f"{REFERENCE}{base}Fields"}, {"type": "object", "properties": own}]
+    }
+    return f"{REFERENCE}{stem}.{base}"
+
+
+def _add_model(schemas: Schemas, name: str, model: type[BaseModel], mode: JsonSchemaMode) -> dict[str, str]:
+    """Its parts are named after it, since two jobs may each have a `Source`."""
+    if name not in schemas:
+        schemas[name] = model.model_json_schema(ref_template=f"{REFERENCE}{name}.{{model}}", mode=mode)
+        schemas.update({f"{name}.{part}": each for part, each in schemas[name].pop("$defs", {}).items()})
+    return {"$ref": REFERENCE + name}

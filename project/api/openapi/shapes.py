@@ -1,0 +1,74 @@
+"""What the JSON fields hold, and other types that a serializer's fields cannot tell."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from agents.limits import Limits
+from agents.models.connection import Price
+from agents.outcomes.goals import Goal
+from agents.tools.planning import Todo
+from jobs.rights import Effect
+from jobs.tasks.precheck import Precheck
+
+Object = dict[str, Any]
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: dict[str, list[str]] = Field(default_factory=dict, description="In a 400, each field's faults.")
+
+
+class RunError(BaseModel):
+    code: str
+    message: str
+
+
+class MessageCall(BaseModel):
+    id: str
+    tool: str
+    arguments: str = Field(description="As the model wrote them, which should be JSON.")
+
+
+class AnsweredCall(BaseModel):
+    id: str
+    tool: str
+    ok: bool
+
+
+class MessageImage(BaseModel):
+    media_type: str
+    data: str = Field(description="In base64.")
+
+
+SHAPES: dict[str, dict[str, Any]] = {
+    "AgentSerializer": {"limits": Limits},
+    "ConnectionSerializer": {"allowed_models": list[str], "prices": dict[str, Price]},
+    "ConversationSerializer": {
+        "agent": str | None,
+        "todos": list[Todo],
+        "finished_todos": list[list[Todo]],
+        "notes": list[str],
+        "loaded": Object,
+    },
+    "EventSerializer": {"data": Object},
+    "McpServerSerializer": {"argv": list[str], "secrets": dict[str, str], "effects": dict[str, Effect]},
+    "MessageSerializer": {
+        "images": list[MessageImage],
+        "files": list[str],
+        "calls": list[MessageCall],
+        "answers": AnsweredCall | None,
+    },
+    "NewMessageSerializer": {"goal": Goal | None},
+    "NewRunSerializer": {"input": Object},
+    "QuestionSerializer": {"options": list[str], "arguments": Object | None},
+    "RunSerializer": {"input": Object, "result": Object | None, "error": RunError | None},
+    "SkillSerializer": {"metadata": Object},
+    "TaskSerializer": {"input": Object, "state": Object, "precheck": Precheck | None},
+    "WebhookSerializer": {"only": dict[str, list[Any]]},
+}

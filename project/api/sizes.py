@@ -1,0 +1,16 @@
+"""How much people may write. The limits on whole bodies are in `bodies`."""
+
+import json
+
+from django.core.exceptions import ValidationError
+
+MAX_TEXT = 1_000_000  # characters, of a message or of a text in a job's input
+MAX_OUTPUT_SCHEMA = 100_000  # characters, as JSON
+
+
+def validate_input(input: object) -> None:
+    for name, value in input.items() if isinstance(input, dict) else ():
+        if isinstance(value, str) and len(value) > MAX_TEXT:
+            raise ValidationError(f"{name}: May have {MAX_TEXT:,} characters at most.")
+        if name == "output_schema" and len(json.dumps(value, ensure_ascii=False)) > MAX_OUTPUT_SCHEMA:
+            raise ValidationError(f"{name}: May have {MAX_OUTPUT_SCHEMA:,} characters at most, as JSON.")

@@ -1,0 +1,74 @@
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import Http404
+from django.utils import timezone
+from rest_framework import mixins, serializers, viewsets
+
+from project.api.authentication import token_of, user_of
+from project.api.named import Owned
+from project.api.parsing import Moment, Strict
+from project.api.permissions import NoRuns
+from project.models import Token
+
+
+class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
+    owner = serializers.CharField(source="user", read_only=True)
+    expires_at = Moment(required=False, allow_null=True, help_text="No later than the token that asks.")
+    secret = serializers.SerializerMethodField(help_text="Only when it is made.")
+
+    _secret: str | None = None
+
+    class Meta:
+        model = Token
+        fields = ["id", "owner", "name", "prefix", "secret", "expires_at", "created_at"]
+
+    def get_secret(self, token: Token) -> str | None:
+        return self._secret
+
+    def validate_expires_at(self, moment: datetime | None) -> datetime | None:
+        if moment and not (moment > timezone.now() and moment.year < 3000):
+            raise ValidationError("That time has passed, or is after the year 2999.")
+        return moment
+
+    def create(self, validated_data: dict[str, Any]) -> Token:
+        token, maker = Token(**validated_data), token_of(self.context["request"])
+        if maker and (latest := maker.expires_at):
+            token.expires_at = validated_data.get("expires_at", latest)
+            if token.expires_at is None or token.expires_at > latest:
+                raise PermissionDenied(
+                    f"A token cannot outlive its maker, which expires at {latest.isoformat()}."
+                )
+        self._secret = token.issue()
+        return token
+
+
+class TokenViewSet(
+    Owned,
+    mixins.CreateModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.ReadOnlyModelViewSet[Token],
+):
+    """Deleting a token revokes it."""
+
+    queryset = Token.objects.none()
+    serializer_class = TokenSerializer
+    permission_classes = [NoRuns]
+    unlimited_actions = ("list", "destroy")  # or whoever had stolen one could keep it from being revoked
+
+    @property
+    def owner(self) -> User:
+        """Not for a service account's members: the token would outlast their membership."""
+        user, owner = user_of(self.request), super().owner
+        if owner != user and not user.is_superuser:
+            raise Http404("No such owner.")
+        return owner
+
+    def get_queryset(self) -> QuerySet[Token]:
+        return self.owner.tokens.all()
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.save(user=self.owner)

@@ -1,0 +1,103 @@
+from typing import Any
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import Group, Permission, User
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from jobs.outcomes import Refused
+from project.api.authentication import user_of
+from project.api.named import METHODS
+from project.api.pagination import ById
+from project.api.parsing import Strict
+from project.api.permissions import NoRuns
+from project.api.service_accounts import PermissionField
+
+
+class UserSerializer(Strict, serializers.ModelSerializer[User]):
+    password = serializers.CharField(
+        write_only=True,
+        required=False,
+        allow_null=True,
+        trim_whitespace=False,
+        max_length=1000,
+        validators=[validate_password],
+        help_text="For the console. Without one, the user can only use tokens.",
+    )
+    groups = serializers.SlugRelatedField("name", many=True, required=False, queryset=Group.objects.all())
+    permissions = PermissionField(
+        source="user_permissions", many=True, required=False, queryset=Permission.objects.all()
+    )
+    created_at = serializers.DateTimeField(source="date_joined", read_only=True)
+
+    class Meta:
+        model = User
+        fields = [
+            *("username", "email", "password", "is_active", "is_staff", "is_superuser"),
+            *("groups", "permissions", "last_login", "created_at"),
+        ]
+        read_only_fields = ["last_login"]
+
+    def validate_username(self, name: str) -> str:
+        if name != User.normalize_username(name) or not name.strip("."):
+            raise serializers.ValidationError("No login form or address could give this name.")
+        return name
+
+    @transaction.atomic
+    def save(self, **_: Any) -> User:
+        if "password" in self.validated_data or self.instance is None:
+            return super().save(password=make_password(self.validated_data.get("password")))
+        return super().save()
+
+
+class UserViewSet(viewsets.ModelViewSet[User]):
+    """A superuser manages users. Anyone else sees only themselves."""
+
+    queryset = User.objects.none()
+    serializer_class = UserSerializer
+    permission_classes = [NoRuns]
+    pagination_class = ById
+    http_method_names = METHODS
+    lookup_field, lookup_value_regex = "username", "[^/]+"
+
+    def get_queryset(self) -> QuerySet[User]:
+        user, people = user_of(self.request), User.objects.filter(service_account=None)
+        people = people.prefetch_related("groups", "user_permissions__content_type")
+        return people if user.is_superuser else people.filter(pk=user.pk)
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if request.method not in SAFE_METHODS and not user_of(request).is_superuser:
+            raise PermissionDenied("Only a superuser can change users, since they carry rights.")
+
+    def perform_update(self, serializer: Any) -> None:
+        if not all(serializer.validated_data.get(name, True) for name in ("is_active", "is_superuser")):
+            self._spare_caller(serializer.instance)
+        serializer.save()
+
+    def perform_destroy(self, instance: User) -> None:
+        self._spare_caller(instance)
+        if instance.run_set.exists():  # Django would load them all before it refused
+            raise Refused(f"{instance} has runs on record. Set is_active to false instead.")
+        instance.delete()
+
+    def _spare_caller(self, user: User) -> None:
+        if user == self.request.user:
+            raise Refused("You would lock yourself out. Another superuser can do this.")
+
+
+class MeView(APIView):
+    permission_classes = [NoRuns]
+
+    @extend_schema(responses=UserSerializer)
+    def get(self, request: Request) -> Response:
+        """Get the token's user."""
+        return Response(UserSerializer(user_of(request)).data)

@@ -1,0 +1,77 @@
+"""Counting requests by the minute: in Redis, for all processes, or else in this process alone."""
+
+import hashlib
+import ipaddress
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from functools import cache
+
+import redis
+from django.conf import settings
+from django.http import HttpRequest
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+logger = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 0.25
+REST_SECONDS = 5  # for which a Redis that has failed is left alone
+
+
+class Tally:
+    def __init__(self, redis_url: str) -> None:
+        timeouts = {"socket_timeout": PATIENCE_SECONDS, "socket_connect_timeout": PATIENCE_SECONDS}
+        self.redis = (
+            redis.Redis.from_url(redis_url, retry=Retry(NoBackoff(), 0), **timeouts) if redis_url else None
+        )
+        self.failed_at = -math.inf
+        self.lock, self.minute, self.counts = threading.Lock(), 0, Counter[str]()
+
+    def add(self, name: str, amount: int = 1) -> int:
+        """Return the count for the present minute."""
+        minute, key = this_minute(), hashlib.sha256(name.encode()).hexdigest()[:32]
+        here = self._add_here(minute, key, amount)
+        return max(here, self._add_in_redis(f"nightcrew.rate.{minute}.{key}", amount))
+
+    def _add_here(self, minute: int, key: str, amount: int) -> int:
+        with self.lock:
+            if minute > self.minute:
+                self.minute, self.counts = minute, Counter()
+            self.counts[key] += amount
+            return self.counts[key]
+
+    def _add_in_redis(self, key: str, amount: int) -> int:
+        if self.redis is None or time.monotonic() - self.failed_at < REST_SECONDS:
+            return 0
+        try:
+            return int(self.redis.pipeline().incrby(key, amount).expire(key, 120).execute()[0])
+        except (redis.RedisError, OSError) as error:
+            self.failed_at = time.monotonic()
+            logger.warning("Redis is not answering, so this process counts requests alone: %r", error)
+            return 0
+
+
+@cache
+def tally() -> Tally:
+    return Tally(settings.REDIS_URL)
+
+
+def this_minute() -> int:
+    return int(time.time() // 60)
+
+
+def seconds_left() -> int:
+    return 60 - int(time.time() % 60)
+
+
+def address_of(request: HttpRequest) -> str:
+    """An IPv6 client has a whole /64 to choose from."""
+    given = request.META.get("REMOTE_ADDR", "")
+    try:
+        address = ipaddress.IPv6Address(given)
+    except ValueError:
+        return str(given)
+    return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))

@@ -1,0 +1,86 @@
+import copy
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.project.compatibility import breaks
+
+COPY = Path(__file__).parents[2] / "docs" / "openapi.yaml"
+RUNS = "/api/v1/runs/"
+
+
+@pytest.fixture(scope="module")
+def published():
+    return yaml.load(COPY.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+@pytest.fixture
+def old(published):
+    return published | {"paths": {RUNS: published["paths"][RUNS]}}
+
+
+def test_the_api_breaks_nothing_that_the_committed_schema_promises(published, schema):
+    assert breaks(published, schema) == [], "If that is meant, `make openapi` refreshes the copy."
+
+
+def test_the_committed_schema_has_nothing_of_a_plugin(published, schema):
+    assert "errand.Input" in schema["components"]["schemas"]
+    assert "errand.Input" not in published["components"]["schemas"]
+
+
+def changed(schema, path, value):
+    """A copy with the value set, or with None taken away. A path starts at a component, or at a route."""
+    new = copy.deepcopy(schema)
+    *steps, last = path
+    place = new["paths"] if path[0].startswith("/") else new["components"]["schemas"]
+    for step in steps:
+        place = place[step]
+    if value is None:
+        del place[last]
+    else:
+        place[last] = value(place[last]) if callable(value) else value
+    return new
+
+
+def parameter(required):
+    return lambda others: [*others, {"in": "query", "name": "x", "required": required, "schema": {}}]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "complaint"),
+    [
+        ([RUNS], None, f"{RUNS} is gone"),
+        ([RUNS, "post"], None, f"POST {RUNS} is gone"),
+        ([RUNS, "get", "parameters"], [], "is gone"),
+        ([RUNS, "get", "parameters"], parameter(True), "query:x is newly required"),
+        (["RunFields", "properties", "activity"], None, "activity is gone"),
+        (["RunFields", "properties", "status", "enum", 0], None, "status has lost 'queued'"),
+        (["RunFields", "properties", "attempts", "type"], "string", "attempts was integer and is string"),
+        (["RunFields", "properties", "attempts", "type"], ["integer", "null"], "and is integer/null"),
+        (["Usage", "required"], [], "may be missing"),
+        (["NewRunRequest", "discriminator", "mapping", "shell"], None, "(shell) is gone"),
+        (["NewRunRequestFields", "required"], lambda old: [*old, "conversation"], "is newly required"),
+        (["research.Input", "required"], lambda old: [*old, "context"], "input context is newly required"),
+        (["research.Result", "properties", "brief"], None, "result brief is gone"),
+    ],
+)
+def test_a_breaking_change_is_found(old, path, value, complaint):
+    found = breaks(old, changed(old, path, value))
+    assert found
+    assert all(each.endswith(complaint) for each in found), found
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["/api/v1/new/"], {"get": {"responses": {}, "parameters": parameter(True)([])}}),
+        ([RUNS, "get", "parameters"], parameter(False)),
+        (["RunFields", "properties", "new"], {"type": "string"}),
+        (["RunFields", "properties", "status", "enum"], lambda old: [*old, "paused"]),
+        (["NewRunRequest", "discriminator", "mapping", "new"], "#/components/schemas/shell.NewRunRequest"),
+        (["research.Input", "properties", "new"], {"required": ["a"], "properties": {"a": {}}}),
+    ],
+)
+def test_an_addition_is_let_through(old, path, value):
+    assert breaks(old, changed(old, path, value)) == []
