@@ -47,7 +47,10 @@ class Tally:
         if self.redis is None or time.monotonic() - self.failed_at < REST_SECONDS:
             return 0
         try:
-            return int(self.redis.pipeline().incrby(key, amount).expire(key, 120).execute()[0])
+            both = self.redis.pipeline()
+            both.incrby(key, amount)
+            both.expire(key, 120)
+            return int(both.execute()[0])
         except (redis.RedisError, OSError) as error:
             self.failed_at = time.monotonic()
             logger.warning("Redis is not answering, so this process counts requests alone: %r", error)

@@ -1,5 +1,6 @@
 """Django's settings, from the variables that docs/settings.md lists."""
 
+import logging
 import os
 import re
 import warnings
@@ -243,6 +244,7 @@ SPECTACULAR_SETTINGS = {
 UNFOLD = {"SITE_TITLE": "Nightcrew", "SITE_HEADER": "Nightcrew", "SITE_URL": None}
 
 LOG_FORMAT = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")
+logging.captureWarnings(LOG_FORMAT == "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from agents.models import Message
 from jobs.models import Event, Run
 from project.api.authentication import is_signed, token_of
-from project.api.pagination import ORDER_PARAMETER, oldest_first
+from project.api.pagination import ORDER_PARAMETER, gathered, oldest_first
 from project.api.streaming import EventStream
 from project.models import Token
 
@@ -60,7 +60,8 @@ class EventSerializer(serializers.ModelSerializer[Event]):
 def timeline(
     request: Request, runs: QuerySet[Run], guard: UUID, is_over: Callable[[], bool]
 ) -> HttpResponseBase:
-    events, seen, token = Event.objects.filter(run__in=runs), _last_event_id(request), token_of(request)
+    events = gathered(Event.objects.filter(run__in=runs), "id")
+    seen, token = _last_event_id(request), token_of(request)
     if not isinstance(request.accepted_renderer, EventStreamRenderer):
         return oldest_first(request, events.filter(pk__gt=seen), "id", EventSerializer)
     if is_signed(request) and is_over() and not events.filter(pk__gt=seen).exists():
@@ -70,7 +71,7 @@ def timeline(
         if token and not Token.objects.valid().filter(pk=token.pk).exists():
             return [], True
         over = is_over()  # asked first, so that no last event can slip in between
-        batch = list(EventSerializer(events.filter(pk__gt=after).order_by("pk")[:BATCH], many=True).data)
+        batch = list(EventSerializer(events.filter(pk__gt=after)[:BATCH], many=True).data)
         return batch, over and len(batch) < BATCH
 
     speakers = {str(each) for each in Run.objects.live().filter(pk__in=runs).values_list("pk", flat=True)}

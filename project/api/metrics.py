@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Min, Q, Sum
@@ -84,7 +85,9 @@ def _usage() -> Iterator[Metric]:
         "output_tokens": ("nightcrew_output_tokens", "Tokens written by models."),
         "cost": ("nightcrew_cost_dollars", "US dollars spent on models."),
     }
-    totals = list(DailyUsage.objects.values("model").annotate(**{name: Sum(name) for name in meanings}))
+    totals: list[Any] = list(
+        DailyUsage.objects.values("model").annotate(**{name: Sum(name) for name in meanings})
+    )
     for column, (name, meaning) in meanings.items():
         counter = CounterMetricFamily(name, meaning, labels=["model"])
         for total in totals:

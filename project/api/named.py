@@ -1,10 +1,9 @@
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import models
 from django.http import Http404
 from rest_framework import viewsets
-from rest_framework.request import Request
 
 from jobs.rights import may_act_as
 from project.api.authentication import user_of
@@ -17,7 +16,7 @@ METHODS = ["get", "post", "patch", "delete", "head", "options"]
 class Owned:
     """`?owner=` reaches the things of a user that one may act as."""
 
-    request: Request
+    request: Any
     has_owners = True
 
     @property

@@ -1,6 +1,8 @@
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
+from django.db.models import Model, QuerySet
+from django.db.models.functions import Coalesce
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
@@ -9,7 +11,10 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.utils.urls import replace_query_param
 
+M = TypeVar("M", bound=Model)
+
 MAX_LIMIT = 1000
+KEY = "sort_key"
 ORDER_PARAMETER = OpenApiParameter("order", enum=["oldest", "newest"], default="oldest")
 LIMIT = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": 100}
 
@@ -17,6 +22,10 @@ LIMIT = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": 100}
 class NewestFirst(CursorPagination):
     ordering: Any = ("-created_at", "-pk")
     page_size_query_param = "limit"
+
+    def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
+        first, *rest = super().get_ordering(request, queryset, view)
+        return (first.replace(first.lstrip("-"), KEY) if KEY in queryset.query.annotations else first, *rest)
 
     def get_page_size(self, request: Request) -> int:
         limit = request.query_params.get("limit", "100")
@@ -52,6 +61,15 @@ class NewestFirst(CursorPagination):
 
 class ById(NewestFirst):
     ordering = "-id"
+
+
+def gathered(rows: QuerySet[M], by: str) -> QuerySet[M]:
+    """Have the database find these rows and then sort them, by a copy of the column that has no index.
+
+    For a conversation's rows. They lie close together, and PostgreSQL would walk the whole table up to them.
+    """
+    keyed: QuerySet[M] = rows.annotate(**{KEY: Coalesce(by, by)})
+    return keyed.order_by(KEY)
 
 
 def link_to(request: Request, cursor: object) -> str:

@@ -25,6 +25,7 @@ from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin, serve_text
 from project.api.idempotency import KEY_PARAMETER, accept
+from project.api.pagination import gathered
 from project.api.parsing import Strict
 from project.api.permissions import listed_for
 from project.api.sizes import MAX_TEXT, validate_input
@@ -98,7 +99,7 @@ class RunFilter(filters.FilterSet):
 
     def of_conversation(self, runs: QuerySet[Run], name: str, value: object) -> QuerySet[Run]:
         assignments = Assignment.objects.filter(Q(speaks_in=value) | Q(steers=value))
-        return runs.filter(pk__in=assignments.values("run"))
+        return gathered(runs.filter(pk__in=assignments.values("run")), "created_at")
 
     def of_task(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
         """By id, since behind a join the index on a task's runs would not give their order."""

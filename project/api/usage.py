@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import F, QuerySet, Sum
+from django.db.models import Sum
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
@@ -49,31 +50,41 @@ class TotalSerializer(serializers.Serializer[Any]):
     unpriced_calls = serializers.IntegerField(help_text="Their cost is not known, and not in cost.")
 
 
+class TotalsPage(NewestFirst):
+    """Sums have no key to go by, so the cursor is an offset."""
+
+    def page_of(self, request: Request, totals: Any) -> dict[str, Any]:
+        start, size = _offset(request), self.get_page_size(request)
+        rows = list(totals[start : start + size + 1])
+        following = link_to(request, start + size) if rows[size:] else None
+        return {"results": TotalSerializer(rows[:size], many=True).data, "next": following}
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        page = super().get_paginated_response_schema(schema)
+        page["properties"]["complete"] = {"type": "boolean", "description": "Every ended run is counted."}
+        return page | {"required": list(page["properties"])}
+
+
 class UsageViewSet(viewsets.GenericViewSet[DailyUsage]):
     queryset = DailyUsage.objects.none()
     serializer_class = TotalSerializer
+    pagination_class = TotalsPage
 
     @extend_schema(parameters=[UsageQuerySerializer])
     def list(self, request: Request) -> Response:
-        """Add up what ended runs have used. The newest day comes first."""
-        query = {
-            name: value for name, value in request.query_params.items() if name not in ("cursor", "limit")
-        }
-        asked, start = UsageQuerySerializer.read(query), _offset(request)
-        end = start + NewestFirst().get_page_size(request)
-        rollup.roll_up()
-        rows = list(self._totals(**asked)[start : end + 1])
-        following = link_to(request, end) if rows[end - start :] else None
-        return Response({"results": TotalSerializer(rows[: end - start], many=True).data, "next": following})
+        """Add up what ended runs have used. Days come newest first."""
+        query = {name: each for name, each in request.query_params.items() if name not in ("cursor", "limit")}
+        totals = _totals(user_of(request), **UsageQuerySerializer.read(query))
+        complete = rollup.roll_up()
+        return Response(TotalsPage().page_of(request, totals) | {"complete": complete})
 
-    def _totals(self, by: Any, **filters: object) -> QuerySet[DailyUsage, Any]:
-        days = DailyUsage.objects.filter(
-            listed_for(user_of(self.request), "principal"),
-            **{FILTERS[name]: value for name, value in filters.items()},
-        )
-        columns = [COLUMNS[name] for name in by]
-        order = [F(column).desc() if column == "day" else F(column).asc() for column in columns]
-        return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)
+
+def _totals(user: User, by: list[str], **filters: object) -> Any:
+    lookups = {FILTERS[name]: value for name, value in filters.items()}
+    days = DailyUsage.objects.filter(listed_for(user, "principal"), **lookups)
+    columns = [COLUMNS[name] for name in by]
+    order = ["-day" if column == "day" else column for column in columns]
+    return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)
 
 
 def _offset(request: Request) -> int:

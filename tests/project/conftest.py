@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from drf_spectacular.renderers import OpenApiJsonRenderer
 from rest_framework.test import APIClient
 
 from project import rates
@@ -30,7 +31,7 @@ def operator(client_of, root):
 
 @pytest.fixture(scope="session")
 def schema():
-    return json.loads(json.dumps(OnceGenerator().get_schema(), default=str))
+    return json.loads(OpenApiJsonRenderer().render(OnceGenerator().get_schema(), renderer_context={}))
 
 
 @pytest.fixture(autouse=True)

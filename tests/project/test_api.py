@@ -20,6 +20,13 @@ def test_lists_page_through_everything_newest_first(plain, user):
     assert [run["id"] for page in pages(plain, "runs/?limit=2") for run in page] == runs[::-1]
 
 
+def test_a_conversations_runs_page_the_same_way(plain):
+    body = {"kind": "errand", "input": {}, "conversation": plain.post(V1 + "conversations/").json()["id"]}
+    runs = [plain.post(V1 + "runs/", body).json()["id"] for _ in range(5)]
+    found = pages(plain, f"runs/?limit=2&conversation={body['conversation']}")
+    assert [run["id"] for page in found for run in page] == runs[::-1]
+
+
 @pytest.mark.parametrize(("order", "step"), [("oldest", 1), ("newest", -1)])
 def test_events_come_in_either_order(plain, user, order, step):
     found = pages(plain, f"runs/{finish(queue(user)).pk}/events/?limit=2&order={order}")

@@ -85,7 +85,7 @@ def test_a_client_that_is_still_sending_gets_the_refusal_and_can_go_on(server):
 
 def test_json_logs_carry_the_runs_id(server):
     run = server.api.ended(server.api.start("errand", then="raise"))
-    lines = [json.loads(line) for line in server.output(server.worker).splitlines()]
+    lines = [json.loads(line) for line in server.output(server.worker, server.web).splitlines()]
     (line,) = [each for each in lines if "a bug" in each.get("exception", "")]
     assert (line["run"], line["level"], lines[0]["run"]) == (run["id"], "ERROR", None)
 

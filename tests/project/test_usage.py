@@ -66,6 +66,14 @@ def test_usage_comes_in_pages_and_refuses_what_it_does_not_know(plain, spent):
         assert list(plain.get(V1 + "usage/", {name: "x"}).json()["errors"]) == [name]
 
 
+def test_usage_says_when_the_totals_are_behind(plain, user, monkeypatch):
+    monkeypatch.setattr(rollup, "BATCH", 1)
+    for _ in range(6):
+        finish(call(queue(user)))
+    pages = [plain.get(V1 + "usage/").json() for _ in range(2)]
+    assert [(page["results"][0]["calls"], page["complete"]) for page in pages] == [(5, False), (6, True)]
+
+
 @pytest.mark.parametrize(
     ("used", "result", "row"),
     [

@@ -29,6 +29,8 @@ OWNER = OpenApiParameter("owner", description="A user that you may act as. By de
 
 
 class Operation(AutoSchema):
+    view: Any
+
     def get_summary(self) -> str:
         """The first sentence of the method's docstring."""
         if self._docstring():
@@ -38,7 +40,7 @@ class Operation(AutoSchema):
             return f"List {names.verbose_name_plural}"
         return f"{VERBS[self.view.action]} one {names.verbose_name}"
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """The rest of it, or else the view's own. A base class's is written for other readers."""
         return self._docstring().partition(". ")[2] or type(self.view).__doc__ or ""
 
@@ -83,4 +85,5 @@ class Operation(AutoSchema):
         return schema | {name: each for name, each in meta.items() if name != "nullable"}
 
     def _register(self, name: str, schema: dict[str, Any]) -> None:
-        self.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
+        component = ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name)  # type: ignore[no-untyped-call]
+        self.registry.register_on_missing(component)
