@@ -20,7 +20,9 @@ from rest_framework.response import Response
 from agents.browser.policy import POLICY
 from jobs.workspace import Workspace
 from project.api.pagination import NewestFirst, link_to
+from project.api.throttling import is_internal
 
+TEXT = "text/plain; charset=utf-8"
 BYTES = {"application/octet-stream": bytes}
 
 
@@ -84,12 +86,14 @@ class FilesMixin:
         return Response(status=204)
 
 
-def serve_text(path: Path) -> HttpResponseBase:
-    """A log as far as it has been written, which may be not at all."""
+def serve_text(request: Request, path: Path) -> HttpResponseBase:
+    """A log as far as it has been written, which may be not at all. Only a server can stream it."""
     try:
+        if is_internal(request):
+            return HttpResponse(path.read_bytes(), TEXT)
         return serve(path.open("rb"), "log.txt")
     except FileNotFoundError:
-        return HttpResponse(content_type="text/plain; charset=utf-8")
+        return HttpResponse(content_type=TEXT)
 
 
 def serve(file: BinaryIO, name: str) -> HttpResponseBase:

@@ -195,13 +195,13 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
     def log(self, request: Request, pk: str) -> HttpResponseBase:
         """Get the output of a run's processes."""
-        return serve_text(log_path(self.get_object()))
+        return serve_text(request, log_path(self.get_object()))
 
     @extend_schema(responses={(200, "text/plain"): str})
     @action(detail=True, renderer_classes=[JSONRenderer, TextRenderer])
     def traffic(self, request: Request, pk: str) -> HttpResponseBase:
         """Get what a run exchanged with its models, if that is recorded."""
-        return serve_text(traffic_path(self.get_object()))
+        return serve_text(request, traffic_path(self.get_object()))
 
     @extend_schema(responses=dict)
     @action(detail=True)

@@ -10,11 +10,17 @@ class PerMinute(BaseThrottle):
     """A run has an allowance of its own, so that a script gone wild cannot shut its owner out."""
 
     def allow_request(self, request: Request, view: object) -> bool:
-        is_internal = isinstance(request.successful_authenticator, ForcedAuthentication)
-        if not (is_internal or getattr(view, "action", "") in getattr(view, "unlimited_actions", ())):
+        if not (
+            is_internal(request) or getattr(view, "action", "") in getattr(view, "unlimited_actions", ())
+        ):
             caller = request.auth or request.user
             count(f"{type(caller).__name__} {caller.pk}" if caller.pk else rates.address_of(request))
         return True
+
+
+def is_internal(request: Request) -> bool:
+    """A tool or a command has called the view in its own process."""
+    return isinstance(request.successful_authenticator, ForcedAuthentication)
 
 
 def count(caller: str) -> None:

@@ -2,7 +2,9 @@ import signal
 
 import pytest
 from django.test import RequestFactory
+from rest_framework.test import APIClient
 
+from jobs.processes.output import log_path
 from jobs.processes.tokens import token_for
 from project import rates
 from tests.harness.by_hand import claim, latest, queue
@@ -46,6 +48,13 @@ def test_a_run_and_a_stranger_use_up_only_their_own_allowance(client, plain, use
     assert statuses(client, HTTP_AUTHORIZATION="Bearer wrong") == [401, 401, 429]
     assert client.post(f"{V1}hooks/{run.pk}/").status_code == 429
     assert plain.get(V1 + "runs/").status_code == 200
+
+
+def test_a_tool_that_calls_a_view_is_not_counted_and_gets_a_log_whole(user):
+    (path := log_path(run := queue(user))).parent.mkdir(exist_ok=True)
+    path.write_text("Output.")
+    (tool := APIClient()).force_authenticate(user, run)
+    assert [tool.get(f"{V1}runs/{run.pk}/log/").text for _ in range(3)] == ["Output."] * 3
 
 
 @pytest.fixture
