@@ -7094,7 +7094,7 @@ paths:
   /api/v1/usage/:
     get:
       operationId: usage_list
-      description: The newest day comes first.
+      description: Days come newest first.
       summary: Add up what ended runs have used
       parameters:
       - in: query
@@ -8806,6 +8806,7 @@ components:
       required:
       - results
       - next
+      - complete
       properties:
         results:
           type: array
@@ -8816,6 +8817,9 @@ components:
           - string
           - 'null'
           format: uri
+        complete:
+          type: boolean
+          description: Every ended run is counted.
     PaginatedUserList:
       type: object
       required:

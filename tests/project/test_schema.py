@@ -9,7 +9,7 @@ import schemathesis
 from django.core import signals
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections, transaction
+from django.db import close_old_connections, connection, transaction
 from django.utils import timezone
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -82,7 +82,15 @@ def sealed(monkeypatch):
 
 
 @pytest.fixture
-def application(sealed, known):
+def patient_database(db):
+    """Generating requests can leave the test's transaction idle for longer than Nightcrew allows."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+@pytest.fixture
+def application(sealed, patient_database, known):
     """As Django's own client does, it leaves the test's connection open."""
     ends = (signals.request_started, signals.request_finished)
     for each in ends:
