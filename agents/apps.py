@@ -9,6 +9,8 @@ from django.db.models.signals import post_migrate
 
 # Importing these registers their jobs, tools and receivers.
 PARTS = [
+    "agents.writing.prompt",
+    "agents.writing.sql",
     "agents.agent_job",
     "agents.subagents.delegate",
     "agents.subagents.research",
@@ -41,10 +43,17 @@ class AgentsConfig(AppConfig):
 
 
 def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
+    """And the operator. Neither is touched once it exists, so what has been changed in them stays."""
+    from agents.prompts import render
+
+    looking = ["list_tasks", "get_task", "list_runs", "get_run", "run_events", "read_run_log", "get_status"]
+    built_in = {
+        "default": {"tools": ["*", "schedule_task", "run_task"]},
+        "operator": {"tools": looking, "instructions": render("operator")},
+    }
     with contextlib.suppress(LookupError):  # this app's migrations have not been applied
-        apps.get_model("agents", "Agent").objects.get_or_create(
-            owner=None, name="default", defaults={"tools": ["*", "schedule_task", "run_task"]}
-        )
+        for name, fields in built_in.items():
+            apps.get_model("agents", "Agent").objects.get_or_create(owner=None, name=name, defaults=fields)
 
 
 def load_slow_libraries(**_: object) -> None:

@@ -118,7 +118,7 @@ def test_one_message_that_is_too_long_by_itself_is_clipped(api, model):
 @pytest.fixture
 def chat_of(user):
     def make(count):
-        chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+        chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
         call = {"role": "assistant", "calls": [{"id": "1", "tool": "t", "arguments": "{}"}]}
         kinds = [{"role": "user"}, call, {"role": "tool", "answers": {"id": "1", "tool": "t", "ok": True}}]
         rows = [Message(conversation=chat, position=n + 1, text=WORDS, **kinds[n % 3]) for n in range(count)]

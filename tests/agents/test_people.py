@@ -57,7 +57,7 @@ def test_an_abort_closes_the_question(api, model):
 
 
 def test_a_question_cannot_be_answered_after_its_day(user):
-    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
     expiry = timezone.now() - timedelta(seconds=1)
     question = Question.objects.create(conversation=chat, run=speak(chat, "Hello.").run, expires_at=expiry)
     with pytest.raises(Refused, match="no longer open"):

@@ -41,7 +41,10 @@ def race(*runners):
 
 @pytest.fixture
 def chats(user):
-    return [Conversation.objects.create(owner=user, agent=Agent.objects.get()) for _ in range(ROUNDS)]
+    return [
+        Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+        for _ in range(ROUNDS)
+    ]
 
 
 def job_of(chat):

@@ -44,7 +44,7 @@ class Lifecycle(RuleBasedStateMachine):
     def __init__(self, user):
         super().__init__()
         self.savepoint, self.user = transaction.savepoint(), user
-        self.chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+        self.chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
         self.runs, self.said, self.outcomes, self.receiver_is_broken = [], 0, {}, False
         run_finished.connect(self.receive)
 

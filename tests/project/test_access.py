@@ -44,7 +44,7 @@ def test_what_is_anothers_does_not_exist(plain, operator):
     assert [plain.get(V1 + path).json()["results"] for path in ("runs/", "tasks/", "conversations/")] == [
         []
     ] * 3
-    assert names(plain, "agents/") == ["default"]
+    assert sorted(names(plain, "agents/")) == ["default", "operator"]
     for path, body in [
         ("runs/", {"kind": "errand", "input": {}, "conversation": chat}),
         ("runs/", {"kind": "agent", "input": {"agent": "theirs", "prompt": "p"}}),

@@ -1,0 +1,49 @@
+"""The `sql` job: a query that only reads, written or mended. Nightcrew never runs it."""
+
+from functools import partial
+from typing import Literal
+
+from django.contrib.auth.models import User
+from pydantic import Field
+
+from agents.prompts import render
+from agents.writing.drafting import Cli, Order, Review, Wish, Written, require_right, write
+from agents.writing.replies import bare_code
+from jobs.registry import job
+from jobs.schemas import Schema, Text
+from jobs.worker.attempt import Attempt
+
+DIALECTS = {"postgresql": "PostgreSQL", "snowflake": "Snowflake", "bigquery": "BigQuery", "sqlite": "SQLite"}
+
+
+class SqlInput(Schema):
+    wish: Wish
+    dialect: Literal["postgresql", "snowflake", "bigquery", "sqlite"]
+    tables: Text = Field(max_length=100_000, description="The tables and their columns, as DDL or in words.")
+    draft: str | None = Field(default=None, max_length=50_000, description="A query to mend or change.")
+    error: str | None = Field(default=None, max_length=10_000, description="What the database said to it.")
+    cli: Cli = None
+
+
+def check_input(principal: User, input: SqlInput) -> None:
+    require_right(principal, input.cli)
+
+
+@job("sql", resumable=True, spends=True, timeout=3600, check=check_input)
+async def write_sql(attempt: Attempt, input: SqlInput) -> Written:
+    instructions = render("write_sql", dialect=DIALECTS[input.dialect])
+    parts = [("tables", input.tables), ("draft", input.draft), ("error", input.error)]
+    request = render("wish", wish=input.wish.strip(), parts=parts)
+    return await write(attempt, Order(instructions, request, partial(review, input), input.cli))
+
+
+def review(input: SqlInput, reply: str) -> Review:
+    from agents.writing import sql_checks  # sqlglot is slow to import
+
+    text = bare_code(reply)
+    try:
+        statement = sql_checks.parse_reading(text, input.dialect)
+    except sql_checks.Unfit as unfit:
+        return Review(text, [str(unfit)])
+    unknown = [name for name in sql_checks.tables_of(statement) if name.lower() not in input.tables.lower()]
+    return Review(text, [], [f"No table {name} was described." for name in unknown])
