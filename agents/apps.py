@@ -47,7 +47,7 @@ def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
     from agents.prompts import render
 
     looking = ["list_tasks", "get_task", "list_runs", "get_run", "run_events", "read_run_log", "get_status"]
-    built_in = {
+    built_in: dict[str, dict[str, object]] = {
         "default": {"tools": ["*", "schedule_task", "run_task"]},
         "operator": {"tools": looking, "instructions": render("operator")},
     }

@@ -1,4 +1,5 @@
 import importlib.metadata
+import io
 import os
 import sys
 
@@ -8,8 +9,35 @@ from django.core.management import execute_from_command_line
 
 from project.supervisor import follow_supervisor
 
+OVERVIEW = """\
+Nightcrew runs AI agents in the background.
+
+usage: nightcrew COMMAND [--help]
+
+Every day
+  ask "…"       Ask an agent, and stream its answer
+  runs          List, show, follow and abort runs
+  tasks         List tasks, or run one now
+  apply FILE    Make and change agents and tasks as a YAML file says
+  export        Print your agents and tasks as YAML
+  doctor        Check the installation, and say how to mend it
+
+Running it
+  dev           Everything on this machine: web, worker, beat and Flower
+  web, worker, beat, flower
+                Each of those alone
+  migrate       Make the database's tables, or bring them up to date
+  token NAME    Make the user if needed, and print a new API token
+
+Django's own commands work too. `nightcrew help --commands` lists them all."""
+
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a model may write any character, whatever the locale
+    if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
+        print(OVERVIEW)
+        return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     follow_supervisor()
     try:

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from typing import Any
 
 logger = logging.getLogger(__name__)
 
@@ -17,14 +18,14 @@ STEADY_SECONDS = LONGEST_PAUSE = 30
 
 
 class Child:
-    def __init__(self, words: Sequence[str], environment: dict[str, str]) -> None:
+    def __init__(self, words: Sequence[str], environment: dict[str, str], **options: Any) -> None:
         self.words, self.environment = words, os.environ | environment | {SUPERVISED: "1"}
-        self.pause = 0.5
+        self.options, self.pause = options, 0.5
         self.start()
 
     def start(self) -> None:
         command = [sys.executable, "-P", "-m", "project", *self.words]
-        self.process = subprocess.Popen(command, env=self.environment, stdin=subprocess.PIPE)
+        self.process = subprocess.Popen(command, env=self.environment, stdin=subprocess.PIPE, **self.options)
         self.started_at = time.monotonic()
         self.restart_at: float | None = None
 

@@ -66,7 +66,9 @@ def _order(principal: User, input: PromptInput) -> Order:
 
 def review(input: PromptInput, tools: list[str], reply: str) -> Review:
     text = bare_prose(reply)
-    faults, doubts, given = [], [], f"{input.wish}\n{input.draft or ''}"
+    given = f"{input.wish}\n{input.draft or ''}"
+    faults: list[str] = []
+    doubts: list[str] = []
     words = sum(any(map(str.isalnum, word)) for word in WORD.findall(text))
     if not FEWEST_WORDS <= words <= MOST_WORDS:
         faults.append(f"It has {words} words, and must have {FEWEST_WORDS} to {MOST_WORDS}.")

@@ -8,17 +8,11 @@ import pytest
 from django.db import connections
 
 from agents.models import Connection
-from agents.providers import chat_completions
+from agents.providers import http
 from jobs.worker.attempt import Attempt
 from jobs.worker.execution import execute
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import ScriptedModel
-
-
-def forget_clients():
-    """They are kept for the whole process, and belong to the loop that first used them."""
-    chat_completions._client.cache_clear()
-    chat_completions._http.cache_clear()
 
 
 @pytest.fixture
@@ -39,10 +33,12 @@ def work(transactional_db, monkeypatch):
         loop.run(execute(Attempt(claimed, claimed.fence, lease)))
         return latest(run)
 
-    forget_clients()
     with ThreadPoolExecutor(1) as thread, asyncio.Runner() as loop:
         monkeypatch.setattr("jobs.worker.database._threads", thread)
         yield work
         thread.submit(connections.close_all)
-        loop.run(chat_completions._http().aclose())
-    forget_clients()
+        loop.run(_hang_up())
+
+
+async def _hang_up():
+    await http._session().close()

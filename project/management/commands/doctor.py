@@ -1,0 +1,34 @@
+import shutil
+import textwrap
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from project.terminal.checks import FAILED, Finding, findings
+from project.terminal.command import TerminalCommand
+
+
+class Command(TerminalCommand):
+    help = "Check the database, broker, workers, beat, models, sandbox, browser and OCR."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def run(self, **_: Any) -> None:
+        found = []
+        for finding in findings():
+            found.append(finding)
+            if not self.as_json:
+                self._show(finding)
+        if self.as_json:
+            self.screen.json([each._asdict() for each in found])
+        if failed := dict.fromkeys(each.check for each in found if each.state == FAILED):
+            raise CommandError(f"To mend: {', '.join(failed)}.")
+
+    def _show(self, finding: Finding) -> None:
+        label = f"{finding.state:<9}{finding.check:<10}"
+        width = max(shutil.get_terminal_size().columns, 60) if self.stdout.isatty() else 10_000
+        wrapper = textwrap.TextWrapper(
+            width, label, " " * len(label), break_long_words=False, break_on_hyphens=False
+        )
+        self.screen.say(wrapper.fill(finding.text))

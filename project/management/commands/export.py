@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from project.manifest.sections import SECTIONS
+from project.manifest.writing import as_yaml
+from project.terminal.command import TerminalCommand, add_user
+
+
+class Command(TerminalCommand):
+    help = "Print your agents and tasks as YAML that `apply` reads. Secrets are left out."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--shared", action="store_true", help="also the agents that everyone may use")
+        add_user(parser)
+
+    def run(self, shared: bool, user: str | None, **_: Any) -> None:
+        api, document = self.api_as(user), {}
+        for heading, section in SECTIONS.items():
+            rows = sorted(section.rows(api), key=lambda row: (row["name"], row.get("shared")))
+            document[heading] = [section.definition(row) for row in rows if shared or not row.get("shared")]
+        self.screen.say(as_yaml(document))

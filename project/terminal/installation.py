@@ -1,0 +1,120 @@
+"""What a command needs before it can work: a database, a user and, for some, a worker."""
+
+import contextlib
+import fcntl
+import secrets
+import subprocess
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import CommandError
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+from redis import RedisError
+
+from jobs.broker.pubsub import pubsub
+from jobs.models import Worker
+from project import environment
+from project.supervisor import Child
+from project.terminal.screen import Screen, one_line
+
+ADMIN = "admin"
+SECONDS_TO_STOP = 5
+
+
+def database_name() -> str:
+    given = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return f"SQLite at {given['NAME']}"
+    return f"PostgreSQL's {given['NAME']} at {given['HOST'] or 'localhost'}:{given['PORT'] or 5432}"
+
+
+def database_trouble(error: Exception) -> str:
+    advice = (
+        "Check that the file is Nightcrew's, that you may write to its folder, and that the disk has room."
+        if connection.vendor == "sqlite"
+        else "Check that the server is running, and the address, login and name in DATABASE_URL."
+    )
+    return f"Cannot use {database_name()} ({one_line(error, 200)}). {advice}"
+
+
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def database_problem() -> str:
+    try:
+        return "" if is_migrated() else f"{database_name()} is new or out of date. Run `nightcrew migrate`."
+    except Error as error:
+        return database_trouble(error)
+
+
+def broker_problem() -> str:
+    try:
+        pubsub().ping()
+    except (RedisError, OSError) as error:
+        if settings.REDIS_URL:
+            return f"Redis does not answer ({one_line(error, 200)}). Start it, or correct REDIS_URL."
+        return f"Cannot make local sockets ({one_line(error, 200)}). Set TMPDIR to a folder of your own."
+    return ""
+
+
+def set_up(screen: Screen) -> None:
+    """As `dev` would, and only on SQLite. A shared database is for its operator to migrate."""
+    if connection.vendor != "sqlite":
+        return
+    with (settings.HOME / "set-up.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not is_migrated():
+            screen.remark(f"Setting up {database_name()}.")
+            call_command("migrate", verbosity=0)
+        if not User.objects.exists():
+            kept = settings.HOME / "admin-password"
+            User.objects.create_superuser(
+                ADMIN, password=environment.kept_secret(kept, lambda: secrets.token_urlsafe(12))
+            )
+
+
+def find_user(name: str | None) -> User:
+    """By default `admin`, or else the only superuser, or else the only user."""
+    users = User.objects.filter(is_active=True).order_by("username")
+    usual = [users.filter(username=ADMIN), users.filter(is_superuser=True), users]
+    for candidates in usual if name is None else [users.filter(username=one_line(name, 200))]:
+        if len(found := candidates[:2]) == 1:
+            return found[0]
+    if not users:
+        raise CommandError("There is no user yet. `nightcrew token NAME --superuser` makes one.")
+    problem = "Say whom to act as, with --user." if name is None else f"No active user is named {name!r}."
+    raise CommandError(f"{problem} Choose from: {', '.join(map(str, users[:20]))}.")
+
+
+class SpareWorker:
+    """A worker of the command's own, from the moment that no other is alive."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen, self.log = screen, settings.HOME / "spare-worker.log"
+        self.child: Child | None = None
+
+    def ensure(self) -> None:
+        if self.child and self.child.process.poll() is not None:
+            raise CommandError(f"The worker has ended. Its log is {self.log}.")
+        if self.child or Worker.alive().exists():
+            return
+        if problem := broker_problem():
+            raise CommandError(problem)
+        self.screen.remark("No worker is running, so one is started for this.")
+        with self.log.open("a") as log:
+            # In a session of its own, or Ctrl-C would stop it before it has recorded the abort.
+            self.child = Child(["worker"], {}, stdout=log, stderr=log, start_new_session=True)
+
+    def close(self) -> None:
+        """It is never killed, since it may have taken up other runs that were queued."""
+        if self.child is None:
+            return
+        self.child.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.child.process.wait(SECONDS_TO_STOP)
+        if self.child.process.poll() is None:
+            self.screen.remark(f"The worker (process {self.child.process.pid}) ends when its runs allow.")
