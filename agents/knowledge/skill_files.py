@@ -1,15 +1,18 @@
 """SKILL.md: YAML front matter between two lines of dashes, and then the instructions."""
 
 import re
+import unicodedata
 from typing import Any
 
 import yaml
 from django.core.exceptions import ValidationError
+from yaml.reader import ReaderError
 
 from jobs.text import decode, require_storable
 
 PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 BARE_VALUE = re.compile(r"^(description):[ \t]+(?![\"'>|])(.*\S)[ \t]*$", re.MULTILINE)
+NO_BREAK_SPACE = re.compile(r"^[ -]*(?:[\w-]+:)?\xa0", re.MULTILINE)  # as in text pasted from a page
 
 
 class Loader(yaml.BaseLoader):
@@ -30,9 +33,9 @@ def read_skill(content: bytes) -> dict[str, Any]:
             "A SKILL.md begins with ---, then name: and description: lines, then --- again."
         )
     front = _front_matter(parts[1], first_line=text[: parts.start(1)].count("\n") + 1)
-    tools = front.pop("allowed-tools", [])
+    name, tools = front.pop("name", ""), front.pop("allowed-tools", [])
     return {
-        "name": front.pop("name", ""),
+        "name": unicodedata.normalize("NFC", name) if isinstance(name, str) else name,
         "description": front.pop("description", ""),
         "tools": re.findall(r"[^\s,(]+(?:\([^)]*\))?", tools) if isinstance(tools, str) else tools,
         "text": parts[2].strip(),
@@ -53,6 +56,15 @@ def _front_matter(text: str, first_line: int) -> dict[str, Any]:
             raise ValidationError("The front matter needs name: and description: lines.")
         require_storable(front)
         return front
-    mark = getattr(errors[0], "problem_mark", None)
-    problem = getattr(errors[0], "problem", "it cannot be read")
-    raise ValidationError(f"Line {first_line + (mark.line if mark else 0)} is not YAML: {problem}.")
+    line, problem = _fault(text, errors[0])
+    raise ValidationError(f"Line {first_line + line} is not YAML: {problem}.")
+
+
+def _fault(text: str, error: Exception) -> tuple[int, str]:
+    """PyYAML's own words do not name a character that cannot be seen."""
+    if isinstance(error, ReaderError):
+        return text.count("\n", 0, error.position), f"it holds the character U+{error.character:04X}"
+    if found := NO_BREAK_SPACE.search(text):
+        return text.count("\n", 0, found.end()), "it has a no-break space in place of a plain one"
+    mark = getattr(error, "problem_mark", None)
+    return mark.line if mark else 0, getattr(error, "problem", "it cannot be read")

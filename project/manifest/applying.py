@@ -36,10 +36,24 @@ def apply(api: Api, entries: list[Entry], dry_run: bool) -> list[Change]:
     with transaction.atomic():
         # Triggers come last: they may name a task that is further down, or turn a chain round.
         for step in (Edit.save, Edit.save_triggers):
-            if found := [mistake for edit in edits for mistake in edit.mistakes_in(step)]:
-                raise Mistakes(*found)
+            _take(step, edits)
         transaction.set_rollback(dry_run)
     return [edit.change(dry_run) for edit in edits]
+
+
+def _take(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
+    """A task whose agent is at fault is passed over, since it would only say that there is no such agent."""
+    found: list[tuple[int, str]] = []
+    broken_agents: list[str] = []
+    for edit in edits:
+        input = edit.entry.fields.get("input")
+        if isinstance(input, dict) and input.get("agent") in broken_agents:
+            continue
+        if mistakes := edit.mistakes_in(step):
+            found += mistakes
+            broken_agents += [edit.entry.name] if edit.section.kind == "agent" else []
+    if found:
+        raise Mistakes(*found)
 
 
 class Edit:

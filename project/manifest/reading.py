@@ -1,12 +1,14 @@
 """From a file's bytes to its entries, each of which knows the lines that it came from."""
 
 import json
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import yaml
 from yaml.reader import ReaderError
 
+from agents.knowledge.skill_files import NO_BREAK_SPACE
 from jobs.text import decode
 from project.manifest.sections import SECTIONS, Section
 from project.manifest.syntax import Loader
@@ -17,6 +19,7 @@ LAYOUT = "A file has `agents:` and `tasks:`, each a list of entries that begin w
 HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
     "alias": 'Put a value that begins with *, such as "*/5 * * * *", in quotes.',
+    "'`'": "Take off any Markdown fence, and put a value that begins with ` in quotes.",
     "cannot start any token": "Put the value in quotes.",
     "mapping values are not allowed": "Put text that holds a colon in quotes, or check the indentation.",
     "unknown escape": "Put text that holds a backslash in single quotes.",
@@ -69,7 +72,7 @@ def read(content: bytes) -> list[Entry]:
         if heading not in SECTIONS or not isinstance(items, list | None):
             raise Mistakes((lines.get((heading,), 1), f"{heading!r} does not fit here. {LAYOUT}"))
     entries = [
-        Entry(section, fields, (heading, str(index)), lines)
+        Entry(section, _with_names_composed(fields), (heading, str(index)), lines)
         for heading, section in SECTIONS.items()
         for index, fields in enumerate(document.get(heading) or [])
     ]
@@ -77,6 +80,20 @@ def read(content: bytes) -> list[Entry]:
     if found := [mistake for entry in entries if (mistake := _mistake_in(entry, seen))]:
         raise Mistakes(*found)
     return entries
+
+
+def _with_names_composed(fields: Any) -> Any:
+    """An accent may be saved as a character of its own, which no name holds. Other text stays as it is."""
+    if isinstance(fields, dict):
+        triggers = fields["triggers"] if isinstance(fields.get("triggers"), list) else []
+        for holder, key in [
+            (fields, "name"),
+            (fields.get("input"), "agent"),
+            *((each, "task") for each in triggers),
+        ]:
+            if isinstance(holder, dict) and isinstance(holder.get(key), str):
+                holder[key] = unicodedata.normalize("NFC", holder[key])
+    return fields
 
 
 def _mistake_in(entry: Entry, seen: set[object]) -> tuple[int, str] | None:
@@ -113,13 +130,15 @@ def _parse(text: str) -> tuple[Any, Lines]:
         line = text.count("\n", 0, error.position) + 1
         raise Mistakes((line, f"The character U+{error.character:04X} has no place in YAML.")) from None
     except yaml.MarkedYAMLError as error:
-        raise Mistakes(_explained(error)) from None
+        raise Mistakes(_explained(error, text)) from None
     except RecursionError:
         raise Mistakes((1, "It is nested too deeply, or an alias holds itself.")) from None
 
 
-def _explained(error: yaml.MarkedYAMLError) -> tuple[int, str]:
+def _explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     """For a quote that is never closed, the place to look is where it opens."""
+    if found := NO_BREAK_SPACE.search(text):
+        return text.count("\n", 0, found.end()) + 1, "A no-break space stands where YAML needs a plain one."
     said = ", ".join(filter(None, [error.context, error.problem]))
     is_open = "end of stream" in said or "<stream end>" in said or "simple key" in said
     mark = (is_open and error.context_mark) or error.problem_mark

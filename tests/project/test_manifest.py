@@ -132,6 +132,8 @@ def test_sharing_needs_its_permission_and_a_shared_agent_is_changed_only_by_name
         (f"{TASK}  - name: 1.10", 6, "Must be text"),
         (f"{TASK}  - name: b", 6, "kind: "),
         (f"{TASK}  - {{name: b, kind: command, input: {{argv: [ls]}}}}", 6, "run_on_host"),
+        (f"{TASK}    cron:\xa0x\n    retries: 1", 6, "no-break space"),
+        (f"```yaml\n{TASK}```", 1, "fence"),
         (f"{TASK}task:", 6, "does not fit here"),
         ("", 1, "A file has"),
         ("tasks: &a [*a]", 1, "alias"),
@@ -154,6 +156,18 @@ def test_a_file_is_read_as_people_save_it(apply, encoding):
     text = TASK.replace("Café", "|\n        Café\n        crème").replace("\n", "\r\n")
     [change] = json.loads(apply(text.encode(encoding), "--json"))
     assert (change["state"], Task.objects.get().input) == ("new", {"prompt": "Café\ncrème\n"})
+
+
+def test_names_whose_accents_are_saved_apart_are_the_same_names(apply, user):
+    apply(EXAMPLE.replace("reporter", "re\u0301dacteur").replace("post-mortem", "apre\u0300s"))
+    assert (user.agents.get().name, Trigger.objects.get().task.name) == ("rédacteur", "après")
+
+
+def test_a_mistake_in_an_agent_is_not_blamed_on_its_tasks_too(apply):
+    with pytest.raises(CommandError) as raised:
+        apply(EXAMPLE.replace("steps: 20", "steps: 0"))
+    _, mistake = str(raised.value).splitlines()
+    assert ":7: agent reporter: limits: steps: " in mistake
 
 
 def test_plain_words_times_and_dates_are_text_and_anchors_work():
