@@ -70,10 +70,10 @@ class Edit:
     def _changes(self) -> Json:
         """What an entry leaves out goes back to its default. But a task that has paused itself stays so."""
         now = self.section.defaults | self.section.definition(self.before or self.section.defaults)
-        wanted = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
+        wanted: Json = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
         changes = {name: value for name, value in wanted.items() if _json(value) != _json(now.get(name))}
         if isinstance(changes.get("webhook"), dict):
-            changes["webhook"] = WEBHOOK.defaults | changes["webhook"]
+            changes["webhook"] = WEBHOOK.defaults | wanted["webhook"]
         return changes | {name: value for name, value in self.entry.fields.items() if name not in now}
 
     def mistakes_in(self, step: Callable[["Edit"], None]) -> list[tuple[int, str]]:
@@ -92,7 +92,7 @@ class Edit:
         return line, ": ".join(filter(None, [str(self.entry), field, message]))
 
     def save(self) -> None:
-        changes = self.changes | ({"triggers": []} if "triggers" in self.changes else {})
+        changes: Json = self.changes | ({"triggers": []} if "triggers" in self.changes else {})
         if self.before is None:
             self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
         elif changes and self.is_hidden:

@@ -1,9 +1,7 @@
 """What a command needs before it can work: a database, a user and, for some, a worker."""
 
-import contextlib
 import fcntl
 import secrets
-import subprocess
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -20,7 +18,6 @@ from project.supervisor import Child
 from project.terminal.screen import Screen, one_line
 
 ADMIN = "admin"
-SECONDS_TO_STOP = 5
 
 
 def database_name() -> str:
@@ -110,11 +107,6 @@ class SpareWorker:
             self.child = Child(["worker"], {}, stdout=log, stderr=log, start_new_session=True)
 
     def close(self) -> None:
-        """It is never killed, since it may have taken up other runs that were queued."""
-        if self.child is None:
-            return
-        self.child.process.terminate()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.child.process.wait(SECONDS_TO_STOP)
-        if self.child.process.poll() is None:
-            self.screen.remark(f"The worker (process {self.child.process.pid}) ends when its runs allow.")
+        """It is neither killed nor waited for, since it may have taken up other runs that were queued."""
+        if self.child:
+            self.child.process.terminate()
