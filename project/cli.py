@@ -28,6 +28,8 @@ Running it
                 Each of those alone
   migrate       Make the database's tables, or bring them up to date
   token NAME    Make the user if needed, and print a new API token
+  reseal        Encrypt the stored secrets under the present secret key
+  alive         Succeed if a worker, or a beat, is alive on this machine
 
 Django's own commands work too. `nightcrew help --commands` lists them all."""
 
