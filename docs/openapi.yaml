@@ -8427,8 +8427,10 @@ components:
       - $ref: '#/components/schemas/mcp_tool.NewRunRequest'
       - $ref: '#/components/schemas/notification.NewRunRequest'
       - $ref: '#/components/schemas/pdf.NewRunRequest'
+      - $ref: '#/components/schemas/prompt.NewRunRequest'
       - $ref: '#/components/schemas/research.NewRunRequest'
       - $ref: '#/components/schemas/shell.NewRunRequest'
+      - $ref: '#/components/schemas/sql.NewRunRequest'
       - $ref: '#/components/schemas/summary.NewRunRequest'
       - $ref: '#/components/schemas/visual.NewRunRequest'
       - $ref: '#/components/schemas/webhook.NewRunRequest'
@@ -8442,8 +8444,10 @@ components:
           mcp_tool: '#/components/schemas/mcp_tool.NewRunRequest'
           notification: '#/components/schemas/notification.NewRunRequest'
           pdf: '#/components/schemas/pdf.NewRunRequest'
+          prompt: '#/components/schemas/prompt.NewRunRequest'
           research: '#/components/schemas/research.NewRunRequest'
           shell: '#/components/schemas/shell.NewRunRequest'
+          sql: '#/components/schemas/sql.NewRunRequest'
           summary: '#/components/schemas/summary.NewRunRequest'
           visual: '#/components/schemas/visual.NewRunRequest'
           webhook: '#/components/schemas/webhook.NewRunRequest'
@@ -9670,8 +9674,10 @@ components:
       - $ref: '#/components/schemas/mcp_tool.Run'
       - $ref: '#/components/schemas/notification.Run'
       - $ref: '#/components/schemas/pdf.Run'
+      - $ref: '#/components/schemas/prompt.Run'
       - $ref: '#/components/schemas/research.Run'
       - $ref: '#/components/schemas/shell.Run'
+      - $ref: '#/components/schemas/sql.Run'
       - $ref: '#/components/schemas/summary.Run'
       - $ref: '#/components/schemas/visual.Run'
       - $ref: '#/components/schemas/webhook.Run'
@@ -9685,8 +9691,10 @@ components:
           mcp_tool: '#/components/schemas/mcp_tool.Run'
           notification: '#/components/schemas/notification.Run'
           pdf: '#/components/schemas/pdf.Run'
+          prompt: '#/components/schemas/prompt.Run'
           research: '#/components/schemas/research.Run'
           shell: '#/components/schemas/shell.Run'
+          sql: '#/components/schemas/sql.Run'
           summary: '#/components/schemas/summary.Run'
           visual: '#/components/schemas/visual.Run'
           webhook: '#/components/schemas/webhook.Run'
@@ -10020,8 +10028,10 @@ components:
       - $ref: '#/components/schemas/mcp_tool.Task'
       - $ref: '#/components/schemas/notification.Task'
       - $ref: '#/components/schemas/pdf.Task'
+      - $ref: '#/components/schemas/prompt.Task'
       - $ref: '#/components/schemas/research.Task'
       - $ref: '#/components/schemas/shell.Task'
+      - $ref: '#/components/schemas/sql.Task'
       - $ref: '#/components/schemas/summary.Task'
       - $ref: '#/components/schemas/visual.Task'
       - $ref: '#/components/schemas/webhook.Task'
@@ -10035,8 +10045,10 @@ components:
           mcp_tool: '#/components/schemas/mcp_tool.Task'
           notification: '#/components/schemas/notification.Task'
           pdf: '#/components/schemas/pdf.Task'
+          prompt: '#/components/schemas/prompt.Task'
           research: '#/components/schemas/research.Task'
           shell: '#/components/schemas/shell.Task'
+          sql: '#/components/schemas/sql.Task'
           summary: '#/components/schemas/summary.Task'
           visual: '#/components/schemas/visual.Task'
           webhook: '#/components/schemas/webhook.Task'
@@ -10214,8 +10226,10 @@ components:
       - $ref: '#/components/schemas/mcp_tool.TaskRequest'
       - $ref: '#/components/schemas/notification.TaskRequest'
       - $ref: '#/components/schemas/pdf.TaskRequest'
+      - $ref: '#/components/schemas/prompt.TaskRequest'
       - $ref: '#/components/schemas/research.TaskRequest'
       - $ref: '#/components/schemas/shell.TaskRequest'
+      - $ref: '#/components/schemas/sql.TaskRequest'
       - $ref: '#/components/schemas/summary.TaskRequest'
       - $ref: '#/components/schemas/visual.TaskRequest'
       - $ref: '#/components/schemas/webhook.TaskRequest'
@@ -10229,8 +10243,10 @@ components:
           mcp_tool: '#/components/schemas/mcp_tool.TaskRequest'
           notification: '#/components/schemas/notification.TaskRequest'
           pdf: '#/components/schemas/pdf.TaskRequest'
+          prompt: '#/components/schemas/prompt.TaskRequest'
           research: '#/components/schemas/research.TaskRequest'
           shell: '#/components/schemas/shell.TaskRequest'
+          sql: '#/components/schemas/sql.TaskRequest'
           summary: '#/components/schemas/summary.TaskRequest'
           visual: '#/components/schemas/visual.TaskRequest'
           webhook: '#/components/schemas/webhook.TaskRequest'
@@ -11510,6 +11526,100 @@ components:
             - pdf
           input:
             $ref: '#/components/schemas/pdf.Input'
+    prompt.Input:
+      additionalProperties: false
+      properties:
+        wish:
+          description: What you want, in your own words.
+          maxLength: 10000
+          title: Wish
+          type: string
+        draft:
+          anyOf:
+          - maxLength: 20000
+            type: string
+          - type: 'null'
+          default: null
+          description: Its specifics are kept.
+          title: Draft
+        agent:
+          default: default
+          description: The agent that will be given the prompt.
+          title: Agent
+          type: string
+        cli:
+          anyOf:
+          - enum:
+            - claude
+            - codex
+            - gemini
+            type: string
+          - type: 'null'
+          default: null
+          description: An agent CLI on the host, in place of the helper model.
+          title: Cli
+      required:
+      - wish
+      title: PromptInput
+      type: object
+    prompt.NewRunRequest:
+      allOf:
+      - $ref: '#/components/schemas/NewRunRequestFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - prompt
+          input:
+            $ref: '#/components/schemas/prompt.Input'
+    prompt.Result:
+      additionalProperties: false
+      properties:
+        text:
+          title: Text
+          type: string
+      required:
+      - text
+      title: Written
+      type: object
+    prompt.Run:
+      allOf:
+      - $ref: '#/components/schemas/RunFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - prompt
+          input:
+            $ref: '#/components/schemas/prompt.Input'
+          result:
+            anyOf:
+            - $ref: '#/components/schemas/prompt.Result'
+            - type: 'null'
+    prompt.Task:
+      allOf:
+      - $ref: '#/components/schemas/TaskFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - prompt
+          input:
+            $ref: '#/components/schemas/prompt.Input'
+    prompt.TaskRequest:
+      allOf:
+      - $ref: '#/components/schemas/TaskRequestFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - prompt
+          input:
+            $ref: '#/components/schemas/prompt.Input'
     research.Input:
       additionalProperties: false
       properties:
@@ -11716,6 +11826,118 @@ components:
             - shell
           input:
             $ref: '#/components/schemas/shell.Input'
+    sql.Input:
+      additionalProperties: false
+      properties:
+        wish:
+          description: What you want, in your own words.
+          maxLength: 10000
+          title: Wish
+          type: string
+        dialect:
+          enum:
+          - postgresql
+          - snowflake
+          - bigquery
+          - sqlite
+          title: Dialect
+          type: string
+        tables:
+          description: The tables and their columns, as DDL or in words.
+          maxLength: 100000
+          title: Tables
+          type: string
+        draft:
+          anyOf:
+          - maxLength: 50000
+            type: string
+          - type: 'null'
+          default: null
+          description: A query to mend or change.
+          title: Draft
+        error:
+          anyOf:
+          - maxLength: 10000
+            type: string
+          - type: 'null'
+          default: null
+          description: What the database said to it.
+          title: Error
+        cli:
+          anyOf:
+          - enum:
+            - claude
+            - codex
+            - gemini
+            type: string
+          - type: 'null'
+          default: null
+          description: An agent CLI on the host, in place of the helper model.
+          title: Cli
+      required:
+      - wish
+      - dialect
+      - tables
+      title: SqlInput
+      type: object
+    sql.NewRunRequest:
+      allOf:
+      - $ref: '#/components/schemas/NewRunRequestFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - sql
+          input:
+            $ref: '#/components/schemas/sql.Input'
+    sql.Result:
+      additionalProperties: false
+      properties:
+        text:
+          title: Text
+          type: string
+      required:
+      - text
+      title: Written
+      type: object
+    sql.Run:
+      allOf:
+      - $ref: '#/components/schemas/RunFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - sql
+          input:
+            $ref: '#/components/schemas/sql.Input'
+          result:
+            anyOf:
+            - $ref: '#/components/schemas/sql.Result'
+            - type: 'null'
+    sql.Task:
+      allOf:
+      - $ref: '#/components/schemas/TaskFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - sql
+          input:
+            $ref: '#/components/schemas/sql.Input'
+    sql.TaskRequest:
+      allOf:
+      - $ref: '#/components/schemas/TaskRequestFields'
+      - type: object
+        properties:
+          kind:
+            type: string
+            enum:
+            - sql
+          input:
+            $ref: '#/components/schemas/sql.Input'
     summary.Input:
       additionalProperties: false
       properties:

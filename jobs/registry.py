@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied, Valid
 from pydantic import BaseModel
 
 from jobs.schemas import parse
+from jobs.sizes import validate_input
 from jobs.worker.blocking import awaitable
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Job:
         return parse(self.input_type, input, "input")
 
     def validate(self, principal: User, input: object) -> None:
+        validate_input(input)
         parsed = self.parse(principal, input)
         if self.check:
             self.check(principal, parsed)

@@ -513,7 +513,7 @@ class Migration(migrations.Migration):
                 ("answered_by", models.CharField(default="", max_length=150)),
                 ("answered_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField()),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
                 (
                     "conversation",
                     models.ForeignKey(
@@ -762,6 +762,18 @@ class Migration(migrations.Migration):
             model_name="agent",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("owner", None)), fields=("name",), name="one_shared_agent_a_name"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("is_chat", True)), fields=["created_at"], name="chat_newest"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("is_chat", True)), fields=["owner", "created_at"], name="chat_of_owner"
             ),
         ),
         migrations.AddConstraint(

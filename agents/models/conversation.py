@@ -73,6 +73,10 @@ class Conversation(models.Model):
         constraints = [
             models.UniqueConstraint(name="one_conversation_a_thread", fields=["task", "lane", "owner"])
         ]
+        indexes = [
+            models.Index(name="chat_newest", fields=["created_at"], condition=Q(is_chat=True)),
+            models.Index(name="chat_of_owner", fields=["owner", "created_at"], condition=Q(is_chat=True)),
+        ]
 
     def __str__(self) -> str:
         return f"conversation {str(self.pk)[:8]}"

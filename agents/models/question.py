@@ -43,7 +43,7 @@ class Question(models.Model):
     answered_by = models.CharField(max_length=150, default="")
     answered_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField()
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
     objects = QuestionQuerySet.as_manager()
 

@@ -38,7 +38,7 @@ async def recognize(document: Document, numbers: Sequence[int]) -> str:
         due = sorted(set(numbers) & set(await asyncio.to_thread(document.unrecognized)))
         left = PAGES_A_RUN - await asyncio.to_thread(lambda: len(list(document.scratch.root.glob("*.ocr"))))
         try:
-            command = await _command()
+            command = await ocr_command()
         except NoOcr as reason:
             return str(reason)
         async with asyncio.TaskGroup() as group:
@@ -47,7 +47,7 @@ async def recognize(document: Document, numbers: Sequence[int]) -> str:
     return f"A run reads at most {PAGES_A_RUN} pages by OCR." if len(due) > left else ""
 
 
-async def _command() -> list[str]:
+async def ocr_command() -> list[str]:
     if not (program := shutil.which("tesseract")):
         raise NoOcr("There is no OCR here: the operator must install tesseract.")
     try:

@@ -87,7 +87,7 @@ class _Events:
 async def _answer(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    async with _session().request(
+    async with session().request(
         method, url, data=body, headers=headers, proxy=_proxy_for(url), allow_redirects=False
     ) as answer:
         if answer.status >= 300:
@@ -104,7 +104,7 @@ def _json_or_text(body: bytes) -> object:
         return body.decode(errors="replace").strip()
 
 
-def _session() -> aiohttp.ClientSession:
+def session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
         _sessions[loop] = aiohttp.ClientSession(

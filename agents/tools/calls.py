@@ -34,10 +34,12 @@ class OpenCall:
         return Event.objects.filter(run=self.reply.run_id, type__in=types, data__key=self.key)
 
     def stage(self) -> str:
-        """new, held (for approval) or started."""
+        """new, held (for approval), refused or started."""
         events = list(self._events("tool_call", "tool_approved").order_by("pk"))
         self.event = events[0].pk if events else None
-        return "new" if not events else "held" if events[-1].data.get("held") else "started"
+        if not events:
+            return "new"
+        return next((stage for stage in ("held", "refused") if events[-1].data.get(stage)), "started")
 
     def announce(self, run: Run, effect: str | None, **more: Any) -> None:
         """Once for each call. This is its entry in the audit trail."""

@@ -17,6 +17,7 @@ from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
 from jobs.schemas import parse
+from jobs.sizes import MAX_TEXT
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
@@ -26,7 +27,6 @@ from project.api.named import METHODS
 from project.api.pagination import ORDER_PARAMETER, oldest_first
 from project.api.parsing import Strict, blaming
 from project.api.permissions import listed_for
-from project.api.sizes import MAX_TEXT
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):

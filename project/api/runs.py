@@ -19,6 +19,7 @@ from agents.workspace import workspace_of
 from jobs import lifecycle
 from jobs.models import Run, Task
 from jobs.processes.output import log_path
+from jobs.sizes import MAX_TEXT
 from jobs.tasks import memory
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
@@ -28,7 +29,6 @@ from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.pagination import gathered
 from project.api.parsing import Strict
 from project.api.permissions import listed_for
-from project.api.sizes import MAX_TEXT, validate_input
 from project.api.waiting import wait_for_end
 
 
@@ -75,7 +75,7 @@ def _assignment(run: Run) -> Assignment:
 
 class NewRunSerializer(Strict):
     kind = serializers.CharField()
-    input = serializers.JSONField(validators=[validate_input])
+    input = serializers.JSONField()
     conversation = serializers.UUIDField(default=None, allow_null=True)
 
 

@@ -19,6 +19,7 @@ from jobs.outages import is_outage
 from project.api.waiting import POLL_SECONDS, closing
 
 KEEP_ALIVE_SECONDS = 15
+LOOK_SECONDS = 10  # with no nudge. One is lost only while the broker is away
 DELTAS_KEPT = 10_000
 
 # Given the last id that was sent: the next events, and whether there will never be more.
@@ -59,7 +60,7 @@ class EventStream:
 
     async def _frames(self) -> str:
         """Deltas go after the events that came before them, and before the stored reply that ends them."""
-        events = await self._new_events() if time.monotonic() - self.read_at >= POLL_SECONDS else []
+        events = await self._new_events() if time.monotonic() - self.read_at >= LOOK_SECONDS else []
         frames = []
         for event in events:
             self.steps.setdefault(event["run"], -1)

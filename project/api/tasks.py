@@ -20,7 +20,6 @@ from project.api.named import NamedViewSet
 from project.api.parsing import Moment, Strict, Thing, blaming
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
-from project.api.sizes import validate_input
 
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
@@ -66,7 +65,6 @@ class TaskSerializer(Thing[Task]):
             ),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
-        extra_kwargs = {"input": {"validators": [validate_input]}}
 
     def validate_cron(self, cron: str | None) -> str:
         return cron or ""
@@ -102,9 +100,7 @@ class TaskSerializer(Thing[Task]):
 
 
 class RunNowSerializer(Strict):
-    input = serializers.DictField(
-        default=dict, validators=[validate_input], help_text="Merged over the task's."
-    )
+    input = serializers.DictField(default=dict, help_text="Merged over the task's.")
 
 
 class TaskViewSet(FilesMixin, NamedViewSet[Task]):

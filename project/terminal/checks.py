@@ -9,8 +9,7 @@ from django.conf import settings
 from agents.browser.chromium import browser_problem
 from agents.choosing import Choice, choose_model
 from agents.models import RoleModel
-from agents.pdf.ocr import NoOcr
-from agents.pdf.ocr import _command as ocr_command
+from agents.pdf.ocr import NoOcr, ocr_command
 from agents.providers import http
 from agents.providers.errors import ProviderError
 from agents.providers.protocols import PROVIDERS
@@ -82,7 +81,7 @@ def models() -> Verdicts:
 
 
 async def _try_all(endpoints: Iterable[Endpoint]) -> list[tuple[str, str]]:
-    async with http._session():  # which would otherwise outlive this loop
+    async with http.session():  # which would otherwise outlive this loop
         return await asyncio.gather(*map(_try, endpoints))
 
 

@@ -68,10 +68,11 @@ def set_up(screen: Screen) -> None:
             screen.remark(f"Setting up {database_name()}.")
             call_command("migrate", verbosity=0)
         if not User.objects.exists():
-            kept = settings.HOME / "admin-password"
-            User.objects.create_superuser(
-                ADMIN, password=environment.kept_secret(kept, lambda: secrets.token_urlsafe(12))
-            )
+            User.objects.create_superuser(ADMIN, password=admin_password())
+
+
+def admin_password() -> str:
+    return environment.kept_secret(settings.HOME / "admin-password", lambda: secrets.token_urlsafe(12))
 
 
 def find_user(name: str | None) -> User:

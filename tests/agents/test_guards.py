@@ -26,7 +26,10 @@ def test_reads_run_side_by_side_and_anything_else_waits_its_turn(api, model, sit
     until(lambda: site.visits_to(held) and site.visits_to(free))
     assert site.visits_to(button) == 0
     gate.set()
-    assert [text.split()[-1] for text in api.texts(api.ended(run)["conversation"], "tool")] == [
+    assert [
+        text.removesuffix("</untrusted>").split()[-1]
+        for text in api.texts(api.ended(run)["conversation"], "tool")
+    ] == [
         "held",
         "free",
         "Pressed.",

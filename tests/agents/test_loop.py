@@ -25,7 +25,8 @@ def test_a_chat_costs_one_call_a_reply_and_keeps_its_prefix(api, model):
 
 def test_every_bad_call_goes_back_to_the_model_as_an_error(api, model, clumsy):
     calls = {
-        "no tool named 'web_fetch'": ("web_fetch", {"url": "x"}),
+        "no tool named 'fetch'": ("fetch", {"url": "x"}),
+        "does not have the tool web_fetch": ("web_fetch", {"url": "x"}),
         "not valid JSON": ("web_search", '{"query": "cut o'),
         "Must be a JSON object": ("web_search", "[1]"),
         "query: Input should be a valid string": ("web_search", {"query": 7}),

@@ -1,10 +1,9 @@
 import subprocess
 import sys
 import uuid
+from itertools import product
 
 import psutil
-from hypothesis import given
-from hypothesis import strategies as st
 
 from agents.tools.mcp import name_for
 from agents.tools.registry import NAME
@@ -23,13 +22,9 @@ def play(api, model, server, *calls):
     return api.results(api.ask(model.script(step), agent=api.agent(tools=[f"{server}/*"]))), step.requests[0]
 
 
-NAMES = st.tuples(
-    st.from_regex(r"\A[a_][a_.]{0,3}\Z"), st.text("a_. é", min_size=1, max_size=4) | st.just("a" * 70)
-)
-
-
-@given(st.sets(NAMES, min_size=20, max_size=60))
-def test_names_are_valid_and_unique(pairs):
+def test_names_are_valid_and_unique():
+    words = ["".join(letters) for count in (1, 2, 3, 4) for letters in product("a_.", repeat=count)]
+    pairs = list(product(words, [*words, "é", "a" * 70, "a" * 71]))
     names = {name_for(*pair) for pair in pairs}
     assert (len(names), all(map(NAME.fullmatch, names))) == (len(pairs), True)
 

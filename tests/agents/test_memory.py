@@ -166,7 +166,7 @@ def test_failed_summaries_back_off_up_to_an_hour(chat_of, user):
         summaries.start_if_due(window)
         assert not Run.objects.live().filter(kind="summary").exists()
         pauses.append(round((chat.summary_retry_at - timezone.now()) / timedelta(seconds=30)))
-        chat.summary_retry_at = None
+        Conversation.objects.update(summary_retry_at=None)
     assert pauses == [1, 2, 4, 8, 16, 32, 64, 120, 120]
 
 

@@ -35,7 +35,7 @@ def play(user, server, monkeypatch):
 
     async def work(runs):
         await asyncio.gather(*(execute(Attempt(run, run.fence, Lease())) for run in runs))
-        await http._session().close()
+        await http.session().close()
 
     def play(*steps, history=0, chats=1):
         runs = []

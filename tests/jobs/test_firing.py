@@ -8,7 +8,7 @@ from django_celery_beat.schedulers import ModelEntry
 from jobs.models import Task
 from jobs.outcomes import Refused
 from jobs.schedules.firing import fire, fire_due
-from jobs.schedules.periodic import START_TASK, fire_rows
+from jobs.schedules.periodic import START_TASK, fire_rows, starting_rows
 from jobs.starting import run_now
 from tests.harness.by_hand import claim, finish, status
 
@@ -163,7 +163,7 @@ def test_a_periodic_row_starts_its_task_once_whichever_beats_see_it(user, monkey
     for name in ("nope", "t"):
         due = {"interval": hourly, "last_run_at": timezone.now() - timedelta(hours=2)}
         PeriodicTask.objects.create(name=name, task=START_TASK, args=f'["{name}"]', **due)
-    is_due, rivals = ModelEntry.is_due, [fire_rows]
+    is_due, rivals = ModelEntry.is_due, [lambda: fire_rows(starting_rows())]
 
     def let_a_rival_in_first(entry):
         if rivals:
@@ -171,8 +171,9 @@ def test_a_periodic_row_starts_its_task_once_whichever_beats_see_it(user, monkey
         return is_due(entry)
 
     monkeypatch.setattr(ModelEntry, "is_due", let_a_rival_in_first)
-    fire_rows()
-    fire_rows()
+    known = starting_rows()
+    fire_rows(known)
+    fire_rows(known)
     assert task.runs.count() == 1
 
 

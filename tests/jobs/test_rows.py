@@ -19,6 +19,7 @@ def new_run(user, **fields):
 
 def test_a_row_reads_the_same_whichever_way_it_was_written_and_read(user):
     fields = {"cost": Decimal("0.000000123"), "wake_at": timezone.now(), "attended": True, "result": "text"}
+    fields["cause"] = rows.insert(new_run(user))
     ours, theirs = rows.insert(new_run(user, **fields)), new_run(user, **fields)
     theirs.save()
     for run in (ours, theirs):

@@ -7,7 +7,7 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from jobs import workspace
-from project.api.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT
+from jobs.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT
 from project.asgi import application
 from project.models import Token
 

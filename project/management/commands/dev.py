@@ -1,6 +1,5 @@
 import contextlib
 import fcntl
-import secrets
 import shutil
 import socket
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from project.management.arguments import port
 from project.management.commands.flower import flower_login
 from project.models import Token
 from project.supervisor import Supervisor
+from project.terminal.installation import ADMIN, admin_password
 
 HOST = "127.0.0.1"
 GRACE_SECONDS = 5
@@ -99,10 +99,10 @@ def _listens(port: int) -> bool:
 
 
 def _facts() -> dict[str, str]:
-    password = environment.kept_secret(settings.HOME / "admin-password", lambda: secrets.token_urlsafe(12))
-    admin = User.objects.filter(username="admin", is_superuser=True).first()
-    if not User.objects.filter(username="admin").exists():
-        admin = User.objects.create_superuser("admin", password=password)
+    password = admin_password()
+    admin = User.objects.filter(username=ADMIN, is_superuser=True).first()
+    if not User.objects.filter(username=ADMIN).exists():
+        admin = User.objects.create_superuser(ADMIN, password=password)
     token = admin and environment.kept_secret(settings.HOME / "admin-token", Token(user=admin).issue)
     return {
         "admin": f"admin / {password}" if admin and admin.check_password(password) else "(your own login)",

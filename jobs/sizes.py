@@ -1,4 +1,4 @@
-"""How much people may write. The limits on whole bodies are in `bodies`."""
+"""How much people may write."""
 
 import json
 
@@ -11,6 +11,8 @@ MAX_OUTPUT_SCHEMA = 100_000  # characters, as JSON
 def validate_input(input: object) -> None:
     for name, value in input.items() if isinstance(input, dict) else ():
         if isinstance(value, str) and len(value) > MAX_TEXT:
-            raise ValidationError(f"{name}: May have {MAX_TEXT:,} characters at most.")
+            raise ValidationError({"input": f"{name}: May have {MAX_TEXT:,} characters at most."})
         if name == "output_schema" and len(json.dumps(value, ensure_ascii=False)) > MAX_OUTPUT_SCHEMA:
-            raise ValidationError(f"{name}: May have {MAX_OUTPUT_SCHEMA:,} characters at most, as JSON.")
+            raise ValidationError(
+                {"input": f"{name}: May have {MAX_OUTPUT_SCHEMA:,} characters at most, as JSON."}
+            )
