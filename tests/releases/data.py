@@ -31,7 +31,10 @@ def load(path):
     apps = MigrationExecutor(connection).migrate([tuple(each) for each in release["migrations"]]).apps
     with transaction.atomic(), connection.cursor() as cursor:
         for label, rows in release["rows"].items():
-            apps.get_model(label)._base_manager.bulk_create(apps.get_model(label)(**row) for row in rows)
+            model = apps.get_model(label)
+            for field in model._meta.fields:
+                field.auto_now_add = False
+            model._base_manager.bulk_create(model(**row) for row in rows)
         for statement in connection.ops.sequence_reset_sql(no_style(), map(apps.get_model, release["rows"])):
             cursor.execute(statement)
 
