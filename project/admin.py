@@ -1,15 +1,16 @@
 """Django looks for an app's admin here. The pages are in `console`."""
 
-from project.console import access, agents, audit, conversations, facilities, knowledge, periodic, runs, tasks
-
-__all__ = [
-    "access",
-    "agents",
-    "audit",
-    "conversations",
-    "facilities",
-    "knowledge",
-    "periodic",
-    "runs",
-    "tasks",
-]
+from project.console import (  # noqa: F401
+    access,
+    agents,
+    audit,
+    connections,
+    conversations,
+    facilities,
+    knowledge,
+    periodic,
+    questions,
+    records,
+    runs,
+    tasks,
+)

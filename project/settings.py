@@ -245,7 +245,18 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
 }
-UNFOLD = {"SITE_TITLE": "Nightcrew", "SITE_HEADER": "Nightcrew", "SITE_URL": None}
+UNFOLD = {
+    "SITE_TITLE": "Nightcrew",
+    "SITE_HEADER": "Nightcrew",
+    "SITE_SYMBOL": "bedtime",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}console/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}console/console.css"],
+    "SCRIPTS": [f"{STATIC_URL}console/{name}.js" for name in ("live", "forms")],
+    "SIDEBAR": {"navigation": "project.console.sidebar.navigation"},
+    "DASHBOARD_CALLBACK": "project.console.home.dashboard",
+}
+FLOWER_URL = env.url("NIGHTCREW_FLOWER_URL", "http", "https") or "http://127.0.0.1:5555/"
 
 LOG_FORMAT = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")
 logging.captureWarnings(LOG_FORMAT == "json")

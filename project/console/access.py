@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
-from jobs.models import ServiceAccount
+from jobs.models import Run, ServiceAccount
 from project.api.authentication import user_of
 from project.console.base import OwnedPage, Page, Record
 from project.models import IdempotencyKey, Token
@@ -20,6 +20,12 @@ class UserPage(UserAdmin, Page):  # type: ignore[type-arg]
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list each of the runs that keep a user from being deleted."""
+        kept = [user for user in objs if Run.objects.filter(principal=user).exists()]
+        reasons = [f"The runs of {user}. Deactivate the user instead." for user in kept]
+        return ([], {}, set(), reasons) if kept else super().get_deleted_objects(objs, request)
+
 
 @admin.register(Group)
 class GroupPage(GroupAdmin, Page):
@@ -29,7 +35,9 @@ class GroupPage(GroupAdmin, Page):
 @admin.register(Token)
 class TokenPage(OwnedPage):
     owner_path = "user"
-    list_display = ["__str__", "user", "created_at"]
+    list_display = ["__str__", "name", "user", "created_at", "expires_at"]
+    list_select_related = ["user"]
+    empty_text = "A token lets a program use the REST API as you."
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -56,6 +64,7 @@ class TokenPage(OwnedPage):
 class IdempotencyKeyPage(Record, OwnedPage):
     owner_path = "user"
     list_display = ["key", "user", "created_at"]
+    list_select_related = ["user"]
 
 
 @admin.register(ServiceAccount)

@@ -1,24 +1,46 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db.models import Q
 from django.http import HttpRequest
+from django.utils.text import Truncator
 from unfold.decorators import display
 
-from agents.models import Agent, Connection, RoleModel, SearchProvider
-from agents.models.connection import validate_key
+from agents.limits import Limits
+from agents.models import Agent, Connection
 from agents.models.shareable import Shareable
+from agents.tools.registry import TOOLS
+from jobs.models import McpServer
 from project.api.authentication import user_of
-from project.console.base import OwnedPage, Page, SecretForm, secret_field
+from project.console.base import OwnedPage, tab
+from project.console.controls import Layout, NamesWidget, TypedField
+from project.console.slots import slots_of
 
 MODEL_FIELDS = ["connection", "model_name", "effort", "temperature", "max_output_tokens"]
+EFFECTS = {
+    "read": "Tools that only read",
+    "local": "Tools that act within its own work",
+    "mutate": "Tools that change things, with approval",
+    "destructive": "Destructive tools, always with approval",
+}
+
+
+def agent_names(user: User) -> list[str]:
+    return sorted(set(Agent.objects.usable_by(user).values_list("name", flat=True)))
+
+
+def server_names(user: User) -> list[str]:
+    usable = McpServer.objects.filter(Q() if user.is_superuser else Q(everyone=True) | Q(users=user))
+    return sorted(set(usable.values_list("name", flat=True)))
 
 
 class ShareablePage(OwnedPage):
     search_fields = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return self.model.objects.visible_to(user_of(request)).order_by("name")
+        return self.model.objects.visible_to(user_of(request)).select_related("owner").order_by("name")
 
     def has_change_permission(self, request: HttpRequest, obj: Shareable | None = None) -> bool:
         return obj is None or obj.editable_by(user_of(request))
@@ -31,49 +53,64 @@ class ShareablePage(OwnedPage):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
+class AgentForm(forms.ModelForm):  # type: ignore[type-arg]
+    editor: User
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "tools" not in self.fields:  # it is only being read
+            return
+        groups = {
+            "": {"*": "The usual ones: every built-in tool of the first two groups."},
+            **{title: _tools(effect) for effect, title in EFFECTS.items()},
+            "MCP servers": {f"{name}/*": "All of its tools." for name in server_names(self.editor)},
+        }
+        self.initial["tools"] = self.instance.references
+        self.fields["tools"] = _names(groups)
+        self.fields["auto_approve"] = _names({"": _tools("mutate")}, label="Without asking")
+        self.fields["limits"] = TypedField(
+            {"": Layout(slots_of(Limits), self.instance.limits)},
+            help_text="For each run. Empty means the default, and none lifts it.",
+        )
+
+    def clean_tools(self) -> list[str] | None:
+        tools: list[str] = self.cleaned_data["tools"]
+        return self.instance.tools if set(tools) == set(self.instance.references) else tools
+
+
+def _tools(effect: str) -> dict[str, str]:
+    listed = [tool for _, tool in sorted(TOOLS.items()) if tool.listed and tool.effect == effect]
+    return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in listed}
+
+
+def _names(groups: dict[str, dict[str, str]], **options: Any) -> forms.Field:
+    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL")
+    return forms.Field(required=False, widget=widget, **options)
+
+
 @admin.register(Agent)
 class AgentPage(ShareablePage):
-    list_display = ["name", "owner", "model"]
-    list_select_related = ["owner", "connection"]
+    form = AgentForm
+    list_display = ["name", "whose", "uses", "brief"]
+    change_form_outer_before_template = "console/agent_top.html"
     fieldsets = [
         (None, {"fields": ["name", "owner", "instructions"]}),
-        ("Tools", {"fields": ["tools", "auto_approve", "sandbox_network"]}),
-        ("Model", {"fields": [*MODEL_FIELDS, "fallback_connection", "fallback_model_name"]}),
-        ("Limits", {"fields": ["limits", "context_tokens", "toon"]}),
+        tab("Tools", "tools", "auto_approve", "sandbox_network"),
+        tab("Model", *MODEL_FIELDS, "fallback_connection", "fallback_model_name"),
+        tab("Limits", "limits", "context_tokens", "toon"),
     ]
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).select_related("connection")
 
-class KeyForm(SecretForm):
-    key = secret_field(
-        "API key",
-        validators=[validate_key],
-        help_text="Never shown again. Left empty, the stored key stays, unless you change the address.",
-    )
+    @display(description="Owner")
+    def whose(self, agent: Agent) -> object:
+        return agent.owner or "shared"
 
+    @display(description="Model")
+    def uses(self, agent: Agent) -> str:
+        return agent.model or "the default"
 
-@admin.register(Connection)
-class ConnectionPage(Page):
-    form = KeyForm
-    list_display = ["name", "url", "keyed", "default_model"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
-        return Connection.objects.with_environment().order_by("name")
-
-    @display(description="Has a key", boolean=True)
-    def keyed(self, connection: Connection) -> bool:
-        return connection.has_key
-
-
-@admin.register(RoleModel)
-class RolePage(Page):
-    list_display = ["role", "model"]
-    fields = ["role", *MODEL_FIELDS]
-
-
-@admin.register(SearchProvider)
-class SearchPage(Page):
-    form = KeyForm
-    list_display = ["__str__", "url"]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return super().has_add_permission(request) and not SearchProvider.objects.exists()
+    @display(description="Instructions")
+    def brief(self, agent: Agent) -> str:
+        return Truncator(agent.instructions).chars(90)

@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.text import Truncator
 from unfold.decorators import display
 
 from agents.models import AuditedCall
@@ -36,13 +37,12 @@ class ToolFilter(DataFilter):
 @admin.register(AuditedCall)
 class AuditPage(Record, OwnedPage):
     owner_path = "run__principal"
-    list_display = ["at", "principal", "tool", "effect", "state", "arguments", "error"]
-    fields = [*list_display, "approved_by", "run"]
+    list_display = ["at", "principal", "tool", "effect", "state", "in_brief"]
+    fields = ["at", "principal", "tool", "effect", "state", "arguments", "error", "approved_by", "run"]
     list_filter = [EffectFilter, ToolFilter]
     search_fields = ["=run__principal__username", "data__tool"]
     search_help_text = "A principal or a tool"
     ordering = ["-pk"]
-    show_full_result_count = False
 
     def principal(self, call: AuditedCall) -> str:
         return str(call.run.principal)
@@ -59,6 +59,10 @@ class AuditPage(Record, OwnedPage):
 
     def arguments(self, call: AuditedCall) -> str:
         return json.dumps(call.data.get("arguments", {}), ensure_ascii=False)
+
+    @display(description="Arguments")
+    def in_brief(self, call: AuditedCall) -> str:
+        return Truncator(self.arguments(call)).chars(80)
 
     def error(self, call: AuditedCall) -> object:
         return (call.result or {}).get("error")

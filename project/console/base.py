@@ -1,25 +1,79 @@
 """What the admin's pages share: staff see and do only what the API would let them."""
 
-import json
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Model, QuerySet
+from django.core.paginator import Paginator
+from django.db.models import JSONField, Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.utils.html import format_html
+from django.shortcuts import render
+from django.urls import URLPattern
+from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
-from unfold.widgets import UnfoldAdminPasswordWidget
+from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget
 
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.authentication import user_of
+from project.console.routes import address_of, routes_of
+
+MOST_COUNTED = 10_000
+
+
+def count_up_to(things: QuerySet[Any], most: int) -> int:
+    return things.order_by().values("pk")[:most].count()
+
+
+class CappedPaginator(Paginator):  # type: ignore[type-arg]
+    """Counting a million rows takes longer than showing fifty."""
+
+    template_name = "console/pagination.html"
+
+    @cached_property
+    def count(self) -> int:
+        return count_up_to(cast("QuerySet[Any]", self.object_list), MOST_COUNTED)
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count == MOST_COUNTED
 
 
 class Page(ModelAdmin):
     """Shows a refusal as a message. The view's transaction has by then been rolled back."""
+
+    paginator = CappedPaginator
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    formfield_overrides = {JSONField: {"widget": UnfoldAdminTextareaWidget(attrs={"rows": 2})}}
+    empty_text = ""
+    stays_after_saving = False
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*routes_of(self), *super().get_urls()]
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form = super().get_form(request, *args, **kwargs)  # a new class for each request
+        form.editor = user_of(request)
+        return form
+
+    def response_post_save_add(self, request: HttpRequest, obj: Model) -> HttpResponse:
+        usual: HttpResponse = super().response_post_save_add(request, obj)
+        return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
+
+    def response_post_save_change(self, request: HttpRequest, obj: Model) -> HttpResponse:
+        usual: HttpResponse = super().response_post_save_change(request, obj)
+        return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
+
+    def show(self, request: HttpRequest, body: str, **context: object) -> HttpResponse:
+        """A page of the console's own, in the admin's frame."""
+        frame = {**self.admin_site.each_context(request), "opts": self.opts, "body": f"console/{body}.html"}
+        title = context.get("original") or self.opts.verbose_name
+        return render(request, "console/page.html", {**frame, "title": capfirst(str(title)), **context})
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._refusable(super().changeform_view, request, *args, **kwargs)
@@ -86,6 +140,8 @@ class OwnedPage(Page):
 class Record:
     """For what Nightcrew writes, and people only read."""
 
+    sortable_by: list[str] = []  # there may be millions, and only the usual order has an index
+
     def has_add_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
 
@@ -115,6 +171,16 @@ def secret_field(label: str, **options: Any) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, **options)
 
 
-def as_text(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-    return format_html('<div style="white-space: pre-wrap; overflow-wrap: anywhere">{}</div>', text)
+class Viewed(Record):
+    """A record with a page of its own, which `view` makes, in place of a form."""
+
+    view: Callable[..., HttpResponse]
+
+    def change_view(self: Any, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        if thing := self.get_object(request, object_id):
+            return self.view(request, thing)
+        return self._get_obj_does_not_exist_redirect(request, self.opts, object_id)
+
+
+def tab(title: str, *fields: str, **options: str) -> tuple[str, dict[str, Any]]:
+    return title, {"classes": ["tab"], "fields": fields, **options}

@@ -1,78 +1,117 @@
+import base64
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import F
-from django.http import HttpRequest
+from django.core.exceptions import ValidationError
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Left
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
 from django.utils.text import Truncator
-from unfold.admin import TabularInline
 from unfold.decorators import display
 
-from agents.models import Assignment, Conversation, Message, Question, Summary
-from project.console.base import OwnedPage, Record, as_text
+from agents.models import Agent, Conversation, Message
+from agents.models.agent import DEFAULT
+from jobs.models import Event
+from project.api.authentication import user_of
+from project.api.files import serve
+from project.console import chat, feeds, wording
+from project.console.agents import agent_names
+from project.console.base import OwnedPage, Viewed
+from project.console.routes import go_to, route
 
 
-class Transcript(Record, TabularInline):
-    model = Message
-    fields = readonly_fields = ["role", "content", "run"]
-    ordering = [F("position").asc(nulls_last=True), "pk"]
-    hide_title = True
+class KindFilter(admin.SimpleListFilter):
+    """Chats, unless the transcripts of runs are asked for."""
 
-    def has_view_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return True
+    title = parameter_name = "kind"
 
-    @display(description="Text")
-    def content(self, message: Message) -> str:
-        calls = [f"{call['tool']}({call['arguments']})" for call in message.calls]
-        return as_text("\n".join([message.text, *calls]).strip())
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("transcripts", "Transcripts of runs")]
+
+    def choices(self, changelist: Any) -> Any:
+        everything, *others = super().choices(changelist)
+        return [{**everything, "display": "Chats"}, *others]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(is_chat=not self.value())
 
 
 @admin.register(Conversation)
-class ConversationPage(Record, OwnedPage):
-    list_display = ["__str__", "owner", "agent", "is_chat", "created_at"]
-    list_filter = ["is_chat"]
+class ConversationPage(Viewed, OwnedPage):
+    list_display = ["opening", "agent", "owner", "started"]
+    list_filter = [KindFilter]
     list_select_related = ["owner", "agent"]
+    list_disable_select_all = True
     ordering = ["-created_at"]
-    fields = ["owner", "agent", "todos", "notes", "created_at"]
-    inlines = [Transcript]
+    empty_text = "Chat with an agent, and watch the jobs that it sends out."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
+        first = Message.objects.filter(conversation=OuterRef("pk"), position=1).values(
+            start=Left("text", 200)
+        )
+        return super().get_queryset(request).annotate(start=Subquery(first))
+
+    @display(description="Conversation")
+    def opening(self, conversation: Any) -> str:
+        return Truncator(conversation.start or str(conversation)).chars(90)
+
+    def started(self, conversation: Conversation) -> str:
+        return wording.when(conversation.created_at)
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its messages go with it, although nobody may delete one by itself."""
-        deleted, counts, _, protected = super().get_deleted_objects(objs, request)
-        return deleted, counts, set(), protected
+        """Django would list every message."""
+        return [f"{self.opening(each)}, with its messages and files" for each in objs], {}, set(), []
 
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        chosen = request.GET.get("agent", DEFAULT)
+        return self.show(request, "new_chat", agents=agent_names(user_of(request)), chosen=chosen)
 
-@admin.register(Message)
-class MessagePage(Record, OwnedPage):
-    owner_path = "conversation__owner"
-    list_display = ["created_at", "conversation", "role", "start"]
-    list_filter = ["role"]
-    list_select_related = ["conversation"]
-    show_full_result_count = False
+    def view(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
+        return self.show(request, "chat", original=conversation, **chat.facts(request, conversation))
 
-    @display(description="Text")
-    def start(self, message: Message) -> str:
-        return Truncator(message.text).chars(100)
+    @route("POST", "begin/")
+    def begin(self, request: HttpRequest) -> HttpResponse:
+        user, name = user_of(request), request.POST.get("agent", DEFAULT)
+        if "\0" in name or not (agent := Agent.objects.named(name, user)):
+            raise ValidationError({"agent": f"No agent is named {name!r}."})
+        conversation = Conversation.objects.create(owner=user, agent=agent)
+        try:
+            chat.send(request, conversation)
+        except Exception:
+            conversation.delete()
+            raise
+        return go_to(conversation)
 
+    @route("POST", "<uuid:pk>/say/")
+    def say(self, request: HttpRequest, conversation: Conversation) -> None:
+        chat.send(request, conversation)
 
-@admin.register(Assignment)
-class AssignmentPage(Record, OwnedPage):
-    owner_path = "run__principal"
-    list_display = ["run", "speaks_in", "steers", "steer_state"]
-    list_select_related = ["run__steer__run", "speaks_in", "steers"]
-    ordering = ["-run__created_at"]
+    @route("GET", "<uuid:pk>/news/")
+    def news(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
+        return render(request, "console/chat.html", chat.facts(request, conversation))
 
+    @route("GET", "<uuid:pk>/stream/")
+    def stream(self, request: HttpRequest, conversation: Conversation) -> HttpResponseBase:
+        events = Event.objects.filter(run__in=conversation.runs())
+        spoken = Q(run__assignment__speaks_in=conversation.pk)
+        return feeds.stream(conversation.guard, events, spoken, conversation.live_turns())
 
-@admin.register(Summary)
-class SummaryPage(Record, OwnedPage):
-    owner_path = "conversation__owner"
-    list_display = ["created_at", "conversation", "covers_to"]
+    @route("GET", "<uuid:pk>/files/<path:path>")
+    def file(self, request: HttpRequest, conversation: Conversation, path: str) -> HttpResponseBase:
+        return serve(conversation.files.open(path), path)
 
-
-@admin.register(Question)
-class QuestionPage(Record, OwnedPage):
-    owner_path = "run__principal"
-    list_display = ["__str__", "run", "answered_by", "answer", "expires_at"]
-    ordering = ["-created_at"]
+    @route("GET", "<uuid:pk>/images/<int:message>/<int:index>")
+    def image(
+        self, request: HttpRequest, conversation: Conversation, message: int, index: int
+    ) -> HttpResponse:
+        images = conversation.messages.filter(pk=message).values_list("images", flat=True).first() or []
+        if index >= len(images):
+            raise Http404("There is no such image.")
+        return HttpResponse(base64.b64decode(images[index]["data"]), images[index]["media_type"])

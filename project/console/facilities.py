@@ -27,6 +27,7 @@ class ValueForm(SecretForm):
 class SecretPage(OwnedPage):
     form = ValueForm
     list_display = ["name", "owner", "created_at"]
+    empty_text = "A secret is an environment variable for the commands of the tasks that list it."
 
     def get_readonly_fields(self, request: HttpRequest, obj: Secret | None = None) -> list[str]:
         return ["owner"] if obj else []
@@ -40,6 +41,7 @@ class TargetForm(SecretForm):
 class NotificationTargetPage(Page):
     form = TargetForm
     list_display = ["name", "everyone"]
+    empty_text = "A target is a place such as Slack or e-mail, to which tasks can send their results."
     fields = ["name", "url", "everyone", "users"]
 
 
@@ -55,6 +57,7 @@ class ServerForm(SecretForm):
 class McpServerPage(Page):
     form = ServerForm
     list_display = ["name", "url", "argv", "everyone"]
+    empty_text = "An MCP server gives agents more tools."
     fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:

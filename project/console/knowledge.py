@@ -40,9 +40,11 @@ class SkillForm(forms.ModelForm):  # type: ignore[type-arg]
 class SkillPage(ShareablePage):
     form = SkillForm
     list_display = ["name", "owner", "description"]
+    empty_text = "A skill is a set of instructions that agents look up when they need it."
     fields = ["owner", "file", "name", "description", "text", "tools", "metadata"]
 
 
 @admin.register(Rule)
 class RulePage(ShareablePage):
     list_display = ["name", "owner", "when"]
+    empty_text = "A rule tells agents what to do in a certain case."

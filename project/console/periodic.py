@@ -47,9 +47,7 @@ class PeriodicTaskForm(beat.PeriodicTaskForm):
 
 @admin.register(models.PeriodicTask)
 class PeriodicTaskPage(beat.PeriodicTaskAdmin, Page):
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        form = type("Form", (PeriodicTaskForm,), {"editor": user_of(request)})
-        return super().get_form(request, *args, **kwargs | {"form": form})
+    form = PeriodicTaskForm
 
     def get_queryset(self, request: HttpRequest) -> Any:
         rows, user = super().get_queryset(request), user_of(request)

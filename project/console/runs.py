@@ -1,104 +1,164 @@
+from typing import Any
+
 from django.contrib import admin
-from django.db.models import QuerySet
-from django.http import HttpRequest
-from unfold.admin import TabularInline
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
 from unfold.decorators import action, display
 
-from agents.starting import retry
+from agents import starting
+from agents.models import Assignment
+from agents.workspace import workspace_of
 from jobs import lifecycle
-from jobs.models import Budget, Command, Event, Run, Worker
+from jobs.models import Event, Run
+from jobs.processes.output import log_path
+from jobs.registry import JOBS
 from project.api.authentication import user_of
-from project.console.base import OwnedPage, Page, Record, as_text
+from project.api.files import serve
+from project.api.runs import FollowUpSerializer
+from project.console import feeds, home, results, timeline, wording, writing
+from project.console.base import OwnedPage, Viewed
+from project.console.questions import open_questions
+from project.console.routes import address_of, go_to, route, wait_for
+from project.console.tree import Tree
 
-COLOURS = {"running": "info", "waiting": "warning", "succeeded": "success", "failed": "danger"}
+FILES_SHOWN = 50
 
 
-class Timeline(Record, TabularInline):
-    model = Event
-    fields = readonly_fields = ["at", "type", "data"]
-    ordering = ["pk"]
-    verbose_name_plural = "timeline"
-    hide_title = True
+class KindFilter(admin.SimpleListFilter):
+    """Django's own would read the whole table to find the kinds."""
 
-    def has_view_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return True
+    title, parameter_name = "job", "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name) for name in sorted(JOBS)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(kind=self.value()) if self.value() else queryset
 
 
 @admin.register(Run)
-class RunPage(Record, OwnedPage):
+class RunPage(Viewed, OwnedPage):
     owner_path = "principal"
-    list_display = [
-        "__str__",
-        "state",
-        "activity",
-        "task",
-        "principal",
-        "input_tokens",
-        "output_tokens",
-        "created_at",
-    ]
-    list_filter = ["status", "kind"]
-    list_select_related = ["task", "principal"]
+    list_display = ["asked", "state", "kind", "of_task", "user", "created", "took", "tokens", "spent"]
+    list_filter = ["status", KindFilter]
+    list_disable_select_all = True
     ordering = ["-created_at"]
-    show_full_result_count = False
     actions = ["abort", "retry"]
-    inlines = [Timeline]
-    change_form_outer_before_template = "run_buttons.html"
-    fieldsets = [
-        (None, {"fields": ["id", "kind", "state", "activity", "asked", "outcome"]}),
-        ("Origin", {"fields": ["principal", "task", "scheduled_for", "parent", "cause", "attempts"]}),
-        ("Usage", {"fields": ["input_tokens", "output_tokens", "cached_tokens", "cost"]}),
-        ("Times", {"fields": ["created_at", "started_at", "finished_at"]}),
-    ]
+    empty_text = "Every chat turn, sub-agent and scheduled job is a run, and will be listed here."
 
-    @display(description="Status", ordering="status", label=COLOURS)
-    def state(self, run: Run) -> str:
-        return run.status
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).prefetch_related("task", "principal").defer("result", "context")
 
-    @display(description="Input")
+    @display(description="Run")
     def asked(self, run: Run) -> str:
-        return as_text(run.input)
+        return wording.gist(run)
 
-    @display(description="Outcome")
-    def outcome(self, run: Run) -> str:
-        parts = {name: part for name, part in [("error", run.error), ("result", run.result)] if part}
-        return as_text(parts) if parts else "-"
+    @display(description="Status")
+    def state(self, run: Run) -> str:
+        return wording.badge(run.status)
+
+    @display(description="Task")
+    def of_task(self, run: Run) -> object:
+        return run.task
+
+    def user(self, run: Run) -> object:
+        return run.principal
+
+    def created(self, run: Run) -> str:
+        return wording.when(run.created_at)
+
+    def took(self, run: Run) -> str:
+        return wording.time_taken(run)
+
+    def tokens(self, run: Run) -> str:
+        return f"{run.input_tokens + run.output_tokens:,}"
+
+    @display(description="Cost")
+    def spent(self, run: Run) -> str:
+        return wording.dollars(run.cost)
 
     @action(description="Abort, with descendants")
     def abort(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         def abort(run: Run) -> str:
-            lifecycle.abort(run, f"Aborted by {request.user}.")
+            self.stop(request, run)
             return f"{run} had already ended." if run.ended else f"Aborted {run}."
 
         self.for_each(request, runs, abort)
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {retry(run, user_of(request))}.")
+        self.for_each(request, runs, lambda run: f"Started {starting.retry(run, user_of(request))}.")
+
+    def view(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return self.show(request, "run", original=run, **_facts(request, run))
+
+    @route("GET", "<uuid:pk>/news/")
+    def news(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return render(request, "console/run.html", _facts(request, run))
+
+    @route("GET", "<uuid:pk>/stream/")
+    def stream(self, request: HttpRequest, run: Run) -> HttpResponseBase:
+        family = Run.objects.visible_to(user_of(request)).filter(Q(pk=run.pk) | Q(parent=run))
+        return feeds.stream(run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
+
+    @route("POST", "<uuid:pk>/stop/")
+    def stop(self, request: HttpRequest, run: Run) -> None:
+        lifecycle.abort(run, f"Aborted by {request.user}.")
+
+    @route("POST", "<uuid:pk>/again/")
+    def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
+        again = starting.retry(run, user_of(request))
+        return None if "stay" in request.POST else go_to(again)
+
+    @route("POST", "<uuid:pk>/tell/")
+    def tell(self, request: HttpRequest, run: Run) -> None:
+        text = FollowUpSerializer.read({"text": request.POST.get("text", "")})["text"]
+        starting.follow_up(run, text, speaker=str(request.user), source="console")
+
+    @route("GET", "<uuid:pk>/result.<slug:name>")
+    def piece(self, request: HttpRequest, run: Run, name: str) -> HttpResponse:
+        return results.serve_piece(run, name)
+
+    @route("GET", "<uuid:pk>/log/")
+    def log(self, request: HttpRequest, run: Run) -> HttpResponseBase:
+        if not log_path(run).exists():
+            raise Http404("The run has no log.")
+        return serve(log_path(run).open("rb"), "log.txt")
+
+    @route("GET", "<uuid:pk>/files/<path:path>")
+    def file(self, request: HttpRequest, run: Run, path: str) -> HttpResponseBase:
+        return serve(workspace_of(run).open(path), path)
+
+    @route("GET", "<uuid:pk>/outcome/")
+    def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
+        """For a button that waits where it is."""
+        fallback = run.events.filter(type="fallback").values_list("data__because", flat=True).first()
+        facts = {"ended": run.ended, "status": run.status, "page": address_of(run), "fallback": fallback}
+        return JsonResponse(facts | {"text": (run.result or {}).get("text"), "error": run.error})
+
+    @route("POST", "write/<slug:kind>/")
+    def write(self, request: HttpRequest, kind: str) -> HttpResponse:
+        return wait_for(writing.start_helper(kind, request.POST, user_of(request)))
+
+    @route("GET", "now/")
+    def now(self, request: HttpRequest) -> HttpResponse:
+        return render(request, "console/now.html", home.now(user_of(request)))
 
 
-@admin.register(Event)
-class EventPage(Record, OwnedPage):
-    owner_path = "run__principal"
-    list_display = ["at", "type", "run", "data"]
-    list_select_related = ["run"]
-    show_full_result_count = False
-
-
-@admin.register(Command)
-class CommandPage(Record, OwnedPage):
-    owner_path = "run__principal"
-    list_display = ["started_at", "run", "argv", "host", "exit_code", "output_bytes"]
-    list_select_related = ["run"]
-
-
-@admin.register(Budget)
-class BudgetPage(Record, OwnedPage):
-    owner_path = "run__principal"
-    list_display = ["run", "tokens", "max_tokens", "cost", "max_cost", "seconds", "max_seconds"]
-    ordering = ["-run__created_at"]
-
-
-@admin.register(Worker)
-class WorkerPage(Record, Page):
-    list_display = ["name", "started_at", "expires_at"]
+def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
+    """The run was read before its events, so one that shows as ended shows all of them."""
+    visible = Run.objects.visible_to(user_of(request))
+    events = feeds.feed(request, run.events.exclude(type__in=timeline.QUIET), "pk")
+    return {
+        "run": run,
+        "assignment": Assignment.objects.filter(run=run).first(),
+        "tree": Tree.under(run, visible),
+        "effects": visible.filter(cause=run).defer("result", "context").prefetch_related("task")[:20],
+        "questions": open_questions(user_of(request)).filter(run=run),
+        "feed": events,
+        "lines": timeline.lines_of(run, events.rows),
+        "has_log": log_path(run).exists(),
+        "files": workspace_of(run).files()[:FILES_SHOWN] if run.ended else [],
+        "listens": run.kind in starting.CONVERSING and not run.ended,
+    }

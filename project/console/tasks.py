@@ -1,21 +1,24 @@
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.html import format_html
 from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
-from unfold.widgets import UnfoldAdminSelectWidget
 
-from jobs.models import Destination, Secret, ServiceAccount, Task, Trigger, Webhook
-from jobs.registry import JOBS
+from jobs.models import Destination, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.rights import may_act_as, within_reach
+from jobs.rollup import roll_up
 from jobs.starting import run_now
 from project.api.authentication import user_of
-from project.console.base import OwnedPage, as_text
+from project.console import wording, writing
+from project.console.base import OwnedPage, tab
+from project.console.routes import go_to, route
+from project.console.runs import KindFilter
+from project.console.task_form import TaskForm
+from project.console.task_overview import in_words, next_times, overview, state_of
 
 
 class PartOfTask:
@@ -34,6 +37,7 @@ class PartOfTask:
 
 class Triggers(PartOfTask, TabularInline):
     model, fk_name = Trigger, "upstream"
+    verbose_name_plural = "then run"
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs["queryset"] = Task.objects.filter(within_reach(user_of(request), "owner"))
@@ -42,47 +46,54 @@ class Triggers(PartOfTask, TabularInline):
 
 class Destinations(PartOfTask, TabularInline):
     model = Destination
+    verbose_name_plural = "deliver results to"
 
 
 class Webhooks(PartOfTask, StackedInline):
     model = Webhook
-
-
-class TaskForm(forms.ModelForm):  # type: ignore[type-arg]
-    def _post_clean(self) -> None:
-        """A missing right shows on the form, which keeps what was typed."""
-        try:
-            super()._post_clean()  # type: ignore[misc]
-        except PermissionDenied as error:
-            self.add_error(None, str(error))
-
-    def clean_secrets(self) -> Any:
-        secrets = self.cleaned_data["secrets"]
-        owner = self.cleaned_data.get("owner") or getattr(self.instance, "owner", None)
-        if any(secret.owner != owner for secret in secrets):
-            raise ValidationError("A task can list only its owner's secrets.")
-        return secrets
+    verbose_name_plural = "start by webhook"
 
 
 @admin.register(Task)
 class TaskPage(OwnedPage):
     form = TaskForm
-    list_display = ["name", "owner", "kind", "when", "enabled", "paused", "next_run_at", "last_run_at"]
-    list_filter = ["enabled", "paused", "kind"]
+    list_display = ["name", "status", "kind", "when", "next_run", "last_run", "owner"]
+    list_filter = ["enabled", "paused", KindFilter]
+    list_select_related = ["owner"]
     search_fields = ["name"]
     ordering = ["name"]
-    readonly_fields = ["when", "next_times", "failures"]
-    actions = ["run"]
+    actions = ["run", "pause", "resume"]
     inlines = [Triggers, Destinations, Webhooks]
+    change_form_outer_before_template = "console/task_top.html"
+    stays_after_saving = True
+    empty_text = "A task is a job with a schedule: an agent that writes a digest each morning, for one."
     fieldsets = [
-        (None, {"fields": ["name", "owner", "kind", "input", "enabled"]}),
-        ("Schedule", {"fields": ["cron", "at", "timezone", "when", "next_times", "paused"]}),
-        ("Late and overlapping ticks", {"fields": ["overlap", "catch_up", "catch_up_window"]}),
-        ("Failures", {"fields": ["timeout", "retries", "retry_delay", "pause_after", "failures"]}),
-        ("Cost in US dollars", {"fields": ["daily_cost_limit", "monthly_cost_limit", "precheck"]}),
-        ("Memory", {"fields": ["conversation", "may_ask", "keep_workspace", "state"]}),
-        ("Rights", {"fields": ["run_as", "secrets"]}),
+        (None, {"fields": ["name", "kind", "input", "cron", "timezone"]}),
+        tab(
+            "Cost",
+            "daily_cost_limit",
+            "monthly_cost_limit",
+            "precheck",
+            description="Limits are in US dollars.",
+        ),
+        tab("Timing", "at", "overlap", "catch_up", "catch_up_window", "enabled", "paused"),
+        tab("Failures", "timeout", "retries", "retry_delay", "pause_after"),
+        tab("Memory", "conversation", "may_ask", "keep_workspace", "state"),
+        tab("Rights", "owner", "run_as", "secrets"),
     ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
+        runs = Run.objects.visible_to(user_of(request)).filter(task=OuterRef("pk")).order_by("-created_at")
+        return super().get_queryset(request).annotate(last_status=Subquery(runs.values("status")[:1]))
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **options: Any) -> Any:
+        """The overview is of the stored task, whatever a form with errors holds."""
+        stored = Task.objects.filter(pk=options["obj"].pk).first() if options.get("obj") else None
+        if stored:
+            roll_up()
+            context |= overview(stored, user_of(request))
+        context["dialogs"] = writing.dialogs(user_of(request))
+        return super().render_change_form(request, context, **options)
 
     def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return obj is None or may_act_as(user_of(request), obj.principal)
@@ -92,12 +103,10 @@ class TaskPage(OwnedPage):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Task | None = None) -> list[str]:
         """A new owner would inherit the old one's triggers, secrets and webhook."""
-        return [*self.readonly_fields, "owner"] if obj else self.readonly_fields
+        return ["owner"] if obj else []
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         match db_field.name:
-            case "kind":
-                kwargs["widget"] = UnfoldAdminSelectWidget(choices=[(name, name) for name in sorted(JOBS)])
             case "secrets":
                 kwargs["queryset"] = Secret.objects.filter(within_reach(user_of(request), "owner"))
             case "run_as":
@@ -116,25 +125,62 @@ class TaskPage(OwnedPage):
             if secret := getattr(row, "new_secret", None):
                 messages.warning(request, f"The signing secret for {row}, which is not shown again: {secret}")
 
-    @display(description="When")
-    def when(self, task: Task) -> str:
-        try:
-            return str(task.schedule or "By hand, a trigger or a webhook")
-        except ValidationError:
-            return "-"
+    def status(self, task: Task) -> str:
+        return wording.badge(state_of(task))
 
-    @display(description="Next times")
-    def next_times(self, task: Task) -> str:
-        stored = Task.objects.filter(pk=task.pk).first()
-        times = (
-            [each.astimezone(ZoneInfo(stored.timezone)) for each in stored.next_times(5)] if stored else []
-        )
-        return as_text("\n".join(f"{each:%a %Y-%m-%d %H:%M:%S %Z}" for each in times) or "-")
+    def when(self, task: Task) -> str:
+        return in_words(task)
+
+    @display(description="Next run", ordering="next_run_at")
+    def next_run(self, task: Task) -> str:
+        return wording.when(task.next_run_at)
+
+    @display(description="Last run", ordering="last_run_at")
+    def last_run(self, task: Any) -> str:
+        status = wording.badge(task.last_status) if task.last_status else ""
+        return format_html("{} {}", status, wording.when(task.last_run_at))
 
     @action(description="Run now")
     def run(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
-        def run(task: Task) -> str:
-            task.require_editor(user_of(request))
-            return f"Started {run_now(task)}."
+        self.for_each(request, tasks, lambda task: f"Started {_start(request, task)}.")
 
-        self.for_each(request, tasks, run)
+    @action(description="Pause")
+    def pause(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self.for_each(request, tasks, lambda task: _set_paused(request, task, True))
+
+    @action(description="Resume")
+    def resume(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self.for_each(request, tasks, lambda task: _set_paused(request, task, False))
+
+    @route("POST", "<uuid:pk>/start/")
+    def start(self, request: HttpRequest, task: Task) -> HttpResponse:
+        return go_to(_start(request, task))
+
+    @route("POST", "<uuid:pk>/switch/")
+    def switch(self, request: HttpRequest, task: Task) -> HttpResponse:
+        messages.success(request, _set_paused(request, task, request.POST.get("paused") == "yes"))
+        return go_to(task)
+
+    @route("GET", "<uuid:pk>/news/")
+    def news(self, request: HttpRequest, task: Task) -> HttpResponse:
+        return render(request, "console/task.html", overview(task, user_of(request)))
+
+    @route("GET", "preview/")
+    def preview(self, request: HttpRequest) -> HttpResponse:
+        """A schedule in words, while it is typed."""
+        task = Task(cron=request.GET.get("cron", "")[:500], timezone=request.GET.get("timezone", "UTC"))
+        times = next_times(task, 3)
+        words = f"{in_words(task)}. Next: {'; '.join(times)}." if times else in_words(task)
+        return HttpResponse(words, "text/plain; charset=utf-8")
+
+
+def _start(request: HttpRequest, task: Task) -> Run:
+    task.require_editor(user_of(request))
+    return run_now(task)
+
+
+def _set_paused(request: HttpRequest, task: Task, paused: bool) -> str:
+    task.require_editor(user_of(request))
+    task.paused = paused
+    task.save()
+    return f"{'Paused' if paused else 'Resumed'} {task}."

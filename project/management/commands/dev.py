@@ -65,7 +65,13 @@ class Command(BaseCommand):
         address = environment.text("NIGHTCREW_PUBLIC_URL", f"http://{HOST}:{port}")
         supervisor = Supervisor(
             commands,
-            {"NIGHTCREW_GRACE_SECONDS": str(grace), "NIGHTCREW_PUBLIC_URL": address},
+            {
+                "NIGHTCREW_GRACE_SECONDS": str(grace),
+                "NIGHTCREW_PUBLIC_URL": address,
+                "NIGHTCREW_FLOWER_URL": environment.text(
+                    "NIGHTCREW_FLOWER_URL", f"http://{HOST}:{flower_port}/"
+                ),
+            },
             patience=grace + 5,
         )
         with contextlib.closing(supervisor):

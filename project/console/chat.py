@@ -1,0 +1,53 @@
+"""What a conversation's page shows, and what its composer sends."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from agents import starting
+from agents.images import attach
+from agents.models import Conversation
+from jobs.models import Run
+from project.api.authentication import user_of
+from project.api.conversations import NewMessageSerializer
+from project.console import feeds
+from project.console.questions import open_questions
+
+SHOWN = 50
+
+
+def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
+    """The runs are read before the messages, so a conversation that shows as idle shows all of them."""
+    turns = conversation.live_turns()
+    jobs = Run.objects.live().filter(guard=conversation.guard, assignment__steers=conversation)
+    return {
+        "conversation": conversation,
+        "turn": next(iter(turns), None),
+        "jobs": list(jobs.order_by("created_at")[:SHOWN]),
+        "broken": None if turns else _broken_turn(conversation),
+        "questions": open_questions(user_of(request)).filter(conversation=conversation),
+        "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
+        "inbox": conversation.inbox().filter(role="user")[:SHOWN],
+        "files": conversation.files.files()[:SHOWN],
+    }
+
+
+def _broken_turn(conversation: Conversation) -> Run | None:
+    last = Run.objects.filter(assignment__speaks_in=conversation).order_by("created_at").last()
+    return last if last and last.error else None
+
+
+def send(request: HttpRequest, conversation: Conversation) -> None:
+    uploads = {f"uploads/{file.name}": file for file in request.FILES.getlist("files")}
+    asked = NewMessageSerializer.read(
+        {
+            "text": request.POST.get("text", "").replace("\r\n", "\n"),
+            "when_busy": request.POST.get("when_busy", "steer"),
+            "attachments": list(uploads),
+        }
+    )
+    for path, file in uploads.items():
+        conversation.files.write(path, file)
+    images, files = attach(asked["attachments"], conversation.files)
+    said = {"images": images, "files": files, "speaker": str(request.user), "source": "console"}
+    starting.say(conversation, asked["text"], asked["when_busy"], None, **said)

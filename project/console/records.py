@@ -1,0 +1,114 @@
+"""Plain lists of what Nightcrew keeps for itself."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.text import Truncator
+from unfold.decorators import display
+
+from agents.models import Assignment, Message, Summary
+from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
+from jobs.rollup import roll_up
+from project.console.base import OwnedPage, Page, Record
+from project.console.wording import dollars
+
+
+class TotalsPage(Record, OwnedPage):
+    owner_path = "principal"
+    list_select_related = ["principal"]
+    list_filter = ["day"]
+    ordering = ["-day"]
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        roll_up()
+        return super().changelist_view(request, *args, **kwargs)
+
+
+@admin.register(DailyUsage)
+class DailyUsagePage(TotalsPage):
+    list_display = ["day", "task", "model", "principal", "calls", "tokens_in", "tokens_out", "spent"]
+    search_fields = ["task", "model"]
+    search_help_text = "A task or a model"
+    empty_text = "Tokens and cost are added up here, by UTC day, as runs end."
+
+    def tokens_in(self, usage: DailyUsage) -> str:
+        return f"{usage.input_tokens:,}"
+
+    def tokens_out(self, usage: DailyUsage) -> str:
+        return f"{usage.output_tokens:,}"
+
+    @display(description="Cost")
+    def spent(self, usage: DailyUsage) -> str:
+        if usage.unpriced_calls == usage.calls:
+            return "no price known"
+        return dollars(usage.cost) + (
+            f", and {usage.unpriced_calls} unpriced" if usage.unpriced_calls else ""
+        )
+
+
+@admin.register(DailyRuns)
+class DailyRunsPage(TotalsPage):
+    list_display = ["day", "task", "kind", "status", "principal", "count"]
+
+
+@admin.register(Event)
+class EventPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["at", "type", "run"]
+    list_select_related = ["run"]
+
+
+@admin.register(Command)
+class CommandPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["started_at", "run", "program", "host", "exit_code", "output_bytes"]
+    list_select_related = ["run"]
+
+    def program(self, command: Command) -> str:
+        return Truncator(" ".join(command.argv)).chars(80)
+
+
+@admin.register(Budget)
+class BudgetPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["run", "tokens", "max_tokens", "cost", "max_cost", "seconds", "max_seconds"]
+    list_select_related = ["run"]
+    ordering = ["-run__created_at"]
+
+
+@admin.register(Worker)
+class WorkerPage(Record, Page):
+    list_display = ["name", "started_at", "expires_at"]
+
+
+@admin.register(Beat)
+class BeatPage(Record, Page):
+    list_display = ["name", "seen_at"]
+
+
+@admin.register(Message)
+class MessagePage(Record, OwnedPage):
+    owner_path = "conversation__owner"
+    list_display = ["created_at", "conversation", "role", "start"]
+    list_filter = ["role"]
+    list_select_related = ["conversation"]
+
+    @display(description="Text")
+    def start(self, message: Message) -> str:
+        return Truncator(message.text).chars(100)
+
+
+@admin.register(Assignment)
+class AssignmentPage(Record, OwnedPage):
+    owner_path = "run__principal"
+    list_display = ["run", "speaks_in", "steers", "steer_state"]
+    list_select_related = ["run__steer__run", "speaks_in", "steers"]
+    ordering = ["-run__created_at"]
+
+
+@admin.register(Summary)
+class SummaryPage(Record, OwnedPage):
+    owner_path = "conversation__owner"
+    list_display = ["created_at", "conversation", "covers_to"]
+    list_select_related = ["conversation"]

@@ -1,0 +1,57 @@
+"""A result, shown as what it is. Its fields' names decide, so that plugins' jobs are shown as well."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpResponse
+
+from jobs.models import Run
+from project.api.files import POLICY
+from project.console.markup import is_web_address
+
+SHAPES = {
+    "svg": "picture",
+    "html": "page",
+    **dict.fromkeys(["text", "brief", "notes"], "prose"),
+    **dict.fromkeys(["output", "stdout", "stderr"], "log"),
+}
+ORDER = ["picture", "page", "prose", "log", "sources", "fact"]
+TYPES = {"svg": "image/svg+xml", "html": "text/html"}
+LITERAL_KINDS = ("sql", "prompt", "mcp_tool")  # their text is not Markdown
+
+
+@dataclass(frozen=True)
+class Piece:
+    shape: str
+    name: str
+    value: Any
+
+
+def pieces_of(run: Run) -> list[Piece]:
+    pieces = [
+        Piece(_shape(run, name, value), name, value)
+        for name, value in (run.result or {}).items()
+        if value not in (None, "", []) and name != "tool_calls" and (name != "cut_short" or value)
+    ]
+    return sorted(pieces, key=lambda piece: (ORDER.index(piece.shape), piece.name == "stderr"))
+
+
+def _shape(run: Run, name: str, value: object) -> str:
+    if name == "sources" and isinstance(value, list) and all(map(_is_source, value)):
+        return "sources"
+    if name == "text" and run.kind in LITERAL_KINDS:
+        return "log"
+    return SHAPES.get(name, "fact") if isinstance(value, str) else "fact"
+
+
+def _is_source(source: object) -> bool:
+    return isinstance(source, dict) and is_web_address(source.get("url"))
+
+
+def serve_piece(run: Run, name: str) -> HttpResponse:
+    """From the result rather than the workspace, where the file may have changed since."""
+    content = (run.result or {}).get(name)
+    if name not in TYPES or not isinstance(content, str):
+        raise Http404("The result has no such part.")
+    headers = {"Content-Security-Policy": POLICY, "X-Frame-Options": "SAMEORIGIN"}
+    return HttpResponse(content, f"{TYPES[name]}; charset=utf-8", headers=headers)

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.urls import reverse
+
+# For each group, its pages: the model, a title and an icon. Whatever is not here goes under Records.
+GROUPS = {
+    "": [
+        ("agents.conversation", "Conversations", "forum"),
+        ("jobs.task", "Tasks", "schedule"),
+        ("jobs.run", "Runs", "play_circle"),
+        ("jobs.dailyusage", "Usage", "payments"),
+    ],
+    "Crew": [
+        ("agents.agent", "Agents", "smart_toy"),
+        ("agents.skill", "Skills", "school"),
+        ("agents.rule", "Rules", "gavel"),
+    ],
+    "Setup": [
+        ("agents.connection", "Connections", "cable"),
+        ("agents.rolemodel", "Model roles", "tune"),
+        ("agents.searchprovider", "Web search", "search"),
+        ("jobs.mcpserver", "MCP servers", "extension"),
+        ("jobs.notificationtarget", "Notifications", "notifications"),
+        ("jobs.secret", "Secrets", "password"),
+    ],
+    "Access": [
+        ("project.token", "API tokens", "key"),
+        ("auth.user", "Users", "person"),
+        ("auth.group", "Groups", "group"),
+        ("jobs.serviceaccount", "Service accounts", "badge"),
+    ],
+}
+FOLDED = ("Access", "Records")
+
+
+def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    pages = {
+        page["model"]._meta.label_lower: {"title": str(page["name"]), "link": page["admin_url"]}
+        for app in admin.site.get_app_list(request)
+        for page in app["models"]
+        if page["admin_url"]
+    }
+    groups = {
+        group: [
+            pages.pop(model) | {"title": title, "icon": icon}
+            for model, title, icon in items
+            if model in pages
+        ]
+        for group, items in GROUPS.items()
+    }
+    groups[""].insert(0, {"title": "Home", "icon": "home", "link": reverse("admin:index")})
+    groups["Records"] = sorted(pages.values(), key=lambda page: page["title"])
+    return [{"title": name, "collapsible": name in FOLDED, "items": items} for name, items in groups.items()]

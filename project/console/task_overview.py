@@ -1,0 +1,69 @@
+"""A task at a glance, above its form."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+
+from jobs.models import Task, Trigger
+from jobs.rights import may_act_as
+from project.console import totals
+
+RUNS, LINKS = 30, 50
+
+
+def overview(task: Task, user: User) -> dict[str, Any]:
+    runs = task.runs.visible_to(user).defer("result", "context").order_by("-created_at")  # type: ignore[attr-defined]
+    return {
+        "task": task,
+        "state": state_of(task),
+        "schedule": in_words(task),
+        "times": next_times(task),
+        "runs": list(runs[:RUNS]),
+        "chain": _chain(task),
+        "days": totals.DAYS,
+        "spending": totals.usage(user)
+        .filter(task=task.name, principal=task.principal)
+        .aggregate(**totals.SPENDING),
+        "may_run": may_act_as(user, task.principal),
+    }
+
+
+def state_of(task: Task) -> str:
+    if not task.enabled:
+        return "disabled"
+    return "paused" if task.paused else "failing" if task.failures else "active"
+
+
+def in_words(task: Task) -> str:
+    try:
+        return str(task.schedule or "By hand, a trigger or a webhook")
+    except ValidationError as error:
+        return " ".join(error.messages)
+
+
+def next_times(task: Task, count: int = 5) -> list[str]:
+    try:
+        times: list[datetime] = task.next_times(count)
+    except ValidationError:
+        return []
+    clock = "%H:%M:%S" if any(each.second for each in times) else "%H:%M"
+    return [f"{each.astimezone(ZoneInfo(task.timezone)):%a %d %b %Y, {clock} %Z}" for each in times]
+
+
+def _chain(task: Task) -> list[Trigger]:
+    """The triggers that lead to it, and then those that lead on from it."""
+    return _follow(task, "task", "upstream_id")[::-1] + _follow(task, "upstream", "task_id")
+
+
+def _follow(task: Task, near: str, far: str) -> list[Trigger]:
+    found: list[Trigger] = []
+    reached = [task.pk]
+    while reached and len(found) < LINKS:
+        unseen = Q(**{f"{near}__in": reached}) & ~Q(pk__in=[each.pk for each in found])
+        links = list(Trigger.objects.filter(unseen).select_related("upstream", "task")[: LINKS - len(found)])
+        found, reached = found + links, [getattr(link, far) for link in links]
+    return found

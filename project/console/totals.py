@@ -1,0 +1,75 @@
+"""Runs and cost by day, from the daily roll-up, in the shape that Chart.js takes."""
+
+import json
+from datetime import date, timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from jobs.models import DailyRuns, DailyUsage
+from jobs.rights import within_reach
+
+DAYS = 14
+COLOURS = {"succeeded": "#22a565", "failed": "#e5484d", "aborted": "#f0a020", "skipped": "#9ca3af"}
+SPENDING = {
+    "spent": Sum("cost"),
+    "tokens": Sum(F("input_tokens") + F("output_tokens")),
+    "unpriced": Sum("unpriced_calls"),
+}
+
+
+def last_days() -> list[date]:
+    return [timezone.now().date() - timedelta(days=back) for back in reversed(range(DAYS))]
+
+
+def usage(user: User) -> QuerySet[DailyUsage]:
+    return DailyUsage.objects.filter(_recent(user))
+
+
+def _recent(user: User) -> Q:
+    return within_reach(user, "principal") & Q(day__gte=last_days()[0])
+
+
+def by_day(user: User) -> dict[str, Any]:
+    endings = DailyRuns.objects.filter(_recent(user)).values_list("status", "day").annotate(Sum("count"))
+    counts = {(status, day): count for status, day, count in endings}
+    costs = dict(usage(user).values_list("day").annotate(Sum("cost")))
+    days = last_days()
+    runs = [
+        (status, colour, [counts.get((status, day), 0) for day in days]) for status, colour in COLOURS.items()
+    ]
+    cost = [("US dollars", "var(--color-primary-500)", [float(costs.get(day, 0)) for day in days])]
+    return {
+        "days": DAYS,
+        "run_count": sum(counts.values()),
+        "runs_chart": _chart(runs, {"precision": 0}),
+        "cost_chart": _chart(
+            cost, {"format": {"style": "currency", "currency": "USD", "maximumFractionDigits": 4}}
+        ),
+        "spending": usage(user).aggregate(**SPENDING),
+        "spenders": usage(user).values("task").annotate(**SPENDING).order_by("-spent", "-tokens")[:5],
+    }
+
+
+def _chart(series: list[tuple[str, str, list[Any]]], ticks: dict[str, Any]) -> dict[str, str]:
+    data = {
+        "labels": [f"{day.day} {day:%b}" for day in last_days()],
+        "datasets": [{"label": name, "backgroundColor": colour, "data": row} for name, colour, row in series],
+    }
+    options = {
+        "animation": False,
+        "maintainAspectRatio": False,
+        "interaction": {"mode": "index", "intersect": False},
+        "plugins": {"legend": {"display": len(series) > 1, "labels": {"boxWidth": 12, "color": "#8b929e"}}},
+        "scales": {
+            "x": {
+                "stacked": True,
+                "grid": {"display": False},
+                "ticks": {"color": "#8b929e", "maxRotation": 0},
+            },
+            "y": {"stacked": True, "ticks": {"color": "#8b929e", "maxTicksLimit": 5, **ticks}},
+        },
+    }
+    return {"data": json.dumps(data), "options": json.dumps(options)}

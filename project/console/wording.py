@@ -1,0 +1,63 @@
+"""Amounts, times and inputs, as people read them."""
+
+import json
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.utils.timesince import timesince, timeuntil
+
+from jobs.models import Run
+
+GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool")
+NOTHING = "\N{EN DASH}"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def dollars(amount: Decimal | float | None) -> str:
+    if amount is None:
+        return NOTHING
+    if 0 < amount < 0.0001:
+        return "< $0.0001"
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def duration(time: timedelta | float | None) -> str:
+    if time is None:
+        return NOTHING
+    seconds = max(0, time.total_seconds() if isinstance(time, timedelta) else time)
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def time_taken(run: Run) -> str:
+    return duration((run.finished_at or timezone.now()) - run.started_at if run.started_at else None)
+
+
+def when(moment: datetime | None) -> str:
+    if moment is None:
+        return NOTHING
+    seconds = (moment - timezone.now()).total_seconds()
+    if seconds > 0:
+        words = f"in {timeuntil(moment, depth=1) if seconds > 60 else 'under a minute'}"
+    else:
+        words = f"{timesince(moment, depth=1)} ago" if seconds < -60 else "just now"
+    return format_html('<time title="{}">{}</time>', f"{moment:%Y-%m-%d %H:%M:%S %Z}", words)
+
+
+def gist(run: Run) -> str:
+    """What it was asked, in a line."""
+    asked = next((run.input[name] for name in GISTS if run.input.get(name)), "")
+    text = " ".join(map(str, asked)) if isinstance(asked, list) else str(asked)
+    return Truncator(" ".join(text[:400].split())).chars(80) or str(run)
+
+
+def badge(status: str) -> str:
+    return format_html('<span class="badge {0}">{0}</span>', status)

@@ -1,0 +1,114 @@
+// Buttons and forms that act without leaving the page, and the task form's conveniences.
+document.addEventListener("DOMContentLoaded", () => {
+  const tell = (form, text, tone = "") => Object.assign(form.querySelector("output"), { textContent: text, className: tone });
+
+  async function ask(address, options) {
+    const response = await fetch(address, options).catch(() => {
+      throw new Error("The server did not answer.");
+    });
+    if (response.redirected) throw new Error("You have been logged out. Reload the page.");
+    const answer = await response.json().catch(() => ({}));
+    if (!response.ok) throw new Error(answer.detail ?? `The server answered ${response.status}.`);
+    return answer;
+  }
+
+  document.addEventListener("submit", async (event) => {
+    const form = event.target;
+    if (!("send" in form.dataset)) return;
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    const body = new FormData(form, event.submitter);
+    body.set("csrfmiddlewaretoken", document.querySelector("[name=csrfmiddlewaretoken]").value);
+    form.ariaBusy = "true";
+    tell(form, "");
+    try {
+      const answer = await ask(form.getAttribute("action"), { method: "POST", body });
+      if (answer.go) return location.assign(answer.go);
+      if (answer.wait) await report(form, answer.wait);
+      if ("clears" in form.dataset) form.reset();
+      document.dispatchEvent(new Event("console:sent"));
+    } catch (error) {
+      tell(form, error.message, "failed");
+    }
+    form.ariaBusy = null;
+  });
+  addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+  async function report(form, address) {
+    let run;
+    while (!(run = await ask(address)).ended) {
+      tell(form, run.status === "queued" ? "Waiting for a worker" : "Asking the model", "working");
+      await new Promise((resolve) => setTimeout(resolve, 400));
+    }
+    const problem = run.error?.message ?? ("test" in form.dataset && run.fallback);
+    if (problem) throw new Error(problem);
+    if ("test" in form.dataset) return tell(form, `It works. The model said: ${run.text.slice(0, 200)}`, "succeeded");
+    tell(form, "");
+    Object.assign(form.querySelector("[data-answer]"), { value: run.text, hidden: false });
+    form.querySelector("[data-use]").hidden = false;
+  }
+
+  document.querySelector(".composer textarea")?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  });
+
+  for (const typed of document.querySelectorAll("[data-chooser]")) {
+    const chooser = typed.closest("form").elements[typed.dataset.chooser];
+    const choose = () => [...typed.children].forEach((part) => (part.hidden = part.dataset.choice !== chooser.value));
+    chooser.addEventListener("change", choose);
+    addEventListener("pageshow", choose);
+    choose();
+  }
+
+  // In a JSON box, a helper writes one member: the `sql` that is there, or else `query`.
+  function placeIn(box) {
+    if (!box.classList.contains("json-box")) return { text: box.value, put: (text) => (box.value = text) };
+    let members;
+    try {
+      members = { ...JSON.parse(box.value) };
+    } catch {
+      members = {};
+    }
+    const name = "sql" in members ? "sql" : "query";
+    return { text: members[name] ?? "", put: (text) => (box.value = JSON.stringify({ ...members, [name]: text }, null, 2)) };
+  }
+
+  for (const button of document.querySelectorAll("[data-write]")) {
+    button.addEventListener("click", () => {
+      const { write, into } = button.dataset;
+      const dialog = document.getElementById(`write-${write}`);
+      const place = placeIn(document.getElementById(into));
+      const [answer, use, close] = dialog.querySelectorAll("[data-answer], [data-use], [data-close]");
+      const fields = dialog.querySelector("form").elements;
+      fields[`${write}:draft`].value = place.text;
+      fields[`${write}:agent`].value = document.getElementById(into.replace(/[^:]*$/, "agent"))?.value ?? "";
+      answer.hidden = use.hidden = true;
+      close.onclick = () => dialog.close();
+      use.onclick = () => {
+        place.put(answer.value);
+        dialog.close();
+      };
+      dialog.showModal();
+    });
+  }
+
+  const task = document.querySelector("[data-preview]");
+  const [cron, zone] = ["id_cron", "id_timezone"].map((id) => document.getElementById(id));
+  if (task && cron) {
+    const words = Object.assign(document.createElement("p"), { id: "schedule-words" });
+    cron.closest(".grow").append(words);
+    const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    if ("new" in task.dataset && [...zone.list.options].some((option) => option.value === own)) zone.value = own;
+    const query = () => new URLSearchParams({ cron: cron.value, timezone: zone.value }).toString();
+    const preview = async () => {
+      const asked = query();
+      const response = await fetch(`${task.dataset.preview}?${asked}`);
+      const text = response.ok && !response.redirected && cron.value ? await response.text() : "";
+      if (asked === query()) words.textContent = text;
+    };
+    for (const box of [cron, zone]) box.addEventListener("input", preview);
+    preview();
+  }
+});

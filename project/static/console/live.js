@@ -1,0 +1,118 @@
+// Keeps a page up to date. The server renders everything: this only asks for it again, and puts it in place.
+// A [data-part] is replaced when it has changed, #feed grows, and #draft holds the reply that is streaming in.
+document.addEventListener("DOMContentLoaded", () => {
+  const page = document.querySelector("[data-live]");
+  if (!page) return;
+  const feed = document.getElementById("feed");
+  const draft = document.getElementById("draft");
+  const shown = new Map([...page.querySelectorAll("[data-part]")].map((part) => [part.id, part.outerHTML]));
+  let stream, timer, isFetching, isStale;
+
+  async function load(query) {
+    const response = await fetch(`${page.dataset.live}?${new URLSearchParams(query)}`);
+    if (response.redirected || response.status === 404) location.reload(); // logged out, or deleted
+    if (response.redirected || !response.ok) throw new Error(response.statusText);
+    return new DOMParser().parseFromString(await response.text(), "text/html");
+  }
+
+  async function refresh() {
+    isStale = isFetching;
+    if (isFetching) return;
+    isFetching = true;
+    try {
+      const fresh = await load(feed ? { after: feed.dataset.after } : {});
+      following(() => update(fresh));
+      page.classList.remove("cut-off");
+    } catch {
+      page.classList.add("cut-off");
+    }
+    setTimeout(() => {
+      isFetching = false;
+      isStale ? refresh() : keepUp();
+    }, 100);
+  }
+
+  function update(fresh) {
+    for (const part of fresh.querySelectorAll("[data-part]")) {
+      if (shown.get(part.id) === part.outerHTML) continue;
+      shown.set(part.id, part.outerHTML);
+      replace(document.getElementById(part.id), part);
+    }
+    if (!feed) return;
+    const news = fresh.getElementById("feed");
+    feed.append(...news.children);
+    feed.dataset.after = news.dataset.after;
+    isStale ||= "more" in news.dataset;
+    if (isOver(draft.dataset.step)) show("", "");
+  }
+
+  // A form that is still there keeps what has been typed into it.
+  function replace(old, part) {
+    const focused = document.activeElement;
+    for (const form of part.querySelectorAll("form[id]")) form.replaceWith(document.getElementById(form.id) ?? form);
+    old.replaceWith(part);
+    if (part.contains(focused)) focused.focus({ preventScroll: true });
+  }
+
+  // A browser has few connections for each server, so a hidden tab gives its stream up.
+  function keepUp() {
+    const seconds = !document.hidden && page.querySelector("[data-every]")?.dataset.every;
+    const listens = !document.hidden && page.querySelector("[data-listen]");
+    clearTimeout(timer);
+    if (seconds) timer = setTimeout(refresh, seconds * 1000);
+    if (!listens || stream?.readyState === EventSource.CLOSED) stream = stream?.close();
+    if (listens && !stream) listen();
+  }
+
+  function listen() {
+    stream = new EventSource(page.dataset.stream);
+    for (const type of ["open", "change", "model_call", "worker_lost"]) stream.addEventListener(type, refresh);
+    stream.addEventListener("open", () => (draft.dataset.gap = draft.textContent && " … "));
+    stream.addEventListener("worker_lost", () => show("", ""));
+    stream.addEventListener("model_call", ({ data }) => "error" in JSON.parse(data).data && show("", ""));
+    stream.addEventListener("delta", ({ data }) => {
+      const delta = JSON.parse(data);
+      const step = `${delta.run}:${delta.step}`;
+      const before = step === draft.dataset.step ? draft.textContent + draft.dataset.gap : "";
+      if (!isStored(step)) following(() => show(step, before + delta.text));
+    });
+  }
+
+  function show(step, text) {
+    Object.assign(draft.dataset, { step, gap: "" });
+    Object.assign(draft, { textContent: text, hidden: !text });
+  }
+
+  const isStored = (step) => feed.querySelector(`[data-ends="${step}"]`);
+  const isOver = (step) => isStored(step) || (!isStale && !page.querySelector("[data-speaker]"));
+
+  function following(change) {
+    const root = document.documentElement;
+    const isAtEnd = root.scrollHeight - scrollY - innerHeight < 120;
+    change();
+    if (isAtEnd && "follows" in page.dataset) scrollTo(0, root.scrollHeight);
+  }
+
+  // The server stores no part of a reply before its end, so the tab remembers it across a reload.
+  if (draft) {
+    const [step, text] = JSON.parse(sessionStorage.getItem(page.dataset.live)) ?? ["", ""];
+    isOver(step) ? show("", "") : show(step, text);
+    addEventListener("pagehide", () =>
+      sessionStorage.setItem(page.dataset.live, JSON.stringify([draft.dataset.step, draft.textContent])),
+    );
+  }
+
+  feed?.addEventListener("click", async ({ target }) => {
+    if (!target.dataset.earlier) return;
+    target.disabled = true;
+    const older = await load({ before: target.dataset.earlier }).finally(() => (target.disabled = false));
+    const [first, top] = [target.nextElementSibling, target.nextElementSibling.getBoundingClientRect().top];
+    target.replaceWith(...older.getElementById("feed").children);
+    scrollBy(0, first.getBoundingClientRect().top - top);
+  });
+
+  document.addEventListener("console:sent", refresh);
+  document.addEventListener("visibilitychange", () => (document.hidden ? keepUp() : refresh()));
+  if ("follows" in page.dataset) addEventListener("load", () => scrollTo(0, document.documentElement.scrollHeight));
+  keepUp();
+});
