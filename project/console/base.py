@@ -182,5 +182,5 @@ class Viewed(Record):
         return self._get_obj_does_not_exist_redirect(request, self.opts, object_id)
 
 
-def tab(title: str, *fields: str, **options: str) -> tuple[str, dict[str, Any]]:
-    return title, {"classes": ["tab"], "fields": fields, **options}
+def tab(title: str, *fields: str) -> tuple[str, dict[str, Any]]:
+    return title, {"classes": ["tab"], "fields": fields}

@@ -1,4 +1,4 @@
-"""Lists that only grow, a timeline and a transcript, and the stream that tells a page when to ask for more."""
+"""Lists that only grow, a timeline and a transcript, and the stream that says when they have."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -16,6 +16,7 @@ from project.api.authentication import user_of
 from project.console import totals
 from project.console.base import count_up_to
 from project.console.questions import open_questions
+from project.console.tree import trees_of
 
 SHOWN, MOST_QUEUED = 6, 1000
 
@@ -39,7 +40,7 @@ def now(user: User) -> dict[str, Any]:
         "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
         "failed": lately.filter(status="failed")[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
-        "finished": lately.filter(status="succeeded", attended=False)[:SHOWN],
+        "finished": trees_of(lately.filter(status="succeeded", attended=False, parent=None)[:SHOWN], runs),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
         "flower": settings.FLOWER_URL if user.is_superuser else "",

@@ -28,10 +28,15 @@ class Piece:
 
 
 def pieces_of(run: Run) -> list[Piece]:
+    result = run.result or {}
+    repeated = [
+        "tool_calls",
+        *(["path", "png"] if result.keys() & TYPES else []),
+    ]  # by the timeline and files
     pieces = [
         Piece(_shape(run, name, value), name, value)
-        for name, value in (run.result or {}).items()
-        if value not in (None, "", []) and name != "tool_calls" and (name != "cut_short" or value)
+        for name, value in result.items()
+        if value not in (None, "", []) and name not in repeated and (name != "cut_short" or value)
     ]
     return sorted(pieces, key=lambda piece: (ORDER.index(piece.shape), piece.name == "stderr"))
 

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
@@ -20,7 +20,7 @@ from project.console import feeds, home, results, timeline, wording, writing
 from project.console.base import OwnedPage, Viewed
 from project.console.questions import open_questions
 from project.console.routes import address_of, go_to, route, wait_for
-from project.console.tree import Tree
+from project.console.tree import trees_of
 
 FILES_SHOWN = 50
 
@@ -74,17 +74,13 @@ class RunPage(Viewed, OwnedPage):
     def tokens(self, run: Run) -> str:
         return f"{run.input_tokens + run.output_tokens:,}"
 
-    @display(description="Cost")
+    @display(description="Own cost")
     def spent(self, run: Run) -> str:
         return wording.dollars(run.cost)
 
     @action(description="Abort, with descendants")
     def abort(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        def abort(run: Run) -> str:
-            self.stop(request, run)
-            return f"{run} had already ended." if run.ended else f"Aborted {run}."
-
-        self.for_each(request, runs, abort)
+        self.for_each(request, runs, lambda run: _abort(request, run))
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
@@ -103,8 +99,12 @@ class RunPage(Viewed, OwnedPage):
         return feeds.stream(run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
 
     @route("POST", "<uuid:pk>/stop/")
-    def stop(self, request: HttpRequest, run: Run) -> None:
-        lifecycle.abort(run, f"Aborted by {request.user}.")
+    def stop(self, request: HttpRequest, run: Run) -> HttpResponse | None:
+        report = _abort(request, run)
+        if "stay" in request.POST:
+            return None
+        messages.success(request, report)
+        return go_to(run)
 
     @route("POST", "<uuid:pk>/again/")
     def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
@@ -146,6 +146,11 @@ class RunPage(Viewed, OwnedPage):
         return render(request, "console/now.html", home.now(user_of(request)))
 
 
+def _abort(request: HttpRequest, run: Run) -> str:
+    lifecycle.abort(run, f"Aborted by {request.user}.")
+    return f"{run} had already ended. Any jobs of its own are aborted." if run.ended else f"Aborted {run}."
+
+
 def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
     """The run was read before its events, so one that shows as ended shows all of them."""
     visible = Run.objects.visible_to(user_of(request))
@@ -153,7 +158,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {
         "run": run,
         "assignment": Assignment.objects.filter(run=run).first(),
-        "tree": Tree.under(run, visible),
+        "tree": trees_of([run], visible)[0],
         "effects": visible.filter(cause=run).defer("result", "context").prefetch_related("task")[:20],
         "questions": open_questions(user_of(request)).filter(run=run),
         "feed": events,

@@ -43,7 +43,11 @@ class TaskForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         labels = {"kind": "Job", "cron": "Schedule", "at": "Or once, at", "timezone": "Time zone"}
-        help_texts = {"cron": "Pick one, or write it as for cron. Empty means none.", "at": "In UTC."}
+        help_texts = {
+            "cron": "Pick one, or write it as for cron. Empty means none.",
+            "at": "In UTC.",
+            **dict.fromkeys(["daily_cost_limit", "monthly_cost_limit"], "US dollars. Empty means none."),
+        }
         widgets = {"cron": SuggestingWidget(SCHEDULES), "timezone": SuggestingWidget(ZONES)}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

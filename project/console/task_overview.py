@@ -8,21 +8,24 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 
-from jobs.models import Task, Trigger
+from jobs.models import Run, Task, Trigger
 from jobs.rights import may_act_as
 from project.console import totals
+from project.console.tree import trees_of
 
-RUNS, LINKS = 30, 50
+RUNS, LISTED, LINKS = 30, 5, 50
 
 
 def overview(task: Task, user: User) -> dict[str, Any]:
-    runs = task.runs.visible_to(user).defer("result", "context").order_by("-created_at")  # type: ignore[attr-defined]
+    visible = Run.objects.visible_to(user)
+    runs = list(visible.filter(task=task).defer("result", "context").order_by("-created_at")[:RUNS])
     return {
         "task": task,
         "state": state_of(task),
         "schedule": in_words(task),
         "times": next_times(task),
-        "runs": list(runs[:RUNS]),
+        "runs": runs,
+        "latest": trees_of(runs[:LISTED], visible),
         "chain": _chain(task),
         "days": totals.DAYS,
         "spending": totals.usage(user)

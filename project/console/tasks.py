@@ -69,15 +69,10 @@ class TaskPage(OwnedPage):
     empty_text = "A task is a job with a schedule: an agent that writes a digest each morning, for one."
     fieldsets = [
         (None, {"fields": ["name", "kind", "input", "cron", "timezone"]}),
-        tab(
-            "Cost",
-            "daily_cost_limit",
-            "monthly_cost_limit",
-            "precheck",
-            description="Limits are in US dollars.",
-        ),
+        tab("Cost", "daily_cost_limit", "monthly_cost_limit"),
         tab("Timing", "at", "overlap", "catch_up", "catch_up_window", "enabled", "paused"),
         tab("Failures", "timeout", "retries", "retry_delay", "pause_after"),
+        tab("Precheck", "precheck"),
         tab("Memory", "conversation", "may_ask", "keep_workspace", "state"),
         tab("Rights", "owner", "run_as", "secrets"),
     ]

@@ -1,7 +1,7 @@
 """A run with its sub-agents and commands, and theirs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from uuid import UUID
@@ -10,35 +10,17 @@ from django.db.models import QuerySet
 
 from jobs.models import Run
 
-MOST = 200
+MOST = 300  # descendants that are read for one page
 
 
 @dataclass(frozen=True)
 class Tree:
     rows: list[tuple[int, Run]]  # each with its depth, parents first
-
-    @classmethod
-    def under(cls, root: Run, visible: QuerySet[Run]) -> "Tree":
-        children: defaultdict[UUID | None, list[Run]] = defaultdict(list)
-        level, room = [root], MOST - 1
-        while level and room:
-            level = list(
-                visible.filter(parent__in=level).defer("result", "context").order_by("created_at")[:room]
-            )
-            room -= len(level)
-            for run in level:
-                children[run.parent_id].append(run)
-
-        def walk(run: Run, depth: int) -> Iterator[tuple[int, Run]]:
-            yield depth, run
-            for child in children[run.pk]:
-                yield from walk(child, depth + 1)
-
-        return cls(list(walk(root, 0)))
+    is_cut: bool
 
     @property
-    def is_cut(self) -> bool:
-        return len(self.rows) == MOST
+    def root(self) -> Run:
+        return self.rows[0][1]
 
     @property
     def is_live(self) -> bool:
@@ -54,5 +36,26 @@ class Tree:
         return sum(costs, Decimal(0)) if costs else None
 
     @property
-    def lacks_prices(self) -> bool:
-        return any(run.input_tokens and run.cost is None for _, run in self.rows)
+    def may_cost_more(self) -> bool:
+        return self.is_cut or any(run.input_tokens and run.cost is None for _, run in self.rows)
+
+
+def trees_of(roots: Iterable[Run], visible: QuerySet[Run]) -> list[Tree]:
+    """One query for each level, however many the roots."""
+    children: defaultdict[UUID | None, dict[UUID, Run]] = defaultdict(dict)
+    roots = level = list(roots)
+    room = MOST
+    while level and room:
+        level = list(
+            visible.filter(parent__in=level).defer("result", "context").order_by("created_at")[:room]
+        )
+        room -= len(level)
+        for run in level:
+            children[run.parent_id][run.pk] = run
+
+    def walk(run: Run, depth: int) -> Iterator[tuple[int, Run]]:
+        yield depth, run
+        for child in children[run.pk].values():
+            yield from walk(child, depth + 1)
+
+    return [Tree(list(walk(root, 0)), is_cut=not room) for root in roots]

@@ -24,7 +24,7 @@ def dollars(amount: Decimal | float | None) -> str:
         return NOTHING
     if 0 < amount < 0.0001:
         return "< $0.0001"
-    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    return f"${Decimal(str(amount)):,.{4 if 0 < amount < 0.1 else 2}f}"
 
 
 def duration(time: timedelta | float | None) -> str:
@@ -56,7 +56,9 @@ def gist(run: Run) -> str:
     """What it was asked, in a line."""
     asked = next((run.input[name] for name in GISTS if run.input.get(name)), "")
     text = " ".join(map(str, asked)) if isinstance(asked, list) else str(asked)
-    return Truncator(" ".join(text[:400].split())).chars(80) or str(run)
+    return Truncator(" ".join(text[:400].split())).chars(80) or (
+        "A reply to a job's outcome" if run.attended else str(run)
+    )
 
 
 def badge(status: str) -> str:

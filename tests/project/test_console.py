@@ -19,8 +19,11 @@ from agents.models import (
 )
 from agents.starting import say, send_out
 from jobs.models import (
+    Beat,
     Budget,
     Command,
+    DailyRuns,
+    DailyUsage,
     Destination,
     McpServer,
     NotificationTarget,
@@ -88,6 +91,9 @@ def roots_things(root):
     Token(user=root).issue()
     IdempotencyKey.objects.create(user=root, key=MARKUP)
     Lease().renew()
+    Beat.objects.create(name=MARKUP, seen_at=turn.created_at)
+    for daily in (DailyRuns, DailyUsage):
+        daily.objects.create(day=turn.created_at.date(), principal=root, task=MARKUP)
 
 
 @pytest.mark.parametrize("model", OURS)
@@ -126,7 +132,6 @@ def task_form(user, **changes):
         "owner": user.pk,
         "name": "t",
         "kind": "errand",
-        "input": "{}",
         "timezone": "UTC",
         "cron": "@daily",
     }
@@ -147,14 +152,18 @@ def task_form(user, **changes):
 
 
 def test_a_task_is_checked_as_in_the_api(staff, user, root, roots_things):
-    faults = {"owner": root.pk, "cron": "x", "timezone": "x", "input": '{"visit": "\\u0000"}', "state": "[1]"}
-    faults |= {"run_as": ServiceAccount.objects.get().pk, "secrets": Secret.objects.get().pk, "precheck": "7"}
+    faults = {"owner": root.pk, "cron": "x", "timezone": "x", "input:errand:visit": "\0", "state": "[1]"}
+    faults |= {
+        "run_as": ServiceAccount.objects.get().pk,
+        "secrets": Secret.objects.get().pk,
+        "precheck:cwd": "7",
+    }
     for field, value in faults.items():
         assert (
-            field
+            field.partition(":")[0]
             in staff.post(page(Task, "add"), task_form(user, **{field: value})).context["adminform"].errors
         )
-    for host in [{"kind": "command", "input": '{"argv": ["true"]}'}, {"precheck": '{"argv": ["true"]}'}]:
+    for host in [{"kind": "command", "input:command:argv": "true"}, {"precheck:argv": "true"}]:
         assert "jobs.run_on_host" in staff.post(page(Task, "add"), task_form(user, **host)).text
     assert staff.post(page(Task, "add"), task_form(user)).status_code == 302
     staff.post(page(Task, "changelist"), {"action": "run", "_selected_action": [user.tasks.get().pk]})

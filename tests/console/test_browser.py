@@ -1,0 +1,182 @@
+"""The console in real Chromium, on a fresh `nightcrew dev` that has no model set up."""
+
+import io
+import re
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from tests.harness.model import say, stall, use
+from tests.harness.services import program
+from tests.harness.stack import API_KEY, Stack
+from tests.harness.waiting import until
+
+MARKUP = "<img src=x onerror=\"alert('run')\"><b>bold</b>"
+UNSET = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "NIGHTCREW_MODEL")
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def context(stack):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=stack.chromium)
+        address, name, _, password = stack.printed("Admin")
+        context = browser.new_context(base_url=address, timezone_id="Europe/Berlin")
+        page = context.new_page()
+        page.goto("")
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Log in").click()
+        expect(page.get_by_role("link", name="Home")).to_be_visible()
+        page.close()
+        yield context
+
+
+@pytest.fixture(scope="module")
+def stack():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with Stack(**dict.fromkeys(UNSET)) as stack:
+        stack.chromium = chromium
+        stack.start_dev()
+        yield stack
+
+
+@pytest.fixture
+def page(context, stack):
+    """A script error, an alert, a server error or a request to anywhere else fails the test."""
+    page, faults = context.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda asked: asked.url.startswith(stack.url) or faults.append(asked.url))
+    page.on("response", lambda answer: answer.status < 500 or faults.append(answer.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def connected(api, model):
+    api.post("connections/", name="local", base_url=f"{model.url}/v1", default_model="scripted")
+    yield
+    api.send("DELETE", "connections/local/")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def send(page, text):
+    page.get_by_label("Message").fill(text)
+    page.get_by_label("Message").press("Enter")
+
+
+def test_a_newcomer_gets_from_a_fresh_install_to_a_result_and_its_cost(page, stack, api, model):
+    page.goto("")
+    expect(page.get_by_role("link", name="Flower")).to_have_attribute("href", f"{stack.flower_url}/")
+    page.get_by_role("link", name="Add a connection").click()
+    prices = '{"scripted": {"input": 100, "output": 200}}'
+    fields = {"name": "mine", "base_url": f"{model.url}/v1", "key": API_KEY, "default_model": "scripted"}
+    for name, text in (fields | {"prices": prices}).items():
+        page.locator(f"#id_{name}").fill(text)
+    press(page, "Save")
+
+    model.fixed["scripted"] = say("Here I am.", faults=[401])
+    press(page, "Test the connection")
+    expect(page.locator("output")).to_contain_text("HTTP 401")
+    press(page, "Test the connection")
+    expect(page.locator("output")).to_have_text("It works. The model said: Here I am.")
+    model.fixed.clear()
+
+    digest = stall("## Digest\n\nAll is **well**.")
+    page.get_by_role("link", name="Make a task").click()
+    page.locator("#id_name").fill("digest")
+    page.get_by_role("textbox", name="Prompt").fill(model.script(use("list_files"), digest))
+    page.locator("#id_cron").fill("0 7 29 2 *")
+    expect(page.locator("#schedule-words")).to_contain_text("only in February (Europe/Berlin). Next:")
+    press(page, "Save")
+    expect(page.locator("#overview")).to_contain_text("It has not run yet.")
+
+    press(page, "Run now")
+    expect(page.locator("#feed")).to_contain_text("list_files answered")
+    digest.gate.set()
+    expect(page.locator("#result strong")).to_have_text("well")
+    expect(page.locator("#cost")).to_have_text("$0.0300")  # two calls, of 120 tokens in and 15 out
+    expect(page.locator("#feed")).to_contain_text("Succeeded")
+    live = page.locator("#feed").inner_text()
+    page.reload()
+    expect(page.locator("#feed")).to_have_text(live, use_inner_text=True)
+
+    page.goto("")
+    expect(page.locator("#health")).to_contain_text(re.compile(r"1 worker alive\s+Beat is alive"))
+    expect(
+        page.get_by_role("listitem").filter(has_text=re.compile(r"digest\s+270 tokens\s+\$0.0300"))
+    ).to_be_visible()
+    assert page.evaluate("Object.values(Chart.instances)[1].data.datasets[0].data.at(-1)") > 0.03
+    api.send("DELETE", "tasks/digest/")
+    api.send("DELETE", "connections/mine/")
+
+
+@pytest.mark.usefixtures("connected")
+def test_a_reply_streams_in_and_outlasts_a_reload_and_markup_stays_text(page, api, model):
+    reply = stall(f"Halfway {MARKUP} ![a](/admin/) **done**")
+    chat = api.chat()
+    with page.expect_response(re.compile("/stream/$")):
+        page.goto(f"agents/conversation/{chat}/change/")
+    send(page, model.script(reply, prompt=MARKUP))
+    expect(page.locator("#draft")).to_have_text("Halfway")
+    page.reload()
+    expect(page.locator("#draft")).to_have_text("Halfway")
+    reply.gate.set()
+    expect(page.locator("#feed .assistant .markdown")).to_have_text(f"Halfway {MARKUP} ![a](/admin/) done")
+    expect(page.locator("#draft")).to_be_hidden()
+    expect(page.locator("#feed .user .text")).to_have_text(MARKUP)
+    expect(page.locator("#feed img, #feed b")).to_have_count(0)
+
+
+@pytest.mark.usefixtures("connected")
+def test_a_chat_takes_an_upload_an_answer_and_an_approval_and_its_job_is_aborted(page, api, model):
+    reading, picture = use("ask_user", question="Which?", options=["Red", MARKUP]), io.BytesIO()
+    Image.new("RGB", (7, 7)).save(picture, "png")
+    scheduling = use("schedule_task", name="approved", prompt="Hello.", cron="0 7 29 2 *")
+    prompt = model.script(
+        use("update_todos", todos=[{"text": MARKUP, "status": "doing"}]),
+        use("read_file", path="uploads/notes é.txt"),
+        reading,
+        scheduling,
+        use("research", question=model.script(stall())),
+        say("It is under way."),
+        say("I see that it was stopped."),
+    )
+    page.goto("agents/conversation/add/")
+    files = {"notes é.txt": b"High water at six.", "dot.png": picture.getvalue()}
+    page.get_by_label("Attach files").set_input_files(
+        [{"name": name, "mimeType": "", "buffer": content} for name, content in files.items()]
+    )
+    send(page, prompt)
+    expect(page.locator("#todos .doing")).to_have_text(MARKUP)
+    press(page, MARKUP)
+    press(page, "Approve")
+    expect(page.locator("#feed")).to_contain_text("It is under way.")
+    assert "High water at six." in reading.requests[0].texts("tool")[-1]
+    assert scheduling.requests[0].texts("tool")[-1] == f"admin answered: {MARKUP}"
+    api.send("DELETE", "tasks/approved/")
+    page.locator("#feed img").scroll_into_view_if_needed()
+    expect(page.locator("#feed img")).to_have_js_property("naturalWidth", 7)
+
+    expect(page.locator(".job")).to_contain_text("Thinking")
+    press(page, "Abort")
+    expect(page.locator("#feed .steer.card")).to_contain_text("from the research job, which was aborted")
+    expect(page.locator("#feed")).to_contain_text("I see that it was stopped.")
+    expect(page.locator(".job")).to_have_count(0)
+
+
+@pytest.mark.usefixtures("connected")
+def test_a_demo_runs_in_a_frame_that_cannot_reach_the_console(page, api, model):
+    script = "try { out.textContent = parent.document.title } catch { out.textContent = 'Kept out' }"
+    html = f"<p id=out></p><script>{script}</script>"
+    run = api.start("demo", title="T", brief=model.script(use("submit_demo", html=html), say("Done.")))
+    page.goto(f"jobs/run/{run}/change/")
+    until(lambda: api.run(run)["result"])
+    expect(page.frame_locator("iframe").locator("#out")).to_have_text("Kept out")
