@@ -45,11 +45,11 @@ class CappedPaginator(Paginator):  # type: ignore[type-arg]
 class Page(ModelAdmin):
     """Shows a refusal as a message. The view's transaction has by then been rolled back."""
 
-    paginator = CappedPaginator
+    paginator: Any = CappedPaginator
     list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
-    formfield_overrides = {JSONField: {"widget": UnfoldAdminTextareaWidget(attrs={"rows": 2})}}
+    formfield_overrides: Any = {JSONField: {"widget": UnfoldAdminTextareaWidget(attrs={"rows": 2})}}
     empty_text = ""
     stays_after_saving = False
 
@@ -61,12 +61,12 @@ class Page(ModelAdmin):
         form.editor = user_of(request)
         return form
 
-    def response_post_save_add(self, request: HttpRequest, obj: Model) -> HttpResponse:
-        usual: HttpResponse = super().response_post_save_add(request, obj)
+    def response_post_save_add(self, request: HttpRequest, obj: Model) -> Any:
+        usual = super().response_post_save_add(request, obj)
         return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
 
-    def response_post_save_change(self, request: HttpRequest, obj: Model) -> HttpResponse:
-        usual: HttpResponse = super().response_post_save_change(request, obj)
+    def response_post_save_change(self, request: HttpRequest, obj: Model) -> Any:
+        usual = super().response_post_save_change(request, obj)
         return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
 
     def show(self, request: HttpRequest, body: str, **context: object) -> HttpResponse:

@@ -38,7 +38,7 @@ class Layout:
     def _control(self, slot: Slot, prefix: str, text: str) -> dict[str, Any]:
         default = slot.show(slot.schema["default"]) if "default" in slot.schema else ""
         options = [*self.choices.get(slot.name, []), *map(slot.show, slot.options)]
-        hints = [slot.schema.get("description"), not options and HINTS.get(slot.shape)]
+        hints = [slot.schema.get("description"), None if options else HINTS.get(slot.shape)]
         return {
             "slot": slot,
             "name": prefix + slot.name,

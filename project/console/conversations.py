@@ -46,7 +46,7 @@ class ConversationPage(Viewed, OwnedPage):
     ordering = ["-created_at"]
     empty_text = "Chat with an agent, and watch the jobs that it sends out."
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         first = Message.objects.filter(conversation=OuterRef("pk"), position=1).values(
             start=Left("text", 200)
         )

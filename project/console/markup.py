@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -28,4 +28,4 @@ _markdown.add_render_rule("link_open", _open_link)
 
 
 def markdown(text: str) -> SafeString:
-    return mark_safe(_markdown.render(text))
+    return SafeString(_markdown.render(text))

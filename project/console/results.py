@@ -5,8 +5,8 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 
+from agents.browser.policy import POLICY
 from jobs.models import Run
-from project.api.files import POLICY
 from project.console.markup import is_web_address
 
 SHAPES = {

@@ -13,7 +13,19 @@ from pydantic import BaseModel
 
 Json = dict[str, Any]
 UNSET: Any = object()
-PROSE = {"prompt", "instructions", "question", "context", "brief", "wish", "draft", "tables", "query", "sql"}
+PROSE = {
+    "prompt",
+    "instructions",
+    "question",
+    "context",
+    "brief",
+    "wish",
+    "draft",
+    "tables",
+    "error",
+    "query",
+    "sql",
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,8 @@ class Slot:
         if value is UNSET or (value is None and self.schema.get("default") is None):
             return ""
         plain = self._plainly(value)
-        return plain if self.read(plain) == value else json.dumps(value, ensure_ascii=False)
+        reads_back = plain == value or self.read(_as_sent(plain)) == value
+        return plain if reads_back else json.dumps(value, ensure_ascii=False)
 
     def _plainly(self, value: Any) -> str:
         match self.shape, value:

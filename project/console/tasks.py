@@ -77,7 +77,7 @@ class TaskPage(OwnedPage):
         tab("Rights", "owner", "run_as", "secrets"),
     ]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         runs = Run.objects.visible_to(user_of(request)).filter(task=OuterRef("pk")).order_by("-created_at")
         return super().get_queryset(request).annotate(last_status=Subquery(runs.values("status")[:1]))
 

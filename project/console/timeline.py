@@ -42,7 +42,7 @@ def lines_of(run: Run, events: list[Event]) -> list[Line]:
 def _line(event: Event, message: Message) -> Line:
     match event.type, event.data:
         case "status", {"status": status, "error": {"message": why}}:
-            return Line("flag", status.capitalize(), tone=status, text=why)
+            return Line("flag", status.capitalize(), tone=status, text=str(why))
         case "status", {"status": status}:
             return Line("flag", status.capitalize(), tone=status)
         case "model_call", {"model": _}:

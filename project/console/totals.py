@@ -49,7 +49,10 @@ def by_day(user: User) -> dict[str, Any]:
             cost, {"format": {"style": "currency", "currency": "USD", "maximumFractionDigits": 4}}
         ),
         "spending": usage(user).aggregate(**SPENDING),
-        "spenders": usage(user).values("task").annotate(**SPENDING).order_by("-spent", "-tokens")[:5],
+        "spenders": usage(user)
+        .values("task")
+        .annotate(**SPENDING)
+        .order_by(F("spent").desc(), F("tokens").desc())[:5],
     }
 
 

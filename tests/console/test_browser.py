@@ -1,6 +1,7 @@
 """The console in real Chromium, on a fresh `nightcrew dev` that has no model set up."""
 
 import io
+import json
 import re
 
 import pytest
@@ -180,3 +181,30 @@ def test_a_demo_runs_in_a_frame_that_cannot_reach_the_console(page, api, model):
     page.goto(f"jobs/run/{run}/change/")
     until(lambda: api.run(run)["result"])
     expect(page.frame_locator("iframe").locator("#out")).to_have_text("Kept out")
+
+
+@pytest.mark.usefixtures("connected")
+def test_the_writing_helpers_fill_in_a_prompt_and_a_query(page, model):
+    prompt, query = "Report the tides of the last 24 hours, as a list. " * 9, "SELECT height FROM tides"
+    model.fixed["scripted"] = written = say(prompt)
+    page.goto("jobs/task/add/")
+    page.get_by_role("textbox", name="Prompt").fill("Tides, please")
+    press(page, "Help me write it")
+    press(page, "Write it")
+    expect(page.locator("dialog[open] output")).to_contain_text("wish: Field required")
+    page.get_by_role("textbox", name="Wish").fill("A daily report")
+    press(page, "Write it")
+    press(page, "Use it")
+    expect(page.get_by_role("textbox", name="Prompt")).to_have_value(prompt.strip())
+    assert "Tides, please" in written.requests[0].texts("user")[0]
+
+    model.fixed["scripted"] = say(query)
+    page.locator("#id_kind").select_option("mcp_tool")
+    press(page, "Help me write SQL")
+    page.get_by_role("textbox", name="Wish").fill("Every height")
+    page.get_by_role("textbox", name="Tables").fill("tides(height)")
+    page.get_by_label("Dialect").select_option("sqlite")
+    press(page, "Write it")
+    press(page, "Use it")
+    model.fixed.clear()
+    assert json.loads(page.get_by_role("textbox", name="Arguments").input_value()) == {"query": query}
