@@ -67,7 +67,8 @@ class ConversationPage(Viewed, OwnedPage):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Django would list every message."""
-        return [f"{self.opening(each)}, with its messages and files" for each in objs], {}, set(), []
+        listed = [f"{self.opening(each)}, with its messages and files" for each in objs]
+        return listed, {"conversations": len(listed)}, set(), []
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         chosen = request.GET.get("agent", DEFAULT)

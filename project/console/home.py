@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -18,7 +19,7 @@ from project.console.base import count_up_to
 from project.console.questions import open_questions
 from project.console.tree import trees_of
 
-SHOWN, MOST_QUEUED = 6, 1000
+SHOWN, MOST_QUEUED, MOST_SIFTED = 6, 1000, 1000
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
@@ -40,11 +41,20 @@ def now(user: User) -> dict[str, Any]:
         "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
         "failed": lately.filter(status="failed")[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
-        "finished": trees_of(lately.filter(status="succeeded", attended=False, parent=None)[:SHOWN], runs),
+        "finished": trees_of(_results_among(lately), runs),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
         "flower": settings.FLOWER_URL if user.is_superuser else "",
     }
+
+
+def _results_among(runs: QuerySet[Run]) -> list[Run]:
+    """Sifted here, since SQLite would take the index of parents, and read every run that has none."""
+    latest = runs.values_list("pk", "status", "attended", "parent")[:MOST_SIFTED]
+    found = [
+        pk for pk, status, attended, parent in latest if status == "succeeded" and not (attended or parent)
+    ]
+    return list(runs.filter(pk__in=found[:SHOWN]))
 
 
 def _first_steps(user: User) -> dict[str, Any] | None:
