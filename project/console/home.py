@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -19,7 +19,7 @@ from project.console.base import count_up_to
 from project.console.questions import open_questions
 from project.console.tree import trees_of
 
-SHOWN, MOST_QUEUED, MOST_SIFTED = 6, 1000, 1000
+SHOWN, MOST_QUEUED = 6, 1000
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
@@ -32,29 +32,32 @@ def now(user: User) -> dict[str, Any]:
     """The part that keeps itself up to date."""
     runs = Run.objects.visible_to(user).prefetch_related("task").defer("result", "context")
     tasks = Task.objects.filter(within_reach(user, "owner"))
-    lately = runs.filter(finished_at__gt=timezone.now() - timedelta(days=1)).order_by("-finished_at")
+    lately = _ended_lately(user).prefetch_related("task").defer("result", "context")
+    unattended = lately.exclude(attended=True).exclude(parent__isnull=False)
     return {
         "questions": open_questions(user)[:SHOWN],
         "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],
         "queued": count_up_to(runs.filter(status="queued"), MOST_QUEUED),
         "most_queued": MOST_QUEUED,
         "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
-        "failed": lately.filter(status="failed")[:SHOWN],
+        "failed": _ended_as("failed", lately)[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
-        "finished": trees_of(_results_among(lately), runs),
+        "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
         "flower": settings.FLOWER_URL if user.is_superuser else "",
     }
 
 
-def _results_among(runs: QuerySet[Run]) -> list[Run]:
-    """Sifted here, since SQLite would take the index of parents, and read every run that has none."""
-    latest = runs.values_list("pk", "status", "attended", "parent")[:MOST_SIFTED]
-    found = [
-        pk for pk, status, attended, parent in latest if status == "succeeded" and not (attended or parent)
-    ]
-    return list(runs.filter(pk__in=found[:SHOWN]))
+def _ended_lately(user: User) -> QuerySet[Run]:
+    """The sum hides the principal's index from SQLite, which would read all of their runs by it."""
+    runs = Run.objects.alias(user=F("principal") + 0).filter(within_reach(user, "user"))
+    return runs.filter(finished_at__gt=timezone.now() - timedelta(days=1)).order_by("-finished_at")
+
+
+def _ended_as(status: str, runs: QuerySet[Run]) -> QuerySet[Run]:
+    """By ruling out the others. Asked for one status, SQLite takes that index and reads all of history."""
+    return runs.exclude(status__in=[other for other in Run.Status.values if other != status])
 
 
 def _first_steps(user: User) -> dict[str, Any] | None:
