@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 Json = dict[str, Any]
 UNSET: Any = object()
+LABELS = {"cli": "CLI", "sql": "SQL", "url": "URL", "cwd": "Working folder", "env": "Environment"}
 PROSE = {
     "prompt",
     "instructions",
@@ -40,7 +41,7 @@ class Slot:
 
     @property
     def label(self) -> str:
-        return ": ".join(self.path).replace("_", " ").capitalize()
+        return LABELS.get(self.name) or ": ".join(self.path).replace("_", " ").capitalize()
 
     @property
     def options(self) -> list[Any]:
