@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django_celery_beat import admin as beat
 from django_celery_beat import models
+from unfold.widgets import INPUT_CLASSES, SELECT_CLASSES
 
 from jobs.models import Task
 from jobs.rights import may_act_as, within_reach
@@ -29,6 +30,11 @@ for model, page in SCHEDULE_PAGES.items():
 
 class PeriodicTaskForm(beat.PeriodicTaskForm):
     editor: Any
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, classes in [("regtask", SELECT_CLASSES), ("task", INPUT_CLASSES)]:
+            self.fields[name].widget.attrs["class"] = " ".join(classes)
 
     def clean(self) -> dict[str, Any]:
         data: dict[str, Any] = super().clean()

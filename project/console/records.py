@@ -11,7 +11,7 @@ from agents.models import Assignment, Message, Summary
 from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
 from jobs.rollup import roll_up
 from project.console.base import OwnedPage, Page, Record
-from project.console.wording import dollars
+from project.console.wording import dollars, duration
 
 
 class TotalsPage(Record, OwnedPage):
@@ -72,9 +72,16 @@ class CommandPage(Record, OwnedPage):
 @admin.register(Budget)
 class BudgetPage(Record, OwnedPage):
     owner_path = "run__principal"
-    list_display = ["run", "tokens", "max_tokens", "cost", "max_cost", "seconds", "max_seconds"]
+    list_display = ["run", "tokens", "max_tokens", "spent", "max_cost", "time", "max_seconds"]
     list_select_related = ["run"]
     ordering = ["-run__created_at"]
+
+    @display(description="Cost")
+    def spent(self, budget: Budget) -> str:
+        return dollars(budget.cost)
+
+    def time(self, budget: Budget) -> str:
+        return duration(budget.seconds)
 
 
 @admin.register(Worker)

@@ -220,7 +220,7 @@ def test_an_agents_tools_and_limits_are_chosen_on_its_form(staff, user):
     assert saved(**chosen) == (["read_file", "run_task"], ["run_task"], {"cost": 0.5})
     assert saved() == ([], [], {})
     assert (saved(tools=["nowhere/tool"]), saved(**{"limits:steps": "0"})) == (["tools"], ["limits"])
-    assert staff.get(address_of(Agent.objects.get(owner=None))).status_code == 200
+    assert staff.get(address_of(Agent.objects.get(name="default"))).status_code == 200
 
 
 def fill(user, task, chat, run, count):

@@ -114,7 +114,7 @@ def test_every_page_for_adding_opens(client, root):
 
 @pytest.mark.parametrize("model", OURS)
 def test_staff_see_nothing_of_anothers(staff, roots_things, model):
-    for thing in model.objects.exclude(name="default") if model is Agent else model.objects.all():
+    for thing in model.objects.exclude(owner=None) if model is Agent else model.objects.all():
         assert staff.get(page(model, "change", thing.pk)).status_code in (302, 403)
         assert page(model, "change", thing.pk) not in staff.get(page(model, "changelist")).text
 
@@ -223,14 +223,14 @@ def test_a_secret_is_entered_in_the_admin(staff, user):
 
 
 def test_staff_cannot_make_or_change_a_shared_agent_or_anothers_token(staff, root):
-    default = Agent.objects.get()
+    default = Agent.objects.get(name="default")
     assert "owner" in staff.post(page(Agent, "add"), {"name": "a"}).context["adminform"].errors
     assert staff.post(page(Agent, "change", default.pk), {"name": "mine"}).status_code == 403
     assert "user" in staff.post(page(Token, "add"), {"user": root.pk}).context["adminform"].errors
 
 
 def test_a_refused_delete_gives_its_reason(staff, user):
-    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
     turn = say(chat, "Hello.").run
     assert (
         f"in use by run {turn.pk}"
