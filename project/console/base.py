@@ -62,11 +62,11 @@ class Page(ModelAdmin):
         form.editor = user_of(request)
         return form
 
-    def response_post_save_add(self, request: HttpRequest, obj: Model) -> Any:
+    def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
         usual = super().response_post_save_add(request, obj)
         return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
 
-    def response_post_save_change(self, request: HttpRequest, obj: Model) -> Any:
+    def response_post_save_change(self, request: HttpRequest, obj: Any) -> Any:
         usual = super().response_post_save_change(request, obj)
         return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
 

@@ -53,7 +53,7 @@ def _line(event: Event, message: Message) -> Line:
         case "tool_result", {"tool": tool, "ok": True}:
             return _with_details(Line("check", f"{tool} answered", folded_as="Result"), message.text)
         case "tool_result", {"tool": tool, **more}:
-            return Line("close", f"{tool} failed", tone="failed", text=more.get("error", ""))
+            return Line("close", f"{tool} failed", tone="failed", text=str(more.get("error", "")))
         case "message", {"role": role}:
             title = "Steer from a background job" if role == "steer" else "Message"
             return _with_details(Line("alt_route" if role == "steer" else "chat", title), message.text)

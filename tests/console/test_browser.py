@@ -203,7 +203,7 @@ def test_the_writing_helpers_fill_in_a_prompt_and_a_query(page, model):
     press(page, "Help me write SQL")
     page.get_by_role("textbox", name="Wish").fill("Every height")
     page.get_by_role("textbox", name="Tables").fill("tides(height)")
-    page.get_by_label("Dialect").select_option("sqlite")
+    page.get_by_role("combobox", name="Dialect").select_option("sqlite")
     press(page, "Write it")
     press(page, "Use it")
     model.fixed.clear()
