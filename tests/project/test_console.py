@@ -19,8 +19,11 @@ from agents.models import (
 )
 from agents.starting import say, send_out
 from jobs.models import (
+    Beat,
     Budget,
     Command,
+    DailyRuns,
+    DailyUsage,
     Destination,
     McpServer,
     NotificationTarget,
@@ -88,6 +91,9 @@ def roots_things(root):
     Token(user=root).issue()
     IdempotencyKey.objects.create(user=root, key=MARKUP)
     Lease().renew()
+    Beat.objects.create(name=MARKUP, seen_at=turn.created_at)
+    for daily in (DailyRuns, DailyUsage):
+        daily.objects.create(day=turn.created_at.date(), principal=root, task=MARKUP)
 
 
 @pytest.mark.parametrize("model", OURS)
@@ -108,7 +114,7 @@ def test_every_page_for_adding_opens(client, root):
 
 @pytest.mark.parametrize("model", OURS)
 def test_staff_see_nothing_of_anothers(staff, roots_things, model):
-    for thing in model.objects.exclude(name="default") if model is Agent else model.objects.all():
+    for thing in model.objects.exclude(owner=None) if model is Agent else model.objects.all():
         assert staff.get(page(model, "change", thing.pk)).status_code in (302, 403)
         assert page(model, "change", thing.pk) not in staff.get(page(model, "changelist")).text
 
@@ -126,7 +132,6 @@ def task_form(user, **changes):
         "owner": user.pk,
         "name": "t",
         "kind": "errand",
-        "input": "{}",
         "timezone": "UTC",
         "cron": "@daily",
     }
@@ -147,14 +152,18 @@ def task_form(user, **changes):
 
 
 def test_a_task_is_checked_as_in_the_api(staff, user, root, roots_things):
-    faults = {"owner": root.pk, "cron": "x", "timezone": "x", "input": '{"visit": "\\u0000"}', "state": "[1]"}
-    faults |= {"run_as": ServiceAccount.objects.get().pk, "secrets": Secret.objects.get().pk, "precheck": "7"}
+    faults = {"owner": root.pk, "cron": "x", "timezone": "x", "input:errand:visit": "\0", "state": "[1]"}
+    faults |= {
+        "run_as": ServiceAccount.objects.get().pk,
+        "secrets": Secret.objects.get().pk,
+        "precheck:cwd": "7",
+    }
     for field, value in faults.items():
         assert (
-            field
+            field.partition(":")[0]
             in staff.post(page(Task, "add"), task_form(user, **{field: value})).context["adminform"].errors
         )
-    for host in [{"kind": "command", "input": '{"argv": ["true"]}'}, {"precheck": '{"argv": ["true"]}'}]:
+    for host in [{"kind": "command", "input:command:argv": "true"}, {"precheck:argv": "true"}]:
         assert "jobs.run_on_host" in staff.post(page(Task, "add"), task_form(user, **host)).text
     assert staff.post(page(Task, "add"), task_form(user)).status_code == 302
     staff.post(page(Task, "changelist"), {"action": "run", "_selected_action": [user.tasks.get().pk]})
@@ -214,14 +223,14 @@ def test_a_secret_is_entered_in_the_admin(staff, user):
 
 
 def test_staff_cannot_make_or_change_a_shared_agent_or_anothers_token(staff, root):
-    default = Agent.objects.get()
+    default = Agent.objects.get(name="default")
     assert "owner" in staff.post(page(Agent, "add"), {"name": "a"}).context["adminform"].errors
     assert staff.post(page(Agent, "change", default.pk), {"name": "mine"}).status_code == 403
     assert "user" in staff.post(page(Token, "add"), {"user": root.pk}).context["adminform"].errors
 
 
 def test_a_refused_delete_gives_its_reason(staff, user):
-    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get())
+    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
     turn = say(chat, "Hello.").run
     assert (
         f"in use by run {turn.pk}"
