@@ -23,7 +23,7 @@ from jobs.worker.database import query
 
 class AgentInput(Schema):
     agent: str = DEFAULT
-    prompt: str = Field(description="Empty only in a turn that a steer woke.")
+    prompt: str = Field(description="What the agent should do.")
     model: str | None = Field(default=None, description="connection/model, in place of the agent's.")
     instructions: str | None = Field(default=None, description="In place of the agent's.")
     limits: Limits = Field(default_factory=Limits, description="No higher than those that the agent sets.")

@@ -8,6 +8,11 @@ from benchmarks import rig
 TASKS, DUE = 10_000, 1_000
 
 
+def times(number, tick):
+    """1,440 different schedules, each of which has this tick."""
+    return {"minute": f"{tick.minute},{number % 60}", "hour": f"{tick.hour},{number // 60 % 24}"}
+
+
 def nightcrew(cluster):
     from django.contrib.auth.models import User
     from django.db import connection
@@ -18,13 +23,14 @@ def nightcrew(cluster):
     from jobs.schedules.beat import Scheduler
     from project.celery import app
 
+    time.sleep(0 if time.time() % 60 < 30 else 60 - time.time() % 60)  # so that the tick is on time
     root, tick = User.objects.get(), timezone.now().replace(second=0, microsecond=0)
     Task.objects.bulk_create(
         Task(
             owner=root,
             name=f"t{n}",
             kind="stamp",
-            cron=f"{tick.minute},{n % 60} {tick.hour},{n // 60 % 24} * * *",
+            cron="{minute} {hour} * * *".format(**times(n, tick)),
             next_run_at=tick if n < DUE else tick + timedelta(days=1),
         )
         for n in range(TASKS)
@@ -48,14 +54,16 @@ def nightcrew(cluster):
 def periodic_rows():
     """Timed over the first 100, since the rate is steady."""
     from django.utils import timezone
-    from django_celery_beat.models import IntervalSchedule, PeriodicTask
+    from django_celery_beat.models import CrontabSchedule, PeriodicTask
     from django_celery_beat.schedulers import DatabaseScheduler
 
     from project.celery import app
 
-    daily, now, sent = IntervalSchedule.objects.create(every=1, period="days"), timezone.now(), []
+    now, sent = timezone.now(), []
+    crons = CrontabSchedule.objects.bulk_create(CrontabSchedule(**times(n, now)) for n in range(1440))
+    last = [now - timedelta(days=1) if n < DUE else now for n in range(TASKS)]
     PeriodicTask.objects.bulk_create(
-        PeriodicTask(name=f"p{n}", task="nothing", interval=daily, last_run_at=now - timedelta(days=n < DUE))
+        PeriodicTask(name=f"p{n}", task="nothing", crontab=crons[n % 1440], last_run_at=last[n])
         for n in range(TASKS)
     )
 

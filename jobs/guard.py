@@ -1,10 +1,11 @@
 """The one lock. Runs that can affect each other share a guard, and every write to them takes it first."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import compress
 from uuid import UUID
 
 from django.db import OperationalError, connection, transaction
@@ -13,6 +14,7 @@ from jobs.broker import live
 from jobs.statements import send
 
 PATIENCE_SECONDS = 12
+TRY_LOCK = "pg_try_advisory_xact_lock(%s)"
 
 _held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
 
@@ -33,13 +35,29 @@ def locked(guard: UUID) -> Iterator[None]:
         _held.reset(token)
 
 
+@contextmanager
+def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
+    """A transaction that holds those of the guards that nobody else does, and gives them."""
+    with transaction.atomic():
+        got = [True] * len(guards)
+        if connection.vendor == "postgresql":
+            got = send(f"SELECT {', '.join([TRY_LOCK] * len(guards))}", list(map(_key, guards))).rows[0]
+        held = list(compress(guards, got))
+        transaction.on_commit(lambda: list(map(live.nudge, held)))
+        yield held
+
+
+def _key(guard: UUID) -> int:
+    return guard.int % 2**63
+
+
 def _acquire(guard: UUID) -> None:
     """Ask again and again. PostgreSQL's own queue would hand the lock to a process that has frozen."""
     if connection.vendor != "postgresql":
         return  # on SQLite, beginning the transaction has locked the whole database
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.001
     while time.monotonic() < deadline:
-        if send("SELECT pg_try_advisory_xact_lock(%s)", [guard.int % 2**63]).rows[0][0]:
+        if send(f"SELECT {TRY_LOCK}", [_key(guard)]).rows[0][0]:
             return
         time.sleep(pause)
         pause = min(2 * pause, 0.02)

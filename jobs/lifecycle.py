@@ -16,7 +16,7 @@ from django.utils import timezone
 from jobs import rows, timing
 from jobs.broker import dispatch
 from jobs.guard import locked
-from jobs.models import Run
+from jobs.models import Event, Run
 from jobs.models.run import LIVE, Last
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
@@ -50,6 +50,14 @@ def enqueue(run: Run) -> Run:
         _announce(run, origin=run.parent_id or run.cause_id)
         _publish(run)
     return run
+
+
+def enqueue_first(runs: Sequence[Run]) -> None:
+    """Store new runs that have no parent or cause, and whose guards are held and have no live run."""
+    rows.insert_all(runs)
+    rows.insert_all([Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs])
+    for run in {(run.principal_id, run.attended): run for run in runs}.values():
+        _publish(run)
 
 
 def skip(run: Run, code: str, message: str) -> Run:

@@ -78,6 +78,20 @@ def insert(thing: M, **computed: Computed) -> M:
     return thing
 
 
+def insert_all(things: Sequence[M]) -> None:
+    """In one statement. Keys that the database makes are not read back."""
+    model = type(things[0])
+    names = [
+        name for name in _columns(model) if not (model._meta.auto_field and name == model._meta.pk.attname)
+    ]
+    marks = ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(things))
+    given = ((name, getattr(thing, name)) for thing in things for name in names)
+    execute(
+        f"INSERT INTO {model._meta.db_table} ({_listed(model, names)}) VALUES {marks}",
+        _prepared(model, given),
+    )
+
+
 def execute(sql: str, params: Sequence[Any]) -> list[Sequence[Any]]:
     return send(sql, params).rows
 

@@ -766,9 +766,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="conversation",
-            index=models.Index(
-                condition=models.Q(("is_chat", True)), fields=["created_at"], name="chat_newest"
-            ),
+            index=models.Index(fields=["is_chat", "created_at"], name="conversation_newest"),
         ),
         migrations.AddIndex(
             model_name="conversation",

@@ -74,7 +74,7 @@ class Conversation(models.Model):
             models.UniqueConstraint(name="one_conversation_a_thread", fields=["task", "lane", "owner"])
         ]
         indexes = [
-            models.Index(name="chat_newest", fields=["created_at"], condition=Q(is_chat=True)),
+            models.Index(name="conversation_newest", fields=["is_chat", "created_at"]),
             models.Index(name="chat_of_owner", fields=["owner", "created_at"], condition=Q(is_chat=True)),
         ]
 

@@ -1,12 +1,13 @@
 """Cron expressions, with the meaning that cron gives them, in a time zone."""
 
+import copy
 import re
 import zoneinfo
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
-from typing import Self
+from typing import Any, Self
 
 from croniter import CroniterBadDateError, croniter
 from django.core.exceptions import ValidationError
@@ -14,6 +15,7 @@ from django.core.exceptions import ValidationError
 from jobs.schedules.words import in_words
 
 SECOND = timedelta(seconds=1)
+LONG_AGO = datetime(2000, 1, 1)  # noqa: DTZ001  a wall-clock time
 NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
@@ -155,7 +157,7 @@ def _either_day(texts: list[str]) -> bool:
     return not texts[2].startswith("*") and not texts[4].startswith("*")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _read(cron: str) -> tuple[tuple[str, ...], bool]:
     texts = _split(cron)
     if len(texts) not in (5, 6):
@@ -175,12 +177,18 @@ def _read(cron: str) -> tuple[tuple[str, ...], bool]:
 
 def _ever_matches(pattern: str) -> bool:
     try:
-        return bool(next(_matches(pattern, datetime(2000, 1, 1))))  # noqa: DTZ001  a wall-clock time
+        return bool(next(_matches(pattern, LONG_AGO)))
     except CroniterBadDateError:
         return False
 
 
+@lru_cache(maxsize=16_384)
+def _compiled(pattern: str) -> Any:
+    return croniter(pattern, LONG_AGO, day_or=False, max_years_between_matches=50)
+
+
 def _matches(pattern: str, start: datetime) -> Iterator[datetime]:
-    walls = croniter(pattern, start, day_or=False, max_years_between_matches=50)
+    walls = copy.copy(_compiled(pattern))
+    walls.set_current(start, force=True)
     while True:
         yield walls.get_next(datetime)

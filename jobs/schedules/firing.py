@@ -1,11 +1,18 @@
 """Turning a task's due ticks into runs, once, however many beats try."""
 
 import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import takewhile
+from uuid import UUID
+
+from django.utils import timezone
 
 from jobs import lifecycle, rows
-from jobs.guard import locked
+from jobs.backlog import has_room
+from jobs.guard import locked, those_free
 from jobs.models import Run, Task
 from jobs.models.run import LIVE
 from jobs.outages import is_outage
@@ -16,16 +23,59 @@ logger = logging.getLogger(__name__)
 INSTANT = timedelta(microseconds=1)
 ON_TIME_SECONDS = 60
 MAX_CAUGHT_UP = 1000
+BATCH = 100
 
 
 def fire_due(now: datetime) -> None:
-    for task in Task.objects.filter(next_run_at__lte=now).order_by("next_run_at"):
-        try:
-            fire(task, now)
-        except Exception as error:
-            if is_outage(error):
-                raise
-            logger.exception("Could not fire the task %s", task.pk)
+    due = list(Task.objects.filter(next_run_at__lte=now).order_by("next_run_at").values_list("pk", flat=True))
+    for batch in (due[start : start + BATCH] for start in range(0, len(due), BATCH)):
+        left = set(batch)
+        with _logged(f"{len(batch)} tasks together"):
+            left -= _fire_together(batch, now)
+        for task in Task.objects.filter(pk__in=left, next_run_at__lte=now).order_by("next_run_at"):
+            with _logged(f"the task {task.pk}"):
+                fire(task, now)
+
+
+@contextmanager
+def _logged(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("Could not fire %s", what)
+
+
+def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
+    """The usual case, in a few statements for them all: one tick, on time, and nothing in its way."""
+    with those_free(batch) as held:
+        busy = {guard for (guard,) in rows.values(Run, ("guard",), guard=tuple(held), status=LIVE)}
+        tasks = [task for task in rows.find(Task, id=tuple(set(held) - busy)) if _is_on_time(task, now)]
+        ticks = tuple({task.next_run_at for task in tasks})
+        fired = {pk for (pk,) in rows.values(Run, ("task_id",), task_id=tuple(held), scheduled_for=ticks)}
+        following: defaultdict[datetime | None, list[UUID]] = defaultdict(list)
+        runs = []
+        for task in tasks:
+            after = (
+                next(task.schedule.ticks(task.next_run_at), None)
+                if task.schedule and task.next_run_at
+                else now
+            )
+            if task.pk not in fired and (after is None or after > now):
+                following[after].append(task.pk)
+                runs.append(run_of(task, scheduled_for=task.next_run_at))
+        counts = Counter(run.principal_id for run in runs)
+        if not (runs and all(has_room(principal, count=count) for principal, count in counts.items())):
+            return set()
+        for after, ids in following.items():
+            rows.change(Task, {"id": tuple(ids)}, next_run_at=after, last_run_at=timezone.now())
+        lifecycle.enqueue_first(runs)
+        return {run.guard for run in runs}
+
+
+def _is_on_time(task: Task, now: datetime) -> bool:
+    return bool(task.next_run_at and 0 <= (now - task.next_run_at).total_seconds() < ON_TIME_SECONDS)
 
 
 def fire(task: Task, now: datetime) -> None:

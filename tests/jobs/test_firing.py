@@ -182,3 +182,19 @@ def test_a_tick_replaces_only_other_ticks(make):
     by_hand = run_now(task)
     fire_due(task.next_run_at)
     assert status(by_hand) == "queued"
+
+
+def test_many_tasks_fire_in_a_few_statements_and_the_odd_ones_as_ever(user, django_assert_max_num_queries):
+    tasks = [
+        Task.objects.create(owner=user, name=f"t{n}", kind="errand", cron="0 0 1 1 *") for n in range(30)
+    ]
+    tick = tasks[0].next_run_at
+    run_now(tasks[0])
+    with django_assert_max_num_queries(30):
+        fire_due(tick)
+    fire_due(tick)
+    statuses = [
+        list(task.runs.filter(scheduled_for=tick).values_list("status", "events__type")) for task in tasks
+    ]
+    assert statuses == [[("skipped", "status")]] + [[("queued", "status")]] * 29
+    assert set(Task.objects.values_list("next_run_at", flat=True)) == {tick.replace(year=tick.year + 1)}
