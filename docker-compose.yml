@@ -13,6 +13,7 @@ x-nightcrew: &nightcrew
     NIGHTCREW_SECRET_KEY: ${NIGHTCREW_SECRET_KEY:?Set it in .env}
     NIGHTCREW_FLOWER_AUTH: flower:${FLOWER_PASSWORD:?Set it in .env}
   volumes: [data:/data]
+  extra_hosts: [host.docker.internal:host-gateway]
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
   depends_on:

@@ -38,13 +38,14 @@ class Model:
         self.endpoint: Endpoint | None = None
         self.cleared_at = -1
 
-    def clear_budgets(self) -> None:
+    def get_ready(self) -> None:
         """Within a write. If the next thing that the run does is to call the model, that needs no query."""
         self.cleared_at = -1
-        if self.endpoint and not self.endpoint.max_calls:
-            with suppress(Failed):
-                budgets.require_unspent(self.run, str(self.endpoint), has_price(self.endpoint))
-                self.cleared_at = self.attempt.writes + 1
+        with suppress(Failed):  # `ask` then finds it again, if it comes to a call
+            endpoint = self.endpoint or choose_model(self.choice)
+            if endpoint.model and not endpoint.max_calls:
+                budgets.require_unspent(self.run, str(endpoint), has_price(endpoint))
+                self.endpoint, self.cleared_at = endpoint, self.attempt.writes + 1
 
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
         """Return a call that succeeded, for the caller to store or record. The others are billed here."""

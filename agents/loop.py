@@ -62,7 +62,7 @@ def _begin_step(window: Window, model: Model) -> list[Message]:
     has_unread = window.look_again()
     window.knowledge = loaded_text(conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
-    model.clear_budgets()
+    model.get_ready()
     if any(call["tool"] == "delegate" for call in window.last_reply_calls):
         steer_with_delegates(run, conversation)
         has_unread = True

@@ -42,6 +42,12 @@ def size_of(request: Request) -> int:
     return characters // CHARACTERS_A_TOKEN + tokens_in(request.messages)
 
 
+def _is_credible(usage: Usage) -> bool:
+    return (
+        usage.input_tokens > 0 and max(usage.input_tokens, usage.output_tokens, usage.cached_tokens) < 10**9
+    )
+
+
 def traffic_path(run: Run) -> Path:
     return log_path(run, "traffic.jsonl")
 
@@ -92,7 +98,7 @@ class ModelCall:
         self.record(message=conversation.append(message).pk)
 
     def record(self, **outcome: Any) -> None:
-        reported = self.reply.usage if self.reply.usage and self.reply.usage.input_tokens else None
+        reported = self.reply.usage if self.reply.usage and _is_credible(self.reply.usage) else None
         usage = reported or self._estimate()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))
         self.run.add_usage(usage, self.seconds)

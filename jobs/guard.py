@@ -57,7 +57,7 @@ def _acquire(guard: UUID) -> None:
         return  # on SQLite, beginning the transaction has locked the whole database
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.001
     while time.monotonic() < deadline:
-        if send(f"SELECT {TRY_LOCK}", [_key(guard)]).rows[0][0]:
+        if send(f"SELECT {TRY_LOCK}", [_key(guard)], one_plan=True).rows[0][0]:
             return
         time.sleep(pause)
         pause = min(2 * pause, 0.02)

@@ -20,7 +20,8 @@ def within_reach(user: User, path: str) -> Q:
     """A filter for the rows whose user, at `path`, is one that this user may act as."""
     if user.is_superuser:
         return Q()
-    return Q(**{path: user.pk}) | Q(**{f"{path}__in": user.service_accounts.values("user")})
+    # As values, since with a subquery no database uses its index to find a user's newest rows.
+    return Q(**{f"{path}__in": [user.pk, *user.service_accounts.values_list("user", flat=True)]})
 
 
 def may_act_as(user: User, principal: User) -> bool:

@@ -47,7 +47,9 @@ def get(model: type[M], **where: Any) -> M:
 def values(model: type[models.Model], names: tuple[str, ...], **where: Any) -> list[Sequence[Any]]:
     shape, params = _conditions(model, where)
     db = connections[DEFAULT_DB_ALIAS]
-    found: list[Any] = [list(row) for row in execute(_select(model, names, shape), params)]
+    found: list[Any] = [
+        list(row) for row in send(_select(model, names, shape), params, _is_by_key(model, shape)).rows
+    ]
     for position, column, convert in _converters(model, names):
         for row in found:
             row[position] = convert(row[position], column, db)
@@ -59,7 +61,9 @@ def change(model: type[models.Model], where: Mapping[str, Any], **changes: Any) 
     shape, params = _conditions(model, where)
     sets = tuple((name, "+" if isinstance(value, Plus) else "") for name, value in changes.items())
     plain = {name: value.amount if isinstance(value, Plus) else value for name, value in changes.items()}
-    return send(_update(model, sets, shape), [*_prepared(model, plain.items()), *params]).matched
+    return send(
+        _update(model, sets, shape), [*_prepared(model, plain.items()), *params], _is_by_key(model, shape)
+    ).matched
 
 
 def insert(thing: M, **computed: Computed) -> M:
@@ -71,7 +75,7 @@ def insert(thing: M, **computed: Computed) -> M:
     ]
     shape = (*((name, "%s") for name, _ in given), *((name, each.sql) for name, each in computed.items()))
     params = [*_prepared(model, given), *(param for each in computed.values() for param in each.params)]
-    for row in execute(_insert(model, shape, (*made, *computed)), params):
+    for row in send(_insert(model, shape, (*made, *computed)), params, one_plan=True).rows:
         for name, value in zip((*made, *computed), row, strict=True):
             setattr(thing, name, value)
     thing._state.adding, thing._state.db = False, DEFAULT_DB_ALIAS
@@ -109,6 +113,10 @@ def _prepared(model: type[models.Model], pairs: Iterable[tuple[str, Any]]) -> li
         else fields[name].prepare(value, db)
         for name, value in pairs
     ]
+
+
+def _is_by_key(model: type[models.Model], where: Shape) -> bool:
+    return where[:1] == ((model._meta.pk.attname, "IN (%s)"),)
 
 
 def _conditions(model: type[models.Model], where: Mapping[str, Any]) -> tuple[Shape, list[Any]]:

@@ -6,7 +6,6 @@ statement, and in a busy worker the switches between threads then cost more than
 
 import itertools
 import re
-import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
 
-_last = threading.local()  # the connection that this thread used last, with its adapters
+KEPT = "_nightcrew"  # on a connection: its adapters, and the names of its prepared statements
 
 
 class Answer(NamedTuple):
@@ -24,28 +23,36 @@ class Answer(NamedTuple):
     matched: int
 
 
-def send(sql: str, params: Sequence[Any]) -> Answer:
+def send(sql: str, params: Sequence[Any], one_plan: bool = False) -> Answer:
+    """`one_plan` says that the values make no difference to the best plan, so the server may keep it."""
     db: Any = connections[DEFAULT_DB_ALIAS]
     if db.vendor == "postgresql" and not (db.queries_logged or db.execute_wrappers):
         db.validate_no_broken_transaction()
         if db.connection is None:
             db.ensure_connection()
         with db.wrap_database_errors:
-            return _exchange(db.connection, sql, params)
+            return _exchange(db.connection, sql, params, one_plan)
     with db.cursor() as cursor:
         cursor.execute(sql, params)
         return Answer(list(cursor.fetchall()) if cursor.description else [], cursor.rowcount)
 
 
-def _exchange(connection: psycopg.Connection[Any], sql: str, params: Sequence[Any]) -> Answer:
+def _exchange(connection: psycopg.Connection[Any], sql: str, params: Sequence[Any], one_plan: bool) -> Answer:
     link = connection.pgconn
-    if getattr(_last, "connection", None) is not connection:
-        _last.connection, _last.adapters = connection, Transformer(connection)
-    adapters = _last.adapters
+    adapters, prepared = vars(connection).get(KEPT) or vars(connection).setdefault(
+        KEPT, (Transformer(connection), {})
+    )
     if not connection.autocommit and link.transaction_status == TransactionStatus.IDLE:
         _checked(link, link.exec_(b"BEGIN"))
     values = adapters.dump_sequence(params, [PyFormat.TEXT] * len(params))
-    result = _checked(link, link.exec_params(_numbered(sql), values, adapters.types))
+    form = _numbered(sql), adapters.types
+    if one_plan and form not in prepared:
+        _checked(link, link.prepare(name := b"nightcrew_%d" % len(prepared), *form))
+        prepared[form] = name
+    answer = (
+        link.exec_prepared(prepared[form], values) if one_plan else link.exec_params(form[0], values, form[1])
+    )
+    result = _checked(link, answer)
     if not result.ntuples:
         return Answer([], result.command_tuples or 0)
     adapters.set_pgresult(result)

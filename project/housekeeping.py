@@ -24,6 +24,7 @@ from project.models import IdempotencyKey
 
 GUARD = UUID(int=2)
 BATCH, SECONDS = 50, 60
+DAY, MONTH = timedelta(hours=26), timedelta(days=32)  # how far back ceilings add up runs
 KEYS_KEPT = timedelta(days=7)
 
 
@@ -42,16 +43,19 @@ def prune(now: datetime) -> int:
     Session.objects.filter(expire_date__lt=now).delete()
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
     if settings.RETENTION_DAYS:
-        before = now - timedelta(days=settings.RETENTION_DAYS)
-        while time.monotonic() < until and (pruned := _prune_runs(before)):
+        before = now - max(timedelta(days=settings.RETENTION_DAYS), DAY)
+        while time.monotonic() < until and (pruned := _prune_runs(before, now)):
             count += pruned
     return count
 
 
-def _prune_runs(before: datetime) -> int:
+def _prune_runs(before: datetime, now: datetime) -> int:
     with locked(GUARD):
-        runs = list(_unneeded(before).order_by("finished_at").values_list("pk", flat=True)[:BATCH])
-        own = Conversation.objects.filter(speakers__run__in=runs, is_chat=False, task=None)
+        counted = {"charged_to__monthly_cost_limit__isnull": False, "finished_at__gt": now - MONTH}
+        runs = list(
+            _unneeded(before).exclude(**counted).order_by("finished_at").values_list("pk", flat=True)[:BATCH]
+        )
+        own = Conversation.objects.filter(speakers__run__in=runs, is_chat=False, lane="")
         others = Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs)
         busy = Run.objects.unsettled().filter(assignment__steers=OuterRef("pk"))
         Conversation.objects.filter(pk__in=own).exclude(Exists(others)).exclude(Exists(busy)).delete()

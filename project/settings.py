@@ -40,6 +40,9 @@ _connections = {
     }
     for name in ("openai", "anthropic")
 }
+for _name, _given_connection in _connections.items():
+    if "@" in urlsplit(_given_connection["base_url"]).netloc:
+        raise ImproperlyConfigured(f"Leave the login out of {_name.upper()}_BASE_URL: it is not kept secret.")
 ENVIRONMENT_CONNECTIONS = {name: given for name, given in _connections.items() if any(given.values())}
 ENVIRONMENT_MODELS = {
     "default": env.text("NIGHTCREW_MODEL"),

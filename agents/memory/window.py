@@ -17,6 +17,7 @@ from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
 from jobs import rows
 from jobs.outcomes import Failed, Wait
+from jobs.statements import send
 from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -76,7 +77,7 @@ class Window:
     def look_again(self) -> bool:
         """Read what may change between steps, and say whether the inbox holds anything."""
         conversation, run = self.conversation, rows.param(Message, "run_id", self.run.pk)
-        ((*lists, goal, conversation.summarized_to, has_unread),) = rows.execute(STANDING, [run])
+        ((*lists, goal, conversation.summarized_to, has_unread),) = send(STANDING, [run], one_plan=True).rows
         conversation.todos, conversation.notes, conversation.loaded = map(json.loads, lists)
         self.goal = goal_from(self.run, goal and json.loads(goal))
         return bool(has_unread)

@@ -6,9 +6,11 @@ import re
 from collections.abc import Set
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
 from agents.models import Message
 from agents.providers.types import Endpoint, Json, ToolCall
-from jobs.text import storable
+from jobs.text import require_storable, storable
 
 
 def is_sent(message: Message) -> bool:
@@ -39,9 +41,10 @@ def arguments_of(call: ToolCall) -> Json:
     """Servers refuse a history that holds broken arguments. The call's result tells the model of them."""
     try:
         arguments: Any = json.loads(call["arguments"], parse_constant=lambda _: None)
-    except (ValueError, RecursionError):
+        require_storable(arguments := storable(arguments))  # which leaves only its depth to find fault with
+    except (ValueError, RecursionError, ValidationError):
         return {}
-    return storable(arguments) if isinstance(arguments, dict) else {}
+    return arguments if isinstance(arguments, dict) else {}
 
 
 def name_of(call: ToolCall) -> str:

@@ -14,11 +14,11 @@ from pydantic_core import to_json
 from yarl import URL
 
 from agents.providers.errors import refusal
+from agents.providers.events import Events, json_or_text
 from agents.providers.types import Json, Reply
 from jobs.fetching import read_capped
 
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
-MAX_STREAM_BYTES = 200_000_000
 
 _sessions: WeakKeyDictionary[asyncio.AbstractEventLoop, aiohttp.ClientSession] = WeakKeyDictionary()
 
@@ -36,10 +36,10 @@ async def stream(
     async with _answer("POST", url, {"Content-Type": "application/json", **headers}, to_json(body)) as answer:
         if answer.content_type == "application/json":
             raise refusal(None, json.loads(await read_capped(answer)), answer.headers)
-        reply.accepted, events = True, _Events()
+        reply.accepted, events = True, Events()
         while True:
             chunk = await answer.content.readany()
-            for event in events.feed(chunk or events.ending):
+            for event in events.feed(chunk):
                 reply.note("received", event)
                 if event.get("error") or event.get("type") == "error":
                     raise refusal(None, event, {})
@@ -57,32 +57,6 @@ async def _lingers(answer: aiohttp.ClientResponse) -> bool:
     return False
 
 
-class _Events:
-    def __init__(self) -> None:
-        self.rest, self.size, self.are_done = b"", 0, False
-        self.data: list[bytes] = []
-
-    @property
-    def ending(self) -> bytes:
-        """Some servers leave out the last blank line. A line that was cut off is left unread."""
-        return b"\n\n" if not self.rest or self.rest.endswith(b"}") else b""
-
-    def feed(self, chunk: bytes) -> list[Json]:
-        if (size := self.size + len(chunk)) > MAX_STREAM_BYTES:
-            raise ValueError(f"it is longer than {MAX_STREAM_BYTES // 10**6} MB")
-        *lines, self.rest = (self.rest + chunk).split(b"\n")
-        self.size, events = size, []
-        for line in lines:
-            if line.startswith(b"data:"):
-                self.data.append(line[5:])
-            elif self.data and not line.strip():
-                data, self.data = b"\n".join(self.data).strip(), []
-                self.are_done |= data.startswith(b"[DONE]")
-                if data and not self.are_done:
-                    events.append(json.loads(data.decode(errors="replace")))
-        return events
-
-
 @asynccontextmanager
 async def _answer(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
@@ -92,16 +66,9 @@ async def _answer(
     ) as answer:
         if answer.status >= 300:
             raise refusal(
-                answer.status, _json_or_text(await read_capped(answer)) or answer.reason, answer.headers
+                answer.status, json_or_text(await read_capped(answer)) or answer.reason, answer.headers
             )
         yield answer
-
-
-def _json_or_text(body: bytes) -> object:
-    try:
-        return json.loads(body)
-    except ValueError:
-        return body.decode(errors="replace").strip()
 
 
 def session() -> aiohttp.ClientSession:
@@ -120,8 +87,7 @@ def session() -> aiohttp.ClientSession:
 def _proxy_for(url: str) -> str | None:
     """From HTTPS_PROXY and the like. aiohttp would look it up again, in a thread, for each request."""
     address, proxies = URL(url), urllib.request.getproxies()
-    return (
-        None
-        if urllib.request.proxy_bypass(address.host or "")
-        else proxies.get(address.scheme) or proxies.get("all")
-    )
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(f"{address.host}:{address.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

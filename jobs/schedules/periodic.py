@@ -48,7 +48,8 @@ def starting_rows(**where: Any) -> list[Any]:
 
 def fire_rows(known: list[Any]) -> None:
     """Beat starts these itself. By a message, two beats would start two runs and a wiped Redis none."""
-    due = [row.pk for row in known if _is_due(row)]
+    # Asking about the first two kinds may save the row, which must not be done to an old copy.
+    due = [row.pk for row in known if row.one_off or row.expires or _is_due(row)]
     for row in filter(_is_due, starting_rows(pk__in=due) if due else []):
         unfired, now = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at), timezone.now()
         with transaction.atomic():

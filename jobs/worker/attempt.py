@@ -1,6 +1,7 @@
 """One worker's hold on one run, and all that a job needs to work under it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
@@ -13,6 +14,8 @@ from jobs.outcomes import Failed, Fenced, HandOver
 from jobs.registry import JOBS
 from jobs.worker.database import query
 from jobs.worker.lease import Lease
+
+logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -87,8 +90,16 @@ class Attempt:
             try:
                 return await self._commit(deferred, function, {"stalls": 0})
             except Exception:
-                await self._commit(deferred, lambda: None, {"stalls": 0})  # they stand, whatever came after
+                await self._commit_alone(deferred)
                 raise
+
+    async def _commit_alone(self, deferred: list[Callable[[], object]]) -> None:
+        """They stand whatever came after them, and the run cannot go on without them."""
+        try:
+            await self._commit(deferred, lambda: None, {"stalls": 0})
+        except Exception as error:
+            logger.exception("Could not store a step of run %s", self.run.pk)
+            self.interrupt(Failed("error", f"A step could not be stored: {type(error).__name__}: {error}"))
 
     async def _commit(
         self, before: list[Callable[[], object]], function: Callable[[], T], changes: dict[str, int]

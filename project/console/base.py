@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.db.models import JSONField, Model, QuerySet
@@ -112,11 +111,7 @@ class OwnedPage(Page):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         things: QuerySet[Any] = super().get_queryset(request)
-        if user_of(request).is_superuser:
-            return things
-        # Given the ids rather than a subquery, the database can read an index in order and need not sort.
-        users = User.objects.filter(within_reach(user_of(request), "pk")).values_list("pk", flat=True)
-        return things.filter(**{f"{self.owner_path}__in": list(users)})
+        return things.filter(within_reach(user_of(request), self.owner_path))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.models import Message
-from agents.providers import quirks
+from agents.providers import http, quirks
 from agents.providers.chat_requests import body_for
 from agents.providers.errors import ProviderError
-from agents.providers.history import content_of
+from agents.providers.events import Events
+from agents.providers.history import arguments_of, content_of
 from agents.providers.protocols import PROVIDERS
 from agents.providers.thinking import ThinkTags
 from agents.providers.types import Endpoint, Reply, Request, Tuning
@@ -302,3 +303,31 @@ def test_a_template_that_demands_alternating_roles_gets_them():
 
 def test_a_blank_result_is_not_sent_blank():
     assert content_of(Message(role="tool", text="\n", answers={"id": "1"}), set()) == ("(empty)", [])
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_events_are_read_however_they_are_framed_and_cut(newline, size):
+    stream = b': hello\n\nevent: ping\ndata: ping\n\ndata: {"a":\ndata: 1}\n\nevent: error\ndata: Busy\n\ndata: {"b": 2}'
+    stream, events = stream.replace(b"\n", newline), Events()
+    chunks = [*(stream[at : at + size] for at in range(0, len(stream), size)), b""]
+    assert [each for chunk in chunks for each in events.feed(chunk)] == [
+        {"a": 1},
+        {"error": "Busy"},
+        {"b": 2},
+    ]
+    cut = Events()
+    assert cut.feed(b'data: {"a": {"b": 1}') + cut.feed(b"") == []
+
+
+def test_the_proxy_variables_are_read_as_other_programs_read_them(monkeypatch):
+    monkeypatch.setenv("http_proxy", "proxy:3128")
+    monkeypatch.setenv("no_proxy", "local:1,.inside")
+    proxies = [
+        http._proxy_for.__wrapped__(f"http://{host}/v1") for host in ("local:1", "a.inside", "local:2")
+    ]
+    assert proxies == [None, None, "http://proxy:3128"]
+
+
+def test_arguments_that_are_nested_too_deep_are_not_sent_back():
+    assert arguments_of({"arguments": '{"a":' * 300 + "1" + "}" * 300}) == {}

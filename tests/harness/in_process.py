@@ -41,4 +41,4 @@ def work(transactional_db, monkeypatch):
 
 
 async def _hang_up():
-    await http._session().close()
+    await http.session().close()

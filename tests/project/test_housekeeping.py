@@ -69,3 +69,9 @@ def test_a_full_backlog_refuses_by_name_skips_ticks_and_stops_no_chat(user, root
     assert task.runs.get().error["code"] == "backlog"
     chat = Conversation.objects.create(owner=user, agent=Agent.objects.create(owner=user, name="a"))
     assert [say(chat, "Hello.").run.status, start("errand", {}, principal=root).status] == ["queued"] * 2
+
+
+def test_what_a_monthly_ceiling_counts_is_spared(user, settings):
+    settings.RETENTION_DAYS = 7
+    finish(run_now(Task.objects.create(owner=user, name="t", kind="errand", monthly_cost_limit=10)))
+    assert [prune(days=8), prune(days=33)] == [0, 1]

@@ -21,7 +21,10 @@ def test_a_backup_is_restored_elsewhere_under_a_new_key_and_its_runs_go_on(tmp_p
     moved = scene.VARIABLES | {"NIGHTCREW_HOME": tmp_path / "home", "NIGHTCREW_SECRET_KEY": "a new one"}
     with PostgreSQL() as postgres, Stack(DATABASE_URL=postgres.url, **moved) as stack:
         subprocess.run([program("pg_restore"), "--dbname", postgres.url, tmp_path / "dump"], check=True)
-        assert "No key opens: secret KEY" in stack.command("reseal", check=False).stderr
+        assert (
+            "No key opens: secret KEY"
+            in stack.command("reseal", check=False, NIGHTCREW_OLD_SECRET_KEYS="wrong").stderr
+        )
         stack.command("reseal", NIGHTCREW_OLD_SECRET_KEYS=scene.VARIABLES["NIGHTCREW_SECRET_KEY"])
         scene.carry_on(stack)
         assert stack.api.download(chat, "kept.txt") == b"kept"
