@@ -86,7 +86,7 @@ BLOCKING_THREADS = 8  # for tools and jobs that are not async. Each may hold a c
 DATABASES: dict[str, dict[str, Any]]
 if env.text("DATABASE_URL"):
     _given = env.postgresql("DATABASE_URL")
-    DATABASE_THREADS = 8
+    DATABASE_THREADS = int(env.number("NIGHTCREW_DATABASE_THREADS") or 3) or 1
     DATABASES = {
         "default": {
             "ENGINE": "project.postgresql",
@@ -102,7 +102,7 @@ if env.text("DATABASE_URL"):
                 # Giving up on reconnecting at once spares the next caller the pool's growing back-off.
                 "pool": {
                     "min_size": 1,
-                    "max_size": DATABASE_THREADS + BLOCKING_THREADS + 4,
+                    "max_size": DATABASE_THREADS + BLOCKING_THREADS + 5,
                     "timeout": 3,
                     "reconnect_timeout": 1,
                 },

@@ -308,7 +308,8 @@ def test_a_blank_result_is_not_sent_blank():
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
 @pytest.mark.parametrize("size", [1, 7, 1000])
 def test_events_are_read_however_they_are_framed_and_cut(newline, size):
-    stream = b': hello\n\nevent: ping\ndata: ping\n\ndata: {"a":\ndata: 1}\n\nevent: error\ndata: Busy\n\ndata: {"b": 2}'
+    stream = b': hello\n\nevent: ping\ndata: ping\n\ndata: {"a":\ndata: 1}\n\n'
+    stream += b'event: error\ndata: Busy\n\ndata: {"b": 2}'
     stream, events = stream.replace(b"\n", newline), Events()
     chunks = [*(stream[at : at + size] for at in range(0, len(stream), size)), b""]
     assert [each for chunk in chunks for each in events.feed(chunk)] == [
