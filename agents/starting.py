@@ -1,24 +1,22 @@
-"""Starting work that concerns a conversation: a person's message, a job that will steer, a retry."""
+"""Starting work that concerns a conversation: a person's message, or a job that will steer."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 
 from agents import inbox, questions
 from agents.briefing import briefing
 from agents.models import Agent, Assignment, Conversation, Message, Question
-from agents.outcomes.goals import Goal, goal_of, set_for
+from agents.outcomes.goals import Goal, set_for
 from agents.workspace import workspace_of
 from jobs import lifecycle, rows
 from jobs.backlog import require_room
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
-from jobs.rights import may_act_as
-from jobs.starting import run_now, start
+from jobs.starting import start
 
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
 CONVERSING = ("agent", "research", "demo", "visual", "pdf")
@@ -32,11 +30,11 @@ def say(
     **fields: Any,
 ) -> Message:
     """Store a person's message, with these further fields. Its `run` is the one that will read it."""
-    with _latest(conversation) as conversation:
+    with latest(conversation) as conversation:
         busy = inbox.reader(conversation)
         if busy and when_busy == "reject":
             raise Refused(f"The conversation is busy with run {busy.pk}.")
-        turn = busy if busy and when_busy == "steer" else _start_turn(conversation, text)
+        turn = busy if busy and when_busy == "steer" else open_turn(conversation, text)
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
         message = Message(role=Message.Role.USER, text=text, **fields)
@@ -47,7 +45,7 @@ def say(
         return message
 
 
-def _start_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
+def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
     if any(not turn.attended for turn in conversation.live_turns()):
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
     if conversation.agent_id is None:
@@ -69,7 +67,7 @@ def send_out(
     """Start a job whose outcome will steer the conversation."""
     if steers is None:
         return start(kind, input, principal=principal, **links)
-    with _latest(steers):
+    with latest(steers):
         run = start(kind, input, principal=principal, guard=steers.guard, **links)
         Assignment.objects.get_or_create(run=run, defaults={"steers": steers, "awaited": awaited})
         return run
@@ -119,51 +117,8 @@ def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
     return Conversation.objects.update_or_create({"agent": agent, **kept}, create_defaults=new, **thread)[0]
 
 
-def retry(run: Run, by: User) -> Run:
-    """A new run with the same input, in the same place."""
-    if not run.ended:
-        raise Refused("The run has not ended. Abort it first.")
-    if run.task and not may_act_as(by, run.task.owner):
-        raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
-    if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
-        return run_now(run.task, run.input, cause=run, context=run.context, thread=run.thread)
-    assignment = Assignment.objects.filter(run=run).first() or Assignment()
-    if not run.attended:
-        return send_out(
-            run.kind,
-            run.input,
-            steers=assignment.steers,
-            principal=run.principal,
-            cause=run,
-            context=run.context,
-        )
-    if assignment.speaks_in is None:
-        raise Refused("The turn's conversation has been deleted.")
-    return _retry_turn(run, assignment.speaks_in)
-
-
-def _retry_turn(old: Run, conversation: Conversation) -> Run:
-    """Carry on from where the turn stopped, so that none of its steps or jobs is done again."""
-    with _latest(conversation) as conversation:
-        if conversation.live_turns():
-            raise Refused("The conversation is busy. Retry when its turn has ended.")
-        last, prompt = conversation.transcript().last(), old.input["prompt"]
-        unanswered = last is not None and not last.is_final
-        if not (unanswered or prompt):
-            raise Refused("The conversation has been answered since, so there is nothing to retry.")
-        turn = _start_turn(conversation, prompt, cause=old)
-        if goal := goal_of(old):
-            set_for(turn, goal)
-        if unanswered and old.status != Run.Status.SUCCEEDED:
-            conversation.messages.filter(run=old, role=Message.Role.STEER).update(run=turn)
-        inbox.hand_to(
-            turn, conversation, [] if unanswered else [Message(role=Message.Role.USER, text=prompt)]
-        )
-        return turn
-
-
 @contextmanager
-def _latest(conversation: Conversation) -> Iterator[Conversation]:
+def latest(conversation: Conversation) -> Iterator[Conversation]:
     with locked(conversation.guard):
         latest = rows.first(Conversation, id=conversation.pk)
         if latest is None:

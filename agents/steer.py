@@ -1,31 +1,17 @@
 """What the end of a run means for conversations: a job steers one, and a turn leaves one in order."""
 
-import json
 from itertools import groupby
 from typing import Any
 
 from django.dispatch import receiver
 
 from agents import inbox
-from agents.models import Assignment, Conversation, Message
-from agents.prompts import render
-from agents.tools.record import record_of_calls
-from agents.tools.registry import TOOLS, Output
-from agents.tools.results import cut_down
+from agents.models import Assignment, Conversation
+from agents.steer_text import steer_of
+from agents.tools.registry import TOOLS
 from jobs import lifecycle, rows
 from jobs.models import Run
-from jobs.outcomes import PARENT_ENDED
 from jobs.signals import run_finished
-from jobs.text import head_and_tail
-
-OUTCOME_LENGTH = 12_000
-INPUT_LENGTH = 600
-VERBS = {
-    "succeeded": "has finished",
-    "failed": "has failed",
-    "skipped": "was skipped",
-    "aborted": "was aborted: do not start it again unasked",
-}
 
 
 @receiver(run_finished)
@@ -40,7 +26,7 @@ def tell_conversations(run: Run, **_: Any) -> None:
     if assignment.batch is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
     elif not (assignment.awaited and _wakes_its_caller(run)):
-        inbox.deliver(conversation, [_steer_of(run, conversation)], cause=run)
+        inbox.deliver(conversation, [steer_of(run, conversation)], cause=run)
 
 
 def _leave_in_order(turn: Run, conversation: Conversation) -> None:
@@ -62,7 +48,7 @@ def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
     for position, group in groupby(unheard.order_by("created_at"), lambda each: each.assignment.batch):
         batch = list(group)
         if all(each.ended for each in batch) and (parent.ended or _is_answered(conversation, position)):
-            steers = [_steer_of(each, conversation) for each in batch]
+            steers = [steer_of(each, conversation) for each in batch]
             is_stopped = any(each.quiet for each in steers) or _was_cut_off(parent)
             for steer in steers:
                 steer.quiet = is_stopped
@@ -103,31 +89,3 @@ def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
         for message in unread:
             message.quiet |= message.source_run is None or message.source_run.parent_id == turn.pk
     inbox.deliver(conversation, unread, cause=turn)
-
-
-def _steer_of(run: Run, conversation: Conversation) -> Message:
-    # A conversation that did not start the job has yet to hear what it was about.
-    asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
-    parts = {"input": asked, "error": run.error, "result": _without_files(run.result)}
-    if run.kind == "agent" and run.parent_id:
-        parts["result"] = (run.result or {}) | {"tool_calls": record_of_calls(run)}
-    outcome = _json({name: part for name, part in parts.items() if part})
-    if len(outcome) > OUTCOME_LENGTH:
-        outcome = cut_down(Output(outcome), conversation.files, OUTCOME_LENGTH).text
-    return Message(
-        role=Message.Role.STEER,
-        text=render("steer", run=run, verb=VERBS[run.status], outcome=outcome),
-        source_run=run,
-        quiet=bool(run.error and run.error["code"] == PARENT_ENDED),
-    )
-
-
-def _without_files(result: dict[str, object] | None) -> dict[str, object] | None:
-    """A page or a picture stays in the workspace, where the result's `path` names it."""
-    if not (result and result.get("path")):
-        return result
-    return {name: part for name, part in result.items() if name not in ("html", "svg")}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

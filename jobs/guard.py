@@ -14,7 +14,6 @@ from jobs.broker import live
 from jobs.statements import send
 
 PATIENCE_SECONDS = 12
-TRY_LOCK = "pg_try_advisory_xact_lock(%s)"
 
 _held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
 
@@ -41,14 +40,16 @@ def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
     with transaction.atomic():
         got = [True] * len(guards)
         if connection.vendor == "postgresql":
-            got = send(f"SELECT {', '.join([TRY_LOCK] * len(guards))}", list(map(_key, guards))).rows[0]
+            got = _try_to_lock(guards)
         held = list(compress(guards, got))
         transaction.on_commit(lambda: list(map(live.nudge, held)))
         yield held
 
 
-def _key(guard: UUID) -> int:
-    return guard.int % 2**63
+def _try_to_lock(guards: Sequence[UUID]) -> list[bool]:
+    """With no parameters, so that it can go along with the transaction's BEGIN."""
+    tries = ", ".join(f"pg_try_advisory_xact_lock({guard.int % 2**63})" for guard in guards)
+    return list(send(f"SELECT {tries}", []).rows[0])
 
 
 def _acquire(guard: UUID) -> None:
@@ -57,7 +58,7 @@ def _acquire(guard: UUID) -> None:
         return  # on SQLite, beginning the transaction has locked the whole database
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.001
     while time.monotonic() < deadline:
-        if send(f"SELECT {TRY_LOCK}", [_key(guard)], one_plan=True).rows[0][0]:
+        if _try_to_lock([guard])[0]:
             return
         time.sleep(pause)
         pause = min(2 * pause, 0.02)

@@ -43,6 +43,8 @@ def _exchange(connection: psycopg.Connection[Any], sql: str, params: Sequence[An
         KEPT, (Transformer(connection), {})
     )
     if not connection.autocommit and link.transaction_status == TransactionStatus.IDLE:
+        if not params:
+            return _answer(_checked(link, link.exec_(f"BEGIN; {sql}".encode())), adapters)
         _checked(link, link.exec_(b"BEGIN"))
     values = adapters.dump_sequence(params, [PyFormat.TEXT] * len(params))
     form = _numbered(sql), adapters.types
@@ -52,7 +54,10 @@ def _exchange(connection: psycopg.Connection[Any], sql: str, params: Sequence[An
     answer = (
         link.exec_prepared(prepared[form], values) if one_plan else link.exec_params(form[0], values, form[1])
     )
-    result = _checked(link, answer)
+    return _answer(_checked(link, answer), adapters)
+
+
+def _answer(result: Any, adapters: Any) -> Answer:
     if not result.ntuples:
         return Answer([], result.command_tuples or 0)
     adapters.set_pgresult(result)
@@ -68,7 +73,7 @@ def _checked(link: Any, result: Any) -> Any:
     )
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def _numbered(sql: str) -> bytes:
     numbers = itertools.count(1)
     return re.sub("%s", lambda _: f"${next(numbers)}", sql).encode()

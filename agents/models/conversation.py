@@ -1,8 +1,7 @@
 from __future__ import annotations
 
 import uuid
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from django.conf import settings
 from django.db import models
@@ -10,11 +9,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.models.agent import Agent
+from agents.models.assignment import Assignment
+from agents.models.message import Message
 from jobs import rows
 from jobs.models import Run, Task
 from jobs.models.run import LIVE
 from jobs.rights import within_reach
-from jobs.text import storable
 from jobs.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -141,104 +141,3 @@ class Conversation(models.Model):
 
     def _next_position(self) -> rows.Computed:
         return rows.Computed(NEXT_POSITION, [rows.param(Conversation, "id", self.pk)])
-
-
-class Message(models.Model):
-    """Once it has a position it is a part of the transcript, for good. Until then it is in the inbox."""
-
-    class Role(models.TextChoices):
-        USER = "user"
-        ASSISTANT = "assistant"
-        TOOL = "tool"
-        STEER = "steer"
-
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
-    position = models.IntegerField(null=True)
-    role = models.CharField(max_length=10, choices=Role)
-    text = models.TextField()
-    run = models.ForeignKey(
-        Run, models.SET_NULL, null=True, related_name="messages", help_text="The run that wrote or reads it."
-    )
-    calls = models.JSONField(default=list, help_text="An assistant's tool calls: id, tool and arguments.")
-    answers = models.JSONField(null=True, help_text="The call that a tool message answers: id, tool and ok.")
-    source_run = models.OneToOneField(
-        Run,
-        models.SET_NULL,
-        null=True,
-        related_name="steer",
-        help_text="The job whose outcome a steer carries.",
-    )
-    images = models.JSONField(default=list, help_text="media_type, and data in base64.")
-    files = models.JSONField(default=list, help_text="The paths of the workspace files that came with it.")
-    reasoning = models.TextField(default="")
-    opaque = models.JSONField(default=dict, help_text="What the model that wrote it wants back unchanged.")
-    cut_short = models.BooleanField(default=False, help_text="By the limit on steps or on output.")
-    speaker = models.CharField(max_length=150, default="")
-    source = models.CharField(max_length=100, default="", help_text="Where it was said.")
-    quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(name="one_message_a_place", fields=["conversation", "position"])
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.role} message {self.pk}"
-
-    def save(self, **options: Any) -> None:
-        self.make_storable()
-        super().save(**options)
-
-    def make_storable(self) -> None:
-        for name in ("text", "reasoning", "calls", "answers", "opaque"):
-            if value := getattr(self, name):
-                setattr(self, name, storable(value))
-
-    @cached_property
-    def derived(self) -> dict[object, Any]:
-        """What has been worked out from it, so that a step costs the same however many came before."""
-        return {}
-
-    @property
-    def dated_text(self) -> str:
-        """How a model learns the time, with nothing in a request that changes from step to step."""
-        if not self.position:
-            return self.text
-        who = f" by {self.speaker} via {self.source}," if self.speaker else ""
-        files = "".join(f"\n(Attached, in the workspace: {path})" for path in self.files)
-        return f"{self.text}\n{files}\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
-
-    @property
-    def is_final(self) -> bool:
-        return self.role == self.Role.ASSISTANT and not self.calls
-
-
-class Assignment(models.Model):
-    """Where a run stands among conversations, of which `jobs` knows nothing."""
-
-    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
-    speaks_in = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="speakers")
-    steers = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="steerers")
-    awaited = models.BooleanField(
-        default=False, help_text="Its parent's call waits for it, so its outcome is a result and not a steer."
-    )
-    batch = models.IntegerField(
-        null=True, help_text="For a delegate, the position of the reply that sent it."
-    )
-    follow_ups = models.JSONField(default=list, help_text="What it has been told before it began.")
-    goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
-
-    def __str__(self) -> str:
-        return f"assignment of {self.run_id}"
-
-    @property
-    def steer_state(self) -> str | None:
-        if self.steers_id is None or self.awaited:
-            return None
-        steer: Message | None = getattr(self.run, "steer", None)
-        if steer is None or steer.position is None:
-            return "pending"
-        if steer.run is None or not steer.run.ended:
-            return "delivered"
-        return "answered" if steer.run.status == Run.Status.SUCCEEDED else "failed"

@@ -59,7 +59,7 @@ def _joined(items: list[tuple[UUID, Delta | None]]) -> Iterator[tuple[UUID, Delt
             yield guard, deltas[0]._replace(text=text[start : start + DELTA_LENGTH])
 
 
-courier = Courier(broadcast, rest=0.02)
+courier = Courier(broadcast, rest=0.04)
 
 
 @contextmanager

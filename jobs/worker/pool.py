@@ -27,6 +27,7 @@ class Pool(thread.TaskPool):
     def on_start(self) -> None:
         Pool.current = self
         gc.freeze()  # the libraries' objects stay for good, so the collector need not go through them
+        gc.set_threshold(20_000)
         self.slots = Slots(self.limit)
         self.host = Host(self.slots.queues_with_room)
         self.host.start()

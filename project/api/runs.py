@@ -12,10 +12,10 @@ from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents import starting
+from agents import retrying, starting
 from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
-from agents.workspace import workspace_of
+from agents.workspace import workspace_for
 from jobs import lifecycle
 from jobs.models import Run, Task
 from jobs.processes.output import log_path
@@ -128,7 +128,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
         return runs.select_related("principal", "task", "assignment", "steer__run")
 
     def workspace(self) -> Workspace:
-        return workspace_of(self.get_object())
+        return workspace_for(user_of(self.request), self.get_object())
 
     @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     def create(self, request: Request) -> Response:
@@ -169,7 +169,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     def retry(self, request: Request, pk: str) -> Response:
         """Start a new run with the same input."""
         run = self.get_object()
-        return accept(request, lambda: RunSerializer(starting.retry(run, user_of(request))).data)
+        return accept(request, lambda: RunSerializer(retrying.retry(run, user_of(request))).data)
 
     @extend_schema(request=FollowUpSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     @action(detail=True, methods=["post"])

@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from django.shortcuts import render
 from unfold.decorators import action, display
 
-from agents import starting
+from agents import retrying, starting
 from agents.models import Assignment
 from agents.workspace import workspace_of
 from jobs import lifecycle
@@ -84,7 +84,7 @@ class RunPage(Viewed, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {starting.retry(run, user_of(request))}.")
+        self.for_each(request, runs, lambda run: f"Started {retrying.retry(run, user_of(request))}.")
 
     def view(self, request: HttpRequest, run: Run) -> HttpResponse:
         return self.show(request, "run", original=run, **_facts(request, run))
@@ -108,7 +108,7 @@ class RunPage(Viewed, OwnedPage):
 
     @route("POST", "<uuid:pk>/again/")
     def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
-        again = starting.retry(run, user_of(request))
+        again = retrying.retry(run, user_of(request))
         return None if "stay" in request.POST else go_to(again)
 
     @route("POST", "<uuid:pk>/tell/")

@@ -2,7 +2,8 @@ import pytest
 
 from agents import inbox
 from agents.models import Agent, Conversation, Message
-from agents.starting import retry, say, send_out
+from agents.retrying import retry
+from agents.starting import say, send_out
 from jobs import lifecycle
 from jobs.outcomes import Refused
 from tests.harness.by_hand import FAILURE, claim, finish, latest, status

@@ -19,7 +19,8 @@ from hypothesis.stateful import (
 
 from agents import inbox
 from agents.models import Agent, Conversation, Message
-from agents.starting import retry, say, send_out
+from agents.retrying import retry
+from agents.starting import say, send_out
 from agents.tools.calls import open_calls
 from agents.tools.registry import Output
 from jobs import lifecycle

@@ -1,8 +1,10 @@
 import pytest
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Permission, User
 from django.db import connection
 
 from agents.models import Connection
+from jobs.models import ServiceAccount, Task
+from jobs.starting import run_now
 from project.models import Token
 
 V1 = "/api/v1/"
@@ -108,3 +110,12 @@ def test_a_key_is_encrypted_never_returned_and_cleared_when_the_address_changes(
     assert key_after(default_model="m") == "sk-secret"
     assert key_after(base_url="http://b/v1", api_key="sk-new") == "sk-new"
     assert key_after(base_url="http://c/v1") == ""
+
+
+def test_a_run_as_a_shared_account_is_no_way_into_its_tasks_files(plain, user, root):
+    account = ServiceAccount.objects.create(user=User.objects.create_user("shared"))
+    account.members.add(user)
+    run = run_now(
+        Task.objects.create(owner=root, name="t", kind="errand", run_as=account, keep_workspace=True)
+    )
+    assert [plain.get(f"/api/v1/runs/{run.pk}/{path}").status_code for path in ("", "files/")] == [200, 403]

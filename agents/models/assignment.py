@@ -1,0 +1,34 @@
+from django.db import models
+
+from agents.models.message import Message
+from jobs.models import Run
+
+
+class Assignment(models.Model):
+    """Where a run stands among conversations, of which `jobs` knows nothing."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    speaks_in = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="speakers")
+    steers = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="steerers")
+    awaited = models.BooleanField(
+        default=False, help_text="Its parent's call waits for it, so its outcome is a result and not a steer."
+    )
+    batch = models.IntegerField(
+        null=True, help_text="For a delegate, the position of the reply that sent it."
+    )
+    follow_ups = models.JSONField(default=list, help_text="What it has been told before it began.")
+    goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
+
+    def __str__(self) -> str:
+        return f"assignment of {self.run_id}"
+
+    @property
+    def steer_state(self) -> str | None:
+        if self.steers_id is None or self.awaited:
+            return None
+        steer: Message | None = getattr(self.run, "steer", None)
+        if steer is None or steer.position is None:
+            return "pending"
+        if steer.run is None or not steer.run.ended:
+            return "delivered"
+        return "answered" if steer.run.status == Run.Status.SUCCEEDED else "failed"

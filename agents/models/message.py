@@ -1,0 +1,79 @@
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from jobs.models import Run
+from jobs.text import storable
+
+
+class Message(models.Model):
+    """Once it has a position it is a part of the transcript, for good. Until then it is in the inbox."""
+
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+        STEER = "steer"
+
+    conversation = models.ForeignKey("Conversation", models.CASCADE, related_name="messages", db_index=False)
+    position = models.IntegerField(null=True)
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField()
+    run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="messages", help_text="The run that wrote or reads it."
+    )
+    calls = models.JSONField(default=list, help_text="An assistant's tool calls: id, tool and arguments.")
+    answers = models.JSONField(null=True, help_text="The call that a tool message answers: id, tool and ok.")
+    source_run = models.OneToOneField(
+        Run,
+        models.SET_NULL,
+        null=True,
+        related_name="steer",
+        help_text="The job whose outcome a steer carries.",
+    )
+    images = models.JSONField(default=list, help_text="media_type, and data in base64.")
+    files = models.JSONField(default=list, help_text="The paths of the workspace files that came with it.")
+    reasoning = models.TextField(default="")
+    opaque = models.JSONField(default=dict, help_text="What the model that wrote it wants back unchanged.")
+    cut_short = models.BooleanField(default=False, help_text="By the limit on steps or on output.")
+    speaker = models.CharField(max_length=150, default="")
+    source = models.CharField(max_length=100, default="", help_text="Where it was said.")
+    quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_message_a_place", fields=["conversation", "position"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.role} message {self.pk}"
+
+    def save(self, **options: Any) -> None:
+        self.make_storable()
+        super().save(**options)
+
+    def make_storable(self) -> None:
+        for name in ("text", "reasoning", "calls", "answers", "opaque"):
+            if value := getattr(self, name):
+                setattr(self, name, storable(value))
+
+    @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What has been worked out from it, so that a step costs the same however many came before."""
+        return {}
+
+    @property
+    def dated_text(self) -> str:
+        """How a model learns the time, with nothing in a request that changes from step to step."""
+        if not self.position:
+            return self.text
+        who = f" by {self.speaker} via {self.source}," if self.speaker else ""
+        files = "".join(f"\n(Attached, in the workspace: {path})" for path in self.files)
+        return f"{self.text}\n{files}\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
+
+    @property
+    def is_final(self) -> bool:
+        return self.role == self.Role.ASSISTANT and not self.calls
