@@ -79,7 +79,7 @@ def _opened(messages: list[Message]) -> dict[str, Source]:
 
 def _checked(brief: str, opened: dict[str, Source], cut_short: bool) -> ResearchResult:
     """The flag is in the brief too, since that is often all that is passed on."""
-    links = links_in(brief)
+    links = links_in(brief, opened)
     cited = [opened[page_of(link)] for link in links if page_of(link) in opened]
     sources = list({source.url: source for source in cited or opened.values()}.values())
     if unopened := [link for link in links if page_of(link) not in opened]:

@@ -21,6 +21,8 @@ SUPERSETS = {
 NAMES = {"windows-874": "cp874", "x-sjis": "cp932", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
 CODE_PAGES = (*range(1250, 1257), 874, 932, 949)
 CANDIDATES = [*(f"cp{number}" for number in CODE_PAGES), "koi8_r", "euc_jp", "gb18030", "big5"]
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+REFERENCE = re.compile(r"&#(?:0*(\d{1,5})(?!\d)|x0*([\da-f]{1,4})(?![\da-f]));?", re.IGNORECASE)
 
 
 def decode(body: bytes, charset: str) -> str:
@@ -33,6 +35,16 @@ def decode(body: bytes, charset: str) -> str:
         if (text := _as(name.lower(), body)) is not None:
             return text
     return body.decode(_guess(body), "replace")
+
+
+def without_controls(markup: str) -> str:
+    """lxml refuses the characters that XML forbids, however they are spelt."""
+
+    def spelt_out(reference: re.Match[str]) -> str:
+        character = chr(int(reference[1]) if reference[1] else int(reference[2], 16))
+        return character if CONTROL.match(character) else reference[0]
+
+    return CONTROL.sub(lambda found: " " if found[0].isspace() else "", REFERENCE.sub(spelt_out, markup))
 
 
 def _as(name: str, body: bytes) -> str | None:

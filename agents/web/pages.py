@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 from lxml import html
 
+from agents.web.decoding import without_controls
 from agents.web.markdown import as_markdown
 
 UNSEEN = "//head | //script | //style | //template | //svg | //noscript | //select | //*[@hidden]"
@@ -16,13 +17,15 @@ FURNITURE = (
 )
 LANDMARKS = {"//main | //*[@role='main']": 0.2, "//article": 0.5}
 REFRESH = re.compile(r"""\s*\d\s*[;,]\s*url\s*=\s*["']?([^"']+)""", re.IGNORECASE)
+END = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)  # browsers read on after these, and lxml does not
 A_NOTICE = 500
 
 
 def read_page(text: str, url: str) -> tuple[str, str, str]:
     """The title, the text, and the address that it forwards to if it does nothing else."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    tree = html.document_fromstring(text.encode(errors="replace"), parser)
+    markup = END.sub("", without_controls(text)).strip() or "<html>"
+    tree = html.document_fromstring(markup.encode(errors="replace"), parser)
     title, refresh = tree.findtext(".//title") or "", _refresh(tree, url)
     _resolve_links(tree, url)
     body = _without_furniture(tree)
@@ -44,13 +47,22 @@ def _refresh(tree: html.HtmlElement, url: str) -> str:
 
 def _resolve_links(tree: html.HtmlElement, url: str) -> None:
     """Those that lead nowhere else would only cost tokens."""
-    tree.make_links_absolute(url, handle_failures="discard")
+    tree.make_links_absolute(_take_base(tree, url), handle_failures="discard")
     for link in tree.xpath("//body//a"):
         target = link.get("href", "").partition("#")[0]
         if target == url and link.text_content().strip() in ("¶", "#", "§"):
             link.drop_tree()
         elif target == url or not target.startswith(("http://", "https://")):
             link.drop_tag()
+
+
+def _take_base(tree: html.HtmlElement, url: str) -> str:
+    """Left to lxml, a <base> would make one bad link an error."""
+    stated = [base.attrib.pop("href") for base in tree.xpath("//base[@href]")]
+    try:
+        return urljoin(url, stated[0].strip()) if stated else url
+    except ValueError:
+        return url
 
 
 def _without_furniture(tree: html.HtmlElement) -> html.HtmlElement:

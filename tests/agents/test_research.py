@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from agents.web.citing import links_in
+from agents.web.citing import links_in, page_of
 from tests.harness.model import Step, say, use
 from tests.harness.pdfs import pdf_of
 from tests.harness.waiting import until
@@ -54,7 +54,21 @@ def test_the_pdf_tools_read_the_last_pdf_fetched_or_the_one_named(api, model, si
         ('[x](https://a.example/x "Title")', "https://a.example/x"),
         ("[https://a.example/x](https://a.example/x)", "https://a.example/x"),
         ("https://a.example/潮。次", "https://a.example/潮"),
+        ("https://a.example/x[1][^2].", "https://a.example/x"),
+        ("_https://a.example/x_", "https://a.example/x"),
+        ("«https://a.example/x»", "https://a.example/x"),
+        ("https://a.example/x\u2019s table", "https://a.example/x"),
     ],
 )
 def test_a_link_is_told_from_the_punctuation_around_it(text, link):
     assert links_in(text) == [link]
+
+
+def test_an_address_that_was_opened_keeps_an_ending_that_looks_like_punctuation():
+    link = "https://a.example/Baker's"
+    assert links_in(f"See {link}.", {page_of(link)}) == [link]
+
+
+def test_the_model_is_told_to_give_the_whole_brief_again_after_a_follow_up(api, model):
+    api.ended(api.start("research", question=model.script(brief := say("Done."))))
+    assert "give the whole brief again" in brief.requests[0].texts("system")[0]

@@ -188,3 +188,24 @@ def test_a_pdf_is_read_a_few_pages_at_a_time_even_if_it_is_larger_than_a_page_ma
     monkeypatch.setattr(reading, "MAX_PDF_BYTES", 10_000)
     with pytest.raises(ToolError, match="larger than"):
         fetch(url)
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("<pre>a\fb</pre><p>c\x1bd&#8;e&#x1B;f&#xFFFF;&#233;", "a b\n```\ncdefé"),
+        ("<html><body><p>First.</p></body></html><p>Second.</p></html>Third.", "First.\nSecond.\nThird."),
+        (
+            "<base href='/a/'><p><a href='http://[your-host]/x'>Bad</a> <a href=b>Good</a>",
+            "Bad [Good]({}/a/b)",
+        ),
+        ("<base href='http://[your-host]/'><p><a href=b>Good</a>", "[Good]({}/b)"),
+        (
+            "<rss><item><link>http://[your-host]/</link></item><item><title>N\x1bext</title></item></rss>",
+            "## Next",
+        ),
+    ],
+    ids=["controls", "after the end", "bad link", "bad base", "feed"],
+)
+def test_a_flaw_in_the_markup_does_not_cost_the_page(site, body, shown):
+    assert shown.format(site.url) in fetch(site.page(body)).text
