@@ -74,6 +74,16 @@ class Document:
         done = set(self.scratch.root.glob(f"{self.path.stem}.*.ocr"))
         return [number for number in self.scans if self.ocr_path(number) not in done]
 
+    def failure_path(self, number: int) -> Path:
+        return self.path.with_suffix(f".{number}.failed")
+
+    def failed(self) -> list[int]:
+        """Those of them that it has tried to."""
+        return [number for number in self.unrecognized() if self.failure_path(number).exists()]
+
+    def untried(self) -> list[int]:
+        return sorted(set(self.unrecognized()) - set(self.failed()))
+
     def recognized(self) -> list[Page]:
         return self.pages(sorted(set(self.scans) - set(self.unrecognized())))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from agents.pdf.describing import name_of, ranges
 from agents.pdf.document import Document
-from agents.pdf.ocr import recognize
+from agents.pdf.ocr import AFTER_FAILURE, recognize
 from agents.pdf.types import Page
 from agents.tools.registry import ToolError
 
@@ -47,8 +47,14 @@ async def excerpt(document: Document, numbers: Sequence[int], offset: int, room:
         shown=[page.number for page in pages],
         read=[page.number for page in pages if page.text or page.kind == "text"],
         offset=end if end < len(first.text) else 0,
-        remark=f"OCR has not read page {ranges(unread)}. {trouble}" if unread else "",
+        remark=await asyncio.to_thread(_why_unread, document, unread, trouble) if unread else "",
     )
+
+
+def _why_unread(document: Document, numbers: list[int], trouble: str) -> str:
+    if not trouble and (failed := sorted(set(numbers) & set(document.failed()))):
+        return f"OCR failed on page {ranges(failed)}. {AFTER_FAILURE}"
+    return f"OCR has not read page {ranges(numbers)}. {trouble}"
 
 
 def require_pages(document: Document, numbers: Sequence[int]) -> None:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
@@ -19,6 +20,7 @@ SECONDS = 60
 MAX_LANGUAGES = 4  # each one slows it down
 CONFIDENT = 70
 WITH_LAYOUT, AS_ONE_BLOCK = "1", "6"
+AFTER_FAILURE = "It crashed or ran out of time. read_pages tries again, and view_page shows the page."
 
 
 class Reading(NamedTuple):
@@ -36,7 +38,7 @@ async def recognize(document: Document, numbers: Sequence[int]) -> str:
         return ""
     async with document.scratch.lock("ocr"):
         due = sorted(set(numbers) & set(await asyncio.to_thread(document.unrecognized)))
-        left = PAGES_A_RUN - await asyncio.to_thread(lambda: len(list(document.scratch.root.glob("*.ocr"))))
+        left = PAGES_A_RUN - await asyncio.to_thread(_pages_tried, document.scratch.root)
         try:
             command = await ocr_command()
         except NoOcr as reason:
@@ -67,14 +69,19 @@ def _languages(installed: list[str]) -> str:
 
 
 async def _recognize(document: Document, number: int, command: list[str]) -> None:
-    """A page that cannot be read is kept as an empty one, so that it is not tried at every search."""
+    """A failure is noted, so that the page is not tried at every search."""
     async with place_among("ocr"):
         try:
             text = await _text_of(await document.render("scan", number), command)
+            path = document.ocr_path(number)
         except Unreadable:
-            text = ""
+            text, path = "", document.failure_path(number)
     with suppress(Unreadable):  # the run's scratch space is full
-        await document.scratch.write(document.ocr_path(number), text.encode())
+        await document.scratch.write(path, text.encode())
+
+
+def _pages_tried(folder: Path) -> int:
+    return len({each.stem for each in folder.iterdir() if each.suffix in (".ocr", ".failed")})
 
 
 async def _text_of(scan: bytes, command: list[str]) -> str:

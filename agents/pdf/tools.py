@@ -10,7 +10,7 @@ from agents.images import as_image
 from agents.pdf.describing import name_of, ranges
 from agents.pdf.document import Document
 from agents.pdf.excerpts import excerpt, require_pages
-from agents.pdf.ocr import recognize
+from agents.pdf.ocr import AFTER_FAILURE, recognize
 from agents.pdf.opening import open_address, open_pdf
 from agents.pdf.searching import search
 from agents.readers.quoting import quoted
@@ -36,7 +36,7 @@ Pages = Annotated[
 async def search_pdf(call: Call, query: Text, url: Url = "") -> Output:
     """Find the PDF's pages that best match some words, each with a passage."""
     document, facts = await _open(call, url)
-    trouble = await recognize(document, (await asyncio.to_thread(document.unrecognized))[:OCR_PAGES_A_SEARCH])
+    trouble = await recognize(document, (await asyncio.to_thread(document.untried))[:OCR_PAGES_A_SEARCH])
     hits = await asyncio.to_thread(search, document, query)
     text = quoted("\n\n".join(hits.values())) if hits else "No page has any of these words."
     return Output(
@@ -49,7 +49,8 @@ def _gaps(document: Document, trouble: str) -> str:
     advice = trouble or f"Each search reads {OCR_PAGES_A_SEARCH} more, and read_pages reads any."
     empty = [page.number for page in document.recognized() if not page.text]
     gaps = [
-        ("OCR has not read them", document.unrecognized(), f" {advice}"),
+        ("OCR has not read them", document.untried(), f" {advice}"),
+        ("OCR failed on them", document.failed(), f" {AFTER_FAILURE}"),
         ("OCR could read nothing on them", empty, ""),
         ("they are damaged", document.damaged, ""),
     ]

@@ -27,8 +27,13 @@ from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-SPAN = r"(\d{1,5})(?: ?[-\u2013] ?(\d{1,5}))?"
-CITATION = re.compile(rf"[(;] ?(?:p\. ?{SPAN}|pp\. ?{SPAN}(?:, ?{SPAN})*)")
+SPAN = r"(\d{1,5})(?: ?(?:[-\u2013]|to) ?(\d{1,5}))?"
+# Not the figure in "(p. 3, 40 percent)".
+ANOTHER = rf"(?:,? (?:and|&) |[,;] ?){SPAN}(?=[;)]|,(?!\d{{3}})| and | & )"
+IN_BRACKETS = r"(?=(?:[^()\n]|\([^()\n]*\))*\))"
+CITATION = re.compile(
+    rf"(?<!printed as )\b(?:pp?\.|pages?) ?{SPAN}(?:{ANOTHER})*{IN_BRACKETS}", re.IGNORECASE
+)
 
 Path = Annotated[Text, Field(description="In the workspace, or an http(s) address.")]
 Question = Annotated[Text, Field(description="In full. The reader sees nothing else.")]

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from agents.subagents.pdf import _cited
 from tests.harness.model import say, stall, use
 from tests.harness.pdfs import locked, pdf_of
 from tests.harness.waiting import until
@@ -81,3 +82,21 @@ def test_lost_scratch_files_are_made_again_and_an_abort_removes_them(api, model,
     api.post(f"runs/{run}/abort/")
     assert api.ended(run)["status"] == "aborted"
     until(lambda: not scratch.exists())
+
+
+@pytest.mark.parametrize(
+    ("brief", "pages"),
+    [
+        ("(p. 3, p. 99)", {3, 99}),
+        ("(p. 3, 99)", {3, 99}),
+        ("(see p. 99)", {99}),
+        ("(Table 2, p. 99)", {99}),
+        ("(pp. 3 and 99)", {3, 99}),
+        ("(pp. 3-4, 7, and 99; p. 12 (left))", {3, 4, 7, 12, 99}),
+        ("(p. 3, printed as p. 99)", {3}),
+        ("(p. 3, 40 percent) and (p. 4, 1,200 units)", {3, 4}),
+        ("I could not read page 5 (a scan).", set()),
+    ],
+)
+def test_citations_are_found_as_models_write_them(brief, pages):
+    assert _cited(brief) == pages

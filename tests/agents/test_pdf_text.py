@@ -155,3 +155,16 @@ def test_without_ocr_a_scan_says_what_is_missing(monkeypatch, settings):
     assert "no data for nonesuch" in reader.use("read_pages", pages=[1]).text
     monkeypatch.setenv("PATH", "")
     assert "install tesseract" in reader.use("search_pdf", query="words").text
+
+
+@pytest.mark.usefixtures("_tesseract")
+def test_ocr_that_is_killed_is_said_to_have_failed_and_reading_tries_again(monkeypatch):
+    async def killed():
+        return ["/bin/sh", "-c", "kill -9 $$"]
+
+    reader = Reader.of(scanned(pdf_of("The warranty is long.")))
+    with monkeypatch.context() as patch:
+        patch.setattr(ocr, "ocr_command", killed)
+        assert "OCR failed on page 1" in reader.use("read_pages", pages=[1]).text
+    assert "OCR failed on them: page 1" in reader.use("search_pdf", query="warranty").text
+    assert "warranty" in reader.use("read_pages", pages=[1]).text
