@@ -54,7 +54,9 @@ def command_line(scratch: str) -> list[str]:
     program = Path(_program() or "").resolve()
     if not _has_bubblewrap():
         unconfined = ["--no-sandbox"] if settings.SANDBOX == "none" else []
-        return [str(program), *FLAGS, *unconfined, f"--user-data-dir={scratch}/profile"]
+        # It makes a socket there, whose path may have only 107 bytes.
+        nearby = [shutil.which("env") or "/usr/bin/env", "TMPDIR=."]
+        return [*nearby, str(program), *FLAGS, *unconfined, f"--user-data-dir={scratch}/profile"]
     line = isolation()
     installation = program.parent if program.with_name("resources.pak").exists() else program
     for path in (str(installation), "/etc/chromium.d"):  # Debian's launcher reads the latter

@@ -3,28 +3,20 @@
 import asyncio
 import contextlib
 import json
-import shutil
-import sys
-import tempfile
-from asyncio.subprocess import DEVNULL, PIPE, Process
+from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
-from django.conf import settings
-
-from agents.browser.chromium import NO_SANDBOX, browser_problem, command_line
-from agents.browser.policy import POLICY
+from agents.browser.chromium import NO_SANDBOX, browser_problem
+from agents.browser.launching import running_driver
+from agents.readers.scratch import Scratch
 from agents.tools.registry import ToolError
 from jobs.processes.capacity import place_among
-from jobs.processes.running import guarded
-from jobs.processes.sandbox import VARIABLES
 
-DRIVER = Path(__file__).with_name("driver.py")
-START_SECONDS, ACTION_SECONDS, LIFE_SECONDS = 90, 20, 3600
+START_SECONDS, ACTION_SECONDS = 90, 20
 IDLE_SECONDS, IDLE_SECONDS_IF_WANTED = 300, 5
-ANSWER_BYTES = 20_000_000
+LOOK = {"do": "look", "whole_page": False}
 
 Action = dict[str, Any]  # "do" names a method of the driver's Tab, and the rest are its arguments
 
@@ -51,7 +43,8 @@ class View:
 class Session:
     waiting: ClassVar[int] = 0  # for a place, in this worker
 
-    def __init__(self) -> None:
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch, self._html = scratch, ""
         self._driver: Process | None = None
         self._held, self._turn = contextlib.AsyncExitStack(), asyncio.Lock()
         self._idling: asyncio.Task[None] | None = None
@@ -63,16 +56,45 @@ class Session:
             if self._driver is None:
                 await self._open()
                 for earlier in past:
-                    await self._ask(earlier)
+                    await self._keep((await self._ask(earlier)).get("problems", []))
             answer = await self._ask(action)
         if "mistake" in answer:
             raise ToolError(answer["mistake"])
+        if restored:
+            answer["problems"] = await self._kept_and(answer["problems"], self._html)
         return View(**answer, restored=restored)
 
+    async def finish(self, html: str) -> list[str]:
+        """Close the browser. Return what went wrong with this page while no action was looking."""
+        await self._look_and_close()
+        return await self._kept_and([], html)
+
     async def aclose(self) -> None:
+        self._stop_idling()
         async with self._turn:
-            self._stop_idling()
             await self._close()
+
+    async def _look_and_close(self) -> None:
+        async with self._turn:
+            if self._driver:
+                try:
+                    await self._keep((await self._ask(LOOK)).get("problems", []))
+                except CutOff as error:
+                    await self._keep([str(error)])
+            await self._close()
+
+    async def _keep(self, problems: list[str]) -> None:
+        """In a file, since another worker may end the run."""
+        if problems:
+            kept = json.dumps(await self._kept_and(problems, self._html))
+            await self._scratch.write(self._scratch.about(self._html, ".problems"), kept.encode())
+
+    async def _kept_and(self, problems: list[str], html: str) -> list[str]:
+        try:
+            kept = json.loads(await asyncio.to_thread(self._scratch.about(html, ".problems").read_bytes))
+        except FileNotFoundError:
+            kept = []
+        return list(dict.fromkeys([*kept, *problems]))
 
     @contextlib.asynccontextmanager
     async def _in_use(self) -> AsyncIterator[None]:
@@ -94,14 +116,13 @@ class Session:
         while idle < (IDLE_SECONDS_IF_WANTED if Session.waiting else IDLE_SECONDS):
             await asyncio.sleep(1)
             idle += 1
-        async with self._turn:
-            await self._close()
+        await self._look_and_close()
 
     async def _open(self) -> None:
         if problem := await asyncio.to_thread(browser_problem):
             raise NoBrowser(problem)
         await self._take_place()
-        self._driver = await self._held.enter_async_context(_running_driver())
+        self._driver = await self._held.enter_async_context(running_driver(self._scratch))
         try:
             failure = (await self._answer(START_SECONDS)).get("failure")
         except CutOff:
@@ -124,6 +145,7 @@ class Session:
     async def _ask(self, action: Action) -> dict[str, Any]:
         assert self._driver
         assert self._driver.stdin
+        self._html = action.get("html", self._html)
         self._driver.stdin.write(f"{json.dumps(action)}\n".encode())
         return await self._answer(ACTION_SECONDS)
 
@@ -136,32 +158,3 @@ class Session:
             raise CutOff(f"The page hung: it did not respond for {seconds:g} s, and was cut off.") from None
         except ValueError:
             raise CutOff("The page crashed the browser. It may have run out of memory.") from None
-
-
-@contextlib.asynccontextmanager
-async def _running_driver() -> AsyncIterator[Process]:
-    """Under a warden, which ends all of its processes when told to, or when the worker dies."""
-    async with contextlib.AsyncExitStack() as cleanup:
-        scratch = tempfile.mkdtemp(prefix="browser-")
-        cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, scratch, ignore_errors=True)
-        chromium = await asyncio.to_thread(command_line, scratch)
-        driver = [sys.executable, "-I", str(DRIVER), POLICY, str(settings.SANDBOX_MEMORY_BYTES)]
-        line, _ = guarded([*driver, *chromium], scratch, None, LIFE_SECONDS)
-        process = await asyncio.create_subprocess_exec(
-            *line,
-            cwd=scratch,
-            env=VARIABLES | {"HOME": scratch, "TMPDIR": scratch},
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=DEVNULL,
-            limit=ANSWER_BYTES,
-            start_new_session=True,
-        )
-        cleanup.push_async_callback(_end, process)
-        yield process
-
-
-async def _end(process: Process) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        process.terminate()
-    await process.communicate()

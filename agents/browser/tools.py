@@ -1,8 +1,8 @@
 """The demo sub-agent's tools. Their facts are the record of the page and of what was done to it."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -37,6 +37,9 @@ class Trial:
     @property
     def html(self) -> str:
         return str(self.actions[0]["html"])
+
+    def with_problems(self, more: list[str]) -> Self:
+        return replace(self, problems=list(dict.fromkeys([*self.problems, *more])))
 
 
 def last_trial(conversation: Conversation) -> Trial | None:

@@ -13,6 +13,7 @@ from agents.choosing import Choice
 from agents.loop import converse
 from agents.models import RoleModel
 from agents.prompts import render
+from agents.readers.scratch import Scratch
 from agents.setup import Setup
 from agents.starting import open_conversation
 from agents.tools.jobs import start_job
@@ -60,12 +61,13 @@ async def run_demo(attempt: Attempt, input: DemoInput) -> DemoResult:
     conversation = await attempt.write(
         open_conversation, attempt.run, f"{input.brief}\n\nTitle: {input.title}"
     )
-    async with aclosing(Session()) as browser:
+    async with aclosing(Session(Scratch(attempt.run.pk))) as browser:
         session.set(browser)
         messages = await converse(attempt, conversation, setup)
-    trial = await query(last_trial, conversation)
-    if trial is None:
-        raise Failed("output", f"The model submitted no page. It said: {messages[-1].text[:500]}")
+        trial = await query(last_trial, conversation)
+        if trial is None:
+            raise Failed("output", f"The model submitted no page. It said: {messages[-1].text[:500]}")
+        trial = trial.with_problems(await browser.finish(trial.html))
     path = f"demos/{slugify(input.title)[:50] or 'demo'}-{attempt.run.pk.hex[-8:]}.html"
     result = _result(input.title, trial, messages[-1].text, path)
     try:

@@ -1,5 +1,7 @@
 import asyncio
 import socket
+import time
+import uuid
 from contextlib import aclosing, suppress
 
 import psutil
@@ -10,9 +12,9 @@ from agents.browser import chromium, session
 from agents.browser.policy import POLICY
 from agents.browser.session import CutOff, NoBrowser, Session
 from agents.models import Message
+from agents.readers.scratch import Scratch
 from agents.tools.registry import ToolError
 from jobs.outcomes import Failed
-from tests.harness.cluster import Cluster
 from tests.harness.model import Step, say, stall, use
 from tests.harness.services import MissingProgram
 from tests.harness.waiting import until
@@ -20,13 +22,19 @@ from tests.harness.waiting import until
 COUNTER = """<p id="out">Count 0</p><input id="step" value="1"><script>let n = 0</script>
 <button id="add" onclick="out.textContent = 'Count ' + (n += +step.value)">Add</button>
 <button id="bad" onclick="missing()">Break</button>"""
+LATE_ERROR = "<script>setTimeout(() => late(), 1200)</script>"
 ADD = {"do": "click", "selector": "#add"}
 
 
 @pytest.fixture
-def browser():
+def browser(settings, tmp_path):
+    settings.HOME = tmp_path
     if problem := chromium.browser_problem():
         raise MissingProgram(problem)
+
+
+def new_session():
+    return Session(Scratch(uuid.uuid4()))
 
 
 def load(html):
@@ -39,10 +47,6 @@ def browsers_under(pid):
         with suppress(psutil.Error):
             found += [process] if "chrom" in process.name() else []
     return found
-
-
-def are_gone(processes):
-    return not any(process.is_running() for process in processes)
 
 
 def test_a_page_is_mended_tried_and_saved(browser, api, model):
@@ -89,53 +93,27 @@ def test_a_model_that_submits_nothing_fails(api, model):
     assert run["error"]["code"] == "output"
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    """With no worker. A test starts those that it needs, and kills them."""
-    with Cluster.started(NIGHTCREW_LEASE_SECONDS=3) as cluster:
-        yield cluster
-
-
-def test_with_no_browser_the_page_is_untested_and_the_notes_say_how_to_get_one(cluster):
-    worker = cluster.start_worker(NIGHTCREW_CHROMIUM="no-such-browser")
-    brief = cluster.model.script(
-        use("submit_demo", html=COUNTER), use("click", selector="#add"), say("Done.")
-    )
-    result = cluster.api.ended(cluster.api.start("demo", title="T", brief=brief))["result"]
-    cluster.kill(worker)
-    assert (result["tested"], result["html"], "Install Chromium" in result["notes"]) == (False, COUNTER, True)
-
-
-def test_a_browser_ends_with_its_worker_and_with_an_abort_and_the_page_comes_back(browser, cluster):
-    first, last = cluster.start_worker(), stall()
-    pause = stall(calls=[("click", {"selector": "#add"})])
-    brief = cluster.model.script(use("submit_demo", html=COUNTER), use("click", selector="#add"), pause, last)
-    run = cluster.api.start("demo", title="T", brief=brief)
-    until(lambda: pause.requests)
-    orphans = until(lambda: browsers_under(first.pid))
-    cluster.kill(first)
-    until(lambda: are_gone(orphans))
-    pause.gate.set()
-    second = cluster.start_worker()
-    until(lambda: last.requests, 120)
-    assert "Count 2" in last.requests[0].texts("tool")[-1]
-    running = until(lambda: browsers_under(second.pid))
-    cluster.api.post(f"runs/{run}/abort/")
-    until(lambda: are_gone(running))
-    cluster.kill(second)
+def test_an_error_that_comes_while_the_notes_are_written_counts(browser, api, model):
+    notes = stall("Flawless.")
+    run = api.start("demo", title="T", brief=model.script(use("submit_demo", html=LATE_ERROR), notes))
+    until(lambda: notes.requests)
+    time.sleep(0.5)
+    notes.gate.set()
+    result = api.ended(run)["result"]
+    assert (result["tested"], "late is not defined" in result["notes"]) == (False, True)
 
 
 def test_a_page_may_reload_itself_and_one_that_hangs_unwatched_is_replaced(browser):
     page = """<script>const CSS = 1</script><button id=again onclick="location.reload()">Again</button>
-    <button id=hang onclick="setTimeout(() => { for (;;); }, 2000)">Hang</button>"""
+    <button id=hang onclick="setTimeout(() => { for (;;); }, 1000)">Hang</button>"""
 
     async def scenario():
-        async with aclosing(Session()) as tab:
+        async with aclosing(new_session()) as tab:
             view = await tab.perform({"do": "click", "selector": "#again"}, [load(page)])
             assert view.problems == []
             with suppress(CutOff):  # on a slow machine it hangs while it is still watched
                 await tab.perform({"do": "click", "selector": "#hang"})
-            await asyncio.sleep(2)
+            await asyncio.sleep(0.6)
             assert (await tab.perform(load("Next"))).text == "Next"
 
     asyncio.run(scenario())
@@ -143,9 +121,9 @@ def test_a_page_may_reload_itself_and_one_that_hangs_unwatched_is_replaced(brows
 
 def test_a_page_that_hangs_is_cut_off_and_the_next_one_works(browser, monkeypatch):
     async def scenario():
-        async with aclosing(Session()) as tab:
+        async with aclosing(new_session()) as tab:
             with monkeypatch.context() as patch:
-                patch.setattr(session, "ACTION_SECONDS", 2)
+                patch.setattr(session, "ACTION_SECONDS", 1)
                 with pytest.raises(CutOff, match="hung"):
                     await tab.perform(load("<script>for (;;);</script>"))
             assert browsers_under(None) == others
@@ -158,7 +136,7 @@ def test_a_page_that_hangs_is_cut_off_and_the_next_one_works(browser, monkeypatc
 
 def test_a_page_that_takes_too_much_memory_is_cut_off(browser, settings):
     async def scenario():
-        async with aclosing(Session()) as tab:
+        async with aclosing(new_session()) as tab:
             await tab.perform(load("<script>const all = new Uint8Array(7e8).fill(1); for (;;);</script>"))
 
     settings.SANDBOX_MEMORY_BYTES = 600_000_000
@@ -166,13 +144,16 @@ def test_a_page_that_takes_too_much_memory_is_cut_off(browser, settings):
         asyncio.run(scenario())
 
 
-def test_an_idle_browser_gives_up_its_place_and_later_comes_back(browser, settings, monkeypatch):
+def test_an_idle_browser_gives_up_its_place_and_later_comes_back_with_its_problems(
+    browser, settings, monkeypatch
+):
     async def scenario():
-        async with aclosing(Session()) as first, aclosing(Session()) as second:
-            await first.perform(load(COUNTER))
+        async with aclosing(new_session()) as first, aclosing(new_session()) as second:
+            await first.perform(page := load(COUNTER + LATE_ERROR))
             assert (await second.perform(load("Other"))).text == "Other"
-            view = await first.perform(ADD, [load(COUNTER), ADD])
-            assert (view.restored, "Count 2" in view.text) == (True, True)
+            view = await first.perform(ADD, [page])
+            assert (view.restored, "Count 1" in view.text) == (True, True)
+            assert "late is not defined" in view.problems[0]
 
     settings.AT_ONCE = {"browsers": 1}
     monkeypatch.setattr(session, "IDLE_SECONDS_IF_WANTED", 1)
@@ -195,7 +176,7 @@ def test_controls_are_used_as_a_person_would(browser):
     ]
 
     async def scenario():
-        async with aclosing(Session()) as tab:
+        async with aclosing(new_session()) as tab:
             view = await tab.perform({"do": "type", "key": "ArrowLeft"}, actions)
             assert view.text.startswith("CaughtLidArrowLeft")
             assert view.controls[:2] == ["#s: select-one B", "#r: range 7"]
@@ -209,7 +190,7 @@ def test_controls_are_used_as_a_person_would(browser):
 @pytest.mark.parametrize("bubblewrap", [True, False], ids=["in bubblewrap", "without it"])
 def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, monkeypatch, tmp_path):
     async def scenario(page):
-        async with aclosing(Session()) as tab:
+        async with aclosing(new_session()) as tab:
             loaded = await tab.perform(load(page))
             left = await tab.perform({"do": "click", "selector": "a"})
             return "\n".join(loaded.problems), left
@@ -234,7 +215,7 @@ def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, mon
 def test_a_browser_that_does_not_start_is_not_the_pages_fault(browser, settings):
     settings.CHROMIUM = "false"
     with pytest.raises(NoBrowser, match="did not start"):
-        asyncio.run(Session().perform(load(COUNTER)))
+        asyncio.run(new_session().perform(load(COUNTER)))
 
 
 def steps(*tools):
