@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from pydantic import Field
 
@@ -12,6 +11,7 @@ from agents.models.agent import DEFAULT
 from agents.prompts import render
 from agents.tools.registry import TOOLS
 from agents.tools.rights import Rights
+from agents.web.searching import search_provider
 from agents.writing.drafting import Cli, Order, Review, Wish, Written, require_right, write
 from agents.writing.replies import bare_prose
 from jobs.registry import job
@@ -49,7 +49,7 @@ async def write_prompt(attempt: Attempt, input: PromptInput) -> Written:
 def _order(principal: User, input: PromptInput) -> Order:
     agent = find_agent(principal, input.agent)
     rights = Rights(principal, [agent], attended=False)
-    useless = {"ask_user"} | (set() if settings.SEARCH else {"web_search"})
+    useless = {"ask_user"} | (set() if search_provider() else {"web_search"})
     names = [name for name, tool in TOOLS.items() if tool.listed and rights.allows(tool)]
     names = sorted({*names, *TASK_TOOLS} - useless)
     instructions = render(

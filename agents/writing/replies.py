@@ -1,6 +1,7 @@
 """The text that was asked for, out of a reply. Models add fences and chatter, however they are asked."""
 
 import re
+from itertools import pairwise
 
 FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)\s*\1[ \t]*$", re.DOTALL | re.MULTILINE)
 GREETING = re.compile(
@@ -12,9 +13,19 @@ FAREWELL = re.compile(
 
 
 def between(tag: str, reply: str) -> str | None:
-    """What the last such tag holds. An earlier one is the model talking about it, or a first go."""
-    _, opened, rest = reply.rpartition(f"<{tag}>")
-    return rest.partition(f"</{tag}>")[0].strip() if opened else None
+    """What the tag holds, which may name the tag itself. One that is closed before another is a first go."""
+    start, depth = None, 0
+    for opening, following in pairwise([*_openings(tag, reply), len(reply)]):
+        start = opening if depth <= 0 else start
+        depth = max(depth, 0) + 1 - len(re.findall(rf"</{tag}>\s*$", reply[opening:following], re.MULTILINE))
+    return None if start is None else reply[start:].rsplit(f"</{tag}>", 1)[0].strip()
+
+
+def _openings(tag: str, reply: str) -> list[int]:
+    """Where its content may begin. Within a line, a tag in quotes or before a space is only talked of."""
+    leading = rf"(?m)^[ \t]*<{tag}>"
+    within = rf"""(?s): <{tag}>|(?<!['"`])<{tag}>(?! )(?=.*</{tag}>)"""
+    return [found.end() for found in list(re.finditer(leading, reply)) or re.finditer(within, reply)]
 
 
 def bare_prose(reply: str) -> str:

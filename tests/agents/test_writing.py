@@ -5,6 +5,7 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.models import Agent, Connection, RoleModel
+from agents.models.search import SearchProvider
 from agents.writing import prompt, sql
 from agents.writing.replies import bare_code, bare_prose
 from jobs import lifecycle
@@ -35,6 +36,8 @@ def review_prompt(text, wish="w", draft=None):
     [
         "{}",
         "I will use <answer> tags.\n<answer>\n{}\n</answer>\nAnything else?",
+        "<answer>A first go.</answer>\nNo, rather:\n<answer>{}</answer>",
+        "I will use <answer> tags, so <answer>{}</answer> it is.",
         "<answer>```text\n{}\n```</answer>",
         "Here it is:\n\n```sql\n{}\n```\n\nIt sums.",
         "Sure! Here is one.\n\n{}\n\nLet me know if you want changes.",
@@ -43,6 +46,29 @@ def review_prompt(text, wish="w", draft=None):
 def test_fences_and_chatter_are_taken_off(wrapping):
     assert bare_prose(wrapping.format(GOOD)) == GOOD
     assert bare_code(wrapping.format(QUERY)) == QUERY
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "<answer>\n{}\n</answer>", "Here: <answer>{}</answer>"])
+@pytest.mark.parametrize(
+    "text", ["Put the verdict in <answer> tags.", "SELECT '<answer>'", "Use <answer> and </answer> for it."]
+)
+def test_a_text_may_name_the_answer_tag(wrapping, text):
+    assert bare_prose(wrapping.format(text)) == text
+
+
+def test_a_text_may_hold_an_example_in_answer_tags():
+    text = "Reply like this:\n<answer>yes</answer>\nSay no more."
+    assert bare_prose(f"<answer>\n{text}\n</answer>") == text
+
+
+def test_a_search_provider_from_the_admin_counts(user, settings):
+    def offers_search():
+        return "web_search:" in prompt._order(user, prompt.PromptInput(wish="w")).instructions
+
+    settings.SEARCH = ""
+    assert not offers_search()
+    SearchProvider.objects.create(name="searxng", url="http://127.0.0.1:1")
+    assert offers_search()
 
 
 def test_an_example_within_a_prompt_keeps_its_fence():
