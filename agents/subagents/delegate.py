@@ -1,6 +1,6 @@
 """Handing a prompt to an agent in a fresh context."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -39,7 +39,13 @@ def _send(call: Call, prompt: str, agent: str | None) -> Run:
     if agent and not Agent.objects.named(agent, call.principal):
         known = Agent.objects.usable_by(call.principal).order_by("name").values_list("name", flat=True)[:50]
         raise ToolError(f"No agent is named {agent!r}. Choose from: {', '.join(known)}.")
-    input = AgentInput(agent=agent or above[0], prompt=prompt, within=above)
+    own = overrides_of(call.attempt.run) if not agent or agent == above[0] else {}
+    input = AgentInput(agent=agent or above[0], prompt=prompt, within=above, **own)
     run = send(call, "agent", input)
     Assignment.objects.filter(run=run).update(batch=int(call.key.partition(".")[0]))
     return run
+
+
+def overrides_of(run: Run) -> dict[str, Any]:
+    """What a copy of this run needs besides its agent. Without them its prompt could go to another model."""
+    return {name: run.input[name] for name in ("model", "instructions") if run.input.get(name) is not None}

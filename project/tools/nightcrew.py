@@ -9,6 +9,7 @@ from uuid import UUID
 from django.utils import timezone as clock
 from pydantic import Field
 
+from agents.subagents.delegate import overrides_of
 from agents.tools.registry import Call, tool
 from jobs.models import Beat, Worker
 from jobs.schedules.cron import Schedule
@@ -139,7 +140,8 @@ def schedule_task(
 ) -> dict[str, Any]:
     """Schedule yourself to work on a prompt, unattended, at the times of a cron expression."""
     agent, *above = call.toolbox.agent_names(call.principal)  # the same bounds, so scheduling gains no rights
-    input = {"agent": agent, "prompt": prompt} | ({"within": above} if above else {})
+    input = {"agent": agent, "prompt": prompt, **overrides_of(call.attempt.run)}
+    input |= {"within": above} if above else {}
     return {"name": name, "kind": "agent", "input": input, "cron": cron, "timezone": timezone}
 
 

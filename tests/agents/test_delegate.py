@@ -1,4 +1,5 @@
 import re
+import uuid
 
 from agents.starting import follow_up, open_conversation
 from agents.subagents.delegate import MAX_AT_ONCE, MAX_DEPTH
@@ -99,3 +100,18 @@ def test_a_long_answer_is_left_whole_in_the_workspace(api, model):
         False,
         True,
     )
+
+
+def test_a_copy_and_a_scheduled_task_keep_the_model_and_instructions_of_the_run(api, model):
+    agent, name = (
+        api.agent(tools=["delegate", "schedule_task"], auto_approve=["schedule_task"]),
+        uuid.uuid4().hex,
+    )
+    pinned = {"model": "openai/local", "instructions": "Be brief."}
+    step = use_all(
+        delegate(model, say("Done.")), use("schedule_task", name=name, prompt="Go.", cron="0 7 1 1 *")
+    )
+    run = api.ended(api.start("agent", agent=agent, prompt=model.script(step), **pinned))
+    (child,) = api.list("runs/", parent=run["id"])
+    for path in (f"runs/{child['id']}/", f"tasks/{name}/"):
+        assert pinned.items() <= api.http.get(path).json()["input"].items()
