@@ -7136,7 +7136,7 @@ paths:
         name: task
         schema:
           type: string
-          minLength: 1
+        description: Empty for work outside tasks.
       - in: query
         name: until
         schema:
@@ -10728,7 +10728,7 @@ components:
           title: Agent
           type: string
         prompt:
-          description: Empty only in a turn that a steer woke.
+          description: What the agent should do.
           title: Prompt
           type: string
         model:

@@ -16,6 +16,7 @@ from project.api.authentication import user_of
 from project.api.facilities import usernames
 from project.api.named import METHODS
 from project.api.parsing import Strict
+from project.api.usernames import usable_username
 
 
 @extend_schema_field(str)
@@ -38,6 +39,9 @@ class ServiceAccountSerializer(Strict):
     permissions = PermissionField(
         source="user.user_permissions", many=True, required=False, queryset=Permission.objects.all()
     )
+
+    def validate_name(self, name: str) -> str:
+        return usable_username(name)
 
     @transaction.atomic
     def save(self, **_: Any) -> ServiceAccount:

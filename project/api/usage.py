@@ -26,7 +26,7 @@ class UsageQuerySerializer(Strict):
     by = serializers.CharField(default="day", help_text="Any of day, task, model and principal, with commas.")
     since = serializers.DateField(required=False, help_text="The first day, in UTC.")
     until = serializers.DateField(required=False, help_text="The last day.")
-    task = serializers.CharField(required=False)
+    task = serializers.CharField(required=False, allow_blank=True, help_text="Empty for work outside tasks.")
     model = serializers.CharField(required=False)
     principal = serializers.CharField(required=False)
 

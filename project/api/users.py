@@ -20,6 +20,7 @@ from project.api.pagination import ById
 from project.api.parsing import Strict
 from project.api.permissions import NoRuns
 from project.api.service_accounts import PermissionField
+from project.api.usernames import usable_username
 
 
 class UserSerializer(Strict, serializers.ModelSerializer[User]):
@@ -47,9 +48,7 @@ class UserSerializer(Strict, serializers.ModelSerializer[User]):
         read_only_fields = ["last_login"]
 
     def validate_username(self, name: str) -> str:
-        if name != User.normalize_username(name) or not name.strip("."):
-            raise serializers.ValidationError("No login form or address could give this name.")
-        return name
+        return usable_username(name)
 
     @transaction.atomic
     def save(self, **_: Any) -> User:

@@ -72,6 +72,8 @@ class Edit:
         now = self.section.defaults | self.section.definition(self.before or self.section.defaults)
         wanted: Json = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
         changes = {name: value for name, value in wanted.items() if _json(value) != _json(now.get(name))}
+        if changes.get("cron"):  # it also replaces a time that has passed, which `now` leaves out
+            changes["at"] = wanted.get("at")
         if isinstance(changes.get("webhook"), dict):
             changes["webhook"] = WEBHOOK.defaults | wanted["webhook"]
         return changes | {name: value for name, value in self.entry.fields.items() if name not in now}

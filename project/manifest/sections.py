@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.utils import timezone
 from rest_framework.renderers import JSONRenderer
 
 from project.api.agents import AgentSerializer
@@ -44,6 +46,11 @@ class Shape:
 @dataclass(kw_only=True)
 class Section(Shape):
     kind: str
+
+    def definition(self, row: Json) -> Json:
+        """A time that has passed says nothing any more, and no new task could be given it."""
+        has_passed = row.get("at") and datetime.fromisoformat(row["at"]) <= timezone.now()
+        return super().definition(row | {"at": None} if has_passed else row)
 
     def rows(self, api: Api) -> list[Json]:
         return api.rows(f"{self.kind}-list")

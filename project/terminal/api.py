@@ -1,14 +1,12 @@
-"""The REST API with no server: its own views, called as a user, so that rules and rights are the same."""
+"""The REST API, as commands use it."""
 
-import json
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
-from django.urls import NoReverseMatch, resolve, reverse
-from rest_framework.test import APIRequestFactory, force_authenticate
 
+from project.api.in_process import Declined, call_view
 from project.api.pagination import MAX_LIMIT
 
 Json = dict[str, Any]
@@ -24,7 +22,7 @@ class Api:
     def __init__(self, user: User) -> None:
         self.user = user
 
-    def get(self, route: str, query: Json | None = None, /, **in_path: object) -> Json:
+    def get(self, route: str, query: Json | None = None, /, **in_path: object) -> Any:
         return self.send("GET", route, query, **in_path)
 
     def rows(self, route: str, query: Json | None = None, /) -> list[Json]:
@@ -37,23 +35,9 @@ class Api:
             rows += page["results"]
         return rows
 
-    def send(self, method: str, route: str, data: Json | None = None, /, **in_path: object) -> Json:
+    def send(self, method: str, route: str, data: Json | None = None, /, **in_path: object) -> Any:
+        given = {name: each for name, each in (data or {}).items() if each or method != "GET"}
         try:
-            path = reverse(route, kwargs=in_path)
-        except NoReverseMatch:
-            raise Problem(f"Not found: {', '.join(map(repr, in_path.values()))}.") from None
-        factory = APIRequestFactory(SERVER_NAME="localhost")
-        if method == "GET":
-            request = factory.get(path, {name: each for name, each in (data or {}).items() if each})
-        else:
-            request = factory.generic(method, path, json.dumps(data or {}), "application/json")
-        force_authenticate(request, self.user)
-        view = resolve(unquote(path))
-        return _answer(view.func(request, *view.args, **view.kwargs))
-
-
-def _answer(response: Any) -> Json:
-    answer: Json = json.loads((response.render() if hasattr(response, "render") else response).content)
-    if response.status_code >= 400:
-        raise Problem(answer["detail"], answer.get("errors"))
-    return answer
+            return call_view(self.user, method, route, given, in_path)
+        except Declined as declined:
+            raise Problem(str(declined), declined.errors) from None

@@ -27,9 +27,13 @@ class Narrator:
         run = self.run_of(id)
         return run == self.main if self.main else run.kind == "agent" and run.parent_id is None
 
+    def replies(self, id: str) -> bool:
+        """Any other kind checks what its model says, and only its result is to be believed."""
+        return self.speaks(id) and self.run_of(id).kind == "agent"
+
     def delta(self, delta: live.Delta) -> None:
         is_new = delta.step > self.stored_steps.get(delta.run, -1)
-        if delta.part != "text" or self.is_late or not is_new or not self.speaks(delta.run):
+        if delta.part != "text" or self.is_late or not is_new or not self.replies(delta.run):
             return
         if self.streaming in (None, (delta.run, delta.step)):
             self.streaming, self.streamed = (delta.run, delta.step), self.streamed + delta.text
@@ -37,7 +41,7 @@ class Narrator:
 
     def event(self, event: Json) -> None:
         id, data, speaks = event["run"], event["data"], self.speaks(event["run"])
-        if speaks and event["type"] == "model_call" and "step" in data:
+        if self.replies(id) and event["type"] == "model_call" and "step" in data:
             self.is_late &= event["id"] <= self.joined_at
             self._complete_reply(id, data)
         if speaks and event["type"] == "output":

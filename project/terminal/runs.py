@@ -37,8 +37,13 @@ def follow(api: Api, screen: Screen, run: Run, as_json: bool) -> None:
     Follower(run.guard, partial(tree_of, Run.objects.filter(pk=run.pk)), viewer).follow()
     ended = api.get("run-detail", pk=run.pk)
     if isinstance(viewer, Narrator) and not viewer.has_spoken and ended["result"]:
-        screen.say(as_text(ended["result"]))
+        screen.say(as_text(_without_files(ended["result"])))
     require_success(ended)
+
+
+def _without_files(result: Json) -> Json:
+    """A page or a drawing is at its path."""
+    return {name: each for name, each in result.items() if not ("path" in result and name in ("html", "svg"))}
 
 
 def warn_if_no_worker(screen: Screen, run: Run) -> None:
@@ -70,13 +75,13 @@ def duration(run: Json) -> str:
 
 
 def as_text(fields: Json) -> str:
-    """Text keeps its lines, and what is empty is left out."""
+    """Text keeps its lines, and what is empty or false is left out. But a failed test is news."""
     if fields.keys() == {"text"}:
         return str(fields["text"])
     texts = {
         name: value.rstrip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in fields.items()
-        if value not in (None, "", [], {}) and value is not False
+        if value not in (None, "", [], {}) and (value is not False or name == "tested")
     }
     return "\n".join(
         f"{name}:\n{_indented(text)}" if "\n" in text else f"{name}: {text}" for name, text in texts.items()

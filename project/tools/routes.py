@@ -1,17 +1,17 @@
 """`@route_tool`: a DRF route as a tool. It goes through the route's own view, as the run's principal."""
 
 import functools
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from django.contrib.auth.models import User
-from django.urls import NoReverseMatch, get_resolver, resolve, reverse
+from django.urls import get_resolver
 from pydantic_core import to_jsonable_python
 
 from agents.tools.registry import Call, ToolError, tool
 from jobs.worker.database import query
+from project.api.in_process import Declined, call_view
 
 F = TypeVar("F", bound=Callable[..., Mapping[str, Any] | None])
 
@@ -47,31 +47,12 @@ def request(
     call: Call, method: str, route: str, data: Mapping[str, Any] | None = None, /, **in_path: Any
 ) -> Any:
     """The answer's JSON or text. `request.auth` is the run, so a view can tell an agent from a person."""
-    from rest_framework.test import APIRequestFactory, force_authenticate  # slow to import
-
-    try:
-        path = reverse(route, kwargs=in_path)
-    except NoReverseMatch:
-        raise ToolError(f"Not found: {', '.join(map(str, in_path.values()))}.") from None
+    run = call.attempt.run
     given = {name: value for name, value in to_jsonable_python(data or {}).items() if value is not None}
-    factory = APIRequestFactory(SERVER_NAME="localhost")
-    asked = (
-        factory.get(path, given)
-        if method == "GET"
-        else factory.generic(method, path, json.dumps(given), "application/json")
-    )
-    force_authenticate(asked, User.objects.get(pk=call.attempt.run.principal_id), call.attempt.run)  # type: ignore[arg-type]
-    view = resolve(unquote(path))
-    response = view.func(asked, *view.args, **view.kwargs)
-    content = response.render().content if hasattr(response, "render") else response.content
-    answer = (
-        json.loads(content)
-        if content and "json" in response["Content-Type"]
-        else content.decode(errors="replace")
-    )
-    if response.status_code >= 400:
-        raise ToolError(str(answer.get("detail", answer) if isinstance(answer, dict) else answer))
-    return answer
+    try:
+        return call_view(User.objects.get(pk=run.principal_id), method, route, given, in_path, auth=run)
+    except Declined as declined:
+        raise ToolError(str(declined)) from None
 
 
 def _picked(answer: Any, fields: Sequence[str]) -> Any:

@@ -199,3 +199,14 @@ def test_any_input_comes_back_from_yaml_as_it_was(value):
     text = as_yaml({"tasks": [task]})
     assert text.replace("\n", "").isprintable()
     assert read(text.encode())[0].fields == task == yaml.safe_load(text)["tasks"][0]
+
+
+def test_a_time_that_has_passed_is_not_exported_and_gives_way_to_a_cron(apply):
+    apply(TASK)
+    Task.objects.update(at="2020-01-01T00:00:00Z")
+    exported = output_of("export")
+    assert "1 unchanged" in apply(exported)
+    assert "1 unchanged" in apply(f"{TASK}    at: 2020-01-01T00:00:00Z\n")
+    assert "1 changed" in apply(f"{TASK}    cron: 0 7 * * *\n")
+    Task.objects.all().delete()
+    assert "1 new" in apply(exported)

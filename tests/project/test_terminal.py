@@ -18,6 +18,7 @@ from jobs.broker.live import Delta
 from jobs.models import Beat, Run, Task, Worker
 from jobs.starting import start
 from project import cli
+from project.terminal.api import Api
 from project.terminal.following import Follower
 from project.terminal.installation import find_user
 from project.terminal.narrating import Narrator
@@ -232,3 +233,17 @@ def test_a_database_that_is_out_of_date_gets_advice(db):
     assert "nightcrew migrate" in found["database"]
     assert found["workers"].startswith("skipped")
     assert "nightcrew migrate" in str(Said("runs").error)
+
+
+def test_following_a_sub_agent_prints_its_checked_result_without_the_page(user, scripted, worker, settings):
+    settings.CHROMIUM = "no-such-browser"
+    brief = scripted.script(use("submit_demo", html="<h1>Page</h1>"), say("Flawless."))
+    out = Said("runs", "follow", start("demo", {"title": "T", "brief": brief}, principal=user).pk).out
+    assert all(each in out for each in ("tested: false", "not tested in a browser", "path: demos/"))
+    assert (out.count("Flawless."), "<h1>" in out) == (1, False)
+
+
+def test_an_answer_with_no_content_is_no_error(user):
+    Task.objects.create(owner=user, name="old", kind="errand")
+    assert Api(user).send("DELETE", "task-detail", name="old") == ""
+    assert not user.tasks.exists()

@@ -47,6 +47,7 @@ def test_usage_adds_up_by_day_task_and_model(plain, spent):
         ("2026-01-01", 1, 100, 0.1, 0, None),
     ]
     assert usage(plain, "task", "cost", by="task") == [("", 0), ("digest", 0.3)]
+    assert usage(plain, "task", "calls", by="task", task="") == [("", 1)]
     assert usage(plain, "model", "task", by="model,task") == [("m", ""), ("m", "digest"), ("n", "digest")]
     assert usage(plain, "model", by="model", task="digest", since="2026-01-02", until="2026-01-02") == [
         ("n",)

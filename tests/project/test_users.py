@@ -116,3 +116,8 @@ def test_the_command_makes_a_named_token_that_expires(db):
     call_command("token", "new", "--name=ci", "--days=2", stdout=(output := io.StringIO()))
     token = Token.find(output.getvalue().strip())
     assert (token.name, (token.expires_at - timezone.now()).days) == ("ci", 1)
+
+
+@pytest.mark.parametrize("name", ["..", "\ufb01le"])
+def test_a_service_account_cannot_have_a_name_that_a_user_cannot(operator, name):
+    assert "could give this name" in operator.post(V1 + "service-accounts/", {"name": name}).json()["detail"]
