@@ -53,7 +53,7 @@ def _outstanding(window: Window) -> tuple[bool, bool]:
     run = window.run
     has_unread = window.look_again() and not all(each.quiet for each in window.conversation.unread_by(run))
     needs_jobs = bool(not run.attended or window.goal) and not _out_of_steps(window, 1)
-    return has_unread, needs_jobs and run.children.unsettled().exists()
+    return has_unread, needs_jobs and run.has_jobs_out()
 
 
 def _begin_step(window: Window, model: Model) -> list[Message]:

@@ -11,6 +11,7 @@ from agents.steer_text import steer_of
 from agents.tools.registry import TOOLS
 from jobs import lifecycle, rows
 from jobs.models import Run
+from jobs.models.run import LIVE
 from jobs.signals import run_finished
 
 
@@ -70,7 +71,7 @@ def _was_cut_off(parent: Run) -> bool:
 
 def _wakes_its_caller(run: Run) -> bool:
     """If the turn that was waiting for it has ended, it steers after all."""
-    if caller := Run.objects.live().filter(children=run).first():
+    if caller := rows.first(Run, id=run.parent_id, status=LIVE):
         lifecycle.wake(caller)
     else:
         Assignment.objects.filter(run=run).update(awaited=False)

@@ -3,7 +3,8 @@
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
-from agents.models import Assignment
+from agents.models import Assignment, Conversation
+from jobs import rows
 from jobs.models import Run, Task
 from jobs.rights import may_act_as
 from jobs.workspace import Workspace
@@ -20,7 +21,7 @@ def workspace_for(user: User, run: Run) -> Workspace:
 
 def workspace_of(run: Run) -> Workspace:
     """Its conversation's, or that of the one that it steers, or the one that its task keeps, or its own."""
-    places = Assignment.objects.filter(run=run).values_list("speaks_in__workspace", "steers__workspace")
-    if shared := next(filter(None, places.first() or ()), None):
-        return Workspace(shared)
+    places = rows.values(Assignment, ("speaks_in_id", "steers_id"), run_id=run.pk)
+    if conversation := next(filter(None, places[0] if places else ()), None):
+        return Workspace(rows.values(Conversation, ("workspace",), id=conversation)[0][0])
     return Workspace(run.task.pk if run.task and run.task.keep_workspace else run.pk)

@@ -1,17 +1,29 @@
-"""The limit on one user's queued runs. Chat turns are counted apart, so a backlog stops no chat."""
+"""A user's queued runs, and the limit on them. Chat turns are counted apart, so a backlog stops no chat."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from django.conf import settings
 
 from jobs import rows
 from jobs.outcomes import Refused
 
-ONE_TOO_MANY = """SELECT 1 FROM jobs_run WHERE status = 'queued' AND principal_id = %s AND attended = %s
-    LIMIT 1 OFFSET %s"""
+# Ranges, so that only one index has this order. Given equalities, PostgreSQL may go through a user's
+# ended runs, oldest first, whenever its statistics are from a time when most were queued.
+QUEUED = """FROM jobs_run WHERE status = 'queued' AND principal_id BETWEEN %s AND %s
+    AND attended BETWEEN %s AND %s"""
+IN_ORDER = "ORDER BY principal_id, attended, created_at"
+
+
+def oldest_claimable(principal_id: int, attended: bool, count: int) -> list[Sequence[Any]]:
+    """Each one's id, its kind and when it was published."""
+    sql = f"SELECT id, kind, published_at {QUEUED} AND NOT behind {IN_ORDER} LIMIT %s"
+    return rows.execute(sql, [principal_id, principal_id, attended, attended, count])
 
 
 def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:
-    most = settings.MAX_QUEUED - count
-    return most >= 0 and not rows.execute(ONE_TOO_MANY, [principal_id, attended, most])
+    most, sql = settings.MAX_QUEUED - count, f"SELECT 1 {QUEUED} {IN_ORDER} LIMIT 1 OFFSET %s"
+    return most >= 0 and not rows.execute(sql, [principal_id, principal_id, attended, attended, most])
 
 
 def require_room(principal_id: int, attended: bool = False) -> None:

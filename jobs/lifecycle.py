@@ -106,7 +106,7 @@ def park(run: Run, until: datetime | None = None) -> bool:
     with _latest(run) as run:
         if run.stop:
             _end(run)
-        elif _take_news(run) or not (until or run.children.unsettled().exists()):
+        elif _take_news(run) or not (until or run.has_jobs_out()):
             return False
         else:
             _move(run, Status.WAITING, wake_at=until, stalls=0)
@@ -252,7 +252,7 @@ def _retry(run: Run, error: Error, at: datetime) -> None:
 def _settle(run: Run) -> None:
     if notify_finished(run) and run.parent_id:
         parent = Run.objects.filter(pk=run.parent_id, status=Status.WAITING, wake_at=None).first()
-        if parent and not parent.children.unsettled().exists():
+        if parent and not parent.has_jobs_out():
             _move(parent, Status.QUEUED)
 
 

@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from jobs import rows
+from jobs.backlog import oldest_claimable
 from jobs.broker.courier import Courier
 from jobs.models import Run
 
@@ -20,9 +21,6 @@ OWN_REVOKE = signal.SIGUSR2
 
 # A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
 WINDOW = 8
-OLDEST_CLAIMABLE = f"""SELECT id, kind, published_at FROM jobs_run
-    WHERE status = 'queued' AND principal_id = %s AND attended = %s AND NOT behind
-    ORDER BY created_at LIMIT {WINDOW}"""
 
 
 def publish(principal_id: int, attended: bool) -> None:
@@ -45,7 +43,7 @@ def publish_runs(windows: list[tuple[int, bool]]) -> None:
 
 
 def _fill_window(principal_id: int, attended: bool) -> None:
-    for stored_id, kind, published_at in rows.execute(OLDEST_CLAIMABLE, [principal_id, attended]):
+    for stored_id, kind, published_at in oldest_claimable(principal_id, attended, WINDOW):
         if published_at:
             continue
         run_id, celery_id = UUID(str(stored_id)), uuid4()  # a fresh id, since Celery remembers revoked ones

@@ -177,6 +177,11 @@ class Run(models.Model):
         """Write these columns alone: `save()` would put back stale values of the others."""
         rows.change(Run, {"id": self.pk}, **changes)
 
+    def has_jobs_out(self) -> bool:
+        """Whether any of its children is unsettled."""
+        children = rows.values(Run, ("status", "settle_at"), parent_id=self.pk)
+        return any(status in LIVE or settle_at for status, settle_at in children)
+
     def caused_by(self, cause: Run) -> Self:
         """What a run causes is paid for out of its budgets."""
         self.cause, self.budgets, self.charged_to_id = (
