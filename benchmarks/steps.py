@@ -2,6 +2,8 @@
 
 import statistics
 
+import psutil
+
 from benchmarks import rig
 from tests.harness.model import say
 from tests.harness.services import scratch_database
@@ -68,6 +70,20 @@ def storage(cluster, worker):
     rig.report("Stored for 100 steps, with indexes", found, "400 kB", sizes[100] <= 400)
 
 
+def database(cluster, worker):
+    """What the same 400 steps cost PostgreSQL, with their uploads and the API's requests."""
+    server = psutil.Process(cluster.postgres.process.pid)
+
+    def used():
+        wal = cluster.sql("SELECT pg_current_wal_lsn() - '0/0' AS bytes")[0].bytes
+        return rig.cpu_seconds(server, *server.children()), float(wal)
+
+    before = used()
+    nightcrew(cluster, worker, 40, 10)
+    seconds, wal = (now - then for now, then in zip(used(), before, strict=True))
+    rig.report("PostgreSQL, a step", f"{seconds / 400 * 1e3:.1f} ms of CPU, {wal / 400 / 1e3:.1f} kB of WAL")
+
+
 def main():
     with rig.cluster() as cluster:
         worker = cluster.start_worker()
@@ -77,4 +93,5 @@ def main():
         nightcrew(cluster, worker, 4, 10)
         cpu(cluster, worker, 40, 10, 0.5)
         cpu(cluster, worker, 4, 100, 0.4)
+        database(cluster, worker)
         storage(cluster, worker)
