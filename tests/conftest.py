@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
 
+pytest_plugins = ["tests.harness.in_process"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

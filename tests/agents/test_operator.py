@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import json
 import sys
 
@@ -7,7 +6,6 @@ from agents.models import Agent, Message
 from agents.tools.registry import TOOLS
 from jobs.models import Task
 from jobs.starting import run_now, start
-from tests.harness.in_process import scripted, work  # noqa: F401
 from tests.harness.model import say, use, use_all
 
 

@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,6 @@ from agents.writing.replies import bare_code, bare_prose
 from jobs import lifecycle
 from jobs.starting import start
 from tests.harness import fake_cli
-from tests.harness.in_process import scripted, work  # noqa: F401
 from tests.harness.model import Refusal, say
 
 GOOD = "Summarise the news of the 24 hours before this run. " * 10 + "Reply in five bullets."

@@ -8,10 +8,7 @@ import standardwebhooks
 from tests.harness.model import TOKENS_IN, say, use
 from tests.harness.site import Site
 from tests.harness.waiting import until
-
-
-def sh(script, **input):
-    return {"argv": ["sh", "-c", script], **input}
+from tests.jobs.test_command import sh
 
 
 def effect(api, run, kind):

@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import io
 import json
 import sys
@@ -24,7 +23,6 @@ from project.terminal.installation import find_user
 from project.terminal.narrating import Narrator
 from project.terminal.screen import Screen, printable
 from tests.harness.by_hand import FAILURE, claim, finish, queue, status
-from tests.harness.in_process import scripted, work  # noqa: F401
 from tests.harness.model import say, use
 from tests.harness.waiting import free_port
 
