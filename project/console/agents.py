@@ -16,6 +16,7 @@ from jobs.models import McpServer
 from project.api.authentication import user_of
 from project.console.base import OwnedPage, tab
 from project.console.controls import Layout, NamesWidget, TypedField
+from project.console.forms import Form
 from project.console.slots import slots_of
 
 MODEL_FIELDS = ["connection", "model_name", "effort", "temperature", "max_output_tokens"]
@@ -45,6 +46,13 @@ class ShareablePage(OwnedPage):
     def has_change_permission(self, request: HttpRequest, obj: Shareable | None = None) -> bool:
         return obj is None or obj.editable_by(user_of(request))
 
+    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """It can be shared but not handed over, which would leave its owner's chats in another's hands."""
+        form = super().get_form(request, obj, *args, **kwargs)
+        if obj and obj.owner_id and (owner := form.base_fields.get("owner")):
+            owner.queryset = owner.queryset.filter(pk=obj.owner_id)
+        return form
+
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "owner":
             kwargs["required"] = not self.model().editable_by(user_of(request))
@@ -53,9 +61,7 @@ class ShareablePage(OwnedPage):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
-class AgentForm(forms.ModelForm):  # type: ignore[type-arg]
-    editor: User
-
+class AgentForm(Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if "tools" not in self.fields:  # it is only being read

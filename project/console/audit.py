@@ -48,7 +48,7 @@ class AuditPage(Record, OwnedPage):
         return str(call.run.principal)
 
     def tool(self, call: AuditedCall) -> str:
-        return str(call.data["tool"])
+        return str(call.data.get("tool", ""))
 
     def effect(self, call: AuditedCall) -> object:
         return call.data.get("effect")

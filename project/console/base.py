@@ -4,24 +4,25 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, cast
 
-from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
-from django.db.models import JSONField, Model, QuerySet
+from django.db import IntegrityError
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import URLPattern
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
-from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget
 
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.authentication import user_of
+from project.console.forms import FIELDS, Form
 from project.console.routes import address_of, routes_of
 
 MOST_COUNTED = 10_000
+COLLISION = "Another request changed the same thing at the same moment. Try again."
 
 
 def count_up_to(things: QuerySet[Any], most: int) -> int:
@@ -43,13 +44,14 @@ class CappedPaginator(Paginator):  # type: ignore[type-arg]
 
 
 class Page(ModelAdmin):
-    """Shows a refusal as a message. The view's transaction has by then been rolled back."""
+    """Shows a refusal on the form, or as a message. The view's transaction has by then been rolled back."""
 
+    form: Any = Form
     paginator: Any = CappedPaginator
     list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
-    formfield_overrides: Any = {JSONField: {"widget": UnfoldAdminTextareaWidget(attrs={"rows": 2})}}
+    formfield_overrides = FIELDS
     empty_text = ""
     stays_after_saving = False
 
@@ -58,8 +60,25 @@ class Page(ModelAdmin):
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form = super().get_form(request, *args, **kwargs)  # a new class for each request
-        form.editor = user_of(request)
+        form.editor, form.refusal = user_of(request), getattr(request, "refusal", "")
         return form
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """To one who may only read, Django shows a form's own field as the attribute of its name: a key."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or self.has_change_permission(request, obj):
+            return fieldsets
+        unseen = self.form.declared_fields.keys() - {field.name for field in self.opts.fields}
+        return [
+            (title, each | {"fields": [name for name in each["fields"] if name not in unseen]})
+            for title, each in fieldsets
+        ]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """What is in the way may be another's, so staff are told only its kind."""
+        *found, protected = super().get_deleted_objects(objs, request)
+        kinds = sorted({each.partition(":")[0] for each in protected})
+        return *found, protected if user_of(request).is_superuser else kinds
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
         usual = super().response_post_save_add(request, obj)
@@ -76,7 +95,12 @@ class Page(ModelAdmin):
         return render(request, "console/page.html", {**frame, "title": capfirst(str(title)), **context})
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._refusable(super().changeform_view, request, *args, **kwargs)
+        """A form that cannot be saved is taken again, and then comes back with what was typed, and why."""
+        try:
+            return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
+        except (Refused, ValidationError, IntegrityError) as error:
+            request.refusal = _reason(error)  # type: ignore[attr-defined]
+            return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._refusable(super().delete_view, request, *args, **kwargs)
@@ -98,10 +122,14 @@ class Page(ModelAdmin):
         for thing in things:
             try:
                 messages.success(request, act(thing))
-            except (Refused, PermissionDenied) as refusal:
-                messages.error(request, f"{thing}: {refusal}")
-            except ValidationError as error:
-                messages.error(request, f"{thing}: {' '.join(error.messages)}")
+            except (Refused, PermissionDenied, ValidationError) as error:
+                messages.error(request, f"{thing}: {_reason(error)}")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    return COLLISION if isinstance(error, IntegrityError) else str(error)
 
 
 class OwnedPage(Page):
@@ -150,25 +178,6 @@ class Record:
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
-
-
-class SecretForm(forms.ModelForm):  # type: ignore[type-arg]
-    """Each declared field sets the attribute of its name, unless it is left empty. It is never filled in."""
-
-    def clean(self) -> None:
-        for name in self.declared_fields:
-            try:
-                if self.cleaned_data.get(name):
-                    setattr(self.instance, name, self.cleaned_data[name])
-            except ValidationError as error:
-                self.add_error(name, error)
-        super().clean()
-
-
-def secret_field(label: str, **options: Any) -> forms.CharField:
-    widget = UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"})
-    options = {"help_text": "Never shown again. Left empty, the stored one stays."} | options
-    return forms.CharField(label=label, required=False, widget=widget, **options)
 
 
 class Viewed(Record):

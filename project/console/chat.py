@@ -10,8 +10,9 @@ from agents.models import Conversation
 from jobs.models import Run
 from project.api.authentication import user_of
 from project.api.conversations import NewMessageSerializer
-from project.console import feeds
+from project.console import feeds, workspaces
 from project.console.questions import open_questions
+from project.console.slots import as_sent
 
 SHOWN = 50
 
@@ -28,7 +29,7 @@ def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
         "questions": open_questions(user_of(request)).filter(conversation=conversation),
         "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
         "inbox": conversation.inbox().filter(role="user")[:SHOWN],
-        "files": conversation.files.files()[:SHOWN],
+        "files": workspaces.listing(request, conversation.files),
     }
 
 
@@ -38,16 +39,17 @@ def _broken_turn(conversation: Conversation) -> Run | None:
 
 
 def send(request: HttpRequest, conversation: Conversation) -> None:
+    workspace = workspaces.permitted(request, conversation.files)  # which its agent can read
     uploads = {f"uploads/{file.name}": file for file in request.FILES.getlist("files")}
     asked = NewMessageSerializer.read(
         {
-            "text": request.POST.get("text", "").replace("\r\n", "\n"),
+            "text": as_sent(request.POST.get("text", "")),
             "when_busy": request.POST.get("when_busy", "steer"),
             "attachments": list(uploads),
         }
     )
     for path, file in uploads.items():
-        conversation.files.write(path, file)
-    images, files = attach(asked["attachments"], conversation.files)
+        workspace.write(path, file)
+    images, files = attach(asked["attachments"], workspace)
     said = {"images": images, "files": files, "speaker": str(request.user), "source": "console"}
     starting.say(conversation, asked["text"], asked["when_busy"], None, **said)

@@ -8,7 +8,8 @@ from agents.models.connection import validate_key
 from jobs.starting import start
 from project.api.authentication import user_of
 from project.console.agents import MODEL_FIELDS
-from project.console.base import Page, SecretForm, secret_field
+from project.console.base import Page
+from project.console.forms import SecretForm, secret_field
 from project.console.routes import route, wait_for
 
 TEST_PROMPT = "This is a test of the connection. Reply with one short sentence."
@@ -25,7 +26,7 @@ class KeyForm(SecretForm):
 @admin.register(Connection)
 class ConnectionPage(Page):
     form = KeyForm
-    list_display = ["name", "url", "keyed", "default_model"]
+    list_display = ["name", "address", "keyed", "default_model"]
     change_form_outer_before_template = "console/connection_top.html"
     stays_after_saving = True
     empty_text = "A connection is a server that has models: OpenAI, Anthropic, or one of your own."
@@ -36,6 +37,9 @@ class ConnectionPage(Page):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
         return Connection.objects.with_environment().order_by("name")
+
+    def address(self, connection: Connection) -> str:
+        return connection.url
 
     @display(description="Has a key", boolean=True)
     def keyed(self, connection: Connection) -> bool:

@@ -10,12 +10,13 @@ from django.shortcuts import render
 from django.utils.text import Truncator
 from unfold.decorators import display
 
+from agents.browser.policy import POLICY
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
 from jobs.models import Event
 from project.api.authentication import user_of
 from project.api.files import serve
-from project.console import chat, feeds, wording
+from project.console import chat, feeds, wording, workspaces
 from project.console.agents import agent_names
 from project.console.base import OwnedPage, Viewed
 from project.console.routes import go_to, route
@@ -47,9 +48,8 @@ class ConversationPage(Viewed, OwnedPage):
     empty_text = "Chat with an agent, and watch the jobs that it sends out."
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        first = Message.objects.filter(conversation=OuterRef("pk"), position=1).values(
-            start=Left("text", 200)
-        )
+        said = Message.objects.filter(conversation=OuterRef("pk"), position__lte=10, role=Message.Role.USER)
+        first = said.order_by("position").values(start=Left("text", 200))[:1]
         return super().get_queryset(request).annotate(start=Subquery(first))
 
     @display(description="Conversation")
@@ -102,11 +102,11 @@ class ConversationPage(Viewed, OwnedPage):
     def stream(self, request: HttpRequest, conversation: Conversation) -> HttpResponseBase:
         events = Event.objects.filter(run__in=conversation.runs())
         spoken = Q(run__assignment__speaks_in=conversation.pk)
-        return feeds.stream(conversation.guard, events, spoken, conversation.live_turns())
+        return feeds.stream(request, conversation.guard, events, spoken, conversation.live_turns())
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, conversation: Conversation, path: str) -> HttpResponseBase:
-        return serve(conversation.files.open(path), path)
+        return serve(workspaces.permitted(request, conversation.files).open(path), path)
 
     @route("GET", "<uuid:pk>/images/<int:message>/<int:index>")
     def image(
@@ -115,4 +115,5 @@ class ConversationPage(Viewed, OwnedPage):
         images = conversation.messages.filter(pk=message).values_list("images", flat=True).first() or []
         if index >= len(images):
             raise Http404("There is no such image.")
-        return HttpResponse(base64.b64decode(images[index]["data"]), images[index]["media_type"])
+        content, kind = base64.b64decode(images[index]["data"]), images[index]["media_type"]
+        return HttpResponse(content, kind, headers={"Content-Security-Policy": POLICY})

@@ -1,26 +1,22 @@
 """Pages for things that hold a secret, which is entered but never shown."""
 
-from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
-from unfold.widgets import UnfoldAdminTextareaWidget
 
 from jobs.models import McpServer, NotificationTarget, Secret
 from jobs.rights import HOST_PERMISSION
 from project.api.authentication import user_of
-from project.console.base import OwnedPage, Page, SecretForm, secret_field
+from project.console.base import OwnedPage, Page
+from project.console.forms import JsonField, SecretForm, TextBox, TextField, secret_field
 
 
 class ValueForm(SecretForm):
-    value = forms.CharField(
+    value = TextField(
         required=False,
-        strip=False,
-        widget=UnfoldAdminTextareaWidget(attrs={"rows": 2}),
+        max_length=30_000,
+        widget=TextBox(attrs={"rows": 2}),
         help_text="Never shown again. Left empty, the stored one stays.",
     )
-
-    def clean_value(self) -> str:
-        return str(self.cleaned_data["value"]).replace("\r\n", "\n")  # browsers send every line break as CRLF
 
 
 @admin.register(Secret)
@@ -46,9 +42,9 @@ class NotificationTargetPage(Page):
 
 
 class ServerForm(SecretForm):
-    secrets = forms.JSONField(
+    secrets = JsonField(
         required=False,
-        widget=UnfoldAdminTextareaWidget(attrs={"rows": 2}),
+        widget=TextBox(attrs={"rows": 2}),
         help_text="A JSON object of headers or variables. Never shown, and cleared if the server changes.",
     )
 

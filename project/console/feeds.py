@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from jobs.models import Event, Run
+from project.api.authentication import user_of
 from project.api.streaming import EventStream
 
 LENGTH, BATCH = 100, 500
@@ -44,11 +46,15 @@ def _number(request: HttpRequest, name: str) -> int | None:
     return None if text is None else int(text)
 
 
-def stream(guard: UUID, events: QuerySet[Event], spoken: Q, speakers: Iterable[Run]) -> StreamingHttpResponse:
+def stream(
+    request: HttpRequest, guard: UUID, events: QuerySet[Event], spoken: Q, speakers: Iterable[Run]
+) -> StreamingHttpResponse:
     """From now on: a word for each event, and the deltas of the runs whose events are `spoken`."""
     marked = events.annotate(is_spoken=spoken).order_by("pk")
 
     def read(after: int) -> tuple[list[dict[str, Any]], bool]:
+        if not _is_still_let_in(request):
+            return [], True
         return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:BATCH]], False
 
     last = events.aggregate(last=Max("pk"))["last"] or 0
@@ -57,6 +63,11 @@ def stream(guard: UUID, events: QuerySet[Event], spoken: Q, speakers: Iterable[R
         content_type="text/event-stream",
         headers={"X-Accel-Buffering": "no"},
     )
+
+
+def _is_still_let_in(request: HttpRequest) -> bool:
+    staff = User.objects.filter(pk=user_of(request).pk, is_active=True, is_staff=True)
+    return staff.exists() and request.session.exists(request.session.session_key or "")
 
 
 def _notice(event: Event, is_spoken: bool) -> dict[str, Any]:

@@ -8,9 +8,10 @@ from unfold.widgets import UnfoldAdminFileFieldWidget
 from agents.knowledge.skill_files import read_skill
 from agents.models import Rule, Skill
 from project.console.agents import ShareablePage
+from project.console.forms import Form, TextBox, TextField
 
 
-class SkillForm(forms.ModelForm):  # type: ignore[type-arg]
+class SkillForm(Form):
     file = forms.FileField(
         label="SKILL.md",
         required=False,
@@ -44,7 +45,14 @@ class SkillPage(ShareablePage):
     fields = ["owner", "file", "name", "description", "text", "tools", "metadata"]
 
 
+class RuleForm(Form):
+    class Meta:
+        field_classes = {"when": TextField}
+        widgets = {"when": TextBox(attrs={"rows": 2})}
+
+
 @admin.register(Rule)
 class RulePage(ShareablePage):
+    form = RuleForm
     list_display = ["name", "owner", "when"]
     empty_text = "A rule tells agents what to do in a certain case."

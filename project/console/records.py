@@ -64,6 +64,7 @@ class CommandPage(Record, OwnedPage):
     owner_path = "run__principal"
     list_display = ["started_at", "run", "program", "host", "exit_code", "output_bytes"]
     list_select_related = ["run"]
+    exclude = ["cwd"]  # the API shows no path of the server's
 
     def program(self, command: Command) -> str:
         return Truncator(" ".join(command.argv)).chars(80)
@@ -100,6 +101,10 @@ class MessagePage(Record, OwnedPage):
     list_display = ["created_at", "conversation", "role", "start"]
     list_filter = ["role"]
     list_select_related = ["conversation"]
+    exclude = ["images", "opaque"]  # megabytes of base64, and what only its model is given
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).defer(*self.exclude)
 
     @display(description="Text")
     def start(self, message: Message) -> str:

@@ -27,12 +27,15 @@ class Piece:
     value: Any
 
 
+def fields_of(run: Run) -> dict[str, Any]:
+    """A plugin's result may be a list, or any other JSON."""
+    return run.result if isinstance(run.result, dict) else {"value": run.result}
+
+
 def pieces_of(run: Run) -> list[Piece]:
-    result = run.result or {}
-    repeated = [
-        "tool_calls",
-        *(["path", "png"] if result.keys() & TYPES else []),
-    ]  # by the timeline and files
+    result = fields_of(run)
+    # The timeline and the files have these.
+    repeated = ["tool_calls", *(["path", "png"] if result.keys() & TYPES else [])]
     pieces = [
         Piece(_shape(run, name, value), name, value)
         for name, value in result.items()
@@ -55,7 +58,7 @@ def _is_source(source: object) -> bool:
 
 def serve_piece(run: Run, name: str) -> HttpResponse:
     """From the result rather than the workspace, where the file may have changed since."""
-    content = (run.result or {}).get(name)
+    content = fields_of(run).get(name)
     if name not in TYPES or not isinstance(content, str):
         raise Http404("The result has no such part.")
     headers = {"Content-Security-Policy": POLICY, "X-Frame-Options": "SAMEORIGIN"}

@@ -16,13 +16,11 @@ from jobs.registry import JOBS
 from project.api.authentication import user_of
 from project.api.files import serve
 from project.api.runs import FollowUpSerializer
-from project.console import feeds, home, results, timeline, wording, writing
+from project.console import feeds, home, results, timeline, wording, workspaces, writing
 from project.console.base import OwnedPage, Viewed
 from project.console.questions import open_questions
 from project.console.routes import address_of, go_to, route, wait_for
 from project.console.tree import trees_of
-
-FILES_SHOWN = 50
 
 
 class KindFilter(admin.SimpleListFilter):
@@ -84,7 +82,7 @@ class RunPage(Viewed, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {retrying.retry(run, user_of(request))}.")
+        self.for_each(request, runs, lambda run: f"Started {_retry(request, run)}.")
 
     def view(self, request: HttpRequest, run: Run) -> HttpResponse:
         return self.show(request, "run", original=run, **_facts(request, run))
@@ -96,7 +94,7 @@ class RunPage(Viewed, OwnedPage):
     @route("GET", "<uuid:pk>/stream/")
     def stream(self, request: HttpRequest, run: Run) -> HttpResponseBase:
         family = Run.objects.visible_to(user_of(request)).filter(Q(pk=run.pk) | Q(parent=run))
-        return feeds.stream(run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
+        return feeds.stream(request, run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
 
     @route("POST", "<uuid:pk>/stop/")
     def stop(self, request: HttpRequest, run: Run) -> HttpResponse | None:
@@ -108,7 +106,7 @@ class RunPage(Viewed, OwnedPage):
 
     @route("POST", "<uuid:pk>/again/")
     def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
-        again = retrying.retry(run, user_of(request))
+        again = _retry(request, run)
         return None if "stay" in request.POST else go_to(again)
 
     @route("POST", "<uuid:pk>/tell/")
@@ -128,14 +126,14 @@ class RunPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, run: Run, path: str) -> HttpResponseBase:
-        return serve(workspace_of(run).open(path), path)
+        return serve(workspaces.permitted(request, workspace_of(run)).open(path), path)
 
     @route("GET", "<uuid:pk>/outcome/")
     def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
         """For a button that waits where it is."""
         fallback = run.events.filter(type="fallback").values_list("data__because", flat=True).first()
         facts = {"ended": run.ended, "status": run.status, "page": address_of(run), "fallback": fallback}
-        return JsonResponse(facts | {"text": (run.result or {}).get("text"), "error": run.error})
+        return JsonResponse(facts | {"text": results.fields_of(run).get("text"), "error": run.error})
 
     @route("POST", "write/<slug:kind>/")
     def write(self, request: HttpRequest, kind: str) -> HttpResponse:
@@ -151,6 +149,11 @@ def _abort(request: HttpRequest, run: Run) -> str:
     return f"{run} had already ended. Any jobs of its own are aborted." if run.ended else f"Aborted {run}."
 
 
+def _retry(request: HttpRequest, run: Run) -> Run:
+    workspaces.permitted(request, workspace_of(run))
+    return retrying.retry(run, user_of(request))
+
+
 def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
     """The run was read before its events, so one that shows as ended shows all of them."""
     visible = Run.objects.visible_to(user_of(request))
@@ -164,6 +167,6 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "feed": events,
         "lines": timeline.lines_of(run, events.rows),
         "has_log": log_path(run).exists(),
-        "files": workspace_of(run).files()[:FILES_SHOWN] if run.ended else [],
+        "files": workspaces.listing(request, workspace_of(run)) if run.ended else [],
         "listens": run.kind in starting.CONVERSING and not run.ended,
     }

@@ -1,15 +1,14 @@
 from typing import Any
 from zoneinfo import available_timezones
 
-from django import forms
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from jobs.registry import JOBS
 from jobs.tasks.precheck import Precheck
 from project.console.agents import agent_names, server_names
 from project.console.controls import Layout, SuggestingWidget, TypedField
+from project.console.forms import Form
 from project.console.slots import slots_of
 from project.console.writing import helpers_for
 
@@ -38,9 +37,7 @@ SCHEDULES = {
 ZONES = dict.fromkeys(sorted(available_timezones()), "")
 
 
-class TaskForm(forms.ModelForm):  # type: ignore[type-arg]
-    editor: User
-
+class TaskForm(Form):
     class Meta:
         labels = {"kind": "Job", "cron": "Schedule", "at": "Or once, at", "timezone": "Time zone"}
         help_texts = {
@@ -78,13 +75,6 @@ class TaskForm(forms.ModelForm):  # type: ignore[type-arg]
             return {"server": server_names(self.editor)}
         principal = self.instance.principal if self.instance.owner_id else self.editor
         return {"agent": agent_names(principal)} if kind == "agent" else {}
-
-    def _post_clean(self) -> None:
-        """A missing right shows on the form, which keeps what was typed."""
-        try:
-            super()._post_clean()  # type: ignore[misc]
-        except PermissionDenied as error:
-            self.add_error(None, str(error))
 
     def clean_precheck(self) -> Any:
         return self.cleaned_data["precheck"] or None

@@ -1,20 +1,21 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.html import format_html
 from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
 
-from jobs.models import Destination, Run, Secret, ServiceAccount, Task, Trigger, Webhook
+from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.rights import may_act_as, within_reach
 from jobs.rollup import roll_up
 from jobs.starting import run_now
 from project.api.authentication import user_of
 from project.console import wording, writing
 from project.console.base import OwnedPage, tab
+from project.console.forms import FIELDS, Form
 from project.console.routes import go_to, route
 from project.console.runs import KindFilter
 from project.console.task_form import TaskForm
@@ -25,6 +26,8 @@ class PartOfTask:
     """Whoever may see or change the task may see or change these."""
 
     extra = 0
+    form: Any = Form
+    formfield_overrides: Any = FIELDS
 
     def has_view_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return True
@@ -38,6 +41,7 @@ class PartOfTask:
 class Triggers(PartOfTask, TabularInline):
     model, fk_name = Trigger, "upstream"
     verbose_name_plural = "then run"
+    autocomplete_fields = ["task"]
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs["queryset"] = Task.objects.filter(within_reach(user_of(request), "owner"))
@@ -47,6 +51,12 @@ class Triggers(PartOfTask, TabularInline):
 class Destinations(PartOfTask, TabularInline):
     model = Destination
     verbose_name_plural = "deliver results to"
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if not (user := user_of(request)).is_superuser:
+            usable = Q(everyone=True) | within_reach(user, "users")
+            kwargs["queryset"] = NotificationTarget.objects.filter(usable).distinct()
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
 class Webhooks(PartOfTask, StackedInline):
@@ -106,14 +116,9 @@ class TaskPage(OwnedPage):
                 kwargs["queryset"] = Secret.objects.filter(within_reach(user_of(request), "owner"))
             case "run_as":
                 kwargs["queryset"] = ServiceAccount.objects.filter(within_reach(user_of(request), "user"))
-            case "state":  # so that a form which was open meanwhile does not undo a run's work
+            case "state" | "paused" | "enabled":  # or a form that was open meanwhile would undo a change
                 kwargs["show_hidden_initial"] = True
         return super().formfield_for_dbfield(db_field, request, **kwargs)
-
-    def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
-        if change and "state" not in form.changed_data:
-            obj.state = form.initial["state"]
-        obj.save()
 
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
         for row in formset.save():

@@ -40,12 +40,13 @@ def lines_of(run: Run, events: list[Event]) -> list[Line]:
 
 
 def _line(event: Event, message: Message) -> Line:
+    """A plugin may record anything under any name. What fits no pattern is shown as it is."""
     match event.type, event.data:
-        case "status", {"status": status, "error": {"message": why}}:
+        case "status", {"status": str(status), "error": {"message": why}}:
             return Line("flag", status.capitalize(), tone=status, text=str(why))
-        case "status", {"status": status}:
+        case "status", {"status": str(status)}:
             return Line("flag", status.capitalize(), tone=status)
-        case "model_call", {"model": _}:
+        case "model_call", {"model": _, "input_tokens": int(), "output_tokens": int()}:
             return _model_call(event, message)
         case "tool_call", {"tool": tool, **more}:
             note = "needs approval" if more.get("held") else "refused" if more.get("refused") else ""
@@ -59,20 +60,20 @@ def _line(event: Event, message: Message) -> Line:
             return _with_details(Line("alt_route" if role == "steer" else "chat", title), message.text)
         case "output", {"stream": stream, "text": text}:
             return Line("terminal", stream, text=text)
-        case "cli_text", {"text": text}:
+        case "cli_text", {"text": str(text)}:
             return Line("terminal", "The CLI said", prose=text)
     return _happening(event.type, event.data)
 
 
 def _happening(type: str, data: dict[str, Any]) -> Line:
     match type, data:
-        case "question", {"kind": kind, "text": text}:
+        case "question", {"kind": str(kind), "text": text}:
             return Line("help", kind.capitalize(), tone="waiting", text=text)
         case "answer", {"by": by, "approved": approved}:
             return Line("person", f"{'Refused' if approved is False else 'Answered'} by {by}")
         case "tool_approved", {"by": by}:
             return Line("verified", f"Approved by {by}")
-        case "triggered", {"task": task, "run": run}:
+        case "triggered", {"task": task, "run": str(run)}:
             return Line("link", f"Set off {task}", link=run)
         case (("retry" | "stopping"), {"error": {"message": why}}):
             return Line(
@@ -87,7 +88,7 @@ def _happening(type: str, data: dict[str, Any]) -> Line:
 
 def _model_call(event: Event, message: Message) -> Line:
     call = event.data
-    tokens = f"{call.get('input_tokens', 0):,} in, {call.get('output_tokens', 0):,} out"
+    tokens = f"{call['input_tokens']:,} in, {call['output_tokens']:,} out"
     facts = [duration(call.get("seconds")), tokens + (" (estimated)" if call.get("estimated") else "")]
     facts += [] if call.get("cost") is None else [dollars(call["cost"])]
     line = Line("neurology", call["model"], " · ".join(facts), prose=message.text)

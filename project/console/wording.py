@@ -16,6 +16,12 @@ NOTHING = "\N{EN DASH}"
 
 
 def as_text(value: object) -> str:
+    """A list of numbers is a line, and a list of lines has one a line. Any other is JSON."""
+    if isinstance(value, list) and value:
+        if all(isinstance(each, int) for each in value):
+            return ", ".join(map(str, value))
+        if all(isinstance(each, str) and each.strip() and each.isprintable() for each in value):
+            return "\n".join(value)
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 

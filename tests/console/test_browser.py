@@ -158,7 +158,12 @@ def test_a_chat_takes_an_upload_an_answer_and_an_approval_and_its_job_is_aborted
     send(page, prompt)
     expect(page.locator("#todos .doing")).to_have_text(MARKUP)
     press(page, MARKUP)
-    press(page, "Approve")
+    approve = page.get_by_role("button", name="Approve")
+    at_first = (
+        "b => { b.parentNode.insertBefore(b, b.nextSibling); return getComputedStyle(b).pointerEvents }"
+    )
+    assert approve.evaluate(at_first) == "none"
+    approve.click()
     expect(page.locator("#feed")).to_contain_text("It is under way.")
     assert "High water at six." in reading.requests[0].texts("tool")[-1]
     assert scheduling.requests[0].texts("tool")[-1] == f"admin answered: {MARKUP}"
@@ -171,6 +176,35 @@ def test_a_chat_takes_an_upload_an_answer_and_an_approval_and_its_job_is_aborted
     expect(page.locator("#feed .steer.card")).to_contain_text("from the research job, which was aborted")
     expect(page.locator("#feed")).to_contain_text("I see that it was stopped.")
     expect(page.locator(".job")).to_have_count(0)
+
+
+def test_a_second_click_starts_nothing_more(page, api):
+    name = api.task("errand", {})
+    page.goto("jobs/task/")
+    page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").check()
+    page.locator("[name=action]").select_option("run")
+    twice = """button => [1, 2].map(() => {
+        let went;
+        addEventListener("submit", (event) => (went = !event.defaultPrevented), { once: true });
+        button.click();
+        return went;
+    })"""
+    assert page.locator("[name=index]").evaluate(twice) == [True, False]
+    expect(page.get_by_text("Started errand")).to_be_visible()
+    page.get_by_role("link", name=name).click()
+    page.get_by_role("button", name="Run now").dblclick()
+    expect(page.locator("#result")).to_contain_text("done")
+    assert len(api.list("runs/", task=name)) == 2
+    api.send("DELETE", f"tasks/{name}/")
+
+
+@pytest.mark.usefixtures("connected")
+def test_what_is_typed_while_a_message_is_on_its_way_stays(page, api):
+    page.goto(f"agents/conversation/{api.chat()}/change/")
+    typing = "box => { box.value = 'One.'; box.form.requestSubmit(); box.value += 'Two' }"
+    page.get_by_label("Message").evaluate(typing)
+    expect(page.locator("#feed .user .text")).to_have_text("One.")
+    expect(page.get_by_label("Message")).to_have_value("Two")
 
 
 @pytest.mark.usefixtures("connected")

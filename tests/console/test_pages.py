@@ -101,11 +101,13 @@ def test_a_result_is_shown_as_what_it_is(staff, user):
         "html": MARKUP,
         "stdout": MARKUP,
         "x": [MARKUP],
+        "pages": [1, 2],
     }
     run = finish(queue(user), result=result)
     text = staff.get(address_of(run)).text
     for shown in (
         "<strong>Yes",
+        ">1, 2<",
         'href="https://example.com/"',
         '<img class="picture"',
         'sandbox="allow-scripts"',
@@ -247,9 +249,9 @@ def fill(user, task, chat, run, count):
         Task.objects.create(owner=user, name=uuid4().hex, kind="errand", cron="@daily")
 
 
-def test_no_page_asks_more_of_the_database_as_it_fills(client, root, monkeypatch):
+def test_no_page_asks_more_of_the_database_as_it_fills(client, root, admin_user, monkeypatch):
     monkeypatch.setattr(base, "MOST_COUNTED", 150)
-    client.force_login(root)
+    client.force_login(admin_user)
     chat, task = chat_of(root), Task.objects.create(owner=root, name="t", kind="errand")
     run = say(chat, "Hello.").run
     ours = [model for model in admin.site._registry if model._meta.app_label in ("jobs", "agents")]

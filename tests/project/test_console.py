@@ -107,6 +107,13 @@ def test_every_model_has_pages_on_which_text_stays_text(client, root, roots_thin
         assert "sk-secret" not in response.text
 
 
+def test_one_who_may_only_read_is_shown_no_secret(staff, user, roots_things):
+    user.user_permissions.set(Permission.objects.filter(codename__startswith="view_"))
+    for model in (Connection, SearchProvider, NotificationTarget, McpServer):
+        response = staff.get(page(model, "change", model.objects.get().pk))
+        assert (response.status_code, "sk-secret" in response.text) == (200, False)
+
+
 def test_every_page_for_adding_opens(client, root):
     client.force_login(root)
     assert {client.get(page(model, "add")).status_code for model in admin.site._registry} == {200, 403}
@@ -140,6 +147,7 @@ def task_form(user, **changes):
     }
     fields |= {
         "enabled": "on",
+        "initial-enabled": "True",
         "retries": 0,
         "retry_delay": 1,
         "pause_after": 5,
@@ -181,7 +189,7 @@ def test_a_tasks_wiring_is_made_on_its_page_and_shows_its_secrets_once(staff, us
     }
     forbidden = {"destinations-0-url": "", "destinations-0-target": NotificationTarget.objects.get().pk}
     assert (
-        "may not use the target" in staff.post(page(Task, "add"), task_form(user, **wiring | forbidden)).text
+        "Select a valid choice" in staff.post(page(Task, "add"), task_form(user, **wiring | forbidden)).text
     )
     saved = staff.post(page(Task, "add"), task_form(user, **wiring), follow=True)
     task = user.tasks.get(name="t")
@@ -193,10 +201,14 @@ def test_a_tasks_wiring_is_made_on_its_page_and_shows_its_secrets_once(staff, us
         )
 
 
-def test_a_form_that_was_open_during_a_run_keeps_the_runs_state(staff, user):
-    task = Task.objects.create(owner=user, name="t", kind="errand", state={"seen": 7})
+def test_a_form_that_was_open_during_a_run_keeps_the_runs_state_and_its_pause(staff, user):
+    task = Task.objects.create(owner=user, name="t", kind="errand", state={"seen": 7}, paused=True)
     assert staff.post(page(Task, "change", task.pk), task_form(user)).status_code == 302
-    assert Task.objects.get().state == {"seen": 7}
+    assert Task.objects.values_list("state", "paused").get() == ({"seen": 7}, True)
+    staff.post(
+        page(Task, "change", task.pk), task_form(user, **{"initial-paused": "True", "state": '{"a": 1}'})
+    )
+    assert Task.objects.values_list("state", "paused").get() == ({"a": 1}, False)
 
 
 def test_a_periodic_row_can_name_only_a_task_that_its_author_may_start(staff, user, roots_things):

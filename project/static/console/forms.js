@@ -12,6 +12,25 @@ document.addEventListener("DOMContentLoaded", () => {
     return answer;
   }
 
+  // The second click of a double click may find another button, or the same one ready again.
+  document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("[data-send] button") && event.preventDefault());
+
+  // The admin's own forms leave the page. The wait ends by itself, in case the browser is told to stay.
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
+    if (form.ariaBusy) return event.preventDefault();
+    form.ariaBusy = "true";
+    setTimeout(() => (form.ariaBusy = null), 30_000);
+  });
+
+  // What has been typed since the message went stays.
+  function clear(form, sent) {
+    const { value } = form.elements.text;
+    form.reset();
+    form.elements.text.value = value.startsWith(sent) ? value.slice(sent.length) : value;
+  }
+
   document.addEventListener("submit", async (event) => {
     const form = event.target;
     if (!("send" in form.dataset)) return;
@@ -19,13 +38,14 @@ document.addEventListener("DOMContentLoaded", () => {
     if (form.ariaBusy) return;
     const body = new FormData(form, event.submitter);
     body.set("csrfmiddlewaretoken", document.querySelector("[name=csrfmiddlewaretoken]").value);
+    const sent = form.elements.text?.value;
     form.ariaBusy = "true";
     tell(form, "");
     try {
       const answer = await ask(form.getAttribute("action"), { method: "POST", body });
       if (answer.go) return location.assign(answer.go);
       if (answer.wait) await report(form, answer.wait);
-      if ("clears" in form.dataset) form.reset();
+      if ("clears" in form.dataset) clear(form, sent);
       document.dispatchEvent(new Event("console:sent"));
     } catch (error) {
       tell(form, error.message, "failed");
@@ -69,7 +89,7 @@ document.addEventListener("DOMContentLoaded", () => {
     try {
       members = { ...JSON.parse(box.value) };
     } catch {
-      members = {};
+      members = { query: box.value };
     }
     const name = "sql" in members ? "sql" : "query";
     return { text: members[name] ?? "", put: (text) => (box.value = JSON.stringify({ ...members, [name]: text }, null, 2)) };
