@@ -7,6 +7,7 @@ from agents import inbox
 from agents.models import Assignment, Conversation, Message
 from agents.outcomes.goals import goal_of, set_for
 from agents.starting import latest, open_turn, send_out
+from agents.workspace import permitted, workspace_of
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
@@ -19,6 +20,7 @@ def retry(run: Run, by: User) -> Run:
         raise Refused("The run has not ended. Abort it first.")
     if run.task and not may_act_as(by, run.task.owner):
         raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
+    permitted(by, workspace_of(run))
     if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
         return run_now(run.task, run.input, cause=run, context=run.context, thread=run.thread)
     assignment = Assignment.objects.filter(run=run).first() or Assignment()

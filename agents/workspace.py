@@ -1,4 +1,4 @@
-"""Which workspace a run works in."""
+"""Which workspace a run works in, and who may use it."""
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -10,12 +10,16 @@ from jobs.rights import may_act_as
 from jobs.workspace import Workspace
 
 
-def workspace_for(user: User, run: Run) -> Workspace:
-    """An old run, which others may see, is no way into the files that its task goes on using."""
-    workspace = workspace_of(run)
-    task = Task.objects.filter(pk=workspace.id).first()
-    if task and not (may_act_as(user, task.owner) and may_act_as(user, task.principal)):
-        raise PermissionDenied(f"These are the files of {task.owner}'s task {task}.")
+def may_use(user: User, workspace: Workspace) -> bool:
+    """The folder that a task keeps outlives its runs, so seeing one of those gives no right to it."""
+    task = Task.objects.filter(pk=workspace.id).select_related("owner", "run_as__user").first()
+    return not task or all(may_act_as(user, each) for each in (task.owner, task.principal))
+
+
+def permitted(user: User, workspace: Workspace) -> Workspace:
+    """For whoever reads or writes it, or starts work in it."""
+    if not may_use(user, workspace):
+        raise PermissionDenied("These files are a task's, and only those who may edit it can use them.")
     return workspace
 
 

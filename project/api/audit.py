@@ -3,10 +3,9 @@ from django_filters import rest_framework as filters
 from rest_framework import mixins, serializers, viewsets
 
 from agents.models import AuditedCall
-from jobs.rights import EFFECTS
+from jobs.rights import EFFECTS, within_reach
 from project.api.authentication import user_of
 from project.api.pagination import ById
-from project.api.permissions import listed_for
 
 
 class CallSerializer(serializers.ModelSerializer[AuditedCall]):
@@ -51,4 +50,4 @@ class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditedCall]):
     pagination_class = ById
 
     def get_queryset(self) -> QuerySet[AuditedCall]:
-        return AuditedCall.objects.filter(listed_for(user_of(self.request), "run__principal"))
+        return AuditedCall.objects.filter(within_reach(user_of(self.request), "run__principal"))

@@ -16,6 +16,8 @@ from agents.memory.forking import fork
 from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
+from agents.workspace import permitted
+from jobs.rights import within_reach
 from jobs.schemas import parse
 from jobs.sizes import MAX_TEXT
 from jobs.workspace import Workspace
@@ -26,7 +28,6 @@ from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
 from project.api.pagination import ORDER_PARAMETER, oldest_first
 from project.api.parsing import Strict, blaming
-from project.api.permissions import listed_for
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
@@ -125,11 +126,11 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
         if self.action != "list":
             return conversations.visible_to(user)
         summaries = Summary.objects.filter(conversation=OuterRef("pk")).order_by("-covers_to")
-        chats = conversations.filter(listed_for(user, "owner"), is_chat=True)
+        chats = conversations.filter(within_reach(user, "owner"), is_chat=True)
         return chats.annotate(summary=Subquery(summaries.values("text")[:1]))
 
     def workspace(self) -> Workspace:
-        return self.get_object().files
+        return permitted(user_of(self.request), self.get_object().files)
 
     @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER])
     @action(detail=True)
@@ -144,7 +145,9 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
         conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
         asked["speaker"] = asked["speaker"] or str(request.user)
         with blaming("attachments"):
-            asked["images"], asked["files"] = attach(asked.pop("attachments"), conversation.files)
+            asked["images"], asked["files"] = attach(
+                asked.pop("attachments"), permitted(user_of(request), conversation.files)
+            )
         if asked["goal"]:
             asked["goal"].require_right(conversation.owner)
 
@@ -172,5 +175,6 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     @action(detail=True, methods=["post"])
     def fork(self, request: Request, pk: str) -> Response:
         """Make a new conversation from this one, as far as a message."""
+        self.workspace()  # which the fork gets a copy of
         chat = fork(self.get_object(), ForkSerializer.read(request.data)["message"])
         return Response(ConversationSerializer(chat).data, status=201)

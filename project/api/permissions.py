@@ -1,14 +1,5 @@
-from django.contrib.auth.models import User
-from django.db.models import Q
 from rest_framework.permissions import BasePermission, DjangoModelPermissions
 from rest_framework.request import Request
-
-
-def listed_for(user: User, path: str) -> Q:
-    """As `within_reach`, with the ids spelt out. Its subquery would keep a long list off its index."""
-    if user.is_superuser:
-        return Q()
-    return Q(**{f"{path}__in": [user.pk, *user.service_accounts.values_list("user", flat=True)]})
 
 
 class NoRuns(BasePermission):

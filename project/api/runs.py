@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from agents import retrying, starting
 from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
-from agents.workspace import workspace_for
+from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
 from jobs.models import Run, Task
 from jobs.processes.output import log_path
@@ -28,7 +28,6 @@ from project.api.files import FilesMixin, serve_text
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.pagination import gathered
 from project.api.parsing import Strict
-from project.api.permissions import listed_for
 from project.api.waiting import wait_for_end
 
 
@@ -119,16 +118,11 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     unlimited_actions = ("abort",)
 
     def get_queryset(self) -> QuerySet[Run]:
-        user = user_of(self.request)
-        runs = (
-            Run.objects.filter(listed_for(user, "principal"))
-            if self.action == "list"
-            else Run.objects.visible_to(user)
-        )
+        runs = Run.objects.visible_to(user_of(self.request))
         return runs.select_related("principal", "task", "assignment", "steer__run")
 
     def workspace(self) -> Workspace:
-        return workspace_for(user_of(self.request), self.get_object())
+        return permitted(user_of(self.request), workspace_of(self.get_object()))
 
     @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     def create(self, request: Request) -> Response:
@@ -145,6 +139,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
         steers = Conversation.objects.visible_to(user).filter(pk=conversation).first()
         if steers is None:
             raise ValidationError({"conversation": "No such conversation."})
+        permitted(user, steers.files)
         # The job's outcome goes to the conversation's owner, so it runs as them too.
         return starting.send_out(kind, input, steers=steers, principal=steers.owner)
 

@@ -12,10 +12,10 @@ from rest_framework.response import Response
 
 from jobs import rollup
 from jobs.models import DailyUsage
+from jobs.rights import within_reach
 from project.api.authentication import user_of
 from project.api.pagination import NewestFirst, link_to
 from project.api.parsing import Strict
-from project.api.permissions import listed_for
 
 AMOUNTS = ("calls", *rollup.TOKENS, "cost", "unpriced_calls")
 COLUMNS = {"day": "day", "task": "task", "model": "model", "principal": "principal__username"}
@@ -81,7 +81,7 @@ class UsageViewSet(viewsets.GenericViewSet[DailyUsage]):
 
 def _totals(user: User, by: list[str], **filters: object) -> Any:
     lookups = {FILTERS[name]: value for name, value in filters.items()}
-    days = DailyUsage.objects.filter(listed_for(user, "principal"), **lookups)
+    days = DailyUsage.objects.filter(within_reach(user, "principal"), **lookups)
     columns = [COLUMNS[name] for name in by]
     order = ["-day" if column == "day" else column for column in columns]
     return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from agents import starting
 from agents.images import attach
 from agents.models import Conversation
+from agents.workspace import permitted
 from jobs.models import Run
 from project.api.authentication import user_of
 from project.api.conversations import NewMessageSerializer
@@ -39,7 +40,7 @@ def _broken_turn(conversation: Conversation) -> Run | None:
 
 
 def send(request: HttpRequest, conversation: Conversation) -> None:
-    workspace = workspaces.permitted(request, conversation.files)  # which its agent can read
+    workspace = permitted(user_of(request), conversation.files)  # which its agent can read
     uploads = {f"uploads/{file.name}": file for file in request.FILES.getlist("files")}
     asked = NewMessageSerializer.read(
         {

@@ -13,10 +13,11 @@ from unfold.decorators import display
 from agents.browser.policy import POLICY
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
+from agents.workspace import permitted
 from jobs.models import Event
 from project.api.authentication import user_of
 from project.api.files import serve
-from project.console import chat, feeds, wording, workspaces
+from project.console import chat, feeds, wording
 from project.console.agents import agent_names
 from project.console.base import OwnedPage, Viewed
 from project.console.routes import go_to, route
@@ -106,7 +107,7 @@ class ConversationPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, conversation: Conversation, path: str) -> HttpResponseBase:
-        return serve(workspaces.permitted(request, conversation.files).open(path), path)
+        return serve(permitted(user_of(request), conversation.files).open(path), path)
 
     @route("GET", "<uuid:pk>/images/<int:message>/<int:index>")
     def image(

@@ -8,7 +8,7 @@ from unfold.decorators import action, display
 
 from agents import retrying, starting
 from agents.models import Assignment
-from agents.workspace import workspace_of
+from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
 from jobs.models import Event, Run
 from jobs.processes.output import log_path
@@ -82,7 +82,7 @@ class RunPage(Viewed, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {_retry(request, run)}.")
+        self.for_each(request, runs, lambda run: f"Started {retrying.retry(run, user_of(request))}.")
 
     def view(self, request: HttpRequest, run: Run) -> HttpResponse:
         return self.show(request, "run", original=run, **_facts(request, run))
@@ -106,7 +106,7 @@ class RunPage(Viewed, OwnedPage):
 
     @route("POST", "<uuid:pk>/again/")
     def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
-        again = _retry(request, run)
+        again = retrying.retry(run, user_of(request))
         return None if "stay" in request.POST else go_to(again)
 
     @route("POST", "<uuid:pk>/tell/")
@@ -126,7 +126,7 @@ class RunPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, run: Run, path: str) -> HttpResponseBase:
-        return serve(workspaces.permitted(request, workspace_of(run)).open(path), path)
+        return serve(permitted(user_of(request), workspace_of(run)).open(path), path)
 
     @route("GET", "<uuid:pk>/outcome/")
     def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
@@ -147,11 +147,6 @@ class RunPage(Viewed, OwnedPage):
 def _abort(request: HttpRequest, run: Run) -> str:
     lifecycle.abort(run, f"Aborted by {request.user}.")
     return f"{run} had already ended. Any jobs of its own are aborted." if run.ended else f"Aborted {run}."
-
-
-def _retry(request: HttpRequest, run: Run) -> Run:
-    workspaces.permitted(request, workspace_of(run))
-    return retrying.retry(run, user_of(request))
 
 
 def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:

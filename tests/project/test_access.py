@@ -3,6 +3,7 @@ from django.contrib.auth.models import Permission, User
 from django.db import connection
 
 from agents.models import Connection
+from agents.starting import open_conversation
 from jobs.models import ServiceAccount, Task
 from jobs.starting import run_now
 from project.models import Token
@@ -119,3 +120,11 @@ def test_a_run_as_a_shared_account_is_no_way_into_its_tasks_files(plain, user, r
         Task.objects.create(owner=root, name="t", kind="errand", run_as=account, keep_workspace=True)
     )
     assert [plain.get(f"/api/v1/runs/{run.pk}/{path}").status_code for path in ("", "files/")] == [200, 403]
+    chat = open_conversation(run, "Work.").pk
+    attempts = [
+        plain.put(f"/api/v1/conversations/{chat}/files/a", b"a", content_type="text/plain"),
+        plain.post(f"/api/v1/conversations/{chat}/messages/", {"text": "Read it."}),
+        plain.post(f"/api/v1/conversations/{chat}/fork/", {"message": 1}),
+        plain.post("/api/v1/runs/", {"kind": "errand", "input": {}, "conversation": str(chat)}),
+    ]
+    assert {each.status_code for each in attempts} == {403}
