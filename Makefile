@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 
+# These start whole installations of their own.
+SLOW := tests/faults tests/shipping tests/console/test_browser.py $(addprefix tests/project/test_,ask.py dev.py production.py)
+
 .PHONY: install run demo test test-slow test-live soak bench lint openapi constraints
 
 install: $(VENV)/installed
@@ -16,10 +19,10 @@ demo: install
 	@$(BIN)/python -m examples.demo
 
 test: install
-	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) $(addprefix --ignore=,$(SLOW)) $(ARGS)
 
 test-slow: install
-	$(BIN)/pytest -n 2 tests/faults tests/shipping $(ARGS)
+	$(BIN)/pytest -n 2 --dist=loadfile $(SLOW) $(ARGS)
 
 test-live: install
 	$(BIN)/pytest tests/live $(ARGS)

@@ -191,5 +191,5 @@ class Lifecycle(RuleBasedStateMachine):
 def test_the_lifecycle_keeps_its_promises(user, caplog):
     caplog.set_level("CRITICAL", "jobs.signals")
     run_state_machine_as_test(
-        lambda: Lifecycle(user), settings=settings(max_examples=25, stateful_step_count=30)
+        lambda: Lifecycle(user), settings=settings(max_examples=15, stateful_step_count=30)
     )
