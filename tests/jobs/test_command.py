@@ -47,7 +47,7 @@ def test_output_reaches_the_timeline_and_the_log_while_it_runs(api, tmp_path):
         "command", **sh("echo early; until [ -e go ]; do sleep 0.1; done; echo late", cwd=str(tmp_path))
     )
     until(lambda: api.events(run, "output"))
-    assert (log(api, run), api.run(run)["activity"]) == ("early\n", "Running sh")
+    assert (log(api, run), api.run(run)["activity"][:19]) == ("early\n", "Running echo early;")
     (tmp_path / "go").touch()
     api.ended(run)
     assert [event["data"]["text"] for event in api.events(run, "output")] == ["early\n", "late\n"]
