@@ -55,6 +55,8 @@ class Attempt:
 
     async def proceed(self) -> None:
         """Come here before each step that costs money or acts on the world."""
+        if self._deferred and not self.lease.valid:
+            await self.write(lambda: None)  # a step that has been paid for does not wait in memory
         await self.lease.wait_until_valid()
         if self.interruption:
             raise asyncio.CancelledError

@@ -26,7 +26,7 @@ def scripted(transactional_db):
 @pytest.fixture
 def work(transactional_db, monkeypatch):
     """Takes a queued run as far as it goes, and returns it as it then is."""
-    lease = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), draining=False)
+    lease = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), valid=True, draining=False)
 
     def work(run):
         claimed = claim(run)
