@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,6 +10,9 @@ from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
 
 pytest_plugins = ["tests.harness.in_process"]
+
+# A shell's background job ignores SIGINT, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
