@@ -17,6 +17,7 @@ from agents.readers.quoting import quoted
 from agents.readers.scratch import Scratch
 from agents.setup import Setup
 from agents.starting import open_conversation
+from agents.subagents.briefs import brief_of
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.toolbox import Toolbox
@@ -63,9 +64,7 @@ async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:
     prompt = render("pdf_question", input=input, overview=quoted(overview(document)))
     setup = Setup(render("pdf"), Toolbox(for_one_document()), Choice(RoleModel.Role.PDF))
     messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
-    brief = messages[-1].text.strip()
-    if not brief:
-        raise Failed("provider", "The model ended without writing a brief.")
+    brief = brief_of(messages)
     read = _pages(messages, "pages_read")
     consulted = read | _pages(messages, "pages_found")
     if unseen := _cited(brief) - consulted:

@@ -11,12 +11,12 @@ from agents.pdf import tools as pdf_tools
 from agents.prompts import render
 from agents.setup import Setup
 from agents.starting import open_conversation
+from agents.subagents.briefs import brief_of
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool
 from agents.tools.toolbox import Toolbox
 from agents.web.citing import links_in, page_of
 from agents.web.searching import search_provider
-from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
@@ -61,9 +61,7 @@ async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult
         choice=Choice(RoleModel.Role.RESEARCH),
     )
     messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
-    brief = messages[-1].text.strip()
-    if not brief:
-        raise Failed("provider", "The model ended without writing a brief.")
+    brief = brief_of(messages)
     return _checked(brief, _opened(messages), messages[-1].cut_short)
 
 
