@@ -1,7 +1,8 @@
 """`python -m benchmarks [NAME...]`. Each runs in a process of its own, on a fresh PostgreSQL and Redis."""
 
-import subprocess
 import sys
+
+from tests.harness.processes import call, unwind_on_signals
 
 NAMES = ("steps", "latency", "schedules", "crowds", "growth")
 
@@ -10,4 +11,5 @@ if unknown := set(sys.argv[1:]) - set(NAMES):
 commands = [
     [sys.executable, "-c", f"from benchmarks.{name} import main; main()"] for name in sys.argv[1:] or NAMES
 ]
-sys.exit(max(map(subprocess.call, commands)))
+unwind_on_signals()
+sys.exit(max(map(call, commands)))

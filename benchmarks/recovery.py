@@ -4,6 +4,7 @@ import time
 
 from tests.harness.cluster import Cluster
 from tests.harness.model import say, stall
+from tests.harness.processes import unwind_on_signals
 from tests.harness.waiting import until
 
 ROUNDS, OUTAGE_SECONDS = 5, 60
@@ -42,6 +43,7 @@ def outage(cluster):
 
 
 if __name__ == "__main__":
+    unwind_on_signals()
     with Cluster.started() as cluster:
         worker, delays = cluster.start_worker(), []
         for pause in range(ROUNDS):  # spreads the kills over the heartbeat's period

@@ -9,6 +9,7 @@ import django
 import psutil
 
 from tests.harness.cluster import Cluster
+from tests.harness.processes import unwind_on_signals
 from tests.harness.stack import ROOT
 
 PEERS = ROOT / ".tools/peers/bin/python"
@@ -16,6 +17,7 @@ PEERS = ROOT / ".tools/peers/bin/python"
 
 @contextlib.contextmanager
 def cluster(**variables):
+    unwind_on_signals()
     with Cluster.started(
         **{"NIGHTCREW_PLUGINS": "benchmarks.plugin,tests.harness.plugin"} | variables
     ) as started:

@@ -1,18 +1,17 @@
 import contextlib
 import os
-import signal
 from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.harness.processes import unwind_on_signals
 from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
 
 pytest_plugins = ["tests.harness.in_process"]
 
-# A shell's background job ignores SIGINT, and the processes that tests start would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+unwind_on_signals()
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -8,22 +8,15 @@ import sys
 import uuid
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 from agents.readers import scratch
 from agents.readers.running import LIMITED, Unreadable, run_limited
 from jobs.starting import start
+from tests.harness.processes import is_alive
 from tests.harness.waiting import until
 
 SLEEPER = [sys.executable, "-c", "import os, time; print(os.getpid(), flush=True); time.sleep(60)"]
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_cancelled_reader_is_killed(tmp_path):
@@ -35,7 +28,7 @@ def test_a_cancelled_reader_is_killed(tmp_path):
         return int(pid)
 
     with (tmp_path / "pid").open("wb") as output:
-        assert is_gone(asyncio.run(cancel_it(output)))
+        assert not is_alive(asyncio.run(cancel_it(output)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere only its limit on CPU ends it.")
@@ -44,7 +37,7 @@ def test_a_reader_dies_with_its_worker():
     with subprocess.Popen(line, stdout=subprocess.PIPE) as worker:
         reader = int(worker.stdout.readline())
         os.kill(worker.pid, signal.SIGKILL)
-    until(lambda: is_gone(reader), 20)
+    until(lambda: not is_alive(reader), 20)
 
 
 @pytest.mark.parametrize("greed", ["while True: pass", "bytes(2**32)"])

@@ -1,7 +1,3 @@
-import shutil
-import uuid
-
-import psutil
 import pytest
 from django.core.exceptions import PermissionDenied
 
@@ -9,27 +5,19 @@ from jobs.outcomes import Failed
 from jobs.processes import sandbox
 from jobs.processes.confined import require_right
 from tests.harness.model import use, use_all
-from tests.harness.services import MissingProgram
+from tests.harness.processes import is_running, nap
+from tests.harness.services import program
 from tests.harness.stack import API_KEY, ROOT
 from tests.harness.waiting import until
 
 
 @pytest.fixture(autouse=True)
 def bubblewrap():
-    if not shutil.which("bwrap"):
-        raise MissingProgram("bubblewrap is not installed")
+    program("bwrap")
 
 
 def shell(api, command, conversation=None, **input):
     return api.ended(api.start("shell", conversation, command=command, **input))
-
-
-def nap():
-    return f"sleep 100.{uuid.uuid4().int % 10**9}"
-
-
-def is_running(command):
-    return any(each.info["cmdline"] == command.split() for each in psutil.process_iter(["cmdline"]))
 
 
 def test_a_command_sees_nothing_of_the_servers(stack):

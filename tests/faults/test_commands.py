@@ -1,5 +1,5 @@
-from tests.agents.test_shell import is_running, nap
 from tests.harness.model import say, use
+from tests.harness.processes import is_running, nap
 from tests.harness.stack import Stack
 from tests.harness.waiting import until
 

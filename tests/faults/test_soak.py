@@ -1,3 +1,12 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.harness.processes import is_alive
+from tests.harness.stack import ROOT
+from tests.harness.waiting import until
 from tests.soak.audit import audit
 from tests.soak.running import soak
 
@@ -19,3 +28,17 @@ def test_a_short_soak_keeps_every_promise_and_its_audit_notices_when_one_is_brok
         for statement in TAMPERINGS.values():
             cluster.sql(statement)
         assert {finding.what for finding in audit(cluster, load) if finding.count} >= TAMPERINGS.keys()
+
+
+def test_a_soak_that_is_sent_sigterm_leaves_no_process_and_no_folder():
+    command = [sys.executable, "-m", "tests.soak", "--conversations=300", "--rate=1", "--lease=3"]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+        try:
+            # PostgreSQL, Redis, the web server, three workers and two beats.
+            children = until(lambda: len(found := psutil.Process(process.pid).children()) >= 8 and found, 120)
+            folders = {Path(each.cwd()) for each in children} - {ROOT}
+        finally:
+            process.terminate()
+        assert process.wait(60) != 0
+    assert [each for each in children if is_alive(each.pid)] == []
+    assert [each for each in folders if each.exists()] == []

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 import psycopg
 
+from tests.harness.processes import call, unwind_on_signals
 from tests.harness.waiting import free_port, listens, until
 
 
@@ -114,9 +115,6 @@ def scratch_database(server_url):
 
 
 if __name__ == "__main__":
+    unwind_on_signals()
     with PostgreSQL() as database, Redis() as redis:
-        sys.exit(
-            subprocess.call(
-                sys.argv[1:], env=os.environ | {"DATABASE_URL": database.url, "REDIS_URL": redis.url}
-            )
-        )
+        sys.exit(call(sys.argv[1:], env=os.environ | {"DATABASE_URL": database.url, "REDIS_URL": redis.url}))

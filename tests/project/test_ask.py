@@ -6,6 +6,7 @@ import signal
 import psutil
 
 from tests.harness.model import stall
+from tests.harness.processes import is_alive
 from tests.harness.stack import Stack
 from tests.harness.waiting import free_port, until
 
@@ -19,7 +20,7 @@ def test_from_nothing_ask_starts_a_worker_streams_and_at_ctrl_c_aborts_and_leave
         os.killpg(ask.pid, signal.SIGINT)
         assert ask.wait(60) == 130
         until(lambda: step.requests[0].hung_up)
-        until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+        until(lambda: not is_alive(worker.pid))
         assert '"status": "aborted"' in stack.command("runs", "--json").stdout
 
 

@@ -7,21 +7,15 @@ import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.model import stall
+from tests.harness.processes import is_alive
 from tests.harness.services import program
 from tests.harness.stack import ROOT, Stack
 from tests.harness.waiting import until
 
 
 def children(stack):
-    alive = [each for each in psutil.Process(stack.dev.pid).children() if is_alive(each)]
+    alive = [each for each in psutil.Process(stack.dev.pid).children() if is_alive(each.pid)]
     return {each.cmdline()[4]: each for each in alive if len(each.cmdline()) > 4}
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
@@ -42,7 +36,7 @@ def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
 
         logins, orphans = (stack.printed("Admin"), stack.printed("API")), children(stack).values()
         stack.dev.kill()
-        until(lambda: not any(map(is_alive, orphans)))
+        until(lambda: not any(is_alive(each.pid) for each in orphans))
         stack.start_dev()
         assert (stack.printed("Admin"), stack.printed("API")) == logins
 
@@ -63,7 +57,7 @@ def test_dev_restarts_what_dies_and_leaves_nothing_behind_on_ctrl_c():
         with stack.api.stream(f"runs/{run}/events/"):
             os.killpg(stack.dev.pid, signal.SIGINT)
             assert stack.dev.wait(60) == 0
-        assert not any(map(is_alive, second))
+        assert not any(is_alive(each.pid) for each in second)
         assert "Traceback" not in stack.output()
         slow.gate.set()
         stack.start_dev()

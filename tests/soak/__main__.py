@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import Counter
 
+from tests.harness.processes import unwind_on_signals
 from tests.soak.audit import audit, repeated_calls
 from tests.soak.running import soak
 
@@ -21,6 +22,7 @@ parser.add_argument("--rate", type=float, default=7, help="conversations begun a
 parser.add_argument("--lease", type=float, default=15, help="NIGHTCREW_LEASE_SECONDS")
 parser.add_argument("--unfenced", action="store_true", help="take the fencing check out")
 given = parser.parse_args()
+unwind_on_signals()
 
 began, plugins = time.monotonic(), ["tests.soak.unfenced"] * given.unfenced
 with soak(given.seed, given.conversations, given.lease, given.rate, plugins) as (cluster, load, faults):

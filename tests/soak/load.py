@@ -4,7 +4,7 @@ import random
 import threading
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import httpx2
@@ -48,6 +48,7 @@ class Load:
     def __init__(self, cluster, seed, conversations):
         self.api, chance = cluster.api, random.Random(seed)
         self.api.http.timeout = 10
+        self.given_up = threading.Event()
         self.stories = [
             Story(number, *(chance.random() < share for share in (0.7, 0.3, 0.05))).write(
                 cluster.model, cluster.site, chance
@@ -63,16 +64,24 @@ class Load:
             began = time.monotonic()
 
             def start(story):
-                time.sleep(max(0, began + story.number / rate - time.monotonic()))
+                self._pause(max(0, began + story.number / rate - time.monotonic()))
                 self._start(story)
                 return story.doomed and aborters.submit(self._abort, story)
 
-            for abort in filter(None, list(starters.map(start, self.stories))):
-                abort.result()
+            try:
+                for abort in filter(None, list(starters.map(start, self.stories))):
+                    abort.result()
+            except BaseException:
+                self.given_up.set()
+                raise
 
     def stop_schedules(self):
         for name in TASKS:
             self._insist("PATCH", f"tasks/{name}/", {"enabled": False})
+
+    def _pause(self, seconds):
+        if self.given_up.wait(seconds):
+            raise CancelledError
 
     def _start(self, story):
         story.said.append(story.prompt)
@@ -91,7 +100,7 @@ class Load:
     def _abort(self, story):
         deadline = time.monotonic() + 600
         while not story.brief.requests and time.monotonic() < deadline:
-            time.sleep(0.2)
+            self._pause(0.2)
         self._insist("POST", f"runs/{story.run}/abort/", {})
 
     def _insist(self, method, path, body):
@@ -99,10 +108,11 @@ class Load:
         headers = {"Idempotency-Key": uuid.uuid4().hex}
 
         def ask():
+            self._pause(0)
             try:
                 response = self.api.http.request(method, path, json=body, headers=headers)
             except httpx2.TransportError:
-                return time.sleep(0.5)
+                return self._pause(0.5)
             assert response.is_success or response.status_code == 503, response.text
             return response.is_success and response.json()
 
