@@ -9,7 +9,7 @@ from tests.harness.processes import unwind_on_signals
 from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
 
-pytest_plugins = ["tests.harness.in_process"]
+pytest_plugins = ["tests.harness.browsers", "tests.harness.in_process"]
 
 unwind_on_signals()
 

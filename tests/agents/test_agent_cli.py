@@ -1,23 +1,17 @@
-import asyncio
 import json
 import shutil
 import uuid
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from django.core.exceptions import ValidationError
-from django.db import connections
 
 from agents.clis.following import MAX_LINE_LENGTH, Reader
 from agents.clis.job import CLIS
 from agents.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
 from jobs.models.run import Usage
 from jobs.registry import JOBS
-from jobs.worker.attempt import Attempt
-from jobs.worker.execution import execute
 from tests.harness import fake_cli
-from tests.harness.by_hand import claim, latest, queue
+from tests.harness.by_hand import queue
 from tests.harness.fake_cli import ANSWER, ERROR, FAILURES, STREAMS, claude_reply, codex_item, gemini_piece
 from tests.harness.stack import API_KEY
 from tests.harness.waiting import until
@@ -25,7 +19,7 @@ from tests.harness.waiting import until
 every_cli = pytest.mark.parametrize("cli", CLIS)
 
 
-def scripted(folder, cli, *steps, **input):
+def playing(folder, cli, *steps, **input):
     fake_cli.script(folder, *(steps or STREAMS[cli]))
     return {"cli": cli, "prompt": "Fix the total.", "cwd": str(folder), **input}
 
@@ -51,20 +45,10 @@ def read(cli, *pieces):
 
 
 @pytest.fixture
-def run_here(transactional_db, root, monkeypatch, tmp_path):
+def run_here(work, root, monkeypatch, tmp_path):
     """Runs the job in this process, whose settings a test can change, with only the fakes on its PATH."""
     monkeypatch.setenv("PATH", str(fake_cli.install(tmp_path / "bin")))
-    lease = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), draining=False)
-
-    def run(input):
-        claimed = claim(queue(root, "agent_cli", input))
-        asyncio.run(execute(Attempt(claimed, claimed.fence, lease)))
-        return latest(claimed)
-
-    with ThreadPoolExecutor(1) as thread:
-        monkeypatch.setattr("jobs.worker.database._threads", thread)
-        yield run
-        thread.submit(connections.close_all)
+    return lambda input: work(queue(root, "agent_cli", input))
 
 
 @every_cli
@@ -83,7 +67,7 @@ def test_the_stack_finds_the_fake_before_any_real_cli(stack, cli):
 def test_a_stream_becomes_the_result_the_usage_and_the_timeline(
     api, tmp_path, cli, model, first, second, cost
 ):
-    run = run_to_its_end(api, scripted(tmp_path, cli))
+    run = run_to_its_end(api, playing(tmp_path, cli))
     calls = [{"tool": first, "ok": True}, {"tool": second, "ok": False}]
     assert (run["status"], run["result"]) == (
         "succeeded",
@@ -111,7 +95,7 @@ def test_a_stream_becomes_the_result_the_usage_and_the_timeline(
 )
 @pytest.mark.parametrize("edit", [False, True])
 def test_it_is_told_where_it_is_and_may_edit_only_if_asked(run_here, tmp_path, cli, reading, editing, edit):
-    run_here(scripted(tmp_path, cli, **({"edit": True} if edit else {})))
+    run_here(playing(tmp_path, cli, **({"edit": True} if edit else {})))
     call = fake_cli.call(tmp_path)
     line, stdin = " ".join(call["argv"]), call["stdin"]
     assert (reading in line, editing in line, "You may edit" in stdin) == (not edit, edit, edit)
@@ -124,7 +108,7 @@ def test_a_failure_quotes_the_cli_and_stderr_and_keeps_what_is_known(
     run_here, tmp_path, cli, exit, code, how
 ):
     steps = *STREAMS[cli][:-1], FAILURES[cli], ["stderr", "noise\n" * 2000 + "Last words."], ["exit", exit]
-    run = run_here(scripted(tmp_path, cli, *steps))
+    run = run_here(playing(tmp_path, cli, *steps))
     message = run.error["message"]
     assert (run.error["code"], message.splitlines()[:2]) == (code, [f"{cli} {how}.", ERROR])
     assert (message.endswith("Last words."), len(message) < 1200) == (True, True)
@@ -133,13 +117,13 @@ def test_a_failure_quotes_the_cli_and_stderr_and_keeps_what_is_known(
 
 @every_cli
 def test_an_exit_of_zero_with_no_final_event_is_a_failure(run_here, tmp_path, cli):
-    run = run_here(scripted(tmp_path, cli, *STREAMS[cli][:-1], ["stdout", "Please log in."]))
+    run = run_here(playing(tmp_path, cli, *STREAMS[cli][:-1], ["stdout", "Please log in."]))
     assert run.error == {"code": "error", "message": f"{cli} ended without a result.\nPlease log in."}
     assert run.result["text"] == ANSWER
 
 
 def test_progress_shows_while_it_runs_and_an_abort_keeps_the_usage(api, tmp_path):
-    run = api.start("agent_cli", **scripted(tmp_path, "claude", *STREAMS["claude"][:5], ["hang"]))
+    run = api.start("agent_cli", **playing(tmp_path, "claude", *STREAMS["claude"][:5], ["hang"]))
     until(lambda: api.run(run)["activity"] == "Using Bash")
     assert len(api.events(run, "tool_call")) == 2
     api.post(f"runs/{run}/abort/")
@@ -147,7 +131,7 @@ def test_progress_shows_while_it_runs_and_an_abort_keeps_the_usage(api, tmp_path
 
 
 def test_a_timeout_keeps_the_usage_and_the_calls_so_far(api, tmp_path):
-    run = run_to_its_end(api, scripted(tmp_path, "claude", *STREAMS["claude"][:3], ["hang"], timeout=5))
+    run = run_to_its_end(api, playing(tmp_path, "claude", *STREAMS["claude"][:3], ["hang"], timeout=5))
     assert (run["error"], tokens(run)) == (
         {"code": "timeout", "message": "claude ran past 5 s."},
         [100, 30, 1],
@@ -156,14 +140,14 @@ def test_a_timeout_keeps_the_usage_and_the_calls_so_far(api, tmp_path):
 
 
 def test_the_tasks_timeout_applies_when_the_input_has_none(api, tmp_path):
-    task = api.task("agent_cli", scripted(tmp_path, "codex", ["hang"]), timeout=1)
+    task = api.task("agent_cli", playing(tmp_path, "codex", ["hang"]), timeout=1)
     assert api.run_now(task)["error"]["code"] == "timeout"
 
 
 @every_cli
 def test_a_missing_program_says_how_to_install_it(run_here, tmp_path, cli):
     (tmp_path / "bin" / cli).unlink()
-    error = run_here(scripted(tmp_path, cli)).error
+    error = run_here(playing(tmp_path, cli)).error
     assert (error["code"], f"npm install -g {CLIS[cli].package}" in error["message"]) == (
         "not_configured",
         True,
@@ -173,7 +157,7 @@ def test_a_missing_program_says_how_to_install_it(run_here, tmp_path, cli):
 def test_it_finds_its_own_login_and_gets_no_key_of_the_servers(run_here, tmp_path, monkeypatch):
     for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, "of-the-server")
-    run_here(scripted(tmp_path, "codex"))
+    run_here(playing(tmp_path, "codex"))
     given = fake_cli.call(tmp_path)["env"]
     assert [name for name, value in given.items() if value == "of-the-server"] == ["CODEX_HOME"]
 
@@ -181,7 +165,7 @@ def test_it_finds_its_own_login_and_gets_no_key_of_the_servers(run_here, tmp_pat
 def test_a_tasks_secret_reaches_it_and_is_masked_even_when_said_in_pieces(api, tmp_path):
     name = api.post("secrets/", name=f"KEY_{uuid.uuid4().hex.upper()}", value="hunter2-hunter3")["name"]
     steps = gemini_piece("It is hunter2-"), gemini_piece("hunter3."), STREAMS["gemini"][-1]
-    run = api.run_now(api.task("agent_cli", scripted(tmp_path, "gemini", *steps), secrets=[name]))
+    run = api.run_now(api.task("agent_cli", playing(tmp_path, "gemini", *steps), secrets=[name]))
     given = fake_cli.call(tmp_path)["env"]
     assert (given[name], API_KEY in str(given)) == ("hunter2-hunter3", False)
     assert (run["result"]["text"], "hunter" in str(api.events(run["id"]))) == ("It is ***.", False)
@@ -189,23 +173,23 @@ def test_a_tasks_secret_reaches_it_and_is_masked_even_when_said_in_pieces(api, t
 
 @pytest.mark.parametrize("cli", ["codex", "gemini"])
 def test_a_cost_ceiling_refuses_a_cli_that_reports_no_cost(api, tmp_path, cli):
-    run = api.run_now(api.task("agent_cli", scripted(tmp_path, cli), daily_cost_limit="1"))
+    run = api.run_now(api.task("agent_cli", playing(tmp_path, cli), daily_cost_limit="1"))
     assert (run["error"]["code"], fake_cli.call(tmp_path)) == ("not_configured", None)
 
 
 def test_what_claude_reports_counts_towards_the_ceiling(api, tmp_path):
-    task = api.task("agent_cli", scripted(tmp_path, "claude"), monthly_cost_limit="0.2")
+    task = api.task("agent_cli", playing(tmp_path, "claude"), monthly_cost_limit="0.2")
     assert [api.run_now(task)["status"] for _ in range(2)] == ["succeeded", "skipped"]
 
 
 def test_it_needs_the_permission_to_run_programs_on_the_host(stack, tmp_path):
-    body = {"kind": "agent_cli", "input": scripted(tmp_path, "claude")}
+    body = {"kind": "agent_cli", "input": playing(tmp_path, "claude")}
     assert stack.user("without-host-rights").http.post("runs/", json=body).status_code == 403
 
 
 @pytest.mark.parametrize("bad", [{"extra_args": ["--yolo"]}, {"cli": "sh"}, {"prompt": " "}, {"edit": "no"}])
 def test_bad_input_is_refused_by_the_name_of_its_field(api, tmp_path, bad):
-    input = scripted(tmp_path, "gemini") | bad
+    input = playing(tmp_path, "gemini") | bad
     response = api.http.post("runs/", json={"kind": "agent_cli", "input": input})
     assert (response.status_code, f"{next(iter(bad))}:" in response.text) == (400, True)
 
@@ -222,12 +206,12 @@ def test_only_the_listed_flags_and_their_values_are_allowed(root, settings, word
 @pytest.mark.parametrize("allowed", [["--model", "--color"], ["*"]])
 def test_allowed_extra_args_reach_the_cli(run_here, tmp_path, settings, allowed):
     settings.CLI_ARGS = allowed
-    run_here(scripted(tmp_path, "codex", extra_args=["--model", "big", "--color=never"]))
+    run_here(playing(tmp_path, "codex", extra_args=["--model", "big", "--color=never"]))
     assert fake_cli.call(tmp_path)["argv"][-4:] == ["--model", "big", "--color=never", "-"]
 
 
 def test_extra_args_are_checked_again_when_the_run_starts(run_here, tmp_path):
-    error = run_here(scripted(tmp_path, "codex", extra_args=["--model", "big"])).error
+    error = run_here(playing(tmp_path, "codex", extra_args=["--model", "big"])).error
     assert (error["code"], "extra_args" in error["message"], fake_cli.call(tmp_path)) == ("input", True, None)
 
 
@@ -276,12 +260,12 @@ def test_a_flood_of_events_is_bounded_and_still_ends_in_its_answer():
 
 def test_text_that_no_database_takes_is_mended(run_here, tmp_path):
     steps = gemini_piece("\0\ud83d"), gemini_piece("\ude00\ud83d"), STREAMS["gemini"][-1]
-    assert run_here(scripted(tmp_path, "gemini", *steps)).result["text"] == "\ufffd\U0001f600\ufffd"
+    assert run_here(playing(tmp_path, "gemini", *steps)).result["text"] == "\ufffd\U0001f600\ufffd"
 
 
 def test_an_error_that_codex_recovers_from_is_no_failure(run_here, tmp_path):
     steps = {"type": "error", "message": "Reconnecting."}, *STREAMS["codex"]
-    assert run_here(scripted(tmp_path, "codex", *steps)).status == "succeeded"
+    assert run_here(playing(tmp_path, "codex", *steps)).status == "succeeded"
 
 
 def test_claudes_sub_agent_costs_tokens_but_does_not_speak_for_it():

@@ -4,10 +4,10 @@ import json
 import pytest
 
 from tests.harness.model import TOKENS_CACHED, TOKENS_IN, Refusal, Step, say, stall, use
+from tests.harness.samples import PNG
 from tests.harness.stack import API_KEY, Stack
 from tests.harness.waiting import until
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 ATTACHMENT = f"data:image/jpeg;base64,{base64.b64encode(PNG).decode()}"
 
 

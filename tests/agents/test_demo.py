@@ -4,33 +4,20 @@ import time
 import uuid
 from contextlib import aclosing, suppress
 
-import psutil
 import pytest
 
-from agents import progress
 from agents.browser import chromium, session
 from agents.browser.policy import POLICY
 from agents.browser.session import CutOff, NoBrowser, Session
-from agents.models import Message
 from agents.readers.scratch import Scratch
 from agents.tools.registry import ToolError
-from jobs.outcomes import Failed
+from tests.harness.browsers import browsers_under
 from tests.harness.model import Step, say, stall, use
-from tests.harness.services import MissingProgram
+from tests.harness.samples import COUNTER
 from tests.harness.waiting import until
 
-COUNTER = """<p id="out">Count 0</p><input id="step" value="1"><script>let n = 0</script>
-<button id="add" onclick="out.textContent = 'Count ' + (n += +step.value)">Add</button>
-<button id="bad" onclick="missing()">Break</button>"""
 LATE_ERROR = "<script>setTimeout(() => late(), 1200)</script>"
 ADD = {"do": "click", "selector": "#add"}
-
-
-@pytest.fixture
-def browser(settings, tmp_path):
-    settings.HOME = tmp_path
-    if problem := chromium.browser_problem():
-        raise MissingProgram(problem)
 
 
 def new_session():
@@ -39,14 +26,6 @@ def new_session():
 
 def load(html):
     return {"do": "load", "html": html}
-
-
-def browsers_under(pid):
-    found = []
-    for process in psutil.Process(pid).children(recursive=True):
-        with suppress(psutil.Error):
-            found += [process] if "chrom" in process.name() else []
-    return found
 
 
 def test_a_page_is_mended_tried_and_saved(browser, api, model):
@@ -216,28 +195,3 @@ def test_a_browser_that_does_not_start_is_not_the_pages_fault(browser, settings)
     settings.CHROMIUM = "false"
     with pytest.raises(NoBrowser, match="did not start"):
         asyncio.run(new_session().perform(load(COUNTER)))
-
-
-def steps(*tools):
-    """Each shows another picture, as a page that moves would."""
-    for n, tool in enumerate(tools):
-        facts = {"id": "c", "tool": tool, "ok": True, progress.ONLY_LOOKED: tool == "screenshot"}
-        yield Message(calls=[{"id": "c", "tool": tool, "arguments": "{}"}])
-        yield Message(text="The page", answers=facts, images=[{"data": str(n)}])
-
-
-def warning_after(messages):
-    watch = progress.Progress()
-    for message in messages:
-        watch.add(message)
-    return watch.warning()
-
-
-def test_looking_again_and_again_is_no_progress_although_the_page_moves():
-    assert warning_after(list(steps("click", *["screenshot"] * 3)))
-    with pytest.raises(Failed):
-        warning_after(list(steps("click", *["screenshot"] * 4)))
-
-
-def test_clicks_that_show_something_new_are_progress_and_so_is_a_look_after_each():
-    assert warning_after(list(steps(*["click", "screenshot"] * 6))) == ""

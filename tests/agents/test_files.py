@@ -1,7 +1,7 @@
 import pytest
 
-from tests.harness.mcp_server import PNG
 from tests.harness.model import say, use, use_all
+from tests.harness.samples import PNG
 
 
 def play(api, model, chat, *steps):

@@ -1,21 +1,17 @@
 import pytest
 
 from agents import inbox
-from agents.models import Agent, Conversation, Message
+from agents.models import Message
 from agents.retrying import retry
-from agents.starting import say, send_out
+from agents.starting import say
 from jobs import lifecycle
 from jobs.outcomes import Refused
-from tests.harness.by_hand import FAILURE, claim, finish, latest, status
+from tests.harness.by_hand import FAILURE, chat_of, claim, finish, job_of, latest, status
 
 
 @pytest.fixture
 def chat(user):
-    return Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
-
-
-def job_of(chat, **links):
-    return send_out("errand", {}, steers=chat, principal=chat.owner, **links)
+    return chat_of(user)
 
 
 def steer_state(job):

@@ -1,50 +1,8 @@
-import pytest
-from django.core.exceptions import ValidationError
-
 from agents.knowledge.loading import load, loaded_text
-from agents.knowledge.skill_files import read_skill
 from agents.models import Conversation, Rule
 from agents.ranking import rank
 from tests.harness.model import say, use
-
-SKILL = """---
-name: release-notes
-description: Écrire les notes. Use when: a version is tagged.
-allowed-tools: read_file, Bash(git log:*)
-license: MIT
----
-
-# Steps
-
----
-Read the log.
-"""
-
-
-@pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
-)
-def test_a_skill_file_is_read_as_people_save_it(encoding, newline):
-    assert read_skill(SKILL.replace("\n", newline).encode(encoding)) == {
-        "name": "release-notes",
-        "description": "Écrire les notes. Use when: a version is tagged.",
-        "tools": ["read_file", "Bash(git log:*)"],
-        "text": "# Steps\n\n---\nRead the log.",
-        "metadata": {"license": "MIT"},
-    }
-
-
-@pytest.mark.parametrize(
-    ("text", "reason"),
-    [
-        ("# Title", "begins with ---"),
-        ("---\nname: a\nb: [\n---\nx", "Line 4"),
-        ("---\na: &x 1\nb: *x\n---\n", "aliases"),
-    ],
-)
-def test_a_faulty_skill_file_is_refused_with_the_reason(text, reason):
-    with pytest.raises(ValidationError, match=reason):
-        read_skill(text.encode())
+from tests.harness.samples import SKILL
 
 
 def test_ranking_copes_with_word_forms_identifiers_and_other_scripts():

@@ -1,3 +1,4 @@
+import threading
 from itertools import pairwise
 
 import pytest
@@ -5,11 +6,6 @@ import pytest
 from tests.harness.model import Step, say, stall, use
 from tests.harness.stack import API_KEY
 from tests.harness.waiting import until
-
-
-@pytest.fixture(scope="module")
-def clumsy(stack):
-    return stack.api.post("agents/", name="clumsy", tools=["misbehave", "web_search"])["name"]
 
 
 def test_a_chat_costs_one_call_a_reply_and_keeps_its_prefix(api, model):
@@ -23,7 +19,7 @@ def test_a_chat_costs_one_call_a_reply_and_keeps_its_prefix(api, model):
         assert (later["messages"][: len(kept)], later["tools"]) == (kept, earlier["tools"])
 
 
-def test_every_bad_call_goes_back_to_the_model_as_an_error(api, model, clumsy):
+def test_every_bad_call_goes_back_to_the_model_as_an_error(api, model):
     calls = {
         "no tool named 'fetch'": ("fetch", {"url": "x"}),
         "does not have the tool web_fetch": ("web_fetch", {"url": "x"}),
@@ -33,7 +29,7 @@ def test_every_bad_call_goes_back_to_the_model_as_an_error(api, model, clumsy):
         "KeyError: 'raise'": ("misbehave", {"how": "raise"}),
         "did not finish in 0.3 s": ("misbehave", {"how": "hang"}),
     }
-    after = say("Done.")
+    clumsy, after = api.agent(tools=["misbehave", "web_search"]), say("Done.")
     run = api.ended(api.ask(model.script(Step(calls=list(calls.values())), after), agent=clumsy))
     assert [use["ok"] for use in run["result"]["tool_calls"]] == [False] * len(calls)
     for expected, result in zip(calls, after.requests[0].texts("tool"), strict=True):
@@ -108,7 +104,7 @@ def test_a_message_that_comes_during_the_last_call_is_read_by_the_same_turn(api,
 
 
 def test_a_message_never_comes_between_a_call_and_its_result(api, model, site):
-    chat, gate = api.chat(), stall().gate
+    chat, gate = api.chat(), threading.Event()
     url = site.page("Words.", kind="text/plain", gate=gate)
     turn = api.say(chat, model.script(use("web_fetch", url=url)))
     until(lambda: site.visits_to(url))
@@ -125,7 +121,7 @@ def test_a_message_never_comes_between_a_call_and_its_result(api, model, site):
 
 
 def test_an_interrupt_closes_the_open_calls_and_starts_the_next_turn(api, model, site):
-    chat, url = api.chat(), site.page(gate=stall().gate)
+    chat, url = api.chat(), site.page(gate=threading.Event())
     first = api.say(
         chat, model.script(Step(calls=[("web_fetch", {"url": url}), ("keep_notes", {"notes": []})]))
     )

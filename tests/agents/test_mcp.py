@@ -1,25 +1,19 @@
-import subprocess
-import sys
-import uuid
 from itertools import product
 
 import psutil
 
 from agents.tools.mcp import name_for
 from agents.tools.registry import NAME
-from tests.harness import mcp_catalogue
+from tests.harness.mcp_setup import CATALOGUE, OURS, TIME_SERVER, ours_over_http, register
 from tests.harness.model import say, use, use_all
-from tests.harness.waiting import free_port, listens, until
-from tests.jobs.test_mcp_tool import OURS
-
-
-def register(api, **server):
-    return api.post("mcp-servers/", name=f"s{uuid.uuid4().hex[:8]}", **server)["name"]
+from tests.harness.waiting import free_port, until
 
 
 def play(api, model, server, *calls):
+    """Return the results, and the request that brought them to the model."""
     step = use_all(*(use(name_for(server, tool), **arguments) for tool, arguments in calls))
-    return api.results(api.ask(model.script(step), agent=api.agent(tools=[f"{server}/*"]))), step.requests[0]
+    prompt = model.script(step, after := say("Done."))
+    return api.results(api.ask(prompt, agent=api.agent(tools=[f"{server}/*"]))), after.requests[0]
 
 
 def test_names_are_valid_and_unique():
@@ -30,7 +24,7 @@ def test_names_are_valid_and_unique():
 
 
 def test_the_real_time_server_is_an_agents_tool(api, model):
-    server = register(api, argv=[sys.executable, "-m", "mcp_server_time"], effects={"*": "read"})
+    server = register(api, argv=TIME_SERVER, effects={"*": "read"})
     asked = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     (good, bad), _ = play(api, model, server, ("convert_time", asked), ("convert_time", {}))
     assert ("T21:00:00+09:00" in good, bad[:5]) == (True, "Error")
@@ -49,16 +43,12 @@ def test_over_http_effects_images_and_a_restart_are_handled(api, model):
         f"The tools of {server} cannot be had" in play(api, model, server, ("add", {}))[1].texts("system")[0]
     )
     for _ in range(2):
-        with subprocess.Popen([*OURS, str(port)], stderr=subprocess.DEVNULL) as process:
-            try:
-                until(lambda: listens(port))
-                calls = ("add", {"a": 2, "b": 3}), ("reveal", {}), ("chart.of/the day", {})
-                results, request = play(api, model, server, *calls)
-            finally:
-                process.kill()
+        with ours_over_http(port):
+            calls = ("add", {"a": 2, "b": 3}), ("reveal", {}), ("chart.of/the day", {})
+            results, request = play(api, model, server, *calls)
         assert results == ["5", "***", "[image]"]
     assert request.tools == [name_for(server, each) for each in ("add", "chart.of/the day", "reveal")]
-    assert model.requests[-1].messages[-1]["content"][1]["type"] == "image_url"
+    assert request.messages[-1]["content"][1]["type"] == "image_url"
 
 
 def test_a_session_is_reused_by_its_principal_alone_and_replaced_when_it_fails(stack, api, model, tmp_path):
@@ -91,7 +81,7 @@ def test_a_tool_that_changes_things_waits_for_approval_and_for_the_right_to_the_
 
 
 def test_of_500_tools_a_handful_is_sent_and_what_is_found_stays(api, model):
-    server = register(api, argv=[sys.executable, mcp_catalogue.__file__])
+    server = register(api, argv=CATALOGUE)
     api.post(
         "skills/",
         name=server,

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from agents.memory import summaries
 from agents.memory.window import Window
-from agents.models import Agent, Conversation, Message
+from agents.models import Conversation, Message
 from agents.providers.types import Reply
 from agents.setup import Setup
 from jobs.models import Run
-from tests.harness.by_hand import FAILURE, finish, queue
+from tests.harness.by_hand import FAILURE, chat_of, finish, queue
 from tests.harness.model import TOKENS_IN, say, use
 from tests.harness.waiting import until
 
@@ -116,9 +116,9 @@ def test_one_message_that_is_too_long_by_itself_is_clipped(api, model):
 
 
 @pytest.fixture
-def chat_of(user):
+def chat_with(user):
     def make(count):
-        chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+        chat = chat_of(user)
         call = {"role": "assistant", "calls": [{"id": "1", "tool": "t", "arguments": "{}"}]}
         kinds = [{"role": "user"}, call, {"role": "tool", "answers": {"id": "1", "tool": "t", "ok": True}}]
         rows = [Message(conversation=chat, position=n + 1, text=WORDS, **kinds[n % 3]) for n in range(count)]
@@ -134,8 +134,8 @@ def store(chat, reach):
     )
 
 
-def test_a_backlog_goes_in_pieces_that_never_part_a_call_from_its_result(chat_of):
-    chat, reaches = chat_of(60), []
+def test_a_backlog_goes_in_pieces_that_never_part_a_call_from_its_result(chat_with):
+    chat, reaches = chat_with(60), []
     while (piece := summaries._next_piece(chat, up_to=50, room=3000))[0]:
         assert len(piece[0].messages[0].text) < 3000 * 4
         reaches.append(piece[1])
@@ -148,15 +148,15 @@ def test_a_backlog_goes_in_pieces_that_never_part_a_call_from_its_result(chat_of
     assert sorted(each.covers_to for each in chat.summaries.all()) == reaches[-summaries.KEPT :]
 
 
-def test_a_slow_summary_never_replaces_one_that_covers_more(chat_of):
-    chat = chat_of(30)
+def test_a_slow_summary_never_replaces_one_that_covers_more(chat_with):
+    chat = chat_with(30)
     store(chat, 21)
     store(chat, 9)
     assert [each.text for each in chat.summaries.all()] == ["To 21."]
 
 
-def test_failed_summaries_back_off_up_to_an_hour(chat_of, user):
-    chat, pauses = chat_of(30), []
+def test_failed_summaries_back_off_up_to_an_hour(chat_with, user):
+    chat, pauses = chat_with(30), []
     for _ in range(9):
         window = Window(SimpleNamespace(run=queue(user)), chat, Setup("", [], None, context_tokens=3000))
         summaries.start_if_due(window)
@@ -171,9 +171,9 @@ def test_failed_summaries_back_off_up_to_an_hour(chat_of, user):
 
 
 @pytest.mark.parametrize("summarised", [True, False])
-def test_a_window_costs_the_same_however_long_the_conversation(chat_of, user, summarised):
+def test_a_window_costs_the_same_however_long_the_conversation(chat_with, user, summarised):
     def cost(count):
-        chat, attempt = chat_of(count), SimpleNamespace(run=queue(user))
+        chat, attempt = chat_with(count), SimpleNamespace(run=queue(user))
         if summarised:
             store(chat, count - 30)
         with CaptureQueriesContext(connection) as queries:
@@ -183,9 +183,9 @@ def test_a_window_costs_the_same_however_long_the_conversation(chat_of, user, su
     assert cost(300) == cost(9999)
 
 
-def test_a_summary_that_was_cut_off_is_not_kept(chat_of):
+def test_a_summary_that_was_cut_off_is_not_kept(chat_with):
     call = SimpleNamespace(record=list, reply=Reply(text="Half of", truncated=True), run=None)
-    assert not summaries._store(call, chat_of(9), 3)
+    assert not summaries._store(call, chat_with(9), 3)
 
 
 def test_a_summary_that_is_started_by_hand_has_the_agents_budget(api, model, summarizer):

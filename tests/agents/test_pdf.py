@@ -6,27 +6,19 @@ import pytest
 
 from agents.subagents.pdf import _cited
 from tests.harness.model import say, stall, use
-from tests.harness.pdfs import locked, pdf_of
+from tests.harness.pdfs import locked
+from tests.harness.samples import MANUAL
 from tests.harness.waiting import until
 
-MANUAL = pdf_of(
-    "Cover.",
-    "The warranty is explained later.",
-    "The warranty lasts eleven years.",
-    "Index.",
-    labels="0<</S/r>>2<</S/D>>",
-    outline=[("Terms of sale", 3)],
-)
 
-
-def upload(api, content, name="manual.pdf"):
+def chat_with(api, content):
     chat = api.chat()
-    api.send("PUT", f"conversations/{chat}/files/{name}", content=content)
+    api.upload(chat, "manual.pdf", content)
     return chat
 
 
 def test_an_agent_has_a_pdf_read_and_the_result_tells_what_was_really_read(api, model, stack):
-    chat, brief = upload(api, MANUAL), say("Eleven years (p. 3, printed as 1), see also (pp. 3-4).")
+    chat, brief = chat_with(api, MANUAL), say("Eleven years (p. 3, printed as 1), see also (pp. 3-4).")
     question = model.script(use("search_pdf", query="warranty"), use("read_pages", pages=[3]), brief)
     turn = api.say(chat, model.script(use("pdf", path="manual.pdf", question=question), say("On it.")))
     (job,) = api.list("runs/", parent=api.ended(turn)["id"])
@@ -54,7 +46,7 @@ def test_an_agent_has_a_pdf_read_and_the_result_tells_what_was_really_read(api, 
     ids=["html", "empty", "damaged", "locked", "missing"],
 )
 def test_a_file_that_cannot_be_read_fails_by_name_before_any_model_call(api, model, content, reason):
-    chat, reply = api.chat() if content is None else upload(api, content), say("Never.")
+    chat, reply = api.chat() if content is None else chat_with(api, content), say("Never.")
     error = api.ended(api.start("pdf", chat, path="manual.pdf", question=model.script(reply)))["error"]
     assert error["code"] == "input"
     assert "manual.pdf" in error["message"]

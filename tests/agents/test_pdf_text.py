@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shutil
 
 import pytest
 from PIL import Image
@@ -11,7 +10,7 @@ from agents.pdf import ocr, spelling, tools
 from agents.tools.registry import ToolError
 from tests.harness.pdfs import lines, pdf_of, scanned
 from tests.harness.reading import Reader
-from tests.harness.services import MissingProgram
+from tests.harness.services import program
 
 LEFT = ["The river rises in the hills and", "runs through three valleys on", "its way to the coast, where it"]
 LEFT += ["widens into a shallow lake that", "freezes over in most winters."]
@@ -30,8 +29,7 @@ def _home(settings, tmp_path):
 
 @pytest.fixture
 def _tesseract():
-    if not shutil.which("tesseract"):
-        raise MissingProgram("tesseract")
+    program("tesseract")
 
 
 def text_of(*pages, **options):

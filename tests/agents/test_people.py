@@ -4,10 +4,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.models import Agent, Conversation, Question
+from agents.models import Question
 from agents.questions import answer
 from agents.starting import say as speak
 from jobs.outcomes import Refused
+from tests.harness.by_hand import chat_of
 from tests.harness.model import say, stall, use
 from tests.harness.waiting import until
 
@@ -57,7 +58,7 @@ def test_an_abort_closes_the_question(api, model):
 
 
 def test_a_question_cannot_be_answered_after_its_day(user):
-    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+    chat = chat_of(user)
     expiry = timezone.now() - timedelta(seconds=1)
     question = Question.objects.create(conversation=chat, run=speak(chat, "Hello.").run, expires_at=expiry)
     with pytest.raises(Refused, match="no longer open"):
@@ -75,53 +76,15 @@ def test_an_unattended_run_asks_only_if_its_task_opts_in_and_then_the_question_i
     assert api.ended(run)["status"] == "succeeded"
 
 
-def todos(*statuses, text="Step"):
-    return [{"text": f"{text} {number}", "status": status} for number, status in enumerate(statuses)]
-
-
-def test_todos_and_notes_go_with_every_request_and_a_finished_list_stays(api, model):
-    chat, after, done, following = (
-        api.chat(),
-        say("Done."),
-        todos("done", "done"),
-        todos("doing", text="Next"),
-    )
-    lists = [use("update_todos", todos=each) for each in (todos("doing", "todo"), done, following)]
-    api.ended(
-        api.say(
-            chat, model.script(*lists, use("keep_notes", notes=["The door is red."]), say("Noted."), after)
-        )
-    )
-    api.ended(api.say(chat, "Go on."))
-    shown, trailer = api.get(f"conversations/{chat}/"), after.requests[0].texts("user")[-1]
-    assert (shown["todos"], shown["finished_todos"], shown["notes"]) == (
-        following,
-        [done],
-        ["The door is red."],
-    )
-    assert ("(doing) Next 0" in trailer, "The door is red." in trailer) == (True, True)
-
-
-@pytest.mark.parametrize(
-    ("tool", "arguments"),
-    [
-        ("update_todos", {"todos": todos("doing", "doing")}),
-        ("update_todos", {"todos": todos(*["todo"] * 21)}),
-        ("update_todos", {"todos": todos("todo", text="x" * 200)}),
-        ("keep_notes", {"notes": ["n"] * 31}),
-        ("keep_notes", {"notes": ["n" * 301]}),
-        ("ask_user", {"question": "q" * 1001}),
-        ("ask_user", {"question": "q", "options": list("1234567")}),
-    ],
-)
-def test_what_is_over_a_limit_goes_back_to_the_model(api, model, tool, arguments):
-    run = api.ended(api.say(api.chat(), model.script(use(tool, **arguments))))
-    assert run["result"]["tool_calls"] == [{"tool": tool, "ok": False}]
-
-
 def test_a_tasks_timeout_spares_the_wait_and_holds_again_after_it(api, model):
     prompt = model.script(use("ask_user", question="Deploy?"), stall())
     run = api.post(f"tasks/{api.task('agent', {'prompt': prompt}, may_ask=True, timeout=5)}/run/")["id"]
     waiting = api.get(f"runs/{run}/?wait=8")
     api.say(waiting["conversation"], "Yes.")
     assert (waiting["status"], api.ended(run)["error"]["code"]) == ("waiting", "timeout")
+
+
+@pytest.mark.parametrize("asked", [{"question": "q" * 1001}, {"question": "q", "options": list("1234567")}])
+def test_a_question_that_is_over_a_limit_goes_back_to_the_model(api, model, asked):
+    run = api.ended(api.say(api.chat(), model.script(use("ask_user", **asked))))
+    assert run["result"]["tool_calls"] == [{"tool": "ask_user", "ok": False}]

@@ -8,14 +8,14 @@ import pytest
 from django.db import connection
 from rest_framework.test import APIClient
 
-from agents.models import Agent, Conversation
-from agents.starting import say, send_out
+from agents.models import Conversation
+from agents.starting import say
 from jobs import lifecycle
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
 from jobs.schedules.firing import fire_due
 from project.models import Token
-from tests.harness.by_hand import claim, latest, queue, status
+from tests.harness.by_hand import chat_of, claim, job_of, latest, queue, status
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
@@ -41,19 +41,12 @@ def race(*runners):
 
 @pytest.fixture
 def chats(user):
-    return [
-        Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
-        for _ in range(ROUNDS)
-    ]
-
-
-def job_of(chat):
-    return claim(send_out("errand", {}, steers=chat, principal=chat.owner))
+    return [chat_of(user) for _ in range(ROUNDS)]
 
 
 def test_an_abort_and_a_finish_make_one_outcome_and_one_steer(chats):
     for chat in chats:
-        job = job_of(chat)
+        job = claim(job_of(chat))
         race(partial(lifecycle.abort, job, "Stop."), partial(lifecycle.finish, job))
         (steer,) = chat.transcript()
         assert [event.data["status"] for event in job.events.filter(type="status").order_by("pk")][2:] == [
@@ -65,7 +58,7 @@ def test_an_abort_and_a_finish_make_one_outcome_and_one_steer(chats):
 @pytest.mark.parametrize("arrival", ["message", "steer"])
 def test_what_arrives_as_a_turn_ends_is_read_by_it_or_by_the_next(chats, arrival):
     for chat in chats:
-        turn, job = claim(say(chat, "First.").run), job_of(chat)
+        turn, job = claim(say(chat, "First.").run), claim(job_of(chat))
         arrive = partial(say, chat, "Second.") if arrival == "message" else partial(lifecycle.finish, job)
         ended, _ = race(partial(lifecycle.finish, turn), arrive)
         (reader,) = chat.live_turns()

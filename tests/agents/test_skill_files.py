@@ -2,6 +2,33 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from agents.knowledge.skill_files import read_skill
+from tests.harness.samples import SKILL
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_a_skill_file_is_read_as_people_save_it(encoding, newline):
+    assert read_skill(SKILL.replace("\n", newline).encode(encoding)) == {
+        "name": "release-notes",
+        "description": "Écrire les notes. Use when: a version is tagged.",
+        "tools": ["read_file", "Bash(git log:*)"],
+        "text": "# Steps\n\n---\nRead the log.",
+        "metadata": {"license": "MIT"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("# Title", "begins with ---"),
+        ("---\nname: a\nb: [\n---\nx", "Line 4"),
+        ("---\na: &x 1\nb: *x\n---\n", "aliases"),
+    ],
+)
+def test_a_faulty_skill_file_is_refused_with_the_reason(text, reason):
+    with pytest.raises(ValidationError, match=reason):
+        read_skill(text.encode())
 
 
 @pytest.mark.parametrize(

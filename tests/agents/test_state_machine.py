@@ -18,16 +18,16 @@ from hypothesis.stateful import (
 )
 
 from agents import inbox
-from agents.models import Agent, Conversation, Message
+from agents.models import Message
 from agents.retrying import retry
-from agents.starting import say, send_out
+from agents.starting import say
 from agents.tools.calls import open_calls
 from agents.tools.registry import Output
 from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.signals import run_finished
-from tests.harness.by_hand import FAILURE, claim
+from tests.harness.by_hand import FAILURE, chat_of, claim, job_of
 
 MOVES = {
     "queued": {"running", "aborted"},
@@ -45,7 +45,7 @@ class Lifecycle(RuleBasedStateMachine):
     def __init__(self, user):
         super().__init__()
         self.savepoint, self.user = transaction.savepoint(), user
-        self.chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+        self.chat = chat_of(user)
         self.runs, self.said, self.outcomes, self.receiver_is_broken = [], 0, {}, False
         run_finished.connect(self.receive)
 
@@ -64,7 +64,7 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule()
     def a_person_starts_a_job(self):
-        send_out("errand", {}, steers=self.chat, principal=self.user)
+        job_of(self.chat)
 
     @precondition(lambda self: self.runs)
     @rule(number=PICK, retrying=st.booleans())
@@ -85,7 +85,7 @@ class Lifecycle(RuleBasedStateMachine):
         self.step(run, calls)
         if spawns:
             with contextlib.suppress(Refused):
-                send_out("errand", {}, steers=self.chat, principal=self.user, parent=run)
+                job_of(self.chat, parent=run)
 
     def step(self, run, calls):
         if not run.attended:

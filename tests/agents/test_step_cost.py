@@ -1,41 +1,26 @@
 """What a step and a turn cost in statements and commits. Their speed is for the benchmarks."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from django.db import connections
 from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent, Connection, Conversation, Message
-from agents.providers import http
 from agents.starting import say as tell
-from jobs.worker.attempt import Attempt
-from jobs.worker.execution import execute
-from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, latest
-from tests.harness.model import ScriptedModel, say, use
+from tests.harness.model import say, use
 from tests.harness.waiting import until
 
-pytestmark = pytest.mark.django_db(transaction=True)
+
+def capture_queries():
+    return CaptureQueriesContext(connections["default"]).__enter__()
 
 
 @pytest.fixture
-def server():
-    with ScriptedModel() as server:
-        yield server
-
-
-@pytest.fixture
-def play(user, server, monkeypatch):
+def play(user, scripted, work_together, database_thread):
     """Runs chats' turns in this process, and gives the statements that they took."""
-    local = Connection.objects.create(name="c", base_url=server.url, default_model="m")
-    agent = Agent.objects.create(owner=user, name="a", connection=local, tools=["read_file"])
-    monkeypatch.setattr(Lease, "valid", True)
-
-    async def work(runs):
-        await asyncio.gather(*(execute(Attempt(run, run.fence, Lease())) for run in runs))
-        await http.session().close()
+    agent = Agent.objects.create(
+        owner=user, name="a", connection=Connection.objects.get(), tools=["read_file"]
+    )
 
     def play(*steps, history=0, chats=1):
         runs = []
@@ -46,16 +31,13 @@ def play(user, server, monkeypatch):
             )
             for name in "abc":
                 chat.files.write(name, name.encode())
-            runs.append(claim(tell(chat, server.script(*steps)).run))
-        queries = thread.submit(lambda: CaptureQueriesContext(connections["default"]).__enter__()).result()
-        asyncio.run(work(runs))
+            runs.append(claim(tell(chat, scripted.script(*steps)).run))
+        queries = database_thread.submit(capture_queries).result()
+        work_together(runs)
         assert {latest(run).status for run in runs} == {"succeeded"}
         return [each["sql"] for each in queries.captured_queries if "advisory" not in each["sql"]]
 
-    with ThreadPoolExecutor(1) as thread:
-        monkeypatch.setattr("jobs.worker.database._threads", thread)
-        yield play
-        thread.submit(connections.close_all)
+    return play
 
 
 def test_a_step_takes_two_commits_and_a_fixed_number_of_statements(play):

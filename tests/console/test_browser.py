@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.model import say, stall, use
-from tests.harness.services import program
+from tests.harness.services import chromium_program
 from tests.harness.stack import API_KEY, Stack
 from tests.harness.waiting import until
 
@@ -37,7 +37,7 @@ def context(stack):
 
 @pytest.fixture(scope="module")
 def stack():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
+    chromium = chromium_program()
     with Stack(**dict.fromkeys(UNSET)) as stack:
         stack.chromium = chromium
         stack.start_dev()

@@ -6,8 +6,8 @@ from agents.models import Agent, Connection, Rule, Skill
 from jobs.models import Run, Secret, Task
 from project.console.routes import address_of
 from project.models import Token
+from tests.console.pages import page, task_form
 from tests.harness.by_hand import finish, queue
-from tests.project.test_console import page, task_form
 
 
 def errors(response):

@@ -18,14 +18,10 @@ from jobs.registry import JOBS
 from project.console import base, feeds
 from project.console.markup import markdown
 from project.console.routes import address_of
-from tests.harness.by_hand import FAILURE, finish, queue, status
-from tests.project.test_console import MARKUP, page, task_form
+from tests.console.pages import MARKUP, page, task_form
+from tests.harness.by_hand import FAILURE, chat_of, finish, queue, status
 
 HOME = "/admin/"
-
-
-def chat_of(user):
-    return Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
 
 
 def question_in(chat, **fields):

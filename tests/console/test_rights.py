@@ -8,8 +8,8 @@ from jobs.schedules.periodic import START_TASK, arguments_for
 from jobs.workspace import Workspace
 from project.console import feeds
 from project.console.routes import address_of
+from tests.console.pages import page
 from tests.harness.by_hand import finish, queue
-from tests.project.test_console import page
 
 
 def permit(user, *codenames):

@@ -1,6 +1,6 @@
-# ruff: noqa: F811
-from tests.agents.test_demo import COUNTER, browser, browsers_under  # noqa: F401
+from tests.harness.browsers import browsers_under
 from tests.harness.model import say, stall, use
+from tests.harness.samples import COUNTER
 from tests.harness.waiting import until
 
 

@@ -2,12 +2,28 @@
 
 from uuid import uuid4
 
+from agents.models import Agent, Conversation
+from agents.starting import send_out
 from jobs import lifecycle
 from jobs.models import Run
+from jobs.processes.tokens import token_for
 
 
 def queue(user, kind="errand", input=None, **links):
     return lifecycle.enqueue(Run(kind=kind, input=input or {}, principal=user, **links))
+
+
+def chat_of(user):
+    return Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+
+
+def job_of(chat, **links):
+    return send_out("errand", {}, steers=chat, principal=chat.owner, **links)
+
+
+def token_of(run):
+    """Claim it, and return what its process would call the API with."""
+    return token_for(run, claim(run).fence)
 
 
 def claim(run, worker_id=None):

@@ -6,6 +6,7 @@ import httpx2
 
 from tests.harness.waiting import until
 
+V1 = "/api/v1/"
 LIVE = ("queued", "running", "waiting")
 
 
@@ -14,7 +15,7 @@ class Client:
 
     def __init__(self, url, token):
         headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx2.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=70, trust_env=False)
+        self.http = httpx2.Client(base_url=url + V1, headers=headers, timeout=70, trust_env=False)
 
     def send(self, method, path, body=None, **options):
         response = self.http.request(method, path, json=body, **options)

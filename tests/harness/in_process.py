@@ -24,20 +24,36 @@ def scripted(transactional_db):
 
 
 @pytest.fixture
-def work(transactional_db, monkeypatch):
-    """Takes a queued run as far as it goes, and returns it as it then is."""
+def database_thread(transactional_db, monkeypatch):
+    """One that lets go of its connection, so that the test database can be dropped."""
+    with ThreadPoolExecutor(1) as thread:
+        monkeypatch.setattr("jobs.worker.database._threads", thread)
+        yield thread
+        thread.submit(connections.close_all)
+
+
+@pytest.fixture
+def work_together(database_thread):
+    """Takes claimed runs, side by side, as far as they go."""
     lease = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), valid=True, draining=False)
 
+    async def attempt(runs):
+        await asyncio.gather(*(execute(Attempt(run, run.fence, lease)) for run in runs))
+
+    with asyncio.Runner() as loop:
+        yield lambda runs: loop.run(attempt(runs))
+        loop.run(_hang_up())
+
+
+@pytest.fixture
+def work(work_together):
+    """Takes a queued run as far as it goes, and returns it as it then is."""
+
     def work(run):
-        claimed = claim(run)
-        loop.run(execute(Attempt(claimed, claimed.fence, lease)))
+        work_together([claim(run)])
         return latest(run)
 
-    with ThreadPoolExecutor(1) as thread, asyncio.Runner() as loop:
-        monkeypatch.setattr("jobs.worker.database._threads", thread)
-        yield work
-        thread.submit(connections.close_all)
-        loop.run(_hang_up())
+    return work
 
 
 async def _hang_up():

@@ -31,6 +31,10 @@ def program(*names):
     raise MissingProgram(f"{names[0]} is not installed")
 
 
+def chromium_program():
+    return program("chromium", "chromium-browser", "google-chrome")
+
+
 class Service:
     def __enter__(self):
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="nightcrew-service-")), free_port()

@@ -1,11 +1,9 @@
 import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from django.db import connections
 
 from agents.tools.registry import TOOLS, Call
 from agents.tools.running import _invoke
@@ -16,16 +14,7 @@ from jobs.worker.execution import execute
 from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, latest, queue
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(autouse=True)
-def database_thread(monkeypatch):
-    """One that lets go of its connection, so that the test database can be dropped."""
-    with ThreadPoolExecutor(1) as thread:
-        monkeypatch.setattr("jobs.worker.database._threads", thread)
-        yield
-        thread.submit(connections.close_all)
+pytestmark = pytest.mark.usefixtures("database_thread")
 
 
 def attempt_at(run):

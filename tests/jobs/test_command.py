@@ -4,13 +4,10 @@ import sys
 import pytest
 
 from jobs.processes.output import MAX_LOG_BYTES
+from tests.harness.samples import sh
 from tests.harness.stack import API_KEY
 from tests.harness.tree import Tree
 from tests.harness.waiting import until
-
-
-def sh(script, **input):
-    return {"argv": ["sh", "-c", script], **input}
 
 
 def python(script):

@@ -1,4 +1,3 @@
-import contextlib
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -6,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from cronsim import CronSim, CronSimError
 from django.core.exceptions import ValidationError
-from hypothesis import assume, example, given, settings
+from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 
 from jobs.schedules.cron import Schedule
@@ -33,7 +32,7 @@ def ticks(cron, zone, after, count=3):
         ("* * * * * */20", "2027-01-01T07:00:00.5Z", ["01-01 07:00:20", "01-01 07:00:40", "01-01 07:01"]),
     ],
 )
-def test_ticks_in_berlin(cron, after, expected):
+def test_ticks_come_when_crons_would_also_as_the_clocks_change(cron, after, expected):
     assert ticks(cron, "Europe/Berlin", after) == expected
 
 
@@ -92,7 +91,7 @@ def test_ticks_agree_with_cronsim_across_clock_changes(cron, change, minutes):
     try:
         oracle = CronSim(cron, after.astimezone(ZoneInfo(zone)))
     except CronSimError:  # it also refuses "30 February or a Monday", which cron fires
-        assume(False)
+        reject()
     expected = list(dict.fromkeys(tick.astimezone(UTC) for tick in islice(oracle, 12)))
     assert list(islice(Schedule.parse(cron, zone).ticks(after), len(expected))) == expected
 
@@ -106,7 +105,7 @@ def test_ticks_agree_with_cronsim_across_clock_changes(cron, change, minutes):
         ("0 12 13 * fri", "At 12:00, on day 13 of the month; and at 12:00, on Friday"),
     ],
 )
-def test_a_schedule_in_words(cron, words):
+def test_a_schedule_is_put_in_words(cron, words):
     assert str(Schedule.parse(cron, "Europe/Berlin")) == f"{words} (Europe/Berlin)"
 
 
@@ -117,5 +116,10 @@ def test_a_schedule_in_words(cron, words):
 @example("0 9 * 1-dec 1-sun")
 @example("* 0,0-1/1 * * *")
 def test_every_schedule_has_words(cron):
-    with contextlib.suppress(ValidationError):
-        assert str(Schedule.parse(cron, "UTC")).startswith(("At ", "Every ", "Minutes "))
+    try:
+        schedule = Schedule.parse(cron, "UTC")
+    except ValidationError as refusal:
+        if "never fire" in str(refusal):
+            reject()
+        raise
+    assert str(schedule).startswith(("At ", "Every ", "Minutes "))

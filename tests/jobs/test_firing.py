@@ -71,7 +71,7 @@ def test_a_task_that_was_disabled_meanwhile_does_not_fire(make):
         ("allow", ["queued", "queued"], [0, 1]),
     ],
 )
-def test_overlap(make, overlap, expected, claimable):
+def test_a_tick_that_meets_a_live_run_follows_the_tasks_overlap(make, overlap, expected, claimable):
     task = make(overlap=overlap)
     fire_due(task.next_run_at)
     fire_due(task.next_run_at + TICK)
@@ -89,7 +89,7 @@ def test_overlap(make, overlap, expected, claimable):
         ("none", 3.01, [(0, "missed"), (3, "queued")]),
     ],
 )
-def test_catch_up(make, catch_up, ticks_late, expected):
+def test_missed_ticks_are_made_up_for_as_the_task_says(make, catch_up, ticks_late, expected):
     task = make(catch_up=catch_up)
     fire_due(task.next_run_at + ticks_late * TICK)
     assert history(task) == expected

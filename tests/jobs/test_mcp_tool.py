@@ -1,19 +1,10 @@
 import json
-import subprocess
-import sys
-import uuid
 
 import psutil
 
-from tests.harness import mcp_server
+from tests.harness.mcp_setup import OURS, TIME_SERVER, ours_over_http, register
 from tests.harness.stack import API_KEY
-from tests.harness.waiting import free_port, listens, until
-
-OURS = [sys.executable, mcp_server.__file__]
-
-
-def register(api, **server):
-    return api.post("mcp-servers/", name=uuid.uuid4().hex, **server)["name"]
+from tests.harness.waiting import free_port, until
 
 
 def call(api, server, tool, **arguments):
@@ -21,7 +12,7 @@ def call(api, server, tool, **arguments):
 
 
 def test_the_real_time_server_answers_and_its_error_fails_the_run(api):
-    server = register(api, argv=[sys.executable, "-m", "mcp_server_time"])
+    server = register(api, argv=TIME_SERVER)
     asked = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     assert (
         "T21:00:00+09:00"
@@ -35,13 +26,9 @@ def test_a_server_is_called_over_http_with_its_headers(api):
     port = free_port()
     server = register(api, url=f"http://127.0.0.1:{port}/mcp", secrets={"Authorization": "Bearer hunter2"})
     assert call(api, server, "add", a=2, b=3)["error"]["code"] == "mcp"
-    with subprocess.Popen([*OURS, str(port)], stderr=subprocess.DEVNULL) as process:
-        try:
-            until(lambda: listens(port))
-            assert call(api, server, "add", a=2, b=3)["result"] == {"text": "5", "structured": {"result": 5}}
-            assert call(api, server, "reveal")["result"] == {"text": "***", "structured": {"result": "***"}}
-        finally:
-            process.kill()
+    with ours_over_http(port):
+        assert call(api, server, "add", a=2, b=3)["result"] == {"text": "5", "structured": {"result": 5}}
+        assert call(api, server, "reveal")["result"] == {"text": "***", "structured": {"result": "***"}}
 
 
 def test_a_program_gets_its_own_secrets_and_none_of_the_servers(api):

@@ -11,10 +11,10 @@ from jobs.network import is_public
         *("::ffff:10.0.0.1", "64:ff9b::7f00:1", "2002:7f00:1::"),
     ],
 )
-def test_these_addresses_are_not_public(address):
+def test_a_local_or_reserved_address_is_not_public_however_it_is_written(address):
     assert not is_public(address)
 
 
 @pytest.mark.parametrize("address", ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"])
-def test_these_are(address):
+def test_an_address_on_the_internet_is_public(address):
     assert is_public(address)

@@ -30,7 +30,7 @@ def test_a_row_reads_the_same_whichever_way_it_was_written_and_read(user):
         )
 
 
-def test_conditions_and_sums(user):
+def test_a_change_adds_to_the_rows_that_match_and_no_others_are_found(user):
     run = rows.insert(new_run(user))
     for _ in range(2):
         assert (
@@ -42,7 +42,7 @@ def test_conditions_and_sums(user):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_they_are_a_part_of_djangos_transaction_and_raise_its_errors(user):
+def test_the_statements_are_a_part_of_djangos_transaction_and_raise_its_errors(user):
     run = new_run(user)
 
     @transaction.atomic

@@ -6,9 +6,9 @@ import threading
 import standardwebhooks
 
 from tests.harness.model import TOKENS_IN, say, use
+from tests.harness.samples import sh
 from tests.harness.site import Site
 from tests.harness.waiting import until
-from tests.jobs.test_command import sh
 
 
 def effect(api, run, kind):

@@ -2,31 +2,21 @@ import json
 
 import pytest
 from drf_spectacular.renderers import OpenApiJsonRenderer
-from rest_framework.test import APIClient
 
 from project import rates
 from project.api.openapi.serving import OnceGenerator
 from project.models import Token
+from tests.project.bearing import bearing
 
 
 @pytest.fixture
-def client_of():
-    def make(user):
-        client = APIClient(headers={"Authorization": f"Bearer {Token(user=user).issue()}"})
-        client.default_format = "json"
-        return client
-
-    return make
+def plain(user):
+    return bearing(Token(user=user).issue())
 
 
 @pytest.fixture
-def plain(client_of, user):
-    return client_of(user)
-
-
-@pytest.fixture
-def operator(client_of, root):
-    return client_of(root)
+def operator(root):
+    return bearing(Token(user=root).issue())
 
 
 @pytest.fixture(scope="session")

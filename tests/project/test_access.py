@@ -7,8 +7,7 @@ from agents.starting import open_conversation
 from jobs.models import ServiceAccount, Task
 from jobs.starting import run_now
 from project.models import Token
-
-V1 = "/api/v1/"
+from tests.harness.client import V1
 
 
 def names(client, path):

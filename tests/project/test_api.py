@@ -2,8 +2,7 @@ import pytest
 
 from jobs.models import Run
 from tests.harness.by_hand import finish, queue
-
-V1 = "/api/v1/"
+from tests.harness.client import V1
 
 
 def pages(client, path):

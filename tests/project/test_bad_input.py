@@ -3,7 +3,8 @@ import json
 import pytest
 from django.apps import apps
 
-V1 = "/api/v1/"
+from tests.harness.client import V1
+
 TASK = {"name": "t", "kind": "errand"}
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.model import stall
 from tests.harness.processes import is_alive
-from tests.harness.services import program
+from tests.harness.services import chromium_program
 from tests.harness.stack import ROOT, Stack
 from tests.harness.waiting import until
 
@@ -65,7 +65,7 @@ def test_dev_restarts_what_dies_and_leaves_nothing_behind_on_ctrl_c():
 
 
 def test_the_printed_login_opens_the_admin_where_a_button_aborts_a_run():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
+    chromium = chromium_program()
     with Stack() as stack, sync_playwright() as playwright:
         stack.start_dev()
         slow = stall()

@@ -9,8 +9,7 @@ import standardwebhooks
 
 from jobs.models import Run
 from tests.harness.by_hand import claim
-
-V1 = "/api/v1/"
+from tests.harness.client import V1
 
 
 def github_headers(secret, body, delivery=None, event="issues"):

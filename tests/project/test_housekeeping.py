@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Agent, Conversation
-from agents.starting import open_conversation, say, send_out
+from agents.starting import open_conversation, say
 from jobs.models import DailyRuns, Event, Run, Task
 from jobs.outcomes import Refused
 from jobs.processes.output import append_to_log, log_path
@@ -13,7 +13,7 @@ from jobs.schedules.firing import start_ticks
 from jobs.starting import run_now, start
 from jobs.workspace import Workspace
 from project import housekeeping
-from tests.harness.by_hand import claim, finish, queue
+from tests.harness.by_hand import claim, finish, job_of, queue
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -47,7 +47,7 @@ def test_what_is_live_or_undelivered_is_spared_and_so_are_chats(user):
     chat.files.write("a", b"a")
     old = finish(say(chat, "First.").run)
     reading = claim(say(chat, "Second.").run)
-    unread = finish(send_out("errand", {}, steers=chat, principal=user))
+    unread = finish(job_of(chat))
     cause, payer, parent = finish(queue(user)), finish(queue(user)), queue(user, attended=True)
     live = [queue(user, cause=cause, budgets=[str(payer.pk)]), queue(user, parent=parent)]
     sibling = finish(queue(user, parent=parent))

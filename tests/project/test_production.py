@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.model import say, stall, use
-from tests.harness.services import program
+from tests.harness.services import chromium_program
 from tests.harness.stack import ROOT, Stack
 from tests.harness.waiting import until
 
@@ -39,7 +39,7 @@ def page(server):
     """It can reach the two servers of this test, and nothing else."""
     with sync_playwright() as playwright:
         rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = playwright.chromium.launch(executable_path=program("chromium"), args=[rules]).new_page()
+        page = playwright.chromium.launch(executable_path=chromium_program(), args=[rules]).new_page()
         asked, errors = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))

@@ -9,8 +9,8 @@ from agents.models import Conversation, Question, Summary
 from jobs import rollup
 from jobs.models import Run
 from tests.harness.by_hand import finish
+from tests.harness.client import V1
 
-V1 = "/api/v1/"
 QUERIES = {
     "runs/": 3,
     "runs/?conversation=CHAT": 3,

@@ -5,12 +5,10 @@ from django.test import RequestFactory
 from rest_framework.test import APIClient
 
 from jobs.processes.output import log_path
-from jobs.processes.tokens import token_for
 from project import rates
-from tests.harness.by_hand import claim, latest, queue
+from tests.harness.by_hand import queue, token_of
+from tests.harness.client import V1
 from tests.harness.services import Redis
-
-V1 = "/api/v1/"
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +37,8 @@ def test_aborting_and_revoking_are_never_refused(plain, user):
 
 
 def test_a_run_and_a_stranger_use_up_only_their_own_allowance(client, plain, user):
-    claim(run := queue(user))
-    assert statuses(client, HTTP_AUTHORIZATION=f"Bearer {token_for(run, latest(run).fence)}") == [
+    run = queue(user)
+    assert statuses(client, HTTP_AUTHORIZATION=f"Bearer {token_of(run)}") == [
         200,
         200,
         429,

@@ -4,7 +4,8 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-V1 = "/api/v1/"
+from tests.harness.client import V1
+
 COMMAND = {"kind": "command", "input": {"argv": ["true"]}}
 
 

@@ -22,8 +22,8 @@ from jobs.models import Run, Webhook
 from jobs.registry import JOBS
 from project.models import Token
 from tests.harness.by_hand import FAILURE, finish, queue
+from tests.harness.client import V1
 
-V1 = "/api/v1/"
 EXAMPLES = int(os.environ.get("SCHEMA_EXAMPLES", 6))  # for each operation
 CHECKS = [
     not_a_server_error,

@@ -6,11 +6,10 @@ from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from jobs.processes.output import log_path
-from jobs.processes.tokens import token_for
 from project.models import Token
-from tests.harness.by_hand import claim, finish, latest, queue
+from tests.harness.by_hand import finish, queue, token_of
+from tests.harness.client import V1
 
-V1 = "/api/v1/"
 STREAM = {"Accept": "text/event-stream"}
 NAME = "a b/größe 100%?.txt"
 
@@ -80,8 +79,8 @@ def test_only_streams_logs_and_files_can_be_signed(plain, path):
 
 
 def test_a_run_cannot_sign(client, user):
-    claim(run := queue(user))
-    headers = {"Authorization": f"Bearer {token_for(run, latest(run).fence)}"}
+    run = queue(user)
+    headers = {"Authorization": f"Bearer {token_of(run)}"}
     body = {"path": f"runs/{run.pk}/log/"}
     assert client.post(V1 + "signed-urls/", body, "application/json", headers=headers).status_code == 403
 

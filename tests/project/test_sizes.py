@@ -10,8 +10,8 @@ from jobs import workspace
 from jobs.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT
 from project.asgi import application
 from project.models import Token
+from tests.harness.client import V1
 
-V1 = "/api/v1/"
 MB = 1_000_000
 
 

@@ -1,20 +1,15 @@
 import io
-import json
 import sys
-from datetime import timedelta
 from uuid import UUID
 
 import pytest
-from django.core.management import CommandError, call_command, get_commands
+from django.core.management import get_commands
 from django.core.management.base import OutputWrapper
-from django.db import connection
-from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.models import Connection
 from jobs.broker.live import Delta
-from jobs.models import Beat, Run, Task, Worker
+from jobs.models import Run, Task
 from jobs.starting import start
 from project import cli
 from project.terminal.api import Api
@@ -24,28 +19,9 @@ from project.terminal.narrating import Narrator
 from project.terminal.screen import Screen, printable
 from tests.harness.by_hand import FAILURE, claim, finish, queue, status
 from tests.harness.model import say, use
-from tests.harness.waiting import free_port
+from tests.project.terminal import Said, mark_alive
 
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b1A\r\u202e"
-
-
-class Said:
-    def __init__(self, *words):
-        out, err, self.error = io.StringIO(), io.StringIO(), None
-        try:
-            call_command(*map(str, words), stdout=out, stderr=err)
-        except CommandError as error:
-            self.error = error
-        self.out, self.err = out.getvalue(), err.getvalue()
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-def mark_alive():
-    Worker.objects.create(name="here:1", expires_at=timezone.now() + timedelta(hours=1))
-    Beat.objects.create(name="here:2", seen_at=timezone.now())
 
 
 @pytest.fixture
@@ -193,44 +169,6 @@ def test_the_stored_reply_makes_up_for_lost_deltas(user, deltas, shown):
     narrator.event({"id": 1, "run": id, "type": "model_call", "data": {"step": 1, "text": "One two three"}})
     narrator.delta(Delta(id, 1, "late", "text"))
     assert out.getvalue() == shown
-
-
-def examined():
-    said = Said("doctor", "--json")
-    return {each["check"]: f"{each['state']}: {each['text']}" for each in said.json}, said.error
-
-
-def test_the_doctor_passes_what_works_and_only_warns_of_missing_programs(scripted, monkeypatch, tmp_path):
-    mark_alive()
-    monkeypatch.setenv("PATH", str(tmp_path))
-    found, error = examined()
-    assert list(found) == ["database", "broker", "workers", "beat", "models", "sandbox", "browser", "ocr"]
-    assert found["models"] == f"ok: local/scripted at {scripted.url}/v1"
-    assert found["ocr"].startswith("warning: There is no OCR")
-    assert error is None
-
-
-def test_the_doctor_says_how_to_mend_what_is_missing(db):
-    found, error = examined()
-    assert "nightcrew worker" in found["workers"]
-    assert "OPENAI_API_KEY" in found["models"]
-    assert str(error) == "To mend: workers, beat, models."
-
-
-def test_the_doctor_asks_the_models_server(scripted):
-    scripted.models = ["other"]
-    assert "not among the server's models: other" in examined()[0]["models"]
-    Connection.objects.update(base_url=f"http://127.0.0.1:{free_port()}")
-    assert examined()[0]["models"].startswith("failed: ")
-
-
-def test_a_database_that_is_out_of_date_gets_advice(db):
-    with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM django_migrations WHERE app = 'project'")
-    found, _ = examined()
-    assert "nightcrew migrate" in found["database"]
-    assert found["workers"].startswith("skipped")
-    assert "nightcrew migrate" in str(Said("runs").error)
 
 
 def test_following_a_sub_agent_prints_its_checked_result_without_the_page(user, scripted, worker, settings):

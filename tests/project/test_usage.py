@@ -14,8 +14,7 @@ from jobs import rollup
 from jobs.models import DailyRuns, DailyUsage, Run, Task
 from jobs.models.run import Usage
 from tests.harness.by_hand import FAILURE, claim, finish, queue
-
-V1 = "/api/v1/"
+from tests.harness.client import V1
 
 
 def call(run, model="m", cost="0.1", day=None):

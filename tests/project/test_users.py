@@ -6,19 +6,11 @@ from django.contrib.auth import authenticate
 from django.contrib.auth.models import Group, Permission, User
 from django.core.management import call_command
 from django.utils import timezone
-from rest_framework.test import APIClient
 
-from jobs.processes.tokens import token_for
 from project.models import Token
-from tests.harness.by_hand import claim, latest, queue
-
-V1 = "/api/v1/"
-
-
-def bearing(secret):
-    client = APIClient(headers={"Authorization": f"Bearer {secret}"})
-    client.default_format = "json"
-    return client
+from tests.harness.by_hand import queue, token_of
+from tests.harness.client import V1
+from tests.project.bearing import bearing
 
 
 def days_on(days):
@@ -105,8 +97,8 @@ def test_anothers_tokens_are_out_of_reach_even_a_service_accounts(plain, operato
 
 
 def test_a_superusers_run_cannot_use_these_routes(root):
-    claim(run := queue(root))
-    client = bearing(token_for(run, latest(run).fence))
+    run = queue(root)
+    client = bearing(token_of(run))
     assert client.get(V1 + "runs/").status_code == 200
     for method in (client.get, client.post):
         assert {method(V1 + path).status_code for path in ("users/", "tokens/", "me/")} == {403}

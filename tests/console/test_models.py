@@ -3,7 +3,6 @@ from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import reverse
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from agents.models import (
@@ -36,26 +35,16 @@ from jobs.models import (
 )
 from jobs.worker.lease import Lease
 from project.models import IdempotencyKey, Token
-from tests.agents.test_knowledge import SKILL
-from tests.harness.by_hand import finish, queue, status
+from tests.console.pages import MARKUP, page, task_form
+from tests.harness.by_hand import chat_of, finish, queue, status
+from tests.harness.samples import SKILL
 
-MARKUP = "<script>alert(1)</script>"
-OURS = [model for model in apps.get_models() if model._meta.app_label in ("jobs", "agents", "project")]
+ON_THEIR_TASKS_PAGE = (Trigger, Destination, Webhook)
 OURS = [
-    model for model in OURS if model not in (Trigger, Destination, Webhook)
-]  # these are on their task's page
-
-
-def page(model, name, *args):
-    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{name}", args=args)
-
-
-@pytest.fixture
-def staff(client, user):
-    user.is_staff = True
-    user.save()
-    client.force_login(user)
-    return client
+    model
+    for model in apps.get_models()
+    if model._meta.app_label in ("jobs", "agents", "project") and model not in ON_THEIR_TASKS_PAGE
+]
 
 
 @pytest.fixture
@@ -132,31 +121,6 @@ def test_staff_abort_and_retry_their_own_runs_alone(staff, user, root):
         staff.post(page(Run, "changelist"), {"action": action, "_selected_action": [mine.pk, theirs.pk]})
     assert (status(mine), status(theirs)) == ("aborted", "queued")
     assert [run.cause for run in Run.objects.exclude(cause=None)] == [mine]
-
-
-def task_form(user, **changes):
-    fields = {
-        "owner": user.pk,
-        "name": "t",
-        "kind": "errand",
-        "timezone": "UTC",
-        "cron": "@daily",
-    }
-    fields |= {
-        name: getattr(Task(), name) for name in ("overlap", "catch_up", "catch_up_window", "conversation")
-    }
-    fields |= {
-        "enabled": "on",
-        "initial-enabled": "True",
-        "retries": 0,
-        "retry_delay": 1,
-        "pause_after": 5,
-        "state": "{}",
-        "initial-state": "{}",
-    }
-    for inline in ("triggers", "destinations", "webhook"):
-        fields |= {f"{inline}-TOTAL_FORMS": 0, f"{inline}-INITIAL_FORMS": 0}
-    return fields | changes
 
 
 def test_a_task_is_checked_as_in_the_api(staff, user, root, roots_things):
@@ -242,7 +206,7 @@ def test_staff_cannot_make_or_change_a_shared_agent_or_anothers_token(staff, roo
 
 
 def test_a_refused_delete_gives_its_reason(staff, user):
-    chat = Conversation.objects.create(owner=user, agent=Agent.objects.get(name="default"))
+    chat = chat_of(user)
     turn = say(chat, "Hello.").run
     assert (
         f"in use by run {turn.pk}"

@@ -1,0 +1,34 @@
+"""What several tests hand in."""
+
+from tests.harness.pdfs import pdf_of
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+COUNTER = """<p id="out">Count 0</p><input id="step" value="1"><script>let n = 0</script>
+<button id="add" onclick="out.textContent = 'Count ' + (n += +step.value)">Add</button>
+<button id="bad" onclick="missing()">Break</button>"""
+SKILL = """---
+name: release-notes
+description: Écrire les notes. Use when: a version is tagged.
+allowed-tools: read_file, Bash(git log:*)
+license: MIT
+---
+
+# Steps
+
+---
+Read the log.
+"""
+
+
+MANUAL = pdf_of(
+    "Cover.",
+    "The warranty is explained later.",
+    "The warranty lasts eleven years.",
+    "Index.",
+    labels="0<</S/r>>2<</S/D>>",
+    outline=[("Terms of sale", 3)],
+)
+
+
+def sh(script, **input):
+    return {"argv": ["sh", "-c", script], **input}
