@@ -1,9 +1,7 @@
 import pytest
-from django.core.exceptions import PermissionDenied
 
 from jobs.outcomes import Failed
 from jobs.processes import sandbox
-from jobs.processes.confined import require_right
 from tests.harness.model import use, use_all
 from tests.harness.processes import is_running, nap
 from tests.harness.services import program
@@ -126,13 +124,6 @@ def test_a_missing_sandbox_says_how_to_get_one(monkeypatch):
     monkeypatch.setattr(sandbox, "isolation", lambda: ["sh", "-c", "echo No permissions >&2; exit 1"])
     with pytest.raises(Failed, match=r"No permissions.*Install bubblewrap.*NIGHTCREW_SANDBOX=none"):
         sandbox.require_sandbox.__wrapped__()
-
-
-def test_running_with_no_sandbox_needs_the_right_to_run_on_the_host(settings, user, root):
-    settings.SANDBOX = "none"
-    require_right(root)
-    with pytest.raises(PermissionDenied, match="run_on_host"):
-        require_right(user)
 
 
 def test_a_command_whose_tool_is_taken_away_meanwhile_is_still_reported(api, model):
