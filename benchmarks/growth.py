@@ -5,8 +5,7 @@ import time
 from functools import partial
 
 from benchmarks import rig
-from tests.harness.model import say
-from tests.harness.waiting import until
+from benchmarks.latency import message
 
 ROUNDS = 15
 
@@ -66,15 +65,6 @@ def timed(action):
     return time.time() - began
 
 
-def new_turn(cluster, chat):
-    step = say("Done.")
-    prompt, sent = cluster.model.script(step), time.time()
-    run = cluster.api.say(chat, prompt)
-    delay = until(lambda: step.requests)[0].began - sent
-    cluster.api.ended(run)
-    return delay
-
-
 def measures(cluster, run, chat):
     from django.contrib.auth.models import User
     from django.test import Client
@@ -110,7 +100,7 @@ def measures(cluster, run, chat):
         path: partial(cluster.api.get, f"{path}{'&' if '?' in path else '?'}limit=10") for path in lists
     }
     actions |= {f"/admin/{path}": partial(page, path) for path in pages}
-    return {"a new turn": partial(new_turn, cluster, chat)} | {
+    return {"a new turn": partial(message, cluster, chat)} | {
         name: partial(timed, each) for name, each in actions.items()
     }
 

@@ -10,8 +10,8 @@ from tests.harness.waiting import until
 ROUNDS = 35
 
 
-def message(cluster):
-    step, chat = say("Done."), cluster.api.chat()
+def message(cluster, chat=None):
+    step, chat = say("Done."), chat or cluster.api.chat()
     prompt, sent = cluster.model.script(step), time.time()
     run = cluster.api.say(chat, prompt)
     until(lambda: step.requests)
