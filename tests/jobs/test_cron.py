@@ -86,13 +86,17 @@ CLOCK_CHANGES = [
 
 @settings(max_examples=500)
 @given(CRONS, st.sampled_from(CLOCK_CHANGES), st.integers(-200, 0))
+@example("* */2 * * */4", ("America/Santiago", "2027-09-05T04:00Z"), 0)
 def test_ticks_agree_with_cronsim_across_clock_changes(cron, change, minutes):
     zone, after = change[0], datetime.fromisoformat(change[1]) + timedelta(minutes=minutes - 1)
     try:
         oracle = CronSim(cron, after.astimezone(ZoneInfo(zone)))
     except CronSimError:  # it also refuses "30 February or a Monday", which cron fires
         reject()
-    expected = list(dict.fromkeys(tick.astimezone(UTC) for tick in islice(oracle, 12)))
+    times = [tick.astimezone(UTC) for tick in islice(oracle, 12)]
+    if any(part.startswith("*") for part in cron.split()[:2]):  # it fires at a midnight that is skipped
+        times = [each for each in times if each.astimezone(ZoneInfo(zone)).hour in oracle.hours]
+    expected = list(dict.fromkeys(times))
     assert list(islice(Schedule.parse(cron, zone).ticks(after), len(expected))) == expected
 
 
