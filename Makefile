@@ -19,7 +19,7 @@ demo: install
 	@$(BIN)/python -m examples.demo
 
 test: install
-	$(BIN)/pytest -n $(WORKERS) $(addprefix --ignore=,$(SLOW)) $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist=worksteal $(addprefix --ignore=,$(SLOW)) $(ARGS)
 
 test-slow: install
 	$(BIN)/pytest -n 2 --dist=loadfile $(SLOW) $(ARGS)

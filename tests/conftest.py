@@ -1,15 +1,17 @@
 import contextlib
+import gc
 import os
 from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.harness.processes import unwind_on_signals
 from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
 
-pytest_plugins = ["tests.harness.browsers", "tests.harness.in_process"]
+pytest_plugins = ["tests.harness.browsers", "tests.harness.databases", "tests.harness.in_process"]
 
 unwind_on_signals()
 
@@ -23,6 +25,13 @@ def pytest_collection_modifyitems(config, items):
     if not os.environ.get("DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("postgresql")])
         items[:] = [item for item in items if not item.get_closest_marker("postgresql")]
+
+
+def pytest_collection_finish():
+    # Hypothesis draws on the constants of whatever is imported, so a seed's examples would vary with order.
+    constants = providers._get_local_constants()
+    providers._get_local_constants = lambda: constants
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,7 +49,7 @@ def pytest_runtest_makereport(item, call):
 
 
 @pytest.fixture(scope="session")
-def stack(worker_id):
+def stack(worker_id, request):
     """`nightcrew dev` or, if DATABASE_URL and REDIS_URL are set, separate processes on those servers."""
     with contextlib.ExitStack() as cleanup:
         if database := os.environ.get("DATABASE_URL"):
@@ -54,6 +63,7 @@ def stack(worker_id):
             stack.start_flower()
         else:
             stack = cleanup.enter_context(Stack())
+            stack.begin_with(request.getfixturevalue("migrated"))
             stack.start_dev()
         yield stack
 

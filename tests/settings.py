@@ -2,11 +2,14 @@
 
 import atexit
 import contextlib
+import gc
 import os
 import shutil
 import tempfile
 
 OUTER_ENVIRONMENT = dict(os.environ)
+
+gc.set_threshold(50_000)  # at the usual 700, collecting takes a seventh of the time
 
 _home = tempfile.mkdtemp(prefix="nightcrew-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
@@ -20,4 +23,5 @@ with contextlib.chdir(_home):
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # a file, since threads share it
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

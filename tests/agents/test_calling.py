@@ -138,9 +138,10 @@ def test_a_reply_that_runs_into_the_limit_on_output_is_marked(api, model):
     assert api.ended(api.ask(model.script(say("And th", finish="length"))))["result"]["cut_short"]
 
 
-def test_traffic_is_recorded_only_on_request_and_the_operators_ceiling_holds(api):
+def test_traffic_is_recorded_only_on_request_and_the_operators_ceiling_holds(api, migrated):
     assert api.http.get(f"runs/{api.ended(api.ask('Hello.'))['id']}/traffic/").text == ""
     with Stack(NIGHTCREW_RECORD_TRAFFIC="true", NIGHTCREW_USER_DAILY_TOKENS=100) as stack:
+        stack.begin_with(migrated)
         stack.start_web()
         stack.spawn("worker")
         run = stack.api.ended(stack.api.ask(stack.model.script(say("Hi.", faults=[503]))))

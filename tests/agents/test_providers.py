@@ -1,6 +1,5 @@
 """How servers differ. The shapes come from their documentation and their users' bug reports."""
 
-import asyncio
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -19,6 +18,7 @@ from agents.providers.protocols import PROVIDERS
 from agents.providers.thinking import ThinkTags
 from agents.providers.types import Endpoint, Reply, Request, Tuning
 from jobs.models.run import Usage
+from tests.harness.in_process import hang_up
 from tests.harness.model import Refusal, ScriptedModel, Step
 
 
@@ -30,10 +30,11 @@ def complete():
             endpoint = Endpoint("c", server.url, "m", "sk-secret", protocol=protocol)
             request, reply = Request("Be brief.", [Message(role="user", text=server.script(step))]), Reply()
             call = PROVIDERS[protocol].complete(endpoint, request, set(), reply)
-            asyncio.run_coroutine_threadsafe(call, server.loop).result()
+            server.call(call)
             return reply
 
         yield complete
+        server.call(hang_up())
 
 
 def chunk(finish=None, **delta):

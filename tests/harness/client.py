@@ -62,7 +62,7 @@ class Client:
     def run(self, run):
         return self.get(f"runs/{run}/")
 
-    def ended(self, run, seconds=90):
+    def ended(self, run, seconds=120):
         return until(
             lambda: (found := self.get(f"runs/{run}/?wait=5"))["status"] not in LIVE and found, seconds
         )

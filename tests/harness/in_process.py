@@ -42,7 +42,7 @@ def work_together(database_thread):
 
     with asyncio.Runner() as loop:
         yield lambda runs: loop.run(attempt(runs))
-        loop.run(_hang_up())
+        loop.run(hang_up())
 
 
 @pytest.fixture
@@ -56,5 +56,5 @@ def work(work_together):
     return work
 
 
-async def _hang_up():
+async def hang_up():
     await http.session().close()

@@ -10,17 +10,17 @@ class Server:
     def __enter__(self):
         self.loop = asyncio.new_event_loop()
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
-        server = self._call(self._start())
+        server = self.call(self._start())
         self.runner, self.port = server, server.addresses[0][1]
         self.host = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.host}"
         return self
 
     def __exit__(self, *_):
-        self._call(self.runner.cleanup())
+        self.call(self.runner.cleanup())
         self.loop.call_soon_threadsafe(self.loop.stop)
 
-    def _call(self, coroutine):
+    def call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
 
     async def _start(self):

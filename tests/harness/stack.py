@@ -5,6 +5,7 @@ import functools
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parents[2]
 NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
 API_KEY = "sk-scripted-secret"
 FLOWER_LOGIN = ("flower", "pass,word:1")
+USUAL_FLOWER_PORT = 5555
 
 
 class Stack(contextlib.ExitStack):
@@ -59,7 +61,18 @@ class Stack(contextlib.ExitStack):
         } | variables
         self.variables = {name: str(value) for name, value in variables.items() if value is not None}
 
+    @property
+    def sqlite_file(self):
+        return Path(self.variables["NIGHTCREW_HOME"], "nightcrew.sqlite3")
+
+    def begin_with(self, database):
+        self.sqlite_file.parent.mkdir()
+        shutil.copy(database, self.sqlite_file)
+
     def start_dev(self):
+        # `dev` picks Flower's usual port if it is free, but binds it only later: two would pick the same.
+        with contextlib.suppress(OSError):
+            self.enter_context(socket.create_server(("127.0.0.1", USUAL_FLOWER_PORT)))
         self.dev = self.spawn("dev", "--port", self.port)
         until(lambda: "Nightcrew is running" in self.output(self.dev) or self.dev.poll() is not None)
         assert self.dev.poll() is None, self.output(self.dev)
@@ -75,7 +88,7 @@ class Stack(contextlib.ExitStack):
     def start_web(self):
         self.command("migrate")
         self.web = self.spawn("web", "--port", self.port)
-        self.api = self.user("root", "--superuser")
+        self.api = Client(self.url, self.command("token", "root", "--superuser").stdout.strip())
         until(self.is_healthy)
 
     def start_flower(self):
@@ -86,8 +99,9 @@ class Stack(contextlib.ExitStack):
     def is_healthy(self):
         return listens(self.port) and httpx2.get(f"{self.url}/healthz", trust_env=False).is_success
 
-    def user(self, name, *flags):
-        return Client(self.url, self.command("token", name, *flags).stdout.strip())
+    def user(self, name):
+        self.api.post("users/", username=name)
+        return Client(self.url, self.api.post(f"tokens/?owner={name}")["secret"])
 
     def account(self, *permissions):
         """A service account that the superuser may act as, whose permissions can be changed by REST."""

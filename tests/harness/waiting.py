@@ -3,12 +3,12 @@ import socket
 import time
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=120):
     """Return the condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never came true: {inspect.getsource(condition).strip()}"
-        time.sleep(0.05)
+        time.sleep(pause := min(1.5 * pause, 0.2))
     return value
 
 
