@@ -16,7 +16,7 @@ PARTS = [
     "agents.subagents.research",
     "agents.subagents.pdf",
     "agents.clis.job",
-    "agents.tools.web",
+    "agents.web.tools",
     "agents.shell",
     "agents.knowledge.searching",
     "agents.tools.commands",

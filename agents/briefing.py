@@ -2,8 +2,8 @@ import json
 
 from agents.prompts import render
 from jobs.models import Run
-from jobs.tasks.memory import state_of
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
+from jobs.tasks.state import state_of
 
 SECTION_LENGTH = 30_000
 HEADINGS = {

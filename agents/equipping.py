@@ -9,9 +9,9 @@ from django.core.exceptions import ValidationError
 from agents.choosing import Choice
 from agents.limits import Limits
 from agents.models import Agent, Conversation, RoleModel
+from agents.opening import open_conversation
 from agents.prompts import render
 from agents.setup import Setup
-from agents.starting import open_conversation
 from agents.tools.mcp import tools_of_servers
 from agents.tools.registry import TOOLS, Tool
 from agents.tools.rights import Rights

@@ -3,53 +3,29 @@
 import asyncio
 import json
 import time
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
 
+from agents.estimating import size_of, tokens_in
 from agents.models import Conversation, Message
 from agents.providers.errors import ProviderError
 from agents.providers.prices import cost_of
 from agents.providers.protocols import PROVIDERS
 from agents.providers.types import Endpoint, Reply, Request
 from jobs.broker import live
+from jobs.log_files import traffic_path
 from jobs.models import Run
 from jobs.models.run import Usage
-from jobs.processes.output import log_path
-
-CHARACTERS_A_TOKEN = 4
-TOKENS_AN_IMAGE = 1500
-
-
-def tokens_in(messages: Sequence[Message]) -> int:
-    return sum(each.derived.get("size") or _size(each) for each in messages) // CHARACTERS_A_TOKEN
-
-
-def _size(message: Message) -> int:
-    calls = sum(len(call["arguments"]) for call in message.calls)
-    images = CHARACTERS_A_TOKEN * TOKENS_AN_IMAGE * len(message.images)
-    message.derived["size"] = size = 20 + len(message.text) + calls + images
-    return size
-
-
-def size_of(request: Request) -> int:
-    """In tokens, roughly."""
-    characters = len(request.instructions) + len(request.trailer) + sum(tool.size for tool in request.tools)
-    return characters // CHARACTERS_A_TOKEN + tokens_in(request.messages)
 
 
 def _is_credible(usage: Usage) -> bool:
     return (
         usage.input_tokens > 0 and max(usage.input_tokens, usage.output_tokens, usage.cached_tokens) < 10**9
     )
-
-
-def traffic_path(run: Run) -> Path:
-    return log_path(run, "traffic.jsonl")
 
 
 @dataclass

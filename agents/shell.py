@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from agents.workspace import workspace_of
+from jobs.log_files import log_path
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.confined import require_right, run_confined
-from jobs.processes.output import log_path
 from jobs.processes.running import has_command
 from jobs.processes.sandbox import Sandbox
 from jobs.registry import job

@@ -1,16 +1,14 @@
 """Starting work that concerns a conversation: a person's message, or a job that will steer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from django.contrib.auth.models import User
 
 from agents import inbox, questions
-from agents.briefing import briefing
-from agents.models import Agent, Assignment, Conversation, Message, Question
+from agents.models import Assignment, Conversation, Message, Question
 from agents.outcomes.goals import Goal, set_for
-from agents.workspace import workspace_of
 from jobs import lifecycle, rows
 from jobs.backlog import require_room
 from jobs.guard import locked
@@ -92,29 +90,6 @@ def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
     for question in Question.objects.open().filter(run=turn) if turn.started_at else ():
         questions.answer(question, message.speaker or str(conversation.owner), message.text)
     inbox.hand_to(turn, conversation, [message])
-
-
-def open_conversation(
-    run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
-) -> Conversation:
-    """The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
-    assignment = rows.first(Assignment, run_id=run.pk) or rows.insert(Assignment(run_id=run.pk))
-    if assignment.speaks_in_id:
-        return rows.get(Conversation, id=assignment.speaks_in_id)
-    conversation = _conversation_for(run, agent())
-    rows.change(Assignment, {"run_id": run.pk}, speaks_in_id=conversation.pk)
-    for fields in [{"text": briefing(run, prompt)}, *assignment.follow_ups]:
-        conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
-    return conversation
-
-
-def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
-    new = {"agent": agent, "is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
-    if not (run.thread and run.task_id):
-        return rows.insert(Conversation(owner_id=run.principal_id, **new))
-    thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
-    kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
-    return Conversation.objects.update_or_create({"agent": agent, **kept}, create_defaults=new, **thread)[0]
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from agents.tools.registry import Output
 from agents.tools.results import cut_down
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 
 OUTCOME_LENGTH = 12_000
 INPUT_LENGTH = 600

@@ -8,7 +8,7 @@ PARTS = [
     "jobs.actions.delivery",
     "jobs.actions.mcp_tool",
     "jobs.tasks.aftermath",
-    "jobs.tasks.deleting",
+    "jobs.deleting",
 ]
 
 

@@ -21,7 +21,7 @@ from jobs.models.run import LIVE, Last
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished
-from jobs.text import storable
+from jobs.storable import storable
 
 Error = dict[str, str]
 Status = Run.Status

@@ -1,9 +1,13 @@
-"""Hiding what looks like a secret, in text whose secrets nobody has named."""
+"""Hiding secrets: those that are known, with a `Masker`, and whatever looks like one, with `masked`."""
 
+import codecs
+import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from jobs.processes.output import MASK
+MASK = "***"
+
 
 LENGTH, ITEMS, DEPTH = 500, 30, 6
 NAME = "(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_-]?key"
@@ -35,3 +39,34 @@ def masked(value: Any, depth: int = 0) -> Any:
         case list():
             return [masked(inner, depth + 1) for inner in value[:ITEMS]] + ["…"] * (len(value) > ITEMS)
     return value
+
+
+class Masker:
+    """Decodes a stream and hides secrets in it, also one that is split between two reads."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        forms = {form for each in secrets for form in (each.strip(), json.dumps(each.strip())[1:-1]) if form}
+        self.secrets = sorted(forms, key=len, reverse=True)
+        self.pattern = re.compile("|".join(map(re.escape, self.secrets)) or "(?!)")
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.held = ""
+
+    def mask(self, text: str) -> str:
+        return self.pattern.sub(MASK, text)
+
+    def feed(self, chunk: bytes) -> str:
+        """An empty chunk is the end of the stream."""
+        text = self.held + self.decoder.decode(chunk, final=not chunk)
+        cut = self._undecided_from(text) if chunk else len(text)
+        self.held = text[cut:]
+        return self.mask(text[:cut])
+
+    def _undecided_from(self, text: str) -> int:
+        longest = len(self.secrets[0]) if self.secrets else 0
+        starts = range(max(0, len(text) - longest + 1), len(text))
+        cut = next(
+            (at for at in starts if any(each.startswith(text[at:]) for each in self.secrets)), len(text)
+        )
+        return next(
+            (found.start() for found in self.pattern.finditer(text) if found.start() < cut < found.end()), cut
+        )

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 import pydantic
 from django.core.exceptions import ValidationError
 
-from jobs.text import require_storable
+from jobs.storable import require_storable
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 

@@ -13,4 +13,5 @@ from project.console import (  # noqa: F401
     records,
     runs,
     tasks,
+    tokens,
 )

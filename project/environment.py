@@ -16,7 +16,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 from psycopg.conninfo import conninfo_to_dict
 
-from jobs.text import decode
+from jobs.decoding import decode
 
 
 def read_dotenv(path: Path) -> dict[str, str]:

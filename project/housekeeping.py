@@ -12,11 +12,10 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from agents.metering import traffic_path
 from agents.models import Conversation, Message
 from jobs.guard import locked
+from jobs.log_files import log_path, traffic_path
 from jobs.models import Run
-from jobs.processes.output import log_path
 from jobs.rollup import roll_up
 from jobs.workspace import Workspace
 from project.celery import HOUSEKEEPING

@@ -15,10 +15,10 @@ from agents.clis.transcript import ToolCall, Transcript
 from agents.prompts import render
 from jobs import budgets
 from jobs.actions.command import Word
+from jobs.masking import Masker
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
-from jobs.processes.output import Masker
 from jobs.processes.running import STDERR_QUOTED, Ended, MissingProgram, folder_at, run_process
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from jobs.models.run import Usage
-from jobs.processes.output import HeadAndTail
 from jobs.schemas import Schema
-from jobs.text import head_and_tail, storable
+from jobs.shortening import HeadAndTail, head_and_tail
+from jobs.storable import storable
 
 TEXT_LENGTH, EVENT_LENGTH, NAME_LENGTH = 200_000, 4_000, 200
 MAX_TOOL_CALLS = MAX_TEXTS = 1_000

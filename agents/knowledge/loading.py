@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from agents.models import Conversation, Rule, Skill
 from agents.prompts import render
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 
 KEPT = {"tools": 64, "skills": 12, "rules": 40}
 

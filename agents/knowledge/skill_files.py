@@ -8,7 +8,8 @@ import yaml
 from django.core.exceptions import ValidationError
 from yaml.reader import ReaderError
 
-from jobs.text import decode, require_storable
+from jobs.decoding import decode
+from jobs.storable import require_storable
 
 PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 BARE_VALUE = re.compile(r"^(description):[ \t]+(?![\"'>|])(.*\S)[ \t]*$", re.MULTILINE)

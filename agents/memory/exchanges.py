@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from agents.metering import tokens_in
+from agents.estimating import tokens_in
 from agents.models import Message
 
 

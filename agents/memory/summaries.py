@@ -17,9 +17,10 @@ from pydantic import Field
 
 from agents.calling import Model, Overflow
 from agents.choosing import Choice
+from agents.estimating import CHARACTERS_A_TOKEN, tokens_in
 from agents.limits import Limits
 from agents.memory.exchanges import exchanges
-from agents.metering import CHARACTERS_A_TOKEN, ModelCall, tokens_in
+from agents.metering import ModelCall
 from agents.models import Agent, Conversation, Message, RoleModel, Summary
 from agents.models.agent import CONTEXT_TOKENS
 from agents.prompts import render
@@ -31,8 +32,9 @@ from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema
+from jobs.shortening import head_and_tail
 from jobs.signals import concerning, run_finished
-from jobs.text import head_and_tail, storable
+from jobs.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agents.calling import Model, Overflow
+from agents.estimating import CHARACTERS_A_TOKEN, size_of, tokens_in
 from agents.memory import summaries
 from agents.memory.exchanges import recent
-from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
+from agents.metering import ModelCall
 from agents.models import Conversation, Message
 from agents.outcomes.goals import Goal, goal_from
 from agents.progress import Progress
@@ -17,8 +18,8 @@ from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
 from jobs import rows
 from jobs.outcomes import Failed, Wait
+from jobs.shortening import head_and_tail
 from jobs.statements import send
-from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

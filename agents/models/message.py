@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from jobs.models import Run
-from jobs.text import storable
+from jobs.storable import storable
 
 
 class Message(models.Model):

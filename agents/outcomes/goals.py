@@ -19,7 +19,7 @@ from jobs import rows
 from jobs.models import Run
 from jobs.processes.confined import require_right, run_confined
 from jobs.schemas import Schema, Text
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

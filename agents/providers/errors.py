@@ -11,7 +11,7 @@ import aiohttp
 from django.utils import timezone
 
 from agents.providers.types import Endpoint
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 
 # `refused` may go better with another model. A bad `key` needs the operator.
 Kind = Literal["passing", "timeout", "overflow", "key", "refused"]

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 
 from agents.models import Message
 from agents.providers.types import Endpoint, Json, ToolCall
-from jobs.text import require_storable, storable
+from jobs.storable import require_storable, storable
 
 
 def is_sent(message: Message) -> bool:

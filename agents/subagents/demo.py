@@ -12,10 +12,10 @@ from agents.browser.tools import MAX_PAGE_LENGTH, Trial, last_trial, session
 from agents.choosing import Choice
 from agents.loop import converse
 from agents.models import RoleModel
+from agents.opening import open_conversation
 from agents.prompts import render
 from agents.readers.scratch import Scratch
 from agents.setup import Setup
-from agents.starting import open_conversation
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool
 from agents.tools.toolbox import Toolbox

@@ -8,6 +8,7 @@ from pydantic import Field
 from agents.choosing import Choice
 from agents.loop import converse
 from agents.models import Message, RoleModel
+from agents.opening import open_conversation
 from agents.pdf.describing import overview, ranges
 from agents.pdf.document import Document
 from agents.pdf.opening import open_pdf
@@ -16,7 +17,6 @@ from agents.prompts import render
 from agents.readers.quoting import quoted
 from agents.readers.scratch import Scratch
 from agents.setup import Setup
-from agents.starting import open_conversation
 from agents.subagents.briefs import brief_of
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, ToolError, tool

@@ -7,10 +7,10 @@ from pydantic import Field
 from agents.choosing import Choice
 from agents.loop import converse
 from agents.models import Message, RoleModel
+from agents.opening import open_conversation
 from agents.pdf import tools as pdf_tools
 from agents.prompts import render
 from agents.setup import Setup
-from agents.starting import open_conversation
 from agents.subagents.briefs import brief_of
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool

@@ -10,9 +10,9 @@ from agents.choosing import Choice
 from agents.drawing.checking import check
 from agents.loop import converse
 from agents.models import Message, RoleModel
+from agents.opening import open_conversation
 from agents.prompts import render
 from agents.setup import Setup
-from agents.starting import open_conversation
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, Output, tool
 from agents.tools.toolbox import Toolbox

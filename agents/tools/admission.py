@@ -14,7 +14,7 @@ from agents.tools.calls import INTERRUPTED, OpenCall
 from agents.tools.registry import Call, Tool, ToolError
 from agents.tools.rights import Rights
 from jobs.masking import masked
-from jobs.text import storable
+from jobs.storable import storable
 
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 

@@ -15,12 +15,12 @@ from agents.tools.jobs import send, started
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights
 from jobs import lifecycle
+from jobs.log_files import log_path
 from jobs.models import Run
 from jobs.outcomes import Wait
 from jobs.processes.confined import OUTPUT_LENGTH
-from jobs.processes.output import log_path
 from jobs.processes.sandbox import LOGS
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 from jobs.worker.database import query
 
 LINE_LENGTH = 2_000

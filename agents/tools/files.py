@@ -8,8 +8,8 @@ from pydantic import Field
 
 from agents.images import as_image
 from agents.tools.registry import Call, Output, ToolError, tool
+from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
-from jobs.text import decode, encoding_of, is_binary
 from jobs.workspace import Workspace
 
 MAX_LISTED = 300

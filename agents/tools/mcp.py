@@ -21,7 +21,7 @@ from jobs.mcp.sessions import LIST_SECONDS, session_for
 from jobs.models import McpServer, Run
 from jobs.outcomes import Failed
 from jobs.rights import Effect
-from jobs.text import storable
+from jobs.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

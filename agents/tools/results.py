@@ -8,7 +8,8 @@ import toon_format
 from pydantic_core import to_jsonable_python
 
 from agents.tools.registry import Output
-from jobs.text import head_and_tail, storable
+from jobs.shortening import head_and_tail
+from jobs.storable import storable
 from jobs.workspace import FileError, Workspace
 
 RESULT_LENGTH = 30_000

@@ -19,7 +19,7 @@ from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
 from agents.tools.toolbox import Toolbox
 from jobs.outcomes import Failed, Refused, Wait
-from jobs.text import storable
+from jobs.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.workspace import FileError
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.tools.registry import Call, tool
-from jobs.tasks.memory import set_state
+from jobs.tasks.state import set_state
 
 
 @tool(effect="local", repeatable=True, listed=False, activity="Saving the task's state")

@@ -16,7 +16,7 @@ from agents.writing.drafting import Cli, Order, Review, Wish, Written, require_r
 from agents.writing.replies import bare_prose
 from jobs.registry import job
 from jobs.schemas import Schema
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

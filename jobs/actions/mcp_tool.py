@@ -14,7 +14,8 @@ from jobs.processes.environment import environment_for
 from jobs.processes.running import STDERR_QUOTED
 from jobs.registry import job
 from jobs.schemas import Schema, Seconds, Text
-from jobs.text import head_and_tail, map_strings
+from jobs.shortening import head_and_tail
+from jobs.storable import map_strings
 from jobs.timing import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from jobs.models import Run, Task
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 
 LENGTH = 8_000
 READABLE_FIELDS = ("text", "brief", "stdout")

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO, Any
 
+from jobs.masking import Masker
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment
-from jobs.processes.output import Masker
 from jobs.processes.running import STDERR_QUOTED, guarded
-from jobs.text import head_and_tail
+from jobs.shortening import head_and_tail
 
 TEXT_LENGTH = 1_000_000
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from jobs import rows
 from jobs.models.budget import Budget
 from jobs.rights import within_reach
-from jobs.text import storable
+from jobs.storable import storable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

@@ -22,8 +22,8 @@ from jobs.registry import find_job
 from jobs.rights import may_act_as
 from jobs.schedules.cron import Schedule
 from jobs.schedules.once import Once
+from jobs.storable import require_storable
 from jobs.tasks.precheck import Precheck
-from jobs.text import require_storable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

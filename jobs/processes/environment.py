@@ -10,7 +10,7 @@ from django.conf import settings
 from jobs.models import Run
 from jobs.processes.tokens import token_for
 from jobs.rights import HOST_PERMISSION
-from jobs.tasks.memory import state_of
+from jobs.tasks.state import state_of
 
 INHERITED = (
     "PATH",

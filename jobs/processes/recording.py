@@ -2,7 +2,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from jobs.processes.output import HeadAndTail, Masker, append_to_log, log_path
+from jobs.log_files import append_to_log, log_path
+from jobs.masking import Masker
+from jobs.shortening import HeadAndTail
 from jobs.worker.attempt import Attempt
 
 RESULT_LENGTH, EVENT_LENGTH = 16_000, 4_000

@@ -20,7 +20,7 @@ from jobs.outcomes import Failed
 from jobs.processes.capacity import place_among
 from jobs.processes.environment import environment_for
 from jobs.processes.recording import Recorder
-from jobs.text import storable
+from jobs.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -8,8 +8,8 @@ from jobs.models import Run, Task
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
 from jobs.registry import JOBS
+from jobs.storable import storable
 from jobs.tasks.precheck import Precheck
-from jobs.text import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from jobs.guard import locked
 from jobs.models import Run, Webhook
 from jobs.starting import set_off
-from jobs.text import MAX_NESTING, require_storable, storable
+from jobs.storable import MAX_NESTING, require_storable, storable
 
 MAX_BYTES = 1_000_000
 

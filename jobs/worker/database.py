@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 from jobs.outages import is_outage
-from jobs.worker.logs import current_run
+from jobs.worker.current import current_run
 
 logger = logging.getLogger(__name__)
 

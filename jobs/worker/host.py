@@ -23,10 +23,10 @@ from jobs.outages import is_outage
 from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
 from jobs.worker import sweep
 from jobs.worker.attempt import Attempt
+from jobs.worker.current import current_run
 from jobs.worker.database import query
 from jobs.worker.execution import execute
 from jobs.worker.lease import Lease
-from jobs.worker.logs import current_run
 
 logger = logging.getLogger(__name__)
 

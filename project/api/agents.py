@@ -1,13 +1,8 @@
 from rest_framework import serializers
 
 from agents.models import Agent
+from project.api.fields import names
 from project.api.shareable import ShareableSerializer, ShareableViewSet
-
-
-def names(allow_null: bool = False) -> serializers.ListField:
-    return serializers.ListField(
-        child=serializers.CharField(max_length=300), required=False, allow_null=allow_null
-    )
 
 
 class AgentSerializer(ShareableSerializer[Agent]):

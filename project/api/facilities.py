@@ -2,19 +2,15 @@
 
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from rest_framework import serializers
 
 from jobs.models import McpServer, NotificationTarget
 from jobs.rights import HOST_PERMISSION
+from project.api.fields import usernames
 from project.api.named import NamedViewSet
 from project.api.parsing import Thing
 from project.api.permissions import OperatorsOnly
-
-
-def usernames() -> Any:
-    return serializers.SlugRelatedField("username", many=True, required=False, queryset=User.objects.all())
 
 
 class McpServerSerializer(Thing[McpServer]):

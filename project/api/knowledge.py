@@ -5,7 +5,7 @@ from rest_framework.response import Response
 
 from agents.knowledge.skill_files import read_skill
 from agents.models import Rule, Skill
-from project.api.agents import names
+from project.api.fields import names
 from project.api.parsing import Strict
 from project.api.shareable import ShareableSerializer, ShareableViewSet
 

@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-from jobs.text import require_storable
+from jobs.storable import require_storable
 
 M = TypeVar("M", bound=models.Model)
 
@@ -42,13 +42,6 @@ class Strict(serializers.Serializer[Any]):
         serializer = cls(data=data)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
-
-
-class Moment(serializers.DateTimeField):
-    def enforce_timezone(self, value: Any) -> Any:
-        if value.tzinfo is None:
-            raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
-        return super().enforce_timezone(value)
 
 
 class Thing(Strict, serializers.ModelSerializer[M]):

@@ -13,14 +13,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import retrying, starting
-from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
 from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
+from jobs.log_files import log_path, traffic_path
 from jobs.models import Run, Task
-from jobs.processes.output import log_path
 from jobs.sizes import MAX_TEXT
-from jobs.tasks import memory
+from jobs.tasks.state import set_state, state_of
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
@@ -208,7 +207,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     @action(detail=True)
     def state(self, request: Request, pk: str) -> Response:
         """Get the state of a run's task."""
-        return Response(memory.state_of(self.get_object()))
+        return Response(state_of(self.get_object()))
 
     @extend_schema(request=dict, responses=dict)
     @state.mapping.put
@@ -217,5 +216,5 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
         run = self.get_object()
         if request.auth and request.auth != run:
             raise PermissionDenied("A run's token can set only that run's state.")
-        memory.set_state(run, dict(request.data))
+        set_state(run, dict(request.data))
         return Response(request.data)

@@ -5,7 +5,6 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, viewsets
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
@@ -13,22 +12,9 @@ from rest_framework.request import Request
 from jobs.models import ServiceAccount
 from jobs.rights import within_reach
 from project.api.authentication import user_of
-from project.api.facilities import usernames
+from project.api.fields import PermissionField, usable_username, usernames
 from project.api.named import METHODS
 from project.api.parsing import Strict
-from project.api.usernames import usable_username
-
-
-@extend_schema_field(str)
-class PermissionField(serializers.RelatedField[Permission, str, str]):
-    def to_representation(self, value: Any) -> str:
-        return f"{value.content_type.app_label}.{value.codename}"
-
-    def to_internal_value(self, data: object) -> Permission:
-        app, _, codename = str(data).partition(".")
-        if permission := Permission.objects.filter(content_type__app_label=app, codename=codename).first():
-            return permission
-        raise serializers.ValidationError(f"No permission is named {data!r}. One is jobs.run_on_host.")
 
 
 class ServiceAccountSerializer(Strict):

@@ -14,10 +14,11 @@ from jobs.starting import run_now
 from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
+from project.api.fields import Moment
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
-from project.api.parsing import Moment, Strict, Thing, blaming
+from project.api.parsing import Strict, Thing, blaming
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
 

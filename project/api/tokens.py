@@ -9,8 +9,9 @@ from django.utils import timezone
 from rest_framework import mixins, serializers, viewsets
 
 from project.api.authentication import token_of, user_of
+from project.api.fields import Moment
 from project.api.named import Owned
-from project.api.parsing import Moment, Strict
+from project.api.parsing import Strict
 from project.api.permissions import NoRuns
 from project.models import Token
 

@@ -15,12 +15,11 @@ from rest_framework.views import APIView
 
 from jobs.outcomes import Refused
 from project.api.authentication import user_of
+from project.api.fields import PermissionField, usable_username
 from project.api.named import METHODS
 from project.api.pagination import ById
 from project.api.parsing import Strict
 from project.api.permissions import NoRuns
-from project.api.service_accounts import PermissionField
-from project.api.usernames import usable_username
 
 
 class UserSerializer(Strict, serializers.ModelSerializer[User]):

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.models import Group, Permission, User
@@ -13,10 +13,8 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from jobs.models import Run, ServiceAccount
 from project.api.authentication import user_of
 from project.api.service_accounts import ServiceAccountSerializer
-from project.api.tokens import TokenSerializer
-from project.console.base import OwnedPage, Page, Record
+from project.console.base import Page
 from project.console.forms import Form
-from project.models import IdempotencyKey, Token
 
 admin.site.unregister([User, Group])
 
@@ -111,45 +109,3 @@ class ServiceAccountPage(RightsPage):
         form.user.user_permissions.set(form.cleaned_data["permissions"])
         obj.user = form.user
         obj.save()
-
-
-class TokenForm(Form):
-    def clean_expires_at(self) -> object:
-        return TokenSerializer().validate_expires_at(self.cleaned_data["expires_at"])
-
-
-@admin.register(Token)
-class TokenPage(OwnedPage):
-    form = TokenForm
-    owner_path = "user"
-    list_display = ["__str__", "name", "user", "created_at", "expires_at"]
-    list_select_related = ["user"]
-    empty_text = "A token lets a program use the REST API as you."
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return True
-
-    def get_queryset(self, request: HttpRequest) -> Any:
-        tokens = super().get_queryset(request)
-        return tokens if user_of(request).is_superuser else tokens.filter(user=request.user)
-
-    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        """Not for a service account: the token would outlast its maker's membership."""
-        field = super().formfield_for_foreignkey(db_field, request, **kwargs)
-        if not user_of(request).is_superuser:
-            field.queryset = field.queryset.filter(pk=request.user.pk)
-        return field
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        messages.warning(request, f"Copy the token now, since it is not shown again: {obj.issue()}")
-
-
-@admin.register(IdempotencyKey)
-class IdempotencyKeyPage(Record, OwnedPage):
-    owner_path = "user"
-    list_display = ["key", "user", "created_at"]
-    list_select_related = ["user"]
-    empty_text = "The answer to a request with an Idempotency-Key is kept here, in case it is sent again."

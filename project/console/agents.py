@@ -9,14 +9,13 @@ from django.utils.text import Truncator
 from unfold.decorators import display
 
 from agents.limits import Limits
-from agents.models import Agent, Connection
-from agents.models.shareable import Shareable
+from agents.models import Agent
 from agents.tools.registry import TOOLS
 from jobs.models import McpServer
-from project.api.authentication import user_of
-from project.console.base import OwnedPage, tab
+from project.console.base import tab
 from project.console.controls import Layout, NamesWidget, TypedField
 from project.console.forms import Form
+from project.console.shareable import ShareablePage
 from project.console.slots import slots_of
 
 MODEL_FIELDS = ["connection", "model_name", "effort", "temperature", "max_output_tokens"]
@@ -35,30 +34,6 @@ def agent_names(user: User) -> list[str]:
 def server_names(user: User) -> list[str]:
     usable = McpServer.objects.filter(Q() if user.is_superuser else Q(everyone=True) | Q(users=user))
     return sorted(set(usable.values_list("name", flat=True)))
-
-
-class ShareablePage(OwnedPage):
-    search_fields = ["name"]
-
-    def get_queryset(self, request: HttpRequest) -> Any:
-        return self.model.objects.visible_to(user_of(request)).select_related("owner").order_by("name")
-
-    def has_change_permission(self, request: HttpRequest, obj: Shareable | None = None) -> bool:
-        return obj is None or obj.editable_by(user_of(request))
-
-    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
-        """It can be shared but not handed over, which would leave its owner's chats in another's hands."""
-        form = super().get_form(request, obj, *args, **kwargs)
-        if obj and obj.owner_id and (owner := form.base_fields.get("owner")):
-            owner.queryset = owner.queryset.filter(pk=obj.owner_id)
-        return form
-
-    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name == "owner":
-            kwargs["required"] = not self.model().editable_by(user_of(request))
-        if db_field.name == "connection":
-            kwargs["queryset"] = Connection.objects.with_environment()
-        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
 class AgentForm(Form):

@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget
 
-from jobs.text import require_storable
+from jobs.storable import require_storable
 from project.console.slots import as_sent
 
 

@@ -7,8 +7,8 @@ from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.knowledge.skill_files import read_skill
 from agents.models import Rule, Skill
-from project.console.agents import ShareablePage
 from project.console.forms import Form, TextBox, TextField
+from project.console.shareable import ShareablePage
 
 
 class SkillForm(Form):

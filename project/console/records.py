@@ -12,6 +12,7 @@ from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Wor
 from jobs.rollup import roll_up
 from project.console.base import OwnedPage, Page, Record
 from project.console.wording import dollars, duration
+from project.models import IdempotencyKey
 
 
 class TotalsPage(Record, OwnedPage):
@@ -124,3 +125,11 @@ class SummaryPage(Record, OwnedPage):
     owner_path = "conversation__owner"
     list_display = ["created_at", "conversation", "covers_to"]
     list_select_related = ["conversation"]
+
+
+@admin.register(IdempotencyKey)
+class IdempotencyKeyPage(Record, OwnedPage):
+    owner_path = "user"
+    list_display = ["key", "user", "created_at"]
+    list_select_related = ["user"]
+    empty_text = "The answer to a request with an Idempotency-Key is kept here, in case it is sent again."

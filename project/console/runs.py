@@ -10,8 +10,8 @@ from agents import retrying, starting
 from agents.models import Assignment
 from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
+from jobs.log_files import log_path
 from jobs.models import Event, Run
-from jobs.processes.output import log_path
 from jobs.registry import JOBS
 from project.api.authentication import user_of
 from project.api.files import serve

@@ -9,7 +9,7 @@ import yaml
 from yaml.reader import ReaderError
 
 from agents.knowledge.skill_files import NO_BREAK_SPACE
-from jobs.text import decode
+from jobs.decoding import decode
 from project.manifest.sections import SECTIONS, Section
 from project.manifest.syntax import Loader
 from project.terminal.api import Json

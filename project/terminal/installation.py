@@ -1,4 +1,4 @@
-"""What a command needs before it can work: a database, a user and, for some, a worker."""
+"""What a command needs before it can work: a database, a broker and a user."""
 
 import fcntl
 import secrets
@@ -12,9 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from redis import RedisError
 
 from jobs.broker.pubsub import pubsub
-from jobs.models import Worker
 from project import environment
-from project.supervisor import Child
 from project.terminal.screen import Screen, one_line
 
 ADMIN = "admin"
@@ -86,28 +84,3 @@ def find_user(name: str | None) -> User:
         raise CommandError("There is no user yet. `nightcrew token NAME --superuser` makes one.")
     problem = "Say whom to act as, with --user." if name is None else f"No active user is named {name!r}."
     raise CommandError(f"{problem} Choose from: {', '.join(map(str, users[:20]))}.")
-
-
-class SpareWorker:
-    """A worker of the command's own, from the moment that no other is alive."""
-
-    def __init__(self, screen: Screen) -> None:
-        self.screen, self.log = screen, settings.HOME / "spare-worker.log"
-        self.child: Child | None = None
-
-    def ensure(self) -> None:
-        if self.child and self.child.process.poll() is not None:
-            raise CommandError(f"The worker has ended. Its log is {self.log}.")
-        if self.child or Worker.alive().exists():
-            return
-        if problem := broker_problem():
-            raise CommandError(problem)
-        self.screen.remark("No worker is running, so one is started for this.")
-        with self.log.open("a") as log:
-            # In a session of its own, or Ctrl-C would stop it before it has recorded the abort.
-            self.child = Child(["worker"], {}, stdout=log, stderr=log, start_new_session=True)
-
-    def close(self) -> None:
-        """It is neither killed nor waited for, since it may have taken up other runs that were queued."""
-        if self.child:
-            self.child.process.terminate()

@@ -14,7 +14,8 @@ from agents.tools.registry import Call, tool
 from jobs.models import Beat, Worker
 from jobs.schedules.cron import Schedule
 from jobs.schemas import Text
-from jobs.text import head_and_tail, map_strings
+from jobs.shortening import head_and_tail
+from jobs.storable import map_strings
 from jobs.worker.database import query
 from project.tools.routes import request, route_tool
 

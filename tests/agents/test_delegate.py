@@ -1,7 +1,8 @@
 import re
 import uuid
 
-from agents.starting import follow_up, open_conversation
+from agents.opening import open_conversation
+from agents.starting import follow_up
 from agents.subagents.delegate import MAX_AT_ONCE, MAX_DEPTH
 from jobs.starting import start
 from tests.harness.model import say, stall, use, use_all

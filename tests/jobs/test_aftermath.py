@@ -8,7 +8,7 @@ from jobs import lifecycle
 from jobs.budgets import spent
 from jobs.models import Destination, Run, Task, Trigger
 from jobs.starting import run_now
-from jobs.tasks.memory import set_state, state_of
+from jobs.tasks.state import set_state, state_of
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
 
 ENDINGS = {

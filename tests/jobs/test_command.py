@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from jobs.processes.output import MAX_LOG_BYTES
+from jobs.log_files import MAX_LOG_BYTES
 from tests.harness.stack import API_KEY
 from tests.harness.tree import Tree
 from tests.harness.waiting import until

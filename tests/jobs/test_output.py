@@ -3,8 +3,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.processes.output import HeadAndTail, Masker
-from jobs.text import head_and_tail
+from jobs.masking import Masker
+from jobs.shortening import HeadAndTail, head_and_tail
 
 
 def pieces(whole, cuts):

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission, User
 from django.db import connection
 
 from agents.models import Connection
-from agents.starting import open_conversation
+from agents.opening import open_conversation
 from jobs.models import ServiceAccount, Task
 from jobs.starting import run_now
 from project.models import Token

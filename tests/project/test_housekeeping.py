@@ -4,10 +4,11 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Agent, Conversation
-from agents.starting import open_conversation, say, send_out
+from agents.opening import open_conversation
+from agents.starting import say, send_out
+from jobs.log_files import append_to_log, log_path
 from jobs.models import DailyRuns, Event, Run, Task
 from jobs.outcomes import Refused
-from jobs.processes.output import append_to_log, log_path
 from jobs.rollup import roll_up
 from jobs.schedules.firing import start_ticks
 from jobs.starting import run_now, start

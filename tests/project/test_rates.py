@@ -4,7 +4,7 @@ import pytest
 from django.test import RequestFactory
 from rest_framework.test import APIClient
 
-from jobs.processes.output import log_path
+from jobs.log_files import log_path
 from jobs.processes.tokens import token_for
 from project import rates
 from tests.harness.by_hand import claim, latest, queue

@@ -5,7 +5,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
-from jobs.processes.output import log_path
+from jobs.log_files import log_path
 from jobs.processes.tokens import token_for
 from project.models import Token
 from tests.harness.by_hand import claim, finish, latest, queue

@@ -11,15 +11,16 @@ from django.db import transaction
 
 from agents.models import Conversation
 from agents.models.agent import DEFAULT
+from jobs.decoding import decode
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
-from jobs.text import decode
 from project.terminal.answering import answer_questions
 from project.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
 from project.terminal.following import Follower, require_success, tree_of
-from project.terminal.installation import SpareWorker, set_up
+from project.terminal.installation import set_up
 from project.terminal.narrating import Narrator, Silence
+from project.terminal.spare_worker import SpareWorker
 
 SECONDS_TO_ABORT = 10
 

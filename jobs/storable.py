@@ -1,6 +1,5 @@
 """Text and JSON that every database can store."""
 
-import codecs
 import math
 import re
 from collections.abc import Callable
@@ -67,33 +66,3 @@ def _invalid(path: tuple[str, ...], problem: str) -> ValidationError:
         return ValidationError(problem)
     field, *inner = path
     return ValidationError({field: f"{'.'.join(inner)}: {problem}" if inner else problem})
-
-
-def head_and_tail(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return with_gap(text[:half], len(text) - 2 * half, text[-half:])
-
-
-def with_gap(head: str, left_out: int, tail: str) -> str:
-    return f"{head}\n[… {left_out:,} characters left out …]\n{tail}" if left_out else head + tail
-
-
-def encoding_of(content: bytes) -> str:
-    """For a file as people save it."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-
-
-def decode(content: bytes) -> str:
-    return content.decode(encoding_of(content), "replace")
-
-
-def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8192] and encoding_of(content[:2]) != "utf-16"

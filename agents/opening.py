@@ -1,0 +1,31 @@
+"""The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
+
+from collections.abc import Callable
+
+from agents.briefing import briefing
+from agents.models import Agent, Assignment, Conversation, Message
+from agents.workspace import workspace_of
+from jobs import rows
+from jobs.models import Run
+
+
+def open_conversation(
+    run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
+) -> Conversation:
+    assignment = rows.first(Assignment, run_id=run.pk) or rows.insert(Assignment(run_id=run.pk))
+    if assignment.speaks_in_id:
+        return rows.get(Conversation, id=assignment.speaks_in_id)
+    conversation = _conversation_for(run, agent())
+    rows.change(Assignment, {"run_id": run.pk}, speaks_in_id=conversation.pk)
+    for fields in [{"text": briefing(run, prompt)}, *assignment.follow_ups]:
+        conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
+    return conversation
+
+
+def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
+    new = {"agent": agent, "is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
+    if not (run.thread and run.task_id):
+        return rows.insert(Conversation(owner_id=run.principal_id, **new))
+    thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
+    kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
+    return Conversation.objects.update_or_create({"agent": agent, **kept}, create_defaults=new, **thread)[0]
