@@ -16,7 +16,7 @@ from agents.outcomes import goals, output
 from agents.setup import Setup
 from jobs.outcomes import Failed
 from jobs.registry import job
-from jobs.schemas import Schema
+from jobs.schemas import Schema, blaming
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -54,11 +54,9 @@ def check_input(principal: User, input: AgentInput) -> None:
         find_agent(principal, name)
     if input.goal:
         input.goal.require_right(principal)
-    try:
-        if input.model:
+    if input.model:
+        with blaming("input", "model"):
             find_model(input.model)
-    except ValidationError as error:
-        raise ValidationError({"input": f"model: {error.messages[0]}"}) from None
 
 
 @job("agent", resumable=True, spends=True, check=check_input)

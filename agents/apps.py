@@ -9,26 +9,26 @@ from django.db.models.signals import post_migrate
 
 # Importing these registers their jobs, tools and receivers.
 PARTS = [
-    "agents.writing.prompt",
-    "agents.writing.sql",
     "agents.agent_job",
-    "agents.subagents.delegate",
-    "agents.subagents.research",
-    "agents.subagents.pdf",
     "agents.clis.job",
-    "agents.web.tools",
-    "agents.shell",
+    "agents.deleting",
     "agents.knowledge.searching",
+    "agents.questions",
+    "agents.shell",
+    "agents.steer",
+    "agents.subagents.delegate",
+    "agents.subagents.demo",
+    "agents.subagents.pdf",
+    "agents.subagents.research",
+    "agents.subagents.visual",
     "agents.tools.commands",
     "agents.tools.files",
     "agents.tools.jobs",
     "agents.tools.planning",
     "agents.tools.task",
-    "agents.questions",
-    "agents.steer",
-    "agents.deleting",
-    "agents.subagents.demo",
-    "agents.subagents.visual",
+    "agents.web.tools",
+    "agents.writing.prompt",
+    "agents.writing.sql",
 ]
 
 
@@ -38,12 +38,12 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         for part in PARTS:
             import_module(part)
-        post_migrate.connect(make_default_agent, sender=self)
+        post_migrate.connect(make_built_in_agents, sender=self)
         worker_init.connect(load_slow_libraries)
 
 
-def make_default_agent(apps: Apps = global_apps, **_: object) -> None:
-    """And the operator. Neither is touched once it exists, so what has been changed in them stays."""
+def make_built_in_agents(apps: Apps = global_apps, **_: object) -> None:
+    """Neither is touched once it exists, so what has been changed in them stays."""
     from agents.prompts import render
 
     looking = ["list_tasks", "get_task", "list_runs", "get_run", "run_events", "read_run_log", "get_status"]

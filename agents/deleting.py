@@ -12,7 +12,7 @@ from agents.models import Agent, Conversation
 from agents.models.agent import DEFAULT
 from jobs.guard import locked
 from jobs.models import McpServer, Run, Task
-from jobs.models.stored import stored_copy
+from jobs.models.stored import before_renaming
 from jobs.outcomes import Refused
 
 
@@ -41,7 +41,7 @@ def keep_listed_server(instance: McpServer, **_: Any) -> None:
 
 @receiver(pre_save, sender=McpServer)
 def keep_listed_name(instance: McpServer, **_: Any) -> None:
-    if (stored := stored_copy(instance)) and stored.name != instance.name:
+    if stored := before_renaming(instance):
         keep_listed_server(stored)
 
 
@@ -54,8 +54,7 @@ def keep_agent_in_use(instance: Agent, **_: Any) -> None:
 
 @receiver(pre_save, sender=Agent)
 def keep_name_in_use(instance: Agent, **_: Any) -> None:
-    stored = stored_copy(instance)
-    if stored and (stored.name, stored.owner_id) != (instance.name, instance.owner_id):
+    if stored := before_renaming(instance):
         _refuse_if_named(stored)
 
 

@@ -4,7 +4,6 @@ import json
 from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 
 from agents.choosing import Choice
 from agents.limits import Limits
@@ -19,6 +18,7 @@ from agents.tools.toolbox import Toolbox
 from jobs import rows
 from jobs.models import Run
 from jobs.outcomes import Failed
+from jobs.schemas import blaming
 from jobs.worker.attempt import Attempt
 
 if TYPE_CHECKING:
@@ -29,10 +29,12 @@ TASK_TOOLS = ("nothing_to_report", "save_state")
 
 async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Setup]:
     run = attempt.run
-    conversation, rights, choice, (own, withheld) = await attempt.write(_open, run, input)
-    remote, refused, troubles = await tools_of_servers(attempt, rights)
+    conversation, rights, choice, own = await attempt.write(_open, run, input)
+    remote, served, troubles = await tools_of_servers(attempt, rights)
     agent = rights.agents[0]
-    toolbox = Toolbox([*own, *remote], rights.agents, [*withheld, *refused], " ".join(troubles.values()))
+    toolbox = Toolbox(
+        [*own, *remote], rights.agents, [*_listed_tools(run), *served], " ".join(troubles.values())
+    )
     instructions = render(
         "agent",
         instructions=agent.instructions if input.instructions is None else input.instructions,
@@ -48,9 +50,7 @@ async def equip(attempt: Attempt, input: "AgentInput") -> tuple[Conversation, Se
     return conversation, Setup(instructions, toolbox, choice, limits, agent.context_tokens, agent.toon)
 
 
-def _open(
-    run: Run, input: "AgentInput"
-) -> tuple[Conversation, Rights, Choice, tuple[list[Tool], list[Tool]]]:
+def _open(run: Run, input: "AgentInput") -> tuple[Conversation, Rights, Choice, list[Tool]]:
     conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
     agent = conversation.agent_id and rows.first(Agent, id=conversation.agent_id)
     if not agent:
@@ -60,15 +60,16 @@ def _open(
     return conversation, rights, choice, _own_tools(run, rights)
 
 
-def _own_tools(run: Run, rights: Rights) -> tuple[list[Tool], list[Tool]]:
-    """Those that it may use, and all that an agent can list."""
-    listed = [
-        each
-        for _, each in sorted(TOOLS.items())
-        if each.listed and (each.name != "ask_user" or _may_ask(run))
-    ]
+def _own_tools(run: Run, rights: Rights) -> list[Tool]:
     given = [TOOLS[name] for name in TASK_TOOLS if run.task_id]
-    return [each for each in listed if rights.allows(each)] + given, listed
+    return [each for each in _listed_tools(run) if rights.allows(each)] + given
+
+
+def _listed_tools(run: Run) -> list[Tool]:
+    """All that an agent can list."""
+    return [
+        tool for name, tool in sorted(TOOLS.items()) if tool.listed and (name != "ask_user" or _may_ask(run))
+    ]
 
 
 def _may_ask(run: Run) -> bool:
@@ -76,6 +77,5 @@ def _may_ask(run: Run) -> bool:
 
 
 def find_agent(principal: User, name: str) -> Agent:
-    if agent := Agent.objects.named(name, principal):
-        return agent
-    raise ValidationError({"input": f"agent: No agent is named {name!r}."})
+    with blaming("input", "agent"):
+        return Agent.objects.require(name, principal)

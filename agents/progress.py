@@ -46,10 +46,8 @@ class Progress:
 
     def warning(self) -> str:
         """What to warn the model of, if anything. One step past a warning, the run fails."""
-        repeats, fruitless = (
-            max((self.seen[each] + 1 for each in self.step or ()), default=0),
-            self._fruitless(),
-        )
+        repeats = max((self.seen[each] + 1 for each in self.step or ()), default=0)
+        fruitless = self._fruitless()
         excess, words = max(
             (repeats - REPEATS, f"The same call has given the same result {repeats} times."),
             (

@@ -49,11 +49,8 @@ def best(index: sqlite3.Connection, query: str, count: int) -> list[int]:
 
 
 def terms(query: str) -> list[str]:
-    words = (
-        "".join(each if unicodedata.category(each)[0] in "LNM" else " " for each in _spaced(query[:2000]))
-        .lower()
-        .split()
-    )
+    letters = (each if unicodedata.category(each)[0] in "LNM" else " " for each in _spaced(query[:2000]))
+    words = "".join(letters).lower().split()
     return ([word for word in words if not STOP_WORDS.fullmatch(word)] or words)[:MAX_TERMS]
 
 

@@ -24,7 +24,11 @@ VERBS = {
 def steer_of(run: Run, conversation: Conversation) -> Message:
     # A conversation that did not start the job has yet to hear what it was about.
     asked = None if run.parent_id else head_and_tail(_json(run.input), INPUT_LENGTH)
-    parts = {"input": asked, "error": run.error, "result": _without_files(run.result)}
+    parts = {
+        "input": asked,
+        "error": run.error,
+        "result": without_files(run.result) if isinstance(run.result, dict) else run.result,
+    }
     if run.kind == "agent" and run.parent_id:
         parts["result"] = (run.result or {}) | {"tool_calls": record_of_calls(run)}
     outcome = _json({name: part for name, part in parts.items() if part})
@@ -38,11 +42,11 @@ def steer_of(run: Run, conversation: Conversation) -> Message:
     )
 
 
-def _without_files(result: dict[str, object] | None) -> dict[str, object] | None:
+def without_files(result: dict[str, object]) -> dict[str, object]:
     """A page or a picture stays in the workspace, where the result's `path` names it."""
-    if not (result and result.get("path")):
-        return result
-    return {name: part for name, part in result.items() if name not in ("html", "svg")}
+    return {
+        name: part for name, part in result.items() if not (name in ("html", "svg") and result.get("path"))
+    }
 
 
 def _json(value: object) -> str:

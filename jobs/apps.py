@@ -7,8 +7,8 @@ PARTS = [
     "jobs.actions.command",
     "jobs.actions.delivery",
     "jobs.actions.mcp_tool",
-    "jobs.tasks.aftermath",
     "jobs.deleting",
+    "jobs.tasks.aftermath",
 ]
 
 

@@ -15,6 +15,10 @@ QUEUED = """FROM jobs_run WHERE status = 'queued' AND principal_id BETWEEN %s AN
 IN_ORDER = "ORDER BY principal_id, attended, created_at"
 
 
+class BacklogFull(Refused):
+    pass
+
+
 def oldest_claimable(principal_id: int, attended: bool, count: int) -> list[Sequence[Any]]:
     """Each one's id, its kind and when it was published."""
     sql = f"SELECT id, kind, published_at {QUEUED} AND NOT behind {IN_ORDER} LIMIT %s"
@@ -28,6 +32,6 @@ def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:
 
 def require_room(principal_id: int, attended: bool = False) -> None:
     if not has_room(principal_id, attended):
-        raise Refused(
+        raise BacklogFull(
             f"{settings.MAX_QUEUED:,} of this user's runs are queued, which is NIGHTCREW_MAX_QUEUED."
         )

@@ -20,3 +20,8 @@ def decode(content: bytes) -> str:
 
 def is_binary(content: bytes) -> bool:
     return b"\0" in content[:8192] and encoding_of(content[:2]) != "utf-16"
+
+
+def with_plain_lines(text: str) -> str:
+    """Windows and browsers end a line with CRLF, and old Macs with CR."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")

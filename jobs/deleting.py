@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from jobs import lifecycle
 from jobs.guard import locked
 from jobs.models import McpServer, Secret, ServiceAccount, Task
-from jobs.models.stored import stored_copy
+from jobs.models.stored import before_renaming
 from jobs.outcomes import Refused
 from jobs.schedules.periodic import rows_starting
 from jobs.workspace import Workspace
@@ -39,20 +39,25 @@ def deactivate_user(instance: ServiceAccount, **_: Any) -> None:
     User.objects.filter(pk=instance.user_id).update(is_active=False)
 
 
-@receiver(pre_save, sender=Task)
-@receiver(pre_save, sender=McpServer)
-def keep_name_in_use(instance: Task | McpServer, **_: Any) -> None:
-    stored = stored_copy(instance)
-    if stored and stored.name != instance.name:
-        keep_named_thing(stored)
-
-
 @receiver(pre_delete, sender=Task)
+def keep_named_task(instance: Task, **_: Any) -> None:
+    if row := rows_starting(Task.objects.filter(pk=instance.pk)).first():
+        raise Refused(f"The periodic task {row.name} starts {instance}. Change that first.")
+
+
 @receiver(pre_delete, sender=McpServer)
-def keep_named_thing(instance: Task | McpServer, **_: Any) -> None:
-    """Inputs and periodic rows refer to these by name."""
-    if isinstance(instance, Task):
-        if row := rows_starting(Task.objects.filter(pk=instance.pk)).first():
-            raise Refused(f"The periodic task {row.name} starts {instance}. Change that first.")
-    elif task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
+def keep_named_server(instance: McpServer, **_: Any) -> None:
+    if task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
         raise Refused(f"{task.owner}'s task {task} uses the server {instance}. Change that first.")
+
+
+@receiver(pre_save, sender=Task)
+def keep_tasks_name(instance: Task, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        keep_named_task(stored)
+
+
+@receiver(pre_save, sender=McpServer)
+def keep_servers_name(instance: McpServer, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        keep_named_server(stored)

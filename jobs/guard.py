@@ -14,6 +14,8 @@ from jobs.broker import live
 from jobs.statements import send
 
 PATIENCE_SECONDS = 12
+# For work that is about no one run.
+CHAINS, TOTALS, RETENTION = (UUID(int=number) for number in (1, 2, 3))
 
 _held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
 

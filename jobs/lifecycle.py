@@ -33,11 +33,8 @@ ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was
 def enqueue(run: Run) -> Run:
     """Store a new run. With the key of one of its parent's children, return that child instead."""
     if run.parent:
-        run.guard, run.charged_to_id, run.budgets = (
-            run.parent.guard,
-            run.parent.charged_to_id,
-            run.parent.budgets,
-        )
+        run.guard, run.budgets = run.parent.guard, run.parent.budgets
+        run.charged_to_id = run.parent.charged_to_id
     run.guard = run.guard or run.pk
     with locked(run.guard):
         if run.parent:

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 MASK = "***"
-
-
 LENGTH, ITEMS, DEPTH = 500, 30, 6
 NAME = "(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_-]?key"
 NAME += "|authorization|cookie|credentials?)"

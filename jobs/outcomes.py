@@ -14,19 +14,9 @@ STATUS_OF = {ABORTED: "aborted", PARENT_ENDED: "aborted", CEILING: "skipped", PR
 # Another try would end the same way or, for `lost`, might repeat a side effect.
 NOT_RETRIED = {
     *STATUS_OF,
-    *(
-        "budget",
-        "forbidden",
-        "goal",
-        "gone",
-        "input",
-        "limit",
-        "lost",
-        "not_configured",
-        "output",
-        "steps",
-        "stuck",
-    ),
+    *("budget", "limit", "steps", "stuck"),
+    *("forbidden", "gone", "input", "not_configured"),
+    *("goal", "lost", "output"),
 }
 
 

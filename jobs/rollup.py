@@ -8,10 +8,9 @@ from uuid import UUID
 
 from django.db.models import F, QuerySet
 
-from jobs.guard import locked
+from jobs.guard import TOTALS, locked
 from jobs.models import DailyRuns, DailyUsage, Event, Run
 
-GUARD = UUID(int=1)
 BATCH = 200
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 FIELDS = ("pk", "kind", "status", "finished_at", "principal_id", "charged_to__name", "cost", *TOKENS)
@@ -26,7 +25,7 @@ def roll_up(batches: int = 5) -> bool:
     for _ in range(batches):
         if not due().exists():
             return True
-        with locked(GUARD):
+        with locked(TOTALS):
             runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
             _add(DailyRuns, ("kind", "status"), _endings(runs))
             _add(DailyUsage, ("model",), _usage(runs))

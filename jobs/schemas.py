@@ -1,5 +1,7 @@
 """Typed JSON: the inputs and results of jobs, and the arguments of tools."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 import pydantic
@@ -35,3 +37,13 @@ def parse(schema: type[M], value: object, field: str) -> M:
         problems = [(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()]
     lines = [f"{place}: {problem.removeprefix('Value error, ')}." for place, problem in problems]
     raise ValidationError({field: [line.removeprefix(": ") for line in lines]})
+
+
+@contextmanager
+def blaming(field: str, inner: str = "") -> Iterator[None]:
+    """Make a ValidationError this field's, or that of a field within it."""
+    try:
+        yield
+    except ValidationError as error:
+        messages = [f"{inner}: {each}" if inner else each for each in error.messages]
+        raise ValidationError({field: messages}) from None

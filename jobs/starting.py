@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from jobs import lifecycle, rows
-from jobs.backlog import require_room
+from jobs.backlog import BacklogFull, require_room
 from jobs.guard import locked
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
@@ -28,15 +28,14 @@ def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> R
     merged = task.input | (input or {})
     task.require_editor(task.owner)
     find_job(task.kind).validate(task.principal, merged)
-    require_room(task.principal.pk)
-    return enqueue_for(task, run_of(task, input=merged, **fields))
+    return _enqueue(task, run_of(task, input=merged, **fields))
 
 
 def set_off(task: Task, **fields: Any) -> Run:
     """For a trigger or a webhook. The run queues behind the task's others, or shows why it was skipped."""
     if not task.enabled:
         return lifecycle.skip(run_of(task, **fields), "disabled", f"The task {task} is disabled.")
-    return enqueue_for(task, run_of(task, **fields))
+    return enqueue_or_skip(task, run_of(task, **fields))
 
 
 def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
@@ -50,12 +49,18 @@ def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
     return Run(task=task, guard=task.pk, lane=lane, thread=thread, **(own | fields))
 
 
-def enqueue_for(task: Task, run: Run) -> Run:
+def enqueue_or_skip(task: Task, run: Run) -> Run:
+    """For a run that nobody is there to be refused for."""
+    with locked(task.pk):
+        try:
+            return _enqueue(task, run)
+        except BacklogFull as refusal:
+            return lifecycle.skip(run, "backlog", str(refusal))
+
+
+def _enqueue(task: Task, run: Run) -> Run:
     with locked(task.pk):
         if not rows.change(Task, {"id": task.pk}, last_run_at=timezone.now()):
             raise Refused(f"The task {task} has been deleted.")
-        try:
-            require_room(run.principal_id)
-        except Refused as refusal:
-            return lifecycle.skip(run, "backlog", str(refusal))
+        require_room(run.principal_id)
         return lifecycle.enqueue(run)

@@ -39,9 +39,9 @@ def send(sql: str, params: Sequence[Any], one_plan: bool = False) -> Answer:
 
 def _exchange(connection: psycopg.Connection[Any], sql: str, params: Sequence[Any], one_plan: bool) -> Answer:
     link = connection.pgconn
-    adapters, prepared = vars(connection).get(KEPT) or vars(connection).setdefault(
-        KEPT, (Transformer(connection), {})
-    )
+    if KEPT not in vars(connection):
+        vars(connection)[KEPT] = Transformer(connection), {}
+    adapters, prepared = vars(connection)[KEPT]
     if not connection.autocommit and link.transaction_status == TransactionStatus.IDLE:
         if not params:
             return _answer(_checked(link, link.exec_(f"BEGIN; {sql}".encode())), adapters)
@@ -68,9 +68,8 @@ def _checked(link: Any, result: Any) -> Any:
     if result.status in (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK):
         return result
     error = psycopg.errors.error_from_result(result)
-    raise (
-        psycopg.OperationalError(str(error)) if link.status == ConnStatus.BAD or not error.sqlstate else error
-    )
+    is_lost = link.status == ConnStatus.BAD or not error.sqlstate
+    raise psycopg.OperationalError(str(error)) if is_lost else error
 
 
 @lru_cache(maxsize=1024)

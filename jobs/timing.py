@@ -33,11 +33,8 @@ def retry_time(run: Run, code: str) -> datetime | None:
     """When a run that has failed is tried again, if it is."""
     if code in NOT_RETRIED or run.kind not in JOBS:
         return None
-    allowed, first = (
-        (run.task.retries, run.task.retry_delay)
-        if run.task
-        else (JOBS[run.kind].retries, FIRST_RETRY_SECONDS)
-    )
+    allowed = run.task.retries if run.task else JOBS[run.kind].retries
+    first = run.task.retry_delay if run.task else FIRST_RETRY_SECONDS
     seconds = min(first * 2**run.retries, max(first, LONGEST_RETRY_SECONDS))
     return _in(seconds * random.uniform(1, 1.1)) if run.retries < allowed else None
 

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.models import Conversation, Message
-from jobs.guard import locked
+from jobs.guard import RETENTION, locked
 from jobs.log_files import log_path, traffic_path
 from jobs.models import Run
 from jobs.rollup import roll_up
@@ -21,7 +21,6 @@ from jobs.workspace import Workspace
 from project.celery import HOUSEKEEPING
 from project.models import IdempotencyKey
 
-GUARD = UUID(int=2)
 BATCH, SECONDS = 50, 60
 DAY, MONTH = timedelta(hours=26), timedelta(days=32)  # how far back ceilings add up runs
 KEYS_KEPT = timedelta(days=7)
@@ -49,7 +48,7 @@ def prune(now: datetime) -> int:
 
 
 def _prune_runs(before: datetime, now: datetime) -> int:
-    with locked(GUARD):
+    with locked(RETENTION):
         counted = {"charged_to__monthly_cost_limit__isnull": False, "finished_at__gt": now - MONTH}
         runs = list(
             _unneeded(before).exclude(**counted).order_by("finished_at").values_list("pk", flat=True)[:BATCH]

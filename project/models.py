@@ -3,7 +3,6 @@ import secrets
 from typing import Self
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -40,10 +39,6 @@ class Token(models.Model):
     @classmethod
     def find(cls, secret: str) -> "Token | None":
         return cls.objects.valid().filter(digest=_digest(secret)).first()
-
-    @classmethod
-    def holder(cls, secret: str) -> User | None:
-        return token.user if (token := cls.find(secret)) else None
 
 
 def _digest(secret: str) -> str:

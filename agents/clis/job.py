@@ -1,7 +1,6 @@
 """The `agent_cli` job: Claude Code, Codex or Gemini CLI on the host."""
 
 import os
-from typing import Literal
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -12,6 +11,7 @@ from agents.briefing import briefing
 from agents.clis import claude, codex, gemini
 from agents.clis.following import Reader, following
 from agents.clis.transcript import ToolCall, Transcript
+from agents.clis.types import Program
 from agents.prompts import render
 from jobs import budgets
 from jobs.actions.command import Word
@@ -31,7 +31,7 @@ CLIS = {each.program: each for each in (claude.CLI, codex.CLI, gemini.CLI)}
 
 
 class CliInput(Schema):
-    cli: Literal["claude", "codex", "gemini"]
+    cli: Program
     prompt: Text
     cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
     timeout: Seconds | None = Field(default=None, description="600 by default. The task's holds too.")

@@ -1,10 +1,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from agents.clis.transcript import Transcript
 
 Json = dict[str, Any]
+Program = Literal["claude", "codex", "gemini"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import yaml
 from django.core.exceptions import ValidationError
 from yaml.reader import ReaderError
 
-from jobs.decoding import decode
+from jobs.decoding import decode, with_plain_lines
 from jobs.storable import require_storable
 
 PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
@@ -27,7 +27,7 @@ class Loader(yaml.BaseLoader):
 
 def read_skill(content: bytes) -> dict[str, Any]:
     """The fields of a Skill."""
-    text = decode(content).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_lines(decode(content))
     require_storable(text)
     if not (parts := PARTS.match(text)):
         raise ValidationError(

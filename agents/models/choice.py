@@ -1,10 +1,11 @@
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MinValueValidator
 from django.db import models
 
 from agents.models.connection import Connection
 from agents.providers.types import Tuning
 from jobs import rows
+from jobs.models.validators import between
 
 EFFORTS = [(name, name) for name in ("none", "low", "medium", "high", "xhigh", "max")]
 
@@ -17,9 +18,7 @@ class ModelChoice(models.Model):
         max_length=200, blank=True, help_text="Empty means the connection's default."
     )
     effort = models.CharField(max_length=10, blank=True, choices=EFFORTS, help_text="How much it reasons.")
-    temperature = models.FloatField(
-        null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(2)]
-    )
+    temperature = models.FloatField(null=True, blank=True, validators=between(0, 2))
     max_output_tokens = models.IntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
 
     class Meta:

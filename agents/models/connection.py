@@ -9,8 +9,8 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from pydantic import Field
 
-from jobs.models.names import validate_name
-from jobs.models.stored import stored_copy
+from jobs.models.stored import has_moved
+from jobs.models.validators import validate_name
 from jobs.network import validate_url
 from jobs.schemas import Schema, parse
 from jobs.secrets import Sealed
@@ -96,9 +96,7 @@ class Connection(models.Model):
         return self.name
 
     def save(self, **options: Any) -> None:
-        """A key is never sent to an address other than the one that it was entered for."""
-        stored = stored_copy(self)
-        if stored and stored.url != self.url and stored.sealed_key == self.sealed_key:
+        if has_moved(self, "sealed_key", "url"):
             self.key = ""
         super().save(**options)
 

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import uuid
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
@@ -87,8 +87,10 @@ class Conversation(models.Model):
 
     def runs(self) -> models.QuerySet[Run]:
         """Its turns, and the jobs that steer it."""
-        assignments = Assignment.objects.filter(Q(speaks_in=self) | Q(steers=self))
-        return Run.objects.filter(pk__in=assignments.values("run"))
+        return Run.objects.filter(pk__in=self.run_ids())
+
+    def run_ids(self) -> models.QuerySet[Assignment, Any]:
+        return Assignment.objects.filter(Q(speaks_in=self.pk) | Q(steers=self.pk)).values("run")
 
     def live_turns(self) -> list[Run]:
         """The one that holds the lane comes first."""

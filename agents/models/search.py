@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from agents.models.connection import validate_base_url
-from jobs.models.stored import stored_copy
+from jobs.models.stored import has_moved
 from jobs.secrets import Sealed
 
 
@@ -29,17 +29,15 @@ class SearchProvider(models.Model):
         return self.get_name_display()
 
     def save(self, **options: Any) -> None:
-        if not self._keeps_key():
+        if self._has_moved():
             self.key = ""
         super().save(**options)
 
     def clean(self) -> None:
         if self.name == self.Name.SEARXNG and not self.url:
             raise ValidationError({"url": "Give SearXNG's address."})
-        if self.name != self.Name.SEARXNG and not (self.sealed_key and self._keeps_key()):
+        if self.name != self.Name.SEARXNG and (not self.sealed_key or self._has_moved()):
             raise ValidationError({"key": "Give the provider's API key."})
 
-    def _keeps_key(self) -> bool:
-        """A key is never sent to an address other than the one that it was entered for."""
-        old = stored_copy(self)
-        return not old or (old.name, old.url) == (self.name, self.url) or old.sealed_key != self.sealed_key
+    def _has_moved(self) -> bool:
+        return has_moved(self, "sealed_key", "name", "url")

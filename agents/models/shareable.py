@@ -3,10 +3,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import F, Q
 
-from jobs.models.names import validate_name
+from jobs.models.validators import validate_name
 from jobs.rights import may_act_as, within_reach
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ class ShareableQuerySet(models.QuerySet[S]):
     def named(self, name: str, user: User) -> S | None:
         """The user's own of this name, or else the shared one."""
         return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True)).first()
+
+    def require(self, name: str, user: User) -> S:
+        if thing := self.named(name, user):
+            return thing
+        raise ValidationError(f"No {self.model._meta.verbose_name} is named {name!r}.")
 
 
 class Shareable(models.Model):

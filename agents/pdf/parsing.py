@@ -50,11 +50,8 @@ def _open() -> pdfium.PdfDocument:
 
 def _index() -> bytes:
     with _open() as pdf:
-        count, title, outline = (
-            len(pdf),
-            spelling.as_line(pdf.get_metadata_value("Title")),
-            list(_outline(pdf)),
-        )
+        count, outline = len(pdf), list(_outline(pdf))
+        title = spelling.as_line(pdf.get_metadata_value("Title"))
     pages = list(_pages(count))
     if all(page.kind == "damaged" for page in pages):
         refuse("is damaged")

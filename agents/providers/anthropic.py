@@ -23,10 +23,7 @@ async def complete(endpoint: Endpoint, request: Request, quirks: Set[str], reply
 
 async def list_models(endpoint: Endpoint) -> list[str]:
     with translated(endpoint):
-        return [
-            str(model["id"])
-            for model in (await http.get(_url(endpoint, "models"), _headers(endpoint)))["data"]
-        ]
+        return await http.model_names(_url(endpoint, "models"), _headers(endpoint))
 
 
 def _url(endpoint: Endpoint, route: str) -> str:

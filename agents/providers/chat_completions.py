@@ -18,14 +18,10 @@ async def complete(endpoint: Endpoint, request: Request, quirks: Set[str], reply
 
 async def list_models(endpoint: Endpoint) -> list[str]:
     with translated(endpoint):
-        return [
-            str(model["id"])
-            for model in (await http.get(f"{endpoint.url}/models", _headers(endpoint)))["data"]
-        ]
+        return await http.model_names(f"{endpoint.url}/models", _headers(endpoint))
 
 
 def _headers(endpoint: Endpoint) -> dict[str, str]:
     is_azure = endpoint.url.split("/")[2].endswith(".azure.com")
-    return {"Authorization": f"Bearer {endpoint.api_key or 'none'}"} | (
-        {"api-key": endpoint.api_key} if is_azure else {}
-    )
+    bearer = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
+    return bearer | {"api-key": endpoint.api_key} if is_azure else bearer

@@ -15,6 +15,7 @@ IMAGES_FOLLOW = "The images of the tool results above:"
 
 def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
     tuning, messages = endpoint.tuning, _messages(endpoint, request, quirks)
+    cap = "max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"
     body = {
         "model": endpoint.model,
         "messages": _merged(messages) if "alternating" in quirks else list(messages),
@@ -22,16 +23,16 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
         "stream": True,
         "stream_options": None if "no_stream_options" in quirks else {"include_usage": True},
         "temperature": None if "no_temperature" in quirks else tuning.temperature,
-        "reasoning_effort": "none"
-        if "effort_none" in quirks
-        else None
-        if "no_effort" in quirks
-        else tuning.effort or None,
-        "max_completion_tokens"
-        if "max_completion_tokens" in quirks
-        else "max_tokens": tuning.max_output_tokens,
+        "reasoning_effort": _effort(tuning.effort, quirks),
+        cap: tuning.max_output_tokens,
     }
     return {name: value for name, value in body.items() if value is not None}
+
+
+def _effort(wanted: str, quirks: Set[str]) -> str | None:
+    if "effort_none" in quirks:
+        return "none"
+    return wanted if wanted and "no_effort" not in quirks else None
 
 
 def _messages(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Iterator[Json]:

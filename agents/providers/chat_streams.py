@@ -83,17 +83,15 @@ def _merge(details: list[Json], fragment: Json) -> None:
         details.append(dict(fragment))
         return
     for name, value in fragment.items():
-        last[name] = (
-            (last.get(name) or "") + (value or "")
-            if name in ("text", "summary")
-            else value or last.get(name, value)
-        )
+        if name in ("text", "summary"):
+            last[name] = (last.get(name) or "") + (value or "")
+        else:
+            last[name] = value or last.get(name, value)
 
 
 def _usage(reported: Json) -> Usage:
-    cached = (reported.get("prompt_tokens_details") or {}).get("cached_tokens") or reported.get(
-        "prompt_cache_hit_tokens"
-    )
+    details = reported.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens")
     read = int(reported.get("prompt_tokens") or 0)
     # Gemini counts its thinking only in the total.
     written = max(int(reported.get("completion_tokens") or 0), int(reported.get("total_tokens") or 0) - read)

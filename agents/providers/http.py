@@ -6,7 +6,6 @@ import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import aiohttp
@@ -23,9 +22,10 @@ TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
 _sessions: WeakKeyDictionary[asyncio.AbstractEventLoop, aiohttp.ClientSession] = WeakKeyDictionary()
 
 
-async def get(url: str, headers: Mapping[str, str]) -> Any:
+async def model_names(url: str, headers: Mapping[str, str]) -> list[str]:
+    """Both protocols list their models in the same shape."""
     async with _answer("GET", url, headers) as answer:
-        return json.loads(await read_capped(answer))
+        return [str(model["id"]) for model in json.loads(await read_capped(answer))["data"]]
 
 
 async def stream(

@@ -11,9 +11,8 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
     cached = min(usage.cached_tokens, usage.input_tokens)
     if endpoint.model in endpoint.prices:
         price = Price(**endpoint.prices[endpoint.model])
-        read = (usage.input_tokens - cached) * price.input + cached * (
-            price.input if price.cached is None else price.cached
-        )
+        cached_price = price.input if price.cached is None else price.cached
+        read = (usage.input_tokens - cached) * price.input + cached * cached_price
         return (read + usage.output_tokens * price.output) / 1_000_000
     if not _is_listed(endpoint.model, endpoint.url):
         return None

@@ -119,11 +119,8 @@ async def stop_command(call: Call, id: UUID) -> str:
 
 
 def _find(call: Call, id: UUID) -> Run:
-    if (
-        run := commands_in(call.conversation.files)
-        .filter(pk=id, principal=call.attempt.run.principal_id)
-        .first()
-    ):
+    own = commands_in(call.conversation.files).filter(principal=call.attempt.run.principal_id)
+    if run := own.filter(pk=id).first():
         return run
     raise ToolError(f"This conversation has no command {id}.")
 

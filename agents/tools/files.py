@@ -10,7 +10,7 @@ from agents.images import as_image
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
-from jobs.workspace import Workspace
+from jobs.workspace import MOUNT_POINT, Workspace
 
 MAX_LISTED = 300
 BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -43,14 +43,9 @@ def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
 @tool(effect="read", activity="Listing files")
 async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
     """List the workspace's files, with their sizes in bytes."""
-    prefix = f"{folder.removeprefix('/workspace').removeprefix('./').strip('/')}/".removeprefix("./").lstrip(
-        "/"
-    )
-    found = [
-        each
-        for each in await asyncio.to_thread(call.conversation.files.files)
-        if each.path.startswith(prefix)
-    ]
+    steps = [step for step in folder.removeprefix(MOUNT_POINT).split("/") if step not in ("", ".")]
+    prefix, files = "".join(f"{step}/" for step in steps), call.conversation.files
+    found = [each for each in await asyncio.to_thread(files.files) if each.path.startswith(prefix)]
     shallowest = sorted(found, key=lambda each: each.path.count("/"))[:MAX_LISTED]
     lines = sorted(f"{each.path}\t{each.size}" for each in shallowest)
     if len(found) > MAX_LISTED:

@@ -23,10 +23,8 @@ def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
     parent, data = call.attempt.run, input.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     if sent := parent.children.filter(key=call.key).first():
         return sent
-    if (
-        Run.objects.live().filter(guard=parent.guard, assignment__steers=call.conversation).count()
-        >= MAX_JOBS
-    ):
+    out = Run.objects.live().filter(guard=parent.guard, assignment__steers=call.conversation)
+    if out.count() >= MAX_JOBS:
         raise ToolError(f"Only {MAX_JOBS} jobs can be out at once. Wait for one to end, or abort one.")
     return send_out(
         kind,

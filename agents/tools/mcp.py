@@ -111,15 +111,13 @@ def name_for(server: str, tool: str) -> str:
 
 
 def _effect(server: McpServer, remote: Any) -> Effect:
-    hints = remote.annotations
-    claimed: Effect | None = (
-        "read"
-        if hints and hints.read_only_hint
-        else "mutate"
-        if hints and hints.destructive_hint is False
-        else None
-    )
-    return server.effects.get(remote.name) or server.effects.get("*") or claimed or "destructive"
+    return server.effects.get(remote.name) or server.effects.get("*") or _claimed_effect(remote.annotations)
+
+
+def _claimed_effect(hints: Any) -> Effect:
+    if hints and hints.read_only_hint:
+        return "read"
+    return "mutate" if hints and hints.destructive_hint is False else "destructive"
 
 
 def _arguments(given: object) -> dict[str, Any]:

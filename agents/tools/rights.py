@@ -28,16 +28,11 @@ class Rights:
             raise PermissionDenied(f"The user {principal} is deactivated.")
         if run.charged_to_id and (task := rows.first(Task, id=run.charged_to_id)) and task.run_as_id:
             task.require_editor(task.owner)
-        latest = (
-            {each.pk: each for each in rows.find(Agent, id=tuple(agent.pk for agent in agents))}
-            if agents
-            else {}
-        )
-        return cls(
-            principal,
-            [latest.get(agent.pk, Agent(name=agent.name, tools=[])) for agent in agents],
-            run.attended,
-        )
+        found = rows.find(Agent, id=tuple(agent.pk for agent in agents)) if agents else []
+        latest = {each.pk: each for each in found}
+        # One that has been deleted allows nothing.
+        bounds = [latest.get(agent.pk, Agent(name=agent.name, tools=[])) for agent in agents]
+        return cls(principal, bounds, run.attended)
 
     def check(self, tool: Tool) -> Tool:
         """The tool as it stands, or a PermissionDenied with the reason."""

@@ -120,7 +120,7 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     except TimeoutError:
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
-            await call.attempt.write(lambda: None)
+            await call.attempt.flush()
             return await _invoke(tool, call, arguments)
         doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"
         raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.{doubt}") from None

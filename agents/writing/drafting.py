@@ -6,7 +6,7 @@ Each draft is an event, so a run that resumes pays for none of them again.
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -14,6 +14,7 @@ from pydantic import Field
 
 from agents.calling import Model
 from agents.choosing import Choice
+from agents.clis.types import Program
 from agents.limits import Limits
 from agents.metering import ModelCall
 from agents.models import Message, RoleModel
@@ -35,7 +36,7 @@ LIMITS = Limits()
 
 Wish = Annotated[Text, Field(max_length=10_000, description="What you want, in your own words.")]
 Cli = Annotated[
-    Literal["claude", "codex", "gemini"] | None,
+    Program | None,
     Field(description="An agent CLI on the host, in place of the helper model."),
 ]
 

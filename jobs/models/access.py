@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 
-from jobs.models.names import validate_name
+from jobs.models.validators import validate_name
 from jobs.secrets import Sealed
 
 if TYPE_CHECKING:

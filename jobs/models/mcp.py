@@ -2,11 +2,11 @@ import json
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from jobs.models.access import Facility
-from jobs.models.stored import stored_copy
+from jobs.models.stored import has_moved
+from jobs.models.validators import between
 from jobs.network import validate_url
 from jobs.rights import EFFECTS
 from jobs.secrets import Sealed
@@ -24,7 +24,7 @@ class McpServer(Facility):
     )
     timeout = models.IntegerField(
         default=120,
-        validators=[MinValueValidator(1), MaxValueValidator(3600)],
+        validators=between(1, 3600),
         help_text="Seconds, for an agent's call.",
     )
     sealed_secrets_json = models.TextField(editable=False, default="")
@@ -35,13 +35,7 @@ class McpServer(Facility):
         verbose_name = "MCP server"
 
     def save(self, **options: Any) -> None:
-        """Secrets never go to a server other than the one that they were entered for."""
-        old = stored_copy(self)
-        if (
-            old
-            and (old.url, old.argv) != (self.url, self.argv)
-            and old.sealed_secrets_json == self.sealed_secrets_json
-        ):
+        if has_moved(self, "sealed_secrets_json", "url", "argv"):
             self.secrets_json = ""
         super().save(**options)
 

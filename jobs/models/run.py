@@ -184,11 +184,8 @@ class Run(models.Model):
 
     def caused_by(self, cause: Run) -> Self:
         """What a run causes is paid for out of its budgets."""
-        self.cause, self.budgets, self.charged_to_id = (
-            cause,
-            cause.budgets,
-            self.charged_to_id or cause.charged_to_id,
-        )
+        self.cause, self.budgets = cause, cause.budgets
+        self.charged_to_id = self.charged_to_id or cause.charged_to_id
         return self
 
     def record(self, type: str, cause: Last | int | None = None, /, **data: Any) -> Event:

@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from jobs.guard import locked
 from jobs.models.access import Secret, ServiceAccount
-from jobs.models.names import validate_name
 from jobs.models.stored import stored_copy
+from jobs.models.validators import between, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
 from jobs.schedules.cron import Schedule
 from jobs.schedules.once import Once
+from jobs.schemas import blaming
 from jobs.storable import require_storable
 from jobs.tasks.precheck import Precheck
 
@@ -38,10 +39,6 @@ def validate_state(state: object) -> None:
     require_storable(state)
     if not isinstance(state, dict) or len(json.dumps(state, ensure_ascii=False).encode()) > MAX_STATE_BYTES:
         raise ValidationError(f"The state must be a JSON object of at most {MAX_STATE_BYTES:,} bytes.")
-
-
-def _between(low: float, high: float) -> list[Any]:
-    return [MinValueValidator(low), MaxValueValidator(high)]
 
 
 class Task(models.Model):
@@ -85,15 +82,15 @@ class Task(models.Model):
         max_length=10, choices=CatchUp, default=CatchUp.ONCE, help_text="After a time with no beat running."
     )
     catch_up_window = models.IntegerField(
-        default=3600, validators=_between(60, 366 * DAY), help_text="Seconds."
+        default=3600, validators=between(60, 366 * DAY), help_text="Seconds."
     )
 
     timeout = models.IntegerField(
-        null=True, blank=True, validators=_between(1, 30 * DAY), help_text="Seconds, for each try."
+        null=True, blank=True, validators=between(1, 30 * DAY), help_text="Seconds, for each try."
     )
-    retries = models.IntegerField(default=0, validators=_between(0, 20))
+    retries = models.IntegerField(default=0, validators=between(0, 20))
     retry_delay = models.IntegerField(
-        default=10, validators=_between(1, DAY), help_text="Seconds. It doubles."
+        default=10, validators=between(1, DAY), help_text="Seconds. It doubles."
     )
     daily_cost_limit = models.DecimalField(
         max_digits=12, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(Decimal(0))]
@@ -102,7 +99,7 @@ class Task(models.Model):
         max_digits=12, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(Decimal(0))]
     )
     pause_after = models.IntegerField(
-        default=5, validators=_between(0, 1000), help_text="Failures in a row. 0 means never."
+        default=5, validators=between(0, 1000), help_text="Failures in a row. 0 means never."
     )
 
     precheck = models.JSONField(null=True, blank=True, help_text='{"url": "…"} or {"argv": ["…"]}')
@@ -173,8 +170,9 @@ class Task(models.Model):
         Schedule.parse(self.cron or "* * * * *", self.timezone)
         if self.at and self.cron:
             raise ValidationError({"at": "Give either cron or at."})
-        if self.at and "at" in edited and not (self.at > timezone.now() and self.at.year < 3000):
-            raise ValidationError({"at": "That time has passed, or is after the year 2999."})
+        if self.at and "at" in edited:
+            with blaming("at"):
+                validate_future(self.at)
         if self.kind and self.owner_id and edited & WORK:
             self.require_editor(self.owner)
             find_job(self.kind).validate(self.principal, self.input)

@@ -10,17 +10,15 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
 
-from jobs.guard import locked
+from jobs.guard import CHAINS, locked
 from jobs.models.access import Facility
 from jobs.models.task import Task
+from jobs.models.validators import between
 from jobs.network import validate_public_url
 from jobs.secrets import Sealed
-
-CHAINS_GUARD = uuid.UUID(int=1)
 
 
 class On(models.TextChoices):
@@ -48,7 +46,7 @@ class Trigger(models.Model):
         return f"{self.upstream} → {self.task}"
 
     def save(self, **options: Any) -> None:
-        with locked(CHAINS_GUARD):  # or two saves could each close half of a cycle
+        with locked(CHAINS):  # or two saves could each close half of a cycle
             self.clean()
             super().save(**options)
 
@@ -134,7 +132,7 @@ class Webhook(models.Model):
     conversation_field = models.CharField(
         max_length=200, blank=True, help_text="Each value of it, such as issue.number, has a conversation."
     )
-    per_minute = models.IntegerField(default=60, validators=[MinValueValidator(1), MaxValueValidator(10_000)])
+    per_minute = models.IntegerField(default=60, validators=between(1, 10_000))
 
     secret = Sealed()
     new_secret: str | None = None  # only on the instance that made it

@@ -1,9 +1,15 @@
+import os
+import socket
 import uuid
 from datetime import timedelta
 
 from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 class Worker(models.Model):

@@ -36,10 +36,8 @@ async def run_confined(attempt: Attempt, command: str, sandbox: Sandbox, timeout
     await asyncio.to_thread(sandbox.prepare)
     given: Environment = await query(given_to, attempt.run)
     line, folder = guarded(sandbox.command_line(), str(sandbox.workspace.root), VARIABLES["PATH"], timeout)
-    recorder, script = (
-        Recorder(attempt, given.secrets, length=OUTPUT_LENGTH),
-        script_for(command, given.variables),
-    )
+    recorder = Recorder(attempt, given.secrets, length=OUTPUT_LENGTH)
+    script = script_for(command, given.variables)
     watch = partial(_watch, sandbox, recorder)
     async with turn_to_run(attempt):
         ended = await launch(recorder, line, ["sh", "-c", command], folder, VARIABLES, script, timeout, watch)

@@ -1,7 +1,5 @@
 import logging
 import math
-import os
-import socket
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -12,6 +10,7 @@ from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
 
 from jobs.models import Beat
+from jobs.models.worker import process_name
 from jobs.outages import is_outage
 from jobs.schedules.firing import fire_due
 from jobs.schedules.periodic import START_TASK, fire_rows, starting_rows
@@ -55,7 +54,7 @@ class Scheduler(DatabaseScheduler):
 
     def _show_life(self) -> None:
         if time.monotonic() - self.seen_at >= Beat.EVERY.total_seconds():
-            Beat.objects.update_or_create({"seen_at": Now()}, name=f"{socket.gethostname()}:{os.getpid()}")
+            Beat.objects.update_or_create({"seen_at": Now()}, name=process_name())
             Beat.objects.exclude(pk__in=Beat.alive()).delete()
             self.seen_at = time.monotonic()
 

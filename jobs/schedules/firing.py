@@ -16,7 +16,7 @@ from jobs.guard import locked, those_free
 from jobs.models import Run, Task
 from jobs.models.run import LIVE
 from jobs.outages import is_outage
-from jobs.starting import enqueue_for, run_of
+from jobs.starting import enqueue_or_skip, run_of
 
 logger = logging.getLogger(__name__)
 
@@ -48,30 +48,34 @@ def _logged(what: str) -> Iterator[None]:
 
 
 def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
-    """The usual case, in a few statements for them all: one tick, on time, and nothing in its way."""
+    """The usual case, in a few statements for them all. Return the tasks that need no `fire`."""
     with those_free(batch) as held:
-        busy = {guard for (guard,) in rows.values(Run, ("guard",), guard=tuple(held), status=LIVE)}
-        tasks = [task for task in rows.find(Task, id=tuple(set(held) - busy)) if _is_on_time(task, now)]
-        ticks = tuple({task.next_run_at for task in tasks})
-        fired = {pk for (pk,) in rows.values(Run, ("task_id",), task_id=tuple(held), scheduled_for=ticks)}
-        following: defaultdict[datetime | None, list[UUID]] = defaultdict(list)
-        runs = []
-        for task in tasks:
-            after = (
-                next(task.schedule.ticks(task.next_run_at), None)
-                if task.schedule and task.next_run_at
-                else now
-            )
-            if task.pk not in fired and (after is None or after > now):
-                following[after].append(task.pk)
-                runs.append(run_of(task, scheduled_for=task.next_run_at))
+        tasks = _unhindered(held, now)
+        runs = [run_of(task, scheduled_for=task.next_run_at) for task in tasks]
         counts = Counter(run.principal_id for run in runs)
         if not (runs and all(has_room(principal, count=count) for principal, count in counts.items())):
             return set()
-        for after, ids in following.items():
-            rows.change(Task, {"id": tuple(ids)}, next_run_at=after, last_run_at=timezone.now())
+        by_next_tick: defaultdict[datetime | None, list[UUID]] = defaultdict(list)
+        for task, tick in tasks.items():
+            by_next_tick[tick].append(task.pk)
+        for tick, ids in by_next_tick.items():
+            rows.change(Task, {"id": tuple(ids)}, next_run_at=tick, last_run_at=timezone.now())
         lifecycle.enqueue_first(runs)
-        return {run.guard for run in runs}
+        return {task.pk for task in tasks}
+
+
+def _unhindered(ids: list[UUID], now: datetime) -> dict[Task, datetime | None]:
+    """Those with no live run and just one tick to fire, on time. Each has the tick after that."""
+    busy = {guard for (guard,) in rows.values(Run, ("guard",), guard=tuple(ids), status=LIVE)}
+    tasks = [task for task in rows.find(Task, id=tuple(set(ids) - busy)) if _is_on_time(task, now)]
+    ticks = tuple({task.next_run_at for task in tasks})
+    fired = {pk for (pk,) in rows.values(Run, ("task_id",), task_id=tuple(ids), scheduled_for=ticks)}
+    following = {
+        task: next(schedule.ticks(task.next_run_at), None)
+        for task in tasks
+        if task.pk not in fired and task.next_run_at and (schedule := task.schedule)
+    }
+    return {task: tick for task, tick in following.items() if tick is None or tick > now}
 
 
 def _is_on_time(task: Task, now: datetime) -> bool:
@@ -127,4 +131,4 @@ def start_ticks(task: Task, ticks: list[datetime]) -> None:
             for run in [each for each in live if each.scheduled_for]:
                 lifecycle.abort(run, "Replaced by the task's next tick.")
         for tick in ticks:
-            enqueue_for(task, run_of(task, scheduled_for=tick))
+            enqueue_or_skip(task, run_of(task, scheduled_for=tick))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from jobs.network import validate_public_url
 from jobs.rights import HOST_PERMISSION
-from jobs.schemas import Schema, parse
+from jobs.schemas import Schema, blaming, parse
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -29,9 +29,7 @@ class Precheck(Schema):
             raise ValidationError({"precheck": "Give either url or argv."})
         if precheck.argv and not principal.has_perm(HOST_PERMISSION):
             raise PermissionDenied(f"A precheck with argv needs the permission {HOST_PERMISSION}.")
-        try:
-            if precheck.url:
+        if precheck.url:
+            with blaming("precheck", "url"):
                 validate_public_url(precheck.url)
-        except ValidationError as error:
-            raise ValidationError({"precheck": f"url: {error.messages[0]}"}) from None
         return precheck

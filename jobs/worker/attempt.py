@@ -49,6 +49,10 @@ class Attempt:
         """A checkpoint that shares the commit of the next write, which has to come before the next step."""
         self._deferred.append(partial(function, *args, **kwargs))
 
+    async def flush(self) -> None:
+        """Wait for the writes that are in flight, and commit those that are deferred."""
+        await self.write(lambda: None)
+
     @property
     def is_writing(self) -> bool:
         return self._writing.locked()
@@ -56,7 +60,7 @@ class Attempt:
     async def proceed(self) -> None:
         """Come here before each step that costs money or acts on the world."""
         if self._deferred and not self.lease.valid:
-            await self.write(lambda: None)  # a step that has been paid for does not wait in memory
+            await self.flush()  # a step that has been paid for does not wait in memory
         await self.lease.wait_until_valid()
         if self.interruption:
             raise asyncio.CancelledError

@@ -2,8 +2,6 @@
 
 import asyncio
 import math
-import os
-import socket
 import time
 import uuid
 from datetime import timedelta
@@ -13,6 +11,7 @@ from django.db.models import Expression
 from django.db.models.functions import Now
 
 from jobs.models import Worker
+from jobs.models.worker import process_name
 
 
 class Lease:
@@ -47,8 +46,7 @@ class Lease:
         if self._registered and Worker.objects.filter(pk=self.worker_id).update(expires_at=self._expiry()):
             return
         self._renewed_at, self._registered, self.worker_id = -math.inf, False, uuid.uuid4()
-        name = f"{socket.gethostname()}:{os.getpid()}"
-        Worker.objects.create(pk=self.worker_id, name=name, expires_at=self._expiry())
+        Worker.objects.create(pk=self.worker_id, name=process_name(), expires_at=self._expiry())
         self._registered = True
 
     def confirm(self, renewed_at: float) -> None:

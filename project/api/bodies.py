@@ -14,7 +14,7 @@ from django.http import parse_cookie
 
 from jobs import workspace
 from jobs.tasks import inbound
-from project.api.problems import REFUSAL, too_large
+from project.api.problems import OUTAGE, REFUSAL, too_large
 from project.models import Token
 
 Message = Mapping[str, Any]
@@ -87,7 +87,7 @@ def _refusal_of_strangers(headers: Mapping[str, str]) -> Refusal | None:
     try:
         is_known = Token.find(secret) or SESSION_KEY in session
     except Error:
-        return 503, "The database is not answering. Try again shortly."
+        return 503, OUTAGE
     finally:
         connection.close()  # the upload may take minutes
     return None if is_known else (401, "An upload needs a valid token, or a login.")

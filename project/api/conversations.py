@@ -18,7 +18,7 @@ from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
 from agents.workspace import permitted
 from jobs.rights import within_reach
-from jobs.schemas import parse
+from jobs.schemas import blaming, parse
 from jobs.sizes import MAX_TEXT
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
@@ -27,7 +27,7 @@ from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
 from project.api.pagination import ORDER_PARAMETER, oldest_first
-from project.api.parsing import Strict, blaming
+from project.api.parsing import Strict
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
@@ -70,9 +70,8 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
 
 
 def _agent(name: str, owner: User) -> Agent:
-    if agent := Agent.objects.named(name, owner):
-        return agent
-    raise ValidationError({"agent": f"No agent is named {name!r}."})
+    with blaming("agent"):
+        return Agent.objects.require(name, owner)
 
 
 class MessageSerializer(serializers.ModelSerializer[Message]):

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.renderers import BaseRenderer, JSONRenderer
@@ -16,6 +15,7 @@ from agents.models import Message
 from jobs.models import Event, Run
 from project.api.authentication import is_signed, token_of
 from project.api.pagination import ORDER_PARAMETER, gathered, oldest_first
+from project.api.parsing import whole_number
 from project.api.streaming import EventStream
 from project.models import Token
 
@@ -75,17 +75,11 @@ def timeline(
         return batch, over and len(batch) < BATCH
 
     speakers = {str(each) for each in Run.objects.live().filter(pk__in=runs).values_list("pk", flat=True)}
-    return StreamingHttpResponse(
-        aiter(EventStream(guard, read, seen, speakers)),
-        content_type="text/event-stream",
-        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
-    )
+    return EventStream(guard, read, seen, speakers).response()
 
 
 def _last_event_id(request: Request) -> int:
     """A new EventSource can send no header, so it gives `after`. Its reconnects then give both."""
     header = request.headers.get("Last-Event-ID")
-    text = header or request.GET.get("after") or "0"
-    if not (text.isdecimal() and len(text) < 19):
-        raise ValidationError({"Last-Event-ID" if header else "after": "Give the id of an event."})
-    return int(text)
+    text, name = header or request.GET.get("after") or "0", "Last-Event-ID" if header else "after"
+    return whole_number(text, name, "Give the id of an event.")

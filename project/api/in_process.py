@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from django.contrib.auth.models import User
 from django.urls import NoReverseMatch, resolve, reverse
@@ -14,7 +14,7 @@ Fields = Mapping[str, Any]
 class Declined(Exception):
     def __init__(self, detail: str, errors: dict[str, list[str]] | None = None) -> None:
         super().__init__(detail)
-        self.errors = errors
+        self.errors = errors or {"": [detail]}
 
 
 def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields, auth: Any = None) -> Any:
@@ -29,6 +29,10 @@ def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields
     force_authenticate(request, user, auth)
     view = resolve(unquote(path))
     return _answer(view.func(request, *view.args, **view.kwargs))
+
+
+def cursor_after(page: Fields) -> str | None:
+    return next(iter(parse_qs(urlsplit(page["next"] or "").query).get("cursor", [])), None)
 
 
 def _path(route: str, in_path: Fields) -> str:

@@ -34,10 +34,8 @@ class SkillViewSet(ShareableViewSet[Skill]):
     )
     def import_file(self, request: Request) -> Response:
         """Make a skill from a SKILL.md, or replace the one of its name."""
-        shared, fields = (
-            ImportSerializer.read(request.query_params.dict())["shared"],
-            read_skill(request.body),
-        )
+        shared = ImportSerializer.read(request.query_params.dict())["shared"]
+        fields = read_skill(request.body)
         old = Skill.objects.filter(owner=None if shared else self.owner, name=str(fields["name"])).first()
         serializer = SkillSerializer(old, fields | {"shared": shared})
         serializer.is_valid(raise_exception=True)

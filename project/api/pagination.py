@@ -11,10 +11,13 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.utils.urls import replace_query_param
 
+from project.api.parsing import whole_number
+
 M = TypeVar("M", bound=Model)
 
 MAX_LIMIT = 1000
 KEY = "sort_key"
+AS_GIVEN = "Use the `next` address as it was given."
 ORDER_PARAMETER = OpenApiParameter("order", enum=["oldest", "newest"], default="oldest")
 LIMIT = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": 100}
 
@@ -28,17 +31,21 @@ class NewestFirst(CursorPagination):
         return (first.replace(first.lstrip("-"), KEY) if KEY in queryset.query.annotations else first, *rest)
 
     def get_page_size(self, request: Request) -> int:
-        limit = request.query_params.get("limit", "100")
-        if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= MAX_LIMIT):
-            raise ValidationError({"limit": f"Give a whole number from 1 to {MAX_LIMIT}."})
-        return int(limit)
+        advice = f"Give a whole number from 1 to {MAX_LIMIT}."
+        if (
+            not 1
+            <= (limit := whole_number(request.query_params.get("limit", "100"), "limit", advice))
+            <= MAX_LIMIT
+        ):
+            raise ValidationError({"limit": advice})
+        return limit
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
         self.get_page_size(request)
         try:
             return super().paginate_queryset(queryset, request, view)
         except (NotFound, ValueError, ValidationError):
-            raise ValidationError({"cursor": "Use the `next` address as it was given."}) from None
+            raise ValidationError({"cursor": AS_GIVEN}) from None
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

@@ -1,8 +1,7 @@
 """Strict reading of requests: nothing unknown is ignored, and nothing is changed on its way in."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import IO, Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
@@ -11,6 +10,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
+from jobs.schemas import blaming
 from jobs.storable import require_storable
 
 M = TypeVar("M", bound=models.Model)
@@ -70,9 +70,8 @@ class Thing(Strict, serializers.ModelSerializer[M]):
         return instance
 
 
-@contextmanager
-def blaming(field: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise ValidationError({field: error.messages}) from None
+def whole_number(text: str, field: str, advice: str = "Give a whole number.") -> int:
+    """From an address or a header, and small enough for any database."""
+    if not (text.isdecimal() and len(text) < 19):
+        raise ValidationError({field: advice})
+    return int(text)

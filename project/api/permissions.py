@@ -1,4 +1,6 @@
-from rest_framework.permissions import BasePermission, DjangoModelPermissions
+from typing import Any
+
+from rest_framework.permissions import SAFE_METHODS, BasePermission, DjangoModelPermissions, IsAuthenticated
 from rest_framework.request import Request
 
 
@@ -16,3 +18,11 @@ class OperatorsOnly(DjangoModelPermissions):
         **DjangoModelPermissions.perms_map,
         **{method: ["%(app_label)s.view_%(model_name)s"] for method in ("GET", "HEAD", "OPTIONS")},
     }
+
+
+class SuperusersWrite(IsAuthenticated):
+    message = "Only a superuser can change users and service accounts, since they carry rights."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        may = request.method in SAFE_METHODS or request.user.is_superuser
+        return may and super().has_permission(request, view)

@@ -18,6 +18,8 @@ from jobs.workspace import FileError, NoSuchFile, TooLarge
 
 MEDIA_TYPE = "application/problem+json"
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
+COLLISION = "Another request changed the same thing at the same moment. Try again."
+OUTAGE = "The database is not answering. Try again shortly."
 REFUSAL = "nightcrew.refusal"  # in the ASGI scope: the status and detail for a body that was left unread
 
 
@@ -50,7 +52,7 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
             kinds = sorted({str(each._meta.verbose_name_plural) for each in error.protected_objects})
             return problem(409, f"It is still used by {' and '.join(kinds)}.")
         case IntegrityError():
-            return problem(409, "Another request changed the same thing at the same moment. Try again.")
+            return problem(409, COLLISION)
         case rest.APIException():
             response = problem(error.status_code, str(error.detail))
             if challenge := getattr(error, "auth_header", None):
@@ -98,7 +100,7 @@ class ProblemMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> JsonResponse | None:
         if not is_outage(error):
             return None
-        response = problem(503, "The database is not answering. Try again shortly.")
+        response = problem(503, OUTAGE)
         response["Retry-After"] = "2"
         return response
 
@@ -106,6 +108,8 @@ class ProblemMiddleware:
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
     if isinstance(exception, django.DisallowedHost):
         return problem(400, "This server does not go by that host name. NIGHTCREW_PUBLIC_URL sets its name.")
+    if isinstance(exception, django.RequestDataTooBig):
+        return problem(413, too_large("A form's text", settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
     return problem(400, "The request is malformed.")
 
 

@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
@@ -95,9 +95,8 @@ class RunFilter(filters.FilterSet):
         model = Run
         fields = ["kind", "status"]
 
-    def of_conversation(self, runs: QuerySet[Run], name: str, value: object) -> QuerySet[Run]:
-        assignments = Assignment.objects.filter(Q(speaks_in=value) | Q(steers=value))
-        return gathered(runs.filter(pk__in=assignments.values("run")), "created_at")
+    def of_conversation(self, runs: QuerySet[Run], name: str, value: UUID) -> QuerySet[Run]:
+        return gathered(runs.filter(pk__in=Conversation(pk=value).run_ids()), "created_at")
 
     def of_task(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
         """By id, since behind a join the index on a task's runs would not give their order."""

@@ -2,12 +2,10 @@ from typing import Any
 
 from django.contrib.auth.models import Permission, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from rest_framework import serializers, viewsets
-from rest_framework.permissions import SAFE_METHODS
-from rest_framework.request import Request
 
 from jobs.models import ServiceAccount
 from jobs.rights import within_reach
@@ -15,6 +13,7 @@ from project.api.authentication import user_of
 from project.api.fields import PermissionField, usable_username, usernames
 from project.api.named import METHODS
 from project.api.parsing import Strict
+from project.api.permissions import SuperusersWrite
 
 
 class ServiceAccountSerializer(Strict):
@@ -27,14 +26,15 @@ class ServiceAccountSerializer(Strict):
     )
 
     def validate_name(self, name: str) -> str:
+        is_own = self.instance and self.instance.user.username == name
+        if not is_own and User.objects.filter(username=name).exists():
+            raise ValidationError("A user has this name.")
         return usable_username(name)
 
     @transaction.atomic
     def save(self, **_: Any) -> ServiceAccount:
         asked, user = self.validated_data, self.instance.user if self.instance else User()
         user.username = asked.get("user", {}).get("username", user.username)
-        if User.objects.filter(username=user.username).exclude(pk=user.pk).exists():
-            raise ValidationError({"name": "A user has this name."})
         user.set_unusable_password()
         user.save()
         self.instance = account = ServiceAccount.objects.get_or_create(user=user)[0]
@@ -48,6 +48,7 @@ class ServiceAccountSerializer(Strict):
 class ServiceAccountViewSet(viewsets.ModelViewSet[ServiceAccount]):
     queryset = ServiceAccount.objects.none()
     serializer_class = ServiceAccountSerializer
+    permission_classes = [SuperusersWrite]
     http_method_names = METHODS
     lookup_field, lookup_url_kwarg, lookup_value_regex = "user__username", "name", "[^/]+"
 
@@ -56,8 +57,3 @@ class ServiceAccountViewSet(viewsets.ModelViewSet[ServiceAccount]):
         return accounts.select_related("user").prefetch_related(
             "members", "user__user_permissions__content_type"
         )
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in SAFE_METHODS and not user_of(request).is_superuser:
-            raise PermissionDenied("Only a superuser can change service accounts, since they carry rights.")

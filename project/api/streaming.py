@@ -13,6 +13,7 @@ from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.db import connection
+from django.http import StreamingHttpResponse
 
 from jobs.broker import live
 from jobs.outages import is_outage
@@ -36,6 +37,10 @@ class EventStream:
         self.deltas: deque[live.Delta] = deque(maxlen=DELTAS_KEPT)
         self.read_at = -math.inf
         self.over = False
+
+    def response(self) -> StreamingHttpResponse:
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return StreamingHttpResponse(aiter(self), content_type="text/event-stream", headers=headers)
 
     async def __aiter__(self) -> AsyncIterator[str]:
         self.arrived, loop = asyncio.Event(), asyncio.get_running_loop()

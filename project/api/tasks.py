@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
+from jobs.schemas import blaming
 from jobs.starting import run_now
 from jobs.workspace import Workspace
 from project.api import wiring
@@ -18,7 +19,7 @@ from project.api.fields import Moment
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
-from project.api.parsing import Strict, Thing, blaming
+from project.api.parsing import Strict, Thing
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
 
@@ -54,16 +55,8 @@ class TaskSerializer(Thing[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *(
-                "precheck",
-                "conversation",
-                "may_ask",
-                "keep_workspace",
-                "state",
-                "triggers",
-                "deliver",
-                "webhook",
-            ),
+            *("precheck", "conversation", "may_ask", "keep_workspace", "state"),
+            *("triggers", "deliver", "webhook"),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
 

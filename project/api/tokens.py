@@ -1,13 +1,12 @@
-from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404
-from django.utils import timezone
 from rest_framework import mixins, serializers, viewsets
 
+from jobs.models.validators import validate_future
 from project.api.authentication import token_of, user_of
 from project.api.fields import Moment
 from project.api.named import Owned
@@ -18,7 +17,12 @@ from project.models import Token
 
 class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
     owner = serializers.CharField(source="user", read_only=True)
-    expires_at = Moment(required=False, allow_null=True, help_text="No later than the token that asks.")
+    expires_at = Moment(
+        required=False,
+        allow_null=True,
+        validators=[validate_future],
+        help_text="No later than the token that asks.",
+    )
     secret = serializers.SerializerMethodField(help_text="Only when it is made.")
 
     _secret: str | None = None
@@ -29,11 +33,6 @@ class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
 
     def get_secret(self, token: Token) -> str | None:
         return self._secret
-
-    def validate_expires_at(self, moment: datetime | None) -> datetime | None:
-        if moment and not (moment > timezone.now() and moment.year < 3000):
-            raise ValidationError("That time has passed, or is after the year 2999.")
-        return moment
 
     def create(self, validated_data: dict[str, Any]) -> Token:
         token, maker = Token(**validated_data), token_of(self.context["request"])

@@ -14,8 +14,8 @@ from jobs import rollup
 from jobs.models import DailyUsage
 from jobs.rights import within_reach
 from project.api.authentication import user_of
-from project.api.pagination import NewestFirst, link_to
-from project.api.parsing import Strict
+from project.api.pagination import AS_GIVEN, NewestFirst, link_to
+from project.api.parsing import Strict, whole_number
 
 AMOUNTS = ("calls", *rollup.TOKENS, "cost", "unpriced_calls")
 COLUMNS = {"day": "day", "task": "task", "model": "model", "principal": "principal__username"}
@@ -54,7 +54,8 @@ class TotalsPage(NewestFirst):
     """Sums have no key to go by, so the cursor is an offset."""
 
     def page_of(self, request: Request, totals: Any) -> dict[str, Any]:
-        start, size = _offset(request), self.get_page_size(request)
+        start = whole_number(request.query_params.get("cursor", "0"), "cursor", AS_GIVEN)
+        size = self.get_page_size(request)
         rows = list(totals[start : start + size + 1])
         following = link_to(request, start + size) if rows[size:] else None
         return {"results": TotalSerializer(rows[:size], many=True).data, "next": following}
@@ -85,10 +86,3 @@ def _totals(user: User, by: list[str], **filters: object) -> Any:
     columns = [COLUMNS[name] for name in by]
     order = ["-day" if column == "day" else column for column in columns]
     return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)
-
-
-def _offset(request: Request) -> int:
-    cursor = request.query_params.get("cursor", "0")
-    if not (cursor.isdecimal() and len(cursor) < 10):
-        raise ValidationError({"cursor": "Use the `next` address as it was given."})
-    return int(cursor)

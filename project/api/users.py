@@ -3,12 +3,10 @@ from typing import Any
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, Permission, User
 from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -19,7 +17,9 @@ from project.api.fields import PermissionField, usable_username
 from project.api.named import METHODS
 from project.api.pagination import ById
 from project.api.parsing import Strict
-from project.api.permissions import NoRuns
+from project.api.permissions import NoRuns, SuperusersWrite
+
+LOCKED_OUT = "You would lock yourself out. Another superuser can do this."
 
 
 class UserSerializer(Strict, serializers.ModelSerializer[User]):
@@ -61,7 +61,7 @@ class UserViewSet(viewsets.ModelViewSet[User]):
 
     queryset = User.objects.none()
     serializer_class = UserSerializer
-    permission_classes = [NoRuns]
+    permission_classes = [NoRuns, SuperusersWrite]
     pagination_class = ById
     http_method_names = METHODS
     lookup_field, lookup_value_regex = "username", "[^/]+"
@@ -70,11 +70,6 @@ class UserViewSet(viewsets.ModelViewSet[User]):
         user, people = user_of(self.request), User.objects.filter(service_account=None)
         people = people.prefetch_related("groups", "user_permissions__content_type")
         return people if user.is_superuser else people.filter(pk=user.pk)
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in SAFE_METHODS and not user_of(request).is_superuser:
-            raise PermissionDenied("Only a superuser can change users, since they carry rights.")
 
     def perform_update(self, serializer: Any) -> None:
         if not all(serializer.validated_data.get(name, True) for name in ("is_active", "is_superuser")):
@@ -89,7 +84,7 @@ class UserViewSet(viewsets.ModelViewSet[User]):
 
     def _spare_caller(self, user: User) -> None:
         if user == self.request.user:
-            raise Refused("You would lock yourself out. Another superuser can do this.")
+            raise Refused(LOCKED_OUT)
 
 
 class MeView(APIView):

@@ -13,6 +13,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from jobs.models import Run, ServiceAccount
 from project.api.authentication import user_of
 from project.api.service_accounts import ServiceAccountSerializer
+from project.api.users import LOCKED_OUT
 from project.console.base import Page
 from project.console.forms import Form
 
@@ -35,7 +36,7 @@ class UserForm(Form, UserChangeForm):
     def clean(self) -> None:
         stays = all(self.cleaned_data.get(name) for name in ("is_active", "is_staff", "is_superuser"))
         if self.instance == self.editor and not stays:
-            raise ValidationError("You would lock yourself out. Another superuser can do this.")
+            raise ValidationError(LOCKED_OUT)
         super().clean()
 
 
@@ -86,11 +87,9 @@ class AccountForm(Form):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        checked = ServiceAccountSerializer(data={"name": name})
+        checked = ServiceAccountSerializer(self.instance if self.instance.pk else None, {"name": name})
         if not checked.is_valid():
             raise ValidationError(checked.errors["name"])
-        if User.objects.filter(username=name).exclude(pk=self.user.pk).exists():
-            raise ValidationError("A user has this name.")
         return name
 
 

@@ -18,11 +18,11 @@ from unfold.admin import ModelAdmin
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.authentication import user_of
+from project.api.problems import COLLISION
 from project.console.forms import FIELDS, Form
 from project.console.routes import address_of, routes_of
 
 MOST_COUNTED = 10_000
-COLLISION = "Another request changed the same thing at the same moment. Try again."
 
 
 def count_up_to(things: QuerySet[Any], most: int) -> int:

@@ -4,16 +4,15 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from agents import starting
 from agents.images import attach
 from agents.models import Conversation
 from agents.workspace import permitted
+from jobs.decoding import with_plain_lines
 from jobs.models import Run
 from project.api.authentication import user_of
 from project.api.conversations import NewMessageSerializer
 from project.console import feeds, workspaces
 from project.console.questions import open_questions
-from project.console.slots import as_sent
 
 SHOWN = 50
 
@@ -39,12 +38,13 @@ def _broken_turn(conversation: Conversation) -> Run | None:
     return last if last and last.error else None
 
 
-def send(request: HttpRequest, conversation: Conversation) -> None:
+def take_message(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
+    """Store its uploads, and return the arguments for `say`."""
     workspace = permitted(user_of(request), conversation.files)  # which its agent can read
     uploads = {f"uploads/{file.name}": file for file in request.FILES.getlist("files")}
     asked = NewMessageSerializer.read(
         {
-            "text": as_sent(request.POST.get("text", "")),
+            "text": with_plain_lines(request.POST.get("text", "")),
             "when_busy": request.POST.get("when_busy", "steer"),
             "attachments": list(uploads),
         }
@@ -52,5 +52,5 @@ def send(request: HttpRequest, conversation: Conversation) -> None:
     for path, file in uploads.items():
         workspace.write(path, file)
     images, files = attach(asked["attachments"], workspace)
-    said = {"images": images, "files": files, "speaker": str(request.user), "source": "console"}
-    starting.say(conversation, asked["text"], asked["when_busy"], None, **said)
+    said = {"text": asked["text"], "when_busy": asked["when_busy"], "images": images, "files": files}
+    return said | {"speaker": str(request.user), "source": "console"}

@@ -1,6 +1,6 @@
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from unfold.decorators import display
 
 from agents.models import Connection, RoleModel, SearchProvider
@@ -10,7 +10,7 @@ from project.api.authentication import user_of
 from project.console.agents import MODEL_FIELDS
 from project.console.base import Page
 from project.console.forms import SecretForm, secret_field
-from project.console.routes import route, wait_for
+from project.console.routes import Order, once, route, wait_for
 
 TEST_PROMPT = "This is a test of the connection. Reply with one short sentence."
 
@@ -46,10 +46,10 @@ class ConnectionPage(Page):
         return connection.has_key
 
     @route("POST", "<int:pk>/test/")
-    def test(self, request: HttpRequest, connection: Connection) -> HttpResponse:
+    def test(self, request: HttpRequest, connection: Connection) -> Order:
         """By a real run, which tries the worker's way to the server, and is billed like any other."""
         asked = {"prompt": TEST_PROMPT, "model": connection.name, "instructions": "", "limits": {"steps": 1}}
-        return wait_for(start("agent", asked, principal=user_of(request)))
+        return once(request, lambda: wait_for(start("agent", asked, principal=user_of(request))))
 
 
 @admin.register(RoleModel)

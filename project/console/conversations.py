@@ -2,7 +2,6 @@ import base64
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -10,17 +9,20 @@ from django.shortcuts import render
 from django.utils.text import Truncator
 from unfold.decorators import display
 
+from agents import starting
 from agents.browser.policy import POLICY
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
 from agents.workspace import permitted
 from jobs.models import Event
+from jobs.schemas import blaming
+from jobs.storable import require_storable
 from project.api.authentication import user_of
 from project.api.files import serve
 from project.console import chat, feeds, wording
 from project.console.agents import agent_names
 from project.console.base import OwnedPage, Viewed
-from project.console.routes import go_to, route
+from project.console.routes import Order, go_to, once, route
 
 
 class KindFilter(admin.SimpleListFilter):
@@ -79,21 +81,28 @@ class ConversationPage(Viewed, OwnedPage):
         return self.show(request, "chat", original=conversation, **chat.facts(request, conversation))
 
     @route("POST", "begin/")
-    def begin(self, request: HttpRequest) -> HttpResponse:
+    def begin(self, request: HttpRequest) -> Order:
         user, name = user_of(request), request.POST.get("agent", DEFAULT)
-        if "\0" in name or not (agent := Agent.objects.named(name, user)):
-            raise ValidationError({"agent": f"No agent is named {name!r}."})
-        conversation = Conversation.objects.create(owner=user, agent=agent)
+        with blaming("agent"):
+            require_storable(name)
+            conversation = Conversation(owner=user, agent=Agent.objects.require(name, user))
+
+        def begin() -> Order:
+            conversation.save()
+            starting.say(conversation, **said)
+            return go_to(conversation)
+
         try:
-            chat.send(request, conversation)
-        except Exception:
-            conversation.delete()
-            raise
-        return go_to(conversation)
+            said = chat.take_message(request, conversation)
+            return once(request, begin)
+        finally:
+            if not Conversation.objects.filter(pk=conversation.pk).exists():
+                conversation.files.delete()
 
     @route("POST", "<uuid:pk>/say/")
     def say(self, request: HttpRequest, conversation: Conversation) -> None:
-        chat.send(request, conversation)
+        said = chat.take_message(request, conversation)
+        once(request, lambda: starting.say(conversation, **said).pk)
 
     @route("GET", "<uuid:pk>/news/")
     def news(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:

@@ -6,12 +6,12 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from jobs.models import Event, Run
 from project.api.authentication import user_of
+from project.api.parsing import whole_number
 from project.api.streaming import EventStream
 
 LENGTH, BATCH = 100, 500
@@ -40,10 +40,7 @@ def feed(request: HttpRequest, things: QuerySet[Any], key: str) -> Feed:
 
 
 def _number(request: HttpRequest, name: str) -> int | None:
-    text = request.GET.get(name)
-    if text is not None and not (text.isdecimal() and len(text) < 19):
-        raise ValidationError({name: "Give a whole number."})
-    return None if text is None else int(text)
+    return whole_number(request.GET[name], name) if name in request.GET else None
 
 
 def stream(
@@ -58,11 +55,7 @@ def stream(
         return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:BATCH]], False
 
     last = events.aggregate(last=Max("pk"))["last"] or 0
-    return StreamingHttpResponse(
-        aiter(EventStream(guard, read, last, {str(run.pk) for run in speakers})),
-        content_type="text/event-stream",
-        headers={"X-Accel-Buffering": "no"},
-    )
+    return EventStream(guard, read, last, {str(run.pk) for run in speakers}).response()
 
 
 def _is_still_let_in(request: HttpRequest) -> bool:

@@ -8,8 +8,8 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget
 
+from jobs.decoding import with_plain_lines
 from jobs.storable import require_storable
-from project.console.slots import as_sent
 
 
 class TextField(forms.CharField):
@@ -19,7 +19,7 @@ class TextField(forms.CharField):
         super().__init__(strip=False, **options)
 
     def to_python(self, value: Any) -> str:
-        return as_sent(super().to_python(value) or "")
+        return with_plain_lines(super().to_python(value) or "")
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return self.to_python(initial) != self.to_python(data)

@@ -10,8 +10,8 @@ from unfold.decorators import display
 from agents.models import Assignment, Message, Summary
 from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
 from jobs.rollup import roll_up
+from project.amounts import dollars, duration
 from project.console.base import OwnedPage, Page, Record
-from project.console.wording import dollars, duration
 from project.models import IdempotencyKey
 
 

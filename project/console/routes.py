@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_http_methods
 
-from project.api import problems
+from project.api import idempotency, problems
+from project.api.authentication import user_of
 
-F = TypeVar("F", bound=Callable[..., HttpResponseBase | None])
+Order = dict[str, str]  # what the script does next
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., HttpResponseBase | Order | None])
 
 
 def route(method: str, pattern: str) -> Callable[[F], F]:
@@ -39,7 +42,8 @@ def routes_of(page: Any) -> list[URLPattern]:
 def _answer(page: Any, view: Callable[..., Any], request: HttpRequest, **parts: Any) -> HttpResponseBase:
     try:
         things = [find(page, request, parts.pop("pk"))] if "pk" in parts else []
-        return view(page, request, *things, **parts) or HttpResponse(status=204)
+        answer = view(page, request, *things, **parts)
+        return JsonResponse(answer) if isinstance(answer, dict) else answer or HttpResponse(status=204)
     except Exception as error:
         if problem := problems.handle(error, None):
             return problem
@@ -57,10 +61,18 @@ def address_of(thing: Model, view: str = "change") -> str:
     return reverse(f"admin:{thing._meta.app_label}_{thing._meta.model_name}_{view}", args=[thing.pk])
 
 
-def go_to(thing: Model) -> JsonResponse:
-    return JsonResponse({"go": address_of(thing)})
+def once(request: HttpRequest, act: Callable[[], T]) -> T:
+    """A form keeps its key until it has had an answer. Sent again as it was, it starts nothing more."""
+    files = [(each.name, each.size) for each in request.FILES.getlist("files")]
+    fields = [each for each in request.POST.lists() if each[0] != "csrfmiddlewaretoken"]
+    key = (given := idempotency.key_of(request)) and idempotency.digest([given, request.path, fields, files])
+    return cast("T", idempotency.once(user_of(request), key, key, act))
 
 
-def wait_for(run: Model) -> JsonResponse:
+def go_to(thing: Model) -> Order:
+    return {"go": address_of(thing)}
+
+
+def wait_for(run: Model) -> Order:
     """The script stays on its page, and shows what the run answers."""
-    return JsonResponse({"wait": address_of(run, "outcome")})
+    return {"wait": address_of(run, "outcome")}

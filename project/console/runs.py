@@ -13,17 +13,18 @@ from jobs import lifecycle
 from jobs.log_files import log_path
 from jobs.models import Event, Run
 from jobs.registry import JOBS
+from project.amounts import dollars
 from project.api.authentication import user_of
 from project.api.files import serve
 from project.api.runs import FollowUpSerializer
 from project.console import feeds, home, results, timeline, wording, workspaces, writing
 from project.console.base import OwnedPage, Viewed
 from project.console.questions import open_questions
-from project.console.routes import address_of, go_to, route, wait_for
+from project.console.routes import Order, address_of, go_to, once, route, wait_for
 from project.console.tree import trees_of
 
 
-class KindFilter(admin.SimpleListFilter):
+class JobFilter(admin.SimpleListFilter):
     """Django's own would read the whole table to find the kinds."""
 
     title, parameter_name = "job", "kind"
@@ -39,7 +40,7 @@ class KindFilter(admin.SimpleListFilter):
 class RunPage(Viewed, OwnedPage):
     owner_path = "principal"
     list_display = ["asked", "state", "kind", "of_task", "user", "created", "took", "tokens", "spent"]
-    list_filter = ["status", KindFilter]
+    list_filter = ["status", JobFilter]
     list_disable_select_all = True
     ordering = ["-created_at"]
     actions = ["abort", "retry"]
@@ -74,7 +75,7 @@ class RunPage(Viewed, OwnedPage):
 
     @display(description="Own cost")
     def spent(self, run: Run) -> str:
-        return wording.dollars(run.cost)
+        return dollars(run.cost)
 
     @action(description="Abort, with descendants")
     def abort(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
@@ -97,7 +98,7 @@ class RunPage(Viewed, OwnedPage):
         return feeds.stream(request, run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
 
     @route("POST", "<uuid:pk>/stop/")
-    def stop(self, request: HttpRequest, run: Run) -> HttpResponse | None:
+    def stop(self, request: HttpRequest, run: Run) -> Order | None:
         report = _abort(request, run)
         if "stay" in request.POST:
             return None
@@ -105,14 +106,14 @@ class RunPage(Viewed, OwnedPage):
         return go_to(run)
 
     @route("POST", "<uuid:pk>/again/")
-    def again(self, request: HttpRequest, run: Run) -> HttpResponse | None:
-        again = retrying.retry(run, user_of(request))
-        return None if "stay" in request.POST else go_to(again)
+    def again(self, request: HttpRequest, run: Run) -> Order | None:
+        order = once(request, lambda: go_to(retrying.retry(run, user_of(request))))
+        return None if "stay" in request.POST else order
 
     @route("POST", "<uuid:pk>/tell/")
     def tell(self, request: HttpRequest, run: Run) -> None:
         text = FollowUpSerializer.read({"text": request.POST.get("text", "")})["text"]
-        starting.follow_up(run, text, speaker=str(request.user), source="console")
+        once(request, lambda: starting.follow_up(run, text, speaker=str(request.user), source="console"))
 
     @route("GET", "<uuid:pk>/result.<slug:name>")
     def piece(self, request: HttpRequest, run: Run, name: str) -> HttpResponse:
@@ -136,8 +137,8 @@ class RunPage(Viewed, OwnedPage):
         return JsonResponse(facts | {"text": results.fields_of(run).get("text"), "error": run.error})
 
     @route("POST", "write/<slug:kind>/")
-    def write(self, request: HttpRequest, kind: str) -> HttpResponse:
-        return wait_for(writing.start_helper(kind, request.POST, user_of(request)))
+    def write(self, request: HttpRequest, kind: str) -> Order:
+        return once(request, lambda: wait_for(writing.start_helper(kind, request.POST, user_of(request))))
 
     @route("GET", "now/")
     def now(self, request: HttpRequest) -> HttpResponse:

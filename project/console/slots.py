@@ -11,6 +11,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from jobs.decoding import with_plain_lines
+
 Json = dict[str, Any]
 UNSET: Any = object()
 LABELS = {"cli": "CLI", "sql": "SQL", "url": "URL", "cwd": "Working folder", "env": "Environment"}
@@ -68,7 +70,7 @@ class Slot:
         if value is UNSET or (value is None and self.schema.get("default") is None):
             return ""
         plain = self._plainly(value)
-        reads_back = plain == value or self.read(as_sent(plain)) == value
+        reads_back = plain == value or self.read(with_plain_lines(plain)) == value
         return plain if reads_back else json.dumps(value, ensure_ascii=False)
 
     def _plainly(self, value: Any) -> str:
@@ -131,7 +133,9 @@ def _resolved(schema: Json, definitions: Json) -> Json:
 def assemble(slots: list[Slot], texts: Mapping[str, str], stored: Any) -> Any:
     """What has not been touched stays exactly as it was stored. An empty control leaves its field out."""
     untouched = [
-        slot for slot in slots if texts.get(slot.name, "") == as_sent(slot.show(slot.value_in(stored)))
+        slot
+        for slot in slots
+        if texts.get(slot.name, "") == with_plain_lines(slot.show(slot.value_in(stored)))
     ]
     if len(untouched) == len(slots):
         return stored
@@ -144,9 +148,7 @@ def assemble(slots: list[Slot], texts: Mapping[str, str], stored: Any) -> Any:
     return whole
 
 
-def as_sent(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def texts_in(data: Mapping[str, Any], prefix: str) -> dict[str, str]:
-    return {name.removeprefix(prefix): as_sent(data[name]) for name in data if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): with_plain_lines(data[name]) for name in data if name.startswith(prefix)
+    }

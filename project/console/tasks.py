@@ -16,8 +16,8 @@ from project.api.authentication import user_of
 from project.console import wording, writing
 from project.console.base import OwnedPage, tab
 from project.console.forms import FIELDS, Form
-from project.console.routes import go_to, route
-from project.console.runs import KindFilter
+from project.console.routes import Order, go_to, once, route
+from project.console.runs import JobFilter
 from project.console.task_form import TaskForm
 from project.console.task_overview import in_words, next_times, overview, state_of
 
@@ -68,7 +68,7 @@ class Webhooks(PartOfTask, StackedInline):
 class TaskPage(OwnedPage):
     form = TaskForm
     list_display = ["name", "status", "kind", "when", "next_run", "last_run", "owner"]
-    list_filter = ["enabled", "paused", KindFilter]
+    list_filter = ["enabled", "paused", JobFilter]
     list_select_related = ["owner"]
     search_fields = ["name"]
     ordering = ["name"]
@@ -153,11 +153,11 @@ class TaskPage(OwnedPage):
         self.for_each(request, tasks, lambda task: _set_paused(request, task, False))
 
     @route("POST", "<uuid:pk>/start/")
-    def start(self, request: HttpRequest, task: Task) -> HttpResponse:
-        return go_to(_start(request, task))
+    def start(self, request: HttpRequest, task: Task) -> Order:
+        return once(request, lambda: go_to(_start(request, task)))
 
     @route("POST", "<uuid:pk>/switch/")
-    def switch(self, request: HttpRequest, task: Task) -> HttpResponse:
+    def switch(self, request: HttpRequest, task: Task) -> Order:
         messages.success(request, _set_paused(request, task, request.POST.get("paused") == "yes"))
         return go_to(task)
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from agents.models import Message
 from jobs.models import Event, Run
-from project.console.wording import as_text, dollars, duration
+from project.amounts import dollars, duration
+from project.console.wording import as_text
 
 QUIET = ("settled", "todos")  # the first is bookkeeping, and the second repeats its tool call
 

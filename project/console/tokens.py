@@ -3,8 +3,8 @@ from typing import Any
 from django.contrib import admin, messages
 from django.http import HttpRequest
 
+from jobs.models.validators import validate_future
 from project.api.authentication import user_of
-from project.api.tokens import TokenSerializer
 from project.console.base import OwnedPage
 from project.console.forms import Form
 from project.models import Token
@@ -12,7 +12,9 @@ from project.models import Token
 
 class TokenForm(Form):
     def clean_expires_at(self) -> object:
-        return TokenSerializer().validate_expires_at(self.cleaned_data["expires_at"])
+        if moment := self.cleaned_data["expires_at"]:
+            validate_future(moment)
+        return moment
 
 
 @admin.register(Token)

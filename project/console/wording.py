@@ -1,8 +1,7 @@
-"""Amounts, times and inputs, as people read them."""
+"""Runs, moments and values, as people read them."""
 
 import json
-from datetime import datetime, timedelta
-from decimal import Decimal
+from datetime import datetime
 
 from django.utils import timezone
 from django.utils.html import format_html
@@ -10,9 +9,9 @@ from django.utils.text import Truncator
 from django.utils.timesince import timesince, timeuntil
 
 from jobs.models import Run
+from project.amounts import NOTHING, duration
 
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool")
-NOTHING = "\N{EN DASH}"
 
 
 def as_text(value: object) -> str:
@@ -23,24 +22,6 @@ def as_text(value: object) -> str:
         if all(isinstance(each, str) and each.strip() and each.isprintable() for each in value):
             return "\n".join(value)
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def dollars(amount: Decimal | float | None) -> str:
-    if amount is None:
-        return NOTHING
-    if 0 < amount < 0.0001:
-        return "< $0.0001"
-    return f"${Decimal(str(amount)):,.{4 if 0 < amount < 0.1 else 2}f}"
-
-
-def duration(time: timedelta | float | None) -> str:
-    if time is None:
-        return NOTHING
-    seconds = max(0, time.total_seconds() if isinstance(time, timedelta) else time)
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
 def time_taken(run: Run) -> str:

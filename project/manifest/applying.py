@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
+from project.api.in_process import Declined
 from project.manifest.reading import Entry, Key, Mistakes
 from project.manifest.sections import SECTIONS, WEBHOOK
 from project.manifest.writing import difference
-from project.terminal.api import Api, Json, Problem
+from project.terminal.api import Api, Json
 
 # How a job's input, or an agent's limits, says which of its own fields is meant.
 INNER_FIELD = re.compile(r"([\w.]+): ")
@@ -82,7 +83,7 @@ class Edit:
         try:
             with transaction.atomic():
                 step(self)
-        except Problem as problem:
+        except Declined as problem:
             return [
                 self._placed(field, each) for field, messages in problem.errors.items() for each in messages
             ]
@@ -98,7 +99,7 @@ class Edit:
         if self.before is None:
             self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
         elif changes and self.is_hidden:
-            raise Problem("Your own agent of this name hides the shared one. Use another --user.")
+            raise Declined("Your own agent of this name hides the shared one. Use another --user.")
         elif changes:
             self._patch(changes)
 

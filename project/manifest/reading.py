@@ -9,7 +9,7 @@ import yaml
 from yaml.reader import ReaderError
 
 from agents.knowledge.skill_files import NO_BREAK_SPACE
-from jobs.decoding import decode
+from jobs.decoding import decode, with_plain_lines
 from project.manifest.sections import SECTIONS, Section
 from project.manifest.syntax import Loader
 from project.terminal.api import Json
@@ -65,7 +65,7 @@ class Entry:
 
 
 def read(content: bytes) -> list[Entry]:
-    document, lines = _parse(decode(content).replace("\r\n", "\n").replace("\r", "\n"))
+    document, lines = _parse(with_plain_lines(decode(content)))
     if not isinstance(document, dict):
         raise Mistakes((lines.get((), 1), LAYOUT))
     for heading, items in document.items():
@@ -105,13 +105,11 @@ def _mistake_in(entry: Entry, seen: set[object]) -> tuple[int, str] | None:
     if not isinstance(fields.get("shared", False), bool):
         return entry.line_of("shared"), f"{entry}: shared: Give true or false."
     if "state" in fields:
-        return entry.line_of(
-            "state"
-        ), f"{entry}: state: Its runs write that. Set it in the console or by REST."
+        advice = "Its runs write that. Set it in the console or by REST."
+        return entry.line_of("state"), f"{entry}: state: {advice}"
     if isinstance(fields.get("webhook"), dict) and "secret" in fields["webhook"]:
-        return entry.line_of(
-            "webhook", "secret"
-        ), f"{entry}: Leave the secret out. One is made, and shown once."
+        advice = "Leave the secret out. One is made, and shown once."
+        return entry.line_of("webhook", "secret"), f"{entry}: {advice}"
     if entry.key in seen:
         return entry.line_of("name"), f"The {entry} is in the file twice."
     seen.add(entry.key)

@@ -1,5 +1,6 @@
 from django import template
 
+from project.amounts import dollars
 from project.console import markup, results, routes, wording
 
 register = template.Library()
@@ -10,7 +11,7 @@ for _function in (
     routes.address_of,
     wording.as_text,
     wording.badge,
-    wording.dollars,
+    dollars,
     wording.gist,
     wording.time_taken,
     wording.when,

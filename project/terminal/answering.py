@@ -2,7 +2,8 @@
 
 import sys
 
-from project.terminal.api import Api, Json, Problem
+from project.api.in_process import Declined
+from project.terminal.api import Api, Json
 from project.terminal.screen import Screen, one_line
 
 
@@ -12,7 +13,7 @@ def answer_questions(api: Api, screen: Screen, conversation: object) -> None:
         answer = _approval(screen) if question["kind"] == "approval" else _choice(screen, question["options"])
         try:
             api.send("POST", "question-answer", answer, pk=question["id"])
-        except Problem as problem:  # it may have been answered in the console meanwhile
+        except Declined as problem:  # it may have been answered in the console meanwhile
             screen.remark(str(problem))
 
 

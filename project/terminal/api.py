@@ -1,21 +1,13 @@
 """The REST API, as commands use it."""
 
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 from django.contrib.auth.models import User
-from django.core.management.base import CommandError
 
-from project.api.in_process import Declined, call_view
+from project.api.in_process import call_view, cursor_after
 from project.api.pagination import MAX_LIMIT
 
 Json = dict[str, Any]
-
-
-class Problem(CommandError):
-    def __init__(self, detail: str, errors: dict[str, list[str]] | None = None) -> None:
-        super().__init__(detail)
-        self.errors = errors or {"": [detail]}
 
 
 class Api:
@@ -30,14 +22,11 @@ class Api:
         query = (query or {}) | {"limit": MAX_LIMIT}
         page = self.get(route, query)
         rows: list[Json] = page["results"]
-        while page["next"]:
-            page = self.get(route, parse_qs(urlsplit(page["next"]).query))
+        while cursor := cursor_after(page):
+            page = self.get(route, query | {"cursor": cursor})
             rows += page["results"]
         return rows
 
     def send(self, method: str, route: str, data: Json | None = None, /, **in_path: object) -> Any:
         given = {name: each for name, each in (data or {}).items() if each or method != "GET"}
-        try:
-            return call_view(self.user, method, route, given, in_path)
-        except Declined as declined:
-            raise Problem(str(declined), declined.errors) from None
+        return call_view(self.user, method, route, given, in_path)

@@ -8,6 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError
 
+from project.api.in_process import Declined
 from project.terminal.api import Api
 from project.terminal.installation import database_problem, database_trouble, find_user
 from project.terminal.screen import Screen, printable
@@ -18,15 +19,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 class TerminalCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = {
-        *(
-            "--version",
-            "--verbosity",
-            "--settings",
-            "--pythonpath",
-            "--traceback",
-            "--no-color",
-            "--force-color",
-        )
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
     }
 
     def execute(self, *args: Any, **options: Any) -> None:
@@ -34,14 +28,15 @@ class TerminalCommand(BaseCommand):
             super().execute(*args, **options)
         except CommandError as error:
             raise CommandError(printable(str(error)), returncode=error.returncode) from None
+        except Declined as error:
+            raise CommandError(printable(str(error))) from None
         except (DatabaseError, InterfaceError) as error:
             raise CommandError(database_trouble(error)) from None
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=INTERRUPTED) from None
         except BrokenPipeError:
-            os.dup2(
-                os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-            )  # or the exit's flush would complain
+            # Or the exit's flush would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(PIPE_CLOSED)
 
     def handle(self, **options: Any) -> None:

@@ -9,11 +9,13 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
+from agents.steer_text import without_files
 from jobs.models import Run, Worker
+from project.amounts import dollars, duration
 from project.terminal.api import Api, Json
 from project.terminal.following import Follower, require_success, tree_of
 from project.terminal.narrating import JsonLines, Narrator
-from project.terminal.screen import Screen, dollars, moment
+from project.terminal.screen import Screen, moment
 
 NO_WORKER = "No worker is running, so nothing moves on. `nightcrew dev` or `nightcrew worker` starts one."
 
@@ -37,13 +39,8 @@ def follow(api: Api, screen: Screen, run: Run, as_json: bool) -> None:
     Follower(run.guard, partial(tree_of, Run.objects.filter(pk=run.pk)), viewer).follow()
     ended = api.get("run-detail", pk=run.pk)
     if isinstance(viewer, Narrator) and not viewer.has_spoken and ended["result"]:
-        screen.say(as_text(_without_files(ended["result"])))
+        screen.say(as_text(without_files(ended["result"])))
     require_success(ended)
-
-
-def _without_files(result: Json) -> Json:
-    """A page or a drawing is at its path."""
-    return {name: each for name, each in result.items() if not ("path" in result and name in ("html", "svg"))}
 
 
 def warn_if_no_worker(screen: Screen, run: Run) -> None:
@@ -56,9 +53,9 @@ def show(screen: Screen, run: Json) -> None:
     facts = {
         **{name: run[name] for name in ("id", "kind", "status", "activity", "task", "principal", "parent")},
         "created": f"{moment(run['created_at'])} UTC",
-        "took": duration(run),
+        "took": time_taken(run),
         "tokens": usage["input_tokens"] and f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out",
-        "cost": dollars(usage["cost"]),
+        "cost": cost(run),
     }
     screen.table([(name, value) for name, value in facts.items() if value])
     for part in ("input", "result", "error"):
@@ -66,12 +63,14 @@ def show(screen: Screen, run: Json) -> None:
             screen.say(f"\n{part}\n{_indented(as_text(run[part]))}")
 
 
-def duration(run: Json) -> str:
+def time_taken(run: Json) -> str:
     if not (run["started_at"] and run["finished_at"]):
         return ""
-    took = datetime.fromisoformat(run["finished_at"]) - datetime.fromisoformat(run["started_at"])
-    seconds = took.total_seconds()
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return duration(datetime.fromisoformat(run["finished_at"]) - datetime.fromisoformat(run["started_at"]))
+
+
+def cost(run: Json) -> str:
+    return "" if run["usage"]["cost"] is None else dollars(run["usage"]["cost"])
 
 
 def as_text(fields: Json) -> str:

@@ -28,10 +28,6 @@ def moment(time: str | None) -> str:
     return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S}" if time else ""
 
 
-def dollars(cost: float | None) -> str:
-    return "" if cost is None else f"${cost:.4f}"
-
-
 class Screen:
     """What was asked for goes to standard output, and remarks to standard error."""
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from typing import Annotated, Any, Literal
-from urllib.parse import parse_qs, urlsplit
 from uuid import UUID
 
 from django.utils import timezone as clock
@@ -17,6 +16,7 @@ from jobs.schemas import Text
 from jobs.shortening import head_and_tail
 from jobs.storable import map_strings
 from jobs.worker.database import query
+from project.api.in_process import cursor_after
 from project.tools.routes import request, route_tool
 
 TASK_FIELDS = (
@@ -78,8 +78,7 @@ async def run_events(call: Call, id: UUID, cursor: Cursor = None) -> Any:
     asked = {"order": "newest", "limit": EVENTS_A_PAGE, "cursor": cursor}
     page = await query(request, call, "GET", "run-events", asked, pk=id)
     events = [{"at": each["at"], "type": each["type"], "data": each["data"]} for each in page["results"]]
-    cursors = parse_qs(urlsplit(page["next"] or "").query).get("cursor", [None])
-    return {"results": _shortened(events, EVENT_TEXT), "cursor": cursors[0]}
+    return {"results": _shortened(events, EVENT_TEXT), "cursor": cursor_after(page)}
 
 
 @tool(effect="read", activity="Reading a run's log")

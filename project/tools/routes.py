@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import parse_qs, urlsplit
 
 from django.contrib.auth.models import User
 from django.urls import get_resolver
@@ -11,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from agents.tools.registry import Call, ToolError, tool
 from jobs.worker.database import query
-from project.api.in_process import Declined, call_view
+from project.api.in_process import Declined, call_view, cursor_after
 
 F = TypeVar("F", bound=Callable[..., Mapping[str, Any] | None])
 
@@ -58,8 +57,7 @@ def request(
 def _picked(answer: Any, fields: Sequence[str]) -> Any:
     if isinstance(answer, dict) and answer.keys() == {"results", "next"}:
         rows = [_picked(row, fields) for row in answer["results"]]
-        cursor = parse_qs(urlsplit(answer["next"] or "").query).get("cursor")
-        return {"results": rows, "cursor": cursor[0]} if cursor else rows
+        return {"results": rows, "cursor": cursor} if (cursor := cursor_after(answer)) else rows
     if isinstance(answer, dict) and fields:
         return {name: answer[name] for name in fields}
     return "Done." if answer == "" else answer

@@ -1,7 +1,7 @@
 import json
 import sys
 
-from agents.apps import make_default_agent
+from agents.apps import make_built_in_agents
 from agents.models import Agent, Message
 from agents.tools.registry import TOOLS
 from jobs.models import Task
@@ -53,5 +53,5 @@ def test_the_operator_is_valid_only_reads_and_keeps_its_edits(db):
     operator.full_clean()
     assert {TOOLS[name].effect for name in operator.tools} == {"read"}
     Agent.objects.filter(pk=operator.pk).update(instructions="Mine.")
-    make_default_agent()
+    make_built_in_agents()
     assert Agent.objects.get(name="operator").instructions == "Mine."

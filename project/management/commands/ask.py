@@ -15,6 +15,7 @@ from jobs.decoding import decode
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
+from project.api.in_process import Declined
 from project.terminal.answering import answer_questions
 from project.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
 from project.terminal.following import Follower, require_success, tree_of
@@ -83,7 +84,7 @@ class Command(TerminalCommand):
         except KeyboardInterrupt:
             self._abort()
             raise CommandError("Aborted.", returncode=INTERRUPTED) from None
-        except (CommandError, OSError):
+        except (CommandError, Declined, OSError):
             self._abort()
             raise
 

@@ -62,18 +62,12 @@ class Command(BaseCommand):
             ["flower", f"--port={flower_port}", "-v0"],
         ]
         grace = environment.number("NIGHTCREW_GRACE_SECONDS") or GRACE_SECONDS
-        address = environment.text("NIGHTCREW_PUBLIC_URL", f"http://{HOST}:{port}")
-        supervisor = Supervisor(
-            commands,
-            {
-                "NIGHTCREW_GRACE_SECONDS": str(grace),
-                "NIGHTCREW_PUBLIC_URL": address,
-                "NIGHTCREW_FLOWER_URL": environment.text(
-                    "NIGHTCREW_FLOWER_URL", f"http://{HOST}:{flower_port}/"
-                ),
-            },
-            patience=grace + 5,
-        )
+        addresses = {
+            "NIGHTCREW_PUBLIC_URL": f"http://{HOST}:{port}",
+            "NIGHTCREW_FLOWER_URL": f"http://{HOST}:{flower_port}/",
+        }
+        variables = {name: environment.text(name, usual) for name, usual in addresses.items()}
+        supervisor = Supervisor(commands, variables | {"NIGHTCREW_GRACE_SECONDS": str(grace)}, grace + 5)
         with contextlib.closing(supervisor):
             while supervisor.watch():
                 if banner and _listens(port):
@@ -114,7 +108,7 @@ def _facts() -> dict[str, str]:
         "admin": f"admin / {password}" if admin and admin.check_password(password) else "(your own login)",
         "flower": flower_login().replace(":", " / ", 1),
         "token": f"Bearer {token}"
-        if token and Token.holder(token)
+        if token and Token.find(token)
         else "(`nightcrew token NAME` makes a token)",
         "model": _model(),
     }

@@ -7,7 +7,7 @@ from project.management.arguments import positive
 from project.terminal import runs
 from project.terminal.api import Api, Json
 from project.terminal.command import TerminalCommand, add_actions
-from project.terminal.screen import dollars, moment, one_line
+from project.terminal.screen import moment, one_line
 
 HEADINGS = ("ID", "KIND", "TASK", "STATUS", "CREATED (UTC)", "TOOK", "COST", "")
 
@@ -68,5 +68,5 @@ def _row(run: Json) -> list[str]:
     about = run["error"]["message"] if run["error"] else run["activity"] or run["input"].get("prompt", "")
     return [
         *(run["id"][:8], run["kind"], run["task"], run["status"], moment(run["created_at"])),
-        *(runs.duration(run), dollars(run["usage"]["cost"]), one_line(about, 50)),
+        *(runs.time_taken(run), runs.cost(run), one_line(about, 50)),
     ]

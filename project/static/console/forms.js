@@ -42,7 +42,11 @@ document.addEventListener("DOMContentLoaded", () => {
     form.ariaBusy = "true";
     tell(form, "");
     try {
-      const answer = await ask(form.getAttribute("action"), { method: "POST", body });
+      // The key stays until there is an answer, so that sending again after a lost one does nothing twice.
+      form.dataset.key ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
+      const headers = { "Idempotency-Key": form.dataset.key };
+      const answer = await ask(form.getAttribute("action"), { method: "POST", body, headers });
+      delete form.dataset.key;
       if (answer.go) return location.assign(answer.go);
       if (answer.wait) await report(form, answer.wait);
       if ("clears" in form.dataset) clear(form, sent);
