@@ -8,7 +8,7 @@ SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 # These start whole installations of their own.
 SLOW := tests/faults tests/shipping tests/console/test_browser.py $(addprefix tests/project/test_,ask.py dev.py production.py)
 
-.PHONY: install run demo test test-slow test-live soak bench lint openapi constraints
+.PHONY: install run demo test test-slow test-live soak bench lint release constraints
 
 install: $(VENV)/installed
 
@@ -40,8 +40,12 @@ lint: install
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/nightcrew makemigrations --check --dry-run
 
-openapi: install
-	$(SCRATCH_HOME) NIGHTCREW_PLUGINS= $(BIN)/nightcrew spectacular --validate --fail-on-warn --file docs/openapi.yaml
+# What every later version is tested against.
+release: VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("nightcrew").rpartition(".")[0])')
+release: install
+	$(BIN)/python -m tests.releases.scene tests/releases/$(VERSION).json
+	$(SCRATCH_HOME) NIGHTCREW_PLUGINS= $(BIN)/nightcrew spectacular --validate --fail-on-warn \
+		--file tests/releases/$(VERSION).openapi.yaml
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -64,10 +64,12 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
     conversation, setup = await equip(attempt, input)
     while True:
         messages = await converse(attempt, conversation, setup)
-        result = _result(messages)
-        objection = await _unmet_goal(attempt, setup, messages) or _unfit_output(input, messages, result)
-        if objection is None:
-            return result
+        if not (objection := await _unmet_goal(attempt, setup, messages)):
+            try:
+                return await _with_output(_result(messages), input.output_schema)
+            except output.Unfit as unfit:
+                problem = f"The reply does not fit the schema: {unfit}"
+                objection = _objection("output", problem, messages, output.REPAIRS)
         objection.run = attempt.run
         await attempt.checkpoint(conversation.append, objection)
 
@@ -84,13 +86,12 @@ async def _unmet_goal(attempt: Attempt, setup: Setup, messages: list[Message]) -
     return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
 
 
-def _unfit_output(input: AgentInput, messages: list[Message], result: AgentResult) -> Message | None:
-    """Also sets the result's output, when it fits."""
-    try:
-        result.output = None if input.output_schema is None else output.read(result.text, input.output_schema)
-    except output.Unfit as unfit:
-        return _objection("output", f"The reply does not fit the schema: {unfit}", messages, output.REPAIRS)
-    return None
+async def _with_output(result: AgentResult, schema: dict[str, Any] | None) -> AgentResult:
+    return (
+        result
+        if schema is None
+        else result.model_copy(update={"output": await output.read(result.text, schema)})
+    )
 
 
 def _objection(code: str, problem: str, messages: list[Message], allowed: int) -> Message:

@@ -1,12 +1,17 @@
+import asyncio
 import base64
 import binascii
+import os
 import re
 
+from asgiref.sync import async_to_sync
 from django.core.exceptions import ValidationError
 
-from jobs.workspace import FileError, Workspace
+from agents.readers.running import Unreadable, run_reader
+from jobs.workspace import FileError, NoSuchFile, Workspace
 
 MAX_BYTES = 3_750_000  # 5 MB in base64, which is Anthropic's limit
+FILE_BYTES = 1_000_000  # so that all of a message's attachments fit in one request
 SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -18,11 +23,28 @@ Image = dict[str, str]
 
 
 def as_image(content: bytes) -> Image | None:
-    """By its first bytes, since providers refuse an image whose stated type is wrong."""
-    for media_type, signature in SIGNATURES.items():
-        if re.match(signature, content, re.DOTALL) and len(content) <= MAX_BYTES:
-            return {"media_type": media_type, "data": base64.b64encode(content).decode()}
+    if (media_type := _type_of(content)) and len(content) <= MAX_BYTES:
+        return {"media_type": media_type, "data": base64.b64encode(content).decode()}
     return None
+
+
+def _type_of(content: bytes) -> str | None:
+    """By its first bytes, since providers refuse an image whose stated type is wrong."""
+    return next((name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+
+
+async def image_at(workspace: Workspace, path: str) -> Image | None:
+    """None if the file is no image. A large one, such as a phone's photo, is scaled down."""
+    with await asyncio.to_thread(workspace.open, path) as file:
+        start = await asyncio.to_thread(os.pread, file.fileno(), FILE_BYTES + 1, 0)
+        if len(start) <= FILE_BYTES or not _type_of(start):
+            return as_image(start)
+        try:
+            return as_image(
+                await run_reader("agents.readers.shrinker", str(FILE_BYTES), given=file, seconds=20)
+            )
+        except Unreadable as reason:
+            raise FileError(f"The image {path} {reason}.") from None
 
 
 def from_data_url(url: str) -> Image:
@@ -40,10 +62,10 @@ def attach(attachments: list[str], workspace: Workspace) -> tuple[list[Image], l
     """The images among a message's attachments, and the paths of those that are files."""
     images = [from_data_url(each) for each in attachments if each.startswith("data:")]
     paths = [each for each in attachments if not each.startswith("data:")]
-    for path in paths:
-        try:
-            with workspace.open(path) as file:
-                images += filter(None, [as_image(file.read(MAX_BYTES + 1))])
-        except FileError as error:
-            raise ValidationError(f"{error} Upload it first, or give an image as a data: URL.") from None
+    try:
+        images += filter(None, [async_to_sync(image_at)(workspace, path) for path in paths])
+    except NoSuchFile as error:
+        raise ValidationError(f"{error} Upload it first, or give an image as a data: URL.") from None
+    except FileError as error:
+        raise ValidationError(str(error)) from None
     return images, paths

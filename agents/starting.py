@@ -14,6 +14,7 @@ from jobs.backlog import require_room
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
+from jobs.sizes import MAX_UNREAD
 from jobs.starting import start
 
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
@@ -82,14 +83,22 @@ def follow_up(run: Run, text: str, **fields: str) -> None:
         if assignment.speaks_in:
             _tell(run, assignment.speaks_in, Message(role=Message.Role.USER, text=text, **fields))
         else:
+            _require_few_unread(len(assignment.follow_ups))
             assignment.follow_ups.append({"text": text, **fields})
             assignment.save()
 
 
 def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
+    if turn.started_at or turn.behind:  # or the message goes into the transcript at once
+        _require_few_unread(conversation.inbox().filter(role=Message.Role.USER, run=turn).count())
     for question in Question.objects.open().filter(run=turn) if turn.started_at else ():
         questions.answer(question, message.speaker or str(conversation.owner), message.text)
     inbox.hand_to(turn, conversation, [message])
+
+
+def _require_few_unread(count: int) -> None:
+    if count >= MAX_UNREAD:
+        raise Refused(f"{MAX_UNREAD} messages are waiting to be read, which is the most. Send it later.")
 
 
 @contextmanager

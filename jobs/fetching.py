@@ -1,5 +1,6 @@
 """Downloading from public hosts, within limits."""
 
+import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from yarl import URL
 from jobs.network import session_for
 
 MAX_BYTES = 5_000_000
+MAX_DIGESTED_BYTES = 100_000_000
 MAX_REDIRECTS = 10
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_read=30)
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -28,9 +30,15 @@ class Download:
     cut_short: bool
 
 
-async def fetch(address: str) -> Download:
+async def digest_of(address: str) -> str:
+    """Of the whole body, which is not kept."""
+    digest, size = hashlib.sha256(), 0
     async with answer_from(address, TIMEOUT) as answer:
-        return download_of(answer, await read_capped(answer))
+        async for chunk in answer.content.iter_chunked(65_536):
+            digest.update(chunk)
+            if (size := size + len(chunk)) > MAX_DIGESTED_BYTES:
+                raise FetchError(f"{address} is larger than {MAX_DIGESTED_BYTES // 10**6} MB.")
+    return digest.hexdigest()
 
 
 def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:

@@ -19,7 +19,8 @@ def append_to_log(path: Path, text: str) -> bool:
     with path.open("ab") as log:
         data, room = text.encode(), MAX_LOG_BYTES - log.tell()
         if len(data) > room >= 0:
-            data = f"{data[:room].decode(errors='ignore')}\n[The log ends here, at its limit.]\n".encode()
+            note = f"\n[The log ends here, at its limit of {MAX_LOG_BYTES // 10**6} MB.]\n"
+            data = (data[:room].decode(errors="ignore") + note).encode()
         return room >= 0 and bool(log.write(data)) and log.tell() <= MAX_LOG_BYTES
 
 

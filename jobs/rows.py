@@ -188,4 +188,7 @@ def _listed(model: type[models.Model], names: Iterable[str]) -> str:
 
 
 def _where(model: type[models.Model], shape: Shape) -> str:
-    return " AND ".join(f"{_fields(model)[name].column} {test}" for name, test in shape) or "1 = 1"
+    tests = [f"{_fields(model)[name].column} {test}" for name, test in shape]
+    if _is_by_key(model, shape):  # or stale statistics may send PostgreSQL to another column's index
+        tests[1:] = [f"({test}) IS TRUE" for test in tests[1:]]
+    return " AND ".join(tests) or "1 = 1"

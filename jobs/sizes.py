@@ -6,6 +6,8 @@ from django.core.exceptions import ValidationError
 
 MAX_TEXT = 1_000_000  # characters, of a message or of a text in a job's input
 MAX_OUTPUT_SCHEMA = 100_000  # characters, as JSON
+MAX_UNREAD = 100  # people's messages that wait for one run
+MAX_WIRES = 100  # a task's triggers, and its destinations
 
 
 def validate_input(input: object) -> None:

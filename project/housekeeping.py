@@ -17,6 +17,7 @@ from jobs.guard import RETENTION, locked
 from jobs.log_files import log_path, traffic_path
 from jobs.models import Run
 from jobs.rollup import roll_up
+from jobs.starting import MAIN_THREAD
 from jobs.workspace import Workspace
 from project.celery import HOUSEKEEPING
 from project.models import IdempotencyKey
@@ -53,10 +54,7 @@ def _prune_runs(before: datetime, now: datetime) -> int:
         runs = list(
             _unneeded(before).exclude(**counted).order_by("finished_at").values_list("pk", flat=True)[:BATCH]
         )
-        own = Conversation.objects.filter(speakers__run__in=runs, is_chat=False, lane="")
-        others = Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs)
-        busy = Run.objects.unsettled().filter(assignment__steers=OuterRef("pk"))
-        Conversation.objects.filter(pk__in=own).exclude(Exists(others)).exclude(Exists(busy)).delete()
+        _left_behind_by(runs).delete()
         Run.objects.filter(pk__in=runs).only("pk").delete()
         transaction.on_commit(partial(_delete_files, runs))
     return len(runs)
@@ -75,6 +73,18 @@ def _unneeded(before: datetime) -> QuerySet[Run]:
     ]
     old = Run.objects.filter(finished_at__lt=before, settle_at=None, rolled_up=True)
     return old.exclude(pk__in=budgets).filter(*(~Exists(each) for each in needed))
+
+
+def _left_behind_by(runs: list[UUID]) -> QuerySet[Conversation]:
+    """Their transcripts, and a webhook's threads that have gone quiet. Not the one that a task continues."""
+    speakers = Run.objects.filter(pk__in=runs).exclude(thread=MAIN_THREAD, task__isnull=False)
+    needed = [
+        Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs),
+        Run.objects.unsettled().filter(assignment__steers=OuterRef("pk")),
+        Run.objects.live().filter(guard=OuterRef("guard"), lane=OuterRef("lane")).exclude(lane=""),
+    ]
+    own = Conversation.objects.filter(pk__in=speakers.values("assignment__speaks_in"), is_chat=False)
+    return own.filter(*(~Exists(each) for each in needed))
 
 
 def _delete_files(runs: list[UUID]) -> None:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from agents.readers.running import Unreadable, run_reader
+from agents.readers.running import Unreadable, allowance, run_reader
 from agents.tools.registry import ToolError
 
 CPU_SECONDS = 20
@@ -22,7 +22,7 @@ async def check(svg: str) -> Drawing:
         output = await run_reader("agents.drawing.checker", given=svg.encode(), seconds=CPU_SECONDS)
     except Unreadable:
         raise ToolError(
-            "It takes too much time or memory to render. Use fewer elements and filters."
+            f"It takes more than {allowance(CPU_SECONDS)} to render. Use fewer elements and filters."
         ) from None
     answer = json.loads(output)
     if "unusable" in answer:

@@ -181,10 +181,14 @@ class Window:
     def _clip(self, tokens: float) -> None:
         """The last resort, for one exchange that is too long by itself."""
         length = max(200, int(tokens * CHARACTERS_A_TOKEN / len(self.messages)))
-        self.messages = [
-            _with_text(each, head_and_tail(each.text, length)) if len(each.text) > length else each
-            for each in self.messages
-        ]
+        self.messages = [_clipped(each, length) for each in self.messages]
+
+
+def _clipped(message: Message, length: int) -> Message:
+    if tokens_in([message]) * CHARACTERS_A_TOKEN <= length:
+        return message
+    note = f"\n[{len(message.images)} image(s) left out, for lack of room. Say so.]" if message.images else ""
+    return _with_text(message, head_and_tail(message.text, length) + note)
 
 
 def _with_text(message: Message, text: str) -> Message:

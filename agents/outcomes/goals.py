@@ -26,13 +26,12 @@ from jobs.worker.database import query
 CHECK_SECONDS = 300
 
 GoalText = Annotated[Text, Field(max_length=2000)]
+Check = Annotated[Text | None, Field(description="A shell command that exits with 0 once the goal is met.")]
 
 
 class Goal(Schema):
     text: GoalText
-    check: Text | None = Field(
-        default=None, description="A shell command that exits with 0 once the goal is met."
-    )
+    check: Check = None
     rounds: int = Field(default=3, ge=1, le=20)
 
     def require_right(self, principal: User) -> None:
@@ -41,14 +40,20 @@ class Goal(Schema):
 
 
 @tool(effect="local", repeatable=True, activity="Setting a goal")
-async def set_goal(call: Call, text: GoalText, rounds: Annotated[int, Field(ge=1, le=5)] = 3) -> str:
-    """Commit to an outcome that can be verified. A reviewer checks it when you stop, and can send it back."""
+async def set_goal(
+    call: Call, text: GoalText, check: Check = None, rounds: Annotated[int, Field(ge=1, le=5)] = 3
+) -> str:
+    """Commit to an outcome that can be verified. When you stop, the check or a reviewer can send you back."""
+    goal = Goal(text=text, check=check, rounds=rounds)
+    if check and "run_command" not in call.toolbox.tools:
+        raise ToolError("A check needs the tool run_command. Leave it out.")
 
     def store() -> None:
         given = goal_of(call.attempt.run)
         if given and given.text != text:
             raise ToolError(f"This run already has a goal: {given.text}")
-        set_for(call.attempt.run, given or Goal(text=text, rounds=rounds))
+        goal.require_right(call.principal)
+        set_for(call.attempt.run, given or goal)
 
     await call.attempt.write(store)
     return "The goal is set."

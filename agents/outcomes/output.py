@@ -5,12 +5,13 @@ import re
 from typing import Any
 
 import jsonschema
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
+from agents.outcomes.validator import validator_for
+from agents.readers.running import Unreadable, run_reader
 from jobs.outcomes import Failed
 
 REPAIRS = 2
+CPU_SECONDS = 10
 FENCED = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
 
 
@@ -20,21 +21,22 @@ class Unfit(Exception):
 
 def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
     try:
-        _validator(schema).check_schema(schema)
+        validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"Is not a JSON Schema: {error.message}") from None
     return schema
 
 
-def read(text: str, schema: dict[str, Any]) -> Any:
+async def read(text: str, schema: dict[str, Any]) -> Any:
+    """In a process of its own, since a schema's `pattern` can take any amount of time."""
     value = json_in(text)
     try:
-        # An empty registry, so that a $ref cannot make the worker fetch anything.
-        errors = list(_validator(schema)(schema, registry=Registry()).iter_errors(value))
-    except (Unresolvable, RecursionError) as error:
-        raise Failed("input", f"output_schema: A $ref cannot be followed: {error}") from None
-    if errors:
-        raise Unfit("; ".join(f"{each.json_path}: {each.message[:300]}" for each in errors[:10]))
+        given = json.dumps([schema, value]).encode()
+        faults = json.loads(await run_reader("agents.outcomes.validator", given=given, seconds=CPU_SECONDS))
+    except Unreadable as reason:
+        raise Failed("input", f"output_schema: It {reason}.") from None
+    if faults:
+        raise Unfit("; ".join(faults))
     return value
 
 
@@ -51,8 +53,3 @@ def json_in(text: str) -> Any:
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"JSON has no {constant}")
-
-
-def _validator(schema: dict[str, Any]) -> Any:
-    named = schema if isinstance(schema.get("$schema", ""), str) else {}
-    return jsonschema.validators.validator_for(named, default=jsonschema.Draft202012Validator)

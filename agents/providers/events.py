@@ -3,7 +3,12 @@
 import json
 from typing import Any
 
+from agents.providers.errors import ProviderError
+
 MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
+TOO_LONG = (
+    f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
+)
 
 
 class Events:
@@ -17,7 +22,7 @@ class Events:
             return self._last()
         self.size += len(chunk)
         if self.size > MAX_STREAM_BYTES or len(self.rest) > MAX_LINE_BYTES:
-            raise ValueError("it is far too long")
+            raise ProviderError(TOO_LONG, "refused")
         lines = (self.rest + chunk).splitlines(keepends=True)
         self.rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
         return [event for line in lines if (event := self._take(line.strip())) is not None]

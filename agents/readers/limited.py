@@ -8,7 +8,8 @@ import signal
 import sys
 
 PR_SET_PDEATHSIG = 1
-LIMITS = {resource.RLIMIT_AS: 2**31, resource.RLIMIT_FSIZE: 500_000_000, resource.RLIMIT_CORE: 0}
+MEMORY_BYTES = 2**31
+LIMITS = {resource.RLIMIT_AS: MEMORY_BYTES, resource.RLIMIT_FSIZE: 500_000_000, resource.RLIMIT_CORE: 0}
 
 
 def become(worker: str, seconds: str, *argv: str) -> None:

@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 from django.conf import settings
 
+from agents.readers.limited import MEMORY_BYTES
 from agents.readers.refusing import REFUSAL
 from jobs.processes.capacity import place_among
 from jobs.processes.sandbox import isolation
@@ -51,7 +52,7 @@ async def run_limited(
     try:
         output, complaint = await asyncio.wait_for(process.communicate(content), PATIENCE * seconds)
     except TimeoutError:
-        raise Unreadable("takes too long to read") from None
+        raise Unreadable(f"takes more than {PATIENCE * seconds} s to read") from None
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()
@@ -60,8 +61,12 @@ async def run_limited(
         raise Unreadable(complaint.decode(errors="replace").strip().rpartition("\n")[2])
     if process.returncode:
         logger.warning("A reader exited with %s: %r", process.returncode, complaint[-1000:])
-        raise Unreadable("is damaged, or too large or too tangled to read")
+        raise Unreadable(f"is damaged, or takes more than {allowance(seconds)} to read")
     return output
+
+
+def allowance(seconds: int) -> str:
+    return f"{seconds} s of CPU or {MEMORY_BYTES // 2**30} GiB of memory"
 
 
 def _python(module: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.images import as_image
+from agents.images import image_at
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
@@ -23,16 +23,16 @@ async def read_file(
     call: Call, path: Path, offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0
 ) -> Output:
     """Read a text file in the workspace, a part at a time if it is long, or look at an image."""
+    if image := await image_at(call.conversation.files, path):
+        return Output(f"{path} is an image.", images=[image])
     return await asyncio.to_thread(_read, call.conversation.files, path, offset, call.room)
 
 
 def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
     content = files.read(path)
-    if image := as_image(content):
-        return Output(f"{path} is an image.", images=[image])
     if content.startswith(b"%PDF-") or is_binary(content):
         hint = " The pdf tool answers from one." if content.startswith(b"%PDF-") else ""
-        raise ToolError(f"{path} is not text, nor an image of under 3.75 MB.{hint}")
+        raise ToolError(f"{path} is not text, nor a PNG, JPEG, GIF or WebP image.{hint}")
     text = decode(content)
     part = text[offset : offset + room]
     if offset + len(part) < len(text):

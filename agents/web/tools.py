@@ -10,9 +10,11 @@ from agents.readers.scratch import Scratch
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.web.reading import Resource, retrieve
 from agents.web.searching import search
+from jobs.fetching import MAX_BYTES
 from jobs.schemas import Text
 
 PART_LENGTH = 20_000
+CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest is left out."
 
 
 @tool(effect="read", timeout=30, activity="Searching for {query}")
@@ -48,7 +50,7 @@ def _part(resource: Resource, offset: int, room: int) -> tuple[str, str]:
         end = text.rfind("\n", end - room // 10, end) + 1 or end
         remark = f"It has {len(text):,} characters. Go on with offset {end}."
     else:
-        remark = "The rest was too long to download, and is left out." if resource.cut_short else ""
+        remark = CUT_SHORT if resource.cut_short else ""
     return f"Title: {resource.title or resource.url}\n\n{text[offset:end]}", remark
 
 

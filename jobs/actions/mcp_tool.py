@@ -1,13 +1,14 @@
 """The `mcp_tool` job: one call to a registered MCP server."""
 
 import asyncio
+import json
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from pydantic import Field
 
-from jobs.mcp.connecting import Link
+from jobs.mcp.connecting import TEXT_LENGTH, Link
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
@@ -55,6 +56,9 @@ async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
             answer = await client.call_tool(input.tool, input.arguments)
     except TimeoutError:
         raise Failed("timeout", f"{server} did not answer in {timeout:g} s.") from None
+    if len(json.dumps(answer.structured_content, ensure_ascii=False)) > TEXT_LENGTH:
+        problem = f"{input.tool} answered with more than {TEXT_LENGTH:,} characters of JSON."
+        raise Failed("limit", problem, McpResult(text=link.text_of(answer)))
     result = McpResult(
         text=link.text_of(answer), structured=map_strings(answer.structured_content, link.masker.mask)
     )

@@ -1,5 +1,6 @@
 """Kombu's filesystem transport, for one machine with no Redis."""
 
+import hashlib
 import json
 import time
 import uuid
@@ -12,7 +13,7 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    """Keeps a folder for each queue, and never shows a reader a message that is half written."""
+    """Keeps a folder for each queue, and never shows a reader a file that is half written."""
 
     def _folder(self, queue: str) -> Path:
         return Path(self.data_folder_out, queue.replace("/", "_"))
@@ -20,15 +21,20 @@ class Channel(filesystem.Channel):
     def _messages(self, queue: str) -> list[Path]:
         return sorted(self._folder(queue).glob("*.msg"))
 
-    def _queue_bind(self, *binding: Any) -> None:
-        self.control_folder.mkdir(parents=True, exist_ok=True)
-        super()._queue_bind(*binding)
+    def _bindings(self, exchange: str) -> Path:
+        return Path(self.control_folder, "exchanges", f"to-{exchange}".replace("/", "_"))
+
+    def _queue_bind(self, exchange: str, *binding: str | None) -> None:
+        """A file for each. Kombu's one table is empty for a moment, and two first writers lose a binding."""
+        text = json.dumps([part or "" for part in binding])
+        _write_whole(self._bindings(exchange) / f"{hashlib.sha256(text.encode()).hexdigest()}.bound", text)
+
+    def get_table(self, exchange: str) -> list[Any]:
+        bindings = self._bindings(exchange).glob("*.bound")
+        return [filesystem.exchange_queue_t(*json.loads(each.read_text())) for each in bindings]
 
     def _put(self, queue: str, payload: Any, **_: Any) -> None:  # type: ignore[override]
-        draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(dumps(payload))
-        draft.rename(draft.with_suffix(".msg"))
+        _write_whole(self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.msg", dumps(payload))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for message in self._messages(queue):
@@ -48,6 +54,13 @@ class Channel(filesystem.Channel):
         for message in messages:
             message.unlink(missing_ok=True)
         return len(messages)
+
+
+def _write_whole(path: Path, text: str) -> None:
+    draft = path.with_name(f"{uuid.uuid4().hex}.draft")
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    draft.write_text(text)
+    draft.rename(path)
 
 
 class Transport(filesystem.Transport):

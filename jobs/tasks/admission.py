@@ -1,9 +1,7 @@
 """What a task's run has to get past before its job starts, and so before any model is paid."""
 
-import hashlib
-
 from jobs import budgets
-from jobs.fetching import FetchError, fetch
+from jobs.fetching import FetchError, digest_of
 from jobs.models import Run, Task
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
@@ -41,7 +39,7 @@ def _look_up(run: Run) -> tuple[Task | None, Precheck | None]:
 
 async def _digest_if_changed(url: str, last_digest: str) -> str:
     try:
-        digest = hashlib.sha256((await fetch(url)).body).hexdigest()
+        digest = await digest_of(url)
     except FetchError as error:
         raise Failed("precheck_failed", str(error)) from None
     if digest == last_digest:

@@ -12,6 +12,7 @@ import standardwebhooks
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
+from jobs.backlog import BacklogFull, require_room
 from jobs.guard import locked
 from jobs.models import Run, Webhook
 from jobs.starting import set_off
@@ -37,6 +38,10 @@ def receive(hook: Webhook, body: bytes, headers: Mapping[str, str]) -> Run | Non
         recent = task.runs.exclude(key="").filter(created_at__gt=timezone.now() - timedelta(minutes=1))
         if recent.count() >= hook.per_minute:
             raise TooMany(f"This webhook takes {hook.per_minute} deliveries a minute.")
+        try:
+            require_room(task.principal.pk)  # a skipped run would tell the sender that it need not try again
+        except BacklogFull as refusal:
+            raise TooMany(str(refusal)) from None
         context = {"payload": payload} | ({"event": event[:100]} if event else {})
         return set_off(task, key=key, thread=_thread(hook, payload), context=context)
 

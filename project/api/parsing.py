@@ -11,7 +11,7 @@ from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
 from jobs.schemas import blaming
-from jobs.storable import require_storable
+from jobs.storable import MAX_NESTING, require_storable
 
 M = TypeVar("M", bound=models.Model)
 
@@ -21,7 +21,9 @@ class StorableJSONParser(JSONParser):
         try:
             # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
             data = json.loads(parser_context["request"]._request.body)
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
+        except ValueError as error:
             raise ParseError(f"The body is not JSON: {error}") from None
         if not isinstance(data, dict):
             raise ParseError("The body must be a JSON object.")

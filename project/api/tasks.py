@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
 from jobs.schemas import blaming
+from jobs.sizes import MAX_WIRES
 from jobs.starting import run_now
 from jobs.workspace import Workspace
 from project.api import wiring
@@ -22,6 +23,8 @@ from project.api.named import NamedViewSet
 from project.api.parsing import Strict, Thing
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
+
+LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIRES}
 
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
@@ -43,8 +46,8 @@ class TaskSerializer(Thing[Task]):
         "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
     secrets = OwnSecret("name", many=True, required=False)
-    triggers = wiring.TriggerSerializer(many=True, required=False)
-    deliver = wiring.DestinationSerializer(source="destinations", many=True, required=False)
+    triggers = wiring.TriggerSerializer(**LISTED)
+    deliver = wiring.DestinationSerializer(source="destinations", **LISTED)
     webhook = wiring.WebhookSerializer(required=False, allow_null=True)
 
     _saved_destinations: list[Destination] | None = None

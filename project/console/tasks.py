@@ -11,6 +11,7 @@ from unfold.decorators import action, display
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.rights import may_act_as, within_reach
 from jobs.rollup import roll_up
+from jobs.sizes import MAX_WIRES
 from jobs.starting import run_now
 from project.api.authentication import user_of
 from project.console import wording, writing
@@ -25,9 +26,12 @@ from project.console.task_overview import in_words, next_times, overview, state_
 class PartOfTask:
     """Whoever may see or change the task may see or change these."""
 
-    extra = 0
+    extra, max_num = 0, MAX_WIRES
     form: Any = Form
     formfield_overrides: Any = FIELDS
+
+    def get_formset(self, request: HttpRequest, obj: Task | None = None, **options: Any) -> Any:
+        return super().get_formset(request, obj, validate_max=True, **options)  # type: ignore[misc]
 
     def has_view_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return True

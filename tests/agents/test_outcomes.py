@@ -1,11 +1,19 @@
+import asyncio
+import uuid
+
 import pytest
 
-from agents.outcomes.output import Unfit, read
+from agents.outcomes import output
+from agents.outcomes.output import Unfit
 from jobs.outcomes import Failed
 from tests.harness.model import say, stall, use
 from tests.harness.waiting import until
 
 SCHEMA = {"type": "object", "properties": {"metres": {"type": "number"}}, "required": ["metres"]}
+
+
+def read(text, schema):
+    return asyncio.run(output.read(text, schema))
 
 
 @pytest.mark.parametrize(
@@ -22,6 +30,12 @@ def test_nan_is_not_json_and_a_reference_fetches_nothing(site):
     with pytest.raises(Failed, match="cannot be followed"):
         read("{}", {"$ref": url})
     assert site.visits_to(url) == 0
+
+
+def test_a_pattern_that_never_ends_is_stopped_outside_the_worker(monkeypatch):
+    monkeypatch.setattr(output, "CPU_SECONDS", 1)
+    with pytest.raises(Failed, match=r"output_schema: It .*takes more than (1 s of CPU|4 s)"):
+        read(f'"{"a" * 60}!"', {"pattern": "^(a+)+$"})
 
 
 def test_output_is_validated_and_repaired(api, model):
@@ -97,3 +111,13 @@ def test_a_goal_is_shown_waits_for_the_turns_jobs_and_outlives_a_retry(api, mode
     again = api.ended(api.post(f"runs/{run}/retry/")["id"])
     assert (again["result"]["text"], len(api.events(again["id"], "goal_check"))) == ("Final.", 1)
     assert "THE-GOAL" in first.requests[0].texts("user")[-1]
+
+
+def test_an_agent_can_give_its_goal_a_check_only_if_it_can_run_commands(api, model):
+    def play(**input):
+        steps = use("set_goal", text="g", check="test -e done", rounds=1), say("Done.")
+        return api.ended(api.ask(model.script(*steps), **input))
+
+    assert "The check exited with 1" in play()["error"]["message"]
+    name = api.post("agents/", name=uuid.uuid4().hex, tools=["set_goal"])["name"]
+    assert "needs the tool run_command" in api.results(play(agent=name)["id"])[0]

@@ -1,10 +1,17 @@
 """The pdf job, from end to end."""
 
+import asyncio
+import os
 import shutil
+import uuid
 
 import pytest
 
+from agents.pdf.opening import open_pdf
+from agents.readers.scratch import Scratch
 from agents.subagents.pdf import _cited
+from agents.tools.registry import ToolError
+from jobs.workspace import Workspace
 from tests.harness.model import say, stall, use
 from tests.harness.pdfs import locked, pdf_of
 from tests.harness.waiting import until
@@ -50,8 +57,9 @@ def test_an_agent_has_a_pdf_read_and_the_result_tells_what_was_really_read(api, 
         (MANUAL[:60], "is damaged"),
         (locked(), "is locked with a password"),
         (None, "There is no file"),
+        (pdf_of(*[[]] * 10_001), "has 10,001 pages, and the limit is 10,000"),
     ],
-    ids=["html", "empty", "damaged", "locked", "missing"],
+    ids=["html", "empty", "damaged", "locked", "missing", "long"],
 )
 def test_a_file_that_cannot_be_read_fails_by_name_before_any_model_call(api, model, content, reason):
     chat, reply = api.chat() if content is None else upload(api, content), say("Never.")
@@ -60,6 +68,14 @@ def test_a_file_that_cannot_be_read_fails_by_name_before_any_model_call(api, mod
     assert "manual.pdf" in error["message"]
     assert reason in error["message"]
     assert reply.requests == []
+
+
+def test_a_file_that_is_too_large_is_refused_by_the_limit():
+    files, scratch = Workspace(uuid.uuid4()), Scratch(uuid.uuid4())
+    files.write("large.pdf", MANUAL)
+    os.truncate(files.root / "large.pdf", 100_000_001)
+    with pytest.raises(ToolError, match=r"large\.pdf is larger than 100 MB"):
+        asyncio.run(open_pdf(scratch, files, "large.pdf"))
 
 
 def test_an_address_that_gives_no_pdf_fails_as_input(api, site):

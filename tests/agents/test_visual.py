@@ -3,11 +3,12 @@ import base64
 import io
 
 import pytest
+from django.core.exceptions import ValidationError
 from PIL import Image
 
 from agents.drawing import checker, checking, rendering
 from agents.drawing.cleaning import Unusable, as_text, clean, parse
-from agents.tools.registry import ToolError
+from agents.tools.registry import TOOLS, ToolError
 from tests.harness.model import say, use
 
 DOT = '<circle cx="380" cy="180" r="9"/>'
@@ -142,12 +143,22 @@ def test_an_embedded_picture_is_drawn_and_a_file_is_not(tmp_path):
         ("<html/>", "must be <svg>"),
         ('<!DOCTYPE svg [<!ENTITY a "aa">]><svg>&a;</svg>', "entities"),
         (svg("<g>" * 2000 + "</g>" * 2000), "nested 100 deep"),
+        (svg("<g/>" * 20_000), "20,000 elements at most"),
     ],
-    ids=["a bare ampersand", "HTML", "entities", "deep"],
+    ids=["a bare ampersand", "HTML", "entities", "deep", "many"],
 )
 def test_what_cannot_be_used_is_refused_with_the_reason(drawing, reason):
     with pytest.raises(Unusable, match=reason):
         checker.check(drawing)
+
+
+@pytest.mark.parametrize(
+    ("tool", "field", "most"), [("submit_svg", "svg", 300_000), ("submit_demo", "html", 500_000)]
+)
+def test_a_drawing_or_a_page_that_is_too_long_is_refused_by_the_limit(tool, field, most):
+    assert TOOLS[tool].parse({field: "x" * most})
+    with pytest.raises(ValidationError, match=f"at most {most} "):
+        TOOLS[tool].parse({field: "x" * (most + 1)})
 
 
 def test_a_huge_canvas_gives_a_picture_of_the_usual_size():
@@ -156,7 +167,7 @@ def test_a_huge_canvas_gives_a_picture_of_the_usual_size():
 
 def test_a_drawing_that_multiplies_itself_is_refused():
     levels = "".join(f'<g id="n{n + 1}">' + f'<use href="#n{n}"/>' * 10 + "</g>" for n in range(9))
-    with pytest.raises(ToolError, match=r"could not be rendered|too much time or memory"):
+    with pytest.raises(ToolError, match=r"could not be rendered|20 s of CPU or 2 GiB"):
         asyncio.run(checking.check(svg(f'<circle id="n0" r="9"/>{levels}')))
 
 

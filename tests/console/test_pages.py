@@ -275,3 +275,26 @@ def test_no_page_asks_more_of_the_database_as_it_fills(client, root, admin_user,
     assert max(few.values()) <= 30
     assert "or more" in client.get(reverse("admin:jobs_run_changelist")).text
     assert client.get(address_of(chat)).text.count('class="said steer') == feeds.LENGTH
+
+
+def test_a_form_that_is_sent_again_after_a_lost_answer_starts_nothing_more(client, root):
+    client.force_login(root)
+    task, failed = (
+        Task.objects.create(owner=root, name="t", kind="errand"),
+        finish(queue(root), error=FAILURE),
+    )
+    forms = [
+        (reverse("admin:agents_conversation_begin"), {"text": "Hello."}),
+        (address_of(chat_of(root), "say"), {"text": "Hello.", "when_busy": "queue"}),
+        (address_of(task, "start"), {}),
+        (address_of(failed, "again"), {}),
+    ]
+    for address, fields in forms:
+        before = Run.objects.count()
+        first, again, _ = (client.post(address, fields, headers={"Idempotency-Key": key}) for key in "aab")
+        assert (first.status_code < 300, again.content, Run.objects.count()) == (
+            True,
+            first.content,
+            before + 2,
+        )
+    assert Conversation.objects.count() == 3

@@ -13,7 +13,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from agents.tools.registry import Call, tool
-from jobs.fetching import fetch
+from jobs.fetching import digest_of
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema
@@ -34,7 +34,7 @@ class Done(Schema):
 
 async def run_errand(attempt: Attempt, input: Errand) -> Done:
     if input.visit:
-        await fetch(input.visit)
+        await digest_of(input.visit)
     match input.then:
         case "fail":
             raise Failed("scripted", "Private words.", Done(text="partial"))
@@ -79,7 +79,7 @@ job("privileged", permission="agents.share_agent")(run_errand)
 @tool(effect="local")
 async def press_button(call: Call, url: str) -> str:
     """Has an effect, so must never be repeated."""
-    await fetch(url)
+    await digest_of(url)
     return "Pressed."
 
 

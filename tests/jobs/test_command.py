@@ -58,7 +58,7 @@ def test_a_flood_of_bytes_that_are_not_text_is_bounded_everywhere(api):
     run = api.ended(api.start("command", **python(flood)))
     stdout, whole = run["result"]["stdout"], log(api, run["id"])
     assert (stdout[:6], stdout[-4:], len(stdout) < 17_000) == ("HEAD\ufffd\ufffd", "TAIL", True)
-    assert whole.endswith("x\n[The log ends here, at its limit.]\n")
+    assert whole.endswith("x\n[The log ends here, at its limit of 16 MB.]\n")
     assert MAX_LOG_BYTES < len(whole.encode()) < MAX_LOG_BYTES + 100
     assert max(len(event["data"]["text"]) for event in api.events(run["id"], "output")) < 5_000
 

@@ -70,3 +70,10 @@ def test_a_server_that_says_nothing_times_out(api):
         api.start("mcp_tool", server=register(api, argv=["sleep", "100"]), tool="any", timeout=0.5)
     )
     assert run["error"]["code"] == "timeout"
+
+
+def test_an_answer_that_is_too_large_fails_by_the_limit_and_keeps_some_text(api):
+    run = call(api, register(api, argv=OURS), "append", text="x" * 1_100_000)
+    assert (run["error"]["code"], run["result"]["structured"]) == ("limit", None)
+    assert "1,000,000 characters" in run["error"]["message"]
+    assert run["result"]["text"].startswith("Appended xxx")

@@ -3,8 +3,9 @@
 from decimal import Decimal
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.forms import model_to_dict
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobs import rows
@@ -52,3 +53,14 @@ def test_they_are_a_part_of_djangos_transaction_and_raise_its_errors(user):
     with pytest.raises(IntegrityError):
         insert_twice()
     assert not Run.objects.exists()
+
+
+@pytest.mark.postgresql
+def test_a_row_is_found_by_its_key_although_the_statistics_favour_another_index(user):
+    ended = {"status": "succeeded", "finished_at": timezone.now()}
+    Run.objects.bulk_create(new_run(user, **ended) for _ in range(2000))
+    rows.execute("ANALYZE jobs_run", [])
+    backlog = Run.objects.bulk_create(new_run(user) for _ in range(200))
+    with CaptureQueriesContext(connection) as sent:
+        assert rows.change(Run, {"id": backlog[-1].pk, "status": "queued"}, activity="a") == 1
+    assert "jobs_run_pkey" in str(rows.execute(f"EXPLAIN {sent[0]['sql']}", []))

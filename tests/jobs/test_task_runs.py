@@ -80,6 +80,14 @@ def test_a_url_precheck_skips_until_the_page_changes_and_a_run_has_succeeded(api
     assert api.run_now(task)["error"]["code"] == "precheck_failed"
 
 
+def test_a_url_precheck_sees_a_change_at_the_end_of_a_large_file(api, site):
+    start, path = "x" * 6_000_000, "/growing"
+    task = api.task("errand", {}, precheck={"url": site.page(start, path=path)})
+    assert [api.run_now(task)["status"] for _ in range(2)] == ["succeeded", "skipped"]
+    site.page(f"{start} and more", path=path)
+    assert api.run_now(task)["status"] == "succeeded"
+
+
 def test_a_command_precheck_passes_skips_or_fails_by_its_exit_code(api, model):
     reply = say("On it.")
     tasks = [

@@ -1,4 +1,5 @@
-import copy
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -6,32 +7,30 @@ import yaml
 
 from tests.project.compatibility import breaks
 
-COPY = Path(__file__).parents[2] / "docs" / "openapi.yaml"
+COPIES = sorted((Path(__file__).parents[1] / "releases").glob("*.openapi.yaml"))
 RUNS = "/api/v1/runs/"
 
 
-@pytest.fixture(scope="module")
-def published():
-    return yaml.load(COPY.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+@cache
+def read(copy):
+    return yaml.load(copy.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 @pytest.fixture
-def old(published):
+def old():
+    published = read(COPIES[0])
     return published | {"paths": {RUNS: published["paths"][RUNS]}}
 
 
-def test_the_api_breaks_nothing_that_the_committed_schema_promises(published, schema):
-    assert breaks(published, schema) == [], "If that is meant, `make openapi` refreshes the copy."
-
-
-def test_the_committed_schema_has_nothing_of_a_plugin(published, schema):
-    assert "errand.Input" in schema["components"]["schemas"]
-    assert "errand.Input" not in published["components"]["schemas"]
+@pytest.mark.parametrize("copy", COPIES, ids=lambda copy: copy.name)
+def test_the_api_breaks_nothing_that_a_release_has_promised(copy, schema):
+    assert "errand.Input" not in read(copy)["components"]["schemas"], "It was written with a plugin loaded."
+    assert breaks(read(copy), schema) == []
 
 
 def changed(schema, path, value):
     """A copy with the value set, or with None taken away. A path starts at a component, or at a route."""
-    new = copy.deepcopy(schema)
+    new = deepcopy(schema)
     *steps, last = path
     place = new["paths"] if path[0].startswith("/") else new["components"]["schemas"]
     for step in steps:

@@ -100,3 +100,12 @@ def test_a_webhook_keeps_its_address_and_secret_until_it_is_removed(hook_of, sen
     assert Run.objects.get(pk=send(hook, {}).json()["run"]).error["code"] == "disabled"
     assert plain.patch(V1 + "tasks/t/", {"webhook": None}).json()["webhook"] is None
     assert send(hook, {}).status_code == 404
+
+
+def test_a_delivery_that_meets_a_full_backlog_is_refused_and_can_come_again(hook_of, send, settings):
+    hook, settings.MAX_QUEUED = hook_of(signature="github"), 1
+    send(hook, {})
+    refused = send(hook, {}, delivery="second")
+    assert (refused.status_code, "NIGHTCREW_MAX_QUEUED" in refused.json()["detail"]) == (429, True)
+    claim(Run.objects.get())
+    assert Run.objects.get(pk=send(hook, {}, delivery="second").json()["run"]).status == "queued"

@@ -76,3 +76,16 @@ def test_what_a_monthly_ceiling_counts_is_spared(user, settings):
     settings.RETENTION_DAYS = 7
     finish(run_now(Task.objects.create(owner=user, name="t", kind="errand", monthly_cost_limit=10)))
     assert [prune(days=8), prune(days=33)] == [0, 1]
+
+
+def test_a_webhooks_thread_goes_with_its_last_run_and_a_tasks_own_conversation_stays(user):
+    task = Task.objects.create(owner=user, name="t", kind="errand")
+    threads = {}
+    for name in ("main", "issue=1", "issue=2"):
+        threads[name] = open_conversation(run := run_now(task, thread=name), "Work.")
+        threads[name].files.write("a", b"a")
+        finish(run)
+    run_now(task, thread="issue=2")
+    assert prune() == 3
+    assert set(Conversation.objects.all()) == {threads["main"], threads["issue=2"]}
+    assert [each.files.root.exists() for each in threads.values()] == [True, False, True]

@@ -7,9 +7,11 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from jobs import workspace
-from jobs.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT
+from jobs.models import Run
+from jobs.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT, MAX_WIRES
 from project.asgi import application
 from project.models import Token
+from tests.harness.by_hand import claim
 
 V1 = "/api/v1/"
 MB = 1_000_000
@@ -121,3 +123,36 @@ def test_a_message_past_the_limit_is_refused(plain):
     run = plain.post(messages, {"text": "x" * MAX_TEXT}).json()["run"]
     for path in (messages, f"{V1}runs/{run}/messages/"):
         assert str(MAX_TEXT) in plain.post(path, {"text": "x" * (MAX_TEXT + 1)}).json()["detail"]
+
+
+def test_only_so_many_messages_wait_for_one_run(plain, monkeypatch):
+    monkeypatch.setattr("agents.starting.MAX_UNREAD", 2)
+    chat = f"{V1}conversations/{plain.post(V1 + 'conversations/').json()['id']}/messages/"
+    claim(Run.objects.get(pk=plain.post(chat, {"text": "First."}).json()["run"]))
+    queued = plain.post(V1 + "runs/", {"kind": "agent", "input": {"prompt": "p"}}).json()["id"]
+    for path in (chat, f"{V1}runs/{queued}/messages/"):
+        answers = [plain.post(path, {"text": "More."}) for _ in range(3)]
+        assert [each.status_code for each in answers] == [202, 202, 409]
+        assert answers[-1].json()["detail"].startswith("2 messages are waiting")
+
+
+@pytest.mark.parametrize(
+    ("field", "wire"),
+    [("deliver", {"url": "https://example.com/"}), ("triggers", {"on": "success", "task": "t"})],
+)
+def test_a_task_has_only_so_many_destinations_and_triggers(plain, field, wire):
+    answer = plain.post(V1 + "tasks/", {"name": "t", "kind": "errand", field: [wire] * (MAX_WIRES + 1)})
+    assert answer.json()["errors"] == {field: [f"Ensure this field has no more than {MAX_WIRES} elements."]}
+
+
+@pytest.mark.parametrize("depth", [100, 100_000])
+def test_deep_json_is_refused_by_the_limit(plain, depth):
+    body = '{"input": ' + "[" * depth + "]" * depth + "}"
+    answer = plain.generic("POST", V1 + "runs/", body, "application/json")
+    assert "nested more than 64 levels" in answer.json()["detail"]
+
+
+def test_a_console_form_with_too_much_text_is_refused_by_the_limit(transactional_db, cookie):
+    form = {"content_type": "application/x-www-form-urlencoded", "cookie": f"{cookie}; csrftoken={'a' * 32}"}
+    status, body, _ = send("POST", "/admin/agents/agent/add/", megabytes(3), **form)
+    assert (status, json.loads(body)["detail"]) == (413, "A form's text may be 2.5 MB at most.")
