@@ -21,7 +21,7 @@ from jobs.models.run import LIVE, Last
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished
-from jobs.text import storable
+from jobs.storable import storable
 
 Error = dict[str, str]
 Status = Run.Status
@@ -33,11 +33,8 @@ ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was
 def enqueue(run: Run) -> Run:
     """Store a new run. With the key of one of its parent's children, return that child instead."""
     if run.parent:
-        run.guard, run.charged_to_id, run.budgets = (
-            run.parent.guard,
-            run.parent.charged_to_id,
-            run.parent.budgets,
-        )
+        run.guard, run.budgets = run.parent.guard, run.parent.budgets
+        run.charged_to_id = run.parent.charged_to_id
     run.guard = run.guard or run.pk
     with locked(run.guard):
         if run.parent:

@@ -8,7 +8,8 @@ import yaml
 from django.core.exceptions import ValidationError
 from yaml.reader import ReaderError
 
-from jobs.text import decode, require_storable
+from jobs.decoding import decode, with_plain_lines
+from jobs.storable import require_storable
 
 PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 BARE_VALUE = re.compile(r"^(description):[ \t]+(?![\"'>|])(.*\S)[ \t]*$", re.MULTILINE)
@@ -26,7 +27,7 @@ class Loader(yaml.BaseLoader):
 
 def read_skill(content: bytes) -> dict[str, Any]:
     """The fields of a Skill."""
-    text = decode(content).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_lines(decode(content))
     require_storable(text)
     if not (parts := PARTS.match(text)):
         raise ValidationError(

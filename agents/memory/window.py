@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agents.calling import Model, Overflow
+from agents.estimating import CHARACTERS_A_TOKEN, size_of, tokens_in
 from agents.memory import summaries
 from agents.memory.exchanges import recent
-from agents.metering import CHARACTERS_A_TOKEN, ModelCall, size_of, tokens_in
+from agents.metering import ModelCall
 from agents.models import Conversation, Message
 from agents.outcomes.goals import Goal, goal_from
 from agents.progress import Progress
@@ -17,8 +18,8 @@ from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
 from jobs import rows
 from jobs.outcomes import Failed, Wait
+from jobs.shortening import head_and_tail
 from jobs.statements import send
-from jobs.text import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -180,10 +181,14 @@ class Window:
     def _clip(self, tokens: float) -> None:
         """The last resort, for one exchange that is too long by itself."""
         length = max(200, int(tokens * CHARACTERS_A_TOKEN / len(self.messages)))
-        self.messages = [
-            _with_text(each, head_and_tail(each.text, length)) if len(each.text) > length else each
-            for each in self.messages
-        ]
+        self.messages = [_clipped(each, length) for each in self.messages]
+
+
+def _clipped(message: Message, length: int) -> Message:
+    if tokens_in([message]) * CHARACTERS_A_TOKEN <= length:
+        return message
+    note = f"\n[{len(message.images)} image(s) left out, for lack of room. Say so.]" if message.images else ""
+    return _with_text(message, head_and_tail(message.text, length) + note)
 
 
 def _with_text(message: Message, text: str) -> Message:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.images import as_image
+from agents.images import image_at
 from agents.tools.registry import Call, Output, ToolError, tool
+from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
-from jobs.text import decode, encoding_of, is_binary
-from jobs.workspace import Workspace
+from jobs.workspace import MOUNT_POINT, Workspace
 
 MAX_LISTED = 300
 BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -23,16 +23,16 @@ async def read_file(
     call: Call, path: Path, offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0
 ) -> Output:
     """Read a text file in the workspace, a part at a time if it is long, or look at an image."""
+    if image := await image_at(call.conversation.files, path):
+        return Output(f"{path} is an image.", images=[image])
     return await asyncio.to_thread(_read, call.conversation.files, path, offset, call.room)
 
 
 def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
     content = files.read(path)
-    if image := as_image(content):
-        return Output(f"{path} is an image.", images=[image])
     if content.startswith(b"%PDF-") or is_binary(content):
         hint = " The pdf tool answers from one." if content.startswith(b"%PDF-") else ""
-        raise ToolError(f"{path} is not text, nor an image of under 3.75 MB.{hint}")
+        raise ToolError(f"{path} is not text, nor a PNG, JPEG, GIF or WebP image.{hint}")
     text = decode(content)
     part = text[offset : offset + room]
     if offset + len(part) < len(text):
@@ -43,14 +43,9 @@ def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
 @tool(effect="read", activity="Listing files")
 async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
     """List the workspace's files, with their sizes in bytes."""
-    prefix = f"{folder.removeprefix('/workspace').removeprefix('./').strip('/')}/".removeprefix("./").lstrip(
-        "/"
-    )
-    found = [
-        each
-        for each in await asyncio.to_thread(call.conversation.files.files)
-        if each.path.startswith(prefix)
-    ]
+    steps = [step for step in folder.removeprefix(MOUNT_POINT).split("/") if step not in ("", ".")]
+    prefix, files = "".join(f"{step}/" for step in steps), call.conversation.files
+    found = [each for each in await asyncio.to_thread(files.files) if each.path.startswith(prefix)]
     shallowest = sorted(found, key=lambda each: each.path.count("/"))[:MAX_LISTED]
     lines = sorted(f"{each.path}\t{each.size}" for each in shallowest)
     if len(found) > MAX_LISTED:

@@ -19,7 +19,7 @@ from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
 from agents.tools.toolbox import Toolbox
 from jobs.outcomes import Failed, Refused, Wait
-from jobs.text import storable
+from jobs.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.workspace import FileError
 
@@ -120,7 +120,7 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     except TimeoutError:
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
-            await call.attempt.write(lambda: None)
+            await call.attempt.flush()
             return await _invoke(tool, call, arguments)
         doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"
         raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.{doubt}") from None

@@ -1,15 +1,13 @@
 """What a task's run has to get past before its job starts, and so before any model is paid."""
 
-import hashlib
-
 from jobs import budgets
-from jobs.fetching import FetchError, fetch
+from jobs.fetching import FetchError, digest_of
 from jobs.models import Run, Task
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
 from jobs.registry import JOBS
+from jobs.storable import storable
 from jobs.tasks.precheck import Precheck
-from jobs.text import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -41,7 +39,7 @@ def _look_up(run: Run) -> tuple[Task | None, Precheck | None]:
 
 async def _digest_if_changed(url: str, last_digest: str) -> str:
     try:
-        digest = hashlib.sha256((await fetch(url)).body).hexdigest()
+        digest = await digest_of(url)
     except FetchError as error:
         raise Failed("precheck_failed", str(error)) from None
     if digest == last_digest:

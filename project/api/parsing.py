@@ -1,8 +1,7 @@
 """Strict reading of requests: nothing unknown is ignored, and nothing is changed on its way in."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import IO, Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
@@ -11,7 +10,8 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-from jobs.text import require_storable
+from jobs.schemas import blaming
+from jobs.storable import MAX_NESTING, require_storable
 
 M = TypeVar("M", bound=models.Model)
 
@@ -21,7 +21,9 @@ class StorableJSONParser(JSONParser):
         try:
             # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
             data = json.loads(parser_context["request"]._request.body)
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
+        except ValueError as error:
             raise ParseError(f"The body is not JSON: {error}") from None
         if not isinstance(data, dict):
             raise ParseError("The body must be a JSON object.")
@@ -42,13 +44,6 @@ class Strict(serializers.Serializer[Any]):
         serializer = cls(data=data)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
-
-
-class Moment(serializers.DateTimeField):
-    def enforce_timezone(self, value: Any) -> Any:
-        if value.tzinfo is None:
-            raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
-        return super().enforce_timezone(value)
 
 
 class Thing(Strict, serializers.ModelSerializer[M]):
@@ -77,9 +72,8 @@ class Thing(Strict, serializers.ModelSerializer[M]):
         return instance
 
 
-@contextmanager
-def blaming(field: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise ValidationError({field: error.messages}) from None
+def whole_number(text: str, field: str, advice: str = "Give a whole number.") -> int:
+    """From an address or a header, and small enough for any database."""
+    if not (text.isdecimal() and len(text) < 19):
+        raise ValidationError({field: advice})
+    return int(text)

@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
@@ -13,14 +13,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import retrying, starting
-from agents.metering import traffic_path
 from agents.models import Assignment, Conversation
 from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
+from jobs.log_files import log_path, traffic_path
 from jobs.models import Run, Task
-from jobs.processes.output import log_path
 from jobs.sizes import MAX_TEXT
-from jobs.tasks import memory
+from jobs.tasks.state import set_state, state_of
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
@@ -96,9 +95,8 @@ class RunFilter(filters.FilterSet):
         model = Run
         fields = ["kind", "status"]
 
-    def of_conversation(self, runs: QuerySet[Run], name: str, value: object) -> QuerySet[Run]:
-        assignments = Assignment.objects.filter(Q(speaks_in=value) | Q(steers=value))
-        return gathered(runs.filter(pk__in=assignments.values("run")), "created_at")
+    def of_conversation(self, runs: QuerySet[Run], name: str, value: UUID) -> QuerySet[Run]:
+        return gathered(runs.filter(pk__in=Conversation(pk=value).run_ids()), "created_at")
 
     def of_task(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
         """By id, since behind a join the index on a task's runs would not give their order."""
@@ -208,7 +206,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     @action(detail=True)
     def state(self, request: Request, pk: str) -> Response:
         """Get the state of a run's task."""
-        return Response(memory.state_of(self.get_object()))
+        return Response(state_of(self.get_object()))
 
     @extend_schema(request=dict, responses=dict)
     @state.mapping.put
@@ -217,5 +215,5 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
         run = self.get_object()
         if request.auth and request.auth != run:
             raise PermissionDenied("A run's token can set only that run's state.")
-        memory.set_state(run, dict(request.data))
+        set_state(run, dict(request.data))
         return Response(request.data)

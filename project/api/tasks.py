@@ -10,16 +10,21 @@ from rest_framework.response import Response
 
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
+from jobs.schemas import blaming
+from jobs.sizes import MAX_WIRES
 from jobs.starting import run_now
 from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
+from project.api.fields import Moment
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import NamedViewSet
-from project.api.parsing import Moment, Strict, Thing, blaming
+from project.api.parsing import Strict, Thing
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
+
+LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIRES}
 
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
@@ -41,8 +46,8 @@ class TaskSerializer(Thing[Task]):
         "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
     secrets = OwnSecret("name", many=True, required=False)
-    triggers = wiring.TriggerSerializer(many=True, required=False)
-    deliver = wiring.DestinationSerializer(source="destinations", many=True, required=False)
+    triggers = wiring.TriggerSerializer(**LISTED)
+    deliver = wiring.DestinationSerializer(source="destinations", **LISTED)
     webhook = wiring.WebhookSerializer(required=False, allow_null=True)
 
     _saved_destinations: list[Destination] | None = None
@@ -53,16 +58,8 @@ class TaskSerializer(Thing[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *(
-                "precheck",
-                "conversation",
-                "may_ask",
-                "keep_workspace",
-                "state",
-                "triggers",
-                "deliver",
-                "webhook",
-            ),
+            *("precheck", "conversation", "may_ask", "keep_workspace", "state"),
+            *("triggers", "deliver", "webhook"),
             *("failures", "next_run_at", "last_run_at", "created_at"),
         ]
 

@@ -4,7 +4,7 @@ import pytest
 from django.test import RequestFactory
 from rest_framework.test import APIClient
 
-from jobs.processes.output import log_path
+from jobs.log_files import log_path
 from project import rates
 from tests.harness.by_hand import queue, token_of
 from tests.harness.client import V1

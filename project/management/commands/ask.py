@@ -11,15 +11,17 @@ from django.db import transaction
 
 from agents.models import Conversation
 from agents.models.agent import DEFAULT
+from jobs.decoding import decode
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
-from jobs.text import decode
+from project.api.in_process import Declined
 from project.terminal.answering import answer_questions
 from project.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
 from project.terminal.following import Follower, require_success, tree_of
-from project.terminal.installation import SpareWorker, set_up
+from project.terminal.installation import set_up
 from project.terminal.narrating import Narrator, Silence
+from project.terminal.spare_worker import SpareWorker
 
 SECONDS_TO_ABORT = 10
 
@@ -82,7 +84,7 @@ class Command(TerminalCommand):
         except KeyboardInterrupt:
             self._abort()
             raise CommandError("Aborted.", returncode=INTERRUPTED) from None
-        except (CommandError, OSError):
+        except (CommandError, Declined, OSError):
             self._abort()
             raise
 
