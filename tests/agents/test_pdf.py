@@ -13,7 +13,7 @@ from agents.subagents.pdf import _cited
 from agents.tools.registry import ToolError
 from jobs.workspace import Workspace
 from tests.harness.model import say, stall, use
-from tests.harness.pdfs import locked
+from tests.harness.pdfs import locked, pdf_of
 from tests.harness.samples import MANUAL
 from tests.harness.waiting import until
 
