@@ -43,6 +43,7 @@ lint: install
 # What every later version is tested against.
 release: VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("nightcrew").rpartition(".")[0])')
 release: install
+	@test ! -e tests/releases/$(VERSION).json || { echo "$(VERSION) has been released. Raise the version first."; exit 1; }
 	$(BIN)/python -m tests.releases.scene tests/releases/$(VERSION).json
 	$(SCRATCH_HOME) NIGHTCREW_PLUGINS= $(BIN)/nightcrew spectacular --validate --fail-on-warn \
 		--file tests/releases/$(VERSION).openapi.yaml

@@ -33,7 +33,8 @@ def steer_of(run: Run, conversation: Conversation) -> Message:
         parts["result"] = (run.result or {}) | {"tool_calls": record_of_calls(run)}
     outcome = _json({name: part for name, part in parts.items() if part})
     if len(outcome) > OUTCOME_LENGTH:
-        outcome = cut_down(Output(outcome), conversation.files, OUTCOME_LENGTH).text
+        # Within the job's ending, whose transaction cannot wait for a large workspace to be measured.
+        outcome = cut_down(Output(outcome), conversation.files, OUTCOME_LENGTH, if_room=False).text
     return Message(
         role=Message.Role.STEER,
         text=render("steer", run=run, verb=VERBS[run.status], outcome=outcome),

@@ -24,6 +24,7 @@ MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read whole
 MAX_DEPTH = 100
 BLOCK = 4096  # each entry counts as at least this, which also limits their number
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 class FileError(Exception):
@@ -77,17 +78,16 @@ class Workspace:
                 raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
             return file.read(size)
 
-    def write(self, path: str, content: bytes | Readable) -> bool:
-        """All or nothing. Return whether the file is new."""
+    def write(self, path: str, content: bytes | Readable, *, if_room: bool = True) -> bool:
+        """All or nothing. Return whether the file is new. Finding out the room means going through it all."""
         draft = f".{uuid.uuid4().hex}.draft"
         with self._parent_of(path, make=True) as (folder, name):
             old = _stat(name, folder)
-            room = settings.WORKSPACE_BYTES - self.size() + (_weight(old) if old else 0)
+            used = self.size() - (_weight(old) if old else 0) if if_room else 0
+            source = io.BytesIO(content) if isinstance(content, bytes) else content
             try:
-                with os.fdopen(
-                    os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb"
-                ) as file:
-                    _copy(io.BytesIO(content) if isinstance(content, bytes) else content, file, path, room)
+                with os.fdopen(os.open(draft, NEW_FILE, 0o644, dir_fd=folder), "wb") as file:
+                    _copy(source, file, path, room=settings.WORKSPACE_BYTES - used)
                     if old:
                         os.fchmod(file.fileno(), old.st_mode & 0o777)
                 os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)

@@ -1,6 +1,6 @@
-"""A program: `driver.py POLICY BYTES CHROMIUM...` reads an action a line, and answers with what is shown.
+"""A program. Given a memory limit and Chromium's command line, it reads actions and answers with views.
 
-Both are JSON. It sets the page no time limit: whoever started it ends it.
+Each is a line of JSON. It sets the page no time limit: whoever started it ends it.
 """
 
 import asyncio
@@ -16,8 +16,10 @@ from typing import Any
 import psutil
 from playwright.async_api import Browser, ConsoleMessage, Error, Locator, Page, Route, async_playwright
 
+from agents.browser.policy import HEIGHT, POLICY, WIDTH
+
 ADDRESS = "https://demo.invalid/"
-WIDTH, HEIGHT, FULL_HEIGHT = 1024, 768, 4000
+FULL_HEIGHT = 4000
 SETTLING_SECONDS = 0.5
 MAX_PROBLEMS, LINE_LENGTH = 15, 400
 
@@ -60,8 +62,8 @@ class Mistake(Exception):
 class Tab:
     page: Page
 
-    def __init__(self, browser: Browser, policy: str) -> None:
-        self.browser, self.policy, self.html = browser, policy, ""
+    def __init__(self, browser: Browser) -> None:
+        self.browser, self.html = browser, ""
         self.problems: list[str] = []
 
     async def answer(self, do: str, **arguments: Any) -> dict[str, Any]:
@@ -164,7 +166,7 @@ class Tab:
 
     async def serve(self, route: Route) -> None:
         if route.request.url == ADDRESS:
-            headers = {"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": self.policy}
+            headers = {"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": POLICY}
             await route.fulfill(body=self.html, headers=headers)
         else:
             self.note(f"Blocked request: {route.request.url}")
@@ -201,14 +203,14 @@ def watch_memory(most: int) -> None:
                     process.kill()
 
 
-async def main(policy: str, memory: str, program: str, *arguments: str) -> None:
+async def drive(memory: str, program: str, *arguments: str) -> None:
     threading.Thread(target=watch_memory, args=[int(memory)], daemon=True).start()
     async with async_playwright() as playwright:
         try:
             browser = await playwright.chromium.launch(
                 executable_path=program, args=arguments, ignore_default_args=True
             )
-            tab = Tab(browser, policy)
+            tab = Tab(browser)
             await tab.renew()
         except Error as error:
             said = re.findall(r"\[err\] (.+)", error.message)
@@ -219,5 +221,5 @@ async def main(policy: str, memory: str, program: str, *arguments: str) -> None:
             print(json.dumps(await tab.answer(**json.loads(line))), flush=True)
 
 
-if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+def main(*arguments: str) -> None:
+    asyncio.run(drive(*arguments))

@@ -3,21 +3,18 @@
 import asyncio
 import contextlib
 import shutil
-import sys
 import tempfile
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 from django.conf import settings
 
 from agents.browser.chromium import command_line
-from agents.browser.policy import POLICY
+from agents.readers.running import main_of
 from agents.readers.scratch import Scratch, finishing
 from jobs.processes.running import guarded
 from jobs.processes.sandbox import VARIABLES
 
-DRIVER = Path(__file__).with_name("driver.py")
 LIFE_SECONDS = 3600
 ANSWER_BYTES = 20_000_000
 
@@ -29,7 +26,7 @@ async def running_driver(scratch: Scratch) -> AsyncIterator[Process]:
         folder = await finishing(_new_folder, scratch)
         cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
         chromium = await asyncio.to_thread(command_line, folder)
-        driver = [sys.executable, "-I", str(DRIVER), POLICY, str(settings.SANDBOX_MEMORY_BYTES)]
+        driver = [*main_of("agents.browser.driver"), str(settings.SANDBOX_MEMORY_BYTES)]
         line, _ = guarded([*driver, *chromium], folder, None, LIFE_SECONDS)
         process = await asyncio.create_subprocess_exec(
             *line,

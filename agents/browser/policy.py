@@ -1,4 +1,4 @@
-"""The content policy under which workspace files are served, and so pages are tested."""
+"""The content policy under which workspace files are served and pages are tested, and the tests' window."""
 
 # An agent wrote it, so it gets an origin of its own, with no login, no network and no forms.
 POLICY = (
@@ -6,3 +6,4 @@ POLICY = (
     "style-src 'unsafe-inline' data:; img-src data: blob:; font-src data:; media-src data: blob:; "
     "form-action 'none'; base-uri 'none'"
 )
+WIDTH, HEIGHT = 1024, 768

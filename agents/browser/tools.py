@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
+from agents.browser.policy import HEIGHT, WIDTH
 from agents.browser.session import Action, CutOff, NoBrowser, Session, View
 from agents.models import Conversation, Message
 from agents.progress import ONLY_LOOKED
@@ -15,7 +16,6 @@ from jobs.schemas import Text
 from jobs.worker.database import query
 
 MAX_PAGE_LENGTH = 500_000
-WIDTH, HEIGHT = 1024, 768
 SECONDS = 900  # most of which is for the wait for a browser
 
 session: ContextVar[Session] = ContextVar("session")

@@ -37,7 +37,7 @@ async def run_reader(
     """Run a module's `main`, in the sandbox if there is one. It needs no file but those that it is handed."""
     walls = [] if settings.SANDBOX == "none" else await asyncio.to_thread(_walls)
     async with place_among("readers"):
-        return await run_limited([*walls, *_python(module), *arguments], given, seconds, into)
+        return await run_limited([*walls, *main_of(module), *arguments], given, seconds, into)
 
 
 async def run_limited(
@@ -69,7 +69,8 @@ def allowance(seconds: int) -> str:
     return f"{seconds} s of CPU or {MEMORY_BYTES // 2**30} GiB of memory"
 
 
-def _python(module: str) -> list[str]:
+def main_of(module: str) -> list[str]:
+    """The command line that calls it, with nothing of the environment or the working folder on its path."""
     return [sys.executable, "-I", "-c", START.format(module)]
 
 

@@ -23,12 +23,12 @@ def as_output(value: object, toon: bool) -> Output:
     return Output(toon_format.encode(data) if toon and is_table else json.dumps(data, ensure_ascii=False))
 
 
-def cut_down(output: Output, files: Workspace, length: int) -> Output:
+def cut_down(output: Output, files: Workspace, length: int, *, if_room: bool = True) -> Output:
     """Named by its content, so that the same result reads the same."""
     whole = storable(output.text).encode()
     name = f"results/{hashlib.sha256(whole).hexdigest()[:16]}.txt"
     try:
-        files.write(name, whole)
+        files.write(name, whole, if_room=if_room)
         note = f"The whole result is in the workspace: {name}"
     except FileError as error:
         note = f"The whole result could not be kept. {error}"

@@ -6,6 +6,7 @@ from agents.retrying import retry
 from agents.starting import say, send_out
 from jobs import lifecycle
 from jobs.outcomes import Refused
+from jobs.workspace import Workspace
 from tests.harness.by_hand import FAILURE, claim, finish, latest, status
 
 
@@ -140,3 +141,11 @@ def test_a_job_that_was_already_stopping_wakes_nobody_once_its_turn_is_aborted(c
     lifecycle.abort(finish(turn), "Stop everything.")
     finish(job)
     assert chat.live_turns() == []
+
+
+def test_a_long_outcome_is_kept_without_measuring_the_workspace(user, monkeypatch):
+    chat = Conversation.objects.create(owner=user)
+    monkeypatch.setattr(Workspace, "size", lambda _: pytest.fail("That can outlast the transaction."))
+    job = finish(send_out("errand", {}, steers=chat, principal=user), result={"text": "x" * 20_000})
+    (kept,) = chat.files.files()
+    assert (kept.path in job.steer.text, kept.size > 20_000) == (True, True)
