@@ -1,9 +1,9 @@
 import pytest
 
 from agents import inbox
-from agents.models import Message
+from agents.models import Conversation, Message
 from agents.retrying import retry
-from agents.starting import say
+from agents.starting import say, send_out
 from jobs import lifecycle
 from jobs.outcomes import Refused
 from jobs.workspace import Workspace
