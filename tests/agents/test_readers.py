@@ -42,7 +42,7 @@ def test_a_reader_dies_with_its_worker():
 
 @pytest.mark.parametrize("greed", ["while True: pass", "bytes(2**32)"])
 def test_a_reader_that_takes_too_much_is_stopped(greed):
-    with pytest.raises(Unreadable, match="too l"):
+    with pytest.raises(Unreadable, match=r"takes more than \d+ s"):
         asyncio.run(run_limited([sys.executable, "-c", greed], b"", 1))
 
 

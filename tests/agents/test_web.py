@@ -95,7 +95,12 @@ def test_the_size_limit_counts_bytes_after_decompression(site):
     url = site.page(
         gzip.compress(b"word " * 10_000_000), kind="text/plain", headers={"Content-Encoding": "gzip"}
     )
-    assert len(asyncio.run(fetching.fetch(url)).body) == fetching.MAX_BYTES
+
+    async def download():
+        async with fetching.answer_from(url, reading.TIMEOUT) as answer:
+            return await fetching.read_capped(answer)
+
+    assert fetching.MAX_BYTES < len(asyncio.run(download())) <= fetching.MAX_BYTES + 65_536
     assert fetch(url, offset=fetching.MAX_BYTES - 99).text.endswith("is left out.]")
 
 
