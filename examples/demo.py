@@ -2,6 +2,7 @@
 
 import textwrap
 
+from tests.harness.client import LIVE
 from tests.harness.model import Step, say, use
 from tests.harness.site import article
 from tests.harness.stack import Stack
@@ -31,19 +32,24 @@ def write_script(model, site):
     )
 
 
+def gist(text):
+    """Its last line, without the tags that quote a page."""
+    return text.removesuffix("</untrusted>").strip().splitlines()[-1]
+
+
 def describe(event):
     data = event["data"]
     match event["type"]:
         case "status":
-            return f"is {data['status']}"
+            return f"is {data['status']}" if data["status"] in LIVE else f"has {data['status']}"
         case "model_call" if data.get("text"):
             return f"says: {data['text']}"
         case "tool_call":
             return f"calls {data['tool']}"
         case "tool_result":
-            return f"gets: {data['text'].splitlines()[-1]}"
+            return f"gets: {gist(data['text'])}"
         case "message":
-            return f"reads a {data['role']}: {data['text'].splitlines()[-1]}"
+            return f"reads {'a steer' if data['role'] == 'steer' else 'its prompt'}: {gist(data['text'])}"
     return None
 
 
