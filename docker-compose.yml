@@ -97,7 +97,8 @@ services:
     user: "977:977"
     restart: unless-stopped
     environment:
-      SEARXNG_SECRET: ${SEARXNG_SECRET:-}
+      # Compose would require it without the profile too. With this placeholder SearXNG refuses to start.
+      SEARXNG_SECRET: ${SEARXNG_SECRET:-ultrasecretkey}
     volumes: [./deploy/searxng.yml:/etc/searxng/settings.yml:ro]
     healthcheck:
       <<: *checks

@@ -2,10 +2,14 @@
 
 import json
 import re
+import shlex
 import subprocess
 
+from django.core.management import call_command, load_command_class
 from django.utils.text import slugify
 
+from jobs.models import Task
+from jobs.starting import start
 from tests.harness.model import use
 from tests.harness.stack import ROOT, Stack
 
@@ -36,26 +40,59 @@ def test_the_readme_lists_every_page_and_the_settings_page_every_variable():
     assert [name for name in sorted(read) if name not in listed] == []
 
 
+def shell(stack, script, api=None, cwd=ROOT):
+    """What the script's requests answer, when they go to this stack."""
+    script = script.replace("http://127.0.0.1:8000", stack.url).replace("curl ", "curl -s -w '\\n' ")
+    token = (api or stack.plain).http.headers["Authorization"].split()[1]
+    variables = stack.variables | {"TOKEN": token}
+    output = subprocess.check_output(["bash", "-ec", script], env=variables, cwd=cwd, text=True)
+    return [json.loads(line) for line in output.splitlines()]
+
+
 def test_the_readmes_requests_work(stack):
     (script,) = [each for each in blocks("README.md", "sh") if "api()" in each]
     run = stack.plain.ended(stack.plain.ask("Hello."))["id"]
-    script = (
-        script.replace("http://127.0.0.1:8000", stack.url)
-        .replace("RUN_ID", run)
-        .replace("curl -s", "curl -s -w '\\n'")
-    )
-    token = stack.plain.http.headers["Authorization"].split()[1]
-    output = subprocess.check_output(
-        ["bash", "-c", script], env={"TOKEN": token, "PATH": stack.variables["PATH"]}, text=True
-    )
-    started, waited, task = map(json.loads, output.splitlines())
+    started, waited, task = shell(stack, script.replace("RUN_ID", run))
     assert (started["kind"], waited["status"], task["timezone"]) == ("agent", "succeeded", "Europe/Berlin")
     stack.plain.send("DELETE", f"tasks/{task['name']}/")
 
 
-def test_the_extensions_work_as_a_plugin(tmp_path):
+def test_a_skill_file_is_imported_as_shown(stack, tmp_path):
+    (tmp_path / "SKILL.md").write_text("---\nname: tides\ndescription: For tides.\n---\nLook them up.")
+    (skill,) = shell(stack, *blocks("docs/knowledge.md", "sh"), stack.user("importer"), tmp_path)
+    assert (skill["name"], skill["text"]) == ("tides", "Look them up.")
+
+
+def test_every_run_that_is_shown_is_accepted(root):
+    shown = [
+        each
+        for page in PAGES
+        for each in re.findall(r'(?m)^(?: +POST runs/ )?(\{"kind".*)', page.read_text())
+    ]
+    runs = [start(body["kind"], body["input"], principal=root) for body in map(json.loads, shown)]
+    assert {run.kind for run in runs} >= {"agent_cli", "demo", "pdf", "prompt", "research", "visual"}
+
+
+def test_the_command_lines_for_tasks_and_runs_work(root, tmp_path, monkeypatch, capsys):
+    """But for those that wait for a worker, whose arguments are only read."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "crew.yaml").write_text(*blocks("docs/cli.md", "yaml"))
+    lines = [
+        each for page in PAGES for each in re.findall(r"(?m)^    (?:.* \| )?nightcrew (.*)", page.read_text())
+    ]
+    for name, *words in (shlex.split(line.partition(" > ")[0]) for line in lines):
+        if name == "ask" or "follow" in " ".join(words):
+            load_command_class("project", name).create_parser("nightcrew", name).parse_args(words)
+        else:
+            call_command(name, *words)
+    assert "1 new, 0 changed, 0 unchanged." in capsys.readouterr().out
+    assert Task.objects.get().name == "morning-digest"
+
+
+def test_the_extensions_work_as_a_plugin(tmp_path, migrated):
     (tmp_path / "mine.py").write_text("\n".join(blocks("docs/extending.md", "python")))
     with Stack(NIGHTCREW_PLUGINS="mine", PYTHONPATH=tmp_path) as stack:
+        stack.begin_with(migrated)
         stack.start_web()
         stack.spawn("worker")
         api, asking = stack.api, stack.model.script(use("high_water", port="Dover"))

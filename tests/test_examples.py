@@ -8,9 +8,9 @@ import httpx2
 import pytest
 
 from tests.harness.model import say, use
+from tests.harness.samples import github_headers
 from tests.harness.stack import ROOT
 from tests.harness.waiting import until
-from tests.project.test_hooks import github_headers
 
 
 @pytest.fixture

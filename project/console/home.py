@@ -18,6 +18,7 @@ from project.console import totals
 from project.console.base import count_up_to
 from project.console.questions import open_questions
 from project.console.tree import trees_of
+from project.console.wording import INTERNAL
 
 SHOWN, MOST_QUEUED = 6, 1000
 
@@ -33,7 +34,7 @@ def now(user: User) -> dict[str, Any]:
     runs = Run.objects.visible_to(user).prefetch_related("task").defer("result", "context")
     tasks = Task.objects.filter(within_reach(user, "owner"))
     lately = _ended_lately(user).prefetch_related("task").defer("result", "context")
-    unattended = lately.exclude(attended=True).exclude(parent__isnull=False)
+    unattended = lately.exclude(attended=True).exclude(parent__isnull=False).exclude(kind__in=INTERNAL)
     return {
         "questions": open_questions(user)[:SHOWN],
         "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],

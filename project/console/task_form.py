@@ -10,9 +10,9 @@ from project.console.agents import agent_names, server_names
 from project.console.controls import Layout, SuggestingWidget, TypedField
 from project.console.forms import Form
 from project.console.slots import slots_of
+from project.console.wording import INTERNAL
 from project.console.writing import helpers_for
 
-INTERNAL = ("summary", "webhook", "notification")  # only Nightcrew itself has a use for these
 PURPOSES = {
     "agent": "an agent works on a prompt",
     "research": "search the web, and write a brief",

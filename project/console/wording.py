@@ -11,6 +11,8 @@ from django.utils.timesince import timesince, timeuntil
 from jobs.models import Run
 from project.amounts import NOTHING, duration
 
+INTERNAL = ("summary", "webhook", "notification")  # only Nightcrew itself has a use for these
+
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool")
 
 

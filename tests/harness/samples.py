@@ -1,5 +1,8 @@
 """What several tests hand in."""
 
+import hmac
+import uuid
+
 from tests.harness.pdfs import pdf_of
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -32,3 +35,12 @@ MANUAL = pdf_of(
 
 def sh(script, **input):
     return {"argv": ["sh", "-c", script], **input}
+
+
+def github_headers(secret, body, delivery=None, event="issues"):
+    signature = f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}"
+    return {
+        "X-Hub-Signature-256": signature,
+        "X-GitHub-Delivery": delivery or uuid.uuid4().hex,
+        "X-GitHub-Event": event,
+    }

@@ -5,7 +5,6 @@ import functools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -24,7 +23,6 @@ ROOT = Path(__file__).parents[2]
 NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
 API_KEY = "sk-scripted-secret"
 FLOWER_LOGIN = ("flower", "pass,word:1")
-USUAL_FLOWER_PORT = 5555
 
 
 class Stack(contextlib.ExitStack):
@@ -70,9 +68,6 @@ class Stack(contextlib.ExitStack):
         shutil.copy(database, self.sqlite_file)
 
     def start_dev(self):
-        # `dev` picks Flower's usual port if it is free, but binds it only later: two would pick the same.
-        with contextlib.suppress(OSError):
-            self.enter_context(socket.create_server(("127.0.0.1", USUAL_FLOWER_PORT)))
         self.dev = self.spawn("dev", "--port", self.port)
         until(lambda: "Nightcrew is running" in self.output(self.dev) or self.dev.poll() is not None)
         assert self.dev.poll() is None, self.output(self.dev)

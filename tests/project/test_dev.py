@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 from playwright.sync_api import expect, sync_playwright
@@ -39,6 +40,14 @@ def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
         until(lambda: not any(is_alive(each.pid) for each in orphans))
         stack.start_dev()
         assert (stack.printed("Admin"), stack.printed("API")) == logins
+
+
+def test_two_that_start_together_each_have_a_flower_of_their_own():
+    with Stack() as first, Stack(NIGHTCREW_PUBLIC_URL="https://crew.example.com") as second:
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(Stack.start_dev, [first, second]))
+        assert first.flower_url != second.flower_url
+        assert second.printed("Admin")[0] == "https://crew.example.com/admin/"
 
 
 def test_dev_restarts_what_dies_and_leaves_nothing_behind_on_ctrl_c():

@@ -1,6 +1,4 @@
-import hmac
 import json
-import uuid
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
@@ -10,15 +8,7 @@ import standardwebhooks
 from jobs.models import Run
 from tests.harness.by_hand import claim
 from tests.harness.client import V1
-
-
-def github_headers(secret, body, delivery=None, event="issues"):
-    signature = f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}"
-    return {
-        "X-Hub-Signature-256": signature,
-        "X-GitHub-Delivery": delivery or uuid.uuid4().hex,
-        "X-GitHub-Event": event,
-    }
+from tests.harness.samples import github_headers
 
 
 @pytest.fixture

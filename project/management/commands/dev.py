@@ -27,9 +27,9 @@ GRACE_SECONDS = 5
 BANNER = """
 Nightcrew is running. Ctrl-C stops it.
 
-  Admin    http://{host}:{port}/admin/   {admin}
-  Flower   http://{host}:{flower_port}/   {flower}
-  API      http://{host}:{port}/api/v1/   {token}
+  Admin    {web}/admin/   {admin}
+  Flower   {flower_address}/   {flower}
+  API      {web}/api/v1/   {token}
   Data     {home}
   Model    {model}
 """
@@ -42,19 +42,15 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=port, default=8000)
 
     def handle(self, port: int, **_: Any) -> None:
-        with _only_dev():
-            if not _free_port(port):
+        with _only_dev(), contextlib.ExitStack() as claims:
+            if not _claim(port, claims):
                 raise CommandError(f"Port {port} is taken. Choose another with --port.")
-            flower_port = (port != 5555 and _free_port(5555)) or _free_port(0)
+            flower_port = _claim(5555, claims) or _claim(0, claims)
             shutil.rmtree(settings.BROKER_FOLDER, ignore_errors=True)
             call_command("migrate", verbosity=0)
-            banner = BANNER.format(
-                host=HOST, port=port, flower_port=flower_port, home=settings.HOME, **_facts()
-            )
-            connection.close()
-            self.supervise(port, flower_port, banner)
+            self.supervise(port, flower_port)
 
-    def supervise(self, port: int, flower_port: int, banner: str) -> None:
+    def supervise(self, port: int, flower_port: int) -> None:
         commands = [
             ["web", f"--port={port}"],
             ["worker"],
@@ -67,6 +63,9 @@ class Command(BaseCommand):
             "NIGHTCREW_FLOWER_URL": f"http://{HOST}:{flower_port}/",
         }
         variables = {name: environment.text(name, usual) for name, usual in addresses.items()}
+        web, flower = (address.rstrip("/") for address in variables.values())
+        banner = BANNER.format(web=web, flower_address=flower, home=settings.HOME, **_facts())
+        connection.close()
         supervisor = Supervisor(commands, variables | {"NIGHTCREW_GRACE_SECONDS": str(grace)}, grace + 5)
         with contextlib.closing(supervisor):
             while supervisor.watch():
@@ -86,9 +85,13 @@ def _only_dev() -> Iterator[None]:
         yield
 
 
-def _free_port(port: int) -> int:
-    """The port if it is free, and otherwise 0. Asking for 0 gives any free one."""
+def _claim(port: int, claims: contextlib.ExitStack) -> int:
+    """The port if it is free, and otherwise 0. Asking for 0 gives any free one.
+
+    A child binds it only seconds later. Holding its number for UDP keeps another `dev` from choosing it.
+    """
     with contextlib.suppress(OSError), socket.create_server((HOST, port)) as probe:
+        claims.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(probe.getsockname())
         return int(probe.getsockname()[1])
     return 0
 

@@ -66,7 +66,8 @@ def _row(task: Json) -> list[str]:
         "paused": task["paused"],
         f"{task['failures']} failed in a row": task["failures"],
     }
-    when = task["schedule"]["description"] if task["schedule"] else "none"
+    unscheduled = "By its webhook" if task["webhook"] else "By hand or a trigger"
+    when = task["schedule"]["description"] if task["schedule"] else unscheduled
     times = moment(task["next_run_at"]), moment(task["last_run_at"])
     return [
         task["name"],
