@@ -87,11 +87,12 @@ async def _unmet_goal(attempt: Attempt, setup: Setup, messages: list[Message]) -
 
 
 async def _with_output(result: AgentResult, schema: dict[str, Any] | None) -> AgentResult:
-    return (
-        result
-        if schema is None
-        else result.model_copy(update={"output": await output.read(result.text, schema)})
-    )
+    if schema is None:
+        return result
+    try:
+        return result.model_copy(update={"output": await output.read(result.text, schema)})
+    except Failed as failure:
+        raise Failed(failure.error["code"], str(failure), result) from None
 
 
 def _objection(code: str, problem: str, messages: list[Message], allowed: int) -> Message:

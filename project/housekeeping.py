@@ -69,6 +69,8 @@ def _unneeded(before: datetime) -> QuerySet[Run]:
         live.filter(cause=OuterRef("pk")),
         live.filter(parent=OuterRef("parent")),
         live.filter(pk=OuterRef("parent")),
+        # A thread's conversation is found by its runs, so they stay while it is wanted.
+        live.filter(guard=OuterRef("guard"), lane=OuterRef("lane")).exclude(thread__in=("", MAIN_THREAD)),
         Message.objects.filter(source_run=OuterRef("pk"), position=None),
     ]
     old = Run.objects.filter(finished_at__lt=before, settle_at=None, rolled_up=True)
@@ -81,7 +83,6 @@ def _left_behind_by(runs: list[UUID]) -> QuerySet[Conversation]:
     needed = [
         Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs),
         Run.objects.unsettled().filter(assignment__steers=OuterRef("pk")),
-        Run.objects.live().filter(guard=OuterRef("guard"), lane=OuterRef("lane")).exclude(lane=""),
     ]
     own = Conversation.objects.filter(pk__in=speakers.values("assignment__speaks_in"), is_chat=False)
     return own.filter(*(~Exists(each) for each in needed))

@@ -50,7 +50,7 @@ async def set_goal(
 
     def store() -> None:
         given = goal_of(call.attempt.run)
-        if given and given.text != text:
+        if given and (given.text != text or check not in (None, given.check)):
             raise ToolError(f"This run already has a goal: {given.text}")
         goal.require_right(call.principal)
         set_for(call.attempt.run, given or goal)
@@ -88,7 +88,9 @@ async def shortfall(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequen
 
 
 async def _run_check(attempt: Attempt, check: str) -> str:
-    ended = await run_confined(attempt, check, await query(sandbox_for, attempt.run), CHECK_SECONDS)
+    """A task's secrets are only for the check in its input. Any other may be a model's, which gets none."""
+    given, sandbox = goal_from(attempt.run, None), await query(sandbox_for, attempt.run)
+    ended = await run_confined(attempt, check, sandbox, CHECK_SECONDS, bare=not given or given.check != check)
     return f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip() if ended.code else ""
 
 

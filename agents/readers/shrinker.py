@@ -3,18 +3,30 @@
 import io
 import sys
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
-LONG_SIDE = 2048  # providers scale a larger one down themselves
+MAX_PIXELS, MAX_SIDE = 4_000_000, 8000
 
 
 def main(most: str) -> None:
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
     with Image.open(sys.stdin.buffer, formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
-        image.draft("RGB", (LONG_SIDE, LONG_SIDE))
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
-    upright.thumbnail((LONG_SIDE, LONG_SIDE))
+        image.draft("RGB", _fitting(image))
+        upright = _in_colour(ImageOps.exif_transpose(image))
+    upright.thumbnail(_fitting(upright))
     on_white = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
     sys.stdout.buffer.write(_jpeg(on_white, int(most)))
+
+
+def _fitting(image: Image.Image) -> tuple[int, int]:
+    """By its area, so that a long screenshot can still be read."""
+    scale = min(1, (MAX_PIXELS / (image.width * image.height)) ** 0.5, MAX_SIDE / max(image.size))
+    return max(1, int(image.width * scale)), max(1, int(image.height * scale))
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    """Pillow would turn all but the darkest of 16-bit greys to white."""
+    return (image.point(lambda grey: grey / 256) if image.mode == "I;16" else image).convert("RGBA")
 
 
 def _jpeg(picture: Image.Image, most: int) -> bytes:

@@ -30,11 +30,16 @@ def require_right(principal: User, network: bool = False) -> None:
         raise PermissionDenied(f"A command with the network needs the permission {NETWORK_PERMISSION}.")
 
 
-async def run_confined(attempt: Attempt, command: str, sandbox: Sandbox, timeout: float) -> Ended:
-    """Both of its streams come as `stdout`. `stderr` has only what the sandbox itself says."""
+async def run_confined(
+    attempt: Attempt, command: str, sandbox: Sandbox, timeout: float, *, bare: bool = False
+) -> Ended:
+    """Both of its streams come as `stdout`. `stderr` has only what the sandbox itself says.
+
+    A `bare` one is given none of the run's variables and secrets.
+    """
     await query(require_right, attempt.run.principal, sandbox.network)
     await asyncio.to_thread(sandbox.prepare)
-    given: Environment = await query(given_to, attempt.run)
+    given = Environment({}, []) if bare else await query(given_to, attempt.run)
     line, folder = guarded(sandbox.command_line(), str(sandbox.workspace.root), VARIABLES["PATH"], timeout)
     recorder = Recorder(attempt, given.secrets, length=OUTPUT_LENGTH)
     script = script_for(command, given.variables)

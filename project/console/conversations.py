@@ -22,7 +22,7 @@ from project.api.files import serve
 from project.console import chat, feeds, wording
 from project.console.agents import agent_names
 from project.console.base import OwnedPage, Viewed
-from project.console.routes import Order, go_to, once, route
+from project.console.routes import Order, go_to, is_repeat, once, route
 
 
 class KindFilter(admin.SimpleListFilter):
@@ -101,6 +101,8 @@ class ConversationPage(Viewed, OwnedPage):
 
     @route("POST", "<uuid:pk>/say/")
     def say(self, request: HttpRequest, conversation: Conversation) -> None:
+        if is_repeat(request):  # the agent may have changed its uploads since
+            return
         said = chat.take_message(request, conversation)
         once(request, lambda: starting.say(conversation, **said).pk)
 

@@ -63,10 +63,18 @@ def address_of(thing: Model, view: str = "change") -> str:
 
 def once(request: HttpRequest, act: Callable[[], T]) -> T:
     """A form keeps its key until it has had an answer. Sent again as it was, it starts nothing more."""
+    key = _key_of(request)
+    return cast("T", idempotency.once(user_of(request), key, key, act))
+
+
+def is_repeat(request: HttpRequest) -> bool:
+    return user_of(request).idempotencykey_set.filter(key=_key_of(request)).exists()
+
+
+def _key_of(request: HttpRequest) -> str:
     files = [(each.name, each.size) for each in request.FILES.getlist("files")]
     fields = [each for each in request.POST.lists() if each[0] != "csrfmiddlewaretoken"]
-    key = (given := idempotency.key_of(request)) and idempotency.digest([given, request.path, fields, files])
-    return cast("T", idempotency.once(user_of(request), key, key, act))
+    return (given := idempotency.key_of(request)) and idempotency.digest([given, request.path, fields, files])
 
 
 def go_to(thing: Model) -> Order:

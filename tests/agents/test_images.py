@@ -4,7 +4,7 @@ import random
 
 import pytest
 from django.core.exceptions import ValidationError
-from PIL import Image
+from PIL import Image, ImageStat
 
 from agents.images import FILE_BYTES, attach
 from jobs.models import Run
@@ -34,6 +34,27 @@ def test_a_phones_photo_reaches_the_model_upright_and_scaled_down(api, model):
     attached, read = (base64.b64decode(each[-1]["image_url"]["url"].partition(",")[2]) for each in contents)
     width, height = Image.open(io.BytesIO(attached)).size
     assert (attached == read, len(attached) <= FILE_BYTES, round(height / width, 1)) == (True, True, 1.5)
+
+
+def png(mode, size, noisy_rows):
+    picture = Image.new(mode, size)
+    noise = random.Random(0).randbytes(len(picture.tobytes()) // size[1] * noisy_rows)
+    picture.paste(Image.frombytes(mode, (size[0], noisy_rows), noise))
+    picture.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def shown(content):
+    assert len(content) > FILE_BYTES
+    (files := Workspace(Run().pk)).write("image", content)
+    ((image,), _) = attach(["image"], files)
+    return Image.open(io.BytesIO(base64.b64decode(image["data"])))
+
+
+def test_a_long_screenshot_keeps_its_width_deep_greys_their_shade_and_a_torn_photo_what_is_left():
+    assert shown(png("RGB", (1080, 7500), 400)).width > 700
+    assert 110 < ImageStat.Stat(shown(png("I;16", (900, 900), 900))).mean[0] < 145
+    assert shown(photo()[:-200]).width > 500
 
 
 def test_a_large_image_that_is_damaged_is_refused_by_name():

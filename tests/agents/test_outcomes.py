@@ -121,3 +121,24 @@ def test_an_agent_can_give_its_goal_a_check_only_if_it_can_run_commands(api, mod
     assert "The check exited with 1" in play()["error"]["message"]
     name = api.post("agents/", name=uuid.uuid4().hex, tools=["set_goal"])["name"]
     assert "needs the tool run_command" in api.results(play(agent=name)["id"])[0]
+
+
+def test_only_the_check_in_a_tasks_input_is_given_its_secrets(api, model):
+    secret = api.post("secrets/", name=f"KEY_{uuid.uuid4().hex}", value="hidden")["name"]
+    goal = {"text": "g", "check": f'test -n "${secret}"', "rounds": 1}
+    inputs = [
+        {"prompt": "Work.", "goal": goal},
+        {"prompt": model.script(use("set_goal", **goal), say("Done."))},
+    ]
+    runs = [api.run_now(api.task("agent", input, secrets=[secret])) for input in inputs]
+    assert [(run["error"] or {}).get("code") for run in runs] == [None, "goal"]
+
+
+def test_a_goals_check_cannot_be_swapped_for_another(api, model):
+    steps = [use("set_goal", text="g", check=check) for check in ("true", ":")]
+    assert "already has a goal" in api.results(api.ask(model.script(*steps, say("Done."))))[1]
+
+
+def test_a_reply_that_cannot_be_checked_is_kept(api, model):
+    run = api.ended(api.ask(model.script(say("{}")), output_schema={"$ref": "#/nowhere"}))
+    assert (run["error"]["code"], run["result"]["text"]) == ("input", "{}")

@@ -294,3 +294,14 @@ def test_a_form_that_is_sent_again_after_a_lost_answer_starts_nothing_more(clien
             before + 2,
         )
     assert Conversation.objects.count() == 3
+
+
+def test_a_message_that_is_sent_again_does_not_write_its_upload_again(client, root):
+    client.force_login(root)
+    chat, key = chat_of(root), {"Idempotency-Key": "a"}
+    for expected in (b"sent", b"edited"):
+        client.post(
+            address_of(chat, "say"), {"text": "Here.", "files": SimpleUploadedFile("a", b"sent")}, headers=key
+        )
+        assert chat.files.read("uploads/a") == expected
+        chat.files.write("uploads/a", b"edited")

@@ -85,7 +85,9 @@ def test_a_webhooks_thread_goes_with_its_last_run_and_a_tasks_own_conversation_s
         threads[name] = open_conversation(run := run_now(task, thread=name), "Work.")
         threads[name].files.write("a", b"a")
         finish(run)
-    run_now(task, thread="issue=2")
-    assert prune() == 3
+    waiting = run_now(task, thread="issue=2")
+    assert prune() == 2
     assert set(Conversation.objects.all()) == {threads["main"], threads["issue=2"]}
     assert [each.files.root.exists() for each in threads.values()] == [True, False, True]
+    finish(waiting)
+    assert (prune(), Conversation.objects.get()) == (2, threads["main"])

@@ -3521,6 +3521,7 @@ paths:
         name: conversation
         schema:
           type: string
+          format: uuid
       - name: cursor
         in: query
         schema:
