@@ -7,7 +7,7 @@ from agents.models import Agent, Assignment, Conversation, Message
 from agents.tools.calls import OpenCall, open_calls
 from jobs import budgets, lifecycle, rows
 from jobs.models import Run
-from jobs.models.run import Last
+from jobs.models.event import Last
 
 MAX_WAKES = 20
 

@@ -19,7 +19,7 @@ from agents.providers.types import Endpoint, Reply, Request
 from jobs.broker import live
 from jobs.log_files import traffic_path
 from jobs.models import Run
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 
 def _is_credible(usage: Usage) -> bool:

@@ -17,7 +17,8 @@ from jobs import rows, timing
 from jobs.broker import dispatch
 from jobs.guard import locked
 from jobs.models import Event, Run
-from jobs.models.run import LIVE, Last
+from jobs.models.event import Last
+from jobs.models.run import LIVE
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished

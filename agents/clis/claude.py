@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from agents.clis.transcript import TEXT_LENGTH, Transcript
 from agents.clis.types import Cli, Json, tokens
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 # A mode alone would leave it whatever its settings allow, and a shell can write.
 READING = ["--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep,WebFetch,WebSearch"]

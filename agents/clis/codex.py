@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.clis.transcript import Transcript
 from agents.clis.types import Cli, Json, tokens
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
 

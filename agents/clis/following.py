@@ -9,7 +9,8 @@ from typing import Any
 
 from agents.clis.transcript import Transcript
 from agents.clis.types import Cli
-from jobs.models.run import Run, Usage
+from jobs.models.run import Run
+from jobs.usage import Usage
 from jobs.worker.attempt import Attempt
 
 MAX_LINE_LENGTH = 8_000_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.clis.transcript import Transcript
 from agents.clis.types import Cli, Json, tokens
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 
 def arguments(edit: bool, extra: Sequence[str]) -> list[str]:

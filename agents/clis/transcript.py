@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from jobs.models.run import Usage
 from jobs.schemas import Schema
 from jobs.shortening import HeadAndTail, head_and_tail
 from jobs.storable import storable
+from jobs.usage import Usage
 
 TEXT_LENGTH, EVENT_LENGTH, NAME_LENGTH = 200_000, 4_000, 200
 MAX_TOOL_CALLS = MAX_TEXTS = 1_000

@@ -7,7 +7,7 @@ from agents.providers import http
 from agents.providers.anthropic_requests import body_for
 from agents.providers.errors import ProviderError, translated
 from agents.providers.types import Endpoint, Json, Reply, Request, ToolCall
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 THINKING = ("thinking", "redacted_thinking")
 BINDING_BETA = {"anthropic-beta": "thinking-binding-controls-2026-08-01"}

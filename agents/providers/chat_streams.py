@@ -6,7 +6,7 @@ from typing import Any
 from agents.providers.errors import ProviderError
 from agents.providers.thinking import ThinkTags
 from agents.providers.types import Json, Reply, ToolCall
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 BROKEN_OFF = ("", "error", "insufficient_system_resource")
 

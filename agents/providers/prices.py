@@ -3,7 +3,7 @@ from functools import lru_cache
 
 from agents.models.connection import Price
 from agents.providers.types import Endpoint
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 
 def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:

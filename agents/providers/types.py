@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
-from jobs.models.run import Usage
+from jobs.usage import Usage
 
 if TYPE_CHECKING:
     from agents.models import Message

@@ -13,7 +13,7 @@ from agents.providers.types import ToolCall
 from agents.tools.registry import Output
 from jobs.masking import masked
 from jobs.models import Event, Run
-from jobs.models.run import Last
+from jobs.models.event import Last
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
 NOT_RUN = "The call was not run, because its turn ended first."

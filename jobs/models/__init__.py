@@ -2,8 +2,9 @@ from jobs.models.access import Secret, ServiceAccount
 from jobs.models.budget import Budget
 from jobs.models.command import Command
 from jobs.models.daily import DailyRuns, DailyUsage
+from jobs.models.event import Event
 from jobs.models.mcp import McpServer
-from jobs.models.run import Event, Run
+from jobs.models.run import Run
 from jobs.models.task import Task
 from jobs.models.wiring import Destination, NotificationTarget, Trigger, Webhook
 from jobs.models.worker import Beat, Worker

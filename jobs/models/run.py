@@ -1,9 +1,8 @@
 from __future__ import annotations
 
 import uuid
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
@@ -12,23 +11,16 @@ from django.utils import timezone
 
 from jobs import rows
 from jobs.models.budget import Budget
+from jobs.models.event import Event, Last
 from jobs.rights import within_reach
 from jobs.storable import storable
+from jobs.usage import Usage
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 LIVE = ("queued", "running", "waiting")
 ACTIVITY_LENGTH = 200
-
-
-@dataclass(frozen=True)
-class Usage:
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-    cost: Decimal | None = None
-    caching_tokens: int = 0  # written to a cache, which has a price of its own
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -213,36 +205,3 @@ class Run(models.Model):
         if self.budgets:
             added = {unit: rows.Plus(each) for unit, each in amounts.items()}
             rows.change(Budget, {"run_id": tuple(self.budgets)}, **added)
-
-
-class Last(NamedTuple):
-    """A run's latest event, or its latest of a type."""
-
-    run_id: uuid.UUID
-    type: str = ""
-
-    def sql(self) -> rows.Computed:
-        test, run = " AND type = %s" if self.type else "", rows.param(Event, "run_id", self.run_id)
-        # Given `run_id = …`, PostgreSQL may choose to go back through every run's events by their ids.
-        own = f"FROM jobs_event WHERE run_id BETWEEN %s AND %s{test}"
-        latest = f"(SELECT id {own} ORDER BY run_id DESC, id DESC LIMIT 1)"
-        return rows.Computed(latest, [run, run, self.type] if self.type else [run, run])
-
-
-class Event(models.Model):
-    """A line of a run's timeline. Written under the run's guard, so a guard's ids are in commit order."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
-    type = models.CharField(max_length=40)
-    cause = models.BigIntegerField(null=True, help_text="The id of the event that led to it.")
-    at = models.DateTimeField(default=timezone.now)
-    data = models.JSONField(default=dict)
-
-    class Meta:
-        indexes = [
-            models.Index(name="event_of_run", fields=["run", "id"]),
-            models.Index(name="event_audited", fields=["id"], condition=Q(type="tool_call")),
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.type} {self.pk}"

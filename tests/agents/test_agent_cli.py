@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from agents.clis.following import MAX_LINE_LENGTH, Reader
 from agents.clis.job import CLIS
 from agents.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
-from jobs.models.run import Usage
 from jobs.registry import JOBS
+from jobs.usage import Usage
 from tests.harness import fake_cli
 from tests.harness.by_hand import queue
 from tests.harness.fake_cli import ANSWER, ERROR, FAILURES, STREAMS, claude_reply, codex_item, gemini_piece

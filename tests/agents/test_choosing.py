@@ -6,8 +6,8 @@ from agents.choosing import Choice, choose_model
 from agents.models import Connection, RoleModel
 from agents.providers.prices import cost_of
 from agents.providers.types import Endpoint
-from jobs.models.run import Usage
 from jobs.outcomes import Failed
+from jobs.usage import Usage
 
 pytestmark = pytest.mark.django_db
 

@@ -17,7 +17,7 @@ from agents.providers.history import arguments_of, content_of
 from agents.providers.protocols import PROVIDERS
 from agents.providers.thinking import ThinkTags
 from agents.providers.types import Endpoint, Reply, Request, Tuning
-from jobs.models.run import Usage
+from jobs.usage import Usage
 from tests.harness.in_process import hang_up
 from tests.harness.model import Refusal, ScriptedModel, Step
 

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from jobs import rollup
 from jobs.models import DailyRuns, DailyUsage, Run, Task
-from jobs.models.run import Usage
+from jobs.usage import Usage
 from tests.harness.by_hand import FAILURE, claim, finish, queue
 from tests.harness.client import V1
 
