@@ -23,12 +23,12 @@ Image = dict[str, str]
 
 
 def as_image(content: bytes) -> Image | None:
-    if (media_type := _type_of(content)) and len(content) <= MAX_BYTES:
+    if (media_type := image_type(content)) and len(content) <= MAX_BYTES:
         return {"media_type": media_type, "data": base64.b64encode(content).decode()}
     return None
 
 
-def _type_of(content: bytes) -> str | None:
+def image_type(content: bytes) -> str | None:
     """By its first bytes, since providers refuse an image whose stated type is wrong."""
     return next((name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
 
@@ -37,7 +37,7 @@ async def image_at(workspace: Workspace, path: str) -> Image | None:
     """None if the file is no image. A large one, such as a phone's photo, is scaled down."""
     with await asyncio.to_thread(workspace.open, path) as file:
         start = await asyncio.to_thread(os.pread, file.fileno(), FILE_BYTES + 1, 0)
-        if len(start) <= FILE_BYTES or not _type_of(start):
+        if len(start) <= FILE_BYTES or not image_type(start):
             return as_image(start)
         try:
             return as_image(

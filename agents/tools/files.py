@@ -6,13 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.images import image_at
+from agents.images import image_at, image_type
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
 from jobs.workspace import MOUNT_POINT, Workspace
 
 MAX_LISTED = 300
+NOT_READABLE = "{} is not text, nor a PNG, JPEG, GIF or WebP image."
 BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 Path = Annotated[Text, Field(description="Relative to the workspace.")]
@@ -23,16 +24,20 @@ async def read_file(
     call: Call, path: Path, offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0
 ) -> Output:
     """Read a text file in the workspace, a part at a time if it is long, or look at an image."""
-    if image := await image_at(call.conversation.files, path):
+    files = call.conversation.files
+    if output := await asyncio.to_thread(_read_text, files, path, offset, call.room):
+        return output
+    if image := await image_at(files, path):
         return Output(f"{path} is an image.", images=[image])
-    return await asyncio.to_thread(_read, call.conversation.files, path, offset, call.room)
+    raise ToolError(NOT_READABLE.format(path))
 
 
-def _read(files: Workspace, path: str, offset: int, room: int) -> Output:
+def _read_text(files: Workspace, path: str, offset: int, room: int) -> Output | None:
     content = files.read(path)
-    if content.startswith(b"%PDF-") or is_binary(content):
-        hint = " The pdf tool answers from one." if content.startswith(b"%PDF-") else ""
-        raise ToolError(f"{path} is not text, nor a PNG, JPEG, GIF or WebP image.{hint}")
+    if content.startswith(b"%PDF-"):
+        raise ToolError(f"{NOT_READABLE.format(path)} The pdf tool answers from one.")
+    if image_type(content) or is_binary(content):
+        return None
     text = decode(content)
     part = text[offset : offset + room]
     if offset + len(part) < len(text):

@@ -1,4 +1,6 @@
-"""What a step and a turn cost in statements and commits. Their speed is for the benchmarks."""
+"""What a step and a turn cost in statements, commits and files. Their speed is for the benchmarks."""
+
+from unittest.mock import patch
 
 import pytest
 from django.db import connections
@@ -6,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent, Connection, Conversation, Message
 from agents.starting import say as tell
+from jobs.workspace import Workspace
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import say, use
 from tests.harness.waiting import until
@@ -45,6 +48,12 @@ def test_a_step_takes_two_commits_and_a_fixed_number_of_statements(play):
         play(*(use("read_file", path=name) for name in names), say("Done.")) for names in ("a", "abc")
     )
     assert (long.count("COMMIT") - short.count("COMMIT"), len(long) - len(short)) == (2 * 2, 2 * 20)
+
+
+def test_a_text_file_is_opened_once_to_be_read(play):
+    with patch.object(Workspace, "open", autospec=True, side_effect=Workspace.open) as opening:
+        play(use("read_file", path="a"), say("Done."))
+    assert [call.args[1] for call in opening.call_args_list] == ["a"]
 
 
 def test_a_turn_takes_no_more_statements_for_the_messages_before_it(play):
