@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 from tests.harness.services import PostgreSQL, program
@@ -42,5 +43,19 @@ def test_a_backup_is_restored_elsewhere_under_a_new_key_and_its_runs_go_on(tmp_p
             in stack.command("reseal", check=False, NIGHTCREW_OLD_SECRET_KEYS="wrong").stderr
         )
         stack.command("reseal", NIGHTCREW_OLD_SECRET_KEYS=scene.VARIABLES["NIGHTCREW_SECRET_KEY"])
+        scene.carry_on(stack)
+        assert stack.api.download(chat, "kept.txt") == b"kept"
+
+
+def test_with_sqlite_a_copy_of_the_data_folder_is_the_whole_backup(tmp_path):
+    generated_key = scene.VARIABLES | {"NIGHTCREW_SECRET_KEY": None}
+    with Stack(**generated_key) as stack:
+        stack.start_web()
+        scene.set_up(stack)
+        stack.api.upload(chat := stack.api.chat(), "kept.txt", b"kept")
+        stack.stop_all()
+        shutil.copytree(stack.folder / "home", tmp_path / "copy")
+
+    with Stack(**generated_key, NIGHTCREW_HOME=tmp_path / "copy") as stack:
         scene.carry_on(stack)
         assert stack.api.download(chat, "kept.txt") == b"kept"
