@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import IO, Any
 
 from jobs.masking import Masker
@@ -15,7 +16,7 @@ from jobs.processes.environment import Environment
 from jobs.processes.running import STDERR_QUOTED, guarded
 from jobs.shortening import head_and_tail
 
-TEXT_LENGTH = 1_000_000
+MESSAGE_BYTES, TEXT_LENGTH = 32_000_000, 1_000_000
 
 
 class Link:
@@ -44,15 +45,19 @@ class Link:
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
-        if self.server.url:
-            async with (
-                httpx2.AsyncClient(headers=self.server.secrets, timeout=lifetime) as http,
-                Client(streamable_http_client(self.server.url, http_client=http)) as client,
-            ):
+        from jobs.mcp.bodies import bound_body
+
+        if url := self.server.url:
+            hooks = {"response": [partial(bound_body, MESSAGE_BYTES)]}
+            http = httpx2.AsyncClient(headers=self.server.secrets, timeout=lifetime, event_hooks=hooks)
+            transport = streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
+            async with http, Client(transport) as client:
                 yield client
             return
         variables = self.environment.variables | self.server.secrets
-        (program, *arguments), folder = guarded(self.server.argv, None, variables.get("PATH"), lifetime)
+        (program, *arguments), folder = guarded(
+            self.server.argv, None, variables.get("PATH"), lifetime, longest_line=MESSAGE_BYTES
+        )
         parameters = StdioServerParameters(command=program, args=arguments, env=variables, cwd=folder)
         async with Client(stdio_client(parameters, errlog=self.stderr)) as client:  # type: ignore[arg-type]
             yield client

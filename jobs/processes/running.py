@@ -61,7 +61,9 @@ def folder_at(cwd: str | None) -> Path:
     return Path.home() / os.path.expanduser(cwd or "")  # noqa: PTH111  Path's raises for an unknown user
 
 
-def guarded(argv: Sequence[str], cwd: str | None, path: str | None, timeout: float) -> tuple[list[str], Path]:
+def guarded(
+    argv: Sequence[str], cwd: str | None, path: str | None, timeout: float, longest_line: int = 0
+) -> tuple[list[str], Path]:
     """The command line that runs `argv` under a warden, and its folder."""
     folder = folder_at(cwd)
     if not os.path.isdir(folder):  # noqa: PTH112  Path's raises for a name that is too long
@@ -71,7 +73,8 @@ def guarded(argv: Sequence[str], cwd: str | None, path: str | None, timeout: flo
             f"There is no program {argv[0]!r} on {socket.gethostname()}, or it is not executable."
         )
     # The warden's own time limit is for when the worker is frozen.
-    return [sys.executable, "-I", str(WARDEN), str(os.getpid()), str(timeout + SECONDS_TO_DIE), *argv], folder
+    orders = os.getpid(), timeout + SECONDS_TO_DIE, longest_line
+    return [sys.executable, "-I", str(WARDEN), *map(str, orders), *argv], folder
 
 
 async def run_process(

@@ -1,6 +1,7 @@
-"""A program: `warden.py WORKER_PID SECONDS COMMAND...` runs the command, and lets none of its processes stay.
+"""A program: `warden.py WORKER_PID SECONDS LONGEST_LINE COMMAND...` lets no process of the command stay.
 
-They are ended when the command exits, at SIGTERM, when the seconds are up, and when the worker dies.
+They are ended when the command exits, at SIGTERM, when the seconds are up, when the worker dies,
+and when a line of output has more bytes than LONGEST_LINE, unless that is 0.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -18,14 +20,30 @@ GRACE_SECONDS = 1
 
 
 class Warden:
-    def __init__(self, argv: list[str]) -> None:
+    def __init__(self, argv: list[str], longest_line: int) -> None:
         self.told_to_end = False
         self.exit_code: int | None = None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "told_to_end", True))
         if sys.platform == "linux":  # orphans then become this process's children, however they detach
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        self.command = subprocess.Popen(argv, start_new_session=True)
+        output = subprocess.PIPE if longest_line else None
+        self.command = subprocess.Popen(argv, stdout=output, start_new_session=True)
+        self.relay = threading.Thread(target=self.relay_lines, args=[longest_line], daemon=True)
+        if longest_line:
+            self.relay.start()
+
+    def relay_lines(self, longest: int) -> None:
+        """For a reader that would hold a line of any length."""
+        assert self.command.stdout
+        with contextlib.suppress(BrokenPipeError), open(1, "wb", closefd=False) as output:
+            while line := self.command.stdout.readline(longest + 1):
+                if len(line) > longest:
+                    print(f"It sent a line of more than {longest:,} bytes.", file=sys.stderr)
+                    self.told_to_end = True
+                    return
+                output.write(line)
+                output.flush()
 
     def watch(self, worker: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -52,6 +70,8 @@ class Warden:
             if time.monotonic() - began > GRACE_SECONDS:
                 self.send(signal.SIGKILL)
             time.sleep(0.03)
+        if self.relay.is_alive():
+            self.relay.join(GRACE_SECONDS)
 
     def send(self, number: int) -> None:
         descendants = psutil.Process().children(recursive=True)
@@ -63,9 +83,9 @@ class Warden:
                 process.send_signal(number)
 
 
-def main(worker: str, seconds: str, *argv: str) -> int:
+def main(worker: str, seconds: str, longest_line: str, *argv: str) -> int:
     try:
-        warden = Warden(list(argv))
+        warden = Warden(list(argv), int(longest_line))
     except OSError as error:
         print(f"Cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
         return 126

@@ -31,6 +31,13 @@ def append(text: str) -> str:
     return f"Appended {text}."
 
 
+@server.tool(structured_output=False)
+async def pad(megabytes: int, context: Context, streamed: bool = False) -> str:
+    if streamed:  # over HTTP, the answer is then an event, and otherwise a body
+        await context.session.send_progress_notification("pad", 1, related_request_id=context.request_id)
+    return "x" * megabytes * 10**6 + "end"
+
+
 @server.tool()
 def die() -> None:
     print("out of memory", file=sys.stderr, flush=True)

@@ -1,6 +1,8 @@
+import gzip
 import json
 
 import psutil
+import pytest
 
 from tests.harness.mcp_setup import OURS, TIME_SERVER, ours_over_http, register
 from tests.harness.stack import API_KEY
@@ -64,3 +66,29 @@ def test_an_answer_that_is_too_large_fails_by_the_limit_and_keeps_some_text(api)
     assert (run["error"]["code"], run["result"]["structured"]) == ("limit", None)
     assert "1,000,000 characters" in run["error"]["message"]
     assert run["result"]["text"].startswith("Appended xxx")
+
+
+@pytest.fixture(scope="module")
+def url():
+    with ours_over_http(port := free_port()):
+        yield f"http://127.0.0.1:{port}/mcp"
+
+
+@pytest.mark.parametrize("way", ["line", "body", "event"])
+def test_a_large_answer_is_read_and_one_past_the_limit_is_not(api, url, way):
+    server = register(api, argv=OURS) if way == "line" else register(api, url=url)
+    large, past = (call(api, server, "pad", megabytes=size, streamed=way == "event") for size in (5, 33))
+    assert (large["error"], large["result"]["text"][-4:]) == (None, "xend")
+    assert (past["error"]["code"], "32000000" in past["error"]["message"].replace(",", "")) == ("mcp", True)
+
+
+def test_a_line_without_end_is_given_up(api):
+    run = call(api, register(api, argv=["cat", "/dev/zero"]), "any")
+    assert "a line of more than 32,000,000 bytes" in run["error"]["message"]
+
+
+def test_a_compressed_answer_is_measured_unpacked(api, site):
+    packed = site.page(
+        gzip.compress(b" " * 33_000_000), kind="application/json", headers={"Content-Encoding": "gzip"}
+    )
+    assert "more than 32,000,000 bytes" in call(api, register(api, url=packed), "any")["error"]["message"]
