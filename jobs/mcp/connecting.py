@@ -48,7 +48,7 @@ class Link:
         from jobs.mcp.bodies import bound_body
 
         if url := self.server.url:
-            hooks = {"response": [partial(bound_body, MESSAGE_BYTES)]}
+            hooks: dict[str, list[Any]] = {"response": [partial(bound_body, MESSAGE_BYTES)]}
             http = httpx2.AsyncClient(headers=self.server.secrets, timeout=lifetime, event_hooks=hooks)
             transport = streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
             async with http, Client(transport) as client:
