@@ -31,7 +31,9 @@ RETRIES, SECONDS = 12, 30
 class DeliveryInput(Schema):
     destination: int
     run: UUID
-    type: Literal["run.succeeded", "run.failed", "run.aborted", "task.paused", "question.opened"]
+    type: Literal[
+        "run.succeeded", "run.failed", "run.aborted", "task.paused", "task.at_ceiling", "question.opened"
+    ]
     question: dict[str, Any] | None = None
 
 

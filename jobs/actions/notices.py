@@ -22,6 +22,8 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
         return f"{task} has a question", "\n".join(
             [*lines, "", f"{settings.API_URL}questions/{question['id']}/answer/"]
         )
+    if type == "task.at_ceiling":
+        return f"{task} is skipped until its ceiling allows it again", f"{body}\n\n{link}"
     if type == "task.paused":
         return f"{task} is paused after {task.pause_after} failures in a row", f"{body}\n\n{link}"
     return task.name if type == "run.succeeded" else f"{task}: {run.status}", f"{body}\n\n{link}".strip()
