@@ -12,6 +12,7 @@ from agents.loop import converse
 from agents.models import Message
 from agents.models.agent import DEFAULT
 from agents.models.choice import find_model
+from agents.models.message import SYSTEM, notice
 from agents.outcomes import goals, output
 from agents.setup import Setup
 from jobs.outcomes import Failed
@@ -97,9 +98,6 @@ async def _with_output(result: AgentResult, schema: dict[str, Any] | None) -> Ag
 
 def _objection(code: str, problem: str, messages: list[Message], allowed: int) -> Message:
     """Send the model back to work or, once that has been done often enough, fail."""
-    if sum(each.source == f"nightcrew.{code}" for each in messages) >= allowed:
+    if sum(each.source == SYSTEM + code for each in messages) >= allowed:
         raise Failed(code, problem, _result(messages))
-    text = (
-        f"[From the system, not from the user.] {problem}\nPut that right, then give your whole answer again."
-    )
-    return Message(role=Message.Role.USER, text=text, source=f"nightcrew.{code}")
+    return notice(code, f"{problem}\nPut that right, then give your whole answer again.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
@@ -13,21 +13,25 @@ from agents.choosing import Choice, choose_model
 from agents.metering import ModelCall
 from agents.providers import quirks
 from agents.providers.errors import ProviderError
-from agents.providers.prices import has_price
 from agents.providers.protocols import PROVIDERS
 from agents.providers.types import Endpoint, Request
-from jobs import budgets
+from agents.spending import reserve
 from jobs.outcomes import Failed, Wait
 from jobs.processes.capacity import places
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-TRIES, TRIES_AFTER_TIMEOUT = 4, 2
+TRIES = {"passing": 4, "timeout": 2, "no_answer": 2}
+ASK_AGAIN = "[From the system, not from the user.] Your last reply was empty, or was stopped. Answer now."
 LONGEST_SLEEP, LONGEST_WAIT = 20, 3600
 
 
 class Overflow(Failed):
     """The request is too long for the model. Whoever built it may be able to shorten it."""
+
+
+class NoAnswer(Failed):
+    """Twice the reply was empty, or was stopped by a filter or a refusal."""
 
 
 class Model:
@@ -36,16 +40,6 @@ class Model:
     def __init__(self, attempt: Attempt, choice: Choice, seconds: float) -> None:
         self.attempt, self.run, self.choice, self.seconds = attempt, attempt.run, choice, seconds
         self.endpoint: Endpoint | None = None
-        self.cleared_at = -1
-
-    def get_ready(self) -> None:
-        """Within a write. If the next thing that the run does is to call the model, that needs no query."""
-        self.cleared_at = -1
-        with suppress(Failed):  # `ask` then finds it again, if it comes to a call
-            endpoint = self.endpoint or choose_model(self.choice)
-            if endpoint.model and not endpoint.max_calls:
-                budgets.require_unspent(self.run, str(endpoint), has_price(endpoint))
-                self.endpoint, self.cleared_at = endpoint, self.attempt.writes + 1
 
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
         """Return a call that succeeded, for the caller to store or record. The others are billed here."""
@@ -56,6 +50,8 @@ class Model:
             said = f"{self.endpoint}: {error}"
             if error.kind == "overflow":
                 raise Overflow("provider", said) from None
+            if error.kind == "no_answer" and not self.choice.fallback:
+                raise NoAnswer("provider", said) from None
             if error.kind == "key" or not self.choice.fallback:
                 raise Failed("timeout" if error.kind == "timeout" else "provider", said) from None
         await self.attempt.write(self.run.record, "fallback", model=self.choice.fallback, because=said)
@@ -74,12 +70,13 @@ class Model:
                 await self.attempt.write(call.record, error=str(error), kind=quirk or error.kind)
                 if not quirk:
                     await self._wait_or_raise(error, await query(_failures, call))
+                if error.kind == "no_answer":
+                    request = replace(request, trailer=f"{request.trailer}\n\n{ASK_AGAIN}".strip())
 
     async def _make(self, call: ModelCall, known: set[str]) -> None:
         endpoint = call.endpoint
         async with _place_at(endpoint):
-            if self.cleared_at != self.attempt.writes:
-                await query(budgets.require_unspent, self.run, str(endpoint), has_price(endpoint))
+            await reserve(self.attempt, call.hold(self.seconds), str(endpoint))
             await self.attempt.proceed()
             try:
                 await call.make(known, self.seconds)
@@ -88,11 +85,8 @@ class Model:
                 raise
 
     async def _wait_or_raise(self, error: ProviderError, failures: int) -> None:
-        pause = max(error.retry_after or 0, random.uniform(0.25, 0.5) * 2 ** min(failures, TRIES))
-        if (
-            failures >= {"passing": TRIES, "timeout": TRIES_AFTER_TIMEOUT}.get(error.kind, 0)
-            or pause > LONGEST_WAIT
-        ):
+        pause = max(error.retry_after or 0, random.uniform(0.25, 0.5) * 2 ** min(failures, 4))
+        if failures >= TRIES.get(error.kind, 0) or pause > LONGEST_WAIT:
             raise error
         await self.attempt.write(self.run.show_activity, f"Waiting {pause:.0f} s to ask the model again")
         if pause > LONGEST_SLEEP:
@@ -114,7 +108,7 @@ def _failures(call: ModelCall) -> int:
     calls = events.filter(type="model_call", data__purpose=call.purpose, data__model=str(call.endpoint))
     fresh_starts = calls.exclude(data__has_key="error") | events.filter(type="retry")
     since = fresh_starts.aggregate(last=Max("pk"))["last"] or 0
-    return calls.filter(pk__gt=since, data__kind__in=["passing", "timeout"]).count()
+    return calls.filter(pk__gt=since, data__kind__in=list(TRIES)).count()
 
 
 async def _with_model_named(endpoint: Endpoint) -> Endpoint:

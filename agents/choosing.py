@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from agents.models import Connection, RoleModel
+from agents.models import Agent, Connection, Conversation, RoleModel
 from agents.models.choice import find_model
 from agents.models.connection import MAKERS
 from agents.providers.types import Endpoint, Tuning
@@ -24,21 +24,37 @@ class Choice:
     model: str = ""  # comes before the role's
     fallback: str = ""
     tuning: Tuning = field(default_factory=Tuning)
-    otherwise: str = ""  # comes after the role's, and before the default role's
+    otherwise: "Choice | None" = None  # comes after the role's, and before the default role's
+    is_pinned: bool = False  # a run's input names the model, so none of its work goes to another
 
     def aside(self, role: str) -> "Choice":
-        """For a chore of this run's, such as a summary: that role's model or else this one."""
-        return Choice(role, fallback=self.fallback, otherwise=self.model)
+        """For a sub-agent or a chore, such as a summary: that role's model or else this one."""
+        if self.is_pinned:
+            return Choice(role, self.model, self.fallback, is_pinned=True)
+        return Choice(role, fallback=self.fallback, otherwise=self)
+
+
+def choice_for(agent: Agent, pinned: str | None) -> Choice:
+    if not pinned:
+        return Choice(RoleModel.Role.DEFAULT, agent.model, agent.fallback, agent.tuning)
+    stays = agent.fallback.partition("/")[0] == pinned.partition("/")[0]
+    return Choice(
+        RoleModel.Role.DEFAULT, pinned, agent.fallback if stays else "", agent.tuning, is_pinned=True
+    )
+
+
+def choice_in(conversation: Conversation) -> Choice:
+    """The model that a conversation is held with. A sub-agent's follows from that of whoever sent it out."""
+    own = choice_for(conversation.agent or Agent(), conversation.overrides.get("model"))
+    speaker = None if conversation.agent_id else conversation.speakers.select_related("run", "steers").first()
+    if speaker is None or speaker.run.kind not in RoleModel.Role.values:
+        return own
+    return (choice_in(speaker.steers) if speaker.steers else own).aside(speaker.run.kind)
 
 
 def choose_model(choice: Choice) -> Endpoint:
     roles = {each.role: each for each in rows.find(RoleModel)}
-    reference = (
-        choice.model
-        or _model(choice.role, roles)
-        or choice.otherwise
-        or _model(RoleModel.Role.DEFAULT, roles)
-    )
+    reference = _reference(choice, roles)
     try:
         connection, model = find_model(reference or _only_connection())
     except ValidationError as error:
@@ -58,6 +74,11 @@ def choose_model(choice: Choice) -> Endpoint:
         _tuning(choice, roles.get(choice.role) or RoleModel()),
         connection.max_calls,
     )
+
+
+def _reference(choice: Choice, roles: dict[str, RoleModel]) -> str:
+    named = choice.model or _model(choice.role, roles)
+    return named or (_reference(choice.otherwise, roles) if choice.otherwise else _model("default", roles))
 
 
 def model_of(role: str) -> str:

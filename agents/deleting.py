@@ -10,6 +10,7 @@ from django.dispatch import receiver
 
 from agents.models import Agent, Conversation
 from agents.models.agent import DEFAULT
+from jobs import exposure
 from jobs.guard import locked
 from jobs.models import McpServer, Run, Task
 from jobs.models.stored import before_renaming
@@ -25,10 +26,13 @@ def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
 @receiver(post_delete, sender=Conversation)
 def delete_files(instance: Conversation, **_: Any) -> None:
     """The conversations of its jobs may outlast it, but they only borrow the folder."""
+    exposure.clear(instance.pk)
     sharers = Conversation.objects.filter(
-        Q(is_chat=True) | Q(created_at__lt=instance.created_at), workspace=instance.workspace
+        Q(is_chat=True) | Q(created_at__lte=instance.created_at), workspace=instance.workspace
     )
     if not (sharers.exists() or Task.objects.filter(pk=instance.workspace).exists()):
+        if not Run.objects.filter(pk=instance.workspace).exists():
+            exposure.clear(instance.workspace)
         transaction.on_commit(instance.files.delete)
 
 

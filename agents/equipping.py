@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
 
-from agents.choosing import Choice
+from agents.choosing import Choice, choice_for
 from agents.limits import Limits
-from agents.models import Agent, Conversation, RoleModel
+from agents.models import Agent, Conversation
 from agents.opening import open_conversation
 from agents.prompts import render
 from agents.setup import Setup
@@ -56,12 +56,11 @@ def _open(run: Run, input: "AgentInput") -> tuple[Conversation, Rights, Choice, 
     if not agent:
         raise Failed("input", "Its agent has been deleted.")
     rights = Rights.of(run, [agent, *(find_agent(run.principal, name) for name in input.within)])
-    choice = Choice(RoleModel.Role.DEFAULT, input.model or agent.model, agent.fallback, agent.tuning)
-    return conversation, rights, choice, _own_tools(run, rights)
+    return conversation, rights, choice_for(agent, input.model), _own_tools(run, rights)
 
 
 def _own_tools(run: Run, rights: Rights) -> list[Tool]:
-    given = [TOOLS[name] for name in TASK_TOOLS if run.task_id]
+    given = [TOOLS[name] for name in TASK_TOOLS if run.task_id] + ([] if run.attended else [TOOLS["give_up"]])
     return [each for each in _listed_tools(run) if rights.allows(each)] + given
 
 

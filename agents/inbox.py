@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from agents.exposure import expose
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.tools.calls import OpenCall, open_calls
-from jobs import budgets, lifecycle, rows
+from jobs import budgets, exposure, lifecycle, rows
 from jobs.models import Run
 from jobs.models.event import Last
 
@@ -21,7 +22,7 @@ def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Ru
     ((agent,),) = rows.values(Agent, ("name",), id=conversation.agent_id)
     turn = Run(
         kind="agent",
-        input={"agent": agent, "prompt": prompt},
+        input={**conversation.overrides, "agent": agent, "prompt": prompt},
         principal_id=conversation.owner_id,
         attended=True,
         guard=conversation.guard,
@@ -57,6 +58,8 @@ def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Mes
     for message in messages:
         message.run = turn or first
         conversation.receive(message)
+        if message.source_run:
+            expose(conversation, message.run_id, exposure.mark_of_runs([message.source_run]))
     if first is None or (first == turn and not (first.started_at or first.behind)):
         close_calls(conversation)
         take_in(conversation, turn)
@@ -71,6 +74,15 @@ def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
         if turn:
             turn.record("message", cause, role=message.role, message=message.pk)
     return messages
+
+
+def file_stopped(conversation: Conversation) -> None:
+    """Move stopped messages from the inbox to the transcript, unless a turn is writing there."""
+    stopped = list(conversation.inbox().filter(stopped=True))
+    if stopped and not any(turn.started_at for turn in conversation.live_turns()):
+        close_calls(conversation)
+        for message in stopped:
+            conversation.place(message)
 
 
 def close_calls(conversation: Conversation) -> None:

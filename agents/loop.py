@@ -2,22 +2,25 @@
 
 from dataclasses import replace
 
-from agents import inbox
-from agents.calling import Model
+from agents import inbox, stopping
+from agents.calling import Model, NoAnswer
 from agents.knowledge.loading import loaded_text
 from agents.memory import summaries
 from agents.memory.window import Window
 from agents.metering import ModelCall
 from agents.models import Conversation, Message
+from agents.outcomes import giving_up
 from agents.prompts import render
 from agents.providers.types import Request
 from agents.setup import Setup
 from agents.steer import steer_with_delegates
 from agents.tools.calls import open_calls
+from agents.tools.registry import TOOLS
 from agents.tools.running import run_calls
-from jobs import budgets
+from jobs import budgets, exposure
 from jobs.outcomes import Failed, Wait
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 
 async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -> list[Message]:
@@ -26,13 +29,17 @@ async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -
     model, has_replied = Model(attempt, setup.choice, setup.limits.model_call_seconds), False
     while True:
         window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages), has_replied))
-        window.add(await attempt.write(_begin_step, window, model))
+        window.add(await attempt.write(_begin_step, window))
+        giving_up.fail_if_given_up(attempt.run, window.own)
         if not window.last.is_final:
             call, has_replied = await _next_reply(window, model), True
-            window.add([call.as_message()])
+            window.add([call.as_message(window.is_exposed)])
             attempt.defer(call.store, conversation, window.last)
         if window.last.is_final and await _is_over(window):
-            return window.own
+            if not (question := await query(giving_up.doubt, attempt.run, window.own)):
+                return giving_up.upheld(window.own)
+            question.run = attempt.run
+            window.add([await attempt.checkpoint(conversation.append, question)])
 
 
 def _open(attempt: Attempt, conversation: Conversation, setup: Setup) -> Window:
@@ -56,16 +63,16 @@ def _outstanding(window: Window) -> tuple[bool, bool]:
     return has_unread, needs_jobs and run.has_jobs_out()
 
 
-def _begin_step(window: Window, model: Model) -> list[Message]:
+def _begin_step(window: Window) -> list[Message]:
     run, conversation = window.run, window.conversation
     run.show_activity("Thinking")
     has_unread = window.look_again()
     window.knowledge = loaded_text(conversation, window.setup.context_tokens)
     summaries.start_if_due(window)
-    model.get_ready()
     if any(call["tool"] == "delegate" for call in window.last_reply_calls):
         steer_with_delegates(run, conversation)
         has_unread = True
+    window.is_exposed = exposure.mark_of(conversation.pk) is not None
     return inbox.take_in(conversation, run) if has_unread else []
 
 
@@ -74,16 +81,18 @@ async def _next_reply(window: Window, model: Model) -> ModelCall:
     warning = window.progress.warning()
     if warning:
         await window.attempt.write(window.run.record, "warning", text=warning)
-    last_step = _out_of_steps(window)
+    last_step = _out_of_steps(window) and not giving_up.is_doubt(window.last)
     news = {
         "goal": window.goal,
-        "todos": conversation.todos,
+        "todos": [] if stopping.is_latest_stopped(window.messages) else conversation.todos,
         "notes": conversation.notes,
         "warning": warning,
         "last_step": last_step,
     }
     trailer = render("trailer", **news) if any(news.values()) else ""
     tools = setup.toolbox.sent(conversation.loaded.get("tools", []))
+    if _out_of_steps(window) and not last_step:
+        tools = [TOOLS["give_up"]]
     request = Request(f"{setup.instructions}\n\n{window.knowledge}".strip(), [], tools, trailer)
     return await _account(window, model, request) if last_step else await window.ask(model, request)
 
@@ -95,8 +104,11 @@ def _out_of_steps(window: Window, beyond: int = 0) -> bool:
 async def _account(window: Window, model: Model, request: Request) -> ModelCall:
     """At the step limit: what is done and what is not, with no tools."""
     for tools in (request.tools, ()):  # some servers ignore a ban on calls for as long as they see tools
-        call = await window.ask(model, replace(request, tools=tools, may_call=False))
-        if call.reply.text.strip() and not call.reply.calls:
+        try:
+            call = await window.ask(model, replace(request, tools=tools, may_call=False))
+        except NoAnswer:
+            break
+        if not call.reply.calls:
             return call
         await window.attempt.write(call.record, error="It gave no account of its work.")
     raise Failed("steps", f"It reached its limit of {window.setup.limits.steps} steps, and gave no account.")

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from math import ceil
 from typing import Any
 from uuid import uuid4
 
@@ -13,13 +14,19 @@ from django.conf import settings
 from agents.estimating import size_of, tokens_in
 from agents.models import Conversation, Message
 from agents.providers.errors import ProviderError
+from agents.providers.history import arguments_of
 from agents.providers.prices import cost_of
 from agents.providers.protocols import PROVIDERS
 from agents.providers.types import Endpoint, Reply, Request
+from jobs import holds
+from jobs.addresses import addresses_in
 from jobs.broker import live
+from jobs.holds import Hold
 from jobs.log_files import traffic_path
 from jobs.models import Run
 from jobs.usage import Usage
+
+LONGEST_REPLY = 16_000  # tokens, where no limit on output is set
 
 
 def _is_credible(usage: Usage) -> bool:
@@ -41,6 +48,15 @@ class ModelCall:
     def step(self) -> int:
         return self.request.messages[-1].position or 0
 
+    def hold(self, seconds: float) -> Hold:
+        """The most that it can cost. A script such as Chinese takes twice the estimated tokens."""
+        sent = Usage(size_of(self.request))
+        most = Usage(2 * sent.input_tokens, self.endpoint.tuning.max_output_tokens or LONGEST_REPLY)
+        if_lost = self._facts(replace(sent, cost=cost_of(sent, self.endpoint)))
+        return Hold(
+            most.input_tokens + most.output_tokens, cost_of(most, self.endpoint), ceil(seconds), if_lost
+        )
+
     async def make(self, quirks: Set[str], limit: float) -> None:
         provider = PROVIDERS[self.endpoint.protocol]
         began, reply = time.monotonic(), self.reply
@@ -59,13 +75,20 @@ class ModelCall:
         finally:
             self.seconds = time.monotonic() - began
             self._save_traffic()
+        if not (reply.text.strip() or reply.calls):
+            cause = (
+                "used up its limit on output before it answered" if reply.truncated else "gave an empty reply"
+            )
+            raise ProviderError(f"The model {cause}.", "no_answer")
         self._make_ids_unique()
 
-    def as_message(self) -> Message:
+    def as_message(self, is_exposed: bool) -> Message:
         reply = self.reply
         message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
         message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
         message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
+        if not is_exposed:  # so no stranger has had a say in them
+            message.addresses = addresses_in([reply.text, *map(arguments_of, reply.calls)])
         message.position = self.step + 1
         message.make_storable()
         return message
@@ -78,18 +101,20 @@ class ModelCall:
         usage = reported or self._estimate()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))
         self.run.add_usage(usage, self.seconds)
-        counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        holds.release(self.run)
         self.run.record(
-            "model_call",
-            model=str(self.endpoint),
-            purpose=self.purpose,
-            **({"step": self.step} if self.purpose == "reply" else {}),
-            seconds=round(self.seconds, 3),
-            **counts,
-            cost=None if usage.cost is None else float(usage.cost),
-            **({} if reported else {"estimated": True}),
-            **outcome,
+            "model_call", **self._facts(usage), **({} if reported else {"estimated": True}), **outcome
         )
+
+    def _facts(self, usage: Usage) -> dict[str, Any]:
+        return {
+            "model": str(self.endpoint),
+            "purpose": self.purpose,
+            **({"step": self.step} if self.purpose == "reply" else {}),
+            "seconds": round(self.seconds, 3),
+            **{name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")},
+            "cost": None if usage.cost is None else float(usage.cost),
+        }
 
     def _estimate(self) -> Usage:
         if not self.reply.accepted:

@@ -11,6 +11,7 @@ from agents.models import Question
 from agents.tools.registry import Call, tool
 from jobs import lifecycle
 from jobs.actions.delivery import announce
+from jobs.addresses import addresses_in
 from jobs.guard import locked
 from jobs.outcomes import Refused, Wait
 from jobs.schemas import Text
@@ -29,6 +30,7 @@ async def ask_user(
     """Ask the person what only they can say, and wait. Their answer need not be one of the options."""
     asked = await call.attempt.write(ask, call, lambda: question, options=options or [])
     if asked.answered_at:
+        call.provenance.addresses += addresses_in(asked.answer, bare=True)
         return f"{asked.answered_by} answered: {asked.answer}"
     if asked.expires_at <= timezone.now():
         return "Nobody answered in 24 hours. Carry on without, or stop and say what you need."

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from agents.workspace import workspace_of
+from jobs import exposure
 from jobs.log_files import log_path
 from jobs.models import Run
 from jobs.outcomes import Failed
@@ -48,12 +49,24 @@ def _check(principal: User, input: ShellInput) -> None:
 async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run, began = attempt.run, time.monotonic()
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
-    ended = await run_confined(attempt, input.command, await query(sandbox_for, run, input.network), timeout)
-    await attempt.write(run.draw, seconds=time.monotonic() - began)
+    sandbox = await query(sandbox_for, run, input.network)
+    await attempt.write(_share_marks, run, sandbox.workspace)
+    ended = await run_confined(attempt, input.command, sandbox, timeout)
+    await attempt.write(_wind_up, run, sandbox.workspace, time.monotonic() - began)
     result = ShellResult(exit_code=ended.exit_code, output=ended.stdout)
     if ended.code:
         raise Failed(ended.code, f"The command {ended.failure}", result)
     return result
+
+
+def _share_marks(run: Run, workspace: Workspace) -> None:
+    """A command can read any of the workspace's files, and write to them whatever it has been given."""
+    exposure.expose(exposure.mark_of_runs([run]) or exposure.mark_of(workspace.id), run.pk, workspace.id)
+
+
+def _wind_up(run: Run, workspace: Workspace, seconds: float) -> None:
+    _share_marks(run, workspace)
+    run.draw(seconds=seconds)
 
 
 def sandbox_for(run: Run, network: bool = False) -> Sandbox:

@@ -9,8 +9,10 @@ from django.contrib.auth.models import User
 from agents import inbox, questions
 from agents.models import Assignment, Conversation, Message, Question
 from agents.outcomes.goals import Goal, set_for
-from jobs import lifecycle, rows
+from jobs import exposure, lifecycle, rows
+from jobs.addresses import addresses_in
 from jobs.backlog import require_room
+from jobs.exposure import Mark
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
@@ -36,7 +38,9 @@ def say(
         turn = busy if busy and when_busy == "steer" else open_turn(conversation, text)
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
-        message = Message(role=Message.Role.USER, text=text, **fields)
+        message = Message(
+            role=Message.Role.USER, text=text, addresses=addresses_in(text, bare=True), **fields
+        )
         if goal:
             set_for(turn, goal)
         rows.change(Conversation, {"id": conversation.pk}, wakes=0)
@@ -72,14 +76,16 @@ def send_out(
         return run
 
 
-def follow_up(run: Run, text: str, **fields: str) -> None:
-    """A message for a run that is under way, which it reads between two steps."""
+def follow_up(run: Run, text: str, mark: Mark | None = None, **fields: Any) -> None:
+    """A message for a run that is under way, which it reads between two steps. `mark` is its writer's."""
     if run.kind not in CONVERSING:
         raise Refused(f"A {run.kind} job reads no messages.")
     with locked(run.guard):
         if not Run.objects.live().filter(pk=run.pk, stop__isnull=True).exists():
             raise Refused("The run has ended, or is stopping.")
         assignment, _ = Assignment.objects.get_or_create(run=run)
+        exposure.expose(mark, run.pk, assignment.speaks_in_id)
+        fields["addresses"] = [] if mark else addresses_in(text, bare=True)
         if assignment.speaks_in:
             _tell(run, assignment.speaks_in, Message(role=Message.Role.USER, text=text, **fields))
         else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from agents import inbox
+from agents import inbox, stopping
 from agents.models import Assignment, Conversation
 from agents.steer_text import steer_of
 from agents.tools.registry import TOOLS
@@ -80,13 +80,12 @@ def _wakes_its_caller(run: Run) -> bool:
 
 def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
     """What a turn never read gets another, unless it was stopped along with that turn."""
-    unread = conversation.unread_by(turn)
+    if turn.status == Run.Status.ABORTED:
+        stopping.mark_stopped(turn, conversation)
+    inbox.file_stopped(conversation)
+    unread = [message for message in conversation.unread_by(turn) if not message.stopped]
     if not unread and turn.status == Run.Status.SUCCEEDED:
         return
-    if turn.status == Run.Status.ABORTED:
-        reader = inbox.reader(conversation)
-        if unread and turn.input.get("prompt") and reader and reader.created_at < turn.created_at:
-            unread.pop(0).delete()  # or the turn ahead would act on it. The run's input still has the text
-        for message in unread:
-            message.quiet |= message.source_run is None or message.source_run.parent_id == turn.pk
+    for message in unread if turn.status == Run.Status.ABORTED else ():
+        message.quiet |= message.source_run is None or message.source_run.parent_id == turn.pk
     inbox.deliver(conversation, unread, cause=turn)

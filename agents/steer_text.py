@@ -7,6 +7,7 @@ from agents.prompts import render
 from agents.tools.record import record_of_calls
 from agents.tools.registry import Output
 from agents.tools.results import cut_down
+from jobs import exposure
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
 from jobs.shortening import head_and_tail
@@ -34,6 +35,7 @@ def steer_of(run: Run, conversation: Conversation) -> Message:
     outcome = _json({name: part for name, part in parts.items() if part})
     if len(outcome) > OUTCOME_LENGTH:
         # Within the job's ending, whose transaction cannot wait for a large workspace to be measured.
+        exposure.expose(exposure.mark_of_runs([run]), conversation.workspace)
         outcome = cut_down(Output(outcome), conversation.files, OUTCOME_LENGTH, if_room=False).text
     return Message(
         role=Message.Role.STEER,

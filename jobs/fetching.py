@@ -18,7 +18,11 @@ REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class FetchError(Exception):
-    pass
+    def __init__(self, message: str, is_plain: bool = False) -> None:
+        super().__init__(message)
+        self.is_plain = (
+            is_plain  # the message holds nothing that the server wrote, such as a redirect's address
+        )
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,13 @@ async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIter
         async with _followed(URL(address.strip()), timeout) as answer:
             yield answer
     except aiohttp.ServerTimeoutError:
-        raise FetchError(f"{address} was silent for {timeout.sock_read:g} s.") from None
+        raise FetchError(f"{address} was silent for {timeout.sock_read:g} s.", is_plain=True) from None
     except TimeoutError:
-        raise FetchError(f"{address} took more than {timeout.total:g} s.") from None
+        raise FetchError(f"{address} took more than {timeout.total:g} s.", is_plain=True) from None
     except aiohttp.ClientConnectorError as error:
         raise FetchError(
-            f"Cannot reach {error.host}:{error.port}: {error.strerror or error.os_error}."
+            f"Cannot reach {error.host}:{error.port}: {error.strerror or error.os_error}.",
+            is_plain=error.host in address.lower(),
         ) from None
     except (aiohttp.ClientError, ValueError) as error:
         raise FetchError(f"Cannot fetch {address}: {error}") from None
@@ -67,9 +72,9 @@ async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIter
 @asynccontextmanager
 async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
     jar = aiohttp.CookieJar(unsafe=True)  # some sites redirect until they get their cookie back
-    for _ in range(MAX_REDIRECTS + 1):
+    for redirects in range(MAX_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
-            raise FetchError(f"{url} is not an http or https address.")
+            raise FetchError(f"{url} is not an http or https address.", is_plain=not redirects)
         cookies = jar.filter_cookies(url)
         async with (
             session_for(url) as session,
@@ -79,7 +84,7 @@ async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[a
                 jar.update_cookies(answer.cookies, url)
                 url = url.join(URL(answer.headers["Location"]))
             elif answer.status >= 300:
-                raise FetchError(f"{url} answered HTTP {answer.status}.")
+                raise FetchError(f"{url} answered HTTP {answer.status}.", is_plain=not redirects)
             else:
                 yield answer
                 return

@@ -13,7 +13,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from jobs import rows, timing
+from jobs import holds, rows, timing
 from jobs.broker import dispatch
 from jobs.guard import locked
 from jobs.models import Event, Run
@@ -156,6 +156,7 @@ def take_over(run: Run) -> None:
         if run.status != Status.RUNNING or run.fence != fence:
             return
         run.record("worker_lost", attempt=run.attempts)
+        holds.bill_lost_call(run)
         if run.stop:
             _end(run)
         elif not (run.kind in JOBS and (JOBS[run.kind].resumable or not JOBS[run.kind].has_begun(run))):
@@ -269,6 +270,8 @@ def _move(run: Run, status: Status, **changes: Any) -> None:
     changes |= {"status": status.value, "published_at": None}
     if run.ended or not rows.change(Run, {"id": run.pk, "status": run.status}, **changes):
         raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    if run.hold:
+        holds.release(run)
     if Status.QUEUED in (run.status, status):
         _publish(run)
     for name, value in changes.items():

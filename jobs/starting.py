@@ -4,9 +4,10 @@ import hashlib
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils import timezone
 
-from jobs import lifecycle, rows
+from jobs import exposure, lifecycle, rows
 from jobs.backlog import BacklogFull, require_room
 from jobs.guard import locked
 from jobs.models import Run, Task
@@ -20,7 +21,11 @@ def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
     find_job(kind).validate(principal, input)
     require_room(principal.pk)
-    return lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
+    with transaction.atomic():
+        run = lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
+        if parent := run.parent:
+            exposure.expose(exposure.mark_of_runs([parent]), run.pk, in_input=find_job(parent.kind).spends)
+    return run
 
 
 def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> Run:

@@ -55,7 +55,9 @@ def last_trial(conversation: Conversation) -> Trial | None:
     )
 
 
-@tool(effect="local", repeatable=True, listed=False, timeout=SECONDS, activity="Testing the page")
+@tool(
+    effect="local", repeatable=True, files="write", listed=False, timeout=SECONDS, activity="Testing the page"
+)
 async def submit_demo(call: Call, html: Html) -> Output:
     """Replace the page, and load it in a browser. Returns what went wrong, its controls and a screenshot."""
     action = {"do": "load", "html": html}

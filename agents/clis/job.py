@@ -1,6 +1,7 @@
 """The `agent_cli` job: Claude Code, Codex or Gemini CLI on the host."""
 
 import os
+from decimal import Decimal
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -13,13 +14,14 @@ from agents.clis.following import Reader, following
 from agents.clis.transcript import ToolCall, Transcript
 from agents.clis.types import Program
 from agents.prompts import render
-from jobs import budgets
+from agents.spending import reserve
 from jobs.actions.command import Word
+from jobs.holds import Hold
 from jobs.masking import Masker
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
-from jobs.processes.running import STDERR_QUOTED, Ended, MissingProgram, folder_at, run_process
+from jobs.processes.running import STDERR_QUOTED, Ended, MissingProgram, folder_at, has_command, run_process
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
 from jobs.schemas import Schema, Seconds, Text
@@ -27,6 +29,8 @@ from jobs.timing import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
+# What a CLI's run is taken to use at most, until it has said.
+HELD_TOKENS, HELD_COST = 1_000_000, Decimal(5)
 CLIS = {each.program: each for each in (claude.CLI, codex.CLI, gemini.CLI)}
 
 
@@ -57,11 +61,18 @@ def check_extra_args(_: User, input: CliInput) -> None:
             raise ValidationError({"input": f"extra_args: {problem}"})
 
 
-@job("agent_cli", permission=HOST_PERMISSION, times_itself=True, spends=True, check=check_extra_args)
+@job(
+    "agent_cli",
+    permission=HOST_PERMISSION,
+    times_itself=True,
+    spends=True,
+    has_begun=has_command,
+    check=check_extra_args,
+)
 async def run_cli(attempt: Attempt, input: CliInput) -> CliResult:
     run, cli = attempt.run, CLIS[input.cli]
     await query(lambda: check_extra_args(run.principal, input))
-    await query(budgets.require_unspent, run, cli.program, cli.reports_cost)
+    await reserve(attempt, Hold(HELD_TOKENS, HELD_COST if cli.reports_cost else None, 0), cli.program)
     environment = await query(environment_for, run, attempt.fence)
     reader = Reader(cli, transcript := Transcript(Masker(environment.secrets).mask))
     async with following(attempt, reader):

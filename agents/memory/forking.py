@@ -3,6 +3,7 @@ from django.db import transaction
 
 from agents import inbox
 from agents.models import Conversation, Message, Summary
+from jobs import exposure
 
 
 def fork(source: Conversation, message_id: int) -> Conversation:
@@ -26,11 +27,14 @@ def _copy_history(source: Conversation, message_id: int) -> Conversation:
     chat = Conversation.objects.create(
         owner=source.owner,
         agent=source.agent,
+        overrides=source.overrides,
         todos=source.todos,
         notes=source.notes,
         loaded=source.loaded,
         summarized_to=summary.covers_to if summary else 0,
     )
+    exposure.expose(exposure.mark_of(source.pk), chat.pk)
+    exposure.expose(exposure.mark_of(source.workspace), chat.workspace)
     copies = list(history)
     for message in copies:
         message.pk, message.conversation, message.run, message.source_run = None, chat, None, None

@@ -16,7 +16,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from agents.calling import Model, Overflow
-from agents.choosing import Choice
+from agents.choosing import Choice, choice_in
 from agents.estimating import CHARACTERS_A_TOKEN, tokens_in
 from agents.limits import Limits
 from agents.memory.exchanges import exchanges
@@ -93,7 +93,7 @@ async def run_summary(attempt: Attempt, input: SummaryInput) -> SummaryResult:
     conversation = await query(_find, attempt.run.principal, input)
     await attempt.write(attempt.run.show_activity, "Summarising a conversation")
     agent, run = conversation.agent or Agent(), attempt.run
-    limits, choice = Limits(**agent.limits), Choice(RoleModel.Role.DEFAULT, agent.model, agent.fallback)
+    limits, choice = Limits(**agent.limits), await query(choice_in, conversation)
     if not run.budgets:
         await attempt.write(open_budget, run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
     model = summarizer(attempt, choice, limits)
@@ -119,7 +119,7 @@ async def fold(
                 raise
             continue
         if not await model.attempt.checkpoint(_store, call, conversation, reach):
-            raise Failed("provider", "The model's summary was empty, or cut off.")
+            raise Failed("provider", "The model's summary was cut off.")
 
 
 def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Request | None, int]:
@@ -148,6 +148,8 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
 def _line(message: Message) -> str:
     """On one line, so that nothing in it can pass for another speaker's words."""
     who = message.speaker or (f"tool {message.answers['tool']}" if message.answers else message.role)
+    if message.stopped and message.is_request:
+        return f"{who}: (a request that they stopped, which is not to be carried out)"
     calls = "".join(f" [calls {call['tool']} {call['arguments']}]" for call in message.calls)
     return f"{who}: {json.dumps(message.text + calls, ensure_ascii=False)}"
 

@@ -1,9 +1,11 @@
 """The part of a conversation that goes into a request: its summary, and the messages since."""
 
-import copy
+import asyncio
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 from agents.calling import Model, Overflow
 from agents.estimating import CHARACTERS_A_TOKEN, size_of, tokens_in
@@ -16,17 +18,20 @@ from agents.progress import Progress
 from agents.prompts import render
 from agents.providers.types import Request, ToolCall
 from agents.setup import Setup
-from jobs import rows
+from agents.stopping import as_shown
+from jobs import exposure, rows
 from jobs.outcomes import Failed, Wait
 from jobs.shortening import head_and_tail
 from jobs.statements import send
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+from jobs.workspace import FileError
 
 NEARLY_FULL = 0.9
 INLINE_PIECES = 4
 OVERFLOWS = 6
 PAGE = 200
+START_SHOWN = 500
 CLEARED = "[This old result has been cleared to make room. Call again if you need it.]"
 STANDING = """SELECT c.todos, c.notes, c.loaded, a.goal, c.summarized_to,
     EXISTS (SELECT 1 FROM agents_message WHERE conversation_id = c.id AND position IS NULL)
@@ -40,7 +45,7 @@ class Window:
         self.attempt, self.run, self.conversation, self.setup = attempt, attempt.run, conversation, setup
         self.room: float = setup.context_tokens
         self.summary = conversation.newest_summary() if conversation.summarized_to else None
-        self.messages = self._load()
+        self.messages = [self._as_read(each) for each in self._load()]
         self.own: list[Message] = []
         self.replies, self.progress = 0, Progress()
         written = rows.find(Message, run_id=self.run.pk, conversation_id=conversation.pk)
@@ -49,7 +54,7 @@ class Window:
         ):
             self._own(message)
         self.goal: Goal | None = None
-        self.knowledge = ""
+        self.knowledge, self.is_exposed = "", False
         self.relieved = self.cannot_summarize = False
 
     @property
@@ -85,7 +90,16 @@ class Window:
 
     def older_than_recent(self) -> int:
         """The position that a summary should reach, so that the latest messages stay whole."""
-        return (recent(self.messages, self.room / 4)[0].position or 1) - 1 if self.messages else 0
+        return (self._latest(self.room / 4)[0].position or 1) - 1 if self.messages else 0
+
+    def _latest(self, tokens: float) -> list[Message]:
+        """The exchanges that fit, and in any case every request that the model has yet to read."""
+        kept, unread = recent(self.messages, tokens), self._unread()
+        return max(kept, self.messages[self.messages.index(unread[0]) :], key=len) if unread else kept
+
+    def _unread(self) -> list[Message]:
+        since_reply = takewhile(lambda each: each.role != Message.Role.ASSISTANT, reversed(self.messages))
+        return [each for each in since_reply if each.is_request and each.run_id == self.run.pk][::-1]
 
     async def ask(self, model: Model, request: Request) -> ModelCall:
         """Fill the request with messages, and make room for as long as it is too long."""
@@ -116,6 +130,9 @@ class Window:
             messages.pop()
         return messages[::-1]
 
+    def _as_read(self, message: Message) -> Message:
+        return _pointer_to(message) if message.is_request and message.cut_short else message
+
     def _page(self, last: int) -> list[Message]:
         places = tuple(range(last, max(self.covered_to, last - PAGE), -1))
         page = rows.find(Message, conversation_id=self.conversation.pk, position=places) if places else []
@@ -125,7 +142,7 @@ class Window:
         left_out = (self.messages[0].position or 1) - 1 - self.covered_to
         text = render("earlier", summary=self.summary, left_out=left_out) if self.summary or left_out else ""
         opening = [Message(role=Message.Role.USER, text=text)] if text else []
-        return replace(request, messages=[*opening, *self.messages])
+        return replace(request, messages=[*opening, *as_shown(self.messages)])
 
     async def _take_up_summary(self) -> None:
         if self.conversation.summarized_to > self.covered_to:
@@ -138,14 +155,45 @@ class Window:
         def excess() -> float:
             return size_of(self._filled(request)) - NEARLY_FULL * self.room
 
-        if not self.relieved:
+        await self._move_to_files(NEARLY_FULL * self.room - size_of(replace(request, messages=[])))
+        if not self.relieved and excess() > 0:
             self.relieved = True
             await self._clear_results()
             await self._summarize()
         if excess() > 0:
             await self._leave_out(tokens_in(self.messages) - excess())
         if excess() > 0:
-            self._clip(tokens_in(self.messages) - excess())
+            await self._clip(tokens_in(self.messages) - excess())
+
+    async def _move_to_files(self, tokens: float) -> None:
+        """A request is never cut. If it cannot fit, the model reads it from a file, or the run fails."""
+        unread = sorted(self._unread(), key=lambda each: len(each.text))
+        while unread and tokens_in(unread) > tokens and len(unread[-1].text) > START_SHOWN * 2:
+            await self._move_to_file(unread.pop())
+
+    async def _move_to_file(self, message: Message) -> None:
+        path, size = _path_of(message), f"{len(message.text):,} characters"
+        problem = f"A message of {size} does not fit the context of {int(self.room):,} tokens"
+        if "read_file" not in self.setup.toolbox.tools:
+            raise Failed(
+                "limit", f"{problem}. Shorten it, or use an agent with read_file or more context_tokens."
+            )
+        await self.attempt.write(self._mark_files)
+        try:
+            await asyncio.to_thread(self.conversation.files.write, path, message.text.encode())
+        except FileError as error:
+            raise Failed("limit", f"{problem}, and could not be left in the workspace. {error}") from None
+        await self.attempt.write(
+            self._note_move, message, f"{problem}, so the model is told to read it from {path}."
+        )
+        self.messages[self.messages.index(message)] = _pointer_to(message)
+
+    def _mark_files(self) -> None:
+        exposure.expose(exposure.mark_of(self.conversation.pk), self.conversation.workspace)
+
+    def _note_move(self, message: Message, warning: str) -> None:
+        Message.objects.filter(pk=message.pk).update(cut_short=True)
+        self.run.record("warning", text=warning)
 
     async def _clear_results(self) -> None:
         reach = self.older_than_recent()
@@ -154,7 +202,7 @@ class Window:
             for each in self.messages
             if each.answers and (each.position or 0) <= reach and tokens_in([each]) > 50
         ]
-        self.messages = [_with_text(each, CLEARED) if each in old else each for each in self.messages]
+        self.messages = [each.reworded(CLEARED) if each in old else each for each in self.messages]
         if old:
             await self.attempt.write(self.run.record, "context", cleared=len(old))
 
@@ -173,25 +221,34 @@ class Window:
         await self._take_up_summary()
 
     async def _leave_out(self, tokens: float) -> None:
-        kept = recent(self.messages, tokens)
+        kept = self._latest(tokens)
         if len(kept) < len(self.messages):
             await self.attempt.write(self.run.record, "context", left_out=len(self.messages) - len(kept))
             self.messages = kept
 
-    def _clip(self, tokens: float) -> None:
+    async def _clip(self, tokens: float) -> None:
         """The last resort, for one exchange that is too long by itself."""
         length = max(200, int(tokens * CHARACTERS_A_TOKEN / len(self.messages)))
-        self.messages = [_clipped(each, length) for each in self.messages]
+        unread = self._unread()
+        clipped = [_clipped(each, length, keep_text=each in unread) for each in self.messages]
+        if count := sum(new is not old for new, old in zip(clipped, self.messages, strict=True)):
+            await self.attempt.write(self.run.record, "context", clipped=count)
+        self.messages = clipped
 
 
-def _clipped(message: Message, length: int) -> Message:
-    if tokens_in([message]) * CHARACTERS_A_TOKEN <= length:
+def _clipped(message: Message, length: int, keep_text: bool) -> Message:
+    if tokens_in([message]) * CHARACTERS_A_TOKEN <= length or (keep_text and not message.images):
         return message
     note = f"\n[{len(message.images)} image(s) left out, for lack of room. Say so.]" if message.images else ""
-    return _with_text(message, head_and_tail(message.text, length) + note)
+    return message.reworded((message.text if keep_text else head_and_tail(message.text, length)) + note)
 
 
-def _with_text(message: Message, text: str) -> Message:
-    changed = copy.copy(message)
-    changed.text, changed.images, changed.derived = text, [], {}
-    return changed
+def _path_of(message: Message) -> str:
+    return f"messages/{message.position}-{hashlib.sha256(message.text.encode()).hexdigest()[:8]}.txt"
+
+
+def _pointer_to(message: Message) -> Message:
+    text = render(
+        "moved", start=message.text[:START_SHOWN], size=f"{len(message.text):,}", path=_path_of(message)
+    )
+    return message.reworded(text, images=message.images)

@@ -11,6 +11,7 @@ from agents.models.choice import ModelChoice, find_model, reference_to
 from agents.models.connection import Connection
 from agents.models.shareable import Shareable, ShareableQuerySet
 from agents.tools.registry import TOOLS, Tool
+from jobs.addresses import validate_hosts
 from jobs.models import McpServer
 from jobs.schemas import parse
 
@@ -34,6 +35,12 @@ class Agent(Shareable, ModelChoice):
         default=list,
         blank=True,
         help_text="The mutate tools that it may use without asking, also unattended.",
+    )
+    hosts = models.JSONField(
+        default=list,
+        blank=True,
+        validators=[validate_hosts],
+        help_text="Where it may still open addresses of its own making after it has read a stranger's text.",
     )
     sandbox_network = models.BooleanField(
         default=False,
@@ -59,6 +66,7 @@ class Agent(Shareable, ModelChoice):
         super().clean()
         self.limits = {} if self.limits is None else self.limits
         self.auto_approve = [] if self.auto_approve is None else self.auto_approve
+        self.hosts = self.hosts or []
         parse(Limits, self.limits, "limits")
         for field, names in [("tools", self.references), ("auto_approve", self.auto_approve)]:
             require_names(names, field)

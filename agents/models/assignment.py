@@ -17,6 +17,9 @@ class Assignment(models.Model):
         null=True, help_text="For a delegate, the position of the reply that sent it."
     )
     follow_ups = models.JSONField(default=list, help_text="What it has been told before it began.")
+    continues = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="+", help_text="The ended run whose work it carries on."
+    )
     goal = models.JSONField(null=True, help_text="One that has been set since the run began.")
 
     def __str__(self) -> str:

@@ -54,6 +54,9 @@ class Conversation(models.Model):
     )
     lane = models.CharField(max_length=100, default="", editable=False, help_text="Theirs, in that case.")
     wakes = models.IntegerField(default=0, editable=False, help_text="Turns woken since a person last spoke.")
+    overrides = models.JSONField(
+        default=dict, editable=False, help_text="The model, instructions and bounds of the run that began it."
+    )
     todos = models.JSONField(default=list, editable=False)
     finished_todos = models.JSONField(default=list, editable=False)
     notes = models.JSONField(default=list, editable=False)

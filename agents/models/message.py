@@ -1,3 +1,4 @@
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -6,6 +7,14 @@ from django.utils import timezone
 
 from jobs.models import Run
 from jobs.storable import storable
+
+SYSTEM = "nightcrew."  # how the `source` of Nightcrew's own notices begins
+
+
+def notice(subject: str, text: str) -> "Message":
+    return Message(
+        role=Message.Role.USER, text=f"[From the system, not from the user.] {text}", source=SYSTEM + subject
+    )
 
 
 class Message(models.Model):
@@ -37,9 +46,14 @@ class Message(models.Model):
     files = models.JSONField(default=list, help_text="The paths of the workspace files that came with it.")
     reasoning = models.TextField(default="")
     opaque = models.JSONField(default=dict, help_text="What the model that wrote it wants back unchanged.")
-    cut_short = models.BooleanField(default=False, help_text="By the limit on steps or on output.")
+    cut_short = models.BooleanField(
+        default=False,
+        help_text="A reply, by the limit on steps or output. A request, by being moved to a file.",
+    )
     speaker = models.CharField(max_length=150, default="")
     source = models.CharField(max_length=100, default="", help_text="Where it was said.")
+    stopped = models.BooleanField(default=False, help_text="The turn that had it was stopped.")
+    addresses = models.JSONField(default=list, help_text="Those that it gives, and no exposed model wrote.")
     quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -56,9 +70,15 @@ class Message(models.Model):
         super().save(**options)
 
     def make_storable(self) -> None:
-        for name in ("text", "reasoning", "calls", "answers", "opaque"):
+        for name in ("text", "reasoning", "calls", "answers", "opaque", "addresses"):
             if value := getattr(self, name):
                 setattr(self, name, storable(value))
+
+    def reworded(self, text: str, **changes: Any) -> "Message":
+        """A copy for a request, without its images unless they are given. The transcript stays as it is."""
+        changed = copy.copy(self)
+        vars(changed).update({"text": text, "images": [], "derived": {}} | changes)
+        return changed
 
     @cached_property
     def derived(self) -> dict[object, Any]:
@@ -73,6 +93,11 @@ class Message(models.Model):
         who = f" by {self.speaker} via {self.source}," if self.speaker else ""
         files = "".join(f"\n(Attached, in the workspace: {path})" for path in self.files)
         return f"{self.text}\n{files}\n(Sent{who} {self.created_at:%A %Y-%m-%d %H:%M} UTC)"
+
+    @property
+    def is_request(self) -> bool:
+        """From a person, or a run's prompt. Nightcrew's own notices have the user's role too."""
+        return self.role == self.Role.USER and not self.source.startswith(SYSTEM)
 
     @property
     def is_final(self) -> bool:

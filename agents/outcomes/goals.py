@@ -15,13 +15,14 @@ from agents.providers.types import Request
 from agents.setup import Setup
 from agents.shell import sandbox_for
 from agents.tools.registry import Call, ToolError, tool
-from jobs import rows
+from jobs import exposure, rows
 from jobs.models import Run
 from jobs.processes.confined import require_right, run_confined
 from jobs.schemas import Schema, Text
 from jobs.shortening import head_and_tail
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+from jobs.workspace import Workspace
 
 CHECK_SECONDS = 300
 
@@ -91,7 +92,13 @@ async def _run_check(attempt: Attempt, check: str) -> str:
     """A task's secrets are only for the check in its input. Any other may be a model's, which gets none."""
     given, sandbox = goal_from(attempt.run, None), await query(sandbox_for, attempt.run)
     ended = await run_confined(attempt, check, sandbox, CHECK_SECONDS, bare=not given or given.check != check)
+    await attempt.write(_take_mark, attempt.run, sandbox.workspace)
     return f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip() if ended.code else ""
+
+
+def _take_mark(run: Run, workspace: Workspace) -> None:
+    """What the check prints goes to the model, and may come from the files."""
+    exposure.expose(exposure.mark_of(workspace.id), run.pk, Assignment.objects.get(run=run).speaks_in_id)
 
 
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:

@@ -11,9 +11,13 @@ from agents.web.reading import MAX_PDF_BYTES, Resource, recall, remember, retrie
 from jobs.workspace import FileError, Workspace
 
 
+def is_address(source: str) -> bool:
+    return source.strip().lower().startswith(("http://", "https://"))
+
+
 async def open_pdf(scratch: Scratch, files: Workspace, source: str) -> Resource:
     """A file is copied, so that the run keeps reading the same one whatever happens to it."""
-    if source.strip().lower().startswith(("http://", "https://")):
+    if is_address(source):
         return await open_address(scratch, source)
     if known := await recall(scratch, source):
         return known

@@ -17,6 +17,8 @@ from agents.readers.quoting import quoted
 from agents.readers.running import Unreadable
 from agents.readers.scratch import Scratch
 from agents.tools.registry import TOOLS, Call, Output, Tool, ToolError, tool
+from agents.web.links import exposing
+from jobs.addresses import addresses_in
 from jobs.models import Run
 from jobs.schemas import Text
 from jobs.worker.database import query
@@ -32,7 +34,11 @@ Pages = Annotated[
 ]
 
 
-@tool(effect="read", timeout=900, activity="Searching the PDF for {query}", listed=False)
+def _address(url: str, **_: object) -> list[str]:
+    return [url] if url else []
+
+
+@tool(effect="read", timeout=900, activity="Searching the PDF for {query}", opens=_address, listed=False)
 async def search_pdf(call: Call, query: Text, url: Url = "") -> Output:
     """Find the PDF's pages that best match some words, each with a passage."""
     document, facts = await _open(call, url)
@@ -59,7 +65,7 @@ def _gaps(document: Document, trouble: str) -> str:
     )
 
 
-@tool(effect="read", timeout=900, activity="Reading pages {pages}", listed=False)
+@tool(effect="read", timeout=900, activity="Reading pages {pages}", opens=_address, listed=False)
 async def read_pages(
     call: Call, pages: Pages, offset: Annotated[int, Field(ge=0)] = 0, url: Url = ""
 ) -> Output:
@@ -67,6 +73,7 @@ async def read_pages(
     document, facts = await _open(call, url)
     numbers = list(dict.fromkeys(_number(document, page) for page in pages))
     part = await excerpt(document, numbers, offset, call.room - REMARKS_LENGTH)
+    call.provenance.addresses += addresses_in(part.text) if facts else []  # a file may be a model's own
     left_out = numbers[len(part.shown) :]
     remarks = [
         part.remark,
@@ -77,7 +84,7 @@ async def read_pages(
     return Output(text, facts | {"pages_read": part.read})
 
 
-@tool(effect="read", timeout=300, activity="Looking at page {page}", listed=False)
+@tool(effect="read", timeout=300, activity="Looking at page {page}", opens=_address, listed=False)
 async def view_page(call: Call, page: int | str, url: Url = "") -> Output:
     """Look at one of the PDF's pages as an image: for a figure, a table or a formula."""
     document, facts = await _open(call, url)
@@ -109,7 +116,9 @@ async def _open(call: Call, url: str) -> tuple[Document, dict[str, Any]]:
         resource = await open_pdf(Scratch(run.pk), call.conversation.files, run.input["path"])
     else:
         url = url or await query(_last_fetched, run)
-        resource = await open_address(Scratch(run.pk), url)
+        with exposing(call, url):
+            resource = await open_address(Scratch(run.pk), url)
+        call.provenance.addresses += [url, resource.url]
     assert resource.document
     return resource.document, {} if run.kind == "pdf" else resource.facts(url)
 

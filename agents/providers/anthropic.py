@@ -60,7 +60,10 @@ class Stream:
         if self.stop_reason == "model_context_window_exceeded":
             raise ProviderError("The reply ran into the end of the context window.", "overflow")
         if self.stop_reason == "refusal":
-            raise ProviderError("The provider's safeguards stopped the reply.", "refused")
+            said = f" The model said: {self.reply.text}" if self.reply.text.strip() else ""
+            raise ProviderError(f"The provider's safeguards stopped the reply.{said}", "no_answer")
+        if self.stop_reason not in ("end_turn", "tool_use", "stop_sequence", "max_tokens"):
+            raise ProviderError(f"The provider stopped the reply ({self.stop_reason}).", "no_answer")
         self.reply.truncated = self.stop_reason == "max_tokens"
         blocks = list(self.blocks.values())
         if any(block.get("type") in THINKING for block in blocks):

@@ -9,6 +9,17 @@ from agents.providers.types import Json, Reply, ToolCall
 from jobs.usage import Usage
 
 BROKEN_OFF = ("", "error", "insufficient_system_resource")
+FINISHED = (
+    "stop",
+    "tool_calls",
+    "function_call",
+    "eos",
+    "eos_token",
+    "stop_sequence",
+    "end_turn",
+    "tool_use",
+)
+TRUNCATED = ("length", "model_length", "max_tokens")
 
 
 class Stream:
@@ -16,6 +27,7 @@ class Stream:
         self.reply, self.tags, self.finish_reason = reply, ThinkTags(reply), ""
         self.places: dict[object, int] = {}  # from a call's index in the stream to its place in the reply
         self.extras: dict[int, Json] = {}
+        self.refusal = ""
 
     def add(self, chunk: Json) -> None:
         if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
@@ -23,18 +35,23 @@ class Stream:
         for choice in chunk.get("choices") or []:
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             delta = choice.get("delta") or {}
+            self.refusal += delta.get("refusal") or ""
             self._add_reasoning(delta)
             self._add_content(delta.get("content") or "")
             for part in delta.get("tool_calls") or []:
                 self._add_call(part)
 
     def end(self) -> None:
-        if self.finish_reason in BROKEN_OFF:
+        reason = self.finish_reason.lower()
+        if self.refusal.strip():
+            raise ProviderError(f"The model refused: {self.refusal}", "no_answer")
+        if reason in BROKEN_OFF:
             raise ProviderError("The reply broke off, or was not a Chat Completions stream.", "passing")
-        if self.finish_reason == "content_filter":
-            raise ProviderError("The provider's content filter stopped the reply.", "refused")
+        if reason not in FINISHED + TRUNCATED:
+            who = "The provider's content filter" if reason.startswith("content_filter") else "The provider"
+            raise ProviderError(f"{who} stopped the reply ({self.finish_reason}).", "no_answer")
         self.tags.end()
-        self.reply.truncated = self.finish_reason == "length"
+        self.reply.truncated = reason in TRUNCATED
         if self.extras:
             self.reply.opaque["extra_content"] = [self.extras.get(n) for n in range(len(self.reply.calls))]
 

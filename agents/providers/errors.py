@@ -14,7 +14,7 @@ from agents.providers.types import Endpoint
 from jobs.shortening import head_and_tail
 
 # `refused` may go better with another model. A bad `key` needs the operator.
-Kind = Literal["passing", "timeout", "overflow", "key", "refused"]
+Kind = Literal["passing", "timeout", "no_answer", "overflow", "key", "refused"]
 
 OVERFLOW = re.compile(
     r"context[ _]?(length|window|size|limit)|exceed the configured limit of \d+ tokens"

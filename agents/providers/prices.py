@@ -24,10 +24,6 @@ def _is_listed(model: str, url: str) -> bool:
     return _listed_cost(Usage(), 0, model, url) is not None
 
 
-def has_price(endpoint: Endpoint) -> bool:
-    return endpoint.model in endpoint.prices or _is_listed(endpoint.model, endpoint.url)
-
-
 def _listed_cost(usage: Usage, cached: int, model: str, url: str) -> Decimal | None:
     import genai_prices  # slow to import
 

@@ -39,7 +39,9 @@ def _send(call: Call, prompt: str, agent: str | None) -> Run:
     if agent and not Agent.objects.named(agent, call.principal):
         known = Agent.objects.usable_by(call.principal).order_by("name").values_list("name", flat=True)[:50]
         raise ToolError(f"No agent is named {agent!r}. Choose from: {', '.join(known)}.")
-    own = overrides_of(call.attempt.run) if not agent or agent == above[0] else {}
+    own = overrides_of(call.attempt.run)
+    if agent and agent != above[0]:
+        own.pop("instructions", None)
     input = AgentInput(agent=agent or above[0], prompt=prompt, within=above, **own)
     run = send(call, "agent", input)
     Assignment.objects.filter(run=run).update(batch=int(call.key.partition(".")[0]))

@@ -9,16 +9,12 @@ from pydantic import Field
 
 from agents.browser.session import Session
 from agents.browser.tools import MAX_PAGE_LENGTH, Trial, last_trial, session
-from agents.choosing import Choice
 from agents.loop import converse
-from agents.models import RoleModel
-from agents.opening import open_conversation
 from agents.prompts import render
 from agents.readers.scratch import Scratch
-from agents.setup import Setup
+from agents.subagents.opening import open_subagent
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool
-from agents.tools.toolbox import Toolbox
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
@@ -26,6 +22,7 @@ from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from jobs.workspace import FileError
 
+TOOLS = ("submit_demo", "click", "type", "screenshot")
 Title = Annotated[Text, Field(max_length=200)]
 Brief = Annotated[
     Text, Field(description="What the page must show and do, with any data. Its maker sees nothing else.")
@@ -53,14 +50,11 @@ async def demo(call: Call, title: Title, brief: Brief) -> str:
 
 @job("demo", resumable=True, spends=True, timeout=3600)
 async def run_demo(attempt: Attempt, input: DemoInput) -> DemoResult:
-    setup = Setup(
-        instructions=render("demo", most=f"{MAX_PAGE_LENGTH:,}"),
-        toolbox=Toolbox.of("submit_demo", "click", "type", "screenshot"),
-        choice=Choice(RoleModel.Role.DEMO),
+    prompt, instructions = (
+        f"{input.brief}\n\nTitle: {input.title}",
+        render("demo", most=f"{MAX_PAGE_LENGTH:,}"),
     )
-    conversation = await attempt.write(
-        open_conversation, attempt.run, f"{input.brief}\n\nTitle: {input.title}"
-    )
+    conversation, setup = await open_subagent(attempt, prompt, instructions, TOOLS)
     async with aclosing(Session(Scratch(attempt.run.pk))) as browser:
         session.set(browser)
         messages = await converse(attempt, conversation, setup)

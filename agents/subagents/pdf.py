@@ -5,23 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.choosing import Choice
 from agents.loop import converse
-from agents.models import Message, RoleModel
-from agents.opening import open_conversation
+from agents.models import Message
 from agents.pdf.describing import overview, ranges
 from agents.pdf.document import Document
-from agents.pdf.opening import open_pdf
+from agents.pdf.opening import is_address, open_pdf
 from agents.pdf.tools import for_one_document
 from agents.prompts import render
 from agents.readers.quoting import quoted
 from agents.readers.scratch import Scratch
-from agents.setup import Setup
-from agents.subagents.briefs import brief_of
+from agents.subagents.opening import open_subagent
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, ToolError, tool
-from agents.tools.toolbox import Toolbox
 from agents.workspace import workspace_of
+from jobs import exposure
+from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
@@ -52,7 +50,12 @@ class PdfResult(Schema):
     cut_short: bool
 
 
-@tool(effect="local", repeatable=True, activity="Sending out a PDF to be read")
+@tool(
+    effect="local",
+    repeatable=True,
+    opens=lambda path, **_: filter(is_address, [path]),
+    activity="Sending out a PDF to be read",
+)
 async def pdf(call: Call, path: Path, question: Question) -> str:
     """Have a question answered from a PDF, in the background. The answer comes later, as a message."""
     return await start_job(call, "pdf", PdfInput(path=path, question=question))
@@ -62,9 +65,11 @@ async def pdf(call: Call, path: Path, question: Question) -> str:
 async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:
     document = await _open(attempt, input.path)
     prompt = render("pdf_question", input=input, overview=quoted(overview(document)))
-    setup = Setup(render("pdf"), Toolbox(for_one_document()), Choice(RoleModel.Role.PDF))
-    messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
-    brief = brief_of(messages)
+    await attempt.write(_mark, attempt.run, input.path)
+    messages = await converse(
+        attempt, *await open_subagent(attempt, prompt, render("pdf"), for_one_document())
+    )
+    brief = messages[-1].text.strip()
     read = _pages(messages, "pages_read")
     consulted = read | _pages(messages, "pages_found")
     if unseen := _cited(brief) - consulted:
@@ -75,6 +80,11 @@ async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:
         pages_consulted=sorted(consulted),
         cut_short=messages[-1].cut_short,
     )
+
+
+def _mark(run: Run, path: str) -> None:
+    on_files = exposure.mark_of(workspace_of(run).id)
+    exposure.expose(exposure.new_mark(f"the page {path}") if is_address(path) else on_files, run.pk)
 
 
 async def _open(attempt: Attempt, path: str) -> Document:

@@ -4,17 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.choosing import Choice
 from agents.loop import converse
-from agents.models import Message, RoleModel
-from agents.opening import open_conversation
+from agents.models import Message
 from agents.pdf import tools as pdf_tools
 from agents.prompts import render
-from agents.setup import Setup
-from agents.subagents.briefs import brief_of
+from agents.subagents.opening import open_subagent
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, tool
-from agents.tools.toolbox import Toolbox
 from agents.web.citing import links_in, page_of
 from agents.web.searching import search_provider
 from jobs.registry import job
@@ -54,15 +50,10 @@ async def research(call: Call, question: Question, context: Context = None) -> s
 @job("research", resumable=True, spends=True, timeout=3600)
 async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult:
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question
-    can_search = await query(search_provider) is not None
-    setup = Setup(
-        instructions=render("research", can_search=can_search),
-        toolbox=Toolbox.of("web_fetch", "web_search", *pdf_tools.NAMES),
-        choice=Choice(RoleModel.Role.RESEARCH),
-    )
-    messages = await converse(attempt, await attempt.write(open_conversation, attempt.run, prompt), setup)
-    brief = brief_of(messages)
-    return _checked(brief, _opened(messages), messages[-1].cut_short)
+    instructions = render("research", can_search=await query(search_provider) is not None)
+    tools = ["web_fetch", "web_search", *pdf_tools.NAMES]
+    messages = await converse(attempt, *await open_subagent(attempt, prompt, instructions, tools))
+    return _checked(messages[-1].text.strip(), _opened(messages), messages[-1].cut_short)
 
 
 def _opened(messages: list[Message]) -> dict[str, Source]:

@@ -6,16 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.choosing import Choice
 from agents.drawing.checking import check
 from agents.loop import converse
-from agents.models import Message, RoleModel
-from agents.opening import open_conversation
+from agents.models import Message
 from agents.prompts import render
-from agents.setup import Setup
+from agents.subagents.opening import open_subagent
 from agents.tools.jobs import start_job
 from agents.tools.registry import Call, Output, tool
-from agents.tools.toolbox import Toolbox
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, Text
@@ -48,7 +45,14 @@ async def visual(call: Call, brief: Brief) -> str:
     return await start_job(call, "visual", VisualInput(brief=brief))
 
 
-@tool(effect="local", repeatable=True, listed=False, timeout=600, activity="Rendering the drawing")
+@tool(
+    effect="local",
+    repeatable=True,
+    files="write",
+    listed=False,
+    timeout=600,
+    activity="Rendering the drawing",
+)
 async def submit_svg(call: Call, svg: Svg) -> Output:
     """Replace the drawing. Returns it as a picture, with what is wrong."""
     drawing = await check(svg)
@@ -60,12 +64,8 @@ async def submit_svg(call: Call, svg: Svg) -> Output:
 
 @job("visual", resumable=True, spends=True, timeout=3600)
 async def run_visual(attempt: Attempt, input: VisualInput) -> VisualResult:
-    setup = Setup(
-        instructions=render("visual", most=f"{MAX_SVG_LENGTH:,}"),
-        toolbox=Toolbox.of("submit_svg"),
-        choice=Choice(RoleModel.Role.VISUAL),
-    )
-    conversation = await attempt.write(open_conversation, attempt.run, input.brief)
+    instructions = render("visual", most=f"{MAX_SVG_LENGTH:,}")
+    conversation, setup = await open_subagent(attempt, input.brief, instructions, ["submit_svg"])
     messages = await converse(attempt, conversation, setup)
     result, png = _last_drawing(messages)
     name = f"visuals/{attempt.run.pk.hex[-8:]}"

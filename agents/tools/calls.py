@@ -11,6 +11,7 @@ from agents.models import Assignment, Conversation, Message
 from agents.providers.history import arguments_of
 from agents.providers.types import ToolCall
 from agents.tools.registry import Output
+from jobs import exposure
 from jobs.masking import masked
 from jobs.models import Event, Run
 from jobs.models.event import Last
@@ -71,9 +72,11 @@ class OpenCall:
 
     def close(self, conversation: Conversation) -> Message:
         """Answer it without running it."""
-        return self.answer(conversation, self.result(failure(self.give_up() or NOT_RUN), ok=False))
+        return self.answer(
+            conversation, self.result(failure(self.account(conversation) or NOT_RUN), ok=False)
+        )
 
-    def give_up(self) -> str:
+    def account(self, conversation: Conversation) -> str:
         """What has come of a call that cannot go on, if it had begun. A job that it waits for will steer."""
         if self.stage() != "started":
             return ""
@@ -82,6 +85,7 @@ class OpenCall:
         awaited = Assignment.objects.filter(run=job, awaited=True)
         account = f"The call was cut short. It had started {job.kind} job {job.pk}, now {job.status}."
         if job.ended and awaited.exists():
+            exposure.expose(exposure.mark_of_runs([job]), conversation.pk)
             return f"{account} {json.dumps({'error': job.error, 'result': job.result}, ensure_ascii=False)}"
         awaited.update(awaited=False)
         return account

@@ -14,7 +14,7 @@ from agents.shell import Script, ShellInput, Timeout, commands_in
 from agents.tools.jobs import send, started
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights
-from jobs import lifecycle
+from jobs import exposure, lifecycle
 from jobs.log_files import log_path
 from jobs.models import Run
 from jobs.outcomes import Wait
@@ -24,9 +24,13 @@ from jobs.shortening import head_and_tail
 from jobs.worker.database import query
 
 LINE_LENGTH = 2_000
+NO_NETWORK = (
+    "\n[It had no network. Once a conversation holds text from outside, commands keep the network only if "
+    'the agent\'s hosts are "*". It also takes a permission.]'
+)
 
 
-@tool(effect="local", repeatable=True, activity="Running {command}")
+@tool(effect="local", repeatable=True, files="write", activity="Running {command}")
 async def run_command(
     call: Call,
     command: Script,
@@ -44,14 +48,18 @@ async def run_command(
         raise Wait(run.created_at + timedelta(seconds=settings.COMMAND_WAIT_SECONDS))
     if not waits:
         return started(run)
+    is_cut_off = not run.input["network"] and all(agent.sandbox_network for agent in call.toolbox.agents)
+    outcome = _outcome(run) + (NO_NETWORK if run.error and is_cut_off else "")
     if run.result is None or run.result["exit_code"] is None:
-        raise ToolError(_outcome(run))
-    return _outcome(run)
+        raise ToolError(outcome)
+    return outcome
 
 
 def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
     """Under the guard, so the command's end finds it either awaited or in the background."""
-    network = Rights.of(call.attempt.run, call.toolbox.agents).has_network
+    rights = Rights.of(call.attempt.run, call.toolbox.agents)
+    may_go_anywhere = all("*" in agent.hosts for agent in rights.agents)
+    network = rights.has_network and (may_go_anywhere or not exposure.mark_of(call.conversation.pk))
     run = send(call, "shell", input.model_copy(update={"network": network}), awaited=not background)
     awaited = Assignment.objects.filter(run=run, awaited=True)
     if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=settings.COMMAND_WAIT_SECONDS):
@@ -67,7 +75,7 @@ def _outcome(run: Run) -> str:
     return "\n".join(filter(None, lines))
 
 
-@tool(effect="read", activity="Checking a command")
+@tool(effect="read", files="read", activity="Checking a command")
 async def check_command(call: Call, id: UUID) -> str:
     """See whether a command has ended, and its output so far. Do not poll: its end is announced."""
     run = await query(_find, call, id)
@@ -77,7 +85,7 @@ async def check_command(call: Call, id: UUID) -> str:
     return f"{state}\n{head_and_tail(await asyncio.to_thread(_log, run), OUTPUT_LENGTH)}".strip()
 
 
-@tool(effect="read", activity="Reading a command's output")
+@tool(effect="read", files="read", activity="Reading a command's output")
 async def read_command_output(
     call: Call,
     id: UUID,

@@ -19,7 +19,7 @@ BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be
 Path = Annotated[Text, Field(description="Relative to the workspace.")]
 
 
-@tool(effect="read", activity="Reading {path}")
+@tool(effect="read", files="read", activity="Reading {path}")
 async def read_file(
     call: Call, path: Path, offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0
 ) -> Output:
@@ -45,7 +45,7 @@ def _read_text(files: Workspace, path: str, offset: int, room: int) -> Output | 
     return Output(part or f"[It has {len(text):,} characters.]")
 
 
-@tool(effect="read", activity="Listing files")
+@tool(effect="read", files="read", activity="Listing files")
 async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
     """List the workspace's files, with their sizes in bytes."""
     steps = [step for step in folder.removeprefix(MOUNT_POINT).split("/") if step not in ("", ".")]
@@ -58,14 +58,14 @@ async def list_files(call: Call, folder: Annotated[str, Field(description="Only 
     return "\n".join(lines) or "There are no files."
 
 
-@tool(effect="local", repeatable=True, activity="Writing {path}")
+@tool(effect="local", repeatable=True, files="write", activity="Writing {path}")
 async def write_file(call: Call, path: Path, content: str) -> str:
     """Make or replace a text file in the workspace. Its folders are made too."""
     await asyncio.to_thread(call.conversation.files.write, path, content.encode())
     return f"Wrote {len(content):,} characters to {path}."
 
 
-@tool(effect="local", activity="Editing {path}")
+@tool(effect="local", files="write", activity="Editing {path}")
 async def edit_file(call: Call, path: Path, old: Annotated[str, Field(min_length=1)], new: str) -> str:
     """Replace `old`, which must occur exactly once in the file, with `new`."""
     await asyncio.to_thread(_edit, call.conversation.files, path, old, new)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from agents.starting import follow_up, send_out
 from agents.tools.registry import Call, ToolError, tool
-from jobs import lifecycle
+from jobs import exposure, lifecycle
 from jobs.models import Run
 from jobs.schemas import Text
 
@@ -64,7 +64,13 @@ async def message_job(call: Call, id: UUID, text: Text) -> str:
         run = Run.objects.filter(pk=id, parent__assignment__speaks_in=call.conversation).first()
         if run is None:
             raise ToolError(f"You have started no job {id}.")
-        follow_up(run, text, speaker="the agent that started you", source="job")
+        follow_up(
+            run,
+            text,
+            exposure.mark_of(call.conversation.pk),
+            speaker="the agent that started you",
+            source="job",
+        )
 
     await call.attempt.write(tell)
     return "It will read that before its next step."

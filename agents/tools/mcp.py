@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -17,6 +18,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from agents.images import Image, as_image
 from agents.tools.registry import MCP_PREFIX, NAME, Call, Output, Tool, ToolError
 from agents.tools.rights import Rights
+from jobs.addresses import TAIL, addresses_in
 from jobs.mcp.sessions import LIST_SECONDS, session_for
 from jobs.models import McpServer, Run
 from jobs.outcomes import Failed
@@ -28,6 +30,7 @@ from jobs.worker.database import query
 CONNECT_SECONDS = 30
 DESCRIPTION_LENGTH = 2_000
 MAX_IMAGES = 8
+ADDRESS_NAME = re.compile(r"(?:url|uri|href|link|host|hostname|domain)s?$", re.IGNORECASE)
 
 # A run asks again each time that it wakes, and should not wait for a hanging server each time.
 _silent_until: dict[int, float] = {}
@@ -86,10 +89,12 @@ async def _list(server: McpServer, principal: User, troubles: dict[str, str]) ->
 
 def _as_tool(server: McpServer, remote: Any) -> McpTool:
     effect = _effect(server, remote)
+    is_open = not (remote.annotations and remote.annotations.open_world_hint is False)
     return McpTool(
         name=name_for(server.name, remote.name),
         description=storable(remote.description or remote.title or remote.name)[:DESCRIPTION_LENGTH],
-        function=partial(_call, server.pk, remote.name),
+        function=partial(_call, server.pk, remote.name, is_open),
+        opens=partial(_addresses_among, effect) if is_open else None,
         parse=_arguments,
         schema=lambda: {"properties": {}} | storable(remote.input_schema) | {"type": "object"},
         effect=effect,
@@ -127,10 +132,28 @@ def _arguments(given: object) -> dict[str, Any]:
     return given
 
 
-async def _call(server_id: int, tool: str, call: Call, /, **arguments: Any) -> Output:
+def _addresses_among(effect: Effect, /, **arguments: Any) -> list[str]:
+    """The server may open any of them. A tool that changes things has the links in its prose to store."""
+    in_prose = addresses_in(arguments) if effect in ("read", "local") else []
+    return [*(each for each in in_prose if not TAIL.search(each)), *_whole_addresses(arguments)]
+
+
+def _whole_addresses(value: object, name: str = "") -> Iterator[str]:
+    match value:
+        case dict():
+            yield from (each for key, inner in value.items() for each in _whole_addresses(inner, key))
+        case list():
+            yield from (each for inner in value for each in _whole_addresses(inner, name))
+        case str() if value and (ADDRESS_NAME.search(name) or re.match(r"\s*https?://\S*\s*$", value, re.I)):
+            yield value
+
+
+async def _call(server_id: int, tool: str, is_open: bool, call: Call, /, **arguments: Any) -> Output:
     session = await session_for(
         await query(McpServer.objects.get, pk=server_id), call.attempt.run.principal_id
     )
+    if is_open:
+        call.expose(f"the MCP tool {session.link.server}/{tool}")
     try:
         answer = await session.use(lambda client: client.call_tool(tool, arguments))
     except Failed as failure:

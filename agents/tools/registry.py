@@ -6,14 +6,15 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from pydantic import create_model
 
+from jobs.exposure import Mark, new_mark
 from jobs.rights import EFFECTS, Effect
 from jobs.schemas import Schema, parse
 from jobs.worker.blocking import awaitable
@@ -27,6 +28,16 @@ if TYPE_CHECKING:
 
 NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")  # what every provider takes
 MCP_PREFIX = "mcp__"
+Files = Literal["read", "write"] | None
+
+
+@dataclass
+class Provenance:
+    """Where a call's result comes from. It is stored with the result, whether or not the call succeeds."""
+
+    mark: Mark | None = None  # if a stranger could have written some of it
+    addresses: list[str] = field(default_factory=list)  # those that a page, a search or a person gave
+    may_echo: bool = True  # an exposed model's words may be in it, so its other addresses are not given
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,11 @@ class Call:
     key: str  # the same if this call is run again after a crash, and no other call's in the run
     toolbox: Toolbox
     room: int  # a result of this many characters, with a line or two about it, is shown whole
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def expose(self, by: str) -> None:
+        """Say that the result holds text that a stranger could have written, and where that is from."""
+        self.provenance.mark = self.provenance.mark or new_mark(by)
 
     @property
     def principal(self) -> User:
@@ -73,6 +89,8 @@ class Tool:
     activity: str
     permissions: Sequence[str] = ()
     preview: Callable[..., str] | None = None
+    opens: Callable[..., Iterable[str]] | None = None
+    files: Files = None
     listed: bool = True
     built_in: bool = False
 
@@ -115,6 +133,8 @@ def tool(
     repeatable: bool | None = None,
     timeout: float = 60,
     activity: str = "",
+    opens: Callable[..., Iterable[str]] | None = None,
+    files: Files = None,
     listed: bool = True,
 ) -> Callable[[F], F]:
     """Register `def name(call, argument: type, ...)`, async or not. Its docstring is for the model.
@@ -124,6 +144,8 @@ def tool(
     `preview` takes the same arguments, changes nothing, and says what the call would do, for approval.
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.
+    `opens` takes the arguments without the call, and gives the web addresses that the call would open.
+    `files` says whether it reads or writes the workspace, through which exposure travels.
     One that is not `listed` is given out by code, and no agent can ask for it.
     """
 
@@ -144,6 +166,8 @@ def tool(
             repeatable=effect == "read" if repeatable is None else repeatable,
             timeout=timeout,
             activity=activity or f"Using {name}",
+            opens=opens,
+            files=files,
             listed=listed,
             built_in=listed and function.__module__.partition(".")[0] in ("agents", "project"),
         )

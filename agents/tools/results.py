@@ -24,12 +24,16 @@ def as_output(value: object, toon: bool) -> Output:
 
 
 def cut_down(output: Output, files: Workspace, length: int, *, if_room: bool = True) -> Output:
-    """Named by its content, so that the same result reads the same."""
-    whole = storable(output.text).encode()
+    note = keep_whole(output.text, files, if_room=if_room)
+    return replace(output, text=f"[{note}]\n{head_and_tail(output.text, length)}")
+
+
+def keep_whole(text: str, files: Workspace, *, if_room: bool) -> str:
+    """Say where it is kept. The file is named by its content, so that the same result reads the same."""
+    whole = storable(text).encode()
     name = f"results/{hashlib.sha256(whole).hexdigest()[:16]}.txt"
     try:
         files.write(name, whole, if_room=if_room)
-        note = f"The whole result is in the workspace: {name}"
     except FileError as error:
-        note = f"The whole result could not be kept. {error}"
-    return replace(output, text=f"[{note}]\n{head_and_tail(output.text, length)}")
+        return f"The whole result could not be kept. {error}"
+    return f"The whole result is in the workspace: {name}"

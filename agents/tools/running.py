@@ -11,6 +11,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
+from agents.exposure import expose
 from agents.models import Conversation, Message
 from agents.setup import Setup
 from agents.tools.admission import admit
@@ -18,6 +19,8 @@ from agents.tools.calls import INTERRUPTED, OpenCall, failure
 from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
 from agents.tools.toolbox import Toolbox
+from jobs import exposure
+from jobs.addresses import addresses_in
 from jobs.outcomes import Failed, Refused, Wait
 from jobs.storable import storable
 from jobs.worker.attempt import Attempt
@@ -78,6 +81,7 @@ async def _run(call: Call, pending: OpenCall, toon: bool, is_fresh: bool) -> tup
     except ToolError as error:
         output, ok = failure(str(error)), False
     if len(output.text) > call.room + FRAMING:
+        await call.attempt.write(_mark_files, call)
         output = await asyncio.to_thread(cut_down, output, call.conversation.files, call.room + FRAMING)
     return output, ok, time.monotonic() - began
 
@@ -94,14 +98,32 @@ async def _admitted(call: Call, pending: OpenCall, is_fresh: bool) -> tuple[Tool
             return tool, arguments
     except ToolError as error:
         # A refusal alone would say that nothing has happened.
-        raise ToolError((not is_fresh and await attempt.write(pending.give_up)) or str(error)) from None
+        raise ToolError(
+            (not is_fresh and await attempt.write(pending.account, call.conversation)) or str(error)
+        ) from None
 
 
 def _answer(call: Call, pending: OpenCall, result: Message, seconds: float) -> None:
     if not (result.answers or {})["ok"] and pending.stage() == "new":
         tool = call.toolbox.known.get(pending.call["tool"])
         pending.announce(call.attempt.run, tool.effect if tool else None, refused=True)
+    _note_provenance(call, call.toolbox.tools.get(pending.call["tool"]), result)
     pending.answer(call.conversation, result, seconds)
+
+
+def _note_provenance(call: Call, tool: Tool | None, result: Message) -> None:
+    mark, gives_all = call.provenance.mark, not call.provenance.may_echo
+    if tool and tool.files:
+        on_files = exposure.mark_of(call.conversation.workspace)
+        mark = mark or on_files
+        gives_all = not on_files and (gives_all or (tool.files == "read" and (result.answers or {})["ok"]))
+    result.addresses = [*call.provenance.addresses, *(addresses_in(result.text) if gives_all else ())]
+    expose(call.conversation, call.attempt.run.pk, mark)
+
+
+def _mark_files(call: Call) -> None:
+    mark = call.provenance.mark or exposure.mark_of(call.conversation.pk)
+    exposure.expose(mark, call.conversation.workspace)
 
 
 def _arguments(tool: Tool, text: str) -> dict[str, Any]:

@@ -29,10 +29,6 @@ class Toolbox:
             self.tools[FINDER] = replace(TOOLS[FINDER], listed=False)
         self.known = {tool.name: tool for tool in withheld} | self.tools
 
-    @classmethod
-    def of(cls, *names: str) -> "Toolbox":
-        return cls(TOOLS[name] for name in names)
-
     def sent(self, loaded: Sequence[str]) -> list[Tool]:
         """Of many, only those that code gives out and those that have been found."""
         if not self.is_large:

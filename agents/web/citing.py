@@ -1,15 +1,9 @@
 """Telling the links in a brief that were really opened from those that were not."""
 
-import re
 from collections.abc import Container
 from urllib.parse import unquote
 
-PUNCTUATION = r"«»\u2014\u201c-\u201e\u2039\u203a\u3001\u3002\u3008-\u3011\uff08\uff09\uff0c\uff1b"
-LETTER = rf"""[^\s<>()\[\]"`|{PUNCTUATION}]"""
-BRACKETED = rf"\({LETTER}*\)|\[{LETTER}*\](?!\()"
-LINK = re.compile(rf"https?://(?:\[[\da-f:.]+\])?(?:{LETTER}|{BRACKETED})*", re.IGNORECASE)
-# Punctuation, emphasis, a possessive or a footnote's mark.
-TAIL = re.compile(r"(?:[.,;:!?*_~'…\u2018\u2019]|['\u2019]s|\[\^?\d[\d,-]*\])\Z")
+from jobs.addresses import LINK, TAIL
 
 
 def links_in(text: str, opened: Container[str] = ()) -> list[str]:

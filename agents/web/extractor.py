@@ -20,11 +20,11 @@ def main(url: str, content_type: str, charset: str) -> None:
     text = decode(body[:MAX_BYTES], charset)
     if "\0" in text[:2048]:
         refuse(f"is not text, a PDF, or an image of under 3.75 MB ({content_type})")
-    title, text, refresh = _read(text, url, content_type)
+    title, text, refresh, pager = _read(text, url, content_type)
     if not (text.strip() or refresh):
         refuse("has no readable text. It may need JavaScript" if body.strip() else "is empty")
     found = {"title": " ".join(title.split())[:300], "text": text.strip(), "refresh": refresh}
-    json.dump(found | {"cut": len(body) > MAX_BYTES}, sys.stdout)
+    json.dump(found | {"pager": pager, "cut": len(body) > MAX_BYTES}, sys.stdout)
 
 
 def _unpacked(body: bytes) -> bytes:
@@ -35,21 +35,21 @@ def _unpacked(body: bytes) -> bytes:
         return body
 
 
-def _read(text: str, url: str, content_type: str) -> tuple[str, str, str]:
+def _read(text: str, url: str, content_type: str) -> tuple[str, str, str, list[str]]:
     """By the content rather than its stated type. The libraries are slow to load, and often not needed."""
     start = text[:4096]
     if start.lstrip().startswith(("{", "[")) and _is_json(text):
-        return "", text, ""
+        return "", text, "", []
     if FEED.match(start):
         from agents.web.feeds import read_feed
 
         title, entries = read_feed(text, url)
-        return title, entries or text, ""
+        return title, entries or text, "", []
     if HTML.match(start) or ("html" in content_type and TAG.search(text)):
         from agents.web.pages import read_page
 
         return read_page(text, url)
-    return "", text, ""
+    return "", text, "", []
 
 
 def _is_json(text: str) -> bool:

@@ -18,23 +18,32 @@ FURNITURE = (
 LANDMARKS = {"//main | //*[@role='main']": 0.2, "//article": 0.5}
 REFRESH = re.compile(r"""\s*\d\s*[;,]\s*url\s*=\s*["']?([^"']+)""", re.IGNORECASE)
 END = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)  # browsers read on after these, and lxml does not
-A_NOTICE = 500
+PAGER = re.compile(r"\s*(?:\d+\s*$|next|older|more|[\u00bb\u203a\u2192>])", re.IGNORECASE)
+A_NOTICE, PAGER_LINKS = 500, 100
 
 
-def read_page(text: str, url: str) -> tuple[str, str, str]:
-    """The title, the text, and the address that it forwards to if it does nothing else."""
+def read_page(text: str, url: str) -> tuple[str, str, str, list[str]]:
+    """The title, the text, the address that it forwards to if it does nothing else, and its pager's links."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     markup = END.sub("", without_controls(text)).strip() or "<html>"
     tree = html.document_fromstring(markup.encode(errors="replace"), parser)
     title, refresh = tree.findtext(".//title") or "", _refresh(tree, url)
     _resolve_links(tree, url)
-    body = _without_furniture(tree)
+    body, pager = _without_furniture(tree), _pager(tree)
     if refresh and _letters(body.text_content()) < A_NOTICE:
-        return title, "", refresh
+        return title, "", refresh, []
     if (main := _landmark(body)) is not None:
-        return title, as_markdown(main), ""
+        return title, as_markdown(main), "", pager
     whole = as_markdown(body)
-    return title, whole if len(whole) < A_NOTICE else _article_or(whole, tree), ""
+    return title, whole if len(whole) < A_NOTICE else _article_or(whole, tree), "", pager
+
+
+def _pager(tree: html.HtmlElement) -> list[str]:
+    def leads_on(link: html.HtmlElement) -> bool:
+        return bool({"next", "prev"} & set(link.get("rel", "").split()) or PAGER.match(link.text_content()))
+
+    links = filter(leads_on, tree.xpath("//a[@href] | //link[@href]"))
+    return list(dict.fromkeys(link.get("href")[:2000] for link in links))[:PAGER_LINKS]
 
 
 def _refresh(tree: html.HtmlElement, url: str) -> str:

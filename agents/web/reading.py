@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
@@ -20,6 +21,10 @@ EXTRACTOR_SECONDS = 30
 MAX_REFRESHES = 3
 
 
+class NoAnswer(ToolError):
+    """Its message holds nothing that the server wrote."""
+
+
 @dataclass(frozen=True)
 class Resource:
     url: str  # after redirects
@@ -28,6 +33,7 @@ class Resource:
     cut_short: bool = False
     document: Document | None = None
     image: Image | None = None
+    pager: Sequence[str] = ()  # links to its other pages, which are often in a menu that is left out
 
     def facts(self, asked: str) -> dict[str, Any]:
         """For a tool's result, as the record of what was really opened."""
@@ -45,7 +51,7 @@ async def retrieve(scratch: Scratch, url: str, afresh: bool) -> Resource:
             for name in set() if resource.image else {url, resource.url}:
                 await remember(scratch, name, resource)
         except FetchError as error:
-            raise ToolError(str(error)) from None
+            raise (NoAnswer if error.is_plain else ToolError)(str(error)) from None
         except Unreadable as reason:
             raise ToolError(f"{url} {reason}.") from None
     return resource
@@ -70,9 +76,12 @@ async def recall(scratch: Scratch, source: str) -> Resource | None:
 
 
 async def _get(scratch: Scratch, url: str) -> Resource:
-    for _ in range(MAX_REFRESHES + 1):
+    for refreshes in range(MAX_REFRESHES + 1):
         async with scratch.draft() as draft:
-            download = await _download(url, draft)
+            try:
+                download = await _download(url, draft)
+            except FetchError as error:
+                raise FetchError(str(error), is_plain=error.is_plain and not refreshes) from None
             if is_pdf(download.body):
                 document = await Document.take_in(scratch, draft)
                 return Resource(download.url, document.title, document=document)
@@ -80,7 +89,8 @@ async def _get(scratch: Scratch, url: str) -> Resource:
             return Resource(download.url, image=image)
         found = await _extract(download)
         if not (url := found["refresh"]):
-            return Resource(download.url, found["title"], found["text"], download.cut_short or found["cut"])
+            cut_short = download.cut_short or found["cut"]
+            return Resource(download.url, found["title"], found["text"], cut_short, pager=found["pager"])
     raise Unreadable(f"forwards to another page more than {MAX_REFRESHES} times")
 
 

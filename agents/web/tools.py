@@ -8,6 +8,7 @@ from agents.pdf.excerpts import excerpt, require_pages
 from agents.readers.quoting import quoted
 from agents.readers.scratch import Scratch
 from agents.tools.registry import Call, Output, ToolError, tool
+from agents.web.links import exposing, links_from
 from agents.web.reading import Resource, retrieve
 from agents.web.searching import search
 from jobs.fetching import MAX_BYTES
@@ -20,16 +21,21 @@ CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest i
 @tool(effect="read", timeout=30, activity="Searching for {query}")
 async def web_search(call: Call, query: Text) -> str:
     """Search the web. Gives titles, addresses and snippets."""
-    hits = [f"{hit.title}\n{hit.url}\n{hit.snippet}".strip() for hit in await search(query)]
-    return quoted("\n\n".join(hits)) if hits else "Nothing was found."
+    if not (hits := await search(query)):
+        return "Nothing was found."
+    call.expose(f"the search for {query}")
+    call.provenance.addresses += [hit.url for hit in hits]
+    return quoted("\n\n".join(f"{hit.title}\n{hit.url}\n{hit.snippet}".strip() for hit in hits))
 
 
-@tool(effect="read", timeout=600, activity="Reading {url}")
+@tool(effect="read", timeout=600, opens=lambda url, **_: [url], activity="Reading {url}")
 async def web_fetch(
     call: Call, url: Text, offset: Annotated[int, Field(ge=0)] = 0, page: Annotated[int, Field(ge=1)] = 1
 ) -> Output:
     """Read a public web page, as Markdown, or a PDF from a page on. A long one says how to go on."""
-    resource = await retrieve(Scratch(call.attempt.run.pk), url, afresh=(offset, page) == (0, 1))
+    with exposing(call, url):
+        resource = await retrieve(Scratch(call.attempt.run.pk), url, afresh=(offset, page) == (0, 1))
+    call.provenance.addresses += [url, resource.url, *resource.pager]
     if resource.image:
         return Output(f"{resource.url} is an image.", resource.facts(url), [resource.image])
     heading = f"Address: {resource.url}\n"
@@ -39,6 +45,7 @@ async def web_fetch(
         remark += " search_pdf finds pages in it." if remark and "search_pdf" in call.toolbox.tools else ""
     else:
         text, remark = _part(resource, offset, room)
+    call.provenance.addresses += links_from(text, resource.url)
     return Output(quoted(heading + text) + (f"\n[{remark}]" if remark else ""), resource.facts(url))
 
 

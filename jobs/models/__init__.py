@@ -3,6 +3,7 @@ from jobs.models.budget import Budget
 from jobs.models.command import Command
 from jobs.models.daily import DailyRuns, DailyUsage
 from jobs.models.event import Event
+from jobs.models.exposure import Exposure
 from jobs.models.mcp import McpServer
 from jobs.models.run import Run
 from jobs.models.task import Task
@@ -17,6 +18,7 @@ __all__ = [
     "DailyUsage",
     "Destination",
     "Event",
+    "Exposure",
     "McpServer",
     "NotificationTarget",
     "Run",

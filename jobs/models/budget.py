@@ -11,6 +11,10 @@ class Budget(models.Model):
     tokens = models.BigIntegerField(default=0)
     cost = models.DecimalField(max_digits=18, decimal_places=9, default=0)
     seconds = models.FloatField(default=0, help_text="In model calls and tools.")
+    # What the calls that are in flight may yet use.
+    held_tokens = models.BigIntegerField(default=0)
+    held_cost = models.DecimalField(max_digits=18, decimal_places=9, default=0)
+    held_seconds = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"budget of {self.run_id}"

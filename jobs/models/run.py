@@ -89,6 +89,7 @@ class Run(models.Model):
     cost = models.DecimalField(max_digits=18, decimal_places=9, null=True, help_text="US dollars.")
 
     budgets = models.JSONField(default=list, help_text="The runs whose budgets it draws on.")
+    hold = models.JSONField(null=True, help_text="What its call in flight may cost.")
 
     guard = models.UUIDField(help_text="The lock that every write to its tree takes first.")
     lane = models.CharField(max_length=100, default="", help_text="A lane's runs go one at a time.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jobs import exposure
 from jobs.guard import locked
 from jobs.models import Run
 from jobs.models.task import validate_state
@@ -19,3 +20,4 @@ def set_state(run: Run, state: dict[str, Any]) -> None:
     with locked(run.guard):
         if not Run.objects.live().filter(pk=run.pk, task__isnull=False).update(new_state=state):
             raise Refused("Only a live run of a task can set a state.")
+        exposure.expose(exposure.mark_of_runs([run]), run.task_id)

@@ -1,6 +1,7 @@
 from rest_framework import serializers
 
 from agents.models import Agent
+from jobs.addresses import validate_hosts
 from project.api.fields import names
 from project.api.shareable import ShareableSerializer, ShareableViewSet
 
@@ -10,11 +11,12 @@ class AgentSerializer(ShareableSerializer[Agent]):
     fallback = serializers.CharField(max_length=200, required=False, allow_blank=True, allow_null=True)
     tools = names(allow_null=True)
     auto_approve = names()
+    hosts = serializers.ListField(child=serializers.CharField(), required=False, validators=[validate_hosts])
 
     class Meta:
         model = Agent
         fields = [
-            *("name", "owner", "shared", "instructions", "tools", "auto_approve", "sandbox_network"),
+            *("name", "owner", "shared", "instructions", "tools", "auto_approve", "hosts", "sandbox_network"),
             *("limits", "context_tokens", "toon"),
             *("model", "fallback", "effort", "temperature", "max_output_tokens", "created_at"),
         ]

@@ -11,18 +11,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import starting
+from agents.exposure import clear
 from agents.images import attach
 from agents.memory.forking import fork
 from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
 from agents.outcomes.goals import Goal
 from agents.workspace import permitted
+from jobs import exposure
 from jobs.rights import within_reach
 from jobs.schemas import blaming, parse
 from jobs.sizes import MAX_TEXT
 from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
+from project.api.exposure import ExposedField
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
@@ -34,6 +37,7 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
     owner = serializers.CharField(read_only=True)
     agent = serializers.CharField(required=False, help_text="Null once it has been deleted.")
     summary = serializers.SerializerMethodField()
+    exposed = ExposedField()
 
     class Meta:
         model = Conversation
@@ -46,6 +50,8 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
             "finished_todos",
             "notes",
             "loaded",
+            "overrides",
+            "exposed",
             "summary",
             "created_at",
         ]
@@ -65,7 +71,12 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
     def update(self, instance: Conversation, validated_data: dict[str, Any]) -> Conversation:
         if "agent" in validated_data:
             instance.agent = _agent(validated_data["agent"], instance.owner)
-            instance.save(update_fields=["agent"])
+            instance.overrides = {
+                name: value for name, value in instance.overrides.items() if name in ("model", "within")
+            }
+            instance.save(update_fields=["agent", "overrides"])
+        if "exposed" in validated_data:
+            clear(instance)
         return instance
 
 
@@ -75,12 +86,17 @@ def _agent(name: str, owner: User) -> Agent:
 
 
 class MessageSerializer(serializers.ModelSerializer[Message]):
+    stopped = serializers.SerializerMethodField(help_text="A person's message whose turn was stopped.")
+
     class Meta:
         model = Message
         fields = [
             *("id", "position", "role", "text", "reasoning", "images", "files", "calls", "answers"),
-            *("speaker", "source", "run", "source_run", "created_at"),
+            *("speaker", "source", "stopped", "cut_short", "run", "source_run", "created_at"),
         ]
+
+    def get_stopped(self, message: Message) -> bool:
+        return message.stopped and message.is_request
 
 
 class ForkSerializer(Strict):
@@ -126,7 +142,7 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
             return conversations.visible_to(user)
         summaries = Summary.objects.filter(conversation=OuterRef("pk")).order_by("-covers_to")
         chats = conversations.filter(within_reach(user, "owner"), is_chat=True)
-        return chats.annotate(summary=Subquery(summaries.values("text")[:1]))
+        return chats.annotate(summary=Subquery(summaries.values("text")[:1]), exposed=exposure.marks())
 
     def workspace(self) -> Workspace:
         return permitted(user_of(self.request), self.get_object().files)

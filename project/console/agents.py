@@ -49,6 +49,11 @@ class AgentForm(Form):
         self.initial["tools"] = self.instance.references
         self.fields["tools"] = _names(groups)
         self.fields["auto_approve"] = _names({"": _tools("mutate")}, label="Without asking")
+        self.fields["hosts"] = forms.Field(
+            required=False,
+            widget=NamesWidget({}, others="example.com *.example.org"),
+            help_text=self.fields["hosts"].help_text,
+        )
         self.fields["limits"] = TypedField(
             {"": Layout(slots_of(Limits), self.instance.limits)},
             help_text="For each run. Empty means the default, and none lifts it.",
@@ -76,7 +81,7 @@ class AgentPage(ShareablePage):
     change_form_outer_before_template = "console/agent_top.html"
     fieldsets = [
         (None, {"fields": ["name", "owner", "instructions"]}),
-        tab("Tools", "tools", "auto_approve", "sandbox_network"),
+        tab("Tools", "tools", "auto_approve", "hosts", "sandbox_network"),
         tab("Model", *MODEL_FIELDS, "fallback_connection", "fallback_model_name"),
         tab("Limits", "limits", "context_tokens", "toon"),
     ]

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from agents.images import attach
 from agents.models import Conversation
 from agents.workspace import permitted
+from jobs import exposure
 from jobs.decoding import with_plain_lines
 from jobs.models import Run
 from project.api.authentication import user_of
@@ -23,6 +24,7 @@ def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
     jobs = Run.objects.live().filter(guard=conversation.guard, assignment__steers=conversation)
     return {
         "conversation": conversation,
+        "exposed": exposure.mark_of(conversation.pk),
         "turn": next(iter(turns), None),
         "jobs": list(jobs.order_by("created_at")[:SHOWN]),
         "broken": None if turns else _broken_turn(conversation),

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from agents import starting
+from agents import exposure, starting
 from agents.browser.policy import POLICY
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
@@ -105,6 +105,10 @@ class ConversationPage(Viewed, OwnedPage):
             return
         said = chat.take_message(request, conversation)
         once(request, lambda: starting.say(conversation, **said).pk)
+
+    @route("POST", "<uuid:pk>/trust/")
+    def trust(self, request: HttpRequest, conversation: Conversation) -> None:
+        exposure.clear(conversation)
 
     @route("GET", "<uuid:pk>/news/")
     def news(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:

@@ -9,7 +9,7 @@ from unfold.decorators import action, display
 from agents import retrying, starting
 from agents.models import Assignment
 from agents.workspace import permitted, workspace_of
-from jobs import lifecycle
+from jobs import exposure, lifecycle
 from jobs.log_files import log_path
 from jobs.models import Event, Run
 from jobs.registry import JOBS
@@ -157,6 +157,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {
         "run": run,
         "assignment": Assignment.objects.filter(run=run).first(),
+        "exposed": exposure.mark_of_runs([run]),
         "tree": trees_of([run], visible)[0],
         "effects": visible.filter(cause=run).defer("result", "context").prefetch_related("task")[:20],
         "questions": open_questions(user_of(request)).filter(run=run),

@@ -9,6 +9,8 @@ from django.urls import get_resolver
 from pydantic_core import to_jsonable_python
 
 from agents.tools.registry import Call, ToolError, tool
+from jobs import exposure
+from jobs.models import Run, Task
 from jobs.worker.database import query
 from project.api.in_process import Declined, call_view, cursor_after
 
@@ -49,9 +51,32 @@ def request(
     run = call.attempt.run
     given = {name: value for name, value in to_jsonable_python(data or {}).items() if value is not None}
     try:
-        return call_view(User.objects.get(pk=run.principal_id), method, route, given, in_path, auth=run)
+        answer = call_view(User.objects.get(pk=run.principal_id), method, route, given, in_path, auth=run)
     except Declined as declined:
         raise ToolError(str(declined)) from None
+    if (method, route) == ("POST", "task-list"):
+        _mark_new_task(call, answer)
+    if mark := _mark_on(route, in_path, answer):
+        call.provenance.mark, call.provenance.may_echo = call.provenance.mark or mark, True
+    return answer
+
+
+def _mark_new_task(call: Call, task: Mapping[str, Any]) -> None:
+    """A prompt that a person has approved is theirs. Any other is as exposed as the model that wrote it."""
+    if not call.attempt.run.questions.filter(key=call.key, approved=True).exists():
+        made = Task.objects.get(owner__username=task["owner"], name=task["name"])
+        exposure.expose(exposure.mark_of(call.conversation.pk), made.pk, in_input=True)
+
+
+def _mark_on(route: str, in_path: Mapping[str, Any], answer: Any) -> exposure.Mark | None:
+    """What another run, a task or a conversation holds is as exposed here as it is there."""
+    rows = answer.get("results", [answer]) if isinstance(answer, dict) else []
+    if route.startswith("run-"):
+        ids = [in_path["pk"]] if "pk" in in_path else [row["id"] for row in rows]
+        return exposure.mark_of_runs(Run.objects.filter(pk__in=ids).defer("result"))
+    if route.startswith("conversation-") and "pk" in in_path:
+        return exposure.mark_of(in_path["pk"])
+    return answer.get("exposed") if route == "task-detail" and isinstance(answer, dict) else None
 
 
 def _picked(answer: Any, fields: Sequence[str]) -> Any:

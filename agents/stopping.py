@@ -1,0 +1,75 @@
+"""A request whose turn was stopped stays in the transcript, but no later turn is given it as an open one."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Max, Min, Q, QuerySet
+
+from agents.models import Assignment, Conversation, Message
+from agents.models.message import SYSTEM
+from jobs import lifecycle
+from jobs.models import Run
+
+WITHHELD = (
+    "[From the system: the person sent a request here and then stopped it, so it is not shown. "
+    "Do not carry on with anything that was begun for it.]"
+)
+REQUEST_NOTE = "[From the system: the person stopped this request. Do none of it unless they ask again.]"
+STEER_NOTE = "[From the system: the person stopped your work on this. Do not take it up again unasked.]"
+
+
+def turns_of(turn: Run) -> list[UUID]:
+    """The turn, and those that it carries on from by Retry."""
+    turns = [turn.pk]
+    while earlier := Assignment.objects.filter(run=turns[-1]).values_list("continues", flat=True).first():
+        turns.append(earlier)
+    return turns
+
+
+def requests_of(turn: Run, conversation: Conversation) -> QuerySet[Message]:
+    said = conversation.messages.filter(run__in=turns_of(turn), role=Message.Role.USER)
+    return said.exclude(source__startswith=SYSTEM).order_by("pk")
+
+
+def mark_stopped(turn: Run, conversation: Conversation) -> None:
+    """What it was asked, and the steers that it had read and was acting on."""
+    read = Q(run=turn, role=Message.Role.STEER, position__isnull=False)
+    stopped = conversation.messages.filter(Q(pk__in=requests_of(turn, conversation).values("pk")) | read)
+    stopped.update(stopped=True)
+    if first := stopped.aggregate(first=Min("position"))["first"]:
+        _forget_summaries_from(first, conversation)
+
+
+def _forget_summaries_from(position: int, conversation: Conversation) -> None:
+    """They tell of the request as an open one. The next turn has them written again."""
+    for summary in Run.objects.live().filter(guard=conversation.guard, lane=f"summary:{conversation.pk}"):
+        if summary.input["up_to"] >= position:
+            lifecycle.abort(summary, "It was summarising a request that has been stopped.")
+    if conversation.summaries.filter(covers_to__gte=position).delete()[0]:
+        reach = conversation.summaries.aggregate(reach=Max("covers_to"))["reach"] or 0
+        Conversation.objects.filter(pk=conversation.pk).update(summarized_to=reach)
+
+
+def as_shown(messages: Sequence[Message]) -> list[Message]:
+    """For a model. A stopped request is withheld until the person has spoken again, and may refer to it."""
+    shown, has_spoken = [], False
+    for message in reversed(messages):
+        shown.append(_as_stopped(message, has_spoken) if message.stopped else message)
+        has_spoken = has_spoken or (message.is_request and not message.stopped)
+    return shown[::-1]
+
+
+def _as_stopped(message: Message, has_spoken: bool) -> Message:
+    if message.role == Message.Role.STEER:
+        return message.reworded(f"{message.text}\n{STEER_NOTE}")
+    if has_spoken:
+        return message.reworded(f"{REQUEST_NOTE}\n{message.text}", images=message.images)
+    return message.reworded(WITHHELD, files=[])
+
+
+def is_latest_stopped(messages: Sequence[Message]) -> bool:
+    """Whether anything has been stopped since the person last spoke."""
+    for message in reversed(messages):
+        if message.stopped or message.is_request:
+            return message.stopped
+    return False
