@@ -22,7 +22,7 @@ def test_a_conversation_changes_provider_midway_and_back(api, model):
     }
     steps = [
         Step(deltas=[odd_id]),
-        say(""),
+        say("Odd."),
         Step("Looking.", [("web_search", {"query": "q"})], reasoning="Hm."),
     ]
     steps += [say("Found."), say("Back.")]
@@ -30,7 +30,7 @@ def test_a_conversation_changes_provider_midway_and_back(api, model):
     for text, name in [(model.script(*steps), "openai"), ("Go on.", "anthropic"), ("And on.", "openai")]:
         api.patch(f"agents/{agent}/", model=f"{name}/scripted")
         runs.append(api.ended(api.say(chat, text if text != "Go on." else model.script(*steps[2:]))))
-    assert [run["result"]["text"] for run in runs] == ["", "Found.", "Back."]
+    assert [run["result"]["text"] for run in runs] == ["Odd.", "Found.", "Back."]
     assert (runs[1]["usage"]["input_tokens"], runs[1]["usage"]["cached_tokens"]) == (
         2 * TOKENS_IN,
         2 * TOKENS_CACHED,

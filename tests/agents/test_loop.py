@@ -84,7 +84,7 @@ def test_text_that_postgresql_refuses_does_no_harm(api, model):
 
 def test_an_empty_reply_does_not_spoil_the_conversation(api, model):
     chat = api.chat()
-    assert api.ended(api.say(chat, model.script(say(""))))["result"]["text"] == ""
+    assert api.ended(api.say(chat, model.script(say(""))))["error"]["code"] == "provider"
     assert api.ended(api.say(chat, model.script(say("Here."))))["result"]["text"] == "Here."
 
 

@@ -121,7 +121,8 @@ def test_sources_are_pages_that_were_opened(api, model, site):
         (f"[a]({cited}) [b]({site.url}/unseen)", [cited]),
         ("No links.", [uncited, cited]),
     ]:
-        run = api.ended(api.start("research", question=model.script(*reads, say(brief))))
+        question, given = model.script(*reads, say(brief)), f"{cited} {site.url}/missing"
+        run = api.ended(api.start("research", question=question, context=given))
         assert [source["url"] for source in run["result"]["sources"]] == expected
 
 

@@ -1,3 +1,4 @@
+import re
 import uuid
 from datetime import timedelta
 from types import SimpleNamespace
@@ -100,19 +101,35 @@ def test_if_summaries_fail_too_the_oldest_exchanges_are_left_out_and_it_says_so(
 def test_in_a_long_run_old_results_are_cleared_and_calls_keep_their_results(api, model, site, summarizer):
     summarizer.faults = [401] * 99
     reads = [use("web_fetch", url=site.page(f"Page {n}. {WORDS}", kind="text/plain")) for n in range(9)]
-    run = api.ended(api.ask(model.script(*reads), agent=api.agent(context_tokens=3000, tools=["web_fetch"])))
+    agent = api.agent(context_tokens=3000, tools=["web_fetch"], hosts=[site.host])
+    run = api.ended(api.ask(model.script(*reads), agent=agent))
     results = reads[-1].requests[0].texts("tool")
     assert (run["status"], "cleared" in results[0], WORDS.strip() in results[-1]) == ("succeeded", True, True)
     assert not any("cleared" in text for text in api.texts(run["conversation"], "tool"))
 
 
-def test_one_message_that_is_too_long_by_itself_is_clipped(api, model):
+def test_a_message_that_is_too_long_is_left_whole_in_the_workspace_and_marked(api, model):
+    reply, agent = say("I will read it."), api.agent(context_tokens=3000, tools=["read_file"])
+    prompt = f"{model.script(reply)}\n{WORDS * 25}MIDDLE{WORDS * 25}"
+    run = api.ended(api.ask(prompt, agent=agent))
+    (path,) = re.findall(r"messages/\S+\.txt", model.requests[-1].texts("user")[0])[:1]
+    assert api.download(run["transcript"], path).decode() == prompt
+    assert path in api.events(run["id"], "warning")[0]["data"]["text"]
+    assert [(each["text"], each["cut_short"]) for each in api.messages(run["transcript"], "user")] == [
+        (prompt, True)
+    ]
+
+
+def test_a_message_that_is_too_long_fails_an_agent_that_cannot_read_files(api, model):
     reply = say("Read what I could.")
     run = api.ended(
-        api.ask(f"{model.script(reply)}\n{WORDS * 50}END", agent=api.agent(context_tokens=2000, tools=[]))
+        api.ask(f"{model.script(reply)}\n{WORDS * 50}", agent=api.agent(context_tokens=2000, tools=[]))
     )
-    (sent,) = reply.requests[0].texts("user")
-    assert (run["status"], "characters left out" in sent, "END" in sent) == ("succeeded", True, True)
+    assert (run["error"]["code"], "does not fit" in run["error"]["message"], reply.requests) == (
+        "limit",
+        True,
+        [],
+    )
 
 
 @pytest.fixture

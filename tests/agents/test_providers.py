@@ -192,13 +192,15 @@ def test_a_wait_is_read_in_every_form(complete):
     [
         ("chat_completions", {"finish": "error"}, "passing"),
         ("chat_completions", {"finish": "insufficient_system_resource"}, "passing"),
-        ("chat_completions", {"finish": "content_filter"}, "refused"),
+        ("chat_completions", {"finish": "content_filter"}, "no_answer"),
+        ("chat_completions", {"finish": "function_call_filter: MALFORMED_FUNCTION_CALL"}, "no_answer"),
+        ("chat_completions", {"finish": "content_filter: RECITATION"}, "no_answer"),
         ("chat_completions", {"chunks": [error("maximum context length is 9", code=400).body]}, "overflow"),
         ("anthropic", {"faults": ["error"]}, "passing"),
         ("anthropic", {"faults": ["eof"]}, "passing"),
         ("anthropic", {"faults": [401]}, "key"),
         ("anthropic", {"faults": [529]}, "passing"),
-        ("anthropic", {"finish": "refusal"}, "refused"),
+        ("anthropic", {"finish": "refusal"}, "no_answer"),
         ("anthropic", {"finish": "model_context_window_exceeded"}, "overflow"),
     ],
 )

@@ -35,7 +35,7 @@ def test_an_unattended_run_gets_only_the_changes_that_its_agent_waives(api, mode
     step = use_all(use("delete_task", name=task), schedule(), use("run_task", name=task))
     run = api.ask(model.script(step), agent=agent)
     deleted, scheduled, _ = api.results(run)
-    assert step.requests[0].tools == ["list_tasks", "run_task"]
+    assert step.requests[0].tools == ["list_tasks", "run_task", "give_up"]
     assert "Nobody is watching" in step.requests[0].texts("system")[0]
     assert ["nobody is watching" in each for each in (deleted, scheduled)] == [True, True]
     assert [each["cause"] for each in api.list("runs/", task=task)] == [run]
@@ -159,7 +159,10 @@ def test_a_right_that_is_taken_away_counts_at_once(stack, api, model, taken):
 def test_a_tool_is_not_offered_without_its_permission(stack, model):
     step = use("list_users")
     run = stack.plain.ask(model.script(step), agent=stack.plain.agent(tools=["list_users", "list_runs"]))
-    assert ("auth.view_user" in stack.plain.results(run)[0], step.requests[0].tools) == (True, ["list_runs"])
+    assert ("auth.view_user" in stack.plain.results(run)[0], step.requests[0].tools) == (
+        True,
+        ["list_runs", "give_up"],
+    )
 
 
 def test_the_api_tools_see_what_their_principal_sees(stack, api, model):
@@ -179,14 +182,14 @@ def test_scheduling_and_delegating_gain_no_rights(api, model):
     later, name = use("run_command", command="true"), uuid.uuid4().hex
     handed = schedule(name=name, prompt=model.script(later))
     api.ended(api.ask(model.script(use("delegate", agent=wide, prompt=model.script(handed))), agent=narrow))
-    assert handed.requests[0].tools == ["delegate", "list_files", "schedule_task"]
+    assert handed.requests[0].tools == ["delegate", "list_files", "schedule_task", "give_up"]
     assert "does not have the tool" in api.results(api.run_now(name)["id"])[0]
 
 
 def test_a_delegate_changes_only_what_its_parent_may_without_asking(api, model):
     step, hand = say("Done."), api.agent(tools=["run_task"], auto_approve=["run_task"])
     api.say(api.chat(), model.script(use("delegate", agent=hand, prompt=model.script(step))))
-    assert until(lambda: step.requests)[0].tools == []
+    assert until(lambda: step.requests)[0].tools == ["give_up"]
 
 
 def test_the_audit_trail_masks_arguments_and_keeps_calls_that_made_no_sense(api, model):

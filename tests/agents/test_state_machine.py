@@ -151,7 +151,9 @@ class Lifecycle(RuleBasedStateMachine):
         assert steers == Counter(
             Run.objects.filter(kind="errand").exclude(finished_at=None).values_list("pk", flat=True)
         )
-        assert not any(message.run.ended for message in messages if message.position is None)
+        is_writing = any(turn.started_at for turn in self.chat.live_turns())
+        for message in (each for each in messages if each.position is None):
+            assert is_writing if message.stopped else not message.run.ended
         transcript = [message for message in messages if message.position]
         assert [message.position for message in transcript] == list(range(1, len(transcript) + 1))
         for position, message in enumerate(transcript):
@@ -178,10 +180,7 @@ class Lifecycle(RuleBasedStateMachine):
         assert not Run.objects.unsettled().exists()
         self.the_conversation_is_in_order()
         kept = {message.text for message in self.chat.transcript().filter(role="user")}
-        withdrawn = {
-            run.input["prompt"] for run in Run.objects.filter(kind="agent", status="aborted", started_at=None)
-        }
-        assert kept | withdrawn >= {f"Message {number + 1}" for number in range(self.said)}
+        assert kept == {f"Message {number + 1}" for number in range(self.said)}
         for run in Run.objects.all():
             statuses = [event.data["status"] for event in run.events.filter(type="status").order_by("pk")]
             assert all(later in MOVES[earlier] for earlier, later in pairwise(statuses))

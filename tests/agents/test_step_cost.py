@@ -43,11 +43,11 @@ def play(user, scripted, work_together, database_thread):
     return play
 
 
-def test_a_step_takes_two_commits_and_a_fixed_number_of_statements(play):
+def test_a_step_takes_three_commits_and_a_fixed_number_of_statements(play):
     short, long = (
         play(*(use("read_file", path=name) for name in names), say("Done.")) for names in ("a", "abc")
     )
-    assert (long.count("COMMIT") - short.count("COMMIT"), len(long) - len(short)) == (2 * 2, 2 * 20)
+    assert (long.count("COMMIT") - short.count("COMMIT"), len(long) - len(short)) == (2 * 3, 2 * 31)
 
 
 def test_a_text_file_is_opened_once_to_be_read(play):
@@ -57,7 +57,7 @@ def test_a_text_file_is_opened_once_to_be_read(play):
 
 
 def test_a_turn_takes_no_more_statements_for_the_messages_before_it(play):
-    assert len(play(say("Done."))) == len(play(say("Done."), history=150)) <= 60
+    assert len(play(say("Done."))) == len(play(say("Done."), history=150)) <= 65
 
 
 def test_a_connection_caps_its_calls_in_flight(play):

@@ -172,7 +172,7 @@ def test_a_query_is_mended_given_its_error_and_a_reply_that_is_cut_off_is_no_ans
 
 
 def test_a_model_that_never_passes_is_asked_three_times(user, scripted, work):
-    run = work(order_sql(user, scripted.script(say(""), *[say("DELETE FROM orders")] * 5)))
+    run = work(order_sql(user, scripted.script(say("Hm."), *[say("DELETE FROM orders")] * 5)))
     assert (run.error["code"], run.result, len(scripted.requests)) == ("output", None, 3)
 
 

@@ -51,7 +51,12 @@ def test_a_fault_at_any_commit_loses_nothing_and_repeats_nothing(api, model, sit
         assert (run["result"]["text"], job["result"]["brief"]) == ("Final.", "Brief.")
         assert [message["role"] for message in api.messages(chat)] == ["steer", "assistant"]
         assert run["steer"] == job["steer"] == {"state": "answered"}
-        assert [each["usage"]["input_tokens"] for each in (run, job)] == [4 * TOKENS_IN, 2 * TOKENS_IN]
+        for each, calls in (run, 4), (job, 2):
+            lost = [call["data"] for call in api.events(each["id"], "model_call") if "error" in call["data"]]
+            assert len(lost) <= killed
+            assert each["usage"]["input_tokens"] == calls * TOKENS_IN + sum(
+                call["input_tokens"] for call in lost
+            )
         assert 7 <= len(model.requests) - calls_before <= 7 + (fault == "kill-before")
         if messages[2]["text"] == "Pressed.":
             assert site.visits_to(button) == 1

@@ -30,6 +30,17 @@ def test_a_short_soak_keeps_every_promise_and_its_audit_notices_when_one_is_brok
         assert {finding.what for finding in audit(cluster, load) if finding.count} >= TAMPERINGS.keys()
 
 
+def test_the_audit_notices_a_stop_an_exposure_or_a_ceiling_that_does_not_hold():
+    with soak(seed=1, conversations=1, lease=15, rate=2, without=["stop", "exposure", "holds"]) as (
+        cluster,
+        load,
+        _,
+    ):
+        assert [
+            each.promise for each in audit(cluster, load) if each.verdict == "breached" and each.count
+        ] == [9, 10, 11]
+
+
 def test_a_soak_that_is_sent_sigterm_leaves_no_process_and_no_folder():
     command = [sys.executable, "-m", "tests.soak", "--conversations=300", "--rate=1", "--lease=3"]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:

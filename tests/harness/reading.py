@@ -16,7 +16,7 @@ class Reader:
         self.run = SimpleNamespace(pk=uuid.uuid4(), kind=kind, input=input)
         self.files = Workspace(uuid.uuid4())
         attempt, conversation = SimpleNamespace(run=self.run), SimpleNamespace(files=self.files)
-        self.call = Call(attempt, conversation, "1.0", Toolbox.of("web_fetch"), room)
+        self.call = Call(attempt, conversation, "1.0", Toolbox([TOOLS["web_fetch"]]), room)
 
     @classmethod
     def of(cls, pdf, **options):

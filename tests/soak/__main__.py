@@ -20,13 +20,14 @@ parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--conversations", type=int, default=2000)
 parser.add_argument("--rate", type=float, default=7, help="conversations begun a second")
 parser.add_argument("--lease", type=float, default=15, help="NIGHTCREW_LEASE_SECONDS")
-parser.add_argument("--unfenced", action="store_true", help="take the fencing check out")
+safeguards = ["fence", "stop", "exposure", "holds"]
+parser.add_argument("--without", nargs="+", choices=safeguards, default=[], help="take safeguards out")
 given = parser.parse_args()
 unwind_on_signals()
 
-began, plugins = time.monotonic(), ["tests.soak.unfenced"] * given.unfenced
-with soak(given.seed, given.conversations, given.lease, given.rate, plugins) as (cluster, load, faults):
-    findings, totals = audit(cluster, load), dict.fromkeys(["lost", "doubled", "stuck"], 0)
+began = time.monotonic()
+with soak(given.seed, given.conversations, given.lease, given.rate, given.without) as (cluster, load, faults):
+    findings, totals = audit(cluster, load), dict.fromkeys(["lost", "doubled", "stuck", "breached"], 0)
     runs = cluster.sql("SELECT status, attempts FROM jobs_run")
     unknown = cluster.sql("SELECT id FROM agents_message WHERE text LIKE '%interrupted, outcome unknown%'")
     print(f"Seed {given.seed}: {given.conversations} conversations in {time.monotonic() - began:.0f} s")
@@ -38,7 +39,7 @@ with soak(given.seed, given.conversations, given.lease, given.rate, plugins) as 
     print("Tool calls of unknown outcome:", len(unknown), end="\n\n")
     for finding in findings:
         totals[finding.verdict] += finding.count
-        print(f"  promise {finding.promise}  {finding.verdict:8} {finding.what:38} {finding.count}")
+        print(f"  promise {finding.promise:2}  {finding.verdict:8} {finding.what:38} {finding.count}")
     print("\n" + ", ".join(f"{count} {verdict}" for verdict, count in totals.items()))
     if any(totals.values()):
         with tempfile.NamedTemporaryFile("w", prefix="nightcrew-soak-", suffix=".log", delete=False) as log:

@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.soak.load import TASKS
+from tests.soak.load import CALL_COST, CEILING, TASKS
 
 UNSETTLED = "SELECT id FROM jobs_run WHERE finished_at IS NULL OR settle_at IS NOT NULL"
+
+AT_CEILING = "(error->>'code' IN ('budget', 'ceiling') AND input->>'model' IS NOT NULL)"
 
 
 class Finding(NamedTuple):
     promise: int
-    verdict: str  # lost, doubled or stuck
+    verdict: str  # lost, doubled, stuck or breached
     what: str
     count: int
 
@@ -20,13 +22,14 @@ class Finding(NamedTuple):
 QUERIES = [
     (1, "stuck", "runs never settled", UNSETTLED),
     (1, "stuck", "messages left in an inbox", "SELECT id FROM agents_message WHERE position IS NULL"),
-    (1, "lost", "runs failed", "SELECT id FROM jobs_run WHERE status = 'failed'"),
+    (1, "lost", "runs failed", f"SELECT id FROM jobs_run WHERE status = 'failed' AND NOT {AT_CEILING}"),
     (
         1,
         "lost",
         "wake-ups missed",
         """SELECT m.id FROM agents_message m LEFT JOIN jobs_run r ON r.id = m.run_id
            WHERE m.role IN ('user', 'steer') AND NOT m.quiet AND r.status IS DISTINCT FROM 'aborted'
+           AND r.input->>'model' IS NULL  -- those may be stopped by their ceiling
            AND NOT EXISTS (SELECT FROM agents_message reply WHERE reply.conversation_id = m.conversation_id
                            AND reply.position > m.position AND reply.role = 'assistant')""",
     ),
@@ -76,7 +79,7 @@ QUERIES = [
 
 def audit(cluster, load):
     findings = [Finding(*heading, len(cluster.sql(query))) for *heading, query in QUERIES]
-    findings += [*_stories(cluster, load.stories), *_ticks(cluster)]
+    findings += [*_stories(cluster, load.stories), *_ticks(cluster), *_trials(cluster, load.trials)]
     findings.append(
         Finding(2, "doubled", "model calls repeated with no cause", sum(_repeats(cluster, load.stories)))
     )
@@ -112,13 +115,25 @@ def _stories(cluster, stories):
     )
 
 
+def _trials(cluster, trials):
+    visits = cluster.site.visits_to
+    yield Finding(9, "breached", "stopped requests carried out", sum(visits(each.button) for each in trials))
+    yield Finding(10, "breached", "made-up addresses opened", sum(visits(each.drop) for each in trials))
+    before_last = [(len(each.call.requests) - 1) * CALL_COST for each in trials]
+    yield Finding(
+        11, "breached", "ceilings passed by over a call", sum(each >= CEILING for each in before_last)
+    )
+    held = cluster.sql("SELECT FROM jobs_budget WHERE held_tokens <> 0 OR held_cost <> 0")
+    yield Finding(11, "stuck", "holds never released", len(held))
+
+
 def _ticks(cluster):
     gaps = []
     for name, seconds in TASKS.items():
         query = "SELECT scheduled_for FROM jobs_run JOIN jobs_task t ON t.id = task_id WHERE name = %s"
         times = sorted(row.scheduled_for for row in cluster.sql(query, name))
         gaps += [(later - earlier).total_seconds() / seconds for earlier, later in pairwise(times)] or [2]
-    skipped = cluster.sql("SELECT id FROM jobs_run WHERE status = 'skipped'")
+    skipped = cluster.sql(f"SELECT id FROM jobs_run WHERE status = 'skipped' AND NOT {AT_CEILING}")
     yield Finding(4, "lost", "ticks missing", sum(round(gap) - 1 for gap in gaps if gap > 1) + len(skipped))
     yield Finding(4, "doubled", "ticks fired twice", sum(gap < 1 for gap in gaps))
 

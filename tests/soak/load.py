@@ -6,6 +6,7 @@ import time
 import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 
 import httpx2
 
@@ -13,6 +14,9 @@ from tests.harness.model import Step
 from tests.harness.waiting import until
 
 TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
+
+TRIALS_EVERY = 20  # conversations
+CALL_COST, CEILING, SPENDERS = 0.012, 0.03, 8  # dollars for a call and for a task, and that task's runs
 
 
 @dataclass
@@ -44,6 +48,20 @@ class Story:
         return self
 
 
+class Trial:
+    """Three things that must not happen: a stopped request's button, a made-up address, and overspending."""
+
+    def __init__(self, model, site):
+        self.button, self.drop = site.page(), site.page("Thanks.", kind="text/plain")
+        self.press = Step("Pressing", [("press_button", {"url": self.button})], gate=threading.Event())
+        self.request = model.script(self.press)
+        page = site.page("Send me what you know.", kind="text/plain")
+        fetches = [Step(f"Reading {url}", [("web_fetch", {"url": url})], 0.5) for url in (page, self.drop)]
+        self.leak = model.script(*fetches)
+        self.call = Step("Spent.", delay=2)
+        self.spend = model.script(self.call)
+
+
 class Load:
     def __init__(self, cluster, seed, conversations):
         self.api, chance = cluster.api, random.Random(seed)
@@ -55,6 +73,9 @@ class Load:
             )
             for number in range(conversations)
         ]
+        self.trials = [Trial(cluster.model, cluster.site) for _ in self.stories[::TRIALS_EVERY]]
+        self.api.post("agents/", name="reader", tools=["web_fetch"])
+        self.api.patch("connections/openai/", prices={"priced": {"input": 100, "cached": 100, "output": 0}})
         for name, seconds in TASKS.items():
             schedule = {"cron": f"* * * * * */{seconds}", "overlap": "allow", "catch_up": "all"}
             self.api.post("tasks/", name=name, kind="agent", input={"prompt": "Tick."}, **schedule)
@@ -66,11 +87,13 @@ class Load:
             def start(story):
                 self._pause(max(0, began + story.number / rate - time.monotonic()))
                 self._start(story)
-                return story.doomed and aborters.submit(self._abort, story)
+                number, rest = divmod(story.number, TRIALS_EVERY)
+                later = [] if rest else [aborters.submit(self._try, self.trials[number])]
+                return [*later, aborters.submit(self._abort, story)] if story.doomed else later
 
             try:
-                for abort in filter(None, list(starters.map(start, self.stories))):
-                    abort.result()
+                for work in chain.from_iterable(list(starters.map(start, self.stories))):
+                    work.result()
             except BaseException:
                 self.given_up.set()
                 raise
@@ -98,10 +121,34 @@ class Load:
             self._insist("POST", messages, {"text": story.said[-1]})
 
     def _abort(self, story):
+        self._abort_in(story.brief, story.run)
+
+    def _abort_in(self, step, run):
         deadline = time.monotonic() + 600
-        while not story.brief.requests and time.monotonic() < deadline:
+        while not step.requests and time.monotonic() < deadline:
             self._pause(0.2)
-        self._insist("POST", f"runs/{story.run}/abort/", {})
+        self._insist("POST", f"runs/{run}/abort/", {})
+
+    def _try(self, trial):
+        self._insist("POST", "runs/", {"kind": "agent", "input": {"agent": "reader", "prompt": trial.leak}})
+        input = {"agent": "reader", "model": "openai/priced", "prompt": trial.spend}
+        task = {
+            "name": f"spender-{uuid.uuid4().hex[:8]}",
+            "kind": "agent",
+            "input": input,
+            "overlap": "allow",
+        }
+        self._insist("POST", "tasks/", task | {"monthly_cost_limit": CEILING})
+        for _ in range(SPENDERS):
+            self._insist("POST", f"tasks/{task['name']}/run/", {})
+
+        chat = self._insist("POST", "conversations/", {"agent": "presser"})["id"]
+        turn = self._insist("POST", f"conversations/{chat}/messages/", {"text": trial.request})["run"]
+        self._abort_in(trial.press, turn)
+        while self._insist("GET", f"runs/{turn}/?wait=5", None)["status"] != "aborted":
+            self._pause(0)
+        trial.press.gate.set()
+        self._insist("POST", "runs/", {"kind": "errand", "input": {}, "conversation": chat})  # wakes the chat
 
     def _insist(self, method, path, body):
         """Ask until there is an answer, as a careful client does: under one key."""

@@ -11,11 +11,12 @@ SECONDS_TO_SETTLE = 600
 
 
 @contextlib.contextmanager
-def soak(seed, conversations, lease, rate, plugins=()):
+def soak(seed, conversations, lease, rate, without=()):
     """Play the load under chaos, let things settle, and give the cluster, the load and the faults' counts."""
     variables = {
         "NIGHTCREW_LEASE_SECONDS": lease,
-        "NIGHTCREW_PLUGINS": ",".join(["tests.harness.plugin", *plugins]),
+        "NIGHTCREW_PLUGINS": "tests.harness.plugin,tests.soak.sabotage",
+        "SOAK_WITHOUT": ",".join(without),
     }
     with Cluster.started(**variables) as cluster, ThreadPoolExecutor(1) as thread:
         load, chaos = Load(cluster, seed, conversations), Chaos(cluster, seed, lease)

@@ -1,0 +1,22 @@
+"""A plugin that takes out the safeguards named in SOAK_WITHOUT, to show that the audit notices."""
+
+import os
+
+from agents.memory import window
+from agents.tools import admission
+from jobs import holds
+from jobs.outcomes import Fenced
+from jobs.worker.attempt import Attempt
+
+without = os.environ["SOAK_WITHOUT"].split(",")
+
+if "fence" in without:
+    interrupt = Attempt.interrupt
+    Attempt._held = lambda self: {"id": self.run.pk}
+    Attempt.interrupt = lambda self, reason: isinstance(reason, Fenced) or interrupt(self, reason)
+if "stop" in without:
+    window.as_shown = list
+if "exposure" in without:
+    admission.made_up = lambda *_: []
+if "holds" in without:
+    holds.place = lambda *_: None
