@@ -96,15 +96,13 @@ class Model:
             raise error
         await self.attempt.write(self.run.show_activity, f"Waiting {pause:.0f} s to ask the model again")
         if pause > LONGEST_SLEEP:
-            raise Wait(timezone.now() + timedelta(seconds=pause))
+            raise Wait(timezone.now() + timedelta(seconds=pause), wakeable=False)
         await asyncio.sleep(pause)
 
 
 def _place_at(endpoint: Endpoint) -> AbstractAsyncContextManager[None]:
     return (
-        places(f"connection {endpoint.connection}", endpoint.max_calls)
-        if endpoint.max_calls
-        else nullcontext()
+        places(f"calls to {endpoint.connection}", endpoint.max_calls) if endpoint.max_calls else nullcontext()
     )
 
 

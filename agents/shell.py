@@ -11,6 +11,7 @@ from agents.workspace import workspace_of
 from jobs.log_files import log_path
 from jobs.models import Run
 from jobs.outcomes import Failed
+from jobs.places import COMMANDS
 from jobs.processes.confined import require_right, run_confined
 from jobs.processes.running import has_command
 from jobs.processes.sandbox import Sandbox
@@ -44,7 +45,7 @@ def _check(principal: User, input: ShellInput) -> None:
     require_right(principal, input.network)
 
 
-@job("shell", times_itself=True, has_begun=has_command, check=_check)
+@job("shell", times_itself=True, has_begun=has_command, needs=lambda run: COMMANDS, check=_check)
 async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run, began = attempt.run, time.monotonic()
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)

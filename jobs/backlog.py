@@ -1,11 +1,13 @@
 """A user's queued runs, and the limit on them. Chat turns are counted apart, so a backlog stops no chat."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
 
 from django.conf import settings
 
 from jobs import rows
+from jobs.models import Run
 from jobs.outcomes import Refused
 
 # Ranges, so that only one index has this order. Given equalities, PostgreSQL may go through a user's
@@ -19,10 +21,15 @@ class BacklogFull(Refused):
     pass
 
 
-def oldest_claimable(principal_id: int, attended: bool, count: int) -> list[Sequence[Any]]:
-    """Each one's id, its kind and when it was published."""
-    sql = f"SELECT id, kind, published_at {QUEUED} AND NOT behind {IN_ORDER} LIMIT %s"
-    return rows.execute(sql, [principal_id, principal_id, attended, attended, count])
+def oldest_claimable(
+    principal_id: int, attended: bool, count: int, not_needing: Collection[str]
+) -> list[tuple[UUID, str, str, datetime | None]]:
+    """Each one's id, its kind, what it needs and when it was published."""
+    runs = Run.objects.claimable().filter(
+        principal__pk__range=(principal_id, principal_id), attended__range=(attended, attended)
+    )
+    in_order = runs.exclude(needs__in=not_needing).order_by("principal_id", "attended", "created_at")
+    return list(in_order.values_list("pk", "kind", "needs", "published_at")[:count])
 
 
 def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:

@@ -18,7 +18,7 @@ from jobs.broker import dispatch
 from jobs.guard import locked
 from jobs.models import Event, Run
 from jobs.models.event import Last
-from jobs.models.run import LIVE
+from jobs.models.run import LIVE, NEEDS_LENGTH
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import notify_finished
@@ -36,7 +36,7 @@ def enqueue(run: Run) -> Run:
     if run.parent:
         run.guard, run.budgets = run.parent.guard, run.parent.budgets
         run.charged_to_id = run.parent.charged_to_id
-    run.guard = run.guard or run.pk
+    run.guard, run.needs = run.guard or run.pk, _needs(run)
     with locked(run.guard):
         if run.parent:
             if run.key and (sent := run.parent.children.filter(key=run.key).first()):
@@ -52,10 +52,16 @@ def enqueue(run: Run) -> Run:
 
 def enqueue_first(runs: Sequence[Run]) -> None:
     """Store new runs that have no parent or cause, and whose guards are held and have no live run."""
+    for run in runs:
+        run.needs = _needs(run)
     rows.insert_all(runs)
     rows.insert_all([Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs])
     for run in {(run.principal_id, run.attended): run for run in runs}.values():
         _publish(run)
+
+
+def _needs(run: Run) -> str:
+    return JOBS[run.kind].needs(run)[:NEEDS_LENGTH] if run.kind in JOBS else ""
 
 
 def skip(run: Run, code: str, message: str) -> Run:
@@ -85,7 +91,8 @@ def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run
                 writes=0,
                 woken=False,
                 started_at=run.started_at or timezone.now(),
-                deadline=run.deadline or timing.deadline(run),
+                deadline=timing.deadline(run),
+                activity="" if run.held_back_at else run.activity,
             )
         return run if run.status == Status.RUNNING and run.fence == fence else None
 
@@ -99,22 +106,22 @@ def release(run: Run) -> None:
             _move(run, Status.QUEUED)
 
 
-def park(run: Run, until: datetime | None = None) -> bool:
+def park(run: Run, until: datetime | None = None, wakeable: bool = True) -> bool:
     """Make a running run wait for a time, or else for its children. False if that has happened already."""
     with _latest(run) as run:
         if run.stop:
             _end(run)
-        elif _take_news(run) or not (until or run.has_jobs_out()):
+        elif (wakeable and _take_news(run)) or not (until or run.has_jobs_out()):
             return False
         else:
-            _move(run, Status.WAITING, wake_at=until, stalls=0)
+            _move(run, Status.WAITING, wake_at=until, wakeable=wakeable, stalls=0)
         return True
 
 
 def wake(run: Run) -> None:
     """Tell a run that something has arrived. If it is running, it will look again before it parks or ends."""
     with _latest(run) as run:
-        if run.status == Status.WAITING:
+        if run.status == Status.WAITING and run.wakeable:
             _move(run, Status.QUEUED, wake_at=None)
         elif run.status == Status.RUNNING:
             run.update(woken=True)
@@ -188,7 +195,7 @@ def stop(run: Run, error: Error) -> None:
 def time_out(run: Run) -> None:
     """Stop a run if it is still past its deadline. Another sweep may have sent it on to its next try."""
     with _latest(run) as run:
-        if run.deadline and run.deadline <= timezone.now():
+        if run.deadline and run.deadline <= timezone.now() and not run.held_back_at:
             stop(run, {"code": "timeout", "message": "It ran past its time limit."})
 
 
@@ -241,7 +248,7 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
 
 def _retry(run: Run, error: Error, at: datetime) -> None:
     run.record("retry", error=error, at=at.isoformat())
-    _move(run, Status.WAITING, wake_at=at, retries=run.retries + 1, stop=None, deadline=None)
+    _move(run, Status.WAITING, wake_at=at, wakeable=False, retries=run.retries + 1, stop=None, deadline=None)
     if not JOBS[run.kind].resumable:  # it starts afresh, so nothing of the failed try may stay
         run.update(new_state=None)
         _stop_descendants(run)
@@ -266,10 +273,16 @@ def _latest(run: Run) -> Iterator[Run]:
 
 
 def _move(run: Run, status: Status, **changes: Any) -> None:
-    changes |= {"status": status.value, "published_at": None}
+    changes = {
+        "wakeable": True,
+        **changes,
+        "status": status.value,
+        "published_at": None,
+        "held_back_at": None,
+    }
     if run.ended or not rows.change(Run, {"id": run.pk, "status": run.status}, **changes):
         raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
-    if Status.QUEUED in (run.status, status):
+    if Status.QUEUED in (run.status, status) or run.status == Status.RUNNING:
         _publish(run)
     for name, value in changes.items():
         setattr(run, name, value)

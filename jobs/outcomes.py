@@ -32,11 +32,12 @@ class Failed(Exception):
 class Wait(Exception):
     """Frees the slot until a time or, with none, until the run's children have ended.
 
-    `lifecycle.wake` ends the wait early. The job then starts from the top, so it must be resumable.
+    The job then starts from the top, so it must be resumable. A message for the run (`lifecycle.wake`)
+    ends the wait early, unless `wakeable` is false. An abort always does.
     """
 
-    def __init__(self, until: datetime | None = None, activity: str = "") -> None:
-        self.until, self.activity = until, activity
+    def __init__(self, until: datetime | None = None, activity: str = "", *, wakeable: bool = True) -> None:
+        self.until, self.activity, self.wakeable = until, activity, wakeable
 
 
 class HandOver(BaseException):

@@ -39,6 +39,7 @@ class Job:
     retries: int
     spends: bool
     has_begun: Callable[[Run], bool]
+    needs: Callable[[Run], str]
     permission: str | None
     check: Check | None
 
@@ -68,6 +69,7 @@ def job(
     retries: int = 0,
     spends: bool = False,
     has_begun: Callable[[Run], bool] = lambda run: True,
+    needs: Callable[[Run], str] = lambda run: "",
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
@@ -75,6 +77,7 @@ def job(
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
     So may any other, as long as `has_begun(run)` says that it has done nothing yet.
+    `needs(run)` names what a run takes a place among, if anything: see `jobs.places`.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
@@ -93,6 +96,7 @@ def job(
             retries,
             spends,
             has_begun,
+            needs,
             permission,
             check,
         )

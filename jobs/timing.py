@@ -15,6 +15,9 @@ LONGEST_RETRY_SECONDS = 3600
 
 
 def deadline(run: Run) -> datetime | None:
+    """For a run that is being claimed. The time that it has spent waiting for a place does not count."""
+    if run.deadline:
+        return run.deadline + (timezone.now() - run.held_back_at) if run.held_back_at else run.deadline
     job = JOBS.get(run.kind)
     seconds = None if job is None or job.times_itself else _task_timeout(run) or job.timeout
     return _in(seconds) if seconds else None

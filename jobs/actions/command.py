@@ -5,7 +5,9 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from jobs.models import Run
 from jobs.outcomes import Failed
+from jobs.places import COMMANDS
 from jobs.processes.running import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
@@ -30,11 +32,15 @@ class CommandResult(Schema):
     stderr: str
 
 
-@job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command)
+def _needs(run: Run) -> str:
+    """A child goes at once, since the command that started it may hold a place while it waits."""
+    return "" if run.parent_id else COMMANDS
+
+
+@job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command, needs=_needs)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
-    # A child goes at once, since the command that started it may hold a place while it waits.
-    async with nullcontext() if attempt.run.parent_id else turn_to_run(attempt):
+    async with turn_to_run(attempt) if _needs(attempt.run) else nullcontext():
         ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
     if ended.code:

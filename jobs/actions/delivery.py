@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, Literal
 from uuid import UUID, uuid5
 
@@ -20,12 +22,19 @@ from jobs.actions.notices import notice
 from jobs.models import Destination, Run
 from jobs.network import PrivateHost, session_for
 from jobs.outcomes import Failed
+from jobs.places import deliveries_to
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
 RETRIES, SECONDS = 12, 30
+NOTICE_LENGTH, NOTICE_PARTS = 100_000, 30  # the most of an outcome that is sent, by whichever is less
+
+Part = Callable[[], bool]  # sends one message, and says whether it arrived
+
+# Apprise blocks. In asyncio's few threads, a service that hangs would hold up every run of the worker.
+_threads = ThreadPoolExecutor(256, "notification")
 
 
 class DeliveryInput(Schema):
@@ -67,7 +76,15 @@ def check_repeat(principal: User, input: DeliveryInput) -> None:
         raise ValidationError({"input": "Only a delivery that has been made before can be started by hand."})
 
 
-@job("webhook", resumable=True, retries=RETRIES, check=check_repeat)
+def _needs(run: Run) -> str:
+    """Destinations with one host, or one target, share its places."""
+    destination = Destination.objects.select_related("target").filter(pk=run.input["destination"]).first()
+    if destination is None:
+        return ""
+    return deliveries_to(str(destination.target or URL(destination.url).origin()))
+
+
+@job("webhook", resumable=True, retries=RETRIES, needs=_needs, check=check_repeat)
 async def post_webhook(attempt: Attempt, input: DeliveryInput) -> Delivered:
     """Safe to repeat, since every try has the same message id."""
     destination, run = await query(look_up, attempt.run.principal, input)
@@ -103,23 +120,54 @@ async def _post(url: URL, body: str, headers: dict[str, str]) -> int:
         raise Failed("delivery", f"No answer from {url.origin()} ({type(error).__name__}).") from None
 
 
-@job("notification", retries=RETRIES, check=check_repeat)
+@job("notification", retries=RETRIES, needs=_needs, check=check_repeat)
 async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     """Not resumable: these services cannot tell a repeat from a new message."""
     destination, run = await query(look_up, attempt.run.principal, input)
     if destination.target is None:
         raise Failed("input", "The destination has no target.")
-    title, body = notice(input.type, destination.task, run, input.question)
-    await attempt.proceed()
-    if not await asyncio.to_thread(
-        _send, destination.target.url, title, body, input.type in ("run.succeeded", "question.opened")
-    ):
-        raise Failed("delivery", f"Apprise could not reach {destination.target}. The worker's log says why.")
+    in_thread = partial(asyncio.get_running_loop().run_in_executor, _threads)
+    compose = partial(notice, input.type, destination.task, run, input.question)
+    is_good_news = input.type in ("run.succeeded", "question.opened")
+    parts = await in_thread(_parts, destination.target.url, compose, is_good_news)
+    if not parts:
+        raise Failed("delivery", f"Apprise cannot send to {destination.target}. The worker's log says why.")
+    sent = await query(attempt.run.events.filter(type="part_sent").count)
+    for number, send in enumerate(parts[sent:], sent + 1):
+        await attempt.proceed()
+        if not await in_thread(send):
+            which = f" with part {number} of {len(parts)}" if len(parts) > 1 else ""
+            problem = f"Apprise could not reach {destination.target}{which}. The worker's log says why."
+            raise Failed("delivery", problem)
+        if len(parts) > 1:
+            await attempt.checkpoint(attempt.run.record, "part_sent", part=number, of=len(parts))
     return Delivered(to=destination.target.name)
 
 
-def _send(url: str, title: str, body: str, is_good_news: bool) -> bool:
+def _parts(url: str, compose: Callable[[int], tuple[str, str]], is_good_news: bool) -> list[Part]:
     import apprise  # slow to import
 
     kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
-    return bool(apprise.Apprise(url).notify(body, title, kind, body_format=apprise.NotifyFormat.TEXT))
+    parts = []
+    for service in apprise.Apprise(url):
+        title, body = compose(min(NOTICE_LENGTH, NOTICE_PARTS * service.body_maxlen))
+        service.overflow_mode = apprise.OverflowMode.SPLIT
+        parts += _split(
+            service, body=body, title=title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT
+        )
+    return parts
+
+
+def _split(service: Any, **message: Any) -> list[Part]:
+    """Let Apprise format and split the message for this service, but keep its sends to make one by one."""
+    parts: list[Part] = []
+    send = service.send
+
+    def keep(**part: Any) -> bool:
+        parts.append(partial(send, **part))
+        return True
+
+    service.send = keep
+    service.notify(**message)
+    service.send = send
+    return parts

@@ -1,17 +1,20 @@
 """Celery messages. One holds a run's id and only wakes a worker; the backlog stays in the database."""
 
+import random
 import signal
 from functools import partial
 from uuid import UUID, uuid4
 
 from celery import current_app
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import rows
 from jobs.backlog import oldest_claimable
 from jobs.broker.courier import Courier
 from jobs.models import Run
+from jobs.places import SLOTS, Owner, Places, waiting_for
 
 TASK = "nightcrew.run"
 CHAT_QUEUE, BACKGROUND_QUEUE = "chat", "background"
@@ -21,10 +24,14 @@ OWN_REVOKE = signal.SIGUSR2
 
 # A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
 WINDOW = 8
+HELD_BACK_AT_A_TIME = 500
 
 
 def publish(principal_id: int, attended: bool) -> None:
-    """After the commit, publish as many of the principal's claimable runs as the queue has room for."""
+    """After the commit, publish as many of the principal's claimable runs as there is room for.
+
+    Other users' runs that were held back are published too, if there is now a place for them.
+    """
     transaction.on_commit(partial(publisher.send, (principal_id, attended)))
 
 
@@ -36,23 +43,67 @@ def revoke(run: Run) -> None:
 
 def publish_runs(windows: list[tuple[int, bool]]) -> None:
     try:
-        for principal_id, attended in dict.fromkeys(windows):
-            _fill_window(principal_id, attended)
+        places = Places()
+        owners = dict.fromkeys([*_no_longer_held_back(places), *(Owner(*each) for each in windows)])
+        for owner in sorted(owners, key=lambda each: places.held[each, SLOTS]):
+            _fill_window(owner, places)
     finally:
         connection.close()
 
 
-def _fill_window(principal_id: int, attended: bool) -> None:
-    for stored_id, kind, published_at in oldest_claimable(principal_id, attended, WINDOW):
+def _no_longer_held_back(places: Places) -> list[Owner]:
+    """In random order, so that users who hold alike have the same chance of a place."""
+    held_back = Run.objects.filter(held_back_at__isnull=False, published_at=None)
+    groups = held_back.values_list("principal", "attended", "needs").distinct()
+    owners = [Owner(*owner) for *owner, needs in groups if not places.lacking(Owner(*owner), needs)]
+    return random.sample(owners, len(owners))
+
+
+def _fill_window(owner: Owner, places: Places) -> None:
+    """Runs that lack a place are passed over, so they hold up none of the owner's other runs."""
+    runs = Run.objects.claimable().filter(principal=owner.principal_id, attended=owner.attended)
+    passed_over: list[str] = []
+    while (needs := _publish_oldest(owner, places, passed_over)) is not None:
+        if pool := places.lacking(owner):  # with no slot, nothing of the owner's can start
+            _hold_back(runs, pool, owner)
+            return
+        _hold_back(runs.filter(needs=needs), places.lacking(owner, needs) or needs, owner)
+        passed_over.append(needs)
+
+
+def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str | None:
+    """Stop at the first run that lacks a place, and return what it needs."""
+    for run_id, kind, needs, published_at in oldest_claimable(*owner, WINDOW, passed_over):
         if published_at:
             continue
-        run_id, celery_id = UUID(str(stored_id)), uuid4()  # a fresh id, since Celery remembers revoked ones
-        unpublished = {"id": run_id, "status": "queued", "published_at": None}
-        if rows.change(Run, unpublished, published_at=timezone.now(), celery_id=celery_id):
-            queue = CHAT_QUEUE if attended else BACKGROUND_QUEUE
-            current_app.send_task(
-                TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False
-            )
+        if places.lacking(owner, needs):
+            return needs
+        places.take(owner, needs)
+        _send(run_id, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
+    return None
+
+
+def _send(run_id: UUID, kind: str, queue: str) -> None:
+    celery_id = uuid4()  # a fresh id, since Celery remembers revoked ones
+    unpublished = {"id": run_id, "status": "queued", "published_at": None}
+    if rows.change(Run, unpublished, published_at=timezone.now(), celery_id=celery_id):
+        current_app.send_task(
+            TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False
+        )
+
+
+def _hold_back(runs: QuerySet[Run], pool: str, owner: Owner) -> None:
+    """Have the runs say what they wait for. This holds no guard, so it waits for no row's lock."""
+    unmarked = runs.filter(held_back_at=None, published_at=None)
+    if not unmarked.exists():
+        return
+    with transaction.atomic():
+        ids = list(
+            unmarked.select_for_update(skip_locked=True).values_list("pk", flat=True)[:HELD_BACK_AT_A_TIME]
+        )
+        Run.objects.filter(pk__in=ids).update(held_back_at=timezone.now(), activity=waiting_for(pool))
+    if ids:  # look again: there may be more, or a place may have come free before they were marked
+        publisher.send(owner)
 
 
 def revoke_tasks(celery_ids: list[UUID]) -> None:

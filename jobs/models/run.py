@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LIVE = ("queued", "running", "waiting")
 ACTIVITY_LENGTH = 200
+NEEDS_LENGTH = 150
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -93,6 +94,10 @@ class Run(models.Model):
     guard = models.UUIDField(help_text="The lock that every write to its tree takes first.")
     lane = models.CharField(max_length=100, default="", help_text="A lane's runs go one at a time.")
     behind = models.BooleanField(default=False, help_text="Another run holds its lane.")
+    needs = models.CharField(
+        max_length=NEEDS_LENGTH, default="", help_text="What it takes a place among, besides the slots."
+    )
+    held_back_at = models.DateTimeField(null=True, help_text="Since when it has been queued for a place.")
     celery_id = models.UUIDField(null=True)
     published_at = models.DateTimeField(null=True)
 
@@ -109,6 +114,7 @@ class Run(models.Model):
     stop = models.JSONField(null=True, help_text="The error that it has been told to end with.")
     woken = models.BooleanField(default=False, help_text="Something arrived while it was running.")
     wake_at = models.DateTimeField(null=True)
+    wakeable = models.BooleanField(default=True, help_text="What arrives ends its present wait early.")
     deadline = models.DateTimeField(null=True)
     owed = models.JSONField(default=list, help_text="The run_finished receivers that have yet to succeed.")
     settle_at = models.DateTimeField(null=True, help_text="When those are tried again.")
@@ -152,6 +158,19 @@ class Run(models.Model):
             models.Index(name="run_live_in_guard", fields=["guard"], condition=Q(status__in=LIVE)),
             models.Index(name="run_to_roll_up", fields=["finished_at"], condition=Q(rolled_up=False)),
             models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
+            models.Index(
+                name="run_published", fields=["published_at"], condition=Q(published_at__isnull=False)
+            ),
+            models.Index(
+                name="run_held_back",
+                fields=["principal", "attended", "needs"],
+                condition=Q(held_back_at__isnull=False, published_at=None),
+            ),
+            models.Index(
+                name="run_not_held_back",
+                fields=["principal", "attended"],
+                condition=Q(status="queued", behind=False, held_back_at=None),
+            ),
         ]
 
     def __str__(self) -> str:

@@ -24,6 +24,7 @@ class Recorder:
         self.kept = {name: HeadAndTail(length) for name in ("stdout", "stderr")}
         self.unreported: dict[str, HeadAndTail] = {}
         self.size, self.log_has_room = 0, True
+        self.log_error: asyncio.Future[OSError] = asyncio.Future()
 
     async def read(self, name: str, stream: asyncio.StreamReader | None) -> None:
         masker = Masker(self.secrets)
@@ -36,11 +37,19 @@ class Recorder:
         if not text:
             return
         self.kept[name].add(text)
-        self.log_has_room = self.log_has_room and append_to_log(log_path(self.attempt.run), text)
+        self._log(text)
         if name == "stdout" and self.on_stdout:
             self.on_stdout(text)
         else:
             self.unreported.setdefault(name, HeadAndTail(EVENT_LENGTH)).add(text)
+
+    def _log(self, text: str) -> None:
+        """Reading goes on after an error, since a process whose pipe is full cannot be waited for."""
+        try:
+            self.log_has_room = self.log_has_room and append_to_log(log_path(self.attempt.run), text)
+        except OSError as error:
+            self.log_has_room = False
+            self.log_error.set_result(error)
 
     async def report(self) -> None:
         """Less and less often, so that even a day's output makes only hundreds of events."""

@@ -140,8 +140,10 @@ async def _attend(
     ending, reporting = asyncio.gather(*streams, process.wait()), asyncio.create_task(recorder.report())
     watching = asyncio.ensure_future(watch)
     try:
-        either: list[asyncio.Future[Any]] = [ending, watching]
+        either: list[asyncio.Future[Any]] = [ending, watching, recorder.log_error]
         await asyncio.wait(either, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if recorder.log_error.done():
+            raise recorder.log_error.result()
         return ending.result()[-1] if ending.done() else None, watching.result() if watching.done() else ""
     finally:
         reporting.cancel()

@@ -19,6 +19,7 @@ from django.db import connection
 from jobs import lifecycle, rows
 from jobs.broker import dispatch
 from jobs.models import Run
+from jobs.models.capacity import Capacity
 from jobs.outages import is_outage
 from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
 from jobs.worker import sweep
@@ -27,6 +28,7 @@ from jobs.worker.current import current_run
 from jobs.worker.database import query
 from jobs.worker.execution import execute
 from jobs.worker.lease import Lease
+from jobs.worker.slots import Slots
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +40,9 @@ CUT_OFF = "Its worker was shut down, and it did not end within the grace period.
 
 
 class Host:
-    def __init__(self, queues_with_room: Callable[[], list[str]] = list) -> None:
-        self.queues_with_room = queues_with_room
+    def __init__(self, slots: Slots | None = None) -> None:
+        self.slots = slots
+        self.registered_as: UUID | None = None
         self.lease = Lease()
         self.loop = asyncio.new_event_loop()
         # By fence. An entry precedes its claim, so that the sweep never finds a claim without one.
@@ -119,10 +122,21 @@ class Host:
             os._exit(1)
         began, attempts = time.monotonic(), self._claimed()
         self.lease.renew()
+        self._register_capacity()
         ours = Run.objects.filter(status=Run.Status.RUNNING, worker=self.lease.worker_id)
         stops = dict(ours.values_list("fence", "stop"))
         self.unanswered_heartbeats += 1
         self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
+
+    def _register_capacity(self) -> None:
+        if self.slots and self.registered_as != self.lease.worker_id:
+            Capacity(
+                worker_id=self.lease.worker_id,
+                slots=self.slots.total,
+                background_slots=self.slots.for_background,
+                commands=settings.AT_ONCE["commands"],
+            ).register()
+            self.registered_as = self.lease.worker_id
 
     def _reconcile(self, attempts: list[Attempt], stops: dict[UUID | None, Any], renewed_at: float) -> None:
         for attempt in attempts:
@@ -135,7 +149,8 @@ class Host:
         self.unanswered_heartbeats = 0
 
     def _sweep(self) -> None:
-        sweep.sweep(self.lease, self.attempts, [] if self.lease.draining else self.queues_with_room())
+        queues = self.slots.queues_with_room() if self.slots and not self.lease.draining else []
+        sweep.sweep(self.lease, self.attempts, queues)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         """In a thread, and so on a connection, of its own: a busy worker still keeps its lease."""

@@ -29,7 +29,7 @@ class Pool(thread.TaskPool):
         gc.freeze()  # the libraries' objects stay for good, so the collector need not go through them
         gc.set_threshold(20_000)
         self.slots = Slots(self.limit)
-        self.host = Host(self.slots.queues_with_room)
+        self.host = Host(self.slots)
         self.host.start()
         signals.worker_ready.connect(self.on_ready)
         signals.task_revoked.connect(self.on_revoked)

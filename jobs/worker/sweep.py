@@ -36,7 +36,7 @@ def sweep(lease: Lease, held: Container[UUID], queues_with_room: list[str]) -> N
     _reap_workers(lease)
     _for_each(running.exclude(worker__in=Worker.objects.all()), lifecycle.take_over)
     _for_each(running.filter(worker=lease.worker_id), take_over_if_dropped)
-    overdue = Run.objects.live().filter(deadline__lte=now, stop__isnull=True)
+    overdue = Run.objects.live().filter(deadline__lte=now, stop__isnull=True, held_back_at=None)
     _for_each(overdue, lifecycle.time_out)
     _for_each(Run.objects.filter(status=Run.Status.WAITING, wake_at__lte=now), lifecycle.ring)
     _for_each(Run.objects.filter(settle_at__lte=now), lifecycle.settle)

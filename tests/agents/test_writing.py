@@ -7,9 +7,9 @@ from agents.models import Agent, Connection, RoleModel
 from agents.models.search import SearchProvider
 from agents.writing import prompt, sql
 from agents.writing.replies import bare_code, bare_prose
-from jobs import lifecycle
 from jobs.starting import start
 from tests.harness import fake_cli
+from tests.harness.by_hand import end_wait
 from tests.harness.model import Refusal, say
 
 GOOD = "Summarise the news of the 24 hours before this run. " * 10 + "Reply in five bullets."
@@ -185,7 +185,7 @@ def test_a_run_that_resumes_does_not_pay_for_a_draft_again(user, scripted, work)
     first, second = say("DELETE FROM orders"), say(QUERY, faults=[Refusal(429, {}, {"Retry-After": "60"})])
     run = work(order_sql(user, scripted.script(first, second)))
     assert run.status == "waiting"
-    lifecycle.wake(run)
+    end_wait(run)
     assert work(run).result == {"text": QUERY}
     assert len(first.requests) == 1
 

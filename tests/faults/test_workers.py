@@ -140,7 +140,7 @@ def test_a_worker_that_is_full_of_background_runs_still_has_a_slot_for_a_chat(st
     stack.start_worker("--concurrency", 4)
     slow, runs = stall(), []
     for count in range(1, 7):
-        runs.append(api.ask(model.script(slow)))
+        runs.append(stack.user(f"busy-{count}").ask(model.script(slow)))
         until(lambda: len(slow.requests) == min(count, 3))  # noqa: B023
     assert api.ended(api.say(api.chat(), "Hello."))["status"] == "succeeded"
     assert len(slow.requests) == 3

@@ -2,6 +2,8 @@
 
 from uuid import uuid4
 
+from django.utils import timezone
+
 from agents.models import Agent, Conversation
 from agents.starting import send_out
 from jobs import lifecycle
@@ -36,6 +38,12 @@ def finish(run, **outcome):
     while not lifecycle.finish(run, **outcome):
         pass
     return latest(run)
+
+
+def end_wait(run):
+    """Make its time to wait be over."""
+    run.update(wake_at=timezone.now())
+    lifecycle.ring(run)
 
 
 def latest(run):

@@ -9,7 +9,7 @@ from jobs.budgets import spent
 from jobs.models import Destination, Run, Task, Trigger
 from jobs.starting import run_now
 from jobs.tasks.state import set_state, state_of
-from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
+from tests.harness.by_hand import FAILURE, claim, end_wait, finish, latest, queue, status
 
 ENDINGS = {
     "succeeded": None,
@@ -86,7 +86,7 @@ def test_retries_back_off_within_one_run_which_delivers_only_at_its_end(make):
     while not (run := finish(run, error=FAILURE)).ended:
         assert deliveries() == []
         pauses.append((run.wake_at - timezone.now()) / timedelta(seconds=100))
-        lifecycle.wake(run)
+        end_wait(run)
     assert pauses == pytest.approx([1.05, 2.1], rel=0.1)
     assert (run.retries, deliveries(), Task.objects.get().failures) == (2, ["run.failed"], 1)
 

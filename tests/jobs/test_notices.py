@@ -1,0 +1,87 @@
+import json
+
+import pytest
+from aiohttp import web
+
+from jobs.actions import delivery
+from jobs.actions.notices import CUT_SHORT, TOO_LONG
+from jobs.models import Destination, NotificationTarget, Task
+from jobs.starting import run_now
+from tests.harness.by_hand import end_wait, finish
+from tests.harness.serving import Server
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def items(count):
+    return [f"ITEM-{number:04} the harbour office has posted a new notice." for number in range(count)]
+
+
+class Mattermost(Server):
+    """Takes 4,000 characters, and is down for the requests whose numbers are in `down_for`."""
+
+    def __init__(self):
+        self.taken, self.requests, self.down_for = [], 0, ()
+
+    async def handle(self, http):
+        text = json.loads(await http.read())["text"]
+        self.requests += 1
+        if len(text) > 4000 or self.requests in self.down_for:
+            return web.Response(status=400)
+        self.taken.append(text)
+        return web.Response()
+
+
+@pytest.fixture
+def chat():
+    with Mattermost() as server:
+        yield server
+
+
+@pytest.fixture
+def notification_of(root, chat):
+    target = NotificationTarget(name="chat")
+    target.url = f"mmost://{chat.host}/abcdefghijklmnopqrstuvwxyz"
+    target.save()
+    task = Task.objects.create(owner=root, name="digest", kind="errand", input={})
+    Destination.objects.create(task=task, target=target)
+    return lambda **result: finish(run_now(task), result=result).effects.get()
+
+
+def test_a_long_notice_arrives_whole_and_a_retry_sends_only_what_is_missing(notification_of, chat, work):
+    chat.down_for = [3]
+    run = work(notification_of(text="\n".join(items(300))))
+    assert (run.status, len(chat.taken)) == ("waiting", 2)
+    assert "part 3 of" in run.events.get(type="retry").data["error"]["message"]
+    end_wait(run)
+    assert work(run).status == "succeeded"
+    assert [line for text in chat.taken for line in text.splitlines() if "ITEM" in line] == items(300)
+
+
+def test_past_the_bound_a_notice_says_what_is_left_out_and_where_it_is(notification_of, chat, work):
+    run = work(notification_of(text="\n".join(items(3000))))
+    whole = "\n".join(chat.taken)
+    assert (run.status, "characters left out" in whole, TOO_LONG in whole) == ("succeeded", True, True)
+    assert str(run.cause_id) in chat.taken[-1]
+
+
+@pytest.mark.parametrize("cut_short", [True, False])
+def test_a_notice_says_if_its_result_was_cut_short(notification_of, chat, work, cut_short):
+    work(notification_of(text="And th", cut_short=cut_short))
+    (text,) = chat.taken
+    assert (CUT_SHORT in text) == cut_short
+
+
+@pytest.mark.parametrize(
+    ("url", "most"),
+    [
+        (f"discord://{'1' * 24}/{'t' * 64}", 2000),
+        ("tgram://123456789:abcdefg_hijklmnop/100", 4096),
+        (f"pover://{'u' * 30}@{'a' * 30}", 1024),
+    ],
+)
+def test_each_part_fits_its_service(url, most):
+    parts = delivery._parts(url, lambda length: ("digest", "\n".join(items(200))), True)
+    bodies = [part.keywords["body"] for part in parts]
+    assert max(map(len, bodies)) <= most
+    assert [item for item in items(200) if item[:9] not in "".join(bodies)] == []

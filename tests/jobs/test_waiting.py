@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from jobs import lifecycle
+from jobs.outcomes import Wait
+from jobs.registry import JOBS, job
+from jobs.starting import start
+from jobs.worker.database import query
+from tests.harness.by_hand import FAILURE, claim, end_wait, finish, queue, status
+from tests.harness.model import Refusal, say
+from tests.harness.plugin import Done, Errand
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def passes():
+    """A job whose first pass plays `steps`, and which always ends in `Wait()`. Gives both lists."""
+    steps, made = [], []
+
+    @job("waiter", resumable=True, retries=1)
+    async def wait(attempt, input: Errand) -> Done:
+        made.append(1)
+        assert len(made) < 10
+        while steps:
+            await query(steps.pop(), attempt.run)
+        raise Wait
+
+    yield steps, made
+    del JOBS["waiter"]
+
+
+@pytest.mark.parametrize(
+    ("step", "count"),
+    [(lambda run: None, 1), (lambda run: finish(queue(run.principal, parent=run)), 2), (lifecycle.wake, 2)],
+    ids=["nothing", "a child ends", "a message comes"],
+)
+def test_a_job_with_nothing_to_wait_for_fails_once_it_has_seen_all_there_is(user, work, passes, step, count):
+    steps, made = passes
+    steps.append(step)
+    run = work(queue(user, "waiter"))
+    assert (run.status, run.error["code"], len(made)) == ("failed", "stuck", count)
+
+
+def test_a_message_does_not_end_a_wait_for_retry_after(user, scripted, work):
+    reply = say("Done.", faults=[Refusal(429, {}, {"Retry-After": "60"})])
+    run = work(start("agent", {"prompt": scripted.script(reply)}, principal=user))
+    lifecycle.wake(run)
+    assert status(run) == "waiting"
+    end_wait(run)
+    assert work(run).result["text"] == "Done."
+
+
+def test_a_message_that_came_just_before_does_not_prevent_such_a_wait_and_an_abort_ends_it(user):
+    run = claim(queue(user))
+    lifecycle.wake(run)
+    assert lifecycle.park(run, timezone.now() + timedelta(hours=1), wakeable=False)
+    lifecycle.abort(run, "Stop.")
+    assert status(run) == "aborted"
+
+
+def test_a_message_does_not_end_the_wait_between_tries_but_does_end_a_later_one(user, passes):
+    run = finish(queue(user, "waiter"), error=FAILURE)
+    lifecycle.wake(run)
+    assert status(run) == "waiting"
+    end_wait(run)
+    lifecycle.park(claim(run), timezone.now() + timedelta(hours=1))
+    lifecycle.wake(run)
+    assert status(run) == "queued"
