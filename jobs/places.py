@@ -59,7 +59,7 @@ class Places:
         self.held: Counter[tuple[Owner, str]] = Counter()
         running = Q(status=Run.Status.RUNNING, worker__in=[each.pk for each in workers])
         holders = Run.objects.filter(running | Q(published_at__isnull=False))
-        groups = holders.values_list("principal", "attended", "needs").annotate(Count("*"))
+        groups = holders.values_list("principal", "attended", "needs").annotate(count=Count("*"))
         for principal_id, attended, needs, count in groups:
             self.take(Owner(principal_id, attended), needs, count)
 
