@@ -55,7 +55,8 @@ def _no_longer_held_back(places: Places) -> list[Owner]:
     """In random order, so that users who hold alike have the same chance of a place."""
     held_back = Run.objects.filter(held_back_at__isnull=False, published_at=None)
     groups = held_back.values_list("principal", "attended", "needs").distinct()
-    owners = [Owner(*owner) for *owner, needs in groups if not places.lacking(Owner(*owner), needs)]
+    waiting = [(Owner(principal_id, attended), needs) for principal_id, attended, needs in groups]
+    owners = [owner for owner, needs in waiting if not places.lacking(owner, needs)]
     return random.sample(owners, len(owners))
 
 

@@ -6,7 +6,6 @@ import pytest
 from tests.harness.model import TOKENS_CACHED, TOKENS_IN, Refusal, Step, say, stall, use
 from tests.harness.samples import PNG
 from tests.harness.stack import API_KEY, Stack
-from tests.harness.waiting import until
 
 ATTACHMENT = f"data:image/jpeg;base64,{base64.b64encode(PNG).decode()}"
 
@@ -107,16 +106,6 @@ def test_stale_thinking_is_dropped_when_anthropic_objects(api, model):
         (True, True),
         (False, False),
     ]
-
-
-def test_a_long_wait_parks_the_run_and_does_not_start_the_count_again(api, model):
-    step, chat = say("Never.", faults=[refusal("Slow down.", 429, **{"retry-after": "600"})] * 9), api.chat()
-    run = api.say(chat, model.script(step))
-    for tries in range(1, 4):
-        until(lambda: len(step.requests) == tries and api.run(run)["status"] == "waiting")  # noqa: B023
-        assert api.run(run)["activity"] == "Waiting 600 s to ask the model again"
-        api.say(chat, "Try now.")
-    assert (api.ended(run)["error"]["code"], len(step.requests)) == ("provider", 4)
 
 
 @pytest.mark.parametrize(("faults", "calls"), [([503] * 4, 4), ([404], 1)])

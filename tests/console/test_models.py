@@ -33,6 +33,7 @@ from jobs.models import (
     Trigger,
     Webhook,
 )
+from jobs.models.capacity import Capacity
 from jobs.worker.lease import Lease
 from project.models import IdempotencyKey, Token
 from tests.console.pages import MARKUP, page, task_form
@@ -43,7 +44,8 @@ ON_THEIR_TASKS_PAGE = (Trigger, Destination, Webhook)
 OURS = [
     model
     for model in apps.get_models()
-    if model._meta.app_label in ("jobs", "agents", "project") and model not in ON_THEIR_TASKS_PAGE
+    if model._meta.app_label in ("jobs", "agents", "project")
+    and model not in (*ON_THEIR_TASKS_PAGE, Capacity)
 ]
 
 

@@ -3,12 +3,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents import starting
 from jobs import lifecycle
 from jobs.outcomes import Wait
 from jobs.registry import JOBS, job
-from jobs.starting import start
 from jobs.worker.database import query
-from tests.harness.by_hand import FAILURE, claim, end_wait, finish, queue, status
+from tests.harness.by_hand import FAILURE, chat_of, claim, end_wait, finish, queue, status
 from tests.harness.model import Refusal, say
 from tests.harness.plugin import Done, Errand
 
@@ -44,13 +44,15 @@ def test_a_job_with_nothing_to_wait_for_fails_once_it_has_seen_all_there_is(user
     assert (run.status, run.error["code"], len(made)) == ("failed", "stuck", count)
 
 
-def test_a_message_does_not_end_a_wait_for_retry_after(user, scripted, work):
-    reply = say("Done.", faults=[Refusal(429, {}, {"Retry-After": "60"})])
-    run = work(start("agent", {"prompt": scripted.script(reply)}, principal=user))
-    lifecycle.wake(run)
-    assert status(run) == "waiting"
-    end_wait(run)
-    assert work(run).result["text"] == "Done."
+def test_retry_after_parks_the_run_whatever_messages_come_and_keeps_the_count_of_tries(user, scripted, work):
+    step, chat = say("Never.", faults=[Refusal(429, {}, {"Retry-After": "600"})] * 9), chat_of(user)
+    run = starting.say(chat, scripted.script(step)).run
+    for _ in range(3):
+        assert work(run).activity == "Waiting 600 s to ask the model again"
+        starting.say(chat, "Try now.")
+        assert status(run) == "waiting"
+        end_wait(run)
+    assert (work(run).error["code"], len(step.requests)) == ("provider", 4)
 
 
 def test_a_message_that_came_just_before_does_not_prevent_such_a_wait_and_an_abort_ends_it(user):
