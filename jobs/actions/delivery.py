@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -27,6 +28,8 @@ from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+
+logger = logging.getLogger(__name__)
 
 RETRIES, SECONDS = 12, 30
 NOTICE_LENGTH, NOTICE_PARTS = 100_000, 30  # the most of an outcome that is sent, by whichever is less
@@ -135,13 +138,22 @@ async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     sent = await query(attempt.run.events.filter(type="part_sent").count)
     for number, send in enumerate(parts[sent:], sent + 1):
         await attempt.proceed()
-        if not await in_thread(send):
+        if not await in_thread(_arrives, send):
             which = f" with part {number} of {len(parts)}" if len(parts) > 1 else ""
             problem = f"Apprise could not reach {destination.target}{which}. The worker's log says why."
             raise Failed("delivery", problem)
         if len(parts) > 1:
             await attempt.checkpoint(attempt.run.record, "part_sent", part=number, of=len(parts))
     return Delivered(to=destination.target.name)
+
+
+def _arrives(send: Part) -> bool:
+    """An exception may quote the target's address, which is a secret that the run's owner may not see."""
+    try:
+        return send()
+    except Exception:
+        logger.exception("Apprise raised")
+        return False
 
 
 def _parts(url: str, compose: Callable[[int], tuple[str, str]], is_good_news: bool) -> list[Part]:

@@ -58,6 +58,15 @@ def test_a_long_notice_arrives_whole_and_a_retry_sends_only_what_is_missing(noti
     assert [line for text in chat.taken for line in text.splitlines() if "ITEM" in line] == items(300)
 
 
+def test_an_error_in_apprise_does_not_show_the_targets_address(notification_of, work, monkeypatch):
+    def fail(url, **_):
+        raise ValueError(url)
+
+    monkeypatch.setattr("requests.post", fail)
+    error = work(notification_of(text="Hello.")).events.get(type="retry").data["error"]
+    assert (error["code"], "abcdefghijklmnopqrstuvwxyz" in error["message"]) == ("delivery", False)
+
+
 def test_past_the_bound_a_notice_says_what_is_left_out_and_where_it_is(notification_of, chat, work):
     run = work(notification_of(text="\n".join(items(3000))))
     whole = "\n".join(chat.taken)
