@@ -129,7 +129,9 @@ class Host:
         self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
 
     def _register_capacity(self) -> None:
-        if self.slots and self.registered_as != self.lease.worker_id:
+        if self.lease.draining:  # or one user's share of it could fill the workers that stay
+            Capacity.objects.filter(worker=self.lease.worker_id).delete()
+        elif self.slots and self.registered_as != self.lease.worker_id:
             Capacity(
                 worker_id=self.lease.worker_id,
                 slots=self.slots.total,

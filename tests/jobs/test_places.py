@@ -14,10 +14,13 @@ from jobs import lifecycle
 from jobs.broker import dispatch
 from jobs.models import Destination, Run, Task, Worker
 from jobs.models.capacity import Capacity
+from jobs.places import SLOTS, Places
 from jobs.processes import capacity
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+from jobs.worker.host import Host
 from jobs.worker.lease import Lease
+from jobs.worker.slots import Slots
 from jobs.worker.sweep import sweep
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.waiting import until
@@ -130,6 +133,16 @@ def test_a_dead_workers_places_are_not_lost_and_a_new_workers_are_used(user, del
     new_worker(), new_worker()
     sweep(Lease(), (), ["background"])
     assert (deliver(), Capacity.objects.count()) == (runs[:6], 2)
+
+
+def test_a_worker_that_is_shutting_down_adds_no_places():
+    host = Host(Slots(10))
+    host._heartbeat()
+    assert Places().sizes[SLOTS] == 10
+    host.drain()
+    host._heartbeat()
+    assert Places().sizes[SLOTS] == 0
+    host.loop.close()
 
 
 def test_waiting_for_a_place_does_not_count_against_a_time_limit(user, deliver):
