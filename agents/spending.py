@@ -26,7 +26,7 @@ async def reserve(attempt: Attempt, hold: Hold, spender: str) -> None:
         await asyncio.sleep(pause)
     park = min(max((await query(_time_waited, run)) / 4, SHORTEST_PARK), LONGEST_PARK)
     await attempt.write(run.update, deadline=None)  # the next claim sets it afresh
-    raise Wait(timezone.now() + park, f"Waiting for other calls to end. {limit}")
+    raise Wait(timezone.now() + park, f"Waiting for other calls to end. {limit}", wakeable=False)
 
 
 def _time_waited(run: Run) -> timedelta:
