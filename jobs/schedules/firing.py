@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from jobs import lifecycle, rows
 from jobs.backlog import has_room
-from jobs.guard import locked, those_free
+from jobs.guard import Busy, locked, those_free
 from jobs.models import Run, Task
 from jobs.models.run import LIVE
 from jobs.outages import is_outage
@@ -41,6 +41,8 @@ def fire_due(now: datetime) -> None:
 def _logged(what: str) -> Iterator[None]:
     try:
         yield
+    except Busy:
+        logger.warning("Could not fire %s yet: its guard is busy", what)
     except Exception as error:
         if is_outage(error):
             raise

@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 from django.conf import settings
 from django.db import connection
 
+from jobs import guard
 from jobs.outages import is_outage
 from jobs.worker.current import current_run
 
@@ -23,14 +24,16 @@ _threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
 
 
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call the function in a database thread, and again for as long as the database is away."""
-
+    """Call the function in a database thread, and again while the database is away or a guard is busy."""
     run_id = current_run.get()
 
     def call() -> T:
         current_run.set(run_id)
+        guard.may_wait.set(False)
         try:
             return function(*args, **kwargs)
+        except guard.Busy:
+            raise
         except Exception as error:
             if is_outage(error):
                 connection.close()
@@ -39,7 +42,7 @@ async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     pause = FIRST_PAUSE
     while True:
         try:
-            return await asyncio.get_running_loop().run_in_executor(_threads, call)
+            return await _when_free(call)
         except Exception as error:
             if not is_outage(error):
                 raise
@@ -47,3 +50,13 @@ async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
                 logger.warning("Waiting for the database: %s", error)
         await asyncio.sleep(pause)
         pause = min(2 * pause, LONGEST_PAUSE)
+
+
+async def _when_free(call: Callable[[], T]) -> T:
+    """Wait for a busy guard on the event loop, since all of the worker's runs need the threads."""
+    pause = guard.pauses()
+    while True:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(_threads, call)
+        except guard.Busy:
+            await asyncio.sleep(next(pause))

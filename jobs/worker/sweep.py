@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from jobs import lifecycle
 from jobs.broker import dispatch
+from jobs.guard import Busy
 from jobs.models import Run, Worker
 from jobs.outages import is_outage
 from jobs.worker.lease import Lease
@@ -55,6 +56,8 @@ def _for_each(runs: QuerySet[Run], action: Callable[[Run], object]) -> None:
     for run in runs.only("guard", "fence")[:BATCH]:
         try:
             action(run)
+        except Busy:
+            logger.debug("Run %s is left to the next sweep: its guard is busy", run.pk)
         except Exception as error:
             if is_outage(error):
                 raise

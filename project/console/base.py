@@ -1,7 +1,7 @@
 """What the admin's pages share: staff see and do only what the API would let them."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from django.contrib import admin, messages
@@ -15,6 +15,7 @@ from django.urls import URLPattern
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
 
+from jobs.guard import retry_if_busy
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.authentication import user_of
@@ -97,13 +98,16 @@ class Page(ModelAdmin):
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """A form that cannot be saved is taken again, and then comes back with what was typed, and why."""
         try:
-            return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
+            return cast("HttpResponse", retry_if_busy(super().changeform_view, request, *args, **kwargs))
         except (Refused, ValidationError, IntegrityError) as error:
             request.refusal = _reason(error)  # type: ignore[attr-defined]
             return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._refusable(super().delete_view, request, *args, **kwargs)
+        return self._refusable(partial(retry_if_busy, super().delete_view), request, *args, **kwargs)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        retry_if_busy(queryset.delete)
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._refusable(super().changelist_view, request, *args, **kwargs)

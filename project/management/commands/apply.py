@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from jobs.guard import retry_if_busy
 from project.manifest.applying import Change, apply
 from project.manifest.reading import Mistakes, read
 from project.terminal.command import TerminalCommand, add_json, add_user
@@ -22,7 +23,7 @@ class Command(TerminalCommand):
     def run(self, file: str, dry_run: bool, user: str | None, **_: Any) -> None:
         try:
             entries = read(_content_of(file))
-            changes = apply(self.api_as(user), entries, dry_run)
+            changes = retry_if_busy(apply, self.api_as(user), entries, dry_run)
         except Mistakes as mistakes:
             lines = [f"{file}:{line}: {problem}" for line, problem in sorted(mistakes.found)]
             raise CommandError("\n".join(["Nothing was changed.", *lines])) from None
