@@ -15,7 +15,7 @@ from jobs.models.run import LIVE
 from jobs.signals import run_finished
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
 def tell_conversations(run: Run, **_: Any) -> None:
     if not (assignment := rows.first(Assignment, run_id=run.pk)):
         return

@@ -21,7 +21,7 @@ from jobs.models.event import Last
 from jobs.models.run import LIVE
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
-from jobs.signals import notify_finished
+from jobs.signals import drop_missing, notify_finished
 from jobs.storable import storable
 
 Error = dict[str, str]
@@ -199,7 +199,9 @@ def _weight(reason: Error) -> int:
 
 def abort(run: Run, message: str) -> None:
     """Stop a run and its descendants. They may be live although it has ended."""
-    with locked(run.guard):
+    with _latest(run) as run:
+        if drop_missing(run):  # the way out for an ended run that owes a plugin which is gone
+            _settle(run)
         stop(run, {"code": ABORTED, "message": message})
         _stop_descendants(run)
 

@@ -2,13 +2,17 @@
 
 A receiver only writes rows, and quickly. Its writes commit once: if it raises, they are rolled back,
 the run's outcome stands, and that receiver alone is called again later.
+
+Until then `Run.owed` holds its name: its `dispatch_uid` or, with none, its module path.
 """
 
+import inspect
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
@@ -16,6 +20,7 @@ from django.db import connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from jobs.guard import Busy, may_wait
 from jobs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -23,8 +28,55 @@ logger = logging.getLogger(__name__)
 F = TypeVar("F", bound=Callable[..., object])
 
 LONGEST_PAUSE = timedelta(hours=1)
+MISSING = "No receiver of this name is loaded. Restore its plugin, or abort the run to do without it."
 
-run_finished = Signal()
+
+@dataclass(frozen=True)
+class Receiver:
+    function: Callable[..., object]
+    dispatch_uid: Hashable
+
+    @property
+    def path(self) -> str:
+        own_name = getattr(self.function, "__qualname__", type(self.function).__name__)
+        return f"{self.function.__module__}.{own_name}"
+
+    @property
+    def name(self) -> str:
+        return str(self.dispatch_uid or self.path)
+
+    @property
+    def names(self) -> set[str]:
+        """A run may have come to owe it before it was given a `dispatch_uid`."""
+        return {self.name, self.path}
+
+    def concerns(self, run: Run) -> bool:
+        return bool(getattr(self.function, "concerns", bool)(run))
+
+
+class RunFinished(Signal):
+    """Lists its receivers by name, so that each can be called alone. Django's own list is private."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.connected: dict[Hashable, Receiver] = {}
+
+    def connect(self, receiver: Any, sender: Any = None, weak: bool = True, dispatch_uid: Any = None) -> None:
+        if inspect.iscoroutinefunction(receiver):
+            raise TypeError(
+                f"{receiver.__qualname__} cannot be async: run_finished is sent in a transaction."
+            )
+        super().connect(receiver, sender, weak, dispatch_uid)
+        if sender in (None, Run):
+            self.connected.setdefault(dispatch_uid or receiver, Receiver(receiver, dispatch_uid))
+
+    def disconnect(self, receiver: Any = None, sender: Any = None, dispatch_uid: Any = None) -> bool:
+        if was_connected := super().disconnect(receiver, sender, dispatch_uid):
+            self.connected.pop(dispatch_uid or receiver, None)
+        return was_connected
+
+
+run_finished = RunFinished()
 
 # Calls that cost an ending its transaction. They count as failed when the ending is tried again.
 _too_slow: set[tuple[UUID, str]] = set()
@@ -43,10 +95,13 @@ def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
 def notify_finished(run: Run) -> bool:
     """Call the receivers that the run still owes, and say whether that has settled it."""
     # `send_robust` would let one receiver's database error spoil the transaction for the rest.
-    receivers, _ = run_finished._live_receivers(Run)
-    concerned = [each for each in receivers if getattr(each, "concerns", bool)(run)]
-    due = [each for each in concerned if not run.settle_at or _name(each) in run.owed]
-    owed = [_name(each) for each in due if not _succeeds(each, run)]
+    concerned = [each for each in run_finished.connected.values() if each.concerns(run)]
+    due = [each for each in concerned if not run.settle_at or each.names.intersection(run.owed)]
+    owed = [each.name for each in due if not _succeeds(each, run)]
+    for name in _missing(run):
+        owed.append(name)
+        if not run.events.filter(type="receiver_missing", data__receiver=name).exists():
+            run.record("receiver_missing", receiver=name, text=MISSING)
     if owed:
         pause = min(max(timezone.now() - (run.finished_at or run.created_at), timedelta(0)), LONGEST_PAUSE)
         run.update(owed=owed, settle_at=timezone.now() + pause)
@@ -56,26 +111,40 @@ def notify_finished(run: Run) -> bool:
     return not owed
 
 
-def _succeeds(receiver: Callable[..., object], run: Run) -> bool:
-    began, call = time.monotonic(), (run.pk, _name(receiver))
+def drop_missing(run: Run) -> bool:
+    """Stop owing the receivers that are not loaded, and say whether there were any."""
+    if missing := _missing(run):
+        run.owed = [name for name in run.owed if name not in missing]
+        run.update(owed=run.owed)
+        run.record("receivers_dropped", receivers=missing)
+    return bool(missing)
+
+
+def _missing(run: Run) -> list[str]:
+    receivers = run_finished.connected.values()
+    return [name for name in run.owed if not any(name in each.names for each in receivers)]
+
+
+def _succeeds(receiver: Receiver, run: Run) -> bool:
+    began, call = time.monotonic(), (run.pk, receiver.name)
     try:
         if call in _too_slow:
             _too_slow.remove(call)
             raise TimeoutError("it took so long that the database ended the transaction")
         with transaction.atomic():
-            receiver(signal=run_finished, sender=Run, run=run)
+            receiver.function(signal=run_finished, sender=Run, run=run)
             if connection.vendor == "postgresql":
                 connection.check_constraints()  # foreign keys would otherwise fail the whole commit
+    except Busy:
+        if not may_wait.get():
+            raise  # the worker tries the whole ending again
+        return False  # no fault of the receiver's. The sweep calls it again
     except Exception as error:
         if connection.needs_rollback:  # the connection is gone, and the ending with it
             if time.monotonic() - began >= settings.IDLE_TRANSACTION_SECONDS:
                 _too_slow.add(call)
             raise
-        logger.exception("The run_finished receiver %s failed for run %s", _name(receiver), run.pk)
-        run.record("receiver_failed", receiver=_name(receiver), error=f"{type(error).__name__}: {error}")
+        logger.exception("The run_finished receiver %s failed for run %s", receiver.name, run.pk)
+        run.record("receiver_failed", receiver=receiver.name, error=f"{type(error).__name__}: {error}")
         return False
     return True
-
-
-def _name(receiver: Callable[..., object]) -> str:
-    return f"{receiver.__module__}.{getattr(receiver, '__qualname__', type(receiver).__name__)}"

@@ -165,7 +165,7 @@ def _store(call: ModelCall, conversation: Conversation, reach: int) -> bool:
     return True
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.back_off_summaries")
 @concerning(lambda run: run.kind == "summary")
 def back_off(run: Run, **_: Any) -> None:
     if run.lane and run.status != Run.Status.SUCCEEDED:

@@ -82,7 +82,7 @@ async def finishing(function: Callable[..., T], *arguments: Any) -> T:
         raise
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.clear_scratch")
 @concerning(lambda run: Scratch(run.pk).root.exists())
 def clear_scratch(run: Run, **_: Any) -> None:
     transaction.on_commit(partial(_clear, Scratch(run.pk).root), robust=True)

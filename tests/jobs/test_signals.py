@@ -61,3 +61,51 @@ def test_a_receivers_broken_foreign_key_leaves_the_outcome_standing(user, connec
     connect(lambda **_: Event.objects.create(run_id="0" * 32, type="stray"))
     run = finish(queue(user))
     assert (latest(run).status, types(run)) == ("succeeded", ["receiver_failed"])
+
+
+def owing(run, *names):
+    (run := finish(run)).update(owed=list(names), settle_at=timezone.now())
+    return run
+
+
+def test_a_receiver_is_owed_by_its_dispatch_uid_wherever_its_code_moves(user):
+    run_finished.connect(lambda **_: 1 / 0, dispatch_uid="billing")
+    try:
+        run = finish(queue(user))
+        run_finished.disconnect(dispatch_uid="billing")
+        run_finished.connect(lambda run, **_: run.record("billed"), dispatch_uid="billing")
+        try_again(run)
+    finally:
+        run_finished.disconnect(dispatch_uid="billing")
+    assert (run.owed, types(run)) == (["billing"], ["receiver_failed", "billed", "settled"])
+
+
+def test_a_receiver_that_is_not_loaded_stays_owed_until_it_is_back(user, connect):
+    def bill(run, **_):
+        run.record("billed")
+
+    run = owing(queue(user), name := f"{__name__}.{bill.__qualname__}")
+    for _ in range(2):
+        try_again(run)
+    assert (latest(run).owed, types(run)) == ([name], ["receiver_missing"])
+    connect(bill)
+    try_again(run)
+    assert types(run)[1:] == ["billed", "settled"]
+
+
+def test_aborting_does_without_a_receiver_that_is_gone_and_frees_the_parent(user):
+    parent = claim(queue(user))
+    child = owing(queue(user, parent=parent), "gone.for_good")
+    assert lifecycle.park(parent)
+    try_again(child)
+    assert status(parent) == "waiting"
+    lifecycle.abort(child, "Stop.")
+    assert (status(child), status(parent), latest(child).owed) == ("succeeded", "queued", [])
+
+
+def test_an_async_receiver_is_refused():
+    async def receive(**_):
+        pass
+
+    with pytest.raises(TypeError, match="cannot be async"):
+        run_finished.connect(receive)
