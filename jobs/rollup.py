@@ -9,11 +9,22 @@ from uuid import UUID
 from django.db.models import F, QuerySet
 
 from jobs.guard import TOTALS, locked
-from jobs.models import DailyRuns, DailyUsage, Event, Run
+from jobs.models import DailyRuns, DailyUsage, Event, Run, Task
+from jobs.models.daily import NO_TASK
 
 BATCH = 200
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
-FIELDS = ("pk", "kind", "status", "finished_at", "principal_id", "charged_to__name", "cost", *TOKENS)
+FIELDS = (
+    "pk",
+    "kind",
+    "status",
+    "finished_at",
+    "principal_id",
+    "charged_to",
+    "charged_to__name",
+    "cost",
+    *TOKENS,
+)
 
 
 def due() -> QuerySet[Run]:
@@ -27,10 +38,29 @@ def roll_up(batches: int = 5) -> bool:
             return True
         with locked(TOTALS):
             runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
+            _recall_deleted_tasks(runs)
             _add(DailyRuns, ("kind", "status"), _endings(runs))
             _add(DailyUsage, ("model",), _usage(runs))
             Run.objects.filter(pk__in=runs).update(rolled_up=True)
     return not due().exists()
+
+
+def rename(task: Task) -> None:
+    """Keep the name under which its totals will be shown once it is deleted."""
+    for model in (DailyRuns, DailyUsage):
+        model.objects.filter(task_id=task.pk).update(task=task.name)
+
+
+def note_deletion(task: Task) -> None:
+    """Its runs lose their link to it, so those that are still to be counted keep it in an event."""
+    for run in Run.objects.filter(charged_to=task, rolled_up=False).only("pk"):
+        run.record("task_deleted", task=task.name, task_id=str(task.pk))
+
+
+def _recall_deleted_tasks(runs: Mapping[UUID, Any]) -> None:
+    notes = Event.objects.filter(run__in=runs, type="task_deleted", data__has_keys=["task", "task_id"])
+    for run_id, note in notes.values_list("run", "data"):
+        runs[run_id].update(charged_to=UUID(note["task_id"]), charged_to__name=note["task"])
 
 
 Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what to add to it
@@ -70,8 +100,8 @@ def _name(model: object) -> str:
     return model[:400] if isinstance(model, str) else ""
 
 
-def _payer(run: Mapping[str, Any]) -> tuple[int, str]:
-    return run["principal_id"], run["charged_to__name"] or ""
+def _payer(run: Mapping[str, Any]) -> tuple[int, UUID, str]:
+    return run["principal_id"], run["charged_to"] or NO_TASK, run["charged_to__name"] or ""
 
 
 def _add(model: type[DailyRuns | DailyUsage], by: tuple[str, ...], lines: Iterator[Line]) -> None:
@@ -79,6 +109,7 @@ def _add(model: type[DailyRuns | DailyUsage], by: tuple[str, ...], lines: Iterat
     for key, amounts in lines:
         totals[key].update(amounts)
     for key, total in totals.items():
-        row = dict(zip(("day", "principal_id", "task", *by), key, strict=True))
+        row = dict(zip(("day", "principal_id", "task_id", "task", *by), key, strict=True))
+        task = row.pop("task")
         if not model.objects.filter(**row).update(**{name: F(name) + each for name, each in total.items()}):
-            model.objects.create(**row, **total)
+            model.objects.create(task=task, **row, **total)

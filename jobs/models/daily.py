@@ -1,13 +1,32 @@
 """Totals for each UTC day, which outlast the runs that they count. `jobs.rollup` writes them."""
 
+from typing import Any
+from uuid import UUID
+
 from django.conf import settings
 from django.db import models
+from django.db.models import Case, OuterRef, Subquery, Value, When
+from django.db.models.functions import Coalesce, Concat
+
+from jobs.models.task import Task
+
+NO_TASK = UUID(int=0)  # not null, which a unique constraint would let through twice
+
+
+def task_name() -> Any:
+    """For annotating totals: their task's present name, "NAME (deleted)", or "" for work outside tasks."""
+    present = Subquery(Task.objects.filter(pk=OuterRef("task_id")).values("name"))
+    name = Coalesce(present, Concat("task", Value(" (deleted)")))
+    return Case(When(task_id=NO_TASK, then=Value("")), default=name)
 
 
 class Daily(models.Model):
     day = models.DateField()
     principal = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
-    task = models.CharField(max_length=100, help_text="The name of the task that it was charged to, if any.")
+    task_id = models.UUIDField(
+        default=NO_TASK, help_text="What it was charged to, which may have been deleted."
+    )
+    task = models.CharField(max_length=100, help_text="That task's last known name.")
 
     class Meta:
         abstract = True
@@ -28,7 +47,7 @@ class DailyUsage(Daily):
     class Meta:
         verbose_name_plural = "daily usage"
         constraints = [
-            models.UniqueConstraint(name="one_usage_a_day", fields=["day", "principal", "task", "model"])
+            models.UniqueConstraint(name="one_usage_a_day", fields=["day", "principal", "task_id", "model"])
         ]
 
 
@@ -41,6 +60,6 @@ class DailyRuns(Daily):
         verbose_name_plural = "daily runs"
         constraints = [
             models.UniqueConstraint(
-                name="one_count_a_day", fields=["day", "principal", "task", "kind", "status"]
+                name="one_count_a_day", fields=["day", "principal", "task_id", "kind", "status"]
             )
         ]

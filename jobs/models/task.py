@@ -111,6 +111,8 @@ class Task(models.Model):
     state = models.JSONField(default=dict, blank=True, validators=[validate_state])
 
     precheck_digest = models.CharField(max_length=64, default="", editable=False)
+    # Which ceiling has held a run back, and in which period. Empty once a run has got past.
+    ceiling_reached = models.TextField(default="", editable=False)
     failures = models.IntegerField("failures in a row", default=0, editable=False)
     next_run_at = models.DateTimeField(null=True, editable=False, db_index=True)
     last_run_at = models.DateTimeField(null=True, editable=False)

@@ -133,6 +133,12 @@ class Webhook(models.Model):
         max_length=200, blank=True, help_text="Each value of it, such as issue.number, has a conversation."
     )
     per_minute = models.IntegerField(default=60, validators=between(1, 10_000))
+    refused_at = models.DateTimeField(
+        null=True,
+        editable=False,
+        help_text="Of the last request that was refused with its signature unproven.",
+    )
+    refusal = models.TextField(default="", editable=False, help_text="Why that request was refused.")
 
     secret = Sealed()
     new_secret: str | None = None  # only on the instance that made it

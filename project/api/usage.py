@@ -12,13 +12,14 @@ from rest_framework.response import Response
 
 from jobs import rollup
 from jobs.models import DailyUsage
+from jobs.models.daily import task_name
 from jobs.rights import within_reach
 from project.api.authentication import user_of
 from project.api.pagination import AS_GIVEN, NewestFirst, link_to
 from project.api.parsing import Strict, whole_number
 
 AMOUNTS = ("calls", *rollup.TOKENS, "cost", "unpriced_calls")
-COLUMNS = {"day": "day", "task": "task", "model": "model", "principal": "principal__username"}
+COLUMNS = {"day": "day", "task": "task_name", "model": "model", "principal": "principal__username"}
 FILTERS = {"since": "day__gte", "until": "day__lte"} | COLUMNS
 
 
@@ -39,7 +40,11 @@ class UsageQuerySerializer(Strict):
 
 class TotalSerializer(serializers.Serializer[Any]):
     day = serializers.DateField(allow_null=True, help_text="Like the next three, null unless `by` names it.")
-    task = serializers.CharField(allow_null=True, help_text="Empty for work outside tasks.")
+    task = serializers.CharField(
+        allow_null=True,
+        source="task_name",
+        help_text='Its present name, or "NAME (deleted)". Empty for work outside tasks.',
+    )
     model = serializers.CharField(allow_null=True)
     principal = serializers.CharField(allow_null=True, source="principal__username")
     calls = serializers.IntegerField()
@@ -82,7 +87,9 @@ class UsageViewSet(viewsets.GenericViewSet[DailyUsage]):
 
 def _totals(user: User, by: list[str], **filters: object) -> Any:
     lookups = {FILTERS[name]: value for name, value in filters.items()}
-    days = DailyUsage.objects.filter(within_reach(user, "principal"), **lookups)
+    days = DailyUsage.objects.annotate(task_name=task_name()).filter(
+        within_reach(user, "principal"), **lookups
+    )
     columns = [COLUMNS[name] for name in by]
     order = ["-day" if column == "day" else column for column in columns]
     return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)

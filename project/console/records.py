@@ -9,6 +9,7 @@ from unfold.decorators import display
 
 from agents.models import Assignment, Message, Summary
 from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
+from jobs.models.daily import task_name
 from jobs.rollup import roll_up
 from project.amounts import dollars, duration
 from project.console.base import OwnedPage, Page, Record
@@ -21,6 +22,13 @@ class TotalsPage(Record, OwnedPage):
     list_filter = ["day"]
     ordering = ["-day"]
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).annotate(task_name=task_name())
+
+    @display(description="Task", ordering="task_name")
+    def charged_to(self, total: Any) -> str:
+        return str(total.task_name)
+
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         roll_up()
         return super().changelist_view(request, *args, **kwargs)
@@ -28,7 +36,7 @@ class TotalsPage(Record, OwnedPage):
 
 @admin.register(DailyUsage)
 class DailyUsagePage(TotalsPage):
-    list_display = ["day", "task", "model", "principal", "calls", "tokens_in", "tokens_out", "spent"]
+    list_display = ["day", "charged_to", "model", "principal", "calls", "tokens_in", "tokens_out", "spent"]
     search_fields = ["task", "model"]
     search_help_text = "A task or a model"
     empty_text = "Tokens and cost are added up here, by UTC day, as runs end."
@@ -50,7 +58,7 @@ class DailyUsagePage(TotalsPage):
 
 @admin.register(DailyRuns)
 class DailyRunsPage(TotalsPage):
-    list_display = ["day", "task", "kind", "status", "principal", "count"]
+    list_display = ["day", "charged_to", "kind", "status", "principal", "count"]
 
 
 @admin.register(Event)

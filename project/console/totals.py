@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from jobs.models import DailyRuns, DailyUsage
+from jobs.models.daily import task_name
 from jobs.rights import within_reach
 
 DAYS = 14
@@ -50,7 +51,7 @@ def by_day(user: User) -> dict[str, Any]:
         ),
         "spending": usage(user).aggregate(**SPENDING),
         "spenders": usage(user)
-        .values("task")
+        .values(task_name=task_name())
         .annotate(**SPENDING)
         .order_by(F("spent").desc(), F("tokens").desc())[:5],
     }
