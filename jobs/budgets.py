@@ -28,6 +28,7 @@ class Limit:
     unit: Unit
     most: Amount
     used: Callable[[], Amount]
+    since: datetime | None = None  # the start of a ceiling's period
 
 
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
@@ -42,6 +43,10 @@ def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: fl
 def spent(run: Run) -> str | None:
     """Which of the run's limits has been reached, in words."""
     return _first_reached(list(_limits(run)))
+
+
+def first_reached(run: Run) -> Limit | None:
+    return next((limit for limit in _limits(run) if limit.used() >= limit.most), None)
 
 
 def require_unspent(run: Run, spender: str, has_price: bool) -> None:
@@ -87,7 +92,7 @@ def _ceiling(whose: str, unit: Unit, most: Amount | None, since: datetime, **run
         return counted.aggregate(total=Sum(amount))["total"] or 0
 
     if most is not None:
-        yield Limit(f"{whose} ceiling", unit, most, used)
+        yield Limit(f"{whose} ceiling", unit, most, used, since)
 
 
 def _midnight(zone: str) -> datetime:

@@ -1,18 +1,19 @@
-"""What deleting or renaming a thing does to the work that depends on it."""
+"""What deleting, renaming or disabling a thing does to the work that depends on it."""
 
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models.signals import pre_delete, pre_save
+from django.db.models.signals import post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
-from jobs import lifecycle
+from jobs import lifecycle, rollup
 from jobs.guard import locked
 from jobs.models import McpServer, Secret, ServiceAccount, Task
 from jobs.models.stored import before_renaming
 from jobs.outcomes import Refused
 from jobs.schedules.periodic import rows_starting
+from jobs.starting import skip_unwanted
 from jobs.workspace import Workspace
 
 
@@ -23,6 +24,7 @@ def abort_runs(instance: Task, **_: Any) -> None:
         instance.destinations.all().delete()
         for run in instance.runs.live().order_by("-created_at"):
             lifecycle.abort(run, f"Its task, {instance}, was deleted.")
+        rollup.note_deletion(instance)
     transaction.on_commit(Workspace(instance.pk).delete)
 
 
@@ -55,6 +57,12 @@ def keep_named_server(instance: McpServer, **_: Any) -> None:
 def keep_tasks_name(instance: Task, **_: Any) -> None:
     if stored := before_renaming(instance):
         keep_named_task(stored)
+        rollup.rename(instance)
+
+
+@receiver(post_save, sender=Task)
+def skip_queued_runs(instance: Task, **_: Any) -> None:
+    skip_unwanted(instance)
 
 
 @receiver(pre_save, sender=McpServer)

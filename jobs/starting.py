@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import F, Q
 from django.utils import timezone
 
 from jobs import lifecycle, rows
@@ -14,6 +15,10 @@ from jobs.outcomes import Refused
 from jobs.registry import find_job
 
 MAIN_THREAD = "main"
+# A task's runs, by what started them.
+TICKS = Q(scheduled_for__isnull=False)
+WEBHOOKS = ~Q(key="")
+TRIGGERED = Q(context__has_key="upstream") & ~Q(cause__task=F("task"))  # but not a Retry of one
 
 
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
@@ -33,9 +38,21 @@ def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> R
 
 def set_off(task: Task, **fields: Any) -> Run:
     """For a trigger or a webhook. The run queues behind the task's others, or shows why it was skipped."""
-    if not task.enabled:
-        return lifecycle.skip(run_of(task, **fields), "disabled", f"The task {task} is disabled.")
-    return enqueue_or_skip(task, run_of(task, **fields))
+    with locked(task.pk):
+        if Task.objects.filter(pk=task.pk, enabled=False).exists():  # it may have changed since it was read
+            return lifecycle.skip(run_of(task, **fields), "disabled", f"The task {task} is disabled.")
+        return enqueue_or_skip(task, run_of(task, **fields))
+
+
+def skip_unwanted(task: Task) -> None:
+    """Skip the unstarted runs that a paused or disabled task would not queue now. Those of Run now stay."""
+    if task.enabled and not task.paused:
+        return
+    code, unwanted = ("paused", TICKS) if task.enabled else ("disabled", TICKS | WEBHOOKS | TRIGGERED)
+    with locked(task.pk):
+        unstarted = task.runs.live().filter(unwanted, started_at=None).only("guard")
+        for run in unstarted.order_by("-created_at"):  # newest first, so that the lane is handed on once
+            lifecycle.stop(run, {"code": code, "message": f"The task {task} was {code} before it started."})
 
 
 def run_of(task: Task, thread: str = "", **fields: Any) -> Run:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from django_celery_beat.schedulers import ModelEntry
 
+from jobs.guard import locked
 from jobs.models import Task
 from jobs.schedules.firing import start_ticks
 from jobs.starting import run_now
@@ -67,8 +68,9 @@ def _start(entry: ModelEntry) -> None:
     except (ValidationError, TypeError) as error:
         logger.error("The periodic task %r cannot start: %s", entry.name, error)
         return
-    if task.enabled and not task.paused:
-        start_ticks(task, [timezone.now()])
+    with locked(task.pk):
+        if Task.objects.filter(pk=task.pk, enabled=True, paused=False).exists():
+            start_ticks(task, [timezone.now()])
 
 
 @shared_task(name=START_TASK)

@@ -7,6 +7,7 @@ from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.running import run_process
 from jobs.registry import JOBS
 from jobs.storable import storable
+from jobs.tasks import ceilings
 from jobs.tasks.precheck import Precheck
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -21,11 +22,14 @@ async def admit(attempt: Attempt) -> None:
         return
     if JOBS[run.kind].spends and (reason := await query(budgets.spent, run)):
         raise Failed(CEILING, reason)
+    if task.ceiling_reached:
+        await attempt.write(ceilings.clear, task)
     if precheck and precheck.url:
         run.precheck_digest = await _digest_if_changed(precheck.url, task.precheck_digest)
     if precheck and precheck.argv:
         run.context |= {"precheck": await _output_if_passed(attempt, precheck.argv, precheck.cwd)}
-    await attempt.write(run.update, admitted=True, context=run.context, precheck_digest=run.precheck_digest)
+    found = {"context": run.context, "precheck_digest": run.precheck_digest} if precheck else {}
+    await attempt.write(run.update, admitted=True, activity="", **found)
     run.admitted = True
 
 

@@ -9,8 +9,10 @@ from django.dispatch import receiver
 from jobs.actions.delivery import announce
 from jobs.models import Run, Task
 from jobs.models.wiring import On
+from jobs.outcomes import CEILING
 from jobs.signals import concerning, run_finished
-from jobs.starting import set_off
+from jobs.starting import set_off, skip_unwanted
+from jobs.tasks import ceilings
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ def _task_of(run: Run) -> Task | None:
     return None if run.status == Run.Status.SKIPPED else run.task
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.remember_state")
 @for_tasks
 def remember(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.SUCCEEDED):
@@ -32,7 +34,7 @@ def remember(run: Run, **_: Any) -> None:
     Task.objects.filter(pk=run.task.pk).update(failures=0, **state, **seen)
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.count_failure")
 @for_tasks
 def count_failure(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.FAILED):
@@ -47,16 +49,24 @@ def count_failure(run: Run, **_: Any) -> None:
         )
         run.record("task_paused", failures=run.task.pause_after)
         announce(run, "task.paused", run.task.destinations.all())
+        skip_unwanted(task.get())
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.report_ceiling")
+@concerning(lambda run: run.task_id and run.error and run.error["code"] in (CEILING, "budget"))
+def report_ceiling(run: Run, **_: Any) -> None:
+    if run.task and ceilings.is_newly_reached(run.task):
+        announce(run, "task.at_ceiling", run.task.destinations.all())
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.deliver")
 @for_tasks
 def deliver(run: Run, **_: Any) -> None:
     if (task := _task_of(run)) and not (run.silent and run.status == Run.Status.SUCCEEDED):
         announce(run, f"run.{run.status}", task.destinations.filter(on__in=On.matching(run.status)))
 
 
-@receiver(run_finished)
+@receiver(run_finished, dispatch_uid="nightcrew.trigger")
 @for_tasks
 def trigger(run: Run, **_: Any) -> None:
     if not (task := _task_of(run)):

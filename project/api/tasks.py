@@ -8,11 +8,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from jobs.guard import retry_if_busy
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
 from jobs.schemas import blaming
 from jobs.sizes import MAX_WIRES
 from jobs.starting import run_now
+from jobs.tasks import ceilings
 from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
@@ -42,6 +44,9 @@ class TaskSerializer(Thing[Task]):
     cron = serializers.CharField(max_length=500, required=False, allow_blank=True, allow_null=True)
     at = Moment(required=False, allow_null=True)
     schedule = serializers.SerializerMethodField()
+    at_ceiling = serializers.SerializerMethodField(
+        help_text="The ceiling that holds its runs back, in words."
+    )
     run_as = AccountName(
         "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
@@ -60,7 +65,7 @@ class TaskSerializer(Thing[Task]):
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
             *("precheck", "conversation", "may_ask", "keep_workspace", "state"),
             *("triggers", "deliver", "webhook"),
-            *("failures", "next_run_at", "last_run_at", "created_at"),
+            *("failures", "at_ceiling", "next_run_at", "last_run_at", "created_at"),
         ]
 
     def validate_cron(self, cron: str | None) -> str:
@@ -69,6 +74,9 @@ class TaskSerializer(Thing[Task]):
     @extend_schema_field(ScheduleSerializer(allow_null=True))
     def get_schedule(self, task: Task) -> dict[str, object] | None:
         return described(task.schedule, task.next_times(3), task.timezone) if task.schedule else None
+
+    def get_at_ceiling(self, task: Task) -> str | None:
+        return ceilings.reason_held(task)
 
     @transaction.atomic
     def update(self, instance: Task, validated_data: dict[str, Any]) -> Task:
@@ -122,6 +130,13 @@ class TaskViewSet(FilesMixin, NamedViewSet[Task]):
     def check_object_permissions(self, request: Request, obj: Task) -> None:
         if request.method in ("PATCH", "POST"):
             obj.require_editor(user_of(request))
+
+    # A task's write takes its own guard, and that of chains.
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return retry_if_busy(super().create, request, *args, **kwargs)
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return retry_if_busy(super().update, request, *args, **kwargs)
 
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=self.owner)

@@ -8,8 +8,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 
-from jobs.models import Run, Task, Trigger
+from jobs.models import Run, Task, Trigger, Webhook
 from jobs.rights import may_act_as
+from jobs.tasks import ceilings
 from project.console import totals
 from project.console.tree import trees_of
 
@@ -22,15 +23,15 @@ def overview(task: Task, user: User) -> dict[str, Any]:
     return {
         "task": task,
         "state": state_of(task),
+        "ceiling": ceilings.reason_held(task),
+        "webhook": Webhook.objects.filter(task=task).first(),
         "schedule": in_words(task),
         "times": next_times(task),
         "runs": runs,
         "latest": trees_of(runs[:LISTED], visible),
         "chain": _chain(task),
         "days": totals.DAYS,
-        "spending": totals.usage(user)
-        .filter(task=task.name, principal=task.principal)
-        .aggregate(**totals.SPENDING),
+        "spending": totals.usage(user).filter(task_id=task.pk).aggregate(**totals.SPENDING),
         "may_run": may_act_as(user, task.principal),
     }
 
@@ -38,7 +39,9 @@ def overview(task: Task, user: User) -> dict[str, Any]:
 def state_of(task: Task) -> str:
     if not task.enabled:
         return "disabled"
-    return "paused" if task.paused else "failing" if task.failures else "active"
+    if task.paused:
+        return "paused"
+    return "at ceiling" if ceilings.reason_held(task) else "failing" if task.failures else "active"
 
 
 def in_words(task: Task) -> str:

@@ -29,6 +29,7 @@ TASK_FIELDS = (
     "failures",
     "next_run_at",
     "last_run_at",
+    "at_ceiling",
 )
 RUN_FIELDS = ("id", "kind", "task", "status", "error", "activity", "usage", "created_at", "finished_at")
 # Not its webhook and destinations, whose addresses can be as good as keys.
