@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from jobs.outcomes import Failed
+from jobs.processes.environment import left_out
 from jobs.processes.running import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
@@ -33,6 +34,9 @@ class CommandResult(Schema):
 @job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
+    for name in left_out(attempt.run):
+        text = f"{name} is not set, since it is too large. Read it from GET runs/{attempt.run.pk}/context/."
+        await attempt.write(attempt.run.record, "warning", text=text)
     # A child goes at once, since the command that started it may hold a place while it waits.
     async with nullcontext() if attempt.run.parent_id else turn_to_run(attempt):
         ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)

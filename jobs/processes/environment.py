@@ -49,13 +49,25 @@ def given_to(run: Run) -> Environment:
     """What is the run's own, and so may go into the sandbox as well."""
     secrets = {each.name: each.value for each in run.task.secrets.all()} if run.task else {}
     told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
+    if names := left_out(run):
+        told["NIGHTCREW_LEFT_OUT"] = " ".join(names)
     return Environment(told | secrets, list(secrets.values()))
+
+
+def left_out(run: Run) -> list[str]:
+    """The variables whose values are too large to pass. The run's `context/` route has them."""
+    return [f"NIGHTCREW_{name.upper()}" for name, text in _context(run).items() if not _fits(text)]
 
 
 def _facts(run: Run) -> dict[str, str]:
     facts = {"run": str(run.pk)}
     if run.task:
         facts |= {"task": run.task.name, "state": _json(state_of(run))}
+    return facts | _context(run)
+
+
+def _context(run: Run) -> dict[str, str]:
+    facts = {}
     for name, value in run.context.get("upstream", {}).items():
         facts[f"upstream_{name}"] = _json(value) if name in ("result", "error") else value
     if "payload" in run.context:
