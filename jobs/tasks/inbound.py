@@ -4,46 +4,89 @@ import hashlib
 import hmac
 import json
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qs
+from uuid import UUID
 
 import standardwebhooks
+from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Q
 from django.utils import timezone
 
+from jobs import lifecycle
 from jobs.backlog import BacklogFull, require_room
 from jobs.guard import locked
-from jobs.models import Run, Webhook
-from jobs.starting import set_off
+from jobs.models import Run, Task, Webhook
+from jobs.starting import WEBHOOKS, run_of, set_off
 from jobs.storable import MAX_NESTING, require_storable, storable
 
-MAX_BYTES = 1_000_000
-
-
-class TooMany(Exception):
-    pass
+MAX_BYTES = 27_000_000  # GitHub sends up to 25 MB, which may mean 25 MiB
+MINUTE = timedelta(minutes=1)
 
 
 def receive(hook: Webhook, body: bytes, headers: Mapping[str, str]) -> Run | None:
     """Return the delivery's run, also if it has come before, or None if it is not one that the task wants."""
-    key = hashlib.sha256(_verified_id(hook, body, headers)).hexdigest()
-    payload, event = _payload(body), headers.get("X-GitHub-Event")
+    try:
+        key = hashlib.sha256(_verified_id(hook, body, headers)).hexdigest()
+    except PermissionDenied as refusal:
+        note_refusal(hook.address, str(refusal))
+        raise
+    event = storable(headers.get("X-GitHub-Event", "")[:100])
+    try:
+        return _accept(hook, key, _payload(body), event)
+    except BacklogFull as refusal:
+        _show_refusal(hook.task, "backlog", str(refusal), headers)
+        raise
+    except ValidationError as refusal:
+        _show_refusal(hook.task, "input", " ".join(refusal.messages), headers)
+        raise
+
+
+def note_refusal(address: UUID, reason: str) -> None:
+    """For a request that anyone may have sent. One note is kept, and replaced once a minute at most."""
+    now = timezone.now()
+    if stale := Webhook.objects.filter(address=address).exclude(refused_at__gt=now - MINUTE).first():
+        Webhook.objects.filter(pk=stale.pk).update(refused_at=now, refusal=reason)
+
+
+def _show_refusal(task: Task, code: str, reason: str, headers: Mapping[str, str]) -> None:
+    """For a signed delivery. The skipped run has no key, so that the delivery can be sent again."""
+    delivery = headers.get("X-GitHub-Delivery") or headers.get("webhook-id") or "without an id"
+    lifecycle.skip(run_of(task), code, storable(f"The delivery {delivery[:100]} was refused. {reason}"))
+
+
+def _accept(hook: Webhook, key: str, payload: Any, event: str) -> Run | None:
     if event == "ping" or not all(_at(payload, path) in values for path, values in hook.only.items()):
         return None
-    task = hook.task
+    task, context = hook.task, {"payload": payload} | ({"event": event} if event else {})
     with locked(task.pk):
-        if run := task.runs.filter(key=key).first():
+        if run := task.runs.filter(key=key).defer("context").first():
             return run
-        recent = task.runs.exclude(key="").filter(created_at__gt=timezone.now() - timedelta(minutes=1))
-        if recent.count() >= hook.per_minute:
-            raise TooMany(f"This webhook takes {hook.per_minute} deliveries a minute.")
-        try:
-            require_room(task.principal.pk)  # a skipped run would tell the sender that it need not try again
-        except BacklogFull as refusal:
-            raise TooMany(str(refusal)) from None
-        context = {"payload": payload} | ({"event": event[:100]} if event else {})
-        return set_off(task, key=key, thread=_thread(hook, payload), context=context)
+        require_room(task.principal.pk)  # a 202 would tell the sender that it need not try again
+        return set_off(task, key=key, thread=_thread(hook, payload), context=context, **_paced(hook))
+
+
+def _paced(hook: Webhook) -> dict[str, Any]:
+    """The fields that make a new run wait for its turn, if `per_minute` says that it must."""
+    if not hook.task.enabled or (turn := _next_turn(hook)) <= timezone.now():
+        return {}
+    if hook.task.runs.filter(status=Run.Status.WAITING, started_at=None).count() >= settings.MAX_QUEUED:
+        raise BacklogFull(
+            f"{settings.MAX_QUEUED:,} of this webhook's runs await their turn, which is NIGHTCREW_MAX_QUEUED."
+        )
+    activity = f"Waiting its turn: the webhook starts {hook.per_minute:,} a minute"
+    return {"status": Run.Status.WAITING, "wake_at": turn, "activity": activity}
+
+
+def _next_turn(hook: Webhook) -> datetime:
+    """A minute after the start of the run `per_minute` places ahead. A queued one counts as now."""
+    counted = hook.task.runs.filter(WEBHOOKS, Q(started_at__isnull=False) | Q(finished_at=None))
+    times = counted.order_by("-created_at").values_list("started_at", "wake_at")
+    for started_at, wake_at in times[hook.per_minute - 1 : hook.per_minute]:
+        return (started_at or wake_at or timezone.now()) + MINUTE
+    return timezone.now()
 
 
 def _verified_id(hook: Webhook, body: bytes, headers: Mapping[str, str]) -> bytes:

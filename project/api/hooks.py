@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from jobs.backlog import BacklogFull
 from jobs.models import Webhook
 from jobs.tasks import inbound
 from project.api.problems import problem, too_large
@@ -27,10 +28,11 @@ class HookView(APIView):
         hook = get_object_or_404(Webhook.objects.select_related("task"), address=address)
         body = request._request.read(inbound.MAX_BYTES + 1)
         if len(body) > inbound.MAX_BYTES:
-            return problem(413, too_large("A webhook's body", inbound.MAX_BYTES))
+            inbound.note_refusal(address, complaint := too_large("A webhook's body", inbound.MAX_BYTES))
+            return problem(413, complaint)
         try:
             run = inbound.receive(hook, body, request.headers)
-        except inbound.TooMany as error:
+        except BacklogFull as error:
             response = problem(429, str(error))
             response["Retry-After"] = "60"
             return response

@@ -47,7 +47,16 @@ class WebhookSerializer(Whole, serializers.ModelSerializer[Webhook]):
 
     class Meta:
         model = Webhook
-        fields = ["url", "signature", "secret", "only", "conversation_field", "per_minute"]
+        fields = [
+            "url",
+            "signature",
+            "secret",
+            "only",
+            "conversation_field",
+            "per_minute",
+            "refused_at",
+            "refusal",
+        ]
 
 
 def set_triggers(task: Task, asked: list[Asked]) -> None:

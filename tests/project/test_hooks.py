@@ -4,9 +4,12 @@ from urllib.parse import urlencode
 
 import pytest
 import standardwebhooks
+from django.utils import timezone
 
-from jobs.models import Run
-from tests.harness.by_hand import claim
+from jobs import lifecycle
+from jobs.models import Run, Webhook
+from jobs.tasks.inbound import MAX_BYTES
+from tests.harness.by_hand import claim, finish, latest
 from tests.harness.client import V1
 from tests.harness.samples import github_headers
 
@@ -69,10 +72,64 @@ def test_githubs_form_encoding_is_read_and_its_ping_starts_nothing(hook_of, send
     assert Run.objects.get().context["payload"] == {"action": "opened"}
 
 
-def test_size_rate_and_nonsense_are_refused(hook_of, send):
+def test_signed_nonsense_is_refused_and_shows_in_the_tasks_runs(hook_of, send):
+    hook = hook_of(signature="github")
+    bodies = [b"{", b"[" * 500 + b"]" * 500]
+    assert [send(hook, body, delivery="d-1").status_code for body in bodies] == [400, 400]
+    assert [(run.status, run.task.name) for run in Run.objects.all()] == [("skipped", "t")] * 2
+    assert all(run.error["message"].startswith("The delivery d-1 was refused.") for run in Run.objects.all())
+
+
+def test_githubs_largest_payload_is_stored_whole(hook_of, send):
+    text = "x" * (25 * 2**20 - 20)
+    assert send(hook_of(signature="github"), {"text": text}).status_code == 202
+    assert len(Run.objects.get().context["payload"]["text"]) == len(text)
+
+
+@pytest.mark.parametrize(("size", "status", "word"), [(2, 403, "Signature"), (MAX_BYTES + 1, 413, "27 MB")])
+def test_a_strangers_requests_leave_one_note_and_no_run(
+    hook_of, send, plain, client, root, size, status, word
+):
+    hook = hook_of(signature="github") | {"secret": "wrong"}
+    notes = []
+    for _ in range(2):
+        assert send(hook, b" " * size).status_code == status
+        notes.append(plain.get(V1 + "tasks/t/").json()["webhook"])
+    assert (notes[0], word in notes[0]["refusal"], Run.objects.count()) == (notes[1], True, 0)
+    client.force_login(root)
+    assert word in client.get(f"/admin/jobs/task/{Webhook.objects.get().task_id}/news/").text
+
+
+def test_deliveries_past_the_rate_wait_a_minute_for_each_turn(hook_of, send):
     hook = hook_of(signature="github", per_minute=2)
-    bodies = [b" " * 1_000_001, b"{", b"[" * 500 + b"]" * 500, {}, {}, {}]
-    assert [send(hook, body).status_code for body in bodies] == [413, 400, 400, 202, 202, 429]
+    runs = [Run.objects.get(pk=send(hook, {}).json()["run"]) for _ in range(5)]
+    assert [run.status for run in runs] == ["queued"] * 2 + ["waiting"] * 3
+    assert runs[2].wake_at >= runs[0].created_at + timedelta(minutes=1)
+    assert runs[4].wake_at == runs[2].wake_at + timedelta(minutes=1)
+    assert [finish(run).status for run in runs[:2]] == ["succeeded"] * 2
+    lifecycle.ring(runs[2])
+    assert claim(runs[2]) is None
+    runs[2].update(wake_at=timezone.now())
+    lifecycle.ring(runs[2])
+    assert claim(runs[2])
+
+
+def test_starts_over_a_minute_ago_hold_nothing_up(hook_of, send):
+    hook = hook_of(signature="github", per_minute=1)
+    finish(Run.objects.get(pk=send(hook, {}).json()["run"])).update(
+        started_at=timezone.now() - timedelta(seconds=61)
+    )
+    assert Run.objects.get(pk=send(hook, {}).json()["run"]).status == "queued"
+
+
+def test_runs_that_await_their_turn_are_bounded_and_go_when_the_task_is_disabled(
+    hook_of, send, plain, settings
+):
+    hook, settings.MAX_QUEUED = hook_of(signature="github", per_minute=1), 2
+    assert [send(hook, {}).status_code for _ in range(4)] == [202, 202, 202, 429]
+    runs = list(Run.objects.order_by("created_at"))
+    plain.patch(V1 + "tasks/t/", {"enabled": False})
+    assert [latest(run).error["code"] for run in runs] == ["disabled"] * 3 + ["backlog"]
 
 
 def test_deliveries_queue_within_a_conversation_and_not_across(hook_of, send):
@@ -96,5 +153,6 @@ def test_a_delivery_that_meets_a_full_backlog_is_refused_and_can_come_again(hook
     send(hook, {})
     refused = send(hook, {}, delivery="second")
     assert (refused.status_code, "NIGHTCREW_MAX_QUEUED" in refused.json()["detail"]) == (429, True)
-    claim(Run.objects.get())
+    assert "second" in Run.objects.get(status="skipped").error["message"]
+    claim(Run.objects.get(status="queued"))
     assert Run.objects.get(pk=send(hook, {}, delivery="second").json()["run"]).status == "queued"

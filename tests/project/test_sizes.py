@@ -62,7 +62,7 @@ def megabytes(count):
     ("method", "path", "complaint", "read"),
     [
         ("POST", V1 + "runs/", "A request's body may be 2.5 MB at most.", 3),
-        ("POST", V1 + "hooks/x/", "A webhook's body may be 1 MB at most.", 2),
+        ("POST", V1 + "hooks/x/", "A webhook's body may be 27 MB at most.", 28),
         ("PUT", V1 + "runs/x/files/a", "An upload may be 5 MB at most.", 6),
         ("POST", "/admin/agents/", "An upload may be 5 MB at most.", 6),
     ],
