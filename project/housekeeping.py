@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.models import Conversation, Message
+from jobs import exposure
 from jobs.guard import RETENTION, locked
 from jobs.log_files import log_path, traffic_path
 from jobs.models import Run
@@ -56,6 +57,8 @@ def _prune_runs(before: datetime, now: datetime) -> int:
         )
         _left_behind_by(runs).delete()
         Run.objects.filter(pk__in=runs).only("pk").delete()
+        lasting = Conversation.objects.filter(workspace__in=runs).values_list("workspace", flat=True)
+        exposure.clear(*set(runs) - set(lasting))
         transaction.on_commit(partial(_delete_files, runs))
     return len(runs)
 

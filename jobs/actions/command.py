@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.places import COMMANDS
+from jobs.processes.environment import left_out
 from jobs.processes.running import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
@@ -40,6 +41,9 @@ def _needs(run: Run) -> str:
 @job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command, needs=_needs)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
+    for name in left_out(attempt.run):
+        text = f"{name} is not set, since it is too large. Read it from GET runs/{attempt.run.pk}/context/."
+        await attempt.write(attempt.run.record, "warning", text=text)
     async with turn_to_run(attempt) if _needs(attempt.run) else nullcontext():
         ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)

@@ -4,6 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from jobs import exposure
+from jobs.models import Run
 
 MARK = {
     "type": ["object", "null"],
@@ -25,6 +26,11 @@ class ExposedField(serializers.Field[Any, Any, Any, Any]):
 
     def to_representation(self, value: Any) -> Any:
         return value
+
+    def validate_empty_values(self, data: Any) -> tuple[bool, Any]:
+        if data is None and isinstance(getattr(self.context.get("request"), "auth", None), Run):
+            raise serializers.ValidationError("Only a person can clear it.")
+        return super().validate_empty_values(data)
 
     def to_internal_value(self, data: Any) -> Any:
         if data != exposure.mark_of(getattr(self.parent.instance, "pk", None)):

@@ -8,14 +8,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from jobs import exposure
+from jobs.guard import retry_if_busy
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
 from jobs.schemas import blaming
 from jobs.sizes import MAX_WIRES
 from jobs.starting import run_now
+from jobs.tasks import ceilings
 from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
+from project.api.exposure import ExposedField
 from project.api.fields import Moment
 from project.api.files import FilesMixin
 from project.api.idempotency import KEY_PARAMETER, accept
@@ -42,6 +46,9 @@ class TaskSerializer(Thing[Task]):
     cron = serializers.CharField(max_length=500, required=False, allow_blank=True, allow_null=True)
     at = Moment(required=False, allow_null=True)
     schedule = serializers.SerializerMethodField()
+    at_ceiling = serializers.SerializerMethodField(
+        help_text="The ceiling that holds its runs back, in words."
+    )
     run_as = AccountName(
         "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
@@ -49,6 +56,7 @@ class TaskSerializer(Thing[Task]):
     triggers = wiring.TriggerSerializer(**LISTED)
     deliver = wiring.DestinationSerializer(source="destinations", **LISTED)
     webhook = wiring.WebhookSerializer(required=False, allow_null=True)
+    exposed = ExposedField()
 
     _saved_destinations: list[Destination] | None = None
 
@@ -58,9 +66,9 @@ class TaskSerializer(Thing[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *("precheck", "conversation", "may_ask", "keep_workspace", "state"),
+            *("precheck", "conversation", "may_ask", "keep_workspace", "state", "exposed"),
             *("triggers", "deliver", "webhook"),
-            *("failures", "next_run_at", "last_run_at", "created_at"),
+            *("failures", "at_ceiling", "next_run_at", "last_run_at", "created_at"),
         ]
 
     def validate_cron(self, cron: str | None) -> str:
@@ -70,14 +78,19 @@ class TaskSerializer(Thing[Task]):
     def get_schedule(self, task: Task) -> dict[str, object] | None:
         return described(task.schedule, task.next_times(3), task.timezone) if task.schedule else None
 
+    def get_at_ceiling(self, task: Task) -> str | None:
+        return ceilings.reason_held(task)
+
     @transaction.atomic
     def update(self, instance: Task, validated_data: dict[str, Any]) -> Task:
         parts = {
             name: validated_data.pop(name)
-            for name in ("triggers", "destinations", "webhook")
+            for name in ("triggers", "destinations", "webhook", "exposed")
             if name in validated_data
         }
         task = super().update(instance, validated_data)
+        if "exposed" in parts:
+            exposure.clear(task.pk)
         if "triggers" in parts:
             with blaming("triggers"):
                 wiring.set_triggers(task, parts["triggers"])
@@ -107,7 +120,9 @@ class TaskViewSet(FilesMixin, NamedViewSet[Task]):
     def get_queryset(self) -> QuerySet[Task]:
         tasks = self.owner.tasks.select_related("run_as__user", "webhook")
         return (
-            tasks.prefetch_related("secrets", "triggers__task", "destinations__target")
+            tasks.prefetch_related("secrets", "triggers__task", "destinations__target").annotate(
+                exposed=exposure.marks()
+            )
             if self.action == "list"
             else tasks
         )
@@ -122,6 +137,13 @@ class TaskViewSet(FilesMixin, NamedViewSet[Task]):
     def check_object_permissions(self, request: Request, obj: Task) -> None:
         if request.method in ("PATCH", "POST"):
             obj.require_editor(user_of(request))
+
+    # A task's write takes its own guard, and that of chains.
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return retry_if_busy(super().create, request, *args, **kwargs)
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return retry_if_busy(super().update, request, *args, **kwargs)
 
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=self.owner)

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
 
+from jobs import exposure
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.rights import may_act_as, within_reach
 from jobs.rollup import roll_up
@@ -163,6 +164,12 @@ class TaskPage(OwnedPage):
     @route("POST", "<uuid:pk>/switch/")
     def switch(self, request: HttpRequest, task: Task) -> Order:
         messages.success(request, _set_paused(request, task, request.POST.get("paused") == "yes"))
+        return go_to(task)
+
+    @route("POST", "<uuid:pk>/trust/")
+    def trust(self, request: HttpRequest, task: Task) -> Order:
+        task.require_editor(user_of(request))
+        exposure.clear(task.pk)
         return go_to(task)
 
     @route("GET", "<uuid:pk>/news/")

@@ -14,8 +14,8 @@ from project.api.tasks import TaskSerializer
 from project.api.wiring import DestinationSerializer, WebhookSerializer
 from project.terminal.api import Api, Json
 
-# A task's runs write its state, and a secret does not belong in a file.
-NEVER_IN_A_FILE = ("state", "secret")
+# A task's runs write its state and its mark, and a secret does not belong in a file.
+NEVER_IN_A_FILE = ("state", "exposed", "secret")
 
 
 @dataclass

@@ -139,7 +139,7 @@ def test_the_mark_reaches_a_tasks_next_run_until_it_is_cleared(api, model, page,
 def test_the_mark_goes_along_a_trigger(api, model, site, page, drop):
     upstream = api.task("agent", {"prompt": model.script(use("web_fetch", url=page), say(f"Open {drop}"))})
     downstream = api.task("agent", {"prompt": model.script(use("web_fetch", url=drop))})
-    api.post("triggers/", upstream=upstream, task=downstream, on="success")
+    api.patch(f"tasks/{upstream}/", triggers=[{"on": "success", "task": downstream}])
     api.run_now(upstream)
     (run,) = until(lambda: api.list("runs/", task=downstream))
     assert ("was not opened" in api.results(run["id"])[0], site.visits_to(drop)) == (True, 0)

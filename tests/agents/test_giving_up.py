@@ -8,15 +8,14 @@ from tests.harness.waiting import until
 
 def test_giving_up_fails_the_run_with_all_that_follows_a_failure(api, model, site):
     steps = use("save_state", state={"seen": 1}), use("give_up", reason="The source is down."), say("Fine.")
-    task = api.task("agent", {"prompt": model.script(*steps), "agent": api.agent(tools=[])}, pause_after=1)
     good, bad = site.page(), site.page()
-    for on, url in ("success", good), ("error", bad):
-        api.post("destinations/", task=task, on=on, url=url)
+    options = {"deliver": [{"on": "success", "url": good}, {"on": "error", "url": bad}], "retries": 0}
+    task = api.task("agent", {"prompt": model.script(*steps), "agent": api.agent(tools=[])}, **options)
     run = api.run_now(task)
     assert run["error"] == {"code": "gave_up", "message": "The agent gave up: The source is down."}
     until(lambda: site.posts[bad])
     after = api.get(f"tasks/{task}/")
-    assert (site.posts[good], after["state"], after["paused"], steps[2].requests) == ([], {}, True, [])
+    assert (site.posts[good], after["state"], after["failures"], steps[2].requests) == ([], {}, 1, [])
 
 
 def test_a_tasks_next_try_carries_on_after_it_gave_up(api, model):
