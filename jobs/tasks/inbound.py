@@ -77,7 +77,7 @@ def _paced(hook: Webhook) -> dict[str, Any]:
             f"{settings.MAX_QUEUED:,} of this webhook's runs await their turn, which is NIGHTCREW_MAX_QUEUED."
         )
     activity = f"Waiting its turn: the webhook starts {hook.per_minute:,} a minute"
-    return {"status": Run.Status.WAITING, "wake_at": turn, "activity": activity}
+    return {"status": Run.Status.WAITING, "wake_at": turn, "wakeable": False, "activity": activity}
 
 
 def _next_turn(hook: Webhook) -> datetime:
