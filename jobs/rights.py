@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Literal, get_args
 
 from django.db.models import Q
@@ -16,9 +17,20 @@ HOST_PERMISSION = "jobs.run_on_host"
 NETWORK_PERMISSION = "jobs.use_sandbox_network"
 
 
+def inside_run(user: User) -> User:
+    """The user as a run's tools and token get them: with all their permissions, and only their own things."""
+    limited = copy.copy(user)
+    vars(limited)["is_inside_run"] = True
+    return limited
+
+
+def reaches_everyone(user: User) -> bool:
+    return user.is_superuser and not getattr(user, "is_inside_run", False)
+
+
 def within_reach(user: User, path: str) -> Q:
     """A filter for the rows whose user, at `path`, is one that this user may act as."""
-    if user.is_superuser:
+    if reaches_everyone(user):
         return Q()
     # As values, since with a subquery no database uses its index to find a user's newest rows.
     return Q(**{f"{path}__in": [user.pk, *user.service_accounts.values_list("user", flat=True)]})
@@ -26,5 +38,5 @@ def within_reach(user: User, path: str) -> Q:
 
 def may_act_as(user: User, principal: User) -> bool:
     return user.is_active and (
-        user.is_superuser or user == principal or user.service_accounts.filter(user=principal).exists()
+        reaches_everyone(user) or user == principal or user.service_accounts.filter(user=principal).exists()
     )

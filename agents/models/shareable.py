@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from jobs.models.validators import validate_name
-from jobs.rights import may_act_as, within_reach
+from jobs.rights import may_act_as, reaches_everyone, within_reach
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -21,7 +21,7 @@ class ShareableQuerySet(models.QuerySet[S]):
         return self.filter(Q(owner=user) | Q(owner=None))
 
     def visible_to(self, user: User) -> Self:
-        return self if user.is_superuser else self.filter(within_reach(user, "owner") | Q(owner=None))
+        return self if reaches_everyone(user) else self.filter(within_reach(user, "owner") | Q(owner=None))
 
     def named(self, name: str, user: User) -> S | None:
         """The user's own of this name, or else the shared one."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from pydantic import create_model
 
-from jobs.rights import EFFECTS, Effect
+from jobs.rights import EFFECTS, Effect, inside_run
 from jobs.schemas import Schema, parse
 from jobs.worker.blocking import awaitable
 
@@ -41,7 +41,7 @@ class Call:
 
     @property
     def principal(self) -> User:
-        return self.attempt.run.principal
+        return inside_run(self.attempt.run.principal)
 
 
 @dataclass(frozen=True)

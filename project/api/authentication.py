@@ -10,6 +10,7 @@ from rest_framework.request import Request
 
 from jobs.models import Run
 from jobs.processes.tokens import run_of_token
+from jobs.rights import inside_run
 from project import rates
 from project.api import signing, throttling
 from project.models import Token
@@ -28,7 +29,7 @@ class BearerAuthentication(BaseAuthentication):
             raise AuthenticationFailed("Send the token as 'Authorization: Bearer TOKEN'.")
         if run := run_of_token(secret.strip()):
             _confine(request)
-            return run.principal, run
+            return inside_run(run.principal), run
         self.token = Token.find(secret.strip())
         if self.token is None:
             _refuse(request, "The token is not valid.")

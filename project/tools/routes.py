@@ -9,6 +9,7 @@ from django.urls import get_resolver
 from pydantic_core import to_jsonable_python
 
 from agents.tools.registry import Call, ToolError, tool
+from jobs.rights import inside_run
 from jobs.worker.database import query
 from project.api.in_process import Declined, call_view, cursor_after
 
@@ -48,8 +49,9 @@ def request(
     """The answer's JSON or text. `request.auth` is the run, so a view can tell an agent from a person."""
     run = call.attempt.run
     given = {name: value for name, value in to_jsonable_python(data or {}).items() if value is not None}
+    user = inside_run(User.objects.get(pk=run.principal_id))
     try:
-        return call_view(User.objects.get(pk=run.principal_id), method, route, given, in_path, auth=run)
+        return call_view(user, method, route, given, in_path, auth=run)
     except Declined as declined:
         raise ToolError(str(declined)) from None
 
