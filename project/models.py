@@ -22,12 +22,24 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True, help_text="Empty means never.")
     digest = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(max_length=10, editable=False, help_text="Its first characters, to know it by.")
+    made_by = models.ForeignKey(
+        "self",
+        models.CASCADE,
+        null=True,
+        editable=False,
+        related_name="made",
+        help_text="The token that asked for this one. Revoking that one revokes this one too.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = TokenQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.prefix}…"
+
+    def chain_length(self) -> int:
+        """This token, its maker, that one's maker and so on."""
+        return 1 + (self.made_by.chain_length() if self.made_by else 0)
 
     def issue(self) -> str:
         """Save the token, and return its secret for the only time."""

@@ -14,6 +14,8 @@ from project.api.parsing import Strict
 from project.api.permissions import NoRuns
 from project.models import Token
 
+MAX_CHAIN = 20  # Django deletes a chain by recursion, so a very long one could not be revoked
+
 
 class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
     owner = serializers.CharField(source="user", read_only=True)
@@ -29,13 +31,16 @@ class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
 
     class Meta:
         model = Token
-        fields = ["id", "owner", "name", "prefix", "secret", "expires_at", "created_at"]
+        fields = ["id", "owner", "name", "prefix", "secret", "made_by", "expires_at", "created_at"]
 
     def get_secret(self, token: Token) -> str | None:
         return self._secret
 
     def create(self, validated_data: dict[str, Any]) -> Token:
-        token, maker = Token(**validated_data), token_of(self.context["request"])
+        maker = token_of(self.context["request"])
+        token = Token(**validated_data, made_by=maker)
+        if token.chain_length() > MAX_CHAIN:
+            raise PermissionDenied(f"A chain of tokens may be {MAX_CHAIN} long. Ask with an earlier one.")
         if maker and (latest := maker.expires_at):
             token.expires_at = validated_data.get("expires_at", latest)
             if token.expires_at is None or token.expires_at > latest:
@@ -52,7 +57,7 @@ class TokenViewSet(
     mixins.DestroyModelMixin,
     viewsets.ReadOnlyModelViewSet[Token],
 ):
-    """Deleting a token revokes it."""
+    """Deleting a token revokes it, and every token that was made with it."""
 
     queryset = Token.objects.none()
     serializer_class = TokenSerializer
