@@ -5,6 +5,7 @@ from celery import Celery, signals
 from django.conf import settings
 from kombu import Queue
 from kombu.transport.virtual import QoS
+from kombu.utils.url import parse_url
 
 from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
 
@@ -15,7 +16,11 @@ def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         # Under ack emulation a worker exits if Redis drops while it holds a message, and sends it twice.
         options = {"ack_emulation": False, "max_retries": 0, **settings.REDIS_TIMEOUTS}
-        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+        return {
+            "broker_url": settings.REDIS_URL,
+            "broker_transport_options": options,
+            "broker_use_ssl": parse_url(settings.REDIS_URL).get("ssl"),  # Flower reads it only from here
+        }
     queues = str(settings.BROKER_FOLDER / "queues")
     return {
         "broker_url": "filesystem://localhost//",

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 import psycopg
 from django.core.exceptions import ImproperlyConfigured
@@ -82,6 +82,20 @@ def url(name: str, *schemes: str) -> str:
     if text(name) and not (parts and parts.scheme in schemes and parts.hostname):
         raise ImproperlyConfigured(f"{name} must be an address that begins with {' or '.join(schemes)}://")
     return text(name)
+
+
+def redis_url(name: str) -> str:
+    """For TLS, the checks are spelled out in the address, since Kombu makes none unless it is told to."""
+    parts = urlsplit(url(name, "redis", "rediss"))
+    if parts.scheme != "rediss":
+        return text(name)
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"} | dict(parse_qsl(parts.query))
+    if options["ssl_cert_reqs"] not in ("required", "none"):
+        raise ImproperlyConfigured(f"{name}: ssl_cert_reqs must be required or none.")
+    for option in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
+        if option in options and not Path(options[option]).is_file():
+            raise ImproperlyConfigured(f"{name}: {option} names {options[option]}, which is not a file.")
+    return parts._replace(query=urlencode(options)).geturl()
 
 
 def hosts_with_ports(name: str) -> set[tuple[str, int]]:

@@ -49,8 +49,13 @@ def _findings_of(check: Callable[[], Verdicts]) -> Iterator[Finding]:
 
 
 def broker() -> Verdicts:
-    problem = broker_problem()
-    yield (FAILED, problem) if problem else (OK, "Redis" if settings.REDIS_URL else "Files, for one machine")
+    if problem := broker_problem():
+        advice = " For a private CA, add ?ssl_ca_certs=FILE." if "CERTIFICATE_VERIFY" in problem else ""
+        yield FAILED, problem + advice
+    elif "ssl_cert_reqs=none" in settings.REDIS_URL:
+        yield WARNING, "Redis, whose certificate is not checked. Give ssl_ca_certs in place of ssl_cert_reqs."
+    else:
+        yield OK, "Redis" if settings.REDIS_URL else "Files, for one machine"
 
 
 def workers() -> Verdicts:
