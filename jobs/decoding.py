@@ -2,16 +2,17 @@
 
 import codecs
 
+import chardet
+
+UTF16_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
 
 def encoding_of(content: bytes) -> str:
-    """For a file as people save it."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+    """For a file as people save it. ASCII counts as UTF-8, so that any character can be added to it."""
+    found = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) or 1, compat_names=False
+    )["encoding"]
+    return found if found and found != "ascii" else "utf-8"
 
 
 def decode(content: bytes) -> str:
@@ -19,7 +20,7 @@ def decode(content: bytes) -> str:
 
 
 def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8192] and encoding_of(content[:2]) != "utf-16"
+    return b"\0" in content[:8192] and content[:2] not in UTF16_ORDERS
 
 
 def with_plain_lines(text: str) -> str:

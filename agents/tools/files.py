@@ -1,20 +1,18 @@
 """The workspace's files."""
 
 import asyncio
-import codecs
 from typing import Annotated
 
 from pydantic import Field
 
 from agents.images import image_at, image_type
 from agents.tools.registry import Call, Output, ToolError, tool
-from jobs.decoding import decode, encoding_of, is_binary
+from jobs.decoding import UTF16_ORDERS, decode, encoding_of, is_binary
 from jobs.schemas import Text
 from jobs.workspace import MOUNT_POINT, Workspace
 
 MAX_LISTED = 300
 NOT_READABLE = "{} is not text, nor a PNG, JPEG, GIF or WebP image."
-BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 Path = Annotated[Text, Field(description="Relative to the workspace.")]
 
@@ -73,18 +71,31 @@ async def edit_file(call: Call, path: Path, old: Annotated[str, Field(min_length
 
 
 def _edit(files: Workspace, path: str, old: str, new: str) -> None:
-    """The file keeps its encoding and its line endings."""
+    """Only the bytes of `old` are replaced, so the rest is kept whatever it holds."""
     content = files.read(path)
-    encoding = BYTE_ORDERS.get(content[:2]) or encoding_of(content)
     if is_binary(content):
         raise ToolError(f"{path} is not text.")
-    text = content.decode(encoding, "surrogateescape")
+    # Without the byte order mark, which encoding a part of the text would repeat.
+    encoding = UTF16_ORDERS.get(content[:2]) or encoding_of(content).removesuffix("-sig")
+    text = content.decode(encoding, "replace")
     if "\r\n" in text and (old not in text or "\n" not in old):
         old, new = (each.replace("\r\n", "\n").replace("\n", "\r\n") for each in (old, new))
     if (count := text.count(old)) != 1:
         advice = "Give more of what is around it." if count else "Read the file, and copy it exactly."
         raise ToolError(f"`old` occurs {count} times in {path}. {advice}")
     try:
-        files.write(path, text.replace(old, new).encode(encoding, "surrogateescape"))
+        old_bytes, new_bytes = old.encode(encoding), new.encode(encoding)
     except UnicodeEncodeError as error:
         raise ToolError(f"{path} is in {encoding}, which has no {error.object[error.start]!r}.") from None
+    start = _place(content, old_bytes, encoding, before=text[: text.index(old)])
+    if start is None:
+        raise ToolError(f"`old` covers bytes of {path} that are not plain {encoding}. Edit around them.")
+    files.write(path, content[:start] + new_bytes + content[start + len(old_bytes) :])
+
+
+def _place(content: bytes, wanted: bytes, encoding: str, before: str) -> int | None:
+    """Where these bytes follow this text. Elsewhere they may be halves of other characters."""
+    start = content.find(wanted, len(before))
+    while start >= 0 and content[:start].decode(encoding, "replace") != before:
+        start = content.find(wanted, start + 1)
+    return start if start >= 0 else None
