@@ -14,6 +14,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from agents.models import Conversation, Message
 from agents.setup import Setup
 from agents.tools.admission import admit
+from agents.tools.arguments import as_meant
 from agents.tools.calls import INTERRUPTED, OpenCall, failure
 from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
@@ -106,7 +107,7 @@ def _answer(call: Call, pending: OpenCall, result: Message, seconds: float) -> N
 
 def _arguments(tool: Tool, text: str) -> dict[str, Any]:
     try:
-        return tool.parse(storable(json.loads(text.strip() or "{}")))
+        return tool.parse(storable(as_meant(json.loads(text.strip() or "{}"), tool.parameters)))
     except (ValueError, RecursionError) as error:
         raise ToolError(f"The arguments are not valid JSON: {error}") from None
     except ValidationError as error:
@@ -115,9 +116,11 @@ def _arguments(tool: Tool, text: str) -> dict[str, Any]:
 
 async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     try:
-        async with asyncio.timeout(tool.timeout):
+        async with asyncio.timeout(tool.timeout) as limit:
             return await tool.function(call, **arguments)
     except TimeoutError:
+        if not limit.expired():  # the tool's own
+            raise
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
             await call.attempt.flush()

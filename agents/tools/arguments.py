@@ -1,0 +1,103 @@
+"""Reading a model's arguments as they were meant, where the tool's JSON Schema leaves only one meaning."""
+
+import json
+from typing import Any
+
+Schemas = list[Any]  # a value may fit any one of them
+
+TYPES: dict[type, set[str]] = {
+    type(None): {"null"},
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"number"},
+    str: {"string"},
+    list: {"array"},
+    dict: {"object"},
+}
+
+
+def as_meant(arguments: object, schema: dict[str, Any]) -> object:
+    """At any depth, leave out a null that stands for "not given", and unpack JSON that was sent as a string.
+
+    Only a value that the schema does not allow as it stands is changed.
+    """
+    return _mended(arguments, [schema], schema)
+
+
+def _mended(value: Any, schemas: Schemas, root: dict[str, Any]) -> Any:
+    if isinstance(value, str) and not _fitting(value, schemas, root):
+        value = _unpacked(value, schemas, root)
+    if not isinstance(value, list | dict) or not (fitting := _fitting(value, schemas, root)):
+        return value
+    if isinstance(value, list):
+        return [_mended(item, [_item(each, at) for each in fitting], root) for at, item in enumerate(value)]
+    return {
+        name: _mended(inner, _property(fitting, name), root)
+        for name, inner in value.items()
+        if inner is not None or not _null_means_absent(name, fitting, root)
+    }
+
+
+def _unpacked(text: str, schemas: Schemas, root: dict[str, Any]) -> Any:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return text
+    return value if _fitting(value, schemas, root) else text
+
+
+def _null_means_absent(name: str, objects: Schemas, root: dict[str, Any]) -> bool:
+    is_optional = any(name not in _part(each, "required", list) for each in objects)
+    return is_optional and not _fitting(None, _property(objects, name), root)
+
+
+def _property(objects: Schemas, name: str) -> Schemas:
+    named = [each["properties"][name] for each in objects if name in _part(each, "properties", dict)]
+    return named or [each.get("additionalProperties") for each in objects]
+
+
+def _item(array: dict[str, Any], index: int) -> Any:
+    first = _part(array, "prefixItems", list)
+    return first[index] if index < len(first) else array.get("items")
+
+
+def _fitting(value: object, schemas: Schemas, root: dict[str, Any]) -> Schemas:
+    """The alternatives that allow a value of this type, with references and unions opened up."""
+    found: Schemas = []
+    waiting, seen = list(schemas), set()
+    while waiting:
+        if id(schema := waiting.pop()) in seen:
+            continue
+        seen.add(id(schema))
+        if not isinstance(schema, dict):
+            found.append({})
+        elif alternatives := _alternatives(schema, root):
+            waiting += alternatives
+        elif _allows(schema, value):
+            found.append(schema)
+    return found
+
+
+def _alternatives(schema: dict[str, Any], root: dict[str, Any]) -> Schemas:
+    if "type" in schema:
+        return []
+    if (reference := _part(schema, "$ref", str)).startswith("#"):
+        target: Any = root
+        for step in reference.split("/")[1:]:
+            target = target.get(step) if isinstance(target, dict) else None
+        return [target]
+    return [each for union in ("anyOf", "oneOf", "allOf") for each in _part(schema, union, list)]
+
+
+def _allows(schema: dict[str, Any], value: object) -> bool:
+    if value is None and schema.get("nullable"):
+        return True
+    if named := _part(schema, "type", list) or _part(schema, "type", str).split():
+        return any(each in named for each in TYPES[type(value)])
+    options = _part(schema, "enum", list)
+    return not options or type(value) in map(type, options)
+
+
+def _part(schema: dict[str, Any], keyword: str, kind: type) -> Any:
+    """An MCP server's schema may be malformed, and then that part of it says nothing."""
+    return schema[keyword] if isinstance(schema.get(keyword), kind) else kind()
