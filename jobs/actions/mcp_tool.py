@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from pydantic import Field
 
 from jobs.mcp.connecting import TEXT_LENGTH, Link
+from jobs.mcp.sessions import is_refusal
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
@@ -51,11 +52,7 @@ async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
     link = Link(server, environment)
     await attempt.proceed()
     await attempt.write(run.show_activity, f"Calling {input.tool} on {server}")
-    try:
-        async with asyncio.timeout(timeout), link.connected(timeout) as client:
-            answer = await client.call_tool(input.tool, input.arguments)
-    except TimeoutError:
-        raise Failed("timeout", f"{server} did not answer in {timeout:g} s.") from None
+    answer = await _call(link, input, timeout)
     if len(json.dumps(answer.structured_content, ensure_ascii=False)) > TEXT_LENGTH:
         problem = f"{input.tool} answered with more than {TEXT_LENGTH:,} characters of JSON."
         raise Failed("limit", problem, McpResult(text=link.text_of(answer)))
@@ -65,3 +62,25 @@ async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
     if answer.is_error:
         raise Failed("mcp", f"{input.tool} failed: {head_and_tail(result.text, STDERR_QUOTED)}", result)
     return result
+
+
+async def _call(link: Link, input: McpInput, timeout: float) -> Any:
+    """A call that was sent and got no answer fails as `lost`, which is never retried."""
+    answer, may_have_acted = None, False
+    try:
+        async with asyncio.timeout(timeout), link.connected(timeout) as client:
+            may_have_acted = link.server.effects.get(input.tool, link.server.effects.get("*")) != "read"
+            try:
+                answer = await client.call_tool(input.tool, input.arguments)
+            except Exception as error:
+                may_have_acted &= not is_refusal(error)
+                raise
+    except TimeoutError:
+        failure = Failed("timeout", f"{link.server} did not answer in {timeout:g} s.")
+    except Failed as error:
+        failure = error
+    if answer is not None:  # even if hanging up went wrong
+        return answer
+    if may_have_acted:
+        raise Failed("lost", f"{failure} Whether the call took effect is unknown, so it is not repeated.")
+    raise failure

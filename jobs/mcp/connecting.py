@@ -47,11 +47,13 @@ class Link:
 
         from jobs.mcp.bodies import bound_body
 
+        # To check a result the SDK lists the tools after the call, and so may fail a call that has succeeded.
+        client_of = partial(Client, validate_tool_results=False)
         if url := self.server.url:
             hooks: dict[str, list[Any]] = {"response": [partial(bound_body, MESSAGE_BYTES)]}
             http = httpx2.AsyncClient(headers=self.server.secrets, timeout=lifetime, event_hooks=hooks)
             transport = streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
-            async with http, Client(transport) as client:
+            async with http, client_of(transport) as client:
                 yield client
             return
         variables = self.environment.variables | self.server.secrets
@@ -59,7 +61,7 @@ class Link:
             self.server.argv, None, variables.get("PATH"), lifetime, longest_line=MESSAGE_BYTES
         )
         parameters = StdioServerParameters(command=program, args=arguments, env=variables, cwd=folder)
-        async with Client(stdio_client(parameters, errlog=self.stderr)) as client:  # type: ignore[arg-type]
+        async with client_of(stdio_client(parameters, errlog=self.stderr)) as client:  # type: ignore[arg-type]
             yield client
 
     def failure(self, error: BaseException) -> Failed:

@@ -45,7 +45,7 @@ class Session:
                 raise self.task.result()
             return await request(self.client.result())
         except BaseException as error:
-            self.retired |= not _is_answer(error)
+            self.retired |= not is_refusal(error)
             raise self.link.failure(error) if isinstance(error, Exception) else error from None
         finally:
             self.users -= 1
@@ -109,6 +109,6 @@ async def _list_tools(client: Any) -> list[Any]:
     return list(tools.values())
 
 
-def _is_answer(error: BaseException) -> bool:
+def is_refusal(error: BaseException) -> bool:
     """A server that says no, to wrong arguments or an unknown tool, is in good health."""
     return getattr(error, "code", None) in (-32601, -32602)

@@ -79,7 +79,7 @@ def test_a_large_answer_is_read_and_one_past_the_limit_is_not(api, url, way):
     server = register(api, argv=OURS) if way == "line" else register(api, url=url)
     large, past = (call(api, server, "pad", megabytes=size, streamed=way == "event") for size in (5, 33))
     assert (large["error"], large["result"]["text"][-4:]) == (None, "xend")
-    assert (past["error"]["code"], "32000000" in past["error"]["message"].replace(",", "")) == ("mcp", True)
+    assert (past["error"]["code"], "32000000" in past["error"]["message"].replace(",", "")) == ("lost", True)
 
 
 def test_a_line_without_end_is_given_up(api):
