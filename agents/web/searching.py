@@ -45,6 +45,9 @@ async def search(query: str) -> list[Hit]:
     try:
         answer = json.loads(await _ask(provider, query))
         results = answer.get("web", {}).get("results", []) if provider.name == "brave" else answer["results"]
+        if not results and (silent := answer.get("unresponsive_engines")):
+            reasons = _plain("; ".join(": ".join(map(str, each)) for each in silent))[:SNIPPET_LENGTH]
+            raise ToolError(f"The search failed, since {provider}'s engines did not answer ({reasons}).")
         return [_hit(each) for each in results if each.get("url")][:MAX_HITS]
     except aiohttp.ClientError as error:
         raise ToolError(f"Cannot reach {provider} ({type(error).__name__}).") from None
