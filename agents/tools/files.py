@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agents.images import image_at, image_type
 from agents.tools.registry import Call, Output, ToolError, tool
-from jobs.decoding import UTF16_ORDERS, decode, encoding_of, is_binary
+from jobs.decoding import decode, encoding_of, is_binary
 from jobs.schemas import Text
 from jobs.workspace import MOUNT_POINT, Workspace
 
@@ -75,8 +75,7 @@ def _edit(files: Workspace, path: str, old: str, new: str) -> None:
     content = files.read(path)
     if is_binary(content):
         raise ToolError(f"{path} is not text.")
-    # Without the byte order mark, which encoding a part of the text would repeat.
-    encoding = UTF16_ORDERS.get(content[:2]) or encoding_of(content).removesuffix("-sig")
+    encoding = encoding_of(content)
     text = content.decode(encoding, "replace")
     if "\r\n" in text and (old not in text or "\n" not in old):
         old, new = (each.replace("\r\n", "\n").replace("\n", "\r\n") for each in (old, new))

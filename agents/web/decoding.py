@@ -4,6 +4,8 @@ import codecs
 import re
 from contextlib import suppress
 
+from jobs.decoding import guess_encoding
+
 MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 DECLARATION = re.compile(
     rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,200}encoding)\s*=\s*["']?([\w-]+)""", re.I
@@ -19,8 +21,6 @@ SUPERSETS = {
     "big5": "big5hkscs",
 }
 NAMES = {"windows-874": "cp874", "x-sjis": "cp932", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
-CODE_PAGES = (*range(1250, 1257), 874, 932, 949)
-CANDIDATES = [*(f"cp{number}" for number in CODE_PAGES), "koi8_r", "euc_jp", "gb18030", "big5"]
 CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 REFERENCE = re.compile(r"&#(?:0*(\d{1,5})(?!\d)|x0*([\da-f]{1,4})(?![\da-f]));?", re.IGNORECASE)
 
@@ -61,11 +61,4 @@ def _as(name: str, body: bytes) -> str | None:
 
 def _guess(body: bytes) -> str:
     """By the words that are not ASCII, since markup would drown them."""
-    from charset_normalizer import from_bytes
-
-    words = b" ".join(part for part in re.split(rb"<[^<>]*>", body[:500_000]) if not part.isascii())
-    beyond_ascii = len(words) - len(words.decode("ascii", "ignore"))
-    if beyond_ascii < 30 and not re.search(rb"[\x80-\xff]{4}", words):
-        return "cp1252"
-    best = from_bytes(words, cp_isolation=CANDIDATES).best()
-    return best.encoding if best else "cp1252"
+    return guess_encoding(re.sub(rb"<[^<>]*>", b"\n", body[:500_000]))

@@ -13,7 +13,9 @@ TEXTS = {
     "utf-8": "Grüße aus dem Hafen, schöne Möwen 😀",
     "utf-8-sig": "Grüße aus dem Hafen",
     "utf-16": "Grüße aus dem Hafen 😀",
+    "utf-32": "Grüße aus dem Hafen 😀",
     "cp1252": "Grüße aus dem Hafen, schöne Möwen",
+    "cp1250": "Woda w rzece podnosi się każdej wiosny, gdy topnieje śnieg.",
     "cp1251": "Привет, как дела? Это тест.",
     "cp932": "こんにちは、世界。これはテストです。",
 }
@@ -42,8 +44,32 @@ def test_a_last_character_that_is_cut_off_spoils_only_itself():
         edited(cut, "\n\ufffd", "")
 
 
-def test_any_character_can_be_added_to_ascii():
-    assert edited(b"price: 5", "5", "5 € 😀") == "price: 5 € 😀".encode()
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("Grüße ".encode() + b"\xff" + "Möwen".encode(), "Grüße \ufffdMöwen"),
+        ("ß Grüße".encode()[1:], "\ufffd Grüße"),
+        ("price: 5 €".encode()[:-1], "price: 5 \ufffd"),
+        ("café".encode()[:-1], "caf\ufffd"),
+    ],
+)
+def test_a_stray_byte_anywhere_spoils_only_itself(content, text):
+    assert decode(content) == text
+
+
+@pytest.mark.parametrize("text", ["KEY=é\n", "café", "5 €", "José,Müller,Søren,François\n" * 20])
+def test_a_few_accents_are_windows_1252(text):
+    assert decode(text.encode("cp1252")) == text
+
+
+@given(st.text().filter(lambda text: not text.startswith("\ufeff")))
+def test_valid_utf8_is_never_taken_for_anything_else(text):
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("start", ["price: ", '<meta charset="windows-1251">', "\x1b$B$3$s\x1b(B"])
+def test_any_character_can_be_added_to_ascii(start):
+    assert edited(f"{start}NEW".encode(), "NEW", "5 € 😀") == f"{start}5 € 😀".encode()
 
 
 def test_half_of_another_character_is_not_taken_for_the_text():
@@ -53,8 +79,8 @@ def test_half_of_another_character_is_not_taken_for_the_text():
 
 @given(st.sampled_from(list(TEXTS)), st.binary(max_size=12), st.binary(max_size=12))
 def test_an_edit_changes_no_other_byte_whatever_is_around_it(encoding, before, after):
-    plain = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}.get(encoding, encoding)
-    head = TEXTS[encoding].encode(encoding) + before * 2 + "    ".encode(plain)
+    plain = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(encoding, encoding)
+    head = TEXTS[encoding].encode(encoding) + before * 4 + "    ".encode(plain)
     content = head + "OLD-TEXT".encode(plain) + after
     if not is_binary(content):
         assert edited(content, "OLD-TEXT", "new") == head + "new".encode(plain) + after
