@@ -19,11 +19,14 @@ from typing import BinaryIO, Protocol
 
 from django.conf import settings
 
+from jobs.outages import is_disk_full
+
 MOUNT_POINT = "/workspace"  # where the sandbox shows it
 MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read whole
 MAX_DEPTH = 100
 BLOCK = 4096  # each entry counts as at least this, which also limits their number
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -36,6 +39,10 @@ class NoSuchFile(FileError):
 
 
 class TooLarge(FileError):
+    pass
+
+
+class DiskFull(FileError):
     pass
 
 
@@ -65,7 +72,7 @@ class Workspace:
 
     def open(self, path: str) -> BinaryIO:
         with self._parent_of(path) as (folder, name):
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+            descriptor = os.open(name, FILE, dir_fd=folder)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
             raise FileError(f"{path} is a folder, or the like, and not a file.")
@@ -96,6 +103,15 @@ class Workspace:
                     os.unlink(draft, dir_fd=folder)
         return old is None
 
+    def reserve(self, path: str) -> bool:
+        """Make an empty file, unless something has that name. Of two who ask at once, only one gets it."""
+        with self._parent_of(path, make=True, follow=False) as (folder, name):
+            try:
+                os.close(os.open(name, NEW_FILE, 0o644, dir_fd=folder))
+            except FileExistsError:
+                return False
+        return True
+
     def remove(self, path: str) -> None:
         """A file, a link, or a folder with all that it holds."""
         with self._parent_of(path, follow=False) as (folder, name):
@@ -116,13 +132,10 @@ class Workspace:
         return sum(_weight(facts) for _, facts in self._walk())
 
     def copy_to(self, other: "Workspace") -> None:
-        for entry in self.files():
-            with suppress(FileError), self.open(entry.path) as source:
-                target = other.root / entry.path
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
-                target.chmod(os.fstat(source.fileno()).st_mode & 0o777)
+        """Links are copied as links. What cannot be copied is an error that names it."""
+        if self.root.exists():
+            with _copying("The workspace"), _opened(self.made()) as source, _opened(other.made()) as target:
+                _copy_folder(source, target, "")
 
     def delete(self) -> None:
         """Commands leave read-only folders behind, which have to be opened up first."""
@@ -156,9 +169,7 @@ class Workspace:
         except FileNotFoundError:
             raise NoSuchFile(f"There is no file {path} in the workspace.") from None
         except OSError as error:
-            raise FileError(
-                f"{path}: {'It is a link' if error.errno == errno.ELOOP else error.strerror}."
-            ) from None
+            raise _file_error(path, error) from None
 
     def _resolve(self, path: str, follow: bool, hops: int = 8) -> list[str]:
         """The steps from the root. Links that stay inside are followed here, and nowhere later."""
@@ -193,6 +204,58 @@ def _entries(name: str, parent: int | None, prefix: str) -> Iterator[tuple[str, 
                     yield from _entries(child, folder, f"{prefix}{child}/")
     finally:
         os.close(folder)
+
+
+def _copy_folder(source: int, target: int, prefix: str) -> None:
+    if prefix.count("/") > MAX_DEPTH:
+        raise FileError(f"The workspace cannot be copied: it has folders more than {MAX_DEPTH} deep.")
+    for name in os.listdir(source):
+        with _copying(prefix + name):
+            _copy_entry(name, source, target, prefix)
+
+
+def _copy_entry(name: str, source: int, target: int, prefix: str) -> None:
+    facts = os.lstat(name, dir_fd=source)
+    if stat.S_ISLNK(facts.st_mode):
+        os.symlink(os.readlink(name, dir_fd=source), name, dir_fd=target)
+    elif stat.S_ISDIR(facts.st_mode):
+        os.mkdir(name, 0o700, dir_fd=target)
+        with _opened(name, source) as inner, _opened(name, target) as copy:
+            _copy_folder(inner, copy, f"{prefix}{name}/")
+            os.fchmod(copy, facts.st_mode & 0o777)
+    elif stat.S_ISREG(facts.st_mode):
+        with _opened(name, source, FILE) as file, _opened(name, target, NEW_FILE) as copy:
+            with open(file, "rb", closefd=False) as reader, open(copy, "wb", closefd=False) as writer:
+                shutil.copyfileobj(reader, writer)
+            os.fchmod(copy, facts.st_mode & 0o777)
+    else:  # a named pipe or a socket
+        os.mknod(name, facts.st_mode, dir_fd=target)
+    os.utime(name, ns=(facts.st_atime_ns, facts.st_mtime_ns), dir_fd=target, follow_symlinks=False)
+
+
+@contextmanager
+def _opened(name: str | Path, folder: int | None = None, flags: int = FOLDER) -> Iterator[int]:
+    descriptor = os.open(name, flags, 0o600, dir_fd=folder)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _copying(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        pass  # a command has just removed it
+    except OSError as error:
+        raise _file_error(f"{os.fsencode(path).decode(errors='replace')} cannot be copied", error) from None
+
+
+def _file_error(subject: str, error: OSError) -> FileError:
+    if is_disk_full(error):
+        return DiskFull(f"{subject}: The server's disk is full.")
+    return FileError(f"{subject}: {'It is a link' if error.errno == errno.ELOOP else error.strerror}.")
 
 
 def _stat(name: str, folder: int) -> os.stat_result | None:

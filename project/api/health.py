@@ -3,10 +3,12 @@ from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
 from jobs.broker.pubsub import pubsub
-from project.api.problems import problem
+from project.api.problems import DISK_FULL, data_disk_is_full, problem
 
 
 def health(request: HttpRequest) -> JsonResponse:
+    if data_disk_is_full():
+        return problem(503, DISK_FULL)
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")

@@ -1,5 +1,7 @@
 """Errors as RFC 9457 problem details."""
 
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from typing import Any
@@ -12,14 +14,15 @@ from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.views import defaults
 from rest_framework import exceptions as rest
 
-from jobs.outages import is_outage
+from jobs.outages import is_disk_full, is_outage
 from jobs.outcomes import Failed, Refused
-from jobs.workspace import FileError, NoSuchFile, TooLarge
+from jobs.workspace import DiskFull, FileError, NoSuchFile, TooLarge
 
 MEDIA_TYPE = "application/problem+json"
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
 COLLISION = "Another request changed the same thing at the same moment. Try again."
 OUTAGE = "The database is not answering. Try again shortly."
+DISK_FULL = "The disk is full, so nothing can be stored. Free some space on the server, and try again."
 REFUSAL = "nightcrew.refusal"  # in the ASGI scope: the status and detail for a body that was left unread
 
 
@@ -39,7 +42,7 @@ def handle(error: Exception, context: object) -> JsonResponse | None:
         case rest.ValidationError():
             return _invalid(error.detail)
         case FileError():
-            return problem({NoSuchFile: 404, TooLarge: 413}.get(type(error), 400), str(error))
+            return problem({NoSuchFile: 404, TooLarge: 413, DiskFull: 503}.get(type(error), 400), str(error))
         case django.RequestDataTooBig():
             return problem(413, too_large("A request's body", settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
         case django.PermissionDenied():
@@ -85,7 +88,7 @@ def _flatten(detail: Any, field: str) -> Iterator[tuple[str, str]]:
 
 
 class ProblemMiddleware:
-    """What any page may run into: a body too large, an address that cannot be looked up, no database."""
+    """What any page may run into: a body too large, an address that cannot be looked up, an outage."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -98,11 +101,29 @@ class ProblemMiddleware:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> JsonResponse | None:
-        if not is_outage(error):
-            return None
+        return unavailable(error)
+
+
+def unavailable(error: BaseException) -> JsonResponse | None:
+    """The answer for a full disk or an absent database. SQLite may report the first as the second."""
+    if is_disk_full(error) or (is_outage(error) and data_disk_is_full()):
+        response = problem(503, DISK_FULL)
+    elif is_outage(error):
         response = problem(503, OUTAGE)
-        response["Retry-After"] = "2"
-        return response
+    else:
+        return None
+    response["Retry-After"] = "2"
+    return response
+
+
+def data_disk_is_full() -> bool:
+    """Found by writing, since the free space says nothing of quotas and inodes."""
+    try:
+        with tempfile.TemporaryFile(dir=settings.HOME) as probe:
+            probe.write(bytes(256_000))
+    except OSError as error:
+        return is_disk_full(error)
+    return False
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
@@ -122,4 +143,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
 
 
 def server_error(request: HttpRequest) -> HttpResponseBase:
+    if (error := sys.exception()) and (response := unavailable(error)):  # raised in a middleware
+        return response
     return problem(500, "Something went wrong. The server's log has the details.")

@@ -21,7 +21,7 @@ PROBLEMS = {
     "415": "The body is not of a type that the route takes.",
     "422": "The Idempotency-Key was used for a different request.",
     "429": "Too many requests. Retry-After says how long to wait.",
-    "503": "The database is not answering.",
+    "503": "The database is not answering, or the disk is full.",
 }
 STREAM = "Server-sent events. One with an id has an Event as its data, and a `delta` has {run, step, text}."
 VERBS = {"create": "Make", "retrieve": "Get", "partial_update": "Change", "destroy": "Delete"}
