@@ -1,19 +1,26 @@
+from uuid import uuid4
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from agents import inbox
 from agents.models import Conversation, Message, Summary
+from jobs.workspace import Workspace
 
 
 def fork(source: Conversation, message_id: int) -> Conversation:
     """A new chat with the history up to this message, and with a copy of the files as they are now."""
-    chat = _copy_history(source, message_id)
-    source.files.copy_to(chat.files)
-    return chat
+    files = Workspace(uuid4())
+    try:
+        source.files.copy_to(files)
+        return _copy_history(source, message_id, files)
+    except Exception:
+        files.delete()
+        raise
 
 
 @transaction.atomic
-def _copy_history(source: Conversation, message_id: int) -> Conversation:
+def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Conversation:
     """The results of the calls that the message is among go with it."""
     at = source.transcript().filter(pk=message_id).first()
     if at is None:
@@ -25,6 +32,7 @@ def _copy_history(source: Conversation, message_id: int) -> Conversation:
     summary = source.summaries.filter(covers_to__lt=at.position).order_by("covers_to").last()
     chat = Conversation.objects.create(
         owner=source.owner,
+        workspace=files.id,
         agent=source.agent,
         todos=source.todos,
         notes=source.notes,
