@@ -1,11 +1,14 @@
 """What a conversation's page shows, and what its composer sends."""
 
+from itertools import count
+from pathlib import PurePath
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
 from agents.images import attach
-from agents.models import Conversation
+from agents.models import Conversation, Message
 from agents.workspace import permitted
 from jobs.decoding import with_plain_lines
 from jobs.models import Run
@@ -41,16 +44,29 @@ def _broken_turn(conversation: Conversation) -> Run | None:
 def take_message(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
     """Store its uploads, and return the arguments for `say`."""
     workspace = permitted(user_of(request), conversation.files)  # which its agent can read
-    uploads = {f"uploads/{file.name}": file for file in request.FILES.getlist("files")}
+    uploads = request.FILES.getlist("files")
     asked = NewMessageSerializer.read(
         {
             "text": with_plain_lines(request.POST.get("text", "")),
             "when_busy": request.POST.get("when_busy", "steer"),
-            "attachments": list(uploads),
+            "attachments": [file.name for file in uploads],
         }
     )
-    for path, file in uploads.items():
-        workspace.write(path, file)
-    images, files = attach(asked["attachments"], workspace)
+    images, files = attach([_store(file, conversation) for file in uploads], workspace)
     said = {"text": asked["text"], "when_busy": asked["when_busy"], "images": images, "files": files}
     return said | {"speaker": str(request.user), "source": "console"}
+
+
+def _store(upload: "UploadedFile[bytes]", conversation: Conversation) -> str:
+    """Under a name that no file has, and that no earlier message links to: a.txt, a-2.txt and so on."""
+    messages = Message.objects.filter(conversation=conversation.pk).exclude(files=[])
+    linked = {path for paths in messages.values_list("files", flat=True) for path in paths}
+    name, workspace = PurePath(upload.name or ""), conversation.files
+    paths = (f"uploads/{name.stem}{f'-{number}' if number > 1 else ''}{name.suffix}" for number in count(1))
+    path = next(each for each in paths if each not in linked and workspace.reserve(each))
+    try:
+        workspace.write(path, upload)
+    except Exception:
+        workspace.remove(path)
+        raise
+    return path
