@@ -24,6 +24,7 @@ from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin
+from project.api.filtering import OwnerAndTimeFilter
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.named import METHODS
 from project.api.pagination import ORDER_PARAMETER, oldest_first
@@ -118,6 +119,7 @@ RECEIPT = inline_serializer("Receipt", {"id": serializers.IntegerField(), "run":
 class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     queryset = Conversation.objects.none()
     serializer_class = ConversationSerializer
+    filterset_class = OwnerAndTimeFilter
     http_method_names = METHODS
 
     def get_queryset(self) -> QuerySet[Conversation]:
@@ -131,7 +133,7 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     def workspace(self) -> Workspace:
         return permitted(user_of(self.request), self.get_object().files)
 
-    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER])
+    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER], filters=False)
     @action(detail=True)
     def messages(self, request: Request, pk: str) -> Response:
         """List a conversation's messages."""
@@ -156,13 +158,13 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
 
         return accept(request, say)
 
-    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER])
+    @extend_schema(responses=MessageSerializer(many=True), parameters=[ORDER_PARAMETER], filters=False)
     @action(detail=True)
     def inbox(self, request: Request, pk: str) -> Response:
         """List the messages that wait for their place in the transcript."""
         return oldest_first(request, self.get_object().inbox(), "id", MessageSerializer)
 
-    @extend_schema(responses=EventSerializer(many=True), parameters=EVENT_PARAMETERS)
+    @extend_schema(responses=EventSerializer(many=True), parameters=EVENT_PARAMETERS, filters=False)
     @action(detail=True, renderer_classes=EVENT_RENDERERS)
     def events(self, request: Request, pk: str) -> HttpResponseBase:
         """List the events of a conversation's turns and jobs, or stream them."""

@@ -63,7 +63,7 @@ def timeline(
     events = gathered(Event.objects.filter(run__in=runs), "id")
     seen, token = _last_event_id(request), token_of(request)
     if not isinstance(request.accepted_renderer, EventStreamRenderer):
-        return oldest_first(request, events.filter(pk__gt=seen), "id", EventSerializer)
+        return oldest_first(request, events.filter(pk__gt=seen), "id", EventSerializer, "after")
     if is_signed(request) and is_over() and not events.filter(pk__gt=seen).exists():
         return HttpResponse(status=204)  # the only answer after which an EventSource stops reconnecting
 

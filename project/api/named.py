@@ -2,11 +2,10 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import models
-from django.http import Http404
 from rest_framework import viewsets
 
-from jobs.rights import may_act_as
 from project.api.authentication import user_of
+from project.api.filtering import owner_named
 
 M = TypeVar("M", bound=models.Model)
 
@@ -22,12 +21,7 @@ class Owned:
     @property
     def owner(self) -> User:
         user = user_of(self.request)
-        name = self.request.query_params.get("owner", user.username)
-        if name == user.username:
-            return user
-        if (other := User.objects.filter(username=name).first()) and may_act_as(user, other):
-            return other
-        raise Http404("No such owner.")
+        return owner_named(self.request.query_params.get("owner", user.username), user)
 
 
 class NamedViewSet(Owned, viewsets.ModelViewSet[M]):

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.utils.urls import replace_query_param
 
+from project.api.filtering import refuse_unknown_filters
 from project.api.parsing import whole_number
 
 M = TypeVar("M", bound=Model)
@@ -25,6 +26,7 @@ LIMIT = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": 100}
 class NewestFirst(CursorPagination):
     ordering: Any = ("-created_at", "-pk")
     page_size_query_param = "limit"
+    other_parameters: tuple[str, ...] = ()
 
     def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
         first, *rest = super().get_ordering(request, queryset, view)
@@ -41,6 +43,7 @@ class NewestFirst(CursorPagination):
         return limit
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
+        refuse_unknown_filters(request, self.other_parameters)
         self.get_page_size(request)
         try:
             return super().paginate_queryset(queryset, request, view)
@@ -84,12 +87,15 @@ def link_to(request: Request, cursor: object) -> str:
     return replace_query_param(request.build_absolute_uri(), "cursor", str(cursor))
 
 
-def oldest_first(request: Request, rows: Any, by: str, serializer: type[BaseSerializer[Any]]) -> Response:
+def oldest_first(
+    request: Request, rows: Any, by: str, serializer: type[BaseSerializer[Any]], *other_parameters: str
+) -> Response:
     """A page of a history, which `?order=newest` turns round."""
     order = request.query_params.get("order", "oldest")
     if order not in ("oldest", "newest"):
         raise ValidationError({"order": "Give oldest or newest."})
     paginator = NewestFirst()
+    paginator.other_parameters = ("order", *other_parameters)
     paginator.ordering = f"-{by}" if order == "newest" else by
     return paginator.get_paginated_response(
         serializer(paginator.paginate_queryset(rows, request), many=True).data

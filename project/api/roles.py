@@ -5,6 +5,7 @@ from rest_framework.response import Response
 
 from agents.choosing import model_of
 from agents.models import RoleModel
+from project.api.filtering import refuse_unknown_filters
 from project.api.named import METHODS
 from project.api.parsing import Thing
 from project.api.permissions import OperatorsOnly
@@ -36,6 +37,7 @@ class RoleViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.G
         return _role(self.kwargs["role"])
 
     def list(self, request: Request) -> Response:
+        refuse_unknown_filters(request)
         roles = [_role(name) for name in RoleModel.Role.values]
         return Response({"results": RoleSerializer(roles, many=True).data, "next": None})
 

@@ -24,6 +24,7 @@ from jobs.workspace import Workspace
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin, serve_text
+from project.api.filtering import OwnerAndTimeFilter
 from project.api.idempotency import KEY_PARAMETER, accept
 from project.api.pagination import gathered
 from project.api.parsing import Strict
@@ -85,7 +86,9 @@ class WaitSerializer(Strict):
     wait = serializers.FloatField(default=0, min_value=0, max_value=60)
 
 
-class RunFilter(filters.FilterSet):
+class RunFilter(OwnerAndTimeFilter):
+    owner_field = "principal"
+
     task = filters.CharFilter(method="of_task")
     parent = filters.UUIDFilter()
     cause = filters.UUIDFilter()
