@@ -26,7 +26,7 @@ GRACE_SECONDS = env.number("NIGHTCREW_GRACE_SECONDS") or 200
 MAX_QUEUED = int(env.number("NIGHTCREW_MAX_QUEUED") or 10_000)
 _days = "NIGHTCREW_RETENTION_DAYS"
 RETENTION_DAYS = None if env.text(_days).lower() == "forever" else min(env.number(_days) or 90, 36_500)
-REDIS_URL = env.url("REDIS_URL", "redis", "rediss")
+REDIS_URL = env.redis_url("REDIS_URL")
 REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
 BROKER_FOLDER = HOME / "broker"
 FLOWER_AUTH = env.text("NIGHTCREW_FLOWER_AUTH")
@@ -189,6 +189,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "project.api.viewing.no_dns_prefetching",
     "project.api.problems.ProblemMiddleware",
 ]
 TEMPLATES_FOLDER = Path(__file__).resolve().parent.parent / "templates"

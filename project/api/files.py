@@ -7,9 +7,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import URLPattern, re_path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -17,12 +16,14 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.browser.policy import POLICY
 from jobs.workspace import Workspace
+from project.api.filtering import refuse_unknown_filters
 from project.api.pagination import NewestFirst, link_to
 from project.api.throttling import is_internal
+from project.api.viewing import download_headers, is_navigation, is_page, viewer
 
 TEXT = "text/plain; charset=utf-8"
+MAX_VIEWED_BYTES = 20_000_000  # a larger page is downloaded
 BYTES = {"application/octet-stream": bytes}
 
 
@@ -62,6 +63,7 @@ class FilesMixin:
     @extend_schema(responses=FileSerializer(many=True), filters=False)
     def list_files(self, request: Request, **_: str) -> Response:
         """List the files of its workspace."""
+        refuse_unknown_filters(request)
         limit, after = NewestFirst().get_page_size(request), request.query_params.get("cursor", "")
         files = [each for each in self.workspace().files() if each.path > after]
         following = link_to(request, files[limit - 1].path) if files[limit:] else None
@@ -70,7 +72,7 @@ class FilesMixin:
     @extend_schema(responses={(200, "*/*"): bytes})
     def download(self, request: Request, path: str, **_: str) -> HttpResponseBase:
         """Get a file's bytes."""
-        return serve(self.workspace().open(path), path)
+        return serve(request, self.workspace().open(path), path)
 
     @extend_schema(request=BYTES, responses={200: None, 201: None})
     def upload(self, request: Request, path: str, **_: str) -> Response:
@@ -91,25 +93,20 @@ def serve_text(request: Request, path: Path) -> HttpResponseBase:
     try:
         if is_internal(request):
             return HttpResponse(path.read_bytes(), TEXT)
-        return serve(path.open("rb"), "log.txt")
+        return serve(request, path.open("rb"), "log.txt")
     except FileNotFoundError:
         return HttpResponse(content_type=TEXT)
 
 
-def serve(file: BinaryIO, name: str) -> HttpResponseBase:
+def serve(request: HttpRequest, file: BinaryIO, name: str) -> HttpResponseBase:
     kind, packing = mimetypes.guess_type(name)
     kind = kind if kind and not packing else "application/octet-stream"
+    kind += "; charset=utf-8" if kind.startswith("text/") else ""
     size = os.fstat(file.fileno()).st_size
-    headers = {
-        "Content-Type": f"{kind}; charset=utf-8" if kind.startswith("text/") else kind,
-        "Content-Length": str(size),
-        "Content-Security-Policy": POLICY,
-        "X-Content-Type-Options": "nosniff",
-        "X-Frame-Options": "SAMEORIGIN",
-        "Cache-Control": "private, no-cache",
-    }
-    if origins := " ".join(settings.CORS_ALLOWED_ORIGINS):
-        headers["Content-Security-Policy"] += f"; frame-ancestors 'self' {origins}"
+    if is_page(kind) and is_navigation(request) and size <= MAX_VIEWED_BYTES:
+        with file:
+            return viewer(file.read(size), kind, name)
+    headers = download_headers(kind) | {"Content-Length": str(size)}
     return StreamingHttpResponse(_chunks(file, size), headers=headers)
 
 

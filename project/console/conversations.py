@@ -10,7 +10,6 @@ from django.utils.text import Truncator
 from unfold.decorators import display
 
 from agents import starting
-from agents.browser.policy import POLICY
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
 from agents.workspace import permitted
@@ -19,6 +18,7 @@ from jobs.schemas import blaming
 from jobs.storable import require_storable
 from project.api.authentication import user_of
 from project.api.files import serve
+from project.api.viewing import download_headers
 from project.console import chat, feeds, wording
 from project.console.agents import agent_names
 from project.console.base import OwnedPage, Viewed
@@ -118,7 +118,7 @@ class ConversationPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, conversation: Conversation, path: str) -> HttpResponseBase:
-        return serve(permitted(user_of(request), conversation.files).open(path), path)
+        return serve(request, permitted(user_of(request), conversation.files).open(path), path)
 
     @route("GET", "<uuid:pk>/images/<int:message>/<int:index>")
     def image(
@@ -128,4 +128,4 @@ class ConversationPage(Viewed, OwnedPage):
         if index >= len(images):
             raise Http404("There is no such image.")
         content, kind = base64.b64decode(images[index]["data"]), images[index]["media_type"]
-        return HttpResponse(content, kind, headers={"Content-Security-Policy": POLICY})
+        return HttpResponse(content, headers=download_headers(kind))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 
-from agents.browser.policy import POLICY
 from jobs.models import Run
+from project.api.viewing import download_headers, is_navigation, viewer
 from project.console.markup import is_web_address
 
 SHAPES = {
@@ -56,10 +56,12 @@ def _is_source(source: object) -> bool:
     return isinstance(source, dict) and is_web_address(source.get("url"))
 
 
-def serve_piece(run: Run, name: str) -> HttpResponse:
+def serve_piece(request: HttpRequest, run: Run, name: str) -> HttpResponse:
     """From the result rather than the workspace, where the file may have changed since."""
     content = fields_of(run).get(name)
     if name not in TYPES or not isinstance(content, str):
         raise Http404("The result has no such part.")
-    headers = {"Content-Security-Policy": POLICY, "X-Frame-Options": "SAMEORIGIN"}
-    return HttpResponse(content, f"{TYPES[name]}; charset=utf-8", headers=headers)
+    media_type = f"{TYPES[name]}; charset=utf-8"
+    if is_navigation(request):
+        return viewer(content.encode(), media_type, str(fields_of(run).get("title", run.kind)))
+    return HttpResponse(content, headers=download_headers(media_type))

@@ -117,17 +117,17 @@ class RunPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/result.<slug:name>")
     def piece(self, request: HttpRequest, run: Run, name: str) -> HttpResponse:
-        return results.serve_piece(run, name)
+        return results.serve_piece(request, run, name)
 
     @route("GET", "<uuid:pk>/log/")
     def log(self, request: HttpRequest, run: Run) -> HttpResponseBase:
         if not log_path(run).exists():
             raise Http404("The run has no log.")
-        return serve(log_path(run).open("rb"), "log.txt")
+        return serve(request, log_path(run).open("rb"), "log.txt")
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, run: Run, path: str) -> HttpResponseBase:
-        return serve(permitted(user_of(request), workspace_of(run)).open(path), path)
+        return serve(request, permitted(user_of(request), workspace_of(run)).open(path), path)
 
     @route("GET", "<uuid:pk>/outcome/")
     def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
