@@ -209,12 +209,12 @@ def test_what_is_typed_while_a_message_is_on_its_way_stays(page, api):
 
 @pytest.mark.usefixtures("connected")
 def test_a_demo_runs_in_a_frame_that_cannot_reach_the_console(page, api, model):
-    script = "try { out.textContent = parent.document.title } catch { out.textContent = 'Kept out' }"
+    script = "try { out.textContent = top.document.title } catch { out.textContent = 'Kept out' }"
     html = f"<p id=out></p><script>{script}</script>"
     run = api.start("demo", title="T", brief=model.script(use("submit_demo", html=html), say("Done.")))
     page.goto(f"jobs/run/{run}/change/")
     until(lambda: api.run(run)["result"])
-    expect(page.frame_locator("iframe").locator("#out")).to_have_text("Kept out")
+    expect(page.frame_locator("iframe").frame_locator("iframe").locator("#out")).to_have_text("Kept out")
 
 
 @pytest.mark.usefixtures("connected")
