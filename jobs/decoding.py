@@ -1,4 +1,7 @@
-"""Text from files and forms, as people save and send it."""
+"""Text from files and forms, as people save and send it.
+
+Sandboxed readers see no other module of this package, so this one imports none.
+"""
 
 import codecs
 import re

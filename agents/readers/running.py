@@ -16,6 +16,7 @@ from django.conf import settings
 
 from agents.readers.limited import MEMORY_BYTES
 from agents.readers.refusing import REFUSAL
+from jobs import decoding
 from jobs.processes.capacity import place_among
 from jobs.processes.sandbox import isolation
 
@@ -83,8 +84,9 @@ def _variables() -> dict[str, str]:
 def _walls() -> list[str]:
     """Nothing where bubblewrap is missing, or cannot show this Python."""
     line = isolation()
-    for folder in sorted({sys.base_prefix, sys.prefix, str(PACKAGE)} - {"/usr", "/usr/local"}):
-        line += ["--ro-bind", folder, folder]
+    shown = {sys.base_prefix, sys.prefix, str(PACKAGE), decoding.__file__}
+    for path in sorted(shown - {"/usr", "/usr/local"}):
+        line += ["--ro-bind", path, path]
     trial = [*line, sys.executable, "-I", "-c", "import lxml, pypdfium2"]
     try:
         subprocess.run(trial, stdout=DEVNULL, stderr=DEVNULL, env=_variables(), timeout=30, check=True)
