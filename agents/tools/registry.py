@@ -15,7 +15,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from pydantic import create_model
 
 from jobs.exposure import Mark, new_mark
-from jobs.rights import EFFECTS, Effect
+from jobs.rights import EFFECTS, Effect, inside_run
 from jobs.schemas import Schema, parse
 from jobs.worker.blocking import awaitable
 
@@ -57,7 +57,7 @@ class Call:
 
     @property
     def principal(self) -> User:
-        return self.attempt.run.principal
+        return inside_run(self.attempt.run.principal)
 
 
 @dataclass(frozen=True)

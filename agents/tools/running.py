@@ -15,6 +15,7 @@ from agents.exposure import expose
 from agents.models import Conversation, Message
 from agents.setup import Setup
 from agents.tools.admission import admit
+from agents.tools.arguments import as_meant
 from agents.tools.calls import INTERRUPTED, OpenCall, failure
 from agents.tools.registry import Call, Output, Tool, ToolError
 from agents.tools.results import RESULT_LENGTH, as_output, cut_down
@@ -128,7 +129,7 @@ def _mark_files(call: Call) -> None:
 
 def _arguments(tool: Tool, text: str) -> dict[str, Any]:
     try:
-        return tool.parse(storable(json.loads(text.strip() or "{}")))
+        return tool.parse(storable(as_meant(json.loads(text.strip() or "{}"), tool.parameters)))
     except (ValueError, RecursionError) as error:
         raise ToolError(f"The arguments are not valid JSON: {error}") from None
     except ValidationError as error:
@@ -137,9 +138,11 @@ def _arguments(tool: Tool, text: str) -> dict[str, Any]:
 
 async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     try:
-        async with asyncio.timeout(tool.timeout):
+        async with asyncio.timeout(tool.timeout) as limit:
             return await tool.function(call, **arguments)
     except TimeoutError:
+        if not limit.expired():  # the tool's own
+            raise
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
             await call.attempt.flush()
