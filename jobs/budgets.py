@@ -49,7 +49,7 @@ class Ceiling:
     def measured(self) -> Limit:
         """Holds are read first, so a call that ends meanwhile is counted twice rather than not at all."""
         calling = Run.objects.filter(status=Run.Status.RUNNING, hold__isnull=False, **self.runs)
-        held = sum(Decimal(hold[self.unit]) for hold in calling.values_list("hold", flat=True))
+        held = sum(Decimal(hold[self.unit]) for hold in calling.values_list("hold", flat=True) if hold)
         counted = Run.objects.filter(Q(finished_at=None) | Q(finished_at__gte=self.since), **self.runs)
         amount = F("cost") if self.unit == "cost" else F("input_tokens") + F("output_tokens")
         used = counted.aggregate(total=Sum(amount))["total"] or 0

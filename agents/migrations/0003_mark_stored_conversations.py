@@ -2,6 +2,7 @@
 
 import re
 
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import Q
 
@@ -16,7 +17,7 @@ FROM_STRANGERS = (
 )
 
 
-def keep_overrides(apps, schema_editor):
+def keep_overrides(apps: Apps, schema_editor: object) -> None:
     conversations = apps.get_model("agents", "Conversation").objects
     speakers = apps.get_model("agents", "Assignment").objects.filter(
         run__kind="agent", run__attended=False, run__input__has_any_keys=OVERRIDES, speaks_in__isnull=False
@@ -28,12 +29,12 @@ def keep_overrides(apps, schema_editor):
         conversations.filter(pk=conversation).update(overrides=overrides)
 
 
-def mark_stopped(apps, schema_editor):
+def mark_stopped(apps: Apps, schema_editor: object) -> None:
     said = apps.get_model("agents", "Message").objects.filter(role="user", run__status="aborted")
     said.exclude(source__startswith="nightcrew.").exclude(position=None).update(stopped=True)
 
 
-def note_addresses(apps, schema_editor):
+def note_addresses(apps: Apps, schema_editor: object) -> None:
     messages = apps.get_model("agents", "Message").objects
     giving = messages.filter(Q(role="user") | FROM_THE_WEB, text__contains="://")
     for pk, text in giving.values_list("pk", "text").iterator():
@@ -43,7 +44,7 @@ def note_addresses(apps, schema_editor):
         )
 
 
-def mark_exposed(apps, schema_editor):
+def mark_exposed(apps: Apps, schema_editor: object) -> None:
     """Which files and jobs the text reached is not known, so all that shares its workspace is marked."""
     exposure = apps.get_model("jobs", "Exposure")
     heard = apps.get_model("agents", "Message").objects.filter(FROM_STRANGERS)

@@ -1,14 +1,8 @@
 """Totals and owed receivers, as release 0.1 stored them."""
 
-import contextlib
-import json
-import os
-import subprocess
-import sys
 from datetime import UTC, date, datetime
 
-from tests.harness.services import scratch_database
-from tests.settings import OUTER_ENVIRONMENT
+from tests.releases.upgrading import in_own_database, migrate_from_first
 
 OWED = [
     "agents.memory.summaries.back_off",
@@ -39,34 +33,24 @@ def store(apps):
 
 
 def upgrade():
-    """In a process and a database of its own. Prints what today's code makes of the rows."""
-    import django
-
-    django.setup()
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
     from jobs.models import DailyRuns, DailyUsage, Run
     from jobs.models.daily import task_name
     from jobs.signals import run_finished
 
-    store(MigrationExecutor(connection).migrate([("jobs", "0001_initial")]).apps)
-    executor = MigrationExecutor(connection)
-    executor.migrate(executor.loader.graph.leaf_nodes("jobs"))
+    migrate_from_first(store)
     known = {each.name for each in run_finished.connected.values()}
     names = [
         list(model.objects.order_by("pk").values_list(task_name(), flat=True))
         for model in (DailyUsage, DailyRuns)
     ]
     owed = Run.objects.get().owed
-    json.dump({"names": names, "owed": len(set(owed)), "unknown": sorted(set(owed) - known)}, sys.stdout)
+    return {"names": names, "owed": len(set(owed)), "unknown": sorted(set(owed) - known)}
 
 
 def test_totals_find_their_tasks_and_owed_receivers_their_names():
-    server = os.environ.get("DATABASE_URL")
-    with scratch_database(server) if server else contextlib.nullcontext("") as database:
-        variables = {"DJANGO_SETTINGS_MODULE": "tests.settings", "DATABASE_URL": database}
-        line = [sys.executable, "-c", f"from {__name__} import upgrade; upgrade()"]
-        printed = subprocess.check_output(line, env=OUTER_ENVIRONMENT | variables)
     names = ["t", "t (deleted)", "t (deleted)", "gone (deleted)", ""]
-    assert json.loads(printed) == {"names": [names, names], "owed": len(OWED), "unknown": ["a_plugin.bill"]}
+    assert in_own_database(upgrade) == {
+        "names": [names, names],
+        "owed": len(OWED),
+        "unknown": ["a_plugin.bill"],
+    }
