@@ -63,4 +63,10 @@ class Migration(migrations.Migration):
                 help_text="A reply, by the limit on steps or output. A request, by being moved to a file.",
             ),
         ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("stopped", True)), fields=["conversation"], name="message_stopped"
+            ),
+        ),
     ]

@@ -61,6 +61,9 @@ class Message(models.Model):
         constraints = [
             models.UniqueConstraint(name="one_message_a_place", fields=["conversation", "position"])
         ]
+        indexes = [
+            models.Index(name="message_stopped", fields=["conversation"], condition=models.Q(stopped=True))
+        ]
 
     def __str__(self) -> str:
         return f"{self.role} message {self.pk}"

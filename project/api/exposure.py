@@ -7,7 +7,7 @@ from jobs import exposure
 from jobs.models import Run
 
 MARK = {
-    "type": ["object", "null"],
+    "type": "object",
     "properties": {"by": {"type": "string"}, "at": {"type": "string", "format": "date-time"}},
 }
 

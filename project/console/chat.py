@@ -33,6 +33,7 @@ def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
         "broken": None if turns else _broken_turn(conversation),
         "questions": open_questions(user_of(request)).filter(conversation=conversation),
         "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
+        "stopped": conversation.messages.filter(stopped=True).values_list("pk", flat=True),
         "inbox": conversation.inbox().filter(role="user")[:SHOWN],
         "files": workspaces.listing(request, conversation.files),
     }

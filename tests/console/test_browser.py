@@ -242,3 +242,28 @@ def test_the_writing_helpers_fill_in_a_prompt_and_a_query(page, model):
     press(page, "Use it")
     model.fixed.clear()
     assert json.loads(page.get_by_role("textbox", name="Arguments").input_value()) == {"query": query}
+
+
+@pytest.mark.usefixtures("connected")
+def test_a_person_sees_a_stop_and_an_exposure_and_clears_the_mark(page, api, model, site):
+    chat, source, slow = api.chat(), site.page("Words.", kind="text/plain"), stall()
+    with page.expect_response(re.compile("/stream/$")):
+        page.goto(f"agents/conversation/{chat}/change/")
+    send(page, model.script(use("web_fetch", url=source), slow))
+    expect(page.locator("#exposed")).to_contain_text(f"first from the page {source}")
+    until(lambda: slow.requests)
+    press(page, "Stop")
+    expect(page.locator("#feed .user").get_by_text("Stopped")).to_be_visible()
+    press(page, "I trust it: clear the mark")
+    expect(page.locator("#exposed")).to_be_hidden()
+
+    task = api.task(
+        "agent", {"prompt": model.script(use("web_fetch", url=source), use("save_state", state={"a": 1}))}
+    )
+    api.run_now(task)
+    page.goto("jobs/task/")
+    page.get_by_role("link", name=task).click()
+    expect(page.locator("#exposed")).to_contain_text(source)
+    press(page, "I trust it: clear the mark")
+    expect(page.locator("#exposed")).to_be_hidden()
+    assert api.get(f"conversations/{chat}/")["exposed"] is api.get(f"tasks/{task}/")["exposed"] is None

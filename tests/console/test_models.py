@@ -24,6 +24,7 @@ from jobs.models import (
     DailyRuns,
     DailyUsage,
     Destination,
+    Exposure,
     McpServer,
     NotificationTarget,
     Run,
@@ -45,7 +46,7 @@ OURS = [
     model
     for model in apps.get_models()
     if model._meta.app_label in ("jobs", "agents", "project")
-    and model not in (*ON_THEIR_TASKS_PAGE, Capacity)
+    and model not in (*ON_THEIR_TASKS_PAGE, Capacity, Exposure)
 ]
 
 

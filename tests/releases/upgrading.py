@@ -24,6 +24,8 @@ def migrate_from_first(store):
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
-    store(MigrationExecutor(connection).migrate([("jobs", "0001_initial"), ("agents", "0001_initial")]).apps)
+    first, executor = [("jobs", "0001_initial"), ("agents", "0001_initial")], MigrationExecutor(connection)
+    executor.migrate(first)
+    store(executor.loader.project_state(first).apps)
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes())

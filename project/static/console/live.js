@@ -42,6 +42,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const news = fresh.getElementById("feed");
     feed.append(...news.children);
     feed.dataset.after = news.dataset.after;
+    const stopped = news.dataset.stopped?.split(" ") ?? []; // a message is stopped after it has been shown
+    for (const badge of feed.querySelectorAll("[data-stopped]")) badge.hidden = !stopped.includes(badge.dataset.stopped);
     isStale ||= "more" in news.dataset;
     if (isOver(draft.dataset.step)) show("", "");
   }
