@@ -1,5 +1,6 @@
 import contextlib
 from importlib import import_module
+from pkgutil import walk_packages
 
 from celery.signals import worker_init
 from django.apps import AppConfig
@@ -7,28 +8,15 @@ from django.apps import apps as global_apps
 from django.apps.registry import Apps
 from django.db.models.signals import post_migrate
 
-# Importing these registers their jobs, tools and receivers.
-PARTS = [
-    "agents.agent_job",
-    "agents.clis.job",
-    "agents.deleting",
-    "agents.knowledge.searching",
-    "agents.questions",
-    "agents.shell",
-    "agents.steer",
-    "agents.subagents.delegate",
-    "agents.subagents.demo",
-    "agents.subagents.pdf",
-    "agents.subagents.research",
-    "agents.subagents.visual",
-    "agents.tools.commands",
-    "agents.tools.files",
-    "agents.tools.jobs",
-    "agents.tools.planning",
-    "agents.tools.task",
-    "agents.web.tools",
-    "agents.writing.prompt",
-    "agents.writing.sql",
+from agents import builtins
+
+# Importing a module registers its jobs, tools and receivers. So does any file that is put in `builtins`.
+REGISTERING = [
+    "conversations.integrity",
+    "conversations.steers",
+    "conversations.summaries",
+    "isolation.scratch",
+    "runtime.job",
 ]
 
 
@@ -36,8 +24,10 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        for part in PARTS:
-            import_module(part)
+        for name in REGISTERING:
+            import_module(f"agents.{name}")
+        for module in walk_packages(builtins.__path__, "agents.builtins."):
+            import_module(module.name)
         post_migrate.connect(make_built_in_agents, sender=self)
         worker_init.connect(load_slow_libraries)
 

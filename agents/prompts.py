@@ -1,7 +1,10 @@
-from django.conf import settings
+"""The templates in templates/prompts."""
+
+from pathlib import Path
+
 from django.template import Context, Engine
 
-_engine = Engine(dirs=[str(settings.TEMPLATES_FOLDER / "prompts")], autoescape=False)
+_engine = Engine(dirs=[str(Path(__file__).resolve().parents[1] / "templates" / "prompts")], autoescape=False)
 
 
 def render(name: str, **values: object) -> str:

@@ -69,8 +69,8 @@ def measures(cluster, run, chat):
     from django.contrib.auth.models import User
     from django.test import Client
 
+    from jobs.executor.sweep import sweep
     from jobs.worker.lease import Lease
-    from jobs.worker.sweep import sweep
 
     browser, other = Client(SERVER_NAME="localhost"), cluster.user("other")
     browser.force_login(User.objects.get(username="root"))

@@ -20,7 +20,7 @@ def nightcrew(cluster):
     from django.utils import timezone
 
     from jobs.models import Run, Task
-    from jobs.schedules.beat import Scheduler
+    from jobs.tasks.scheduler import Scheduler
     from project.celery import app
 
     time.sleep(0 if time.time() % 60 < 30 else 60 - time.time() % 60)  # so that the tick is on time

@@ -1,20 +1,19 @@
 from importlib import import_module
+from pkgutil import walk_packages
 
 from django.apps import AppConfig
 
-# Importing these registers their jobs and receivers.
-PARTS = [
-    "jobs.actions.command",
-    "jobs.actions.delivery",
-    "jobs.actions.mcp_tool",
-    "jobs.deleting",
-    "jobs.tasks.aftermath",
-]
+from jobs import kinds
+
+# Importing a module registers its jobs and receivers. So does any file that is put in `kinds`.
+REGISTERING = ["integrity", "tasks.receivers"]
 
 
 class JobsConfig(AppConfig):
     name = "jobs"
 
     def ready(self) -> None:
-        for part in PARTS:
-            import_module(part)
+        for name in REGISTERING:
+            import_module(f"jobs.{name}")
+        for module in walk_packages(kinds.__path__, "jobs.kinds."):
+            import_module(module.name)

@@ -9,7 +9,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from jobs.models import Exposure, Run
-from jobs.storable import storable
+from jobs.text.storable import storable
 
 CAUSE_LENGTH = 300
 

@@ -13,16 +13,17 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from jobs import holds, rows, timing
+from jobs import rows, timeouts
+from jobs.accounting import holds
 from jobs.broker import dispatch
-from jobs.guard import locked
+from jobs.db.guard import locked
 from jobs.models import Event, Run
 from jobs.models.event import Last
 from jobs.models.run import LIVE, NEEDS_LENGTH
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import drop_missing, notify_finished
-from jobs.storable import storable
+from jobs.text.storable import storable
 
 Error = dict[str, str]
 Status = Run.Status
@@ -91,7 +92,7 @@ def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run
                 writes=0,
                 woken=False,
                 started_at=run.started_at or timezone.now(),
-                deadline=timing.deadline(run),
+                deadline=timeouts.deadline(run),
                 activity="" if run.held_back_at else run.activity,
             )
         return run if run.status == Status.RUNNING and run.fence == fence else None
@@ -127,7 +128,7 @@ def wake(run: Run) -> None:
             run.update(woken=True)
 
 
-def ring(run: Run) -> None:
+def wake_if_due(run: Run) -> None:
     """Queue a run whose time to wait is over."""
     with _latest(run) as run:
         is_due = run.status == Status.WAITING and run.wake_at and run.wake_at <= timezone.now()
@@ -171,7 +172,7 @@ def take_over(run: Run) -> None:
         elif run.stalls >= MAX_STALLS:
             _lose(run, f"Its worker died each time: {MAX_STALLS} takeovers made no progress.")
         else:
-            wake_at = timing.takeover_time(run)
+            wake_at = timeouts.takeover_time(run)
             status = Status.WAITING if wake_at else Status.QUEUED
             _move(run, status, wake_at=wake_at, attempts=run.attempts + 1, stalls=run.stalls + 1)
 
@@ -235,7 +236,7 @@ def settle(run: Run) -> None:
 
 def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     error = storable(run.stop or error)
-    if error and (retry_at := timing.retry_time(run, error["code"])):
+    if error and (retry_at := timeouts.retry_time(run, error["code"])):
         _retry(run, error, retry_at)
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED

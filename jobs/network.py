@@ -1,16 +1,27 @@
 """HTTP to addresses that a user or a model has chosen, which must not lead into the operator's network."""
 
 import contextlib
+import hashlib
 import ipaddress
 import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 import aiohttp
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from yarl import URL
 
+from jobs.conf import conf
+
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
 GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+
+MAX_BYTES = 5_000_000
+MAX_DIGESTED_BYTES = 100_000_000
+MAX_REDIRECTS = 10
+TIMEOUT = aiohttp.ClientTimeout(total=30, sock_read=30)
+REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class PrivateHost(OSError):
@@ -46,7 +57,7 @@ def validate_public_url(address: str) -> None:
     validate_url(address)
     url = URL(address)
     with contextlib.suppress(ValueError):
-        if (url.raw_host, url.port) not in settings.PRIVATE_HOSTS and not is_public(url.raw_host or ""):
+        if (url.raw_host, url.port) not in conf.private_hosts and not is_public(url.raw_host or ""):
             raise ValidationError(
                 f"{url.host}:{url.port} is not public, nor listed in NIGHTCREW_PRIVATE_HOSTS."
             )
@@ -54,7 +65,7 @@ def validate_public_url(address: str) -> None:
 
 def session_for(url: URL) -> aiohttp.ClientSession:
     """A session for one request to this URL. Follow a redirect with a new one."""
-    listed = (url.raw_host, url.port) in settings.PRIVATE_HOSTS
+    listed = (url.raw_host, url.port) in conf.private_hosts
     # The check is made where the socket is, so neither a literal address nor a changing DNS answer evades it.
     connector = aiohttp.TCPConnector(socket_factory=None if listed else _public_socket)
     return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "Nightcrew"})
@@ -62,6 +73,88 @@ def session_for(url: URL) -> aiohttp.ClientSession:
 
 def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     family, kind, protocol, _, (host, port, *_) = address
-    if not is_public(str(host)) and (host, port) not in settings.PRIVATE_HOSTS:
+    if not is_public(str(host)) and (host, port) not in conf.private_hosts:
         raise PrivateHost(0, "it is not a public address, and not listed in NIGHTCREW_PRIVATE_HOSTS")
     return socket.socket(family, kind, protocol)
+
+
+class FetchError(Exception):
+    def __init__(self, message: str, is_plain: bool = False) -> None:
+        super().__init__(message)
+        self.is_plain = (
+            is_plain  # the message holds nothing that the server wrote, such as a redirect's address
+        )
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    content_type: str
+    charset: str | None
+    body: bytes
+    cut_short: bool
+
+
+async def digest_of(address: str) -> str:
+    """Of the whole body, which is not kept."""
+    digest, size = hashlib.sha256(), 0
+    async with answer_from(address, TIMEOUT) as answer:
+        async for chunk in answer.content.iter_chunked(65_536):
+            digest.update(chunk)
+            if (size := size + len(chunk)) > MAX_DIGESTED_BYTES:
+                raise FetchError(f"{address} is larger than {MAX_DIGESTED_BYTES // 10**6} MB.")
+    return digest.hexdigest()
+
+
+def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:
+    url, cut_short = str(answer.url), len(body) > MAX_BYTES
+    return Download(url, answer.content_type, answer.charset, body[:MAX_BYTES], cut_short)
+
+
+@asynccontextmanager
+async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+    """After any redirects. What goes wrong while its body is read is a FetchError too."""
+    try:
+        async with _followed(URL(address.strip()), timeout) as answer:
+            yield answer
+    except aiohttp.ServerTimeoutError:
+        raise FetchError(f"{address} was silent for {timeout.sock_read:g} s.", is_plain=True) from None
+    except TimeoutError:
+        raise FetchError(f"{address} took more than {timeout.total:g} s.", is_plain=True) from None
+    except aiohttp.ClientConnectorError as error:
+        raise FetchError(
+            f"Cannot reach {error.host}:{error.port}: {error.strerror or error.os_error}.",
+            is_plain=error.host in address.lower(),
+        ) from None
+    except (aiohttp.ClientError, ValueError) as error:
+        raise FetchError(f"Cannot fetch {address}: {error}") from None
+
+
+@asynccontextmanager
+async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+    jar = aiohttp.CookieJar(unsafe=True)  # some sites redirect until they get their cookie back
+    for redirects in range(MAX_REDIRECTS + 1):
+        if url.scheme not in ("http", "https") or not url.host:
+            raise FetchError(f"{url} is not an http or https address.", is_plain=not redirects)
+        cookies = jar.filter_cookies(url)
+        async with (
+            session_for(url) as session,
+            session.get(url, allow_redirects=False, timeout=timeout, cookies=cookies) as answer,
+        ):
+            if answer.status in REDIRECTS and "Location" in answer.headers:
+                jar.update_cookies(answer.cookies, url)
+                url = url.join(URL(answer.headers["Location"]))
+            elif answer.status >= 300:
+                raise FetchError(f"{url} answered HTTP {answer.status}.", is_plain=not redirects)
+            else:
+                yield answer
+                return
+    raise FetchError(f"The address redirects more than {MAX_REDIRECTS} times.")
+
+
+async def read_capped(answer: aiohttp.ClientResponse) -> bytes:
+    """Stop once past the limit, which counts bytes after decompression."""
+    body = bytearray()
+    while len(body) <= MAX_BYTES and (chunk := await answer.content.read(65_536)):
+        body += chunk
+    return bytes(body)

@@ -6,21 +6,20 @@ import inspect
 import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
 from pydantic import BaseModel
 
-from jobs.schemas import parse
-from jobs.sizes import validate_input
-from jobs.worker.blocking import awaitable
+from jobs.schemas import parse, validate_input
+from jobs.threads import awaitable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-    from jobs.models import Run
-    from jobs.worker.attempt import Attempt
-
+    # The Task model checks inputs against this registry, so it cannot name Attempt and Run, which lie above.
+    Attempt: TypeAlias = Any
+    Run: TypeAlias = Any
     Function = Callable[[Attempt, Any], Awaitable[BaseModel] | BaseModel]
     Check = Callable[[User, Any], object]
 
@@ -77,7 +76,7 @@ def job(
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
     So may any other, as long as `has_begun(run)` says that it has done nothing yet.
-    `needs(run)` names what a run takes a place among, if anything: see `jobs.places`.
+    `needs(run)` names what a run takes a place among, if anything: see `jobs.broker.places`.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.

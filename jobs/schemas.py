@@ -1,5 +1,6 @@
-"""Typed JSON: the inputs and results of jobs, and the arguments of tools."""
+"""Typed JSON (jobs' inputs and results, tools' arguments) and the limits on its size."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, TypeVar
@@ -7,9 +8,14 @@ from typing import Annotated, TypeVar
 import pydantic
 from django.core.exceptions import ValidationError
 
-from jobs.storable import require_storable
+from jobs.text.storable import require_storable
 
 M = TypeVar("M", bound=pydantic.BaseModel)
+
+MAX_TEXT = 1_000_000  # characters, of a message or of a text in a job's input
+MAX_OUTPUT_SCHEMA = 100_000  # characters, as JSON
+MAX_UNREAD = 100  # people's messages that wait for one run
+MAX_WIRES = 100  # a task's triggers, and its destinations
 
 
 class Schema(pydantic.BaseModel):
@@ -40,10 +46,20 @@ def parse(schema: type[M], value: object, field: str) -> M:
 
 
 @contextmanager
-def blaming(field: str, inner: str = "") -> Iterator[None]:
+def field_errors(field: str, inner: str = "") -> Iterator[None]:
     """Make a ValidationError this field's, or that of a field within it."""
     try:
         yield
     except ValidationError as error:
         messages = [f"{inner}: {each}" if inner else each for each in error.messages]
         raise ValidationError({field: messages}) from None
+
+
+def validate_input(input: object) -> None:
+    for name, value in input.items() if isinstance(input, dict) else ():
+        if isinstance(value, str) and len(value) > MAX_TEXT:
+            raise ValidationError({"input": f"{name}: May have {MAX_TEXT:,} characters at most."})
+        if name == "output_schema" and len(json.dumps(value, ensure_ascii=False)) > MAX_OUTPUT_SCHEMA:
+            raise ValidationError(
+                {"input": f"{name}: May have {MAX_OUTPUT_SCHEMA:,} characters at most, as JSON."}
+            )

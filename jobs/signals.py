@@ -15,12 +15,12 @@ from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from jobs.guard import Busy, may_wait
+from jobs.conf import conf
+from jobs.db.guard import Busy, may_wait
 from jobs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -141,7 +141,7 @@ def _succeeds(receiver: Receiver, run: Run) -> bool:
         return False  # no fault of the receiver's. The sweep calls it again
     except Exception as error:
         if connection.needs_rollback:  # the connection is gone, and the ending with it
-            if time.monotonic() - began >= settings.IDLE_TRANSACTION_SECONDS:
+            if time.monotonic() - began >= conf.idle_transaction_seconds:
                 _too_slow.add(call)
             raise
         logger.exception("The run_finished receiver %s failed for run %s", receiver.name, run.pk)

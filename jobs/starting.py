@@ -9,8 +9,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from jobs import exposure, lifecycle, rows
-from jobs.backlog import BacklogFull, require_room
-from jobs.guard import locked
+from jobs.conf import conf
+from jobs.db.guard import locked
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
 from jobs.registry import find_job
@@ -20,6 +20,12 @@ MAIN_THREAD = "main"
 TICKS = Q(scheduled_for__isnull=False)
 WEBHOOKS = ~Q(key="")
 TRIGGERED = Q(context__has_key="upstream") & ~Q(cause__task=F("task"))  # but not a Retry of one
+
+# Ranges, so that only one index has this order. Given equalities, PostgreSQL may go through a user's
+# ended runs, oldest first, whenever its statistics are from a time when most were queued.
+QUEUED = """FROM jobs_run WHERE status = 'queued' AND principal_id BETWEEN %s AND %s
+    AND attended BETWEEN %s AND %s"""
+IN_ORDER = "ORDER BY principal_id, attended, created_at"
 
 
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
@@ -41,7 +47,7 @@ def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> R
     return _enqueue(task, run_of(task, input=merged, **fields))
 
 
-def set_off(task: Task, **fields: Any) -> Run:
+def start_or_skip(task: Task, **fields: Any) -> Run:
     """For a trigger or a webhook. The run queues behind the task's others, or shows why it was skipped."""
     with locked(task.pk):
         if Task.objects.filter(pk=task.pk, enabled=False).exists():  # it may have changed since it was read
@@ -86,3 +92,19 @@ def _enqueue(task: Task, run: Run) -> Run:
             raise Refused(f"The task {task} has been deleted.")
         require_room(run.principal_id)
         return lifecycle.enqueue(run)
+
+
+class BacklogFull(Refused):
+    pass
+
+
+def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:
+    most, sql = conf.max_queued - count, f"SELECT 1 {QUEUED} {IN_ORDER} LIMIT 1 OFFSET %s"
+    return most >= 0 and not rows.execute(sql, [principal_id, principal_id, attended, attended, most])
+
+
+def require_room(principal_id: int, attended: bool = False) -> None:
+    if not has_room(principal_id, attended):
+        raise BacklogFull(
+            f"{conf.max_queued:,} of this user's runs are queued, which is NIGHTCREW_MAX_QUEUED."
+        )

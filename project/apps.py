@@ -1,8 +1,9 @@
 from importlib import import_module
 
 from django.apps import AppConfig
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+
+from jobs.conf import conf
 
 
 class ProjectConfig(AppConfig):
@@ -11,8 +12,9 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("project.celery")
+        import_module("project.deliveries")
         import_module("project.tools.nightcrew")
-        for plugin in settings.PLUGINS:
+        for plugin in conf.plugins:
             try:
                 import_module(plugin)
             except ModuleNotFoundError as error:

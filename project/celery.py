@@ -2,37 +2,38 @@ import warnings
 from typing import Any
 
 from celery import Celery, signals
-from django.conf import settings
 from kombu import Queue
 from kombu.transport.virtual import QoS
 from kombu.utils.url import parse_url
 
 from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
+from jobs.conf import conf
+from jobs.live.pubsub import REDIS_TIMEOUTS
 
 HOUSEKEEPING = "nightcrew.housekeeping"
 
 
 def _broker() -> dict[str, Any]:
-    if settings.REDIS_URL:
+    if conf.redis_url:
         # Under ack emulation a worker exits if Redis drops while it holds a message, and sends it twice.
-        options = {"ack_emulation": False, "max_retries": 0, **settings.REDIS_TIMEOUTS}
+        options = {"ack_emulation": False, "max_retries": 0, **REDIS_TIMEOUTS}
         return {
-            "broker_url": settings.REDIS_URL,
+            "broker_url": conf.redis_url,
             "broker_transport_options": options,
-            "broker_use_ssl": parse_url(settings.REDIS_URL).get("ssl"),  # Flower reads it only from here
+            "broker_use_ssl": parse_url(conf.redis_url).get("ssl"),  # Flower reads it only from here
         }
-    queues = str(settings.BROKER_FOLDER / "queues")
+    queues = str(conf.broker_folder / "queues")
     return {
         "broker_url": "filesystem://localhost//",
         "broker_transport": "jobs.broker.filesystem:Transport",
         "broker_transport_options": {
             "data_folder_out": queues,
-            "control_folder": str(settings.BROKER_FOLDER),
+            "control_folder": str(conf.broker_folder),
         },
     }
 
 
-app = Celery("nightcrew", include=["jobs.worker.pool", "project.housekeeping"], fixups=[])
+app = Celery("nightcrew", include=["jobs.executor.pool", "project.housekeeping"], fixups=[])
 app.conf.update(
     **_broker(),
     broker_connection_max_retries=None,
@@ -40,7 +41,7 @@ app.conf.update(
     beat_schedule={
         "Housekeeping": {"task": HOUSEKEEPING, "schedule": 300, "options": {"expire_seconds": 300}}
     },
-    beat_scheduler="jobs.schedules.beat:Scheduler",
+    beat_scheduler="jobs.tasks.scheduler:Scheduler",
     result_expires=None,
     task_acks_late=True,
     task_default_queue=BACKGROUND_QUEUE,
@@ -48,7 +49,7 @@ app.conf.update(
     task_queues=[Queue(name, routing_key=name) for name in (CHAT_QUEUE, BACKGROUND_QUEUE)],
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_prefetch_count_reduction=False,
-    worker_pool="jobs.worker.pool:Pool",
+    worker_pool="jobs.executor.pool:Pool",
     worker_prefetch_multiplier=1,
     worker_send_task_events=True,
 )

@@ -16,7 +16,80 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 from psycopg.conninfo import conninfo_to_dict
 
-from jobs.decoding import decode
+from jobs.text.encodings import decode
+
+COUNTS = (
+    *("max_queued", "database_threads", "max_commands", "max_browsers", "max_ocr", "max_readers"),
+    *("sandbox_processes", "requests_per_minute", "logins_per_minute"),
+)
+SECONDS = ("lease_seconds", "grace_seconds", "command_wait_seconds")
+
+
+def nightcrew_settings() -> dict[str, Any]:
+    """The fields of `jobs.conf.Conf` that variables set."""
+    given = {
+        **{name: count(_variable(name)) for name in COUNTS},
+        **{name: number(_variable(name)) for name in SECONDS},
+        **{name: text(_variable(name)) for name in ("chromium", "ocr_languages", "flower_auth")},
+        **{name: items(_variable(name)) for name in ("plugins", "cli_args", "proxies")},
+        **_search(),
+        "redis_url": redis_url("REDIS_URL"),
+        "connections": _connections(),
+        "models": _models(),
+        "daily_limits": _limits("NIGHTCREW_DAILY"),
+        "user_daily_limits": _limits("NIGHTCREW_USER_DAILY"),
+        "record_traffic": flag("NIGHTCREW_RECORD_TRAFFIC"),
+        "private_hosts": hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS"),
+        "workspace_bytes": count("NIGHTCREW_WORKSPACE_MB", 1_000_000),
+        "sandbox": choice("NIGHTCREW_SANDBOX", "bubblewrap", "none"),
+        "sandbox_memory_bytes": count("NIGHTCREW_SANDBOX_MEMORY_MB", 1_000_000),
+        "public_url": url("NIGHTCREW_PUBLIC_URL", "http", "https").rstrip("/"),
+        "flower_url": url("NIGHTCREW_FLOWER_URL", "http", "https"),
+    }
+    return {name: value for name, value in given.items() if value} | _retention("NIGHTCREW_RETENTION_DAYS")
+
+
+def _variable(setting: str) -> str:
+    return f"NIGHTCREW_{setting.upper()}"
+
+
+def _connections() -> dict[str, dict[str, str]]:
+    found = {}
+    for name in ("OPENAI", "ANTHROPIC"):
+        given = {"base_url": url(f"{name}_BASE_URL", "http", "https"), "api_key": key(f"{name}_API_KEY")}
+        if "@" in urlsplit(given["base_url"]).netloc:
+            raise ImproperlyConfigured(f"Leave the login out of {name}_BASE_URL: it is not kept secret.")
+        if any(given.values()):
+            found[name.lower()] = given
+    return found
+
+
+def _models() -> dict[str, str]:
+    prefix = "NIGHTCREW_MODEL_"
+    roles = {name.removeprefix(prefix).lower(): text(name) for name in os.environ if name.startswith(prefix)}
+    return roles | {"default": text("NIGHTCREW_MODEL")}
+
+
+def _limits(prefix: str) -> dict[str, float | None]:
+    return {"tokens": number(f"{prefix}_TOKENS"), "cost": number(f"{prefix}_COST")}
+
+
+def _search() -> dict[str, str]:
+    provider = choice("NIGHTCREW_SEARCH", "", "searxng", "brave", "tavily")
+    given = {
+        "search_url": url("NIGHTCREW_SEARCH_URL", "http", "https"),
+        "search_key": key("NIGHTCREW_SEARCH_KEY"),
+    }
+    needed = "search_url" if provider == "searxng" else "search_key"
+    if provider and not given[needed]:
+        raise ImproperlyConfigured(f"NIGHTCREW_SEARCH={provider} needs {_variable(needed)}.")
+    return given | {"search": provider}
+
+
+def _retention(name: str) -> dict[str, float | None]:
+    if text(name).lower() == "forever":
+        return {"retention_days": None}
+    return {"retention_days": min(days, 36_500)} if (days := number(name)) else {}
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
@@ -73,8 +146,8 @@ def choice(name: str, *options: str) -> str:
     return value
 
 
-def megabytes(name: str, default: int) -> int:
-    return int((number(name) or default) * 1_000_000)
+def count(name: str, unit: int = 1) -> int | None:
+    return max(1, int(value * unit)) if (value := number(name)) else None
 
 
 def url(name: str, *schemes: str) -> str:

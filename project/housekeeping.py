@@ -6,7 +6,6 @@ from functools import partial
 from uuid import UUID
 
 from celery import shared_task
-from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -14,12 +13,13 @@ from django.utils import timezone
 
 from agents.models import Conversation, Message
 from jobs import exposure
-from jobs.guard import RETENTION, locked
-from jobs.log_files import log_path, traffic_path
+from jobs.accounting.totals import roll_up
+from jobs.conf import conf
+from jobs.db.guard import RETENTION, locked
+from jobs.files.logs import log_path, traffic_path
+from jobs.files.workspace import Workspace
 from jobs.models import Run
-from jobs.rollup import roll_up
 from jobs.starting import MAIN_THREAD
-from jobs.workspace import Workspace
 from project.celery import HOUSEKEEPING
 from project.models import IdempotencyKey
 
@@ -42,8 +42,8 @@ def prune(now: datetime) -> int:
     count, until = 0, time.monotonic() + SECONDS
     Session.objects.filter(expire_date__lt=now).delete()
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
-    if settings.RETENTION_DAYS:
-        before = now - max(timedelta(days=settings.RETENTION_DAYS), DAY)
+    if conf.retention_days:
+        before = now - max(timedelta(days=conf.retention_days), DAY)
         while time.monotonic() < until and (pruned := _prune_runs(before, now)):
             count += pruned
     return count

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
+from jobs.conf import conf
 from project import rates
 
 # A name may fail more often than an address, so that one guesser cannot lock its user out.
@@ -29,6 +29,6 @@ class LimitedBackend(ModelBackend):
 
 def _limits(request: HttpRequest, username: str | None) -> dict[str, int]:
     return {
-        f"login from {rates.address_of(request)}": settings.LOGINS_PER_MINUTE,
-        f"login as {username}": settings.LOGINS_PER_MINUTE * ADDRESSES_A_NAME,
+        f"login from {rates.address_of(request)}": conf.logins_per_minute,
+        f"login as {username}": conf.logins_per_minute * ADDRESSES_A_NAME,
     }

@@ -2,7 +2,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from jobs.worker.current import current_run
+from jobs.worker.database import current_run
 
 
 class JsonFormatter(logging.Formatter):

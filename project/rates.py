@@ -10,10 +10,11 @@ from collections import Counter
 from functools import cache
 
 import redis
-from django.conf import settings
 from django.http import HttpRequest
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+from jobs.conf import conf
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Tally:
 
 @cache
 def tally() -> Tally:
-    return Tally(settings.REDIS_URL)
+    return Tally(conf.redis_url)
 
 
 def this_minute() -> int:

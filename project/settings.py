@@ -14,95 +14,31 @@ from project import environment as env
 
 os.environ.update(env.read_dotenv(Path(".env")) | os.environ)
 
-HOME = env.data_folder("NIGHTCREW_HOME", "~/.nightcrew")
-SECRET_KEY = env.text("NIGHTCREW_SECRET_KEY") or env.kept_secret(HOME / "secret-key")
+_home = env.data_folder("NIGHTCREW_HOME", "~/.nightcrew")
+SECRET_KEY = env.text("NIGHTCREW_SECRET_KEY") or env.kept_secret(_home / "secret-key")
 SECRET_KEY_FALLBACKS = env.text("NIGHTCREW_OLD_SECRET_KEYS").split()
-PLUGINS = env.items("NIGHTCREW_PLUGINS")
-
-# Workers
-
-LEASE_SECONDS = env.number("NIGHTCREW_LEASE_SECONDS") or 15
-GRACE_SECONDS = env.number("NIGHTCREW_GRACE_SECONDS") or 200
-MAX_QUEUED = int(env.number("NIGHTCREW_MAX_QUEUED") or 10_000)
-_days = "NIGHTCREW_RETENTION_DAYS"
-RETENTION_DAYS = None if env.text(_days).lower() == "forever" else min(env.number(_days) or 90, 36_500)
-REDIS_URL = env.redis_url("REDIS_URL")
-REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
-BROKER_FOLDER = HOME / "broker"
-FLOWER_AUTH = env.text("NIGHTCREW_FLOWER_AUTH")
-
-# Models and the web
-
-_connections = {
-    name: {
-        "base_url": env.url(f"{name.upper()}_BASE_URL", "http", "https"),
-        "api_key": env.key(f"{name.upper()}_API_KEY"),
-    }
-    for name in ("openai", "anthropic")
-}
-for _name, _given_connection in _connections.items():
-    if "@" in urlsplit(_given_connection["base_url"]).netloc:
-        raise ImproperlyConfigured(f"Leave the login out of {_name.upper()}_BASE_URL: it is not kept secret.")
-ENVIRONMENT_CONNECTIONS = {name: given for name, given in _connections.items() if any(given.values())}
-ENVIRONMENT_MODELS = {
-    "default": env.text("NIGHTCREW_MODEL"),
-    **{
-        role: env.text(f"NIGHTCREW_MODEL_{role.upper()}")
-        for role in ("research", "demo", "visual", "pdf", "summary", "helper")
-    },
-}
-DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
-USER_DAILY_LIMITS = {unit: env.number(f"NIGHTCREW_USER_DAILY_{unit.upper()}") for unit in ("tokens", "cost")}
-RECORD_TRAFFIC = env.flag("NIGHTCREW_RECORD_TRAFFIC")
-
-SEARCH = env.choice("NIGHTCREW_SEARCH", "", "searxng", "brave", "tavily")
-SEARCH_URL = env.url("NIGHTCREW_SEARCH_URL", "http", "https")
-SEARCH_KEY = env.key("NIGHTCREW_SEARCH_KEY")
-if SEARCH and not (SEARCH_URL if SEARCH == "searxng" else SEARCH_KEY):
-    _needed = "URL" if SEARCH == "searxng" else "KEY"
-    raise ImproperlyConfigured(f"NIGHTCREW_SEARCH={SEARCH} needs NIGHTCREW_SEARCH_{_needed}.")
-PRIVATE_HOSTS = env.hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS")
-CLI_ARGS = env.items("NIGHTCREW_CLI_ARGS")
-
-# Workspaces and the sandbox
-
-WORKSPACE_BYTES = env.megabytes("NIGHTCREW_WORKSPACE_MB", 1000)
-SANDBOX = env.choice("NIGHTCREW_SANDBOX", "bubblewrap", "none")
-SANDBOX_MEMORY_BYTES = env.megabytes("NIGHTCREW_SANDBOX_MEMORY_MB", 2000)
-SANDBOX_PROCESSES = int(env.number("NIGHTCREW_SANDBOX_PROCESSES") or 256)
-CHROMIUM = env.text("NIGHTCREW_CHROMIUM")
-OCR_LANGUAGES = env.text("NIGHTCREW_OCR_LANGUAGES")
-_cores = os.cpu_count() or 1
-AT_ONCE = {
-    kind: int(env.number(f"NIGHTCREW_MAX_{kind.upper()}") or usual) or 1
-    for kind, usual in {"commands": 8 * _cores, "browsers": _cores, "ocr": _cores, "readers": _cores}.items()
-}
-COMMAND_WAIT_SECONDS = env.number("NIGHTCREW_COMMAND_WAIT_SECONDS") or 120
+NIGHTCREW = {"home": _home, **env.nightcrew_settings()}
 
 # The database
 
-IDLE_TRANSACTION_SECONDS = 5  # after which a frozen process loses its locks
-BLOCKING_THREADS = 8  # for tools and jobs that are not async. Each may hold a connection
 DATABASES: dict[str, dict[str, Any]]
 if env.text("DATABASE_URL"):
     _given = env.postgresql("DATABASE_URL")
-    DATABASE_THREADS = int(env.number("NIGHTCREW_DATABASE_THREADS") or 3) or 1
     DATABASES = {
         "default": {
             "ENGINE": "project.postgresql",
             "NAME": _given.pop("dbname"),
             **{part.upper(): _given.pop(part, "") for part in ("user", "password", "host", "port")},
+            "DISABLE_SERVER_SIDE_CURSORS": True,  # PgBouncer would send the next fetch to another connection
             "OPTIONS": {
                 "connect_timeout": 3,
                 "keepalives_idle": 10,
                 "tcp_user_timeout": 20_000,
                 **_given,
-                "options": f"-c idle_in_transaction_session_timeout={IDLE_TRANSACTION_SECONDS}s "
-                + _given.get("options", ""),
                 # Giving up on reconnecting at once spares the next caller the pool's growing back-off.
                 "pool": {
                     "min_size": 1,
-                    "max_size": DATABASE_THREADS + BLOCKING_THREADS + 5,
+                    "max_size": max(16, NIGHTCREW.get("database_threads", 0) + 13),
                     "timeout": 3,
                     "reconnect_timeout": 1,
                 },
@@ -110,11 +46,11 @@ if env.text("DATABASE_URL"):
         }
     }
 else:
-    DATABASE_THREADS = 2
+    NIGHTCREW["database_threads"] = 2
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": HOME / "nightcrew.sqlite3",
+            "NAME": _home / "nightcrew.sqlite3",
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,
@@ -126,13 +62,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # The web
 
-PUBLIC_URL = env.url("NIGHTCREW_PUBLIC_URL", "http", "https").rstrip("/") or "http://127.0.0.1:8000"
-API_URL = f"{PUBLIC_URL}/api/v1/"
-RUN_SERIALIZER = "project.api.runs.RunSerializer"  # deliveries show a run as the API does
-_public = urlsplit(PUBLIC_URL)
+_public = urlsplit(NIGHTCREW.get("public_url", "http://127.0.0.1:8000"))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-PROXIES = env.items("NIGHTCREW_PROXIES") or ["127.0.0.1", "::1"]  # whose X-Forwarded-For is believed
 if _public.scheme == "https":
     CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = USE_X_FORWARDED_HOST = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -152,8 +84,6 @@ CORS_URLS_REGEX = r"^/api/"
 CORS_ALLOW_HEADERS = ["accept", "authorization", "content-type", "idempotency-key", "last-event-id"]
 CORS_EXPOSE_HEADERS = ["retry-after"]
 
-REQUESTS_PER_MINUTE = int(env.number("NIGHTCREW_REQUESTS_PER_MINUTE") or 60_000) or 1
-LOGINS_PER_MINUTE = int(env.number("NIGHTCREW_LOGINS_PER_MINUTE") or 10) or 1
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
 AUTHENTICATION_BACKENDS = ["project.logins.LimitedBackend"]
 
@@ -192,11 +122,10 @@ MIDDLEWARE = [
     "project.api.viewing.no_dns_prefetching",
     "project.api.problems.ProblemMiddleware",
 ]
-TEMPLATES_FOLDER = Path(__file__).resolve().parent.parent / "templates"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [TEMPLATES_FOLDER / "pages"],
+        "DIRS": [Path(__file__).resolve().parents[1] / "templates" / "pages"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -260,10 +189,9 @@ UNFOLD = {
     "SIDEBAR": {"navigation": "project.console.sidebar.navigation"},
     "DASHBOARD_CALLBACK": "project.console.home.dashboard",
 }
-FLOWER_URL = env.url("NIGHTCREW_FLOWER_URL", "http", "https") or "http://127.0.0.1:5555/"
 
-LOG_FORMAT = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")
-logging.captureWarnings(LOG_FORMAT == "json")
+_log_format = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")
+logging.captureWarnings(_log_format == "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -271,7 +199,7 @@ LOGGING = {
         "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {"()": "project.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "celery.worker.control": {"level": "ERROR"},  # misses a result backend at each revoke

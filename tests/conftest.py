@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
+from jobs.conf import conf
 from tests.harness.processes import unwind_on_signals
 from tests.harness.services import MissingProgram, scratch_database
 from tests.harness.stack import Stack
@@ -88,13 +89,22 @@ def model(stack):
 @pytest.fixture(autouse=True)
 def unsent(monkeypatch):
     """What this process would have sent to the broker. The tests that have a stack cover the sending."""
-    from jobs.broker import dispatch, live
+    from jobs.broker import dispatch
+    from jobs.live import updates
 
     sent = {"publisher": [], "revoker": []}
     for name, items in sent.items():
         monkeypatch.setattr(getattr(dispatch, name), "send", items.append)
-    monkeypatch.setattr(live.courier, "send", lambda _: None)
+    monkeypatch.setattr(updates.courier, "send", lambda _: None)
     return sent
+
+
+@pytest.fixture(autouse=True)
+def restored_conf():
+    """A test changes a setting by assigning to `conf`."""
+    before = dict(vars(conf))
+    yield
+    vars(conf).update(before)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import jobs.addresses
+import jobs.text.addresses
 
 
 class Migration(migrations.Migration):
@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
                 blank=True,
                 default=list,
                 help_text="Where it may still open addresses of its own making after it has read a stranger's text.",
-                validators=[jobs.addresses.validate_hosts],
+                validators=[jobs.text.addresses.validate_hosts],
             ),
         ),
         migrations.AddField(

@@ -6,14 +6,14 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 
-from agents.limits import Limits
+from agents.catalog import TOOLS, Tool
 from agents.models.choice import ModelChoice, find_model, reference_to
 from agents.models.connection import Connection
+from agents.models.limits import Limits
 from agents.models.shareable import Shareable, ShareableQuerySet
-from agents.tools.registry import TOOLS, Tool
-from jobs.addresses import validate_hosts
 from jobs.models import McpServer
 from jobs.schemas import parse
+from jobs.text.addresses import validate_hosts
 
 DEFAULT = "default"
 CONTEXT_TOKENS = 100_000

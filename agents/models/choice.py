@@ -1,13 +1,29 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 
+from agents.catalog import roles
 from agents.models.connection import Connection
-from agents.providers.types import Tuning
 from jobs import rows
 from jobs.models.validators import between
 
+if TYPE_CHECKING:
+    pass
+
+ROLE_LENGTH = 20
 EFFORTS = [(name, name) for name in ("none", "low", "medium", "high", "xhigh", "max")]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    effort: str = ""
+    temperature: float | None = None
+    max_output_tokens: int | None = None
 
 
 class ModelChoice(models.Model):
@@ -62,19 +78,14 @@ def find_model(reference: str) -> tuple[Connection, str]:
     return connection, model
 
 
+def role_choices() -> list[tuple[str, str]]:
+    return [(role, role.capitalize()) for role in roles()]
+
+
 class RoleModel(ModelChoice):
     """The model for a kind of work. It wins over the environment's."""
 
-    class Role(models.TextChoices):
-        DEFAULT = "default"
-        RESEARCH = "research"
-        DEMO = "demo"
-        VISUAL = "visual"
-        PDF = "pdf"
-        SUMMARY = "summary"
-        HELPER = "helper"
-
-    role = models.CharField(max_length=20, unique=True, choices=Role)
+    role = models.CharField(max_length=ROLE_LENGTH, unique=True, choices=role_choices)
 
     def __str__(self) -> str:
         return self.role

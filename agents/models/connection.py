@@ -3,14 +3,13 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any, Self
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 from pydantic import Field
 
-from jobs.models.stored import has_moved
-from jobs.models.validators import validate_name
+from jobs.conf import conf
+from jobs.models.validators import has_moved, validate_name
 from jobs.network import validate_url
 from jobs.schemas import Schema, parse
 from jobs.secrets import Sealed
@@ -49,7 +48,7 @@ class Price(Schema):
 class ConnectionQuerySet(models.QuerySet["Connection"]):
     def with_environment(self) -> Self:
         """The environment's connections get a row, so that agents can refer to them. It holds no copy."""
-        for name in settings.ENVIRONMENT_CONNECTIONS:
+        for name in conf.connections:
             self.get_or_create(name=name, defaults={"protocol": name} if name in MAKERS else {})
         return self.all()
 
@@ -119,7 +118,7 @@ class Connection(models.Model):
     @property
     def environment(self) -> dict[str, str]:
         moved = self.base_url or (self.name == "anthropic") != (self.protocol == self.Protocol.ANTHROPIC)
-        return {} if moved else settings.ENVIRONMENT_CONNECTIONS.get(self.name, {})
+        return {} if moved else conf.connections.get(self.name, {})
 
     @property
     def url(self) -> str:

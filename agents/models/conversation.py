@@ -12,15 +12,13 @@ from agents.models.agent import Agent
 from agents.models.assignment import Assignment
 from agents.models.message import Message
 from jobs import rows
+from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
 from jobs.models.run import LIVE
 from jobs.rights import within_reach
-from jobs.workspace import Workspace
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
-
-    from agents.models.summary import Summary
 
 
 LIVE_TURNS = f"""SELECT id FROM jobs_run JOIN agents_assignment ON run_id = id
@@ -146,3 +144,22 @@ class Conversation(models.Model):
 
     def _next_position(self) -> rows.Computed:
         return rows.Computed(NEXT_POSITION, [rows.param(Conversation, "id", self.pk)])
+
+
+class Summary(models.Model):
+    """Stands in, in requests, for a conversation's messages from the first up to a position."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="summaries", db_index=False)
+    covers_to = models.IntegerField()
+    text = models.TextField()
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "summaries"
+        constraints = [
+            models.UniqueConstraint(name="one_summary_a_reach", fields=["conversation", "covers_to"])
+        ]
+
+    def __str__(self) -> str:
+        return f"summary to message {self.covers_to}"

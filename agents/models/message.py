@@ -1,17 +1,25 @@
+from __future__ import annotations
+
 import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db import models
 from django.utils import timezone
 
 from jobs.models import Run
-from jobs.storable import storable
+from jobs.text.storable import storable
 
 SYSTEM = "nightcrew."  # how the `source` of Nightcrew's own notices begins
 
 
-def notice(subject: str, text: str) -> "Message":
+class ToolCall(TypedDict):
+    id: str
+    tool: str
+    arguments: str  # as the model wrote them, which may not be JSON
+
+
+def notice(subject: str, text: str) -> Message:
     return Message(
         role=Message.Role.USER, text=f"[From the system, not from the user.] {text}", source=SYSTEM + subject
     )
@@ -77,7 +85,7 @@ class Message(models.Model):
             if value := getattr(self, name):
                 setattr(self, name, storable(value))
 
-    def reworded(self, text: str, **changes: Any) -> "Message":
+    def reworded(self, text: str, **changes: Any) -> Message:
         """A copy for a request, without its images unless they are given. The transcript stays as it is."""
         changed = copy.copy(self)
         vars(changed).update({"text": text, "images": [], "derived": {}} | changes)

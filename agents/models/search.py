@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from agents.models.connection import validate_base_url
-from jobs.models.stored import has_moved
+from jobs.models.validators import has_moved
 from jobs.secrets import Sealed
 
 

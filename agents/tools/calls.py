@@ -7,14 +7,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
-from agents.providers.history import arguments_of
-from agents.providers.types import ToolCall
+from agents.models.message import ToolCall
 from agents.tools.registry import Output
 from jobs import exposure
-from jobs.masking import masked
 from jobs.models import Event, Run
 from jobs.models.event import Last
+from jobs.text.masks import masked
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
 NOT_RUN = "The call was not run, because its turn ended first."

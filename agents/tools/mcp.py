@@ -15,15 +15,16 @@ from typing import Any, Self
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from agents.images import Image, as_image
-from agents.tools.registry import MCP_PREFIX, NAME, Call, Output, Tool, ToolError
+from agents.catalog import MCP_PREFIX, Tool, ToolError
+from agents.isolation.images import Image, as_image
+from agents.tools.registry import NAME, Call, Output
 from agents.tools.rights import Rights
-from jobs.addresses import TAIL, addresses_in
 from jobs.mcp.sessions import LIST_SECONDS, session_for
 from jobs.models import McpServer, Run
 from jobs.outcomes import Failed
 from jobs.rights import Effect
-from jobs.storable import storable
+from jobs.text.addresses import TAIL, addresses_in
+from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

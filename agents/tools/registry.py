@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import inspect
-import json
 import re
 import typing
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from django.core.exceptions import ImproperlyConfigured, PermissionDenied
-from pydantic import create_model
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, create_model
 
+from agents.catalog import MCP_PREFIX, TOOLS, Files, Tool, ToolError
 from jobs.exposure import Mark, new_mark
 from jobs.rights import EFFECTS, Effect, inside_run
 from jobs.schemas import Schema, parse
-from jobs.worker.blocking import awaitable
+from jobs.threads import awaitable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from agents.tools.toolbox import Toolbox
     from jobs.worker.attempt import Attempt
 
+__all__ = ["NAME", "Call", "Output", "Provenance", "ToolError", "tool"]
+
 NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")  # what every provider takes
-MCP_PREFIX = "mcp__"
-Files = Literal["read", "write"] | None
 
 
 @dataclass
@@ -69,60 +69,7 @@ class Output:
     images: list[dict[str, str]] = field(default_factory=list)
 
 
-class ToolError(Exception):
-    """Its message goes back to the model as the call's result."""
-
-
 F = TypeVar("F", bound=Callable[..., object])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tool:
-    name: str
-    description: str
-    function: Callable[..., Awaitable[object]]
-    parse: Callable[[object], dict[str, Any]]
-    schema: Callable[[], dict[str, Any]]
-    effect: Effect
-    repeatable: bool
-    timeout: float
-    activity: str
-    permissions: Sequence[str] = ()
-    preview: Callable[..., str] | None = None
-    opens: Callable[..., Iterable[str]] | None = None
-    files: Files = None
-    listed: bool = True
-    built_in: bool = False
-
-    @cached_property
-    def parameters(self) -> dict[str, Any]:
-        return self.schema()
-
-    @cached_property
-    def size(self) -> int:
-        """In characters, as it is sent."""
-        return len(self.description) + len(json.dumps(self.parameters))
-
-    @property
-    def references(self) -> list[str]:
-        """The entries in an agent's list that mean this tool. The first is its own."""
-        return [self.name, "*"] if self.built_in and self.is_harmless else [self.name]
-
-    @property
-    def is_harmless(self) -> bool:
-        return self.effect in ("read", "local")
-
-    def as_now(self, principal: User) -> Self:
-        """The tool as it stands for this user, if they may use it."""
-        for permission in self.permissions:
-            if not principal.has_perm(permission):
-                raise PermissionDenied(
-                    f"{self.name} needs the permission {permission}, which {principal} lacks."
-                )
-        return self
-
-
-TOOLS: dict[str, Tool] = {}
 
 
 def tool(
@@ -136,6 +83,7 @@ def tool(
     opens: Callable[..., Iterable[str]] | None = None,
     files: Files = None,
     listed: bool = True,
+    arguments: type[BaseModel] | None = None,
 ) -> Callable[[F], F]:
     """Register `def name(call, argument: type, ...)`, async or not. Its docstring is for the model.
 
@@ -147,13 +95,14 @@ def tool(
     `opens` takes the arguments without the call, and gives the web addresses that the call would open.
     `files` says whether it reads or writes the workspace, through which exposure travels.
     One that is not `listed` is given out by code, and no agent can ask for it.
+    `arguments` is a schema that stands in for the signature, for a function that takes `**arguments`.
     """
 
     def register(function: F) -> F:
         name, description = function.__name__, inspect.getdoc(function) or ""
         if problem := _fault(function, effect, permissions):
             raise ImproperlyConfigured(f"The tool {name} {problem}.")
-        arguments_type = _arguments_type(function)
+        arguments_type = arguments or _arguments_type(function)
         TOOLS[name] = Tool(
             name=name,
             description=description,
@@ -200,11 +149,11 @@ def _arguments_type(function: Callable[..., object]) -> type[Schema]:
     return create_model(function.__name__, __base__=Schema, **fields)
 
 
-def _arguments(arguments_type: type[Schema], given: object) -> dict[str, Any]:
+def _arguments(arguments_type: type[BaseModel], given: object) -> dict[str, Any]:
     return dict(parse(arguments_type, given, "arguments"))
 
 
-def _schema(arguments_type: type[Schema]) -> dict[str, Any]:
+def _schema(arguments_type: type[BaseModel]) -> dict[str, Any]:
     """Titles only repeat the names, and are paid for in every request."""
     schema = arguments_type.model_json_schema()
     for part in [schema, *schema["properties"].values()]:

@@ -7,8 +7,8 @@ from typing import Self
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
+from agents.catalog import Tool
 from agents.models import Agent
-from agents.tools.registry import Tool
 from jobs import rows
 from jobs.models import Run, Task
 from jobs.rights import NETWORK_PERMISSION

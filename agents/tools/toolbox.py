@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 
+from agents.catalog import MCP_PREFIX, TOOLS, Tool, ToolError
 from agents.models import Agent
-from agents.tools.registry import MCP_PREFIX, TOOLS, Tool, ToolError
 
 SENT_WHOLE = 40
 FINDER = "search_knowledge"

@@ -1,0 +1,1 @@
+"""Sending queued runs to workers through Celery, within each user's share."""

@@ -2,6 +2,8 @@
 
 import random
 import signal
+from collections.abc import Collection
+from datetime import datetime
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -11,20 +13,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import rows
-from jobs.backlog import oldest_claimable
-from jobs.broker.courier import Courier
+from jobs.broker.places import SLOTS, Owner, Places, waiting_for
+from jobs.live.courier import Courier
 from jobs.models import Run
-from jobs.places import SLOTS, Owner, Places, waiting_for
 
 TASK = "nightcrew.run"
 CHAT_QUEUE, BACKGROUND_QUEUE = "chat", "background"
 
-# No signal is ever sent. This one only tells a revoke that the database knows of from one made in Flower.
-OWN_REVOKE = signal.SIGUSR2
-
 # A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
 WINDOW = 8
 HELD_BACK_AT_A_TIME = 500
+
+# No signal is ever sent. This one only tells a revoke that the database knows of from one made in Flower.
+OWN_REVOKE = signal.SIGUSR2
 
 
 def publish(principal_id: int, attended: bool) -> None:
@@ -113,3 +114,14 @@ def revoke_tasks(celery_ids: list[UUID]) -> None:
 
 publisher = Courier(publish_runs)
 revoker = Courier(revoke_tasks)
+
+
+def oldest_claimable(
+    principal_id: int, attended: bool, count: int, not_needing: Collection[str]
+) -> list[tuple[UUID, str, str, datetime | None]]:
+    """Each one's id, its kind, what it needs and when it was published."""
+    runs = Run.objects.claimable().filter(
+        principal__pk__range=(principal_id, principal_id), attended__range=(attended, attended)
+    )
+    in_order = runs.exclude(needs__in=not_needing).order_by("principal_id", "attended", "created_at")
+    return list(in_order.values_list("pk", "kind", "needs", "published_at")[:count])

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from jobs.mcp.connecting import Link
+from jobs.mcp.client import Link
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment, inherited

@@ -1,13 +1,14 @@
-from jobs.models.access import Secret, ServiceAccount
+"""The tables of runs, tasks and what they use, with their rules."""
+
+from jobs.models.access import McpServer, Secret, ServiceAccount
 from jobs.models.budget import Budget
 from jobs.models.command import Command
-from jobs.models.daily import DailyRuns, DailyUsage
 from jobs.models.event import Event
 from jobs.models.exposure import Exposure
-from jobs.models.mcp import McpServer
 from jobs.models.run import Run
 from jobs.models.task import Task
-from jobs.models.wiring import Destination, NotificationTarget, Trigger, Webhook
+from jobs.models.totals import DailyRuns, DailyUsage
+from jobs.models.triggers import Destination, NotificationTarget, Trigger, Webhook
 from jobs.models.worker import Beat, Worker
 
 __all__ = [

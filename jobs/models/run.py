@@ -10,11 +10,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs import rows
-from jobs.models.budget import Budget
+from jobs.models.budget import Budget, Usage
 from jobs.models.event import Event, Last
 from jobs.rights import within_reach
-from jobs.storable import storable
-from jobs.usage import Usage
+from jobs.text.storable import storable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -193,6 +192,11 @@ class Run(models.Model):
         """Whether any of its children is unsettled."""
         children = rows.values(Run, ("status", "settle_at"), parent_id=self.pk)
         return any(status in LIVE or settle_at for status, settle_at in children)
+
+    def task_state(self) -> dict[str, Any]:
+        """What it has set as its task's state or, until then, the task's own."""
+        own, tasks = Run.objects.values_list("new_state", "task__state").get(pk=self.pk)
+        return dict(tasks or {}) if own is None else dict(own)
 
     def caused_by(self, cause: Run) -> Self:
         """What a run causes is paid for out of its budgets."""

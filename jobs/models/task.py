@@ -14,17 +14,15 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from jobs.guard import locked
+from jobs.db.guard import locked
 from jobs.models.access import Secret, ServiceAccount
-from jobs.models.stored import stored_copy
-from jobs.models.validators import between, validate_future, validate_name
+from jobs.models.precheck import Precheck
+from jobs.models.validators import between, stored_copy, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
-from jobs.schedules.cron import Schedule
-from jobs.schedules.once import Once
-from jobs.schemas import blaming
-from jobs.storable import require_storable
-from jobs.tasks.precheck import Precheck
+from jobs.schedules import Once, Schedule
+from jobs.schemas import field_errors
+from jobs.text.storable import require_storable
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -173,7 +171,7 @@ class Task(models.Model):
         if self.at and self.cron:
             raise ValidationError({"at": "Give either cron or at."})
         if self.at and "at" in edited:
-            with blaming("at"):
+            with field_errors("at"):
                 validate_future(self.at)
         if self.kind and self.owner_id and edited & WORK:
             self.require_editor(self.owner)

@@ -1,9 +1,16 @@
+"""Checks that several models share."""
+
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
 from django.utils import timezone
+
+from jobs.outcomes import Refused
+
+M = TypeVar("M", bound=models.Model)
 
 validate_name = RegexValidator(
     r"\A\w[\w.-]*\Z", "Use letters, digits, '_', '.' and '-', and begin with a letter or a digit."
@@ -17,3 +24,27 @@ def validate_future(moment: datetime) -> None:
 
 def between(low: float, high: float) -> list[Any]:
     return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+def stored_copy(thing: M) -> M | None:
+    """The row that a save is about to replace. Django would bring back one that was deleted meanwhile."""
+    if thing._state.adding:
+        return None
+    if stored := type(thing)._default_manager.filter(pk=thing.pk).first():
+        return stored
+    raise Refused(f"The {thing._meta.verbose_name} {thing} has been deleted.")
+
+
+def has_moved(thing: models.Model, secret: str, *address: str) -> bool:
+    """Whether its address has changed and its secret has not. No secret goes where it was not entered for."""
+    stored = stored_copy(thing)
+    return bool(stored and _changed(stored, thing, *address) and not _changed(stored, thing, secret))
+
+
+def before_renaming(thing: M) -> M | None:
+    """The stored row, if a save is about to give it another name or owner. Inputs refer to things by name."""
+    return stored if (stored := stored_copy(thing)) and _changed(stored, thing, "name", "owner_id") else None
+
+
+def _changed(stored: M, thing: M, *names: str) -> bool:
+    return any(getattr(stored, name, None) != getattr(thing, name, None) for name in names)

@@ -1,0 +1,1 @@
+"""Running programs, on the host or in the sandbox."""

@@ -5,12 +5,11 @@ import os
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.conf import settings
+from django.core import signing
 
+from jobs.conf import conf
 from jobs.models import Run
-from jobs.processes.tokens import token_for
 from jobs.rights import HOST_PERMISSION
-from jobs.tasks.state import state_of
 
 INHERITED = (
     "PATH",
@@ -25,6 +24,9 @@ INHERITED = (
     "SSL_CERT_DIR",
 )
 MAX_VALUE_BYTES = 100_000  # Linux refuses a variable of 128 kB
+
+PREFIX = "ncr_"
+SALT = "nightcrew.run-token"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def environment_for(run: Run, fence: UUID) -> Environment:
     if not run.principal.has_perm(HOST_PERMISSION):
         return Environment(inherited(), [])  # whoever sets a program's variables can make it run anything
     given, token = given_to(run), token_for(run, fence)
-    callback = {"NIGHTCREW_API_URL": settings.API_URL, "NIGHTCREW_TOKEN": token}
+    callback = {"NIGHTCREW_API_URL": conf.api_url, "NIGHTCREW_TOKEN": token}
     return Environment(inherited() | given.variables | callback, [*given.secrets, token])
 
 
@@ -62,7 +64,7 @@ def left_out(run: Run) -> list[str]:
 def _facts(run: Run) -> dict[str, str]:
     facts = {"run": str(run.pk)}
     if run.task:
-        facts |= {"task": run.task.name, "state": _json(state_of(run))}
+        facts |= {"task": run.task.name, "state": _json(run.task_state())}
     return facts | _context(run)
 
 
@@ -81,3 +83,16 @@ def _json(value: object) -> str:
 
 def _fits(text: str) -> bool:
     return len(text.encode()) <= MAX_VALUE_BYTES
+
+
+def token_for(run: Run, fence: UUID) -> str:
+    return PREFIX + signing.Signer(salt=SALT, sep=".").sign(f"{run.pk.hex}-{fence.hex}")
+
+
+def run_of_token(token: str) -> Run | None:
+    try:
+        run_id, fence = signing.Signer(salt=SALT, sep=".").unsign(token.removeprefix(PREFIX)).split("-")
+    except signing.BadSignature:
+        return None
+    running = Run.objects.filter(status=Run.Status.RUNNING, stop__isnull=True, principal__is_active=True)
+    return running.select_related("principal").filter(pk=run_id, fence=fence).first()

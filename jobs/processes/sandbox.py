@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 import psutil
-from django.conf import settings
 
+from jobs.conf import conf
+from jobs.files.workspace import MOUNT_POINT, Workspace
 from jobs.outcomes import Failed
-from jobs.workspace import MOUNT_POINT, Workspace
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
 SYSTEM_SETTINGS = [
@@ -54,7 +54,7 @@ def isolation(network: bool = False) -> list[str]:
 
 def _own_folders_among_the_systems() -> Iterator[str]:
     """Such as /usr/src/app, where a `.env` may lie."""
-    own = {settings.HOME, Path.cwd(), Path.home().resolve()}
+    own = {conf.home, Path.cwd(), Path.home().resolve()}
     for folder in own:
         is_programs = folder.name in ("bin", "sbin", "lib", "local")
         if (
@@ -88,7 +88,7 @@ class Sandbox:
     size_before: int = 0
 
     def prepare(self) -> None:
-        if settings.SANDBOX != "none":
+        if conf.sandbox != "none":
             require_sandbox()
         self.workspace.made()
         self.size_before = self.workspace.size()
@@ -96,15 +96,15 @@ class Sandbox:
     def command_line(self) -> list[str]:
         """A shell that reads its script from standard input."""
         shell = [shutil.which("bash", path=VARIABLES["PATH"]) or "sh", "-c", 'eval "$(cat)"']
-        if settings.SANDBOX == "none":
+        if conf.sandbox == "none":
             return shell
         line = [*isolation(self.network), "--bind", str(self.workspace.root), MOUNT_POINT, "--dir", LOGS]
         for log in self.logs:
             line += ["--ro-bind-try", str(log), f"{LOGS}/{log.name}"]
         limits = {
-            "nproc": settings.SANDBOX_PROCESSES,
-            "data": settings.SANDBOX_MEMORY_BYTES,
-            "fsize": settings.WORKSPACE_BYTES,
+            "nproc": conf.sandbox_processes,
+            "data": conf.sandbox_memory_bytes,
+            "fsize": conf.workspace_bytes,
             "core": 0,
         }
         line += ["--remount-ro", "/", "--chdir", MOUNT_POINT, "nice", "prlimit"]
@@ -115,18 +115,18 @@ class Sandbox:
         tree = []
         with suppress(psutil.Error):
             tree = psutil.Process(pid).children(recursive=True)
-        if len(tree) > settings.SANDBOX_PROCESSES:
-            return f"more than {settings.SANDBOX_PROCESSES} processes"
-        if all(_memory(tree, exact) > settings.SANDBOX_MEMORY_BYTES for exact in (False, True)):
-            return f"more than {settings.SANDBOX_MEMORY_BYTES / 10**6:g} MB of memory"
+        if len(tree) > conf.sandbox_processes:
+            return f"more than {conf.sandbox_processes} processes"
+        if all(_memory(tree, exact) > conf.sandbox_memory_bytes for exact in (False, True)):
+            return f"more than {conf.sandbox_memory_bytes / 10**6:g} MB of memory"
         return (
             f"more than {MAX_OUTPUT_BYTES // 10**6} MB of output" if output_bytes > MAX_OUTPUT_BYTES else ""
         )
 
     def overflow(self) -> str:
         """A workspace that was too full already can still be cleared out."""
-        is_over = self.workspace.size() > max(settings.WORKSPACE_BYTES, self.size_before)
-        return f"more than {settings.WORKSPACE_BYTES / 10**6:g} MB in the workspace" if is_over else ""
+        is_over = self.workspace.size() > max(conf.workspace_bytes, self.size_before)
+        return f"more than {conf.workspace_bytes / 10**6:g} MB in the workspace" if is_over else ""
 
 
 def _memory(tree: list[psutil.Process], exact: bool) -> int:

@@ -1,14 +1,14 @@
 """What a task's run has to get past before its job starts, and so before any model is paid."""
 
-from jobs import budgets
-from jobs.fetching import FetchError, digest_of
+from jobs.accounting import budgets
 from jobs.models import Run, Task
+from jobs.models.precheck import Precheck
+from jobs.network import FetchError, digest_of
 from jobs.outcomes import CEILING, PRECHECK, Failed
-from jobs.processes.running import run_process
+from jobs.processes.programs import run_process
 from jobs.registry import JOBS
-from jobs.storable import storable
 from jobs.tasks import ceilings
-from jobs.tasks.precheck import Precheck
+from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

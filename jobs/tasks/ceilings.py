@@ -1,6 +1,6 @@
 """Whether a ceiling is holding a task's runs back: its own, its user's or the installation's."""
 
-from jobs import budgets
+from jobs.accounting import budgets
 from jobs.models import Task
 from jobs.starting import run_of
 

@@ -3,15 +3,10 @@
 from typing import Any
 
 from jobs import exposure
-from jobs.guard import locked
+from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.task import validate_state
 from jobs.outcomes import Refused
-
-
-def state_of(run: Run) -> dict[str, Any]:
-    own, tasks = Run.objects.values_list("new_state", "task__state").get(pk=run.pk)
-    return dict(tasks or {}) if own is None else dict(own)
 
 
 def set_state(run: Run, state: dict[str, Any]) -> None:

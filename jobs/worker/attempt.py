@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from jobs import rows
-from jobs.guard import locked
+from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.outcomes import Failed, Fenced, HandOver
 from jobs.registry import JOBS

@@ -4,14 +4,14 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
-from django.conf import settings
 from django.db import connection
 
-from jobs import guard
-from jobs.outages import is_outage
-from jobs.worker.current import current_run
+from jobs.conf import conf
+from jobs.db import guard
+from jobs.db.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 
-_threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
+_threads = ThreadPoolExecutor(conf.database_threads, "database")
 
 
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -60,3 +60,6 @@ async def _when_free(call: Callable[[], T]) -> T:
             return await asyncio.get_running_loop().run_in_executor(_threads, call)
         except guard.Busy:
             await asyncio.sleep(next(pause))
+
+
+current_run: ContextVar[str] = ContextVar("current_run", default="")

@@ -6,17 +6,17 @@ import time
 import uuid
 from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import Expression
 from django.db.models.functions import Now
 
+from jobs.conf import conf
 from jobs.models import Worker
 from jobs.models.worker import process_name
 
 
 class Lease:
     def __init__(self) -> None:
-        self.seconds: float = settings.LEASE_SECONDS
+        self.seconds: float = conf.lease_seconds
         self.heartbeat_seconds = self.seconds / 3
         self.worker_id = uuid.uuid4()
         self.draining = False

@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from agents.models import Agent
-from jobs.addresses import validate_hosts
+from jobs.text.addresses import validate_hosts
 from project.api.fields import names
 from project.api.shareable import ShareableSerializer, ShareableViewSet
 

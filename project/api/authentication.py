@@ -9,7 +9,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from jobs.models import Run
-from jobs.processes.tokens import run_of_token
+from jobs.processes.environment import run_of_token
 from jobs.rights import inside_run
 from project import rates
 from project.api import signing, throttling

@@ -15,9 +15,9 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error, connection
 from django.http import parse_cookie
 
-from jobs import workspace
+from jobs.files import workspace
 from jobs.models import Webhook
-from jobs.tasks import inbound
+from jobs.tasks import webhooks
 from project.api.problems import OUTAGE, REFUSAL, too_large
 from project.models import Token
 
@@ -104,7 +104,7 @@ def _limit(method: str, path: str) -> tuple[int, str]:
     if path.startswith("/admin/"):
         return upload + FORM_BYTES, too_large("An upload", upload)
     if path.startswith("/api/v1/hooks/"):
-        return inbound.MAX_BYTES, too_large("A webhook's body", inbound.MAX_BYTES)
+        return webhooks.MAX_BYTES, too_large("A webhook's body", webhooks.MAX_BYTES)
     return plain, too_large("A request's body", plain)
 
 
@@ -125,5 +125,5 @@ def _refusal_of_strangers(headers: Mapping[str, str], hook: UUID | None) -> Refu
 
 def _note_refusal(hook: UUID, reason: str) -> None:
     with suppress(Error):  # the sender still gets its answer
-        inbound.note_refusal(hook, reason)
+        webhooks.note_refusal(hook, reason)
     connection.close()

@@ -10,19 +10,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents import starting
-from agents.exposure import clear
-from agents.images import attach
-from agents.memory.forking import fork
+from agents.conversations import turns
+from agents.conversations.exposure import clear
+from agents.conversations.forks import fork
+from agents.conversations.goals import Goal
+from agents.conversations.workspaces import permitted
+from agents.isolation.images import attach
 from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
-from agents.outcomes.goals import Goal
-from agents.workspace import permitted
 from jobs import exposure
+from jobs.files.workspace import Workspace
 from jobs.rights import within_reach
-from jobs.schemas import blaming, parse
-from jobs.sizes import MAX_TEXT
-from jobs.workspace import Workspace
+from jobs.schemas import MAX_TEXT, field_errors, parse
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.exposure import ExposedField
@@ -82,7 +81,7 @@ class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):
 
 
 def _agent(name: str, owner: User) -> Agent:
-    with blaming("agent"):
+    with field_errors("agent"):
         return Agent.objects.require(name, owner)
 
 
@@ -106,7 +105,7 @@ class ForkSerializer(Strict):
 
 class NewMessageSerializer(Strict):
     text = serializers.CharField(trim_whitespace=False, max_length=MAX_TEXT)
-    when_busy = serializers.ChoiceField(get_args(starting.WhenBusy), default="steer")
+    when_busy = serializers.ChoiceField(get_args(turns.WhenBusy), default="steer")
     attachments = serializers.ListField(
         child=serializers.CharField(),
         default=list,
@@ -161,7 +160,7 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
         """Send a message. The answer names the run that will read it."""
         conversation, asked = self.get_object(), NewMessageSerializer.read(request.data)
         asked["speaker"] = asked["speaker"] or str(request.user)
-        with blaming("attachments"):
+        with field_errors("attachments"):
             asked["images"], asked["files"] = attach(
                 asked.pop("attachments"), permitted(user_of(request), conversation.files)
             )
@@ -169,7 +168,7 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
             asked["goal"].require_right(conversation.owner)
 
         def say() -> dict[str, object]:
-            message = starting.say(conversation, **asked)
+            message = turns.say(conversation, **asked)
             return {"id": message.pk, "run": str(message.run_id)}
 
         return accept(request, say)

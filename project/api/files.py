@@ -16,7 +16,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.workspace import Workspace
+from jobs.files.workspace import Workspace
 from project.api.filtering import refuse_unknown_filters
 from project.api.pagination import NewestFirst, link_to
 from project.api.throttling import is_internal

@@ -2,7 +2,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
-from jobs.broker.pubsub import pubsub
+from jobs.live.pubsub import pubsub
 from project.api.problems import DISK_FULL, data_disk_is_full, problem
 
 

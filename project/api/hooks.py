@@ -8,9 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from jobs.backlog import BacklogFull
 from jobs.models import Webhook
-from jobs.tasks import inbound
+from jobs.starting import BacklogFull
+from jobs.tasks import webhooks
 from project.api.problems import problem, too_large
 
 ANSWER = inline_serializer("HookAnswer", {"run": serializers.UUIDField(allow_null=True)})
@@ -26,12 +26,12 @@ class HookView(APIView):
     def post(self, request: Request, address: UUID) -> HttpResponseBase:
         """Start a task from a signed webhook. A payload that it does not want gets a 200."""
         hook = get_object_or_404(Webhook.objects.select_related("task"), address=address)
-        body = request._request.read(inbound.MAX_BYTES + 1)
-        if len(body) > inbound.MAX_BYTES:
-            inbound.note_refusal(address, complaint := too_large("A webhook's body", inbound.MAX_BYTES))
+        body = request._request.read(webhooks.MAX_BYTES + 1)
+        if len(body) > webhooks.MAX_BYTES:
+            webhooks.note_refusal(address, complaint := too_large("A webhook's body", webhooks.MAX_BYTES))
             return problem(413, complaint)
         try:
-            run = inbound.receive(hook, body, request.headers)
+            run = webhooks.receive(hook, body, request.headers)
         except BacklogFull as error:
             response = problem(429, str(error))
             response["Retry-After"] = "60"

@@ -3,8 +3,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.knowledge.skill_files import read_skill
 from agents.models import Rule, Skill
+from agents.skills import read_skill
 from project.api.fields import names
 from project.api.parsing import Strict
 from project.api.shareable import ShareableSerializer, ShareableViewSet

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from jobs import rollup
+from jobs.accounting.totals import due, roll_up
 from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
 from jobs.models import Beat, DailyRuns, DailyUsage, Run, Task, Worker
 from jobs.models.run import LIVE
@@ -34,7 +34,7 @@ class MetricsView(APIView):
         """Get the installation's metrics, in Prometheus's format."""
         if not request.user.has_perm(PERMISSION):
             raise PermissionDenied(f"Metrics need the permission {PERMISSION}.")
-        rollup.roll_up()
+        roll_up()
         return HttpResponse(generate_latest(Readings()), "text/plain; version=0.0.4; charset=utf-8")
 
 
@@ -70,7 +70,7 @@ def _outcomes() -> Iterator[Metric]:
     for kind, status, count in DailyRuns.objects.values_list("kind", "status").annotate(Sum("count")):
         ended.add_metric([kind, status], count)
     yield ended
-    oldest = rollup.due().values_list("finished_at", flat=True).first()
+    oldest = due().values_list("finished_at", flat=True).first()
     yield GaugeMetricFamily(
         "nightcrew_totals_lag_seconds", "How far the counters are behind.", _since(oldest)
     )

@@ -10,8 +10,8 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-from jobs.schemas import blaming
-from jobs.storable import MAX_NESTING, require_storable
+from jobs.schemas import field_errors
+from jobs.text.storable import MAX_NESTING, require_storable
 
 M = TypeVar("M", bound=models.Model)
 
@@ -59,7 +59,7 @@ class Thing(Strict, serializers.ModelSerializer[M]):
     def update(self, instance: M, validated_data: dict[str, Any]) -> M:
         sets = {field.name for field in instance._meta.many_to_many} & validated_data.keys()
         for name in validated_data.keys() - sets:
-            with blaming(name):
+            with field_errors(name):
                 setattr(instance, name, validated_data[name])
         instance.clean()
         try:

@@ -14,9 +14,10 @@ from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.views import defaults
 from rest_framework import exceptions as rest
 
-from jobs.outages import is_disk_full, is_outage
+from jobs.conf import conf
+from jobs.db.outages import is_disk_full, is_outage
+from jobs.files.workspace import DiskFull, FileError, NoSuchFile, TooLarge
 from jobs.outcomes import Failed, Refused
-from jobs.workspace import DiskFull, FileError, NoSuchFile, TooLarge
 
 MEDIA_TYPE = "application/problem+json"
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, "non_field_errors")
@@ -119,7 +120,7 @@ def unavailable(error: BaseException) -> JsonResponse | None:
 def data_disk_is_full() -> bool:
     """Found by writing, since the free space says nothing of quotas and inodes."""
     try:
-        with tempfile.TemporaryFile(dir=settings.HOME) as probe:
+        with tempfile.TemporaryFile(dir=conf.home) as probe:
             probe.write(bytes(256_000))
     except OSError as error:
         return is_disk_full(error)

@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents import questions
+from agents.conversations import questions
 from agents.models import Question
 from jobs.rights import within_reach
 from project.api.authentication import user_of

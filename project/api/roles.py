@@ -3,7 +3,8 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.choosing import model_of
+from agents import catalog
+from agents.llm.selection import model_of
 from agents.models import RoleModel
 from project.api.filtering import refuse_unknown_filters
 from project.api.named import METHODS
@@ -21,7 +22,7 @@ class RoleSerializer(Thing[RoleModel]):
         read_only_fields = ["role"]
 
     def get_in_use(self, stored: RoleModel) -> str:
-        return model_of(stored.role) or model_of(RoleModel.Role.DEFAULT)
+        return model_of(stored.role) or model_of("default")
 
 
 class RoleViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet[RoleModel]):
@@ -32,13 +33,13 @@ class RoleViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.G
     lookup_field = "role"
 
     def get_object(self) -> RoleModel:
-        if self.kwargs["role"] not in RoleModel.Role.values:
-            raise Http404(f"The roles are {', '.join(RoleModel.Role.values)}.")
+        if self.kwargs["role"] not in catalog.roles():
+            raise Http404(f"The roles are {', '.join(catalog.roles())}.")
         return _role(self.kwargs["role"])
 
     def list(self, request: Request) -> Response:
         refuse_unknown_filters(request)
-        roles = [_role(name) for name in RoleModel.Role.values]
+        roles = [_role(name) for name in catalog.roles()]
         return Response({"results": RoleSerializer(roles, many=True).data, "next": None})
 
 

@@ -12,15 +12,15 @@ from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents import retrying, starting
+from agents.conversations import retries, turns
+from agents.conversations.workspaces import permitted, workspace_of
 from agents.models import Assignment, Conversation
-from agents.workspace import permitted, workspace_of
 from jobs import lifecycle
-from jobs.log_files import log_path, traffic_path
+from jobs.files.logs import log_path, traffic_path
+from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
-from jobs.sizes import MAX_TEXT
-from jobs.tasks.state import set_state, state_of
-from jobs.workspace import Workspace
+from jobs.schemas import MAX_TEXT
+from jobs.tasks.state import set_state
 from project.api.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin, serve_text
@@ -134,7 +134,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     def _start(self, kind: str, input: object, conversation: UUID | None) -> Run:
         user, parent = user_of(self.request), self.request.auth
         if conversation is None:
-            return starting.send_out(kind, input, steers=None, principal=user, parent=parent)
+            return turns.send_out(kind, input, steers=None, principal=user, parent=parent)
         if parent:
             raise PermissionDenied("A run's token cannot steer a conversation.")
         steers = Conversation.objects.visible_to(user).filter(pk=conversation).first()
@@ -142,7 +142,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
             raise ValidationError({"conversation": "No such conversation."})
         permitted(user, steers.files)
         # The job's outcome goes to the conversation's owner, so it runs as them too.
-        return starting.send_out(kind, input, steers=steers, principal=steers.owner)
+        return turns.send_out(kind, input, steers=steers, principal=steers.owner)
 
     @extend_schema(parameters=[WaitSerializer])
     def retrieve(self, request: Request, pk: str) -> Response:
@@ -165,7 +165,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     def retry(self, request: Request, pk: str) -> Response:
         """Start a new run with the same input."""
         run = self.get_object()
-        return accept(request, lambda: RunSerializer(retrying.retry(run, user_of(request))).data)
+        return accept(request, lambda: RunSerializer(retries.retry(run, user_of(request))).data)
 
     @extend_schema(request=FollowUpSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     @action(detail=True, methods=["post"])
@@ -174,7 +174,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
         run, text = self.get_object(), FollowUpSerializer.read(request.data)["text"]
 
         def tell() -> object:
-            starting.follow_up(run, text, speaker=str(request.user), source="api")
+            turns.follow_up(run, text, speaker=str(request.user), source="api")
             return RunSerializer(self.get_object()).data
 
         return accept(request, tell)
@@ -209,7 +209,7 @@ class RunViewSet(FilesMixin, mixins.ListModelMixin, viewsets.GenericViewSet[Run]
     @action(detail=True)
     def state(self, request: Request, pk: str) -> Response:
         """Get the state of a run's task."""
-        return Response(state_of(self.get_object()))
+        return Response(self.get_object().task_state())
 
     @extend_schema(request=dict, responses=dict)
     @state.mapping.put

@@ -15,8 +15,8 @@ from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import StreamingHttpResponse
 
-from jobs.broker import live
-from jobs.outages import is_outage
+from jobs.db.outages import is_outage
+from jobs.live import updates
 from project.api.waiting import POLL_SECONDS, closing
 
 KEEP_ALIVE_SECONDS = 15
@@ -34,7 +34,7 @@ class EventStream:
         self.guard, self.read, self.after = guard, read, after
         # For each run whose deltas are wanted, the last step that has been sent whole.
         self.steps = dict.fromkeys(speakers, -1)
-        self.deltas: deque[live.Delta] = deque(maxlen=DELTAS_KEPT)
+        self.deltas: deque[updates.Delta] = deque(maxlen=DELTAS_KEPT)
         self.read_at = -math.inf
         self.over = False
 
@@ -44,7 +44,7 @@ class EventStream:
 
     async def __aiter__(self) -> AsyncIterator[str]:
         self.arrived, loop = asyncio.Event(), asyncio.get_running_loop()
-        with live.watching(self.guard, lambda news: loop.call_soon_threadsafe(self._receive, news)):
+        with updates.watching(self.guard, lambda news: loop.call_soon_threadsafe(self._receive, news)):
             sent_at = -math.inf
             while not (self.over or closing.is_set()):
                 self.arrived.clear()
@@ -56,7 +56,7 @@ class EventStream:
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self.arrived.wait(), POLL_SECONDS)
 
-    def _receive(self, delta: live.Delta | None) -> None:
+    def _receive(self, delta: updates.Delta | None) -> None:
         if delta:
             self.deltas.append(delta)
         else:
@@ -76,7 +76,7 @@ class EventStream:
         return "".join(frames + self._delta_frames())
 
     def _delta_frames(self, until: tuple[str, int] | None = None) -> list[str]:
-        def is_due(delta: live.Delta) -> bool:
+        def is_due(delta: updates.Delta) -> bool:
             return until is None or (delta.run == until[0] and delta.step <= until[1])
 
         due = list(filter(is_due, self.deltas))
@@ -102,7 +102,7 @@ class EventStream:
             connection.close()
 
 
-def _delta_frame(delta: live.Delta) -> str:
+def _delta_frame(delta: updates.Delta) -> str:
     """Reasoning has a name of its own, so that a client which joins the deltas gets the answer alone."""
     return _frame(
         "delta" if delta.part == "text" else delta.part,

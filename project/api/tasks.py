@@ -9,14 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from jobs import exposure
-from jobs.guard import retry_if_busy
+from jobs.db.guard import retry_if_busy
+from jobs.files.workspace import Workspace
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
-from jobs.schemas import blaming
-from jobs.sizes import MAX_WIRES
+from jobs.schemas import MAX_WIRES, field_errors
 from jobs.starting import run_now
 from jobs.tasks import ceilings
-from jobs.workspace import Workspace
 from project.api import wiring
 from project.api.authentication import user_of
 from project.api.exposure import ExposedField
@@ -92,13 +91,13 @@ class TaskSerializer(Thing[Task]):
         if "exposed" in parts:
             exposure.clear(task.pk)
         if "triggers" in parts:
-            with blaming("triggers"):
+            with field_errors("triggers"):
                 wiring.set_triggers(task, parts["triggers"])
         if "destinations" in parts:
-            with blaming("deliver"):
+            with field_errors("deliver"):
                 self._saved_destinations = wiring.set_destinations(task, parts["destinations"])
         if "webhook" in parts:
-            with blaming("webhook"):
+            with field_errors("webhook"):
                 wiring.set_webhook(task, parts["webhook"])
         return task
 

@@ -1,8 +1,8 @@
-from django.conf import settings
 from rest_framework.exceptions import Throttled
 from rest_framework.request import ForcedAuthentication, Request
 from rest_framework.throttling import BaseThrottle
 
+from jobs.conf import conf
 from project import rates
 
 
@@ -24,7 +24,7 @@ def is_internal(request: Request) -> bool:
 
 
 def count(caller: str) -> None:
-    limit = settings.REQUESTS_PER_MINUTE
+    limit = conf.requests_per_minute
     if rates.tally().add(f"request by {caller}") > limit:
         raise TooManyRequests(limit)
 

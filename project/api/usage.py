@@ -10,15 +10,15 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs import rollup
+from jobs.accounting.totals import TOKENS, roll_up
 from jobs.models import DailyUsage
-from jobs.models.daily import task_name
+from jobs.models.totals import task_name
 from jobs.rights import within_reach
 from project.api.authentication import user_of
 from project.api.pagination import AS_GIVEN, NewestFirst, link_to
 from project.api.parsing import Strict, whole_number
 
-AMOUNTS = ("calls", *rollup.TOKENS, "cost", "unpriced_calls")
+AMOUNTS = ("calls", *TOKENS, "cost", "unpriced_calls")
 COLUMNS = {"day": "day", "task": "task_name", "model": "model", "principal": "principal__username"}
 FILTERS = {"since": "day__gte", "until": "day__lte"} | COLUMNS
 
@@ -81,7 +81,7 @@ class UsageViewSet(viewsets.GenericViewSet[DailyUsage]):
         """Add up what ended runs have used. Days come newest first."""
         query = {name: each for name, each in request.query_params.items() if name not in ("cursor", "limit")}
         totals = _totals(user_of(request), **UsageQuerySerializer.read(query))
-        complete = rollup.roll_up()
+        complete = roll_up()
         return Response(TotalsPage().page_of(request, totals) | {"complete": complete})
 
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 
-from agents.browser.policy import POLICY
+from agents.isolation.browser.policy import POLICY
 
 DESTINATIONS = ("document", "iframe", "frame", "embed", "object")
 

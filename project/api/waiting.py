@@ -5,7 +5,7 @@ import time
 
 from django.db import connection
 
-from jobs.broker import live
+from jobs.live import updates
 from jobs.models import Run
 
 # Nudges may be lost, so whoever waits for one also looks this often.
@@ -17,7 +17,7 @@ closing = threading.Event()
 
 def wait_for_end(run: Run, seconds: float) -> None:
     deadline, changed = time.monotonic() + seconds, threading.Event()
-    with live.watching(run.guard, lambda delta: None if delta else changed.set()):
+    with updates.watching(run.guard, lambda delta: None if delta else changed.set()):
         while (left := deadline - time.monotonic()) > 0 and not closing.is_set():
             changed.clear()
             if not Run.objects.live().filter(pk=run.pk).exists():

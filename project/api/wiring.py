@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from rest_framework import serializers
 
 from jobs.models import Destination, NotificationTarget, Task, Trigger, Webhook
-from jobs.models.wiring import On
+from jobs.models.triggers import On
 from project.api.parsing import Strict
 
 Asked = dict[str, Any]

@@ -8,9 +8,9 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from agents.limits import Limits
+from agents.catalog import TOOLS
 from agents.models import Agent
-from agents.tools.registry import TOOLS
+from agents.models.limits import Limits
 from jobs.models import McpServer
 from project.console.base import tab
 from project.console.controls import Layout, NamesWidget, TypedField

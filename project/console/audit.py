@@ -7,8 +7,8 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from unfold.decorators import display
 
+from agents.catalog import TOOLS
 from agents.models import AuditedCall
-from agents.tools.registry import TOOLS
 from jobs.rights import EFFECTS
 from project.console.base import OwnedPage, Record
 

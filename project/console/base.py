@@ -15,7 +15,7 @@ from django.urls import URLPattern
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
 
-from jobs.guard import retry_if_busy
+from jobs.db.guard import retry_if_busy
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.authentication import user_of

@@ -7,12 +7,12 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
-from agents.images import attach
+from agents.conversations.workspaces import permitted
+from agents.isolation.images import attach
 from agents.models import Conversation, Message
-from agents.workspace import permitted
 from jobs import exposure
-from jobs.decoding import with_plain_lines
 from jobs.models import Run
+from jobs.text.encodings import with_plain_lines
 from project.api.authentication import user_of
 from project.api.conversations import NewMessageSerializer
 from project.console import feeds, workspaces

@@ -9,13 +9,13 @@ from django.shortcuts import render
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from agents import exposure, starting
+from agents.conversations import exposure, turns
+from agents.conversations.workspaces import permitted
 from agents.models import Agent, Conversation, Message
 from agents.models.agent import DEFAULT
-from agents.workspace import permitted
 from jobs.models import Event
-from jobs.schemas import blaming
-from jobs.storable import require_storable
+from jobs.schemas import field_errors
+from jobs.text.storable import require_storable
 from project.api.authentication import user_of
 from project.api.files import serve
 from project.api.viewing import download_headers
@@ -83,13 +83,13 @@ class ConversationPage(Viewed, OwnedPage):
     @route("POST", "begin/")
     def begin(self, request: HttpRequest) -> Order:
         user, name = user_of(request), request.POST.get("agent", DEFAULT)
-        with blaming("agent"):
+        with field_errors("agent"):
             require_storable(name)
             conversation = Conversation(owner=user, agent=Agent.objects.require(name, user))
 
         def begin() -> Order:
             conversation.save()
-            starting.say(conversation, **said)
+            turns.say(conversation, **said)
             return go_to(conversation)
 
         try:
@@ -104,7 +104,7 @@ class ConversationPage(Viewed, OwnedPage):
         if is_repeat(request):  # the agent may have changed its uploads since
             return
         said = chat.take_message(request, conversation)
-        once(request, lambda: starting.say(conversation, **said).pk)
+        once(request, lambda: turns.say(conversation, **said).pk)
 
     @route("POST", "<uuid:pk>/trust/")
     def trust(self, request: HttpRequest, conversation: Conversation) -> None:

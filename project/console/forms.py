@@ -8,8 +8,8 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget
 
-from jobs.decoding import with_plain_lines
-from jobs.storable import require_storable
+from jobs.text.encodings import with_plain_lines
+from jobs.text.storable import require_storable
 
 
 class TextField(forms.CharField):

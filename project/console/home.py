@@ -3,16 +3,16 @@
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from agents.models import Connection
+from jobs.accounting.totals import roll_up
+from jobs.conf import conf
 from jobs.models import Beat, DailyRuns, Run, Task, Worker
 from jobs.rights import within_reach
-from jobs.rollup import roll_up
 from project.api.authentication import user_of
 from project.console import totals
 from project.console.base import count_up_to
@@ -46,7 +46,7 @@ def now(user: User) -> dict[str, Any]:
         "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
-        "flower": settings.FLOWER_URL if user.is_superuser else "",
+        "flower": conf.flower_url if user.is_superuser else "",
     }
 
 

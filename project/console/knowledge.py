@@ -5,8 +5,8 @@ from django.contrib import admin
 from django.core.exceptions import ValidationError
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
-from agents.knowledge.skill_files import read_skill
 from agents.models import Rule, Skill
+from agents.skills import read_skill
 from project.console.forms import Form, TextBox, TextField
 from project.console.shareable import ShareablePage
 

@@ -15,8 +15,8 @@ from unfold.widgets import INPUT_CLASSES, SELECT_CLASSES
 
 from jobs.models import Task
 from jobs.rights import within_reach
-from jobs.schedules.periodic import START_TASK, arguments_for, find_task, rows_starting
-from jobs.storable import require_storable
+from jobs.tasks.periodic import START_TASK, arguments_for, find_task, rows_starting
+from jobs.text.storable import require_storable
 from project.api.authentication import user_of
 from project.console.base import Page
 from project.console.forms import Form

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from agents import questions
+from agents.conversations import questions
 from agents.models import Question
 from jobs.rights import within_reach
 from project.api.questions import AnswerSerializer

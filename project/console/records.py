@@ -8,9 +8,9 @@ from django.utils.text import Truncator
 from unfold.decorators import display
 
 from agents.models import Assignment, Message, Summary
+from jobs.accounting.totals import roll_up
 from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
-from jobs.models.daily import task_name
-from jobs.rollup import roll_up
+from jobs.models.totals import task_name
 from project.amounts import dollars, duration
 from project.console.base import OwnedPage, Page, Record
 from project.models import IdempotencyKey

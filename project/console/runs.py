@@ -6,11 +6,12 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from django.shortcuts import render
 from unfold.decorators import action, display
 
-from agents import retrying, starting
+from agents import catalog
+from agents.conversations import retries, turns
+from agents.conversations.workspaces import permitted, workspace_of
 from agents.models import Assignment
-from agents.workspace import permitted, workspace_of
 from jobs import exposure, lifecycle
-from jobs.log_files import log_path
+from jobs.files.logs import log_path
 from jobs.models import Event, Run
 from jobs.registry import JOBS
 from project.amounts import dollars
@@ -83,7 +84,7 @@ class RunPage(Viewed, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: f"Started {retrying.retry(run, user_of(request))}.")
+        self.for_each(request, runs, lambda run: f"Started {retries.retry(run, user_of(request))}.")
 
     def view(self, request: HttpRequest, run: Run) -> HttpResponse:
         return self.show(request, "run", original=run, **_facts(request, run))
@@ -107,13 +108,13 @@ class RunPage(Viewed, OwnedPage):
 
     @route("POST", "<uuid:pk>/again/")
     def again(self, request: HttpRequest, run: Run) -> Order | None:
-        order = once(request, lambda: go_to(retrying.retry(run, user_of(request))))
+        order = once(request, lambda: go_to(retries.retry(run, user_of(request))))
         return None if "stay" in request.POST else order
 
     @route("POST", "<uuid:pk>/tell/")
     def tell(self, request: HttpRequest, run: Run) -> None:
         text = FollowUpSerializer.read({"text": request.POST.get("text", "")})["text"]
-        once(request, lambda: starting.follow_up(run, text, speaker=str(request.user), source="console"))
+        once(request, lambda: turns.follow_up(run, text, speaker=str(request.user), source="console"))
 
     @route("GET", "<uuid:pk>/result.<slug:name>")
     def piece(self, request: HttpRequest, run: Run, name: str) -> HttpResponse:
@@ -165,5 +166,5 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "lines": timeline.lines_of(run, events.rows),
         "has_log": log_path(run).exists(),
         "files": workspaces.listing(request, workspace_of(run)) if run.ended else [],
-        "listens": run.kind in starting.CONVERSING and not run.ended,
+        "listens": catalog.takes_messages(run.kind) and not run.ended,
     }

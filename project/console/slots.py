@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jobs.decoding import with_plain_lines
+from jobs.text.encodings import with_plain_lines
 
 Json = dict[str, Any]
 UNSET: Any = object()

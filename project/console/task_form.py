@@ -4,8 +4,8 @@ from zoneinfo import available_timezones
 from django.core.exceptions import ValidationError
 from unfold.widgets import UnfoldAdminSelectWidget
 
+from jobs.models.precheck import Precheck
 from jobs.registry import JOBS
-from jobs.tasks.precheck import Precheck
 from project.console.agents import agent_names, server_names
 from project.console.controls import Layout, SuggestingWidget, TypedField
 from project.console.forms import Form

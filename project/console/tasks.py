@@ -9,10 +9,10 @@ from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
 
 from jobs import exposure
+from jobs.accounting.totals import roll_up
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.rights import may_act_as, within_reach
-from jobs.rollup import roll_up
-from jobs.sizes import MAX_WIRES
+from jobs.schemas import MAX_WIRES
 from jobs.starting import run_now
 from project.api.authentication import user_of
 from project.console import wording, writing

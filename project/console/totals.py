@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from jobs.models import DailyRuns, DailyUsage
-from jobs.models.daily import task_name
+from jobs.models.totals import task_name
 from jobs.rights import within_reach
 
 DAYS = 14

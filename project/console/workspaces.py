@@ -1,7 +1,7 @@
 from django.http import HttpRequest
 
-from agents.workspace import may_use
-from jobs.workspace import Entry, Workspace
+from agents.conversations.workspaces import may_use
+from jobs.files.workspace import Entry, Workspace
 from project.api.authentication import user_of
 
 SHOWN = 50

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import yaml
 from yaml.reader import ReaderError
 
-from agents.knowledge.skill_files import NO_BREAK_SPACE
-from jobs.decoding import decode, with_plain_lines
+from agents.skills import NO_BREAK_SPACE
+from jobs.text.encodings import decode, with_plain_lines
 from project.manifest.sections import SECTIONS, Section
 from project.manifest.syntax import Loader
 from project.terminal.api import Json

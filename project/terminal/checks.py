@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from django.conf import settings
-
-from agents.browser.chromium import browser_problem
-from agents.choosing import Choice, choose_model
-from agents.models import RoleModel
-from agents.pdf.ocr import NoOcr, ocr_command
-from agents.providers import http
-from agents.providers.errors import ProviderError
-from agents.providers.protocols import PROVIDERS
-from agents.providers.types import Endpoint
+from agents import catalog
+from agents.isolation.browser.chromium import browser_problem
+from agents.isolation.pdf.ocr import NoOcr, ocr_command
+from agents.llm.call import PROVIDERS
+from agents.llm.providers import http
+from agents.llm.providers.errors import ProviderError
+from agents.llm.selection import Choice, choose_model
+from agents.llm.types import Endpoint
+from jobs.conf import conf
 from jobs.models import Beat, Worker
 from jobs.outcomes import Failed
 from jobs.processes.sandbox import require_sandbox
@@ -52,10 +51,10 @@ def broker() -> Verdicts:
     if problem := broker_problem():
         advice = " For a private CA, add ?ssl_ca_certs=FILE." if "CERTIFICATE_VERIFY" in problem else ""
         yield FAILED, problem + advice
-    elif "ssl_cert_reqs=none" in settings.REDIS_URL:
+    elif "ssl_cert_reqs=none" in conf.redis_url:
         yield WARNING, "Redis, whose certificate is not checked. Give ssl_ca_certs in place of ssl_cert_reqs."
     else:
-        yield OK, "Redis" if settings.REDIS_URL else "Files, for one machine"
+        yield OK, "Redis" if conf.redis_url else "Files, for one machine"
 
 
 def workers() -> Verdicts:
@@ -74,14 +73,14 @@ def models() -> Verdicts:
     """Each server is asked for its list of models, which costs nothing."""
     endpoints: dict[str, Endpoint] = {}
     problems: dict[str, list[str]] = {}
-    for role in RoleModel.Role.values:
+    for role in catalog.roles():
         try:
             endpoint = choose_model(Choice(role))
             endpoints[str(endpoint)] = endpoint
         except Failed as failure:
             problems.setdefault(str(failure), []).append(role)
     for problem, roles in problems.items():
-        yield FAILED, problem if len(roles) == len(RoleModel.Role) else f"For {', '.join(roles)}: {problem}"
+        yield FAILED, problem if len(roles) == len(catalog.roles()) else f"For {', '.join(roles)}: {problem}"
     yield from asyncio.run(_try_all(endpoints.values()))
 
 
@@ -111,7 +110,7 @@ async def _try(endpoint: Endpoint) -> tuple[str, str]:
 
 
 def sandbox() -> Verdicts:
-    if settings.SANDBOX == "none":
+    if conf.sandbox == "none":
         yield (
             WARNING,
             "NIGHTCREW_SANDBOX=none: commands run unconfined, and only for those who may use the host.",

@@ -11,10 +11,10 @@ from django.core.management.base import CommandError
 from django.db import Error, connection
 from django.db.models import Max, QuerySet
 
-from jobs.broker import live
+from jobs.db.outages import is_outage
+from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.run import RunQuerySet
-from jobs.outages import is_outage
 from project.api.events import BATCH, EventSerializer
 from project.api.waiting import POLL_SECONDS
 from project.terminal.api import Json
@@ -25,7 +25,7 @@ OUTAGE_SECONDS = 60
 class Viewer(Protocol):
     def event(self, event: Json) -> None: ...
 
-    def delta(self, delta: live.Delta) -> None: ...
+    def delta(self, delta: updates.Delta) -> None: ...
 
 
 class Follower:
@@ -36,12 +36,12 @@ class Follower:
         self.after = 0
 
     def follow(self, meanwhile: Callable[[], object] = lambda: None) -> None:
-        news: SimpleQueue[live.Delta | None] = SimpleQueue()
-        with live.watching(self.guard, news.put):
+        news: SimpleQueue[updates.Delta | None] = SimpleQueue()
+        with updates.watching(self.guard, news.put):
             while not self._look_through_outage(meanwhile):
                 self._stream(news)
 
-    def _stream(self, news: "SimpleQueue[live.Delta | None]") -> None:
+    def _stream(self, news: SimpleQueue[updates.Delta | None]) -> None:
         """Until a nudge comes, or it is time to look anyway."""
         deadline = time.monotonic() + POLL_SECONDS
         with contextlib.suppress(Empty):

@@ -3,7 +3,6 @@
 import fcntl
 import secrets
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import CommandError
@@ -11,7 +10,8 @@ from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from redis import RedisError
 
-from jobs.broker.pubsub import pubsub
+from jobs.conf import conf
+from jobs.live.pubsub import pubsub
 from project import environment
 from project.terminal.screen import Screen, one_line
 
@@ -50,7 +50,7 @@ def broker_problem() -> str:
     try:
         pubsub().ping()
     except (RedisError, OSError) as error:
-        if settings.REDIS_URL:
+        if conf.redis_url:
             return f"Redis does not answer ({one_line(error, 200)}). Start it, or correct REDIS_URL."
         return f"Cannot make local sockets ({one_line(error, 200)}). Set TMPDIR to a folder of your own."
     return ""
@@ -60,7 +60,7 @@ def set_up(screen: Screen) -> None:
     """As `dev` would, and only on SQLite. A shared database is for its operator to migrate."""
     if connection.vendor != "sqlite":
         return
-    with (settings.HOME / "set-up.lock").open("w") as lock:
+    with (conf.home / "set-up.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not is_migrated():
             screen.remark(f"Setting up {database_name()}.")
@@ -70,7 +70,7 @@ def set_up(screen: Screen) -> None:
 
 
 def admin_password() -> str:
-    return environment.kept_secret(settings.HOME / "admin-password", lambda: secrets.token_urlsafe(12))
+    return environment.kept_secret(conf.home / "admin-password", lambda: secrets.token_urlsafe(12))
 
 
 def find_user(name: str | None) -> User:

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from jobs.broker import live
+from jobs.live import updates
 from jobs.models import Run
 from project.terminal.api import Json
 from project.terminal.screen import Screen, one_line
@@ -31,7 +31,7 @@ class Narrator:
         """Any other kind checks what its model says, and only its result is to be believed."""
         return self.speaks(id) and self.run_of(id).kind == "agent"
 
-    def delta(self, delta: live.Delta) -> None:
+    def delta(self, delta: updates.Delta) -> None:
         is_new = delta.step > self.stored_steps.get(delta.run, -1)
         if delta.part != "text" or self.is_late or not is_new or not self.replies(delta.run):
             return
@@ -69,14 +69,14 @@ class JsonLines:
     def event(self, event: Json) -> None:
         self.screen.json(event, indent=None)
 
-    def delta(self, delta: live.Delta) -> None:
+    def delta(self, delta: updates.Delta) -> None:
         """The event that follows has the whole text."""
 
 
 class Silence:
     def event(self, event: Json) -> None: ...
 
-    def delta(self, delta: live.Delta) -> None: ...
+    def delta(self, delta: updates.Delta) -> None: ...
 
 
 def progress(type: str, data: Json) -> str:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
-from agents.steer_text import without_files
+from agents.conversations.steer_text import without_files
 from jobs.models import Run, Worker
 from project.amounts import dollars, duration
 from project.terminal.api import Api, Json

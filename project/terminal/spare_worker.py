@@ -1,6 +1,6 @@
-from django.conf import settings
 from django.core.management.base import CommandError
 
+from jobs.conf import conf
 from jobs.models import Worker
 from project.supervisor import Child
 from project.terminal.installation import broker_problem
@@ -11,7 +11,7 @@ class SpareWorker:
     """A worker of the command's own, from the moment that no other is alive."""
 
     def __init__(self, screen: Screen) -> None:
-        self.screen, self.log = screen, settings.HOME / "spare-worker.log"
+        self.screen, self.log = screen, conf.home / "spare-worker.log"
         self.child: Child | None = None
 
     def ensure(self) -> None:

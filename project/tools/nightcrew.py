@@ -8,13 +8,13 @@ from uuid import UUID
 from django.utils import timezone as clock
 from pydantic import Field
 
-from agents.subagents.delegate import overrides_of
+from agents.builtins.jobs import overrides_of
 from agents.tools.registry import Call, tool
 from jobs.models import Beat, Worker
-from jobs.schedules.cron import Schedule
+from jobs.schedules import Schedule
 from jobs.schemas import Text
-from jobs.shortening import head_and_tail
-from jobs.storable import map_strings
+from jobs.text.excerpts import head_and_tail
+from jobs.text.storable import map_strings
 from jobs.worker.database import query
 from project.api.in_process import cursor_after
 from project.tools.routes import request, route_tool

@@ -5,11 +5,12 @@ import uuid
 import pytest
 from django.core.exceptions import ValidationError
 
-from agents.clis.following import MAX_LINE_LENGTH, Reader
-from agents.clis.job import CLIS
-from agents.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
+from agents.builtins.clis.job import CLIS
+from agents.builtins.clis.stream import MAX_LINE_LENGTH, Reader
+from agents.builtins.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
+from jobs.conf import conf
+from jobs.models.budget import Usage
 from jobs.registry import JOBS
-from jobs.usage import Usage
 from tests.harness import fake_cli
 from tests.harness.by_hand import queue
 from tests.harness.fake_cli import ANSWER, ERROR, FAILURES, STREAMS, claude_reply, codex_item, gemini_piece
@@ -197,15 +198,15 @@ def test_bad_input_is_refused_by_the_name_of_its_field(api, tmp_path, bad):
 @pytest.mark.parametrize(
     "words", ["--yolo", "resume", "--model a b", "--model=a b", "--model -y", "--models", "--"]
 )
-def test_only_the_listed_flags_and_their_values_are_allowed(root, settings, words):
-    settings.CLI_ARGS = ["--model"]
+def test_only_the_listed_flags_and_their_values_are_allowed(root, words):
+    conf.cli_args = ["--model"]
     with pytest.raises(ValidationError, match="extra_args"):
         JOBS["agent_cli"].validate(root, {"cli": "codex", "prompt": "Go.", "extra_args": words.split()})
 
 
 @pytest.mark.parametrize("allowed", [["--model", "--color"], ["*"]])
-def test_allowed_extra_args_reach_the_cli(run_here, tmp_path, settings, allowed):
-    settings.CLI_ARGS = allowed
+def test_allowed_extra_args_reach_the_cli(run_here, tmp_path, allowed):
+    conf.cli_args = allowed
     run_here(playing(tmp_path, "codex", extra_args=["--model", "big", "--color=never"]))
     assert fake_cli.call(tmp_path)["argv"][-4:] == ["--model", "big", "--color=never", "-"]
 

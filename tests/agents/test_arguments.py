@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from asgiref.sync import async_to_sync
 
+from agents.runtime.tool_calls import _invoke
 from agents.tools.arguments import as_meant
-from agents.tools.running import _invoke
 from tests.harness.mcp_setup import OURS, register
 from tests.harness.model import use, use_all
 

@@ -2,19 +2,20 @@ from decimal import Decimal
 
 import pytest
 
-from agents.choosing import Choice, choose_model
+from agents.llm.prices import cost_of
+from agents.llm.selection import Choice, choose_model
+from agents.llm.types import Endpoint
 from agents.models import Connection, RoleModel
-from agents.providers.prices import cost_of
-from agents.providers.types import Endpoint
+from jobs.conf import conf
+from jobs.models.budget import Usage
 from jobs.outcomes import Failed
-from jobs.usage import Usage
 
 pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
 def environment(settings):
-    settings.ENVIRONMENT_CONNECTIONS = {"openai": {"base_url": "", "api_key": "sk-environment"}}
+    conf.connections = {"openai": {"base_url": "", "api_key": "sk-environment"}}
     return settings
 
 
@@ -37,24 +38,24 @@ def test_a_local_model_has_no_price():
 
 
 def test_the_nearest_choice_wins_and_the_database_beats_the_environment(environment):
-    environment.ENVIRONMENT_MODELS = {"default": "openai/vendor/default", "research": ""}
+    conf.models = {"default": "openai/vendor/default", "research": ""}
     assert choose_model(Choice("research")).model == "vendor/default"
     RoleModel.objects.create(role="default", model="openai/stored-default")
     assert choose_model(Choice("research")).model == "stored-default"
-    environment.ENVIRONMENT_MODELS["research"] = "openai/research"
+    conf.models["research"] = "openai/research"
     assert choose_model(Choice("research")).model == "research"
     RoleModel.objects.create(role="research", model="openai/stored-research")
     assert choose_model(Choice("research")).model == "stored-research"
     assert choose_model(Choice("research", "openai/preferred")).model == "preferred"
 
 
-def test_what_is_missing_is_named(settings):
+def test_what_is_missing_is_named():
     assert "OPENAI_API_KEY" in complaint()
     Connection.objects.create(name="hosted")
     assert "hosted has no key" in complaint()
     Connection.objects.create(name="local", base_url="http://localhost:1/v1", allowed_models=["small"])
     assert "several connections (hosted, local). Set NIGHTCREW_MODEL" in complaint()
-    settings.ENVIRONMENT_MODELS = {"default": "gpt-5", "research": "local/large"}
+    conf.models = {"default": "gpt-5", "research": "local/large"}
     assert "No connection is named 'gpt-5'" in complaint()
     assert "allows only small" in complaint("research")
 

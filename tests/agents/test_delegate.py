@@ -1,9 +1,9 @@
 import re
 import uuid
 
-from agents.opening import open_conversation
-from agents.starting import follow_up
-from agents.subagents.delegate import MAX_AT_ONCE, MAX_DEPTH
+from agents.builtins.jobs import MAX_AT_ONCE, MAX_DEPTH
+from agents.conversations.first_message import open_conversation
+from agents.conversations.turns import follow_up
 from jobs.starting import start
 from tests.harness.model import say, stall, use, use_all
 from tests.harness.waiting import until

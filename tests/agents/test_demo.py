@@ -6,11 +6,12 @@ from contextlib import aclosing, suppress
 
 import pytest
 
-from agents.browser import chromium, session
-from agents.browser.policy import POLICY
-from agents.browser.session import CutOff, NoBrowser, Session
-from agents.readers.scratch import Scratch
+from agents.isolation.browser import chromium, session
+from agents.isolation.browser.policy import POLICY
+from agents.isolation.browser.session import CutOff, NoBrowser, Session
+from agents.isolation.scratch import Scratch
 from agents.tools.registry import ToolError
+from jobs.conf import conf
 from tests.harness.browsers import browsers_under
 from tests.harness.model import Step, say, stall, use
 from tests.harness.samples import COUNTER
@@ -113,19 +114,17 @@ def test_a_page_that_hangs_is_cut_off_and_the_next_one_works(browser, monkeypatc
     asyncio.run(scenario())
 
 
-def test_a_page_that_takes_too_much_memory_is_cut_off(browser, settings):
+def test_a_page_that_takes_too_much_memory_is_cut_off(browser):
     async def scenario():
         async with aclosing(new_session()) as tab:
             await tab.perform(load("<script>const all = new Uint8Array(7e8).fill(1); for (;;);</script>"))
 
-    settings.SANDBOX_MEMORY_BYTES = 600_000_000
+    conf.sandbox_memory_bytes = 600_000_000
     with pytest.raises(CutOff, match="out of memory"):
         asyncio.run(scenario())
 
 
-def test_an_idle_browser_gives_up_its_place_and_later_comes_back_with_its_problems(
-    browser, settings, monkeypatch
-):
+def test_an_idle_browser_gives_up_its_place_and_later_comes_back_with_its_problems(browser, monkeypatch):
     async def scenario():
         async with aclosing(new_session()) as first, aclosing(new_session()) as second:
             await first.perform(page := load(COUNTER + LATE_ERROR))
@@ -134,7 +133,7 @@ def test_an_idle_browser_gives_up_its_place_and_later_comes_back_with_its_proble
             assert (view.restored, "Count 1" in view.text) == (True, True)
             assert "late is not defined" in view.problems[0]
 
-    settings.AT_ONCE = {"browsers": 1}
+    conf.max_browsers = 1
     monkeypatch.setattr(session, "IDLE_SECONDS_IF_WANTED", 1)
     asyncio.run(scenario())
 
@@ -167,7 +166,7 @@ def test_controls_are_used_as_a_person_would(browser):
 
 
 @pytest.mark.parametrize("bubblewrap", [True, False], ids=["in bubblewrap", "without it"])
-def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, monkeypatch, tmp_path):
+def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, monkeypatch, tmp_path):
     async def scenario(page):
         async with aclosing(new_session()) as tab:
             loaded = await tab.perform(load(page))
@@ -175,7 +174,7 @@ def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, mon
             return "\n".join(loaded.problems), left
 
     if not bubblewrap:
-        settings.SANDBOX = "none"
+        conf.sandbox = "none"
         monkeypatch.setattr(chromium, "_has_bubblewrap", lambda: False)
     (tmp_path / "private.js").write_text("document.write('Private')")
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -191,7 +190,7 @@ def test_a_page_reaches_no_server_and_no_file(browser, bubblewrap, settings, mon
     assert (left.text, left.problems) == ("Away", [f"Blocked request: http://{host}/away"])
 
 
-def test_a_browser_that_does_not_start_is_not_the_pages_fault(browser, settings):
-    settings.CHROMIUM = "false"
+def test_a_browser_that_does_not_start_is_not_the_pages_fault(browser):
+    conf.chromium = "false"
     with pytest.raises(NoBrowser, match="did not start"):
         asyncio.run(new_session().perform(load(COUNTER)))

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.tools.files import _edit
+from agents.builtins.files import _edit
 from agents.tools.registry import ToolError
-from jobs.decoding import decode, is_binary
-from jobs.workspace import Workspace
+from jobs.files.workspace import Workspace
+from jobs.text.encodings import decode, is_binary
 
 TEXTS = {
     "utf-8": "Grüße aus dem Hafen, schöne Möwen 😀",

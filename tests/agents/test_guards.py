@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from jobs import budgets
+from jobs.accounting import budgets
+from jobs.conf import conf
 from tests.harness.by_hand import finish, queue
 from tests.harness.model import TOKENS_IN, TOKENS_OUT, Step, say, stall, use
 from tests.harness.waiting import until
@@ -158,8 +159,8 @@ def test_a_run_may_lower_its_agents_limits_but_not_raise_them(api):
     assert [status(tokens=999, steps=99), status(tokens=1001), status(tokens=None)] == [202, 400, 400]
 
 
-def test_the_installations_ceiling_counts_everyone(settings, user, root):
-    settings.DAILY_LIMITS = {"cost": 1}
+def test_the_installations_ceiling_counts_everyone(user, root):
+    conf.daily_limits = {"cost": 1}
     mine = queue(user)
     assert budgets.spent(mine) is None
     finish(queue(root)).update(cost=1)

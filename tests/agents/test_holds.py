@@ -5,8 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from jobs import budgets, lifecycle
-from jobs.holds import Hold
+from jobs import lifecycle
+from jobs.accounting import budgets
+from jobs.accounting.holds import Hold
 from jobs.models import Budget
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.model import TOKENS_IN, TOKENS_OUT, say, use, use_all

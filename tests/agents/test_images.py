@@ -6,9 +6,9 @@ import pytest
 from django.core.exceptions import ValidationError
 from PIL import Image, ImageStat
 
-from agents.images import FILE_BYTES, attach
+from agents.isolation.images import FILE_BYTES, attach
+from jobs.files.workspace import Workspace
 from jobs.models import Run
-from jobs.workspace import Workspace
 from tests.harness.mcp_server import PNG
 from tests.harness.model import say, use
 

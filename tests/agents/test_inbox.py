@@ -1,12 +1,12 @@
 import pytest
 
-from agents import inbox
+from agents.conversations import inbox
+from agents.conversations.retries import retry
+from agents.conversations.turns import say, send_out
 from agents.models import Conversation, Message
-from agents.retrying import retry
-from agents.starting import say, send_out
 from jobs import lifecycle
+from jobs.files.workspace import Workspace
 from jobs.outcomes import Refused
-from jobs.workspace import Workspace
 from tests.harness.by_hand import FAILURE, chat_of, claim, finish, job_of, latest, status
 
 

@@ -1,6 +1,6 @@
-from agents.knowledge.loading import load, loaded_text
+from agents.conversations.knowledge import load, loaded_text
+from agents.fulltext import rank
 from agents.models import Conversation, Rule
-from agents.ranking import rank
 from tests.harness.model import say, use
 from tests.harness.samples import SKILL
 

@@ -8,11 +8,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.memory import summaries
-from agents.memory.window import Window
+from agents.conversations import summaries
+from agents.llm.types import Reply
 from agents.models import Conversation, Message
-from agents.providers.types import Reply
-from agents.setup import Setup
+from agents.runtime.setup import Setup
+from agents.runtime.window import Window, start_if_due
 from jobs.models import Run
 from tests.harness.by_hand import FAILURE, chat_of, finish, queue
 from tests.harness.model import TOKENS_IN, say, use
@@ -176,11 +176,11 @@ def test_failed_summaries_back_off_up_to_an_hour(chat_with, user):
     chat, pauses = chat_with(30), []
     for _ in range(9):
         window = Window(SimpleNamespace(run=queue(user)), chat, Setup("", [], None, context_tokens=3000))
-        summaries.start_if_due(window)
-        summaries.start_if_due(window)
+        start_if_due(window)
+        start_if_due(window)
         finish(Run.objects.live().get(kind="summary"), error=FAILURE)
         chat.refresh_from_db()
-        summaries.start_if_due(window)
+        start_if_due(window)
         assert not Run.objects.live().filter(kind="summary").exists()
         pauses.append(round((chat.summary_retry_at - timezone.now()) / timedelta(seconds=30)))
         Conversation.objects.update(summary_retry_at=None)

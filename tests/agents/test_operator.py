@@ -2,8 +2,8 @@ import json
 import sys
 
 from agents.apps import make_built_in_agents
+from agents.catalog import TOOLS
 from agents.models import Agent, Message
-from agents.tools.registry import TOOLS
 from jobs.models import Task
 from jobs.starting import run_now, start
 from tests.harness.model import say, use, use_all

@@ -3,8 +3,8 @@ import uuid
 
 import pytest
 
-from agents.outcomes import output
-from agents.outcomes.output import Unfit
+from agents.runtime import output
+from agents.runtime.output import Unfit
 from jobs.outcomes import Failed
 from tests.harness.model import say, stall, use
 from tests.harness.waiting import until

@@ -7,11 +7,11 @@ import uuid
 
 import pytest
 
-from agents.pdf.opening import open_pdf
-from agents.readers.scratch import Scratch
-from agents.subagents.pdf import _cited
+from agents.builtins.pdf.job import _cited
+from agents.builtins.pdf.tools import open_pdf
+from agents.isolation.scratch import Scratch
 from agents.tools.registry import ToolError
-from jobs.workspace import Workspace
+from jobs.files.workspace import Workspace
 from tests.harness.model import say, stall, use
 from tests.harness.pdfs import locked, pdf_of
 from tests.harness.samples import MANUAL

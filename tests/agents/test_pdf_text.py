@@ -6,8 +6,10 @@ import io
 import pytest
 from PIL import Image
 
-from agents.pdf import ocr, spelling, tools
+from agents.builtins.pdf import tools
+from agents.isolation.pdf import glyphs, ocr
 from agents.tools.registry import ToolError
+from jobs.conf import conf
 from tests.harness.pdfs import lines, pdf_of, scanned
 from tests.harness.reading import Reader
 from tests.harness.services import program
@@ -23,8 +25,8 @@ RIGHT += ["town hall gives out on weekday", "mornings for a very small fee."]
 
 
 @pytest.fixture(autouse=True)
-def _home(settings, tmp_path):
-    settings.HOME = tmp_path
+def _home(tmp_path):
+    conf.home = tmp_path
 
 
 @pytest.fixture
@@ -79,9 +81,9 @@ def test_other_scripts_are_searched():
 
 
 def test_text_from_a_font_without_meanings_is_known_for_what_it_is():
-    assert spelling.is_garbled("ภาษาไทยเขียนติดกัน".encode("cp874").decode("latin-1"))
-    assert spelling.is_partly_garbled("प\u0419ल " * 20)
-    assert not spelling.is_partly_garbled("Größenänderung à côté, Tiếng Việt, हिन्दी. " * 20)
+    assert glyphs.is_garbled("ภาษาไทยเขียนติดกัน".encode("cp874").decode("latin-1"))
+    assert glyphs.is_partly_garbled("प\u0419ल " * 20)
+    assert not glyphs.is_partly_garbled("Größenänderung à côté, Tiếng Việt, हिन्दी. " * 20)
 
 
 def test_a_search_ranks_pages_and_shows_the_passage_under_its_section():
@@ -147,9 +149,9 @@ def test_a_search_reads_scans_up_to_the_limits_and_names_the_rest(monkeypatch):
 
 
 @pytest.mark.usefixtures("_tesseract")
-def test_without_ocr_a_scan_says_what_is_missing(monkeypatch, settings):
+def test_without_ocr_a_scan_says_what_is_missing(monkeypatch):
     reader = Reader.of(scanned(pdf_of("Words.")))
-    settings.OCR_LANGUAGES = "eng+nonesuch"
+    conf.ocr_languages = "eng+nonesuch"
     assert "no data for nonesuch" in reader.use("read_pages", pages=[1]).text
     monkeypatch.setenv("PATH", "")
     assert "install tesseract" in reader.use("search_pdf", query="words").text

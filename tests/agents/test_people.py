@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents.conversations.questions import answer
+from agents.conversations.turns import say as speak
 from agents.models import Question
-from agents.questions import answer
-from agents.starting import say as speak
 from jobs.outcomes import Refused
 from tests.harness.by_hand import chat_of
 from tests.harness.model import say, stall, use

@@ -1,7 +1,7 @@
 import pytest
 
-from agents import progress
 from agents.models import Message
+from agents.runtime import progress
 from jobs.outcomes import Failed
 
 

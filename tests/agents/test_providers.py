@@ -8,16 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.llm.call import PROVIDERS
+from agents.llm.providers import http, quirks
+from agents.llm.providers.chat_completions import body_for
+from agents.llm.providers.chat_stream import ThinkTags
+from agents.llm.providers.errors import ProviderError
+from agents.llm.providers.history import arguments_of, content_of
+from agents.llm.providers.http import Events
+from agents.llm.types import Endpoint, Reply, Request
 from agents.models import Message
-from agents.providers import http, quirks
-from agents.providers.chat_requests import body_for
-from agents.providers.errors import ProviderError
-from agents.providers.events import Events
-from agents.providers.history import arguments_of, content_of
-from agents.providers.protocols import PROVIDERS
-from agents.providers.thinking import ThinkTags
-from agents.providers.types import Endpoint, Reply, Request, Tuning
-from jobs.usage import Usage
+from agents.models.choice import Tuning
+from jobs.models.budget import Usage
 from tests.harness.in_process import hang_up
 from tests.harness.model import Refusal, ScriptedModel, Step
 

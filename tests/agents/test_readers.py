@@ -10,8 +10,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.readers import scratch
-from agents.readers.running import LIMITED, Unreadable, run_limited
+from agents.isolation import scratch
+from agents.isolation.readers import LIMITED, Unreadable, run_limited
+from jobs.conf import conf
 from jobs.starting import start
 from tests.harness.processes import is_alive
 from tests.harness.waiting import until
@@ -47,9 +48,9 @@ def test_a_reader_that_takes_too_much_is_stopped(greed):
 
 
 def test_an_ending_also_clears_what_a_crash_left_but_nothing_of_a_live_run(
-    user, settings, tmp_path, django_capture_on_commit_callbacks
+    user, tmp_path, django_capture_on_commit_callbacks
 ):
-    settings.HOME = tmp_path
+    conf.home = tmp_path
     live, ended = start("research", {"question": "Why?"}, principal=user), SimpleNamespace(pk=uuid.uuid4())
     for run in (live.pk, ended.pk, uuid.uuid4()):
         scratch.Scratch(run).root.mkdir(parents=True)

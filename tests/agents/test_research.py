@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from agents.web.citing import links_in, page_of
+from agents.builtins.research import links_in, page_of
 from tests.harness.model import Step, say, use
 from tests.harness.pdfs import pdf_of
 from tests.harness.waiting import until

@@ -5,14 +5,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents.catalog import TOOLS
+from agents.conversations.turns import say as tell
 from agents.models import Agent, Conversation, Message, Question
-from agents.starting import say as tell
-from agents.tools.admission import admit
+from agents.runtime.gate import admit
 from agents.tools.calls import OpenCall
-from agents.tools.registry import TOOLS, Call, ToolError
+from agents.tools.registry import Call, ToolError
 from agents.tools.toolbox import Toolbox
-from jobs.masking import masked
 from jobs.models import Task
+from jobs.text.masks import masked
 from jobs.worker.attempt import Attempt
 from project.tools.routes import request
 from tests.harness.model import say, use, use_all

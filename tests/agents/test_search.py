@@ -4,18 +4,19 @@ import json
 import pytest
 from django.core.exceptions import ValidationError
 
+from agents.builtins.web.search import Hit, search
 from agents.models import SearchProvider
 from agents.tools.registry import ToolError
-from agents.web.searching import Hit, search
+from jobs.conf import conf
 from tests.harness.site import Site
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
-def site(settings):
+def site():
     with Site() as site:
-        settings.SEARCH, settings.SEARCH_URL, settings.SEARCH_KEY = "searxng", site.url, "KEY"
+        conf.search, conf.search_url, conf.search_key = "searxng", site.url, "KEY"
         yield site
 
 
@@ -45,11 +46,11 @@ def test_a_key_does_not_follow_a_change_of_provider():
         provider.clean()
 
 
-def test_a_search_that_cannot_work_says_what_to_set(site, settings):
+def test_a_search_that_cannot_work_says_what_to_set(site):
     site.page(status=403, path="/closed/search")
-    settings.SEARCH_URL = f"{site.url}/closed/"
+    conf.search_url = f"{site.url}/closed/"
     with pytest.raises(ToolError, match=r"search\.formats"):
         asyncio.run(search("query"))
-    settings.SEARCH = ""
+    conf.search = ""
     with pytest.raises(ToolError, match="NIGHTCREW_SEARCH"):
         asyncio.run(search("query"))

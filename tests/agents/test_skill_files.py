@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from agents.knowledge.skill_files import read_skill
+from agents.skills import read_skill
 from tests.harness.samples import SKILL
 
 

@@ -17,10 +17,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from agents import inbox
+from agents.conversations import inbox
+from agents.conversations.retries import retry
+from agents.conversations.turns import say
 from agents.models import Message
-from agents.retrying import retry
-from agents.starting import say
 from agents.tools.calls import open_calls
 from agents.tools.registry import Output
 from jobs import lifecycle
@@ -124,7 +124,7 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(broken=st.booleans())
     def time_passes(self, broken):
         self.receiver_is_broken = broken
-        for field, action in [("wake_at", lifecycle.ring), ("settle_at", lifecycle.settle)]:
+        for field, action in [("wake_at", lifecycle.wake_if_due), ("settle_at", lifecycle.settle)]:
             for run in Run.objects.exclude(**{field: None}):
                 run.update(**{field: timezone.now()})
                 action(run)

@@ -6,9 +6,9 @@ import pytest
 from django.db import connections
 from django.test.utils import CaptureQueriesContext
 
+from agents.conversations.turns import say as tell
 from agents.models import Agent, Connection, Conversation, Message
-from agents.starting import say as tell
-from jobs.workspace import Workspace
+from jobs.files.workspace import Workspace
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import say, use
 from tests.harness.waiting import until

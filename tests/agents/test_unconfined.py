@@ -3,15 +3,16 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
+from jobs.conf import conf
+from jobs.files.workspace import Workspace
 from jobs.processes import sandbox
 from jobs.starting import start
-from jobs.workspace import Workspace
 from tests.harness.by_hand import queue
 
 
 @pytest.fixture(autouse=True)
-def no_sandbox(settings, monkeypatch):
-    settings.SANDBOX = "none"
+def no_sandbox(monkeypatch):
+    conf.sandbox = "none"
     monkeypatch.delattr(sandbox, "isolation")
 
 

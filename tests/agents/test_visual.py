@@ -6,9 +6,11 @@ import pytest
 from django.core.exceptions import ValidationError
 from PIL import Image
 
-from agents.drawing import checker, checking, rendering
-from agents.drawing.cleaning import Unusable, as_text, clean, parse
-from agents.tools.registry import TOOLS, ToolError
+from agents.builtins import visual
+from agents.catalog import TOOLS
+from agents.isolation.svg import checker, renderer
+from agents.isolation.svg.sanitizer import Unusable, as_text, clean, parse
+from agents.tools.registry import ToolError
 from tests.harness.model import say, use
 
 DOT = '<circle cx="380" cy="180" r="9"/>'
@@ -94,9 +96,9 @@ def test_an_unknown_font_is_drawn_as_sans_serif_and_serif_stays_serif():
 
 
 def test_a_worker_with_no_fonts_says_so(monkeypatch):
-    monkeypatch.setattr(rendering, "_draws", lambda font: False)
-    monkeypatch.setattr(checker, "installed_font", rendering.installed_font.__wrapped__)
-    monkeypatch.setattr(rendering, "installed_font", rendering.installed_font.__wrapped__)
+    monkeypatch.setattr(renderer, "_draws", lambda font: False)
+    monkeypatch.setattr(checker, "installed_font", renderer.installed_font.__wrapped__)
+    monkeypatch.setattr(renderer, "installed_font", renderer.installed_font.__wrapped__)
     assert "no fonts" in checker.check(svg(DOT + text("Words")))["problems"][0]
 
 
@@ -168,7 +170,7 @@ def test_a_huge_canvas_gives_a_picture_of_the_usual_size():
 def test_a_drawing_that_multiplies_itself_is_refused():
     levels = "".join(f'<g id="n{n + 1}">' + f'<use href="#n{n}"/>' * 10 + "</g>" for n in range(9))
     with pytest.raises(ToolError, match=r"could not be rendered|20 s of CPU or 2 GiB"):
-        asyncio.run(checking.check(svg(f'<circle id="n0" r="9"/>{levels}')))
+        asyncio.run(visual.check(svg(f'<circle id="n0" r="9"/>{levels}')))
 
 
 def test_the_last_drawing_that_rendered_is_saved_with_its_png_and_its_problems(api, model):

@@ -8,9 +8,10 @@ import brotli
 import pytest
 from aiohttp import web
 
+from agents.builtins.web import downloads
 from agents.tools.registry import ToolError
-from agents.web import reading
-from jobs import fetching
+from jobs import network
+from jobs.conf import conf
 from tests.harness.pdfs import locked, pdf_of
 from tests.harness.reading import Reader
 from tests.harness.serving import Server
@@ -18,10 +19,10 @@ from tests.harness.site import Site, article
 
 
 @pytest.fixture
-def site(settings, tmp_path):
+def site(tmp_path):
     with Site() as site:
-        settings.PRIVATE_HOSTS = {("127.0.0.1", site.port)}
-        settings.HOME = tmp_path
+        conf.private_hosts = {("127.0.0.1", site.port)}
+        conf.home = tmp_path
         yield site
 
 
@@ -67,13 +68,13 @@ def test_no_spelling_of_an_unlisted_private_host_is_reached(site):
         assert unlisted.visits == []
 
 
-def test_a_private_host_can_be_listed_by_name(site, settings):
-    settings.PRIVATE_HOSTS = {("localhost", site.port)}
+def test_a_private_host_can_be_listed_by_name(site):
+    conf.private_hosts = {("localhost", site.port)}
     assert "Words." in fetch(site.page("Words.", kind="text/plain").replace("127.0.0.1", "localhost")).text
 
 
 def test_what_cannot_be_read_is_refused_with_the_reason(site, monkeypatch):
-    monkeypatch.setattr(reading, "TIMEOUT", aiohttp.ClientTimeout(total=1))
+    monkeypatch.setattr(downloads, "TIMEOUT", aiohttp.ClientTimeout(total=1))
     reasons = {
         "file:///etc/hostname": "not an http",
         site.page(status=302, headers={"Location": "file:///etc/hostname"}): "not an http",
@@ -97,11 +98,11 @@ def test_the_size_limit_counts_bytes_after_decompression(site):
     )
 
     async def download():
-        async with fetching.answer_from(url, reading.TIMEOUT) as answer:
-            return await fetching.read_capped(answer)
+        async with network.answer_from(url, downloads.TIMEOUT) as answer:
+            return await network.read_capped(answer)
 
-    assert fetching.MAX_BYTES < len(asyncio.run(download())) <= fetching.MAX_BYTES + 65_536
-    assert fetch(url, offset=fetching.MAX_BYTES - 99).text.endswith("is left out.]")
+    assert network.MAX_BYTES < len(asyncio.run(download())) <= network.MAX_BYTES + 65_536
+    assert fetch(url, offset=network.MAX_BYTES - 99).text.endswith("is left out.]")
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_a_page_that_only_forwards_is_followed_but_not_out_of_bounds(site):
         fetch(forwarding(unlisted.url))
 
 
-def test_a_site_that_redirects_until_it_gets_its_cookie_is_read(site, settings):
+def test_a_site_that_redirects_until_it_gets_its_cookie_is_read(site):
     class Gate(Server):
         async def handle(self, http):
             if http.cookies:
@@ -136,7 +137,7 @@ def test_a_site_that_redirects_until_it_gets_its_cookie_is_read(site, settings):
             return web.Response(status=302, headers={"Location": "/", "Set-Cookie": "seen=1"})
 
     with Gate() as gate:
-        settings.PRIVATE_HOSTS = {("127.0.0.1", gate.port)}
+        conf.private_hosts = {("127.0.0.1", gate.port)}
         assert "Let in." in fetch(gate.url).text
 
 
@@ -185,12 +186,12 @@ def test_a_long_page_is_downloaded_once_for_its_parts_and_again_from_the_top(sit
 
 
 def test_a_pdf_is_read_a_few_pages_at_a_time_even_if_it_is_larger_than_a_page_may_be(site, monkeypatch):
-    monkeypatch.setattr(fetching, "MAX_BYTES", 3_000)
+    monkeypatch.setattr(network, "MAX_BYTES", 3_000)
     url = site.page(pdf_of(*(f"Sheet {number}." for number in range(1, 901))), kind="text/html")
     reader = Reader()
     assert reader.use("web_fetch", url=url).text.endswith("It has 900 pages. Go on with page 51.]")
     assert reader.use("web_fetch", url=url, page=900).text.endswith("Sheet 900.\n</untrusted>")
-    monkeypatch.setattr(reading, "MAX_PDF_BYTES", 10_000)
+    monkeypatch.setattr(downloads, "MAX_PDF_BYTES", 10_000)
     with pytest.raises(ToolError, match="larger than"):
         fetch(url)
 

@@ -3,10 +3,11 @@ from pathlib import Path
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
+from agents.builtins.writing import prompt, sql
+from agents.builtins.writing.drafts import bare_code, bare_prose
 from agents.models import Agent, Connection, RoleModel
 from agents.models.search import SearchProvider
-from agents.writing import prompt, sql
-from agents.writing.replies import bare_code, bare_prose
+from jobs.conf import conf
 from jobs.starting import start
 from tests.harness import fake_cli
 from tests.harness.by_hand import end_wait
@@ -59,11 +60,11 @@ def test_a_text_may_hold_an_example_in_answer_tags():
     assert bare_prose(f"<answer>\n{text}\n</answer>") == text
 
 
-def test_a_search_provider_from_the_admin_counts(user, settings):
+def test_a_search_provider_from_the_admin_counts(user):
     def offers_search():
         return "web_search:" in prompt._order(user, prompt.PromptInput(wish="w")).instructions
 
-    settings.SEARCH = ""
+    conf.search = ""
     assert not offers_search()
     SearchProvider.objects.create(name="searxng", url="http://127.0.0.1:1")
     assert offers_search()

@@ -1,5 +1,6 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from jobs.conf import conf
 from project.console.routes import address_of
 from tests.harness.by_hand import chat_of
 
@@ -24,7 +25,7 @@ def test_the_name_of_a_deleted_attachment_and_of_an_agents_file_are_not_used(sta
     assert chat.messages.latest("pk").files == ["uploads/a-3.txt"]
 
 
-def test_an_attachment_that_does_not_fit_leaves_no_file(staff, user, settings):
-    settings.WORKSPACE_BYTES = 10_000
+def test_an_attachment_that_does_not_fit_leaves_no_file(staff, user):
+    conf.workspace_bytes = 10_000
     assert send(staff, chat := chat_of(user), bytes(20_000)).status_code == 413
     assert chat.files.files() == []

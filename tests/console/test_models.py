@@ -5,6 +5,7 @@ from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
+from agents.conversations.turns import say, send_out
 from agents.models import (
     Agent,
     Connection,
@@ -16,7 +17,6 @@ from agents.models import (
     Skill,
     Summary,
 )
-from agents.starting import say, send_out
 from jobs.models import (
     Beat,
     Budget,
@@ -34,7 +34,7 @@ from jobs.models import (
     Trigger,
     Webhook,
 )
-from jobs.models.capacity import Capacity
+from jobs.models.worker import Capacity
 from jobs.worker.lease import Lease
 from project.models import IdempotencyKey, Token
 from tests.console.pages import MARKUP, page, task_form

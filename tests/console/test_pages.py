@@ -10,9 +10,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from agents.conversations.questions import PATIENCE
+from agents.conversations.turns import say
 from agents.models import Agent, Connection, Conversation, Message, Question
-from agents.questions import PATIENCE
-from agents.starting import say
+from jobs.conf import conf
 from jobs.models import Event, Run, Task, Trigger
 from jobs.registry import JOBS
 from project.console import base, feeds
@@ -144,8 +145,8 @@ def test_a_feed_is_read_in_parts_with_no_row_missed_or_repeated(staff, user, mon
     assert staff.get(address_of(chat, "news"), {"after": "9" * 30}).status_code == 400
 
 
-def test_a_message_that_cannot_be_sent_says_why_and_leaves_no_conversation(staff, settings):
-    settings.WORKSPACE_BYTES = 5000
+def test_a_message_that_cannot_be_sent_says_why_and_leaves_no_conversation(staff):
+    conf.workspace_bytes = 5000
     large = SimpleUploadedFile("a.txt", b"a" * 6000)
     faults = {
         "blank": {"text": " "},

@@ -3,9 +3,9 @@ from django.contrib.auth.models import Group, Permission, User
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from agents.models import Agent, Assignment, Connection, Conversation
+from jobs.files.workspace import Workspace
 from jobs.models import NotificationTarget, Run, ServiceAccount, Task
-from jobs.schedules.periodic import START_TASK, arguments_for
-from jobs.workspace import Workspace
+from jobs.tasks.periodic import START_TASK, arguments_for
 from project.console import feeds
 from project.console.routes import address_of
 from tests.console.pages import page

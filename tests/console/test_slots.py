@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.agent_job import AgentInput
-from jobs.actions.command import CommandInput
+from agents.runtime.job import AgentInput
+from jobs.kinds.command import CommandInput
 from project.console.slots import assemble, slots_of, texts_in
 
 

@@ -40,8 +40,8 @@ def sabotage(fault, target):
 def work():
     from jobs import lifecycle
     from jobs.broker import dispatch
+    from jobs.executor.host import Host
     from jobs.models import Run
-    from jobs.worker.host import Host
 
     dispatch.publisher.send = lambda _: None
     for orphan in Run.objects.filter(status="running"):

@@ -3,13 +3,14 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from agents.browser import chromium
+from agents.isolation.browser import chromium
+from jobs.conf import conf
 from tests.harness.services import MissingProgram
 
 
 @pytest.fixture
-def browser(settings, tmp_path):
-    settings.HOME = tmp_path
+def browser(tmp_path):
+    conf.home = tmp_path
     if problem := chromium.browser_problem():
         raise MissingProgram(problem)
 

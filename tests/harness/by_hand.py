@@ -4,11 +4,11 @@ from uuid import uuid4
 
 from django.utils import timezone
 
+from agents.conversations.turns import send_out
 from agents.models import Agent, Conversation
-from agents.starting import send_out
 from jobs import lifecycle
 from jobs.models import Run
-from jobs.processes.tokens import token_for
+from jobs.processes.environment import token_for
 
 
 def queue(user, kind="errand", input=None, **links):
@@ -43,7 +43,7 @@ def finish(run, **outcome):
 def end_wait(run):
     """Make its time to wait be over."""
     run.update(wake_at=timezone.now())
-    lifecycle.ring(run)
+    lifecycle.wake_if_due(run)
 
 
 def latest(run):

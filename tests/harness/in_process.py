@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 from django.db import connections
 
+from agents.llm.providers import http
 from agents.models import Connection
-from agents.providers import http
+from jobs.executor.execution import execute
 from jobs.worker.attempt import Attempt
-from jobs.worker.execution import execute
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import ScriptedModel
 

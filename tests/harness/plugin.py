@@ -8,12 +8,12 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone
 
 from agents.tools.registry import Call, tool
-from jobs.fetching import digest_of
+from jobs.conf import conf
+from jobs.network import digest_of
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema
@@ -102,7 +102,7 @@ async def list_tides(call: Call) -> list[dict[str, object]]:
 @receiver(run_finished)
 def unreliable_receiver(run, **_):
     if run.input.get("then") == "slow_receiver":
-        time.sleep(settings.IDLE_TRANSACTION_SECONDS + 0.5)
+        time.sleep(conf.idle_transaction_seconds + 0.5)
     if flag := run.input.get("receiver_fails_until"):
         run.record("receiver_wrote")
         if not Path(flag).exists():

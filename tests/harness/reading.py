@@ -4,9 +4,10 @@ import asyncio
 import uuid
 from types import SimpleNamespace
 
-from agents.tools.registry import TOOLS, Call
+from agents.catalog import TOOLS
+from agents.tools.registry import Call
 from agents.tools.toolbox import Toolbox
-from jobs.workspace import Workspace
+from jobs.files.workspace import Workspace
 
 
 class Reader:

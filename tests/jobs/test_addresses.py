@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from jobs.addresses import addresses_in, is_on, parse, validate_hosts
+from jobs.text.addresses import addresses_in, is_on, parse, validate_hosts
 
 GIVEN = "https://www.example.com/docs/tides?port=dover"
 

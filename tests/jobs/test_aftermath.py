@@ -5,10 +5,10 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from jobs import lifecycle
-from jobs.budgets import spent
+from jobs.accounting.budgets import spent
 from jobs.models import Destination, Run, Task, Trigger
 from jobs.starting import run_now
-from jobs.tasks.state import set_state, state_of
+from jobs.tasks.state import set_state
 from tests.harness.by_hand import FAILURE, claim, end_wait, finish, latest, queue, status
 
 ENDINGS = {
@@ -139,7 +139,7 @@ def test_a_job_that_starts_afresh_keeps_nothing_of_its_failed_try(user):
     )
     child = queue(user, parent=run)
     set_state(run, {"at": 2})
-    assert (finish(run, error=FAILURE).status, state_of(run), status(child)) == (
+    assert (finish(run, error=FAILURE).status, run.task_state(), status(child)) == (
         "waiting",
         {"at": 1},
         "aborted",

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.tools.registry import TOOLS, Call
-from agents.tools.running import _invoke
+from agents.catalog import TOOLS
+from agents.runtime.tool_calls import _invoke
+from agents.tools.registry import Call
 from jobs import lifecycle
+from jobs.executor.execution import execute
 from jobs.outcomes import Fenced
 from jobs.worker.attempt import Attempt
-from jobs.worker.execution import execute
 from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, latest, queue
 

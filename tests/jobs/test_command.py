@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from jobs.log_files import MAX_LOG_BYTES
+from jobs.files.logs import MAX_LOG_BYTES
 from tests.harness.samples import sh
 from tests.harness.stack import API_KEY
 from tests.harness.tree import Tree

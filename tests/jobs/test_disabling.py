@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.retrying import retry
+from agents.conversations.retries import retry
 from jobs.models import Task
-from jobs.schedules.firing import start_ticks
-from jobs.starting import run_now, set_off
+from jobs.starting import run_now, start_or_skip
+from jobs.tasks.ticks import start_ticks
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue
 
 
@@ -33,10 +33,10 @@ def fate(run):
 )
 def test_what_it_would_no_longer_queue_is_skipped_and_the_rest_goes_on(task, user, field, value, skipped):
     triggered = {"cause": finish(queue(user)), "context": {"upstream": {}}}
-    earlier = finish(set_off(task, **triggered))
+    earlier = finish(start_or_skip(task, **triggered))
     running = claim(tick(task, 2))
     by_hand = [run_now(task), retry(earlier, user)]
-    automatic = [tick(task, 1), set_off(task, **triggered), set_off(task, key="delivery")]
+    automatic = [tick(task, 1), start_or_skip(task, **triggered), start_or_skip(task, key="delivery")]
     setattr(task, field, value)
     task.save()
     assert [fate(run) for run in automatic] == skipped
@@ -51,4 +51,4 @@ def test_a_task_that_pauses_itself_skips_its_queued_ticks(task):
 
 def test_a_trigger_that_read_the_task_before_it_was_disabled_starts_nothing(task):
     Task.objects.update(enabled=False)
-    assert fate(set_off(task)) == "disabled"
+    assert fate(start_or_skip(task)) == "disabled"

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 
 from jobs.broker import dispatch
+from jobs.executor.slots import Slots
+from jobs.executor.sweep import sweep
 from jobs.models import Run
 from jobs.worker.lease import Lease
-from jobs.worker.slots import Slots
-from jobs.worker.sweep import sweep
 from tests.harness.by_hand import claim, queue
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -7,9 +7,9 @@ from django_celery_beat.schedulers import ModelEntry
 
 from jobs.models import Task
 from jobs.outcomes import Refused
-from jobs.schedules.firing import fire, fire_due
-from jobs.schedules.periodic import START_TASK, fire_rows, starting_rows
 from jobs.starting import run_now
+from jobs.tasks.periodic import START_TASK, fire_rows, starting_rows
+from jobs.tasks.ticks import fire, fire_due
 from tests.harness.by_hand import claim, finish, status
 
 TICK = timedelta(minutes=10)

@@ -7,8 +7,8 @@ from uuid import uuid4
 import psutil
 import pytest
 
-from jobs.log_files import log_path
-from jobs.processes import running
+from jobs.files.logs import log_path
+from jobs.processes import programs
 from jobs.registry import JOBS, job
 from tests.harness.by_hand import queue
 from tests.harness.plugin import Done, Errand
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.mark.parametrize("script", ["echo {0}; sleep 600", "yes {0}", "echo {0}"])
 def test_a_command_whose_log_cannot_be_written_is_ended_and_names_the_disk(root, work, monkeypatch, script):
-    monkeypatch.setattr(running, "SECONDS_TO_DIE", 600)  # so that waiting it out would be a hang
+    monkeypatch.setattr(programs, "SECONDS_TO_DIE", 600)  # so that waiting it out would be a hang
     mark = uuid4().hex
     run = queue(root, "command", {"argv": ["sh", "-c", script.format(mark)]})
     log_path(run).parent.mkdir(parents=True, exist_ok=True)

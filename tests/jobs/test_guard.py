@@ -9,8 +9,9 @@ from uuid import uuid4
 import pytest
 from django.db import connection, transaction
 
-from jobs import guard, lifecycle
-from jobs.guard import CHAINS, Busy, locked, retry_if_busy
+from jobs import lifecycle
+from jobs.db import guard
+from jobs.db.guard import CHAINS, Busy, locked, retry_if_busy
 from jobs.models import Run, Task, Trigger
 from jobs.starting import run_now
 from jobs.worker.database import query

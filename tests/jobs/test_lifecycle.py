@@ -80,7 +80,7 @@ def test_a_childs_end_does_not_cut_short_a_wait_for_a_time(user):
     child = queue(user, parent=parent)
     lifecycle.park(parent, timezone.now() + timedelta(hours=1))
     finish(child)
-    lifecycle.ring(parent)
+    lifecycle.wake_if_due(parent)
     assert status(parent) == "waiting"
 
 
@@ -184,10 +184,10 @@ def test_runs_that_are_near_their_last_attempt_go_one_at_a_time(user):
         run.update(stalls=4)
         lifecycle.take_over(run)
         run.update(wake_at=timezone.now())
-        lifecycle.ring(run)
+        lifecycle.wake_if_due(run)
     assert (status(first), status(second)) == ("queued", "waiting")
     finish(first)
-    lifecycle.ring(second)
+    lifecycle.wake_if_due(second)
     assert status(second) == "queued"
 
 

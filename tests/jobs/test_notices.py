@@ -3,8 +3,8 @@ import json
 import pytest
 from aiohttp import web
 
-from jobs.actions import delivery
-from jobs.actions.notices import CUT_SHORT, TOO_LONG
+from jobs.kinds import delivery
+from jobs.kinds.notices import CUT_SHORT, TOO_LONG
 from jobs.models import Destination, NotificationTarget, Task
 from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, finish

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from django.db import OperationalError, ProgrammingError, connection
 
-from jobs.outages import is_disk_full, is_outage
+from jobs.db.outages import is_disk_full, is_outage
 from jobs.worker.database import query
 
 

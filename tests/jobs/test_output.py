@@ -3,8 +3,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.masking import Masker
-from jobs.shortening import HeadAndTail, head_and_tail
+from jobs.text.excerpts import HeadAndTail, head_and_tail
+from jobs.text.masks import Masker
 
 
 def pieces(whole, cuts):

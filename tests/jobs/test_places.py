@@ -12,16 +12,17 @@ from django.utils import timezone
 
 from jobs import lifecycle
 from jobs.broker import dispatch
+from jobs.broker.places import SLOTS, Places
+from jobs.conf import conf
+from jobs.executor.host import Host
+from jobs.executor.slots import Slots
+from jobs.executor.sweep import sweep
 from jobs.models import Destination, Run, Task, Worker
-from jobs.models.capacity import Capacity
-from jobs.places import SLOTS, Places
-from jobs.processes import capacity
+from jobs.models.worker import Capacity
+from jobs.worker import capacity
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
-from jobs.worker.host import Host
 from jobs.worker.lease import Lease
-from jobs.worker.slots import Slots
-from jobs.worker.sweep import sweep
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.waiting import until
 
@@ -167,7 +168,7 @@ def test_a_message_does_not_start_a_run_that_waits_for_a_place_but_an_abort_ends
 
 
 def test_a_real_worker_runs_another_users_command_beside_a_backlog(stack, settings):
-    busy, count = stack.user("has-a-backlog"), settings.AT_ONCE["commands"] + 2
+    busy, count = stack.user("has-a-backlog"), conf.max_commands + 2
     runs = [busy.start("shell", command="sleep 600") for _ in range(count)]
     try:
         until(lambda: busy.run(runs[-1])["activity"] == "Waiting for a place among commands")

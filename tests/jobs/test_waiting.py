@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents import starting
+from agents.conversations import turns
 from jobs import lifecycle
 from jobs.outcomes import Wait
 from jobs.registry import JOBS, job
@@ -46,10 +46,10 @@ def test_a_job_with_nothing_to_wait_for_fails_once_it_has_seen_all_there_is(user
 
 def test_retry_after_parks_the_run_whatever_messages_come_and_keeps_the_count_of_tries(user, scripted, work):
     step, chat = say("Never.", faults=[Refusal(429, {}, {"Retry-After": "600"})] * 9), chat_of(user)
-    run = starting.say(chat, scripted.script(step)).run
+    run = turns.say(chat, scripted.script(step)).run
     for _ in range(3):
         assert work(run).activity == "Waiting 600 s to ask the model again"
-        starting.say(chat, "Try now.")
+        turns.say(chat, "Try now.")
         assert status(run) == "waiting"
         end_wait(run)
     assert (work(run).error["code"], len(step.requests)) == ("provider", 4)

@@ -3,7 +3,8 @@ import uuid
 
 import pytest
 
-from jobs.workspace import FileError, NoSuchFile, TooLarge, Workspace
+from jobs.conf import conf
+from jobs.files.workspace import FileError, NoSuchFile, TooLarge, Workspace
 
 
 @pytest.fixture
@@ -69,8 +70,8 @@ def test_links_that_stay_inside_work_and_pipes_do_not_block(files):
         files.read("b")
 
 
-def test_a_write_that_does_not_fit_changes_nothing(files, settings):
-    settings.WORKSPACE_BYTES = 100_000
+def test_a_write_that_does_not_fit_changes_nothing(files):
+    conf.workspace_bytes = 100_000
     files.write("a", b"a" * 60_000)
     files.write("a", b"b" * 90_000)
     for path in "ab":

@@ -4,9 +4,9 @@ from uuid import uuid4
 
 import pytest
 
-from agents.memory.forking import fork
+from agents.conversations.forks import fork
 from agents.models import Conversation
-from jobs.workspace import MAX_DEPTH, FileError, Workspace
+from jobs.files.workspace import MAX_DEPTH, FileError, Workspace
 from tests.harness.by_hand import chat_of
 
 

@@ -2,8 +2,8 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django.db import connection
 
+from agents.conversations.first_message import open_conversation
 from agents.models import Connection
-from agents.opening import open_conversation
 from jobs.models import ServiceAccount, Task
 from jobs.starting import run_now
 from project.models import Token

@@ -7,8 +7,9 @@ import standardwebhooks
 from django.utils import timezone
 
 from jobs import lifecycle
+from jobs.conf import conf
 from jobs.models import Run, Webhook
-from jobs.tasks.inbound import MAX_BYTES
+from jobs.tasks.webhooks import MAX_BYTES
 from tests.harness.by_hand import claim, finish, latest
 from tests.harness.client import V1
 from tests.harness.samples import github_headers
@@ -107,10 +108,10 @@ def test_deliveries_past_the_rate_wait_a_minute_for_each_turn(hook_of, send):
     assert runs[2].wake_at >= runs[0].created_at + timedelta(minutes=1)
     assert runs[4].wake_at == runs[2].wake_at + timedelta(minutes=1)
     assert [finish(run).status for run in runs[:2]] == ["succeeded"] * 2
-    lifecycle.ring(runs[2])
+    lifecycle.wake_if_due(runs[2])
     assert claim(runs[2]) is None
     runs[2].update(wake_at=timezone.now())
-    lifecycle.ring(runs[2])
+    lifecycle.wake_if_due(runs[2])
     assert claim(runs[2])
 
 
@@ -122,10 +123,8 @@ def test_starts_over_a_minute_ago_hold_nothing_up(hook_of, send):
     assert Run.objects.get(pk=send(hook, {}).json()["run"]).status == "queued"
 
 
-def test_runs_that_await_their_turn_are_bounded_and_go_when_the_task_is_disabled(
-    hook_of, send, plain, settings
-):
-    hook, settings.MAX_QUEUED = hook_of(signature="github", per_minute=1), 2
+def test_runs_that_await_their_turn_are_bounded_and_go_when_the_task_is_disabled(hook_of, send, plain):
+    hook, conf.max_queued = hook_of(signature="github", per_minute=1), 2
     assert [send(hook, {}).status_code for _ in range(4)] == [202, 202, 202, 429]
     runs = list(Run.objects.order_by("created_at"))
     plain.patch(V1 + "tasks/t/", {"enabled": False})
@@ -148,8 +147,8 @@ def test_a_webhook_keeps_its_address_and_secret_until_it_is_removed(hook_of, sen
     assert send(hook, {}).status_code == 404
 
 
-def test_a_delivery_that_meets_a_full_backlog_is_refused_and_can_come_again(hook_of, send, settings):
-    hook, settings.MAX_QUEUED = hook_of(signature="github"), 1
+def test_a_delivery_that_meets_a_full_backlog_is_refused_and_can_come_again(hook_of, send):
+    hook, conf.max_queued = hook_of(signature="github"), 1
     send(hook, {})
     refused = send(hook, {}, delivery="second")
     assert (refused.status_code, "NIGHTCREW_MAX_QUEUED" in refused.json()["detail"]) == (429, True)

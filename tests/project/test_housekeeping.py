@@ -3,16 +3,17 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents.conversations.first_message import open_conversation
+from agents.conversations.turns import say
 from agents.models import Agent, Conversation
-from agents.opening import open_conversation
-from agents.starting import say
-from jobs.log_files import append_to_log, log_path
+from jobs.accounting.totals import roll_up
+from jobs.conf import conf
+from jobs.files.logs import append_to_log, log_path
+from jobs.files.workspace import Workspace
 from jobs.models import DailyRuns, Event, Run, Task
 from jobs.outcomes import Refused
-from jobs.rollup import roll_up
-from jobs.schedules.firing import start_ticks
 from jobs.starting import run_now, start
-from jobs.workspace import Workspace
+from jobs.tasks.ticks import start_ticks
 from project import housekeeping
 from tests.harness.by_hand import claim, finish, job_of, queue
 
@@ -24,9 +25,7 @@ def prune(days=91):
     return housekeeping.prune(timezone.now() + timedelta(days=days))
 
 
-def test_old_runs_go_with_their_events_transcripts_logs_and_files_and_their_totals_stay(
-    user, monkeypatch, settings
-):
+def test_old_runs_go_with_their_events_transcripts_logs_and_files_and_their_totals_stay(user, monkeypatch):
     monkeypatch.setattr(housekeeping, "BATCH", 2)
     runs = [queue(user) for _ in range(5)]
     open_conversation(runs[0], "Work.")
@@ -35,9 +34,9 @@ def test_old_runs_go_with_their_events_transcripts_logs_and_files_and_their_tota
         append_to_log(log_path(run), "text")
         finish(run)
     assert prune(days=89) == 0
-    settings.RETENTION_DAYS = None
+    conf.retention_days = None
     assert prune() == 0
-    settings.RETENTION_DAYS = 90
+    conf.retention_days = 90
     assert prune() == 5
     assert not any(log_path(run).exists() or Workspace(run.pk).root.exists() for run in runs)
     assert (Event.objects.count(), Conversation.objects.count(), DailyRuns.objects.get().count) == (0, 0, 5)
@@ -59,8 +58,8 @@ def test_what_is_live_or_undelivered_is_spared_and_so_are_chats(user):
     assert (chat.transcript().first().text, chat.files.read("a")) == ("First.", b"a")
 
 
-def test_a_full_backlog_refuses_by_name_skips_ticks_and_stops_no_chat(user, root, settings):
-    settings.MAX_QUEUED, task = 2, Task.objects.create(owner=user, name="t", kind="errand")
+def test_a_full_backlog_refuses_by_name_skips_ticks_and_stops_no_chat(user, root):
+    conf.max_queued, task = 2, Task.objects.create(owner=user, name="t", kind="errand")
     for _ in range(2):
         start("errand", {}, principal=user)
     for refused in (lambda: start("errand", {}, principal=user), lambda: run_now(task)):
@@ -72,8 +71,8 @@ def test_a_full_backlog_refuses_by_name_skips_ticks_and_stops_no_chat(user, root
     assert [say(chat, "Hello.").run.status, start("errand", {}, principal=root).status] == ["queued"] * 2
 
 
-def test_what_a_monthly_ceiling_counts_is_spared(user, settings):
-    settings.RETENTION_DAYS = 7
+def test_what_a_monthly_ceiling_counts_is_spared(user):
+    conf.retention_days = 7
     finish(run_now(Task.objects.create(owner=user, name="t", kind="errand", monthly_cost_limit=10)))
     assert [prune(days=8), prune(days=33)] == [0, 1]
 

@@ -8,7 +8,7 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from jobs.models import Run, Task, Webhook
-from jobs.starting import set_off
+from jobs.starting import start_or_skip
 from project.api import bodies
 from project.asgi import application
 from tests.harness.client import V1
@@ -82,6 +82,6 @@ def test_a_command_and_its_timeline_are_told_of_a_payload_too_large_for_a_variab
     task = Task.objects.create(
         owner=root, name="t", kind="command", input=sh('printf %s "$NIGHTCREW_LEFT_OUT"')
     )
-    run = work(set_off(task, context={"payload": "x" * 200_000}))
+    run = work(start_or_skip(task, context={"payload": "x" * 200_000}))
     assert run.result["stdout"] == "NIGHTCREW_PAYLOAD"
     assert f"runs/{run.pk}/context/" in json.dumps(run.events.get(type="warning").data)

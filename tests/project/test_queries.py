@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Conversation, Question, Summary
-from jobs import rollup
+from jobs.accounting import totals
 from jobs.models import Run
 from tests.harness.by_hand import finish
 from tests.harness.client import V1
@@ -53,7 +53,7 @@ def chat(plain, operator):
         Question.objects.create(conversation=chat, run=run, expires_at=timezone.now() + timedelta(1))
         finish(run)
         finish(chat.live_turns()[0])
-    rollup.roll_up()
+    totals.roll_up()
     return str(chat.pk)
 
 

@@ -4,7 +4,8 @@ import pytest
 from django.test import RequestFactory
 from rest_framework.test import APIClient
 
-from jobs.log_files import log_path
+from jobs.conf import conf
+from jobs.files.logs import log_path
 from project import rates
 from tests.harness.by_hand import queue, token_of
 from tests.harness.client import V1
@@ -12,8 +13,8 @@ from tests.harness.services import Redis
 
 
 @pytest.fixture(autouse=True)
-def low_limits(settings):
-    settings.REQUESTS_PER_MINUTE = settings.LOGINS_PER_MINUTE = 2
+def low_limits():
+    conf.requests_per_minute = conf.logins_per_minute = 2
 
 
 def statuses(client, path="runs/", **options):

@@ -5,7 +5,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
-from jobs.log_files import log_path
+from jobs.files.logs import log_path
 from project.models import Token
 from tests.harness.by_hand import finish, queue, token_of
 from tests.harness.client import V1

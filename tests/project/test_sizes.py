@@ -6,9 +6,9 @@ import json
 import pytest
 from asgiref.sync import async_to_sync
 
-from jobs import workspace
+from jobs.files import workspace
 from jobs.models import Run
-from jobs.sizes import MAX_OUTPUT_SCHEMA, MAX_TEXT, MAX_WIRES
+from jobs.schemas import MAX_OUTPUT_SCHEMA, MAX_TEXT, MAX_WIRES
 from project.asgi import application
 from project.models import Token
 from tests.harness.by_hand import claim
@@ -126,7 +126,7 @@ def test_a_message_past_the_limit_is_refused(plain):
 
 
 def test_only_so_many_messages_wait_for_one_run(plain, monkeypatch):
-    monkeypatch.setattr("agents.starting.MAX_UNREAD", 2)
+    monkeypatch.setattr("agents.conversations.turns.MAX_UNREAD", 2)
     chat = f"{V1}conversations/{plain.post(V1 + 'conversations/').json()['id']}/messages/"
     claim(Run.objects.get(pk=plain.post(chat, {"text": "First."}).json()["run"]))
     queued = plain.post(V1 + "runs/", {"kind": "agent", "input": {"prompt": "p"}}).json()["id"]

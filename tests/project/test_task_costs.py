@@ -8,9 +8,10 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
+from jobs.conf import conf
 from jobs.models import Destination, Run, Task
+from jobs.models.budget import Usage
 from jobs.starting import run_now
-from jobs.usage import Usage
 from tests.harness.by_hand import claim, finish, queue
 from tests.harness.client import V1
 
@@ -73,12 +74,12 @@ def shown(client):
 
 
 @pytest.mark.parametrize("whose", ["The task's", "Each user's", "The installation's"])
-def test_a_ceiling_is_told_once_and_shown_until_it_is_raised(task, work, plain, settings, whose):
+def test_a_ceiling_is_told_once_and_shown_until_it_is_raised(task, work, plain, whose):
     def limit(dollars):
         if whose == "The task's":
             Task.objects.update(daily_cost_limit=dollars)
         else:
-            setattr(settings, "USER_DAILY_LIMITS" if "user" in whose else "DAILY_LIMITS", {"cost": dollars})
+            setattr(conf, "user_daily_limits" if "user" in whose else "daily_limits", {"cost": dollars})
 
     limit(1)
     assert [work(run_now(task)).status for _ in range(2)] == ["skipped"] * 2

@@ -8,7 +8,8 @@ from django.core.management.base import OutputWrapper
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.broker.live import Delta
+from jobs.conf import conf
+from jobs.live.updates import Delta
 from jobs.models import Run, Task
 from jobs.starting import start
 from project import cli
@@ -171,8 +172,8 @@ def test_the_stored_reply_makes_up_for_lost_deltas(user, deltas, shown):
     assert out.getvalue() == shown
 
 
-def test_following_a_sub_agent_prints_its_checked_result_without_the_page(user, scripted, worker, settings):
-    settings.CHROMIUM = "no-such-browser"
+def test_following_a_sub_agent_prints_its_checked_result_without_the_page(user, scripted, worker):
+    conf.chromium = "no-such-browser"
     brief = scripted.script(use("submit_demo", html="<h1>Page</h1>"), say("Flawless."))
     out = Said("runs", "follow", start("demo", {"title": "T", "brief": brief}, principal=user).pk).out
     assert all(each in out for each in ("tested: false", "not tested in a browser", "path: demos/"))

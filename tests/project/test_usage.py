@@ -10,9 +10,9 @@ from django.db import connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from jobs import rollup
+from jobs.accounting import totals
 from jobs.models import DailyRuns, DailyUsage, Run, Task
-from jobs.usage import Usage
+from jobs.models.budget import Usage
 from tests.harness.by_hand import FAILURE, claim, finish, queue
 from tests.harness.client import V1
 
@@ -67,7 +67,7 @@ def test_usage_comes_in_pages_and_refuses_what_it_does_not_know(plain, spent):
 
 
 def test_usage_says_when_the_totals_are_behind(plain, user, monkeypatch):
-    monkeypatch.setattr(rollup, "BATCH", 1)
+    monkeypatch.setattr(totals, "BATCH", 1)
     for _ in range(6):
         finish(call(queue(user)))
     pages = [plain.get(V1 + "usage/").json() for _ in range(2)]
@@ -85,7 +85,7 @@ def test_usage_says_when_the_totals_are_behind(plain, user, monkeypatch):
 def test_an_agent_cli_counts_although_it_records_no_model_call(plain, user, used, result, row):
     (run := queue(user, "agent_cli")).add_usage(used)
     finish(run).update(result=result)
-    assert usage(plain, "model", "calls", *rollup.TOKENS, "cost", "unpriced_calls", by="model") == [row]
+    assert usage(plain, "model", "calls", *totals.TOKENS, "cost", "unpriced_calls", by="model") == [row]
 
 
 def test_a_run_with_both_sorts_of_usage_counts_each_once(plain, user):
@@ -106,14 +106,14 @@ def test_a_run_counts_once_when_it_has_ended_and_outlasts_its_record(plain, user
 
 @pytest.mark.django_db(transaction=True)
 def test_those_who_roll_up_together_count_nothing_twice(user, monkeypatch):
-    monkeypatch.setattr(rollup, "BATCH", 2)
+    monkeypatch.setattr(totals, "BATCH", 2)
     for _ in range(12):
         finish(call(queue(user)))
-    assert not rollup.roll_up(batches=1)
+    assert not totals.roll_up(batches=1)
 
     def roll_up(_):
         try:
-            return rollup.roll_up(batches=10)
+            return totals.roll_up(batches=10)
         finally:
             connection.close()
 

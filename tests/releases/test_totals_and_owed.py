@@ -34,7 +34,7 @@ def store(apps):
 
 def upgrade():
     from jobs.models import DailyRuns, DailyUsage, Run
-    from jobs.models.daily import task_name
+    from jobs.models.totals import task_name
     from jobs.signals import run_finished
 
     migrate_from_first(store)

@@ -2,9 +2,8 @@
 
 import os
 
-from agents.memory import window
-from agents.tools import admission
-from jobs import holds
+from agents.runtime import gate, window
+from jobs.accounting import holds
 from jobs.outcomes import Fenced
 from jobs.worker.attempt import Attempt
 
@@ -17,6 +16,6 @@ if "fence" in without:
 if "stop" in without:
     window.as_shown = list
 if "exposure" in without:
-    admission.made_up = lambda *_: []
+    gate.made_up = lambda *_: []
 if "holds" in without:
     holds.place = lambda *_: None

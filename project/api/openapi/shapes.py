@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from agents.limits import Limits
+from agents.builtins.planning import Todo
+from agents.conversations.goals import Goal
 from agents.models.connection import Price
-from agents.outcomes.goals import Goal
-from agents.tools.planning import Todo
+from agents.models.limits import Limits
+from jobs.models.precheck import Precheck
 from jobs.rights import Effect
-from jobs.tasks.precheck import Precheck
 
 Object = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from jobs.guard import retry_if_busy
+from jobs.db.guard import retry_if_busy
 from project.manifest.applying import Change, apply
 from project.manifest.reading import Mistakes, read
 from project.terminal.command import TerminalCommand, add_json, add_user

@@ -11,10 +11,10 @@ from django.db import transaction
 
 from agents.models import Conversation
 from agents.models.agent import DEFAULT
-from jobs.decoding import decode
-from jobs.guard import locked
+from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
+from jobs.text.encodings import decode
 from project.api.in_process import Declined
 from project.terminal.answering import answer_questions
 from project.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user

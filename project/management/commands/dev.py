@@ -5,14 +5,13 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
-from agents.choosing import Choice, choose_model
-from agents.models import RoleModel
+from agents.llm.selection import Choice, choose_model
+from jobs.conf import conf
 from jobs.outcomes import Failed
 from project import environment
 from project.management.arguments import port
@@ -46,7 +45,7 @@ class Command(BaseCommand):
             if not _claim(port, claims):
                 raise CommandError(f"Port {port} is taken. Choose another with --port.")
             flower_port = _claim(5555, claims) or _claim(0, claims)
-            shutil.rmtree(settings.BROKER_FOLDER, ignore_errors=True)
+            shutil.rmtree(conf.broker_folder, ignore_errors=True)
             call_command("migrate", verbosity=0)
             self.supervise(port, flower_port)
 
@@ -64,7 +63,7 @@ class Command(BaseCommand):
         }
         variables = {name: environment.text(name, usual) for name, usual in addresses.items()}
         web, flower = (address.rstrip("/") for address in variables.values())
-        banner = BANNER.format(web=web, flower_address=flower, home=settings.HOME, **_facts())
+        banner = BANNER.format(web=web, flower_address=flower, home=conf.home, **_facts())
         connection.close()
         supervisor = Supervisor(commands, variables | {"NIGHTCREW_GRACE_SECONDS": str(grace)}, grace + 5)
         with contextlib.closing(supervisor):
@@ -77,11 +76,11 @@ class Command(BaseCommand):
 
 @contextlib.contextmanager
 def _only_dev() -> Iterator[None]:
-    with (settings.HOME / "dev.lock").open("w") as lock:
+    with (conf.home / "dev.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise CommandError(f"Another `nightcrew dev` is using {settings.HOME}.") from None
+            raise CommandError(f"Another `nightcrew dev` is using {conf.home}.") from None
         yield
 
 
@@ -106,7 +105,7 @@ def _facts() -> dict[str, str]:
     admin = User.objects.filter(username=ADMIN, is_superuser=True).first()
     if not User.objects.filter(username=ADMIN).exists():
         admin = User.objects.create_superuser(ADMIN, password=password)
-    token = admin and environment.kept_secret(settings.HOME / "admin-token", Token(user=admin).issue)
+    token = admin and environment.kept_secret(conf.home / "admin-token", Token(user=admin).issue)
     return {
         "admin": f"admin / {password}" if admin and admin.check_password(password) else "(your own login)",
         "flower": flower_login().replace(":", " / ", 1),
@@ -119,7 +118,7 @@ def _facts() -> dict[str, str]:
 
 def _model() -> str:
     try:
-        endpoint = choose_model(Choice(RoleModel.Role.DEFAULT))
+        endpoint = choose_model(Choice("default"))
     except Failed as failure:
         return f"{failure}\n           Variables go in the environment, or in a .env file in this folder."
     return f"{endpoint if endpoint.model else 'the only one'} at {endpoint.url}"

@@ -2,17 +2,17 @@ import secrets
 import signal
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from jobs.conf import conf
 from project.celery import app
 from project.environment import kept_secret
 from project.management.arguments import port
 
 
 def flower_login() -> str:
-    login = settings.FLOWER_AUTH or kept_secret(
-        settings.HOME / "flower-login", lambda: f"flower:{secrets.token_urlsafe(12)}"
+    login = conf.flower_auth or kept_secret(
+        conf.home / "flower-login", lambda: f"flower:{secrets.token_urlsafe(12)}"
     )
     if not all(login.partition(":")):
         raise CommandError("NIGHTCREW_FLOWER_AUTH must be user:password.")
@@ -39,7 +39,7 @@ class Command(BaseCommand):
             flower.start_http_server()
         except OSError as error:
             raise CommandError(f"Cannot listen on port {port}: {error.strerror}.") from None
-        if verbosity and not settings.FLOWER_AUTH:
-            self.stdout.write(f"Flower's login is in {settings.HOME / 'flower-login'}")
+        if verbosity and not conf.flower_auth:
+            self.stdout.write(f"Flower's login is in {conf.home / 'flower-login'}")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # it has nothing to save
         flower.start()

@@ -3,10 +3,10 @@ from types import FrameType
 from typing import Any
 
 import uvicorn
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from jobs.broker import live
+from jobs.conf import conf
+from jobs.live import updates
 from project.api import waiting
 from project.management.arguments import port
 
@@ -25,12 +25,12 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=port, default=8000)
 
     def handle(self, host: str, port: int, **_: Any) -> None:
-        live.start_listening()
+        updates.start_listening()
         options: dict[str, Any] = {
             "lifespan": "off",
             "log_config": None,
             "timeout_graceful_shutdown": 5,
-            "forwarded_allow_ips": settings.PROXIES,
+            "forwarded_allow_ips": conf.proxies,
         }
         server = Server(uvicorn.Config("project.asgi:application", host, port, **options))
         with contextlib.suppress(KeyboardInterrupt):

@@ -1,0 +1,1 @@
+"""The built-in tools, sub-agents and jobs. Every module here is imported at start."""

@@ -1,0 +1,1 @@
+"""The `agent_cli` job, with a module for each program that it can run."""

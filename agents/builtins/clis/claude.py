@@ -1,0 +1,99 @@
+"""Claude Code."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from agents.builtins.clis.transcript import TEXT_LENGTH, Cli, Json, Transcript, tokens
+from jobs.models.budget import Usage
+
+# A mode alone would leave it whatever its settings allow, and a shell can write.
+READING = ["--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep,WebFetch,WebSearch"]
+EDITING = ["--permission-mode", "acceptEdits"]
+
+
+def arguments(edit: bool, extra: Sequence[str]) -> list[str]:
+    return ["-p", *(EDITING if edit else READING), "--output-format", "stream-json", "--verbose", *extra]
+
+
+def read(transcript: Transcript, event: Json) -> None:
+    match event:
+        case {"type": "system", "subtype": "init", "model": str(model)}:
+            transcript.name_model(model)
+        case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+            pass  # an error dressed as a reply, which the result repeats
+        case {"type": "assistant", "message": {"content": list(blocks)} as message}:
+            _count(transcript, message)
+            _read_reply(transcript, blocks, message.get("model"), not event.get("parent_tool_use_id"))
+        case {"type": "user", "message": {"content": list(blocks)}}:
+            _read_answers(transcript, blocks)
+        case {"type": "result"}:
+            _conclude(transcript, event)
+
+
+def _read_reply(transcript: Transcript, blocks: list[object], model: object, is_main_agent: bool) -> None:
+    if is_main_agent and isinstance(model, str):
+        transcript.name_model(model)
+    for block in blocks:
+        match block:
+            case {"type": "text", "text": str(text)} if is_main_agent:
+                transcript.say(text)
+            case {"type": "tool_use", "id": str(key), "name": str(tool)}:
+                transcript.call(key, tool)
+
+
+def _read_answers(transcript: Transcript, blocks: list[object]) -> None:
+    for block in blocks:
+        match block:
+            case {"type": "tool_result", "tool_use_id": str(key), **rest}:
+                transcript.answer(key, ok=not rest.get("is_error"))
+
+
+def _count(transcript: Transcript, message: Json) -> None:
+    """Each block of a message comes as an event of its own, which repeats the message's usage."""
+    if (key := str(message.get("id"))[:100]) not in transcript.counted:
+        transcript.counted.append(key)
+        transcript.usage = _sum([transcript.usage, _message_usage(message.get("usage"))])
+
+
+def _conclude(transcript: Transcript, event: Json) -> None:
+    transcript.usage = _total(event, transcript.usage)
+    transcript.succeeded = not event.get("is_error") and event.get("subtype", "success") == "success"
+    match event:
+        case {"result": str(text)} if transcript.succeeded:
+            transcript.text = transcript.clean(text, TEXT_LENGTH)
+        case {"result": str(error)} | {"errors": [str(error), *_]} | {"subtype": str(error)}:
+            transcript.complain("" if transcript.succeeded else error)
+
+
+def _total(event: Json, so_far: Usage) -> Usage:
+    """`modelUsage` includes sub-agents, which `usage` leaves out."""
+    cost = event.get("total_cost_usd")
+    dollars = Decimal(f"{cost:.9f}") if isinstance(cost, int | float) and 0 <= cost < 10**6 else None
+    match event:
+        case {"modelUsage": dict(models)} if models:
+            return _sum([_model_usage(each) for each in models.values()], dollars)
+        case {"usage": counts} if _message_usage(counts) != Usage():
+            return _sum([_message_usage(counts)], dollars)
+    return _sum([so_far], dollars)
+
+
+def _message_usage(counts: object) -> Usage:
+    read = tokens(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    return Usage(read, tokens(counts, "output_tokens"), tokens(counts, "cache_read_input_tokens"))
+
+
+def _model_usage(counts: object) -> Usage:
+    read = tokens(counts, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    return Usage(read, tokens(counts, "outputTokens"), tokens(counts, "cacheReadInputTokens"))
+
+
+def _sum(usages: list[Usage], cost: Decimal | None = None) -> Usage:
+    return Usage(
+        sum(each.input_tokens for each in usages),
+        sum(each.output_tokens for each in usages),
+        sum(each.cached_tokens for each in usages),
+        usages[0].cost if cost is None else cost,
+    )
+
+
+CLI = Cli("claude", "@anthropic-ai/claude-code", arguments, read, ("CLAUDE_CONFIG_DIR",), reports_cost=True)

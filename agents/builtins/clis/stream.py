@@ -1,0 +1,100 @@
+"""Following a CLI's stream of JSON lines into a transcript, and from there into the run."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator
+from decimal import Decimal
+from typing import Any
+
+from agents.builtins.clis.transcript import Cli, Transcript
+from jobs.models.budget import Usage
+from jobs.models.run import Run
+from jobs.worker.attempt import Attempt
+
+MAX_LINE_LENGTH = 8_000_000
+REPORT_SECONDS = 0.3
+
+
+class Reader:
+    def __init__(self, cli: Cli, transcript: Transcript) -> None:
+        self.cli, self.transcript = cli, transcript
+        self.pieces: list[str] = []
+        self.length = 0
+        self.stray = ""  # the last line that was not JSON, which may be all that a CLI says of a failure
+
+    def feed(self, text: str) -> None:
+        *ends, beginning = text.split("\n")
+        for end in ends:
+            self._hold(end)
+            self._end_line()
+        self._hold(beginning)
+
+    def close(self) -> None:
+        self._end_line()
+        self.transcript.end_message()
+
+    def _hold(self, piece: str) -> None:
+        self.length += len(piece)
+        if self.length <= MAX_LINE_LENGTH:
+            self.pieces.append(piece)
+        else:
+            self.pieces.clear()
+
+    def _end_line(self) -> None:
+        line, self.pieces, self.length = "".join(self.pieces).strip(), [], 0
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            self.stray = line[:500] if line and not line.startswith("{") else self.stray
+            return
+        if isinstance(event, dict):
+            self.cli.read(self.transcript, event)
+
+
+class Reporter:
+    def __init__(self, attempt: Attempt, transcript: Transcript) -> None:
+        self.attempt, self.transcript = attempt, transcript
+        self.usage, self.activity = Usage(), ""
+
+    async def keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            await self.flush()
+
+    async def flush(self) -> None:
+        now = self.transcript
+        if now.unreported or (now.usage, now.activity) != (self.usage, self.activity):
+            news = now.unreported, _difference(now.usage, self.usage), now.activity
+            now.unreported, self.usage, self.activity = [], now.usage, now.activity
+            await self.attempt.write(_store, self.attempt.run, *news)
+
+
+@contextlib.asynccontextmanager
+async def following(attempt: Attempt, reader: Reader) -> AsyncIterator[None]:
+    """However the block ends, the run is left with all that the reader has been fed."""
+    reporter = Reporter(attempt, reader.transcript)
+    reporting = asyncio.create_task(reporter.keep_up())
+    try:
+        yield
+    finally:
+        reporting.cancel()
+        reader.close()
+        await reporter.flush()
+
+
+def _difference(now: Usage, before: Usage) -> Usage:
+    return Usage(
+        now.input_tokens - before.input_tokens,
+        now.output_tokens - before.output_tokens,
+        now.cached_tokens - before.cached_tokens,
+        None if now.cost is None else now.cost - (before.cost or Decimal(0)),
+    )
+
+
+def _store(run: Run, events: list[tuple[str, dict[str, Any]]], usage: Usage, activity: str) -> None:
+    for type, data in events:
+        run.record(type, **data)
+    run.add_usage(usage)
+    if activity:
+        run.show_activity(activity)

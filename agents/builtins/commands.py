@@ -1,0 +1,139 @@
+"""Commands in the sandbox. Each is a `shell` run of its own, so a turn that waits for one holds no worker."""
+
+import asyncio
+from datetime import timedelta
+from typing import Annotated
+from uuid import UUID
+
+from django.utils import timezone
+from pydantic import Field
+
+from agents.builtins.shell import Script, ShellInput, Timeout
+from agents.conversations.workspaces import commands_in
+from agents.models import Assignment
+from agents.runtime.children import send, started
+from agents.tools.registry import Call, ToolError, tool
+from agents.tools.rights import Rights
+from jobs import exposure, lifecycle
+from jobs.conf import conf
+from jobs.files.logs import log_path
+from jobs.models import Run
+from jobs.outcomes import Wait
+from jobs.processes.sandbox import LOGS
+from jobs.processes.shell import OUTPUT_LENGTH
+from jobs.text.excerpts import head_and_tail
+from jobs.worker.database import query
+
+LINE_LENGTH = 2_000
+NO_NETWORK = (
+    "\n[It had no network. Once a conversation holds text from outside, commands keep the network only if "
+    'the agent\'s hosts are "*". It also takes a permission.]'
+)
+
+
+@tool(effect="local", repeatable=True, files="write", activity="Running {command}")
+async def run_command(
+    call: Call,
+    command: Script,
+    why: Annotated[str | None, Field(max_length=500, description="A few words for the person.")] = None,
+    background: bool = False,
+    timeout: Timeout = None,
+) -> str:
+    """Run a shell command in a sandbox, usually with no network. Only files in the workspace last.
+
+    It waits two minutes. After that, or with `background`, the outcome comes later as a message.
+    """
+    input = ShellInput(command=command, why=why, timeout=timeout)
+    run, waits = await call.attempt.write(_send, call, input, background)
+    if waits and not run.ended:
+        raise Wait(run.created_at + timedelta(seconds=conf.command_wait_seconds))
+    if not waits:
+        return started(run)
+    is_cut_off = not run.input["network"] and all(agent.sandbox_network for agent in call.toolbox.agents)
+    outcome = _outcome(run) + (NO_NETWORK if run.error and is_cut_off else "")
+    if run.result is None or run.result["exit_code"] is None:
+        raise ToolError(outcome)
+    return outcome
+
+
+def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
+    """Under the guard, so the command's end finds it either awaited or in the background."""
+    rights = Rights.of(call.attempt.run, call.toolbox.agents)
+    may_go_anywhere = all("*" in agent.hosts for agent in rights.agents)
+    network = rights.has_network and (may_go_anywhere or not exposure.mark_of(call.conversation.pk))
+    run = send(call, "shell", input.model_copy(update={"network": network}), awaited=not background)
+    awaited = Assignment.objects.filter(run=run, awaited=True)
+    if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=conf.command_wait_seconds):
+        awaited.update(awaited=False)
+    return run, awaited.exists()
+
+
+def _outcome(run: Run) -> str:
+    output = run.result["output"] if run.result else ""
+    lines = [run.error["message"] if run.error else "The command exited with 0.", output]
+    if len(output) > OUTPUT_LENGTH:
+        lines.append(f"[For the rest: read_command_output with id {run.pk}, or {LOGS}/{run.pk}.log]")
+    return "\n".join(filter(None, lines))
+
+
+@tool(effect="read", files="read", activity="Checking a command")
+async def check_command(call: Call, id: UUID) -> str:
+    """See whether a command has ended, and its output so far. Do not poll: its end is announced."""
+    run = await query(_find, call, id)
+    if run.result:
+        return _outcome(run)
+    state = run.error["message"] if run.error else f"The command is still {run.status}."
+    return f"{state}\n{head_and_tail(await asyncio.to_thread(_log, run), OUTPUT_LENGTH)}".strip()
+
+
+@tool(effect="read", files="read", activity="Reading a command's output")
+async def read_command_output(
+    call: Call,
+    id: UUID,
+    start: Annotated[int, Field(description="The first line, from 1. Negative counts from the end.")] = 1,
+    lines: Annotated[int, Field(ge=1, le=2000)] = 200,
+    search: Annotated[str | None, Field(description="Only lines that hold this text, in any case.")] = None,
+) -> str:
+    """Read numbered lines of a command's whole output."""
+    run = await query(_find, call, id)
+    return await asyncio.to_thread(_excerpt, run, start, lines, (search or "").lower())
+
+
+def _excerpt(run: Run, start: int, count: int, search: str) -> str:
+    lines = _log(run).removesuffix("\n").split("\n")
+    shown: list[str] = []
+    room = OUTPUT_LENGTH
+    for index in range(max(0, start - 1 if start > 0 else len(lines) + start), len(lines)):
+        if (at := lines[index].lower().find(search)) < 0:
+            continue
+        if len(shown) == count or room <= 0:
+            return "\n".join([*shown, f"[There is more from line {index + 1}, of {len(lines)}.]"])
+        begin = max(0, at - LINE_LENGTH // 2)
+        end = "…" * (len(lines[index]) > begin + LINE_LENGTH)
+        shown.append(f"{index + 1}: {'…' * bool(begin)}{lines[index][begin : begin + LINE_LENGTH]}{end}")
+        room -= len(shown[-1])
+    return "\n".join(shown) or f"No such line, among {len(lines)}."
+
+
+@tool(effect="local", repeatable=True, activity="Stopping a command")
+async def stop_command(call: Call, id: UUID) -> str:
+    """End a command that is running in the background, and all of its processes."""
+
+    def stop() -> str:
+        run = _find(call, id)
+        lifecycle.abort(run, "Stopped by the agent.")
+        return f"The command had already ended: {run.status}." if run.ended else "The command is stopped."
+
+    return await call.attempt.write(stop)
+
+
+def _find(call: Call, id: UUID) -> Run:
+    own = commands_in(call.conversation.files).filter(principal=call.attempt.run.principal_id)
+    if run := own.filter(pk=id).first():
+        return run
+    raise ToolError(f"This conversation has no command {id}.")
+
+
+def _log(run: Run) -> str:
+    path = log_path(run)
+    return path.read_bytes().decode(errors="replace") if path.exists() else ""

@@ -1,0 +1,1 @@
+"""The `demo` sub-agent and its tools."""

@@ -1,0 +1,91 @@
+"""The tools that delegate work, and that stop or message a background job."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import Field
+
+from agents.conversations.turns import follow_up
+from agents.models import Agent, Assignment
+from agents.runtime.children import send, started
+from agents.runtime.job import AgentInput
+from agents.tools.registry import Call, ToolError, tool
+from jobs import exposure, lifecycle
+from jobs.models import Run
+from jobs.schemas import Text
+
+MAX_DEPTH, MAX_AT_ONCE = 3, 8
+
+
+@tool(effect="local", repeatable=True, activity="Aborting a job")
+async def abort_job(call: Call, id: UUID) -> str:
+    """Abort one of this conversation's background jobs."""
+
+    def abort() -> str:
+        run = Run.objects.filter(pk=id, assignment__steers=call.conversation).first()
+        if run is None:
+            raise ToolError(f"This conversation has no job {id}.")
+        lifecycle.abort(run, "Aborted by the agent.")
+        return f"The job had already ended: {run.status}." if run.ended else "The job is aborted."
+
+    return await call.attempt.write(abort)
+
+
+@tool(effect="local", activity="Sending a job a follow-up")
+async def message_job(call: Call, id: UUID, text: Text) -> str:
+    """Tell a sub-agent that you have started, and that is still at work, something more."""
+
+    def tell() -> None:
+        # Not a job that a person has started here, which may have rights that this agent lacks.
+        run = Run.objects.filter(pk=id, parent__assignment__speaks_in=call.conversation).first()
+        if run is None:
+            raise ToolError(f"You have started no job {id}.")
+        follow_up(
+            run,
+            text,
+            exposure.mark_of(call.conversation.pk),
+            speaker="the agent that started you",
+            source="job",
+        )
+
+    await call.attempt.write(tell)
+    return "It will read that before its next step."
+
+
+@tool(effect="local", repeatable=True, activity="Delegating")
+async def delegate(
+    call: Call,
+    prompt: Annotated[Text, Field(description="It must stand alone, and say what to report back.")],
+    agent: Annotated[str | None, Field(description="By default, a fresh copy of yourself.")] = None,
+) -> str:
+    """Have an agent do a piece of work in the background. It shares your files, and sees nothing else.
+
+    The answers of those that you send in one reply come together, as messages.
+    """
+    return started(await call.attempt.write(_send, call, prompt, agent))
+
+
+def _send(call: Call, prompt: str, agent: str | None) -> Run:
+    if sent := call.attempt.run.children.filter(key=call.key).first():
+        return sent
+    above = call.toolbox.agent_names(call.principal)
+    if len(above) > MAX_DEPTH:
+        raise ToolError(f"Work can be handed down only {MAX_DEPTH} times. Do this yourself.")
+    out = Run.objects.live().filter(assignment__steers=call.conversation, assignment__batch__isnull=False)
+    if out.count() >= MAX_AT_ONCE:
+        raise ToolError(f"Only {MAX_AT_ONCE} delegates can be out at once. Wait for their answers.")
+    if agent and not Agent.objects.named(agent, call.principal):
+        known = Agent.objects.usable_by(call.principal).order_by("name").values_list("name", flat=True)[:50]
+        raise ToolError(f"No agent is named {agent!r}. Choose from: {', '.join(known)}.")
+    own = overrides_of(call.attempt.run)
+    if agent and agent != above[0]:
+        own.pop("instructions", None)
+    input = AgentInput(agent=agent or above[0], prompt=prompt, within=above, **own)
+    run = send(call, "agent", input)
+    Assignment.objects.filter(run=run).update(batch=int(call.key.partition(".")[0]))
+    return run
+
+
+def overrides_of(run: Run) -> dict[str, Any]:
+    """What a copy of this run needs besides its agent. Without them its prompt could go to another model."""
+    return {name: run.input[name] for name in ("model", "instructions") if run.input.get(name) is not None}

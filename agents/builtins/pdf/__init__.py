@@ -1,0 +1,1 @@
+"""The `pdf` sub-agent and its tools."""

@@ -1,0 +1,66 @@
+"""The `shell` job: a command in the sandbox, with a workspace."""
+
+import time
+from typing import Annotated
+
+from django.contrib.auth.models import User
+from pydantic import Field
+
+from agents.conversations.workspaces import sandbox_for
+from jobs import exposure
+from jobs.broker.places import COMMANDS
+from jobs.files.workspace import Workspace
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.processes.programs import has_command
+from jobs.processes.shell import require_right, run_confined
+from jobs.registry import job
+from jobs.schemas import Schema, Text
+from jobs.timeouts import time_limit
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+MAX_SECONDS = 1800
+
+Script = Annotated[Text, Field(max_length=100_000, description="For bash. It starts in the workspace.")]
+Timeout = Annotated[float | None, Field(gt=0, le=MAX_SECONDS, description="Seconds.")]
+
+
+class ShellInput(Schema):
+    command: Script
+    timeout: Timeout = None
+    why: str | None = Field(default=None, max_length=500, description="For whoever reads the run.")
+    network: bool = Field(default=False, description="Needs the permission jobs.use_sandbox_network.")
+
+
+class ShellResult(Schema):
+    exit_code: int | None
+    output: str
+
+
+def _check(principal: User, input: ShellInput) -> None:
+    require_right(principal, input.network)
+
+
+@job("shell", times_itself=True, has_begun=has_command, needs=lambda run: COMMANDS, check=_check)
+async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
+    run, began = attempt.run, time.monotonic()
+    timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
+    sandbox = await query(sandbox_for, run, input.network)
+    await attempt.write(_share_marks, run, sandbox.workspace)
+    ended = await run_confined(attempt, input.command, sandbox, timeout)
+    await attempt.write(_wind_up, run, sandbox.workspace, time.monotonic() - began)
+    result = ShellResult(exit_code=ended.exit_code, output=ended.stdout)
+    if ended.code:
+        raise Failed(ended.code, f"The command {ended.failure}", result)
+    return result
+
+
+def _share_marks(run: Run, workspace: Workspace) -> None:
+    """A command can read any of the workspace's files, and write to them whatever it has been given."""
+    exposure.expose(exposure.mark_of_runs([run]) or exposure.mark_of(workspace.id), run.pk, workspace.id)
+
+
+def _wind_up(run: Run, workspace: Workspace, seconds: float) -> None:
+    _share_marks(run, workspace)
+    run.draw(seconds=seconds)

@@ -1,0 +1,143 @@
+"""From an address to what is there: a text, a PDF or an image. A run keeps it, to read it in parts."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
+from urllib.parse import urljoin
+
+import aiohttp
+
+from agents.isolation.images import Image, as_image
+from agents.isolation.pdf.document import Document, is_pdf
+from agents.isolation.readers import Unreadable, run_reader
+from agents.isolation.scratch import Scratch, finishing
+from agents.tools.registry import Call, ToolError
+from jobs.network import Download, FetchError, answer_from, download_of, read_capped
+from jobs.text.addresses import addresses_in
+
+MAX_PDF_BYTES = 100_000_000
+TIMEOUT = aiohttp.ClientTimeout(total=120, connect=30, sock_read=30)
+EXTRACTOR_SECONDS = 30
+MAX_REFRESHES = 3
+
+# In Markdown, JSON and XML. Those of HTML have been made absolute already.
+RELATIVE = re.compile(
+    r"""\]\((?!https?:)([^()\s]{1,500})\)|"([/?][^"\s]{1,500})"|href="(?!https?:)([^"\s]{1,500})\""""
+)
+
+
+class NoAnswer(ToolError):
+    """Its message holds nothing that the server wrote."""
+
+
+@dataclass(frozen=True)
+class Resource:
+    url: str  # after redirects
+    title: str = ""
+    text: str = ""
+    cut_short: bool = False
+    document: Document | None = None
+    image: Image | None = None
+    pager: Sequence[str] = ()  # links to its other pages, which are often in a menu that is left out
+
+    def facts(self, asked: str) -> dict[str, Any]:
+        """For a tool's result, as the record of what was really opened."""
+        facts = {"page": {"url": self.url, "title": self.title or self.url}, "asked": asked}
+        return facts | {"pdf": True} if self.document else facts
+
+
+async def retrieve(scratch: Scratch, url: str, afresh: bool) -> Resource:
+    url = url.strip().partition("#")[0]
+    async with scratch.lock(url):
+        if not afresh and (known := await recall(scratch, url)):
+            return known
+        try:
+            resource = await _get(scratch, url)
+            for name in set() if resource.image else {url, resource.url}:
+                await remember(scratch, name, resource)
+        except FetchError as error:
+            raise (NoAnswer if error.is_plain else ToolError)(str(error)) from None
+        except Unreadable as reason:
+            raise ToolError(f"{url} {reason}.") from None
+    return resource
+
+
+async def remember(scratch: Scratch, source: str, resource: Resource) -> Resource:
+    record = vars(resource) | {"document": resource.document and resource.document.path.name}
+    await scratch.write(scratch.about(source, ".json"), json.dumps(record).encode())
+    return resource
+
+
+async def recall(scratch: Scratch, source: str) -> Resource | None:
+    def load() -> Resource | None:
+        try:
+            record = json.loads(scratch.about(source, ".json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        name = record.pop("document")
+        return replace(Resource(**record), document=name and Document.load(scratch, name))
+
+    return await asyncio.to_thread(load)
+
+
+async def _get(scratch: Scratch, url: str) -> Resource:
+    for refreshes in range(MAX_REFRESHES + 1):
+        async with scratch.draft() as draft:
+            try:
+                download = await _download(url, draft)
+            except FetchError as error:
+                raise FetchError(str(error), is_plain=error.is_plain and not refreshes) from None
+            if is_pdf(download.body):
+                document = await Document.take_in(scratch, draft)
+                return Resource(download.url, document.title, document=document)
+        if not download.cut_short and (image := as_image(download.body)):
+            return Resource(download.url, image=image)
+        found = await _extract(download)
+        if not (url := found["refresh"]):
+            cut_short = download.cut_short or found["cut"]
+            return Resource(download.url, found["title"], found["text"], cut_short, pager=found["pager"])
+    raise Unreadable(f"forwards to another page more than {MAX_REFRESHES} times")
+
+
+async def _download(url: str, draft: BinaryIO) -> Download:
+    """A PDF is of no use in part, so it goes on into the draft."""
+    async with answer_from(url, TIMEOUT) as answer:
+        chunk = start = await read_capped(answer)
+        while is_pdf(start) and chunk:
+            await finishing(draft.write, chunk)
+            if draft.tell() > MAX_PDF_BYTES:
+                raise Unreadable(f"is larger than {MAX_PDF_BYTES // 10**6} MB")
+            chunk = await read_capped(answer)
+        return download_of(answer, start)
+
+
+async def _extract(download: Download) -> Any:
+    about = download.url, download.content_type, download.charset or ""
+    output = await run_reader(
+        "agents.isolation.html.extractor", *about, given=download.body, seconds=EXTRACTOR_SECONDS
+    )
+    return json.loads(output)
+
+
+@contextmanager
+def exposing(call: Call, url: str) -> Iterator[None]:
+    """An error can quote the server too, unless it never answered or only gave a status."""
+    try:
+        yield
+    except ToolError as error:
+        if not isinstance(error, NoAnswer):
+            call.expose(f"the page {url}")
+        raise
+    call.expose(f"the page {url}")
+
+
+def links_from(text: str, url: str) -> list[str]:
+    links = addresses_in([text, text.replace("\\/", "/").replace("&amp;", "&")])
+    for groups in RELATIVE.findall(text):
+        with suppress(ValueError):
+            links.append(urljoin(url, "".join(groups)))
+    return links

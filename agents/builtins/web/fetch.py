@@ -1,0 +1,64 @@
+"""The `web_fetch` tool."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.builtins.web.downloads import Resource, exposing, links_from, retrieve
+from agents.isolation.pdf.document import Document
+from agents.isolation.pdf.excerpts import excerpt, require_pages
+from agents.isolation.pdf.overview import overview
+from agents.isolation.scratch import Scratch
+from agents.tools.registry import Call, Output, ToolError, tool
+from agents.tools.results import quoted
+from jobs.network import MAX_BYTES
+from jobs.schemas import Text
+
+PART_LENGTH = 20_000
+CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest is left out."
+
+
+@tool(effect="read", timeout=600, opens=lambda url, **_: [url], activity="Reading {url}")
+async def web_fetch(
+    call: Call, url: Text, offset: Annotated[int, Field(ge=0)] = 0, page: Annotated[int, Field(ge=1)] = 1
+) -> Output:
+    """Read a public web page, as Markdown, or a PDF from a page on. A long one says how to go on."""
+    with exposing(call, url):
+        resource = await retrieve(Scratch(call.attempt.run.pk), url, afresh=(offset, page) == (0, 1))
+    call.provenance.addresses += [url, resource.url, *resource.pager]
+    if resource.image:
+        return Output(f"{resource.url} is an image.", resource.facts(url), [resource.image])
+    heading = f"Address: {resource.url}\n"
+    room = max(min(PART_LENGTH, call.room - len(heading) - len(resource.title)), 500)
+    if resource.document:
+        text, remark = await _pages(resource.document, page, offset, room)
+        remark += " search_pdf finds pages in it." if remark and "search_pdf" in call.toolbox.tools else ""
+    else:
+        text, remark = _part(resource, offset, room)
+    call.provenance.addresses += links_from(text, resource.url)
+    return Output(quoted(heading + text) + (f"\n[{remark}]" if remark else ""), resource.facts(url))
+
+
+def _part(resource: Resource, offset: int, room: int) -> tuple[str, str]:
+    text, end = resource.text, offset + room
+    if offset >= len(text):
+        raise ToolError(f"{resource.url} has only {len(text):,} characters.")
+    if end < len(text):
+        end = text.rfind("\n", end - room // 10, end) + 1 or end
+        remark = f"It has {len(text):,} characters. Go on with offset {end}."
+    else:
+        remark = CUT_SHORT if resource.cut_short else ""
+    return f"Title: {resource.title or resource.url}\n\n{text[offset:end]}", remark
+
+
+async def _pages(document: Document, first: int, offset: int, room: int) -> tuple[str, str]:
+    require_pages(document, [first])
+    opening = overview(document, room // 5)[: room // 2] + "\n" if (first, offset) == (1, 0) else ""
+    part = await excerpt(document, range(first, document.count + 1), offset, room - len(opening))
+    if part.offset:
+        onward = f"Go on with page {first} and offset {part.offset}."
+    elif part.shown[-1] < document.count:
+        onward = f"It has {document.count} pages. Go on with page {part.shown[-1] + 1}."
+    else:
+        onward = ""
+    return f"{opening}\n{part.text}", f"{part.remark} {onward}".strip()

@@ -1,0 +1,105 @@
+"""Web search through the operator's provider, which may well be on a private host."""
+
+import html
+import json
+import re
+from typing import Any, NamedTuple
+
+import aiohttp
+
+from agents.models import SearchProvider
+from agents.tools.registry import Call, ToolError, tool
+from agents.tools.results import quoted
+from jobs.conf import conf
+from jobs.network import read_capped
+from jobs.schemas import Text
+from jobs.worker import database
+
+MAX_HITS = 8
+SNIPPET_LENGTH = 400
+ROUTES = {
+    "searxng": ("", "/search"),
+    "brave": ("https://api.search.brave.com", "/res/v1/web/search"),
+    "tavily": ("https://api.tavily.com", "/search"),
+}
+
+
+class Hit(NamedTuple):
+    title: str
+    url: str
+    snippet: str
+
+
+def search_provider() -> SearchProvider | None:
+    stored = SearchProvider.objects.first()
+    if stored or not conf.search:
+        return stored
+    return SearchProvider(name=conf.search, url=conf.search_url, key=conf.search_key)  # type: ignore[misc]
+
+
+async def search(query: str) -> list[Hit]:
+    provider = await database.query(search_provider)
+    if provider is None:
+        raise ToolError(
+            "Search is not set up: the operator must set NIGHTCREW_SEARCH, or choose it in the admin. "
+            "Pages can still be fetched."
+        )
+    try:
+        answer = json.loads(await _ask(provider, query))
+        results = answer.get("web", {}).get("results", []) if provider.name == "brave" else answer["results"]
+        if not results and (silent := answer.get("unresponsive_engines")):
+            reasons = _plain("; ".join(": ".join(map(str, each)) for each in silent))[:SNIPPET_LENGTH]
+            raise ToolError(f"The search failed, since {provider}'s engines did not answer ({reasons}).")
+        return [_hit(each) for each in results if each.get("url")][:MAX_HITS]
+    except aiohttp.ClientError as error:
+        raise ToolError(f"Cannot reach {provider} ({type(error).__name__}).") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ToolError(f"The search address did not answer with {provider}'s JSON.") from None
+
+
+def _hit(result: dict[str, Any]) -> Hit:
+    snippet = result.get("content") or result.get("description") or ""
+    return Hit(_plain(result.get("title") or ""), result["url"], _plain(snippet)[:SNIPPET_LENGTH])
+
+
+def _plain(text: str) -> str:
+    return " ".join(html.unescape(re.sub("</?strong>", "", text)).split())
+
+
+async def _ask(provider: SearchProvider, query: str) -> bytes:
+    usual, route = ROUTES[provider.name]
+    url = (provider.url or usual).rstrip("/").removesuffix(route) + route
+    async with aiohttp.request(url=url, allow_redirects=False, **_request(provider, query)) as answer:
+        if answer.status != 200:
+            raise ToolError(f"{provider} answered HTTP {answer.status}.{_advice(provider, answer.status)}")
+        return await read_capped(answer)
+
+
+def _request(provider: SearchProvider, query: str) -> dict[str, Any]:
+    bearer = {"Authorization": f"Bearer {provider.key}"} if provider.key else {}
+    if provider.name == "tavily":
+        return {"method": "POST", "headers": bearer, "json": {"query": query, "max_results": MAX_HITS}}
+    if provider.name == "brave":
+        headers = {"X-Subscription-Token": provider.key, "Accept": "application/json"}
+        return {"method": "GET", "headers": headers, "params": {"q": query, "count": MAX_HITS}}
+    return {"method": "GET", "headers": bearer, "params": {"q": query, "format": "json"}}
+
+
+def _advice(provider: SearchProvider, status: int) -> str:
+    if provider.name == "searxng" and status == 403:
+        return " Its settings.yml must list json under search.formats."
+    if status in (429, 432, 433):
+        return " Too many searches have been made: wait, or make fewer at once."
+    if 300 <= status < 400:
+        return " Give the address that it redirects to."
+    return " Its key may be wrong." if status in (401, 403, 422) else ""
+
+
+@tool(effect="read", timeout=30, activity="Searching for {query}")
+async def web_search(call: Call, query: Text) -> str:
+    """Search the web. Gives titles, addresses and snippets."""
+    if not (hits := await search(query)):
+        return "Nothing was found."
+    call.expose(f"the search for {query}")
+    call.provenance.addresses += [hit.url for hit in hits]
+    return quoted("\n\n".join(f"{hit.title}\n{hit.url}\n{hit.snippet}".strip() for hit in hits))

@@ -1,0 +1,1 @@
+"""The jobs that write a task's prompt or an SQL query."""

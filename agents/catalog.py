@@ -1,0 +1,85 @@
+"""What has been registered: tools and sub-agents. It lies below the models, which check names against it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from django.core.exceptions import PermissionDenied
+
+from jobs.rights import Effect
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+MCP_PREFIX = "mcp__"
+SUBAGENTS: set[str] = set()
+
+Files = Literal["read", "write"] | None
+
+
+class ToolError(Exception):
+    """Its message goes back to the model as the call's result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str
+    function: Callable[..., Awaitable[object]]
+    parse: Callable[[object], dict[str, Any]]
+    schema: Callable[[], dict[str, Any]]
+    effect: Effect
+    repeatable: bool
+    timeout: float
+    activity: str
+    permissions: Sequence[str] = ()
+    preview: Callable[..., str] | None = None
+    opens: Callable[..., Iterable[str]] | None = None
+    files: Files = None
+    listed: bool = True
+    built_in: bool = False
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        return self.schema()
+
+    @cached_property
+    def size(self) -> int:
+        """In characters, as it is sent."""
+        return len(self.description) + len(json.dumps(self.parameters))
+
+    @property
+    def references(self) -> list[str]:
+        """The entries in an agent's list that mean this tool. The first is its own."""
+        return [self.name, "*"] if self.built_in and self.is_harmless else [self.name]
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.effect in ("read", "local")
+
+    def as_now(self, principal: User) -> Self:
+        """The tool as it stands for this user, if they may use it."""
+        for permission in self.permissions:
+            if not principal.has_perm(permission):
+                raise PermissionDenied(
+                    f"{self.name} needs the permission {permission}, which {principal} lacks."
+                )
+        return self
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def roles() -> list[str]:
+    """The kinds of work that can each be given a model."""
+    return ["default", *sorted(SUBAGENTS), "summary", "helper"]
+
+
+def takes_messages(kind: str) -> bool:
+    return kind == "agent" or kind in SUBAGENTS

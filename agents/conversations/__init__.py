@@ -1,0 +1,1 @@
+"""What happens in a conversation between model calls: turns, steers, questions and summaries."""

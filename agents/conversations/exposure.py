@@ -1,0 +1,67 @@
+"""What a model that has read a stranger's text may still open: the addresses it was given, and its hosts."""
+
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from agents.conversations.knowledge import loaded_text
+from agents.models import Agent, Conversation, Message
+from jobs import exposure
+from jobs.db.guard import locked
+from jobs.text import addresses
+
+KNOWLEDGE_LENGTH = 10_000_000
+
+
+def expose(conversation: Conversation, run_id: UUID | None, mark: exposure.Mark | None) -> None:
+    """The run that speaks there is marked too, since its result may repeat the text."""
+    exposure.expose(mark, conversation.pk, run_id)
+
+
+def clear(conversation: Conversation) -> None:
+    """A person has looked, and trusts what it holds, its files included."""
+    with locked(conversation.guard):
+        is_tasks = conversation.workspace == conversation.guard  # then they are cleared on the task
+        turns = [turn.pk for turn in conversation.live_turns()]
+        exposure.clear(conversation.pk, *turns, *([] if is_tasks else [conversation.workspace]))
+
+
+def made_up(conversation: Conversation, wanted: Iterable[str]) -> list[str]:
+    """Those of the addresses that an exposed model wrote itself, and that are outside its `hosts`."""
+    agents = agents_over(conversation)
+    return [
+        each
+        for each in wanted
+        if not (agents and all(addresses.is_on(agent.hosts, each) for agent in agents))
+        and not _is_given(conversation, agents, addresses.parse(each))
+    ]
+
+
+def agents_over(conversation: Conversation) -> list[Agent]:
+    """Its agent and those that bound it. For a sub-agent, those of whoever sent it out."""
+    if conversation.agent_id:
+        names = conversation.overrides.get("within", [])
+        bounds = [Agent.objects.named(name, conversation.owner) or Agent() for name in names]
+        return [Agent.objects.get(pk=conversation.agent_id), *bounds]
+    speaker = conversation.speakers.exclude(steers=None).select_related("steers").first()
+    return agents_over(speaker.steers) if speaker and speaker.steers else []
+
+
+def _is_given(conversation: Conversation, agents: Sequence[Agent], wanted: addresses.Address | None) -> bool:
+    """A conversation and its jobs share what they were given, as they share a workspace."""
+    if wanted is None:
+        return False
+    related = Message.objects.filter(conversation__workspace=conversation.workspace).exclude(addresses=[])
+    for given in related.order_by("-pk").values_list("addresses", flat=True).iterator(20):
+        if _covers(given, wanted):
+            return True
+    standing = [
+        *(agent.instructions for agent in agents),
+        conversation.overrides.get("instructions", ""),
+        loaded_text(conversation, KNOWLEDGE_LENGTH),
+    ]
+    return _covers(addresses.addresses_in(standing, bare=True), wanted)
+
+
+def _covers(given: Iterable[str], wanted: addresses.Address) -> bool:
+    on_its_host = (each for each in given if wanted.host in each.lower() or not each.isascii())
+    return any(known.covers(wanted) for known in map(addresses.parse, on_its_host) if known)

@@ -1,0 +1,90 @@
+"""The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
+
+import json
+from collections.abc import Callable
+
+from agents.conversations.exposure import expose
+from agents.conversations.workspaces import workspace_of
+from agents.models import Agent, Assignment, Conversation, Message
+from agents.prompts import render
+from agents.tools.results import keep_whole
+from jobs import exposure, rows
+from jobs.files.workspace import Workspace
+from jobs.models import Run
+from jobs.text.addresses import addresses_in
+from jobs.text.excerpts import head_and_tail
+
+OVERRIDES = ("model", "instructions", "within", "limits")  # of an input, which hold for later turns too
+
+SECTION_LENGTH = 30_000
+HEADINGS = {
+    "state": "The task's state, as its last successful run left it",
+    "upstream": "The run that triggered this one",
+    "precheck": "What the task's precheck printed",
+    "event": "The webhook's event",
+    "payload": "The webhook's payload, which a stranger may have written",
+}
+
+
+def open_conversation(
+    run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
+) -> Conversation:
+    assignment = rows.first(Assignment, run_id=run.pk) or rows.insert(Assignment(run_id=run.pk))
+    if assignment.speaks_in_id:
+        conversation = rows.get(Conversation, id=assignment.speaks_in_id)
+        expose(conversation, run.pk, exposure.mark_of(conversation.pk))
+        return conversation
+    conversation = _conversation_for(run, agent())
+    rows.change(Assignment, {"run_id": run.pk}, speaks_in_id=conversation.pk)
+    first = {"text": briefing(run, prompt, conversation.files), "addresses": addresses_given(run, prompt)}
+    for fields in [first, *assignment.follow_ups]:
+        conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
+    expose(conversation, run.pk, exposure.mark_of(conversation.pk) or exposure.mark_of_runs([run]))
+    return conversation
+
+
+def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
+    overrides = {name: run.input[name] for name in OVERRIDES if run.input.get(name) is not None}
+    latest = {"agent": agent, "overrides": overrides}
+    new = latest | {"is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
+    if not (run.thread and run.task_id):
+        return rows.insert(Conversation(owner_id=run.principal_id, **new))
+    thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
+    kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
+    return Conversation.objects.update_or_create(latest | kept, create_defaults=new, **thread)[0]
+
+
+def briefing(run: Run, prompt: str, files: Workspace | None = None) -> str:
+    """The rest is quoted, so that it cannot pass for the prompt. A long part is left in `files`, if given."""
+    given = _given(run)
+    sections = [
+        (heading, _section(run, name, given[name], files))
+        for name, heading in HEADINGS.items()
+        if name in given
+    ]
+    return render("briefing", prompt=prompt, sections=sections) if sections else prompt
+
+
+def addresses_given(run: Run, prompt: str) -> list[str]:
+    """Not those in what an exposed model may have written: the input, the state or the upstream's result."""
+    given = _given(run)
+    if exposure.mark_of(run.pk, run.task_id):
+        given = {name: given.get(name) for name in ("payload", "precheck")}
+    return ([] if exposure.has_exposed_input(run) else addresses_in(prompt, bare=True)) + addresses_in(given)
+
+
+def _given(run: Run) -> dict[str, object]:
+    state = run.task_state() if run.task_id else None
+    return dict(run.context) | ({"state": state} if state else {})
+
+
+def _section(run: Run, name: str, value: object, files: Workspace | None) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if files is None or len(text) <= SECTION_LENGTH:
+        return text
+    exposure.expose(exposure.mark_of_runs([run]), files.id)
+    note = keep_whole(text, files, if_room=False)
+    run.record(
+        "warning", text=f"The {name} has {len(text):,} characters, so the model is shown a part. {note}"
+    )
+    return f"[{note}]\n{head_and_tail(text, SECTION_LENGTH)}"

@@ -1,0 +1,53 @@
+from uuid import uuid4
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from agents.conversations import inbox
+from agents.models import Conversation, Message, Summary
+from jobs import exposure
+from jobs.files.workspace import Workspace
+
+
+def fork(source: Conversation, message_id: int) -> Conversation:
+    """A new chat with the history up to this message, and with a copy of the files as they are now."""
+    files = Workspace(uuid4())
+    try:
+        source.files.copy_to(files)
+        return _copy_history(source, message_id, files)
+    except Exception:
+        files.delete()
+        raise
+
+
+@transaction.atomic
+def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Conversation:
+    """The results of the calls that the message is among go with it."""
+    at = source.transcript().filter(pk=message_id).first()
+    if at is None:
+        raise ValidationError({"message": "The conversation's transcript has no such message."})
+    following = source.transcript().filter(position__gt=at.position).exclude(role=Message.Role.TOOL).first()
+    history = (
+        source.transcript().filter(position__lt=following.position) if following else source.transcript()
+    )
+    summary = source.summaries.filter(covers_to__lt=at.position).order_by("covers_to").last()
+    chat = Conversation.objects.create(
+        owner=source.owner,
+        workspace=files.id,
+        agent=source.agent,
+        overrides=source.overrides,
+        todos=source.todos,
+        notes=source.notes,
+        loaded=source.loaded,
+        summarized_to=summary.covers_to if summary else 0,
+    )
+    exposure.expose(exposure.mark_of(source.pk), chat.pk)
+    exposure.expose(exposure.mark_of(source.workspace), chat.workspace)
+    copies = list(history)
+    for message in copies:
+        message.pk, message.conversation, message.run, message.source_run = None, chat, None, None
+    Message.objects.bulk_create(copies, batch_size=500)
+    if summary:
+        Summary.objects.create(conversation=chat, covers_to=summary.covers_to, text=summary.text)
+    inbox.close_calls(chat)
+    return chat

@@ -1,0 +1,39 @@
+"""A run's goal: what must be true before it may succeed."""
+
+from typing import Annotated, Any
+
+from django.contrib.auth.models import User
+from pydantic import Field
+
+from agents.models import Assignment
+from jobs import rows
+from jobs.models import Run
+from jobs.processes.shell import require_right
+from jobs.schemas import Schema, Text
+
+GoalText = Annotated[Text, Field(max_length=2000)]
+Check = Annotated[Text | None, Field(description="A shell command that exits with 0 once the goal is met.")]
+
+
+class Goal(Schema):
+    text: GoalText
+    check: Check = None
+    rounds: int = Field(default=3, ge=1, le=20)
+
+    def require_right(self, principal: User) -> None:
+        if self.check:
+            require_right(principal)
+
+
+def set_for(run: Run, goal: Goal) -> None:
+    Assignment.objects.filter(run=run).update(goal=goal.model_dump())
+
+
+def goal_of(run: Run) -> Goal | None:
+    since = rows.values(Assignment, ("goal",), run_id=run.pk)
+    return goal_from(run, since[0][0] if since else None)
+
+
+def goal_from(run: Run, set_since: dict[str, Any] | None) -> Goal | None:
+    stored = set_since or run.input.get("goal")
+    return Goal(**stored) if stored else None

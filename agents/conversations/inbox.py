@@ -1,0 +1,100 @@
+"""How what arrives in a conversation finds a turn to read it. All of this happens under the guard."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agents.conversations.exposure import expose
+from agents.models import Agent, Assignment, Conversation, Message
+from agents.tools.calls import OpenCall, open_calls
+from jobs import exposure, lifecycle, rows
+from jobs.accounting import budgets
+from jobs.models import Run
+from jobs.models.event import Last
+
+MAX_WAKES = 20
+
+
+def reader(conversation: Conversation) -> Run | None:
+    """The turn that will next look in the inbox."""
+    return next((turn for turn in conversation.live_turns() if not turn.stop), None)
+
+
+def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Run:
+    ((agent,),) = rows.values(Agent, ("name",), id=conversation.agent_id)
+    turn = Run(
+        kind="agent",
+        input={**conversation.overrides, "agent": agent, "prompt": prompt},
+        principal_id=conversation.owner_id,
+        attended=True,
+        guard=conversation.guard,
+        lane=conversation.lane or f"conversation:{conversation.pk}",
+        **links,
+    )
+    rows.insert(Assignment(run=lifecycle.enqueue(turn), speaks_in=conversation))
+    return turn
+
+
+def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run) -> None:
+    """Give messages to the live turn or, if there is none and they may, wake the chat with them."""
+    turn = reader(conversation)
+    if turn is None and not all(message.quiet for message in messages):
+        # A person's message opens a budget of its own. A steer's turn draws on those of its job.
+        job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
+        if not (job and budgets.spent(job)) and _count_wake(conversation):
+            turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
+    hand_to(turn, conversation, messages)
+
+
+def _count_wake(conversation: Conversation) -> bool:
+    ((is_chat, agent, wakes),) = rows.values(
+        Conversation, ("is_chat", "agent_id", "wakes"), id=conversation.pk
+    )
+    may_wake = is_chat and agent and wakes < MAX_WAKES
+    return bool(may_wake and rows.change(Conversation, {"id": conversation.pk}, wakes=wakes + 1))
+
+
+def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Message]) -> None:
+    """Append at once if no turn is writing. Otherwise the messages wait, to go in between two steps."""
+    first = next(iter(conversation.live_turns()), None)
+    for message in messages:
+        message.run = turn or first
+        conversation.receive(message)
+        if message.source_run:
+            expose(conversation, message.run_id, exposure.mark_of_runs([message.source_run]))
+    if first is None or (first == turn and not (first.started_at or first.behind)):
+        close_calls(conversation)
+        take_in(conversation, turn)
+    elif turn and not all(message.quiet for message in messages):
+        lifecycle.wake(turn)
+
+
+def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
+    messages = [conversation.place(message) for message in conversation.unread_by(turn)]
+    for message in messages:
+        cause = Last(message.source_run_id) if message.source_run_id else None
+        if turn:
+            turn.record("message", cause, role=message.role, message=message.pk)
+    return messages
+
+
+def file_stopped(conversation: Conversation) -> None:
+    """Move stopped messages from the inbox to the transcript, unless a turn is writing there."""
+    stopped = list(conversation.inbox().filter(stopped=True))
+    if stopped and not any(turn.started_at for turn in conversation.live_turns()):
+        close_calls(conversation)
+        for message in stopped:
+            conversation.place(message)
+
+
+def close_calls(conversation: Conversation) -> None:
+    """Answer the calls of a turn that has ended, since nothing may come between a call and its result."""
+    for pending in unanswered_calls(conversation):
+        pending.close(conversation)
+
+
+def unanswered_calls(conversation: Conversation) -> list[OpenCall]:
+    newest = rows.first(Message, conversation_id=conversation.pk, position=conversation.last_position())
+    if not (newest and (newest.calls or newest.answers)):
+        return []
+    reply = conversation.transcript().exclude(role=Message.Role.TOOL).last() or newest
+    return open_calls(list(conversation.transcript().filter(position__gte=reply.position)))

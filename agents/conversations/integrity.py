@@ -1,0 +1,85 @@
+"""A conversation, an agent or a server that work depends on cannot be deleted, by whatever route."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.signals import post_delete, pre_delete, pre_save
+from django.dispatch import receiver
+
+from agents.models import Agent, Conversation
+from agents.models.agent import DEFAULT
+from jobs import exposure
+from jobs.db.guard import locked
+from jobs.models import McpServer, Run, Task
+from jobs.models.validators import before_renaming
+from jobs.outcomes import Refused
+
+
+@receiver(pre_delete, sender=Conversation)
+def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
+    with locked(instance.guard):
+        _refuse_if_live(Run.objects.unsettled().filter(pk__in=instance.runs()), "The conversation")
+
+
+@receiver(post_delete, sender=Conversation)
+def delete_files(instance: Conversation, **_: Any) -> None:
+    """The conversations of its jobs may outlast it, but they only borrow the folder."""
+    exposure.clear(instance.pk)
+    sharers = Conversation.objects.filter(
+        Q(is_chat=True) | Q(created_at__lte=instance.created_at), workspace=instance.workspace
+    )
+    if not (sharers.exists() or Task.objects.filter(pk=instance.workspace).exists()):
+        if not Run.objects.filter(pk=instance.workspace).exists():
+            exposure.clear(instance.workspace)
+        transaction.on_commit(instance.files.delete)
+
+
+@receiver(pre_delete, sender=McpServer)
+def keep_listed_server(instance: McpServer, **_: Any) -> None:
+    for agent in Agent.objects.exclude(tools=None).only("name", "tools"):
+        if instance.name in agent.servers:
+            raise Refused(f"The agent {agent} lists tools of the server {instance}. Change that first.")
+
+
+@receiver(pre_save, sender=McpServer)
+def keep_listed_name(instance: McpServer, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        keep_listed_server(stored)
+
+
+@receiver(pre_delete, sender=Agent)
+def keep_agent_in_use(instance: Agent, **_: Any) -> None:
+    _refuse_if_named(instance)
+    assigned = Q(assignment__speaks_in__agent=instance) | Q(assignment__steers__agent=instance)
+    _refuse_if_live(Run.objects.unsettled().filter(assigned), f"The agent {instance}")
+
+
+@receiver(pre_save, sender=Agent)
+def keep_name_in_use(instance: Agent, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        _refuse_if_named(stored)
+
+
+def _refuse_if_named(agent: Agent) -> None:
+    """Inputs name their agent, so a name that is in use has to keep its meaning."""
+    if agent.owner_id is None and agent.name == DEFAULT:
+        raise Refused("The shared agent named default always exists.")
+    naming = Q(kind="agent") & (Q(input__agent=agent.name) | Q(input__has_key="within"))
+    tasks = Task.objects.filter(naming).select_related("owner", "run_as__user")
+    for task in tasks.filter(Q(owner=agent.owner) | Q(run_as__user=agent.owner)) if agent.owner else tasks:
+        if _names(task.input, agent) and Agent.objects.named(agent.name, task.principal) == agent:
+            raise Refused(f"The agent {agent} is used by {task.owner}'s task {task}. Change that first.")
+    runs = Run.objects.live().filter(naming, attended=False)
+    own = runs.filter(principal=agent.owner_id) if agent.owner_id else runs
+    _refuse_if_live((run for run in own if _names(run.input, agent)), f"The agent {agent}")
+
+
+def _names(input: dict[str, Any], agent: Agent) -> bool:
+    return agent.name in [input.get("agent"), *input.get("within", [])]
+
+
+def _refuse_if_live(runs: Iterable[Run], subject: str) -> None:
+    if run := next(iter(runs), None):
+        raise Refused(f"{subject} is in use by run {run.pk}. Abort that, or wait for it to end.")

@@ -1,0 +1,123 @@
+"""Doing an ended run again or, where it was cut off, carrying its work on."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Max, QuerySet
+
+from agents.conversations import inbox
+from agents.conversations.goals import goal_of, set_for
+from agents.conversations.stops import requests_of, turns_of
+from agents.conversations.turns import latest, open_turn, send_out
+from agents.conversations.workspaces import permitted, workspace_of
+from agents.models import Assignment, Conversation, Message
+from agents.models.message import notice
+from jobs import exposure
+from jobs.db.guard import locked
+from jobs.models import Run
+from jobs.outcomes import Refused
+from jobs.rights import may_act_as
+from jobs.starting import run_now
+
+# Failures that say nothing against the work so far. Starting afresh would repeat its side effects.
+CUT_OFF = ("budget", "provider", "timeout", "lost", "not_configured", "forbidden", "error")
+SAID = ("role", "text", "images", "files", "speaker", "source", "addresses")
+CARRY_ON = (
+    "This run was cut off ({why}), and a person has asked you to carry on from here. "
+    "Repeat nothing that is done. You may start again any job that was aborted with it."
+)
+
+
+def retry(run: Run, by: User) -> Run:
+    """A new run with the same input, in the same place."""
+    if not run.ended:
+        raise Refused("The run has not ended. Abort it first.")
+    if run.task and not may_act_as(by, run.task.owner):
+        raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
+    permitted(by, workspace_of(run))
+    assignment = Assignment.objects.filter(run=run).first() or Assignment()
+    if run.attended:
+        if assignment.speaks_in is None:
+            raise Refused("The turn's conversation has been deleted.")
+        return _retry_turn(run, assignment.speaks_in)
+    with locked(run.guard):
+        again = _start_again(run, assignment.steers)
+        if (has_input := exposure.has_exposed_input(run)) or "upstream" in run.context:
+            exposure.expose(exposure.mark_of_runs([run]), again.pk, in_input=has_input)
+        if assignment.speaks_in and run.error and run.error["code"] in CUT_OFF:
+            _carry_on(run, again, assignment.speaks_in)
+        return again
+
+
+def _start_again(run: Run, steers: Conversation | None) -> Run:
+    if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
+        return run_now(run.task, run.input, cause=run, context=run.context, thread=run.thread)
+    return send_out(
+        run.kind, run.input, steers=steers, principal=run.principal, cause=run, context=run.context
+    )
+
+
+def _carry_on(old: Run, again: Run, source: Conversation) -> None:
+    """A task's lasting conversation goes on in place. Any other is copied, to keep the old record."""
+    if not source.messages.filter(run=old, role=Message.Role.ASSISTANT).exists():
+        return
+    if again.thread and (again.behind or _since(old, source).exists()):
+        return  # later runs have spoken there, and the model sees from the history what is done
+    conversation = source if again.thread else _copy_for(again, old, source)
+    goal = goal_of(old)
+    place = {"speaks_in": conversation, "continues": old, "goal": goal and goal.model_dump()}
+    Assignment.objects.update_or_create(place, run=again)
+    again.update(
+        new_state=old.new_state, silent=old.silent, admitted=True, precheck_digest=old.precheck_digest
+    )
+    exposure.expose(exposure.mark_of(source.pk), conversation.pk, again.pk)
+    message = notice("retry", CARRY_ON.format(why=(old.error or {})["message"].rstrip(".")))
+    message.run = again
+    conversation.receive(message)
+
+
+def _copy_for(again: Run, old: Run, source: Conversation) -> Conversation:
+    same = ("owner_id", "agent_id", "workspace", "overrides", "todos", "notes", "loaded", "created_at")
+    copy = Conversation.objects.create(
+        is_chat=False, guard=again.guard, **{n: getattr(source, n) for n in same}
+    )
+    first_later = _since(old, source).first()
+    history = (
+        source.transcript().filter(position__lt=first_later.position) if first_later else source.transcript()
+    )
+    for message in (messages := list(history)):
+        message.pk, message.conversation, message.run, message.source_run = None, copy, again, None
+    Message.objects.bulk_create(messages, batch_size=500)
+    inbox.close_calls(copy)
+    return copy
+
+
+def _since(run: Run, conversation: Conversation) -> QuerySet[Message]:
+    """What people and later turns have said since the run's last message."""
+    own = conversation.messages.filter(run__in=turns_of(run))
+    later = conversation.transcript().filter(position__gt=own.aggregate(last=Max("position"))["last"] or 0)
+    return later.exclude(role=Message.Role.STEER)
+
+
+def _retry_turn(old: Run, conversation: Conversation) -> Run:
+    """The latest turn carries on where it left off. An earlier one, or one that succeeded, is asked again."""
+    with latest(conversation) as conversation:
+        if conversation.live_turns():
+            raise Refused("The conversation is busy. Retry when its turn has ended.")
+        own, requests = (
+            conversation.messages.filter(run__in=turns_of(old)),
+            list(requests_of(old, conversation)),
+        )
+        last = own.order_by("position").last()
+        is_open = last and not last.is_final and old.error and not _since(old, conversation).exists()
+        if not (is_open or requests):
+            raise Refused("No person's message began that turn, and the conversation has gone on since.")
+        turn = open_turn(conversation, old.input["prompt"], cause=old)
+        if goal := goal_of(old):
+            set_for(turn, goal)
+        if is_open:
+            Assignment.objects.filter(run=turn).update(continues=old)
+            own.update(stopped=False)
+            own.filter(role=Message.Role.STEER).update(run=turn)
+        repeated = [Message(**{name: getattr(each, name) for name in SAID}) for each in requests]
+        inbox.hand_to(turn, conversation, [] if is_open else repeated)
+        return turn

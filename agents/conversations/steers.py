@@ -1,0 +1,91 @@
+"""What the end of a run means for conversations: a job steers one, and a turn leaves one in order."""
+
+from itertools import groupby
+from typing import Any
+
+from django.dispatch import receiver
+
+from agents.catalog import TOOLS
+from agents.conversations import inbox, stops
+from agents.conversations.steer_text import steer_of
+from agents.models import Assignment, Conversation
+from jobs import lifecycle, rows
+from jobs.models import Run
+from jobs.models.run import LIVE
+from jobs.signals import run_finished
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
+def tell_conversations(run: Run, **_: Any) -> None:
+    if not (assignment := rows.first(Assignment, run_id=run.pk)):
+        return
+    if assignment.speaks_in_id:
+        _leave_in_order(run, rows.get(Conversation, id=assignment.speaks_in_id))
+    if not assignment.steers_id:
+        return
+    conversation = rows.get(Conversation, id=assignment.steers_id)
+    if assignment.batch is not None and run.parent:
+        steer_with_delegates(run.parent, conversation)
+    elif not (assignment.awaited and _wakes_its_caller(run)):
+        inbox.deliver(conversation, [steer_of(run, conversation)], cause=run)
+
+
+def _leave_in_order(turn: Run, conversation: Conversation) -> None:
+    if turn.status == Run.Status.SUCCEEDED:
+        _pass_on_inbox(turn, conversation)
+        return
+    # It may have ended amid the calls of a reply.
+    for pending in inbox.unanswered_calls(conversation):
+        if pending.reply.run_id == turn.pk and pending.stage() == "new":
+            tool = TOOLS.get(pending.call["tool"])
+            pending.announce(turn, tool.effect if tool else None, refused=True)
+    _pass_on_inbox(turn, conversation)
+    steer_with_delegates(turn, conversation)
+
+
+def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
+    """Those of one reply steer together, once all have been sent and all have ended."""
+    unheard = parent.children.filter(assignment__batch__isnull=False, steer=None).select_related("assignment")
+    for position, group in groupby(unheard.order_by("created_at"), lambda each: each.assignment.batch):
+        batch = list(group)
+        if all(each.ended for each in batch) and (parent.ended or _is_answered(conversation, position)):
+            steers = [steer_of(each, conversation) for each in batch]
+            is_stopped = any(each.quiet for each in steers) or _was_cut_off(parent)
+            for steer in steers:
+                steer.quiet = is_stopped
+            inbox.deliver(
+                conversation, steers, cause=max(batch, key=lambda each: each.finished_at or each.created_at)
+            )
+
+
+def _is_answered(conversation: Conversation, position: int | None) -> bool:
+    reply = conversation.messages.get(position=position)
+    return conversation.messages.filter(position=(position or 0) + len(reply.calls)).exists()
+
+
+def _was_cut_off(parent: Run) -> bool:
+    """Aborted, and no delegate has been at work since. One that has, after an interruption, is news."""
+    later = parent.children.filter(finished_at__gt=parent.finished_at or parent.created_at)
+    return parent.status == Run.Status.ABORTED and not later.exists()
+
+
+def _wakes_its_caller(run: Run) -> bool:
+    """If the turn that was waiting for it has ended, it steers after all."""
+    if caller := rows.first(Run, id=run.parent_id, status=LIVE):
+        lifecycle.wake(caller)
+    else:
+        Assignment.objects.filter(run=run).update(awaited=False)
+    return caller is not None
+
+
+def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
+    """What a turn never read gets another, unless it was stopped along with that turn."""
+    if turn.status == Run.Status.ABORTED:
+        stops.mark_stopped(turn, conversation)
+    inbox.file_stopped(conversation)
+    unread = [message for message in conversation.unread_by(turn) if not message.stopped]
+    if not unread and turn.status == Run.Status.SUCCEEDED:
+        return
+    for message in unread if turn.status == Run.Status.ABORTED else ():
+        message.quiet |= message.source_run is None or message.source_run.parent_id == turn.pk
+    inbox.deliver(conversation, unread, cause=turn)

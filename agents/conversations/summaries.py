@@ -1,0 +1,153 @@
+"""The `summary` job, which folds a conversation's older messages into a summary, a piece at a time."""
+
+from __future__ import annotations
+
+import json
+import math
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import F
+from django.dispatch import receiver
+from django.utils import timezone
+from pydantic import Field
+
+from agents.llm.call import ModelCall
+from agents.llm.client import ModelClient, Overflow
+from agents.llm.selection import Choice, choice_in
+from agents.llm.tokens import CHARACTERS_A_TOKEN, exchanges
+from agents.llm.types import Request
+from agents.models import Agent, Conversation, Message, Summary
+from agents.models.agent import CONTEXT_TOKENS
+from agents.models.limits import Limits
+from agents.prompts import render
+from jobs.accounting.budgets import open_budget
+from jobs.db.guard import locked
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.registry import job
+from jobs.schemas import Schema
+from jobs.signals import concerning, run_finished
+from jobs.text.excerpts import head_and_tail
+from jobs.text.storable import storable
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+if TYPE_CHECKING:
+    pass
+KEPT = 5
+MESSAGES_A_PIECE = 500
+FIRST_PAUSE, LONGEST_PAUSE = 30, 3600
+
+
+class SummaryInput(Schema):
+    conversation: UUID
+    up_to: int = Field(ge=1, description="The position of the last message to cover.")
+    context_tokens: int = Field(default=CONTEXT_TOKENS, ge=100)
+
+
+class SummaryResult(Schema):
+    covers_to: int
+
+
+def _find(principal: User, input: SummaryInput) -> Conversation:
+    conversations = Conversation.objects.visible_to(principal).select_related(
+        "agent__connection", "agent__fallback_connection"
+    )
+    if conversation := conversations.filter(pk=input.conversation).first():
+        return conversation
+    raise ValidationError({"input": "conversation: No such conversation."})
+
+
+@job("summary", resumable=True, spends=True, check=_find)
+async def run_summary(attempt: Attempt, input: SummaryInput) -> SummaryResult:
+    conversation = await query(_find, attempt.run.principal, input)
+    await attempt.write(attempt.run.show_activity, "Summarising a conversation")
+    agent, run = conversation.agent or Agent(), attempt.run
+    limits, choice = Limits(**agent.limits), await query(choice_in, conversation)
+    if not run.budgets:
+        await attempt.write(open_budget, run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
+    model = summarizer(attempt, choice, limits)
+    return SummaryResult(covers_to=await fold(model, conversation, input.up_to, input.context_tokens))
+
+
+def summarizer(attempt: Attempt, agents_choice: Choice, limits: Limits) -> ModelClient:
+    return ModelClient(attempt, agents_choice.aside("summary"), limits.model_call_seconds)
+
+
+async def fold(
+    model: ModelClient, conversation: Conversation, up_to: int, room: float, pieces: float = math.inf
+) -> int:
+    """Return the position reached."""
+    while True:
+        request, reach = await query(_next_piece, conversation, up_to, room)
+        if request is None or (pieces := pieces - 1) < 0:
+            return reach
+        try:
+            call = await model.ask(request, "summary")
+        except Overflow:
+            if (room := room / 2) < 100:
+                raise
+            continue
+        if not await model.attempt.checkpoint(_store, call, conversation, reach):
+            raise Failed("provider", "The model's summary was cut off.")
+
+
+def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Request | None, int]:
+    previous = conversation.newest_summary()
+    reach, length = previous.covers_to if previous else 0, int(room / 2 * CHARACTERS_A_TOKEN)
+    # The conversation's last exchange is never covered: it may be open, and a request needs it.
+    last = (
+        conversation.transcript().exclude(role=Message.Role.TOOL).values_list("position", flat=True).last()
+        or 0
+    )
+    messages = conversation.transcript().filter(position__gt=reach, position__lt=last)
+    parts: list[str] = []
+    left = length
+    for exchange in exchanges(messages.iterator(MESSAGES_A_PIECE)):
+        part = head_and_tail("\n".join(map(_line, exchange)), length)
+        if (exchange[0].position or 0) > up_to or (parts and len(part) > left):
+            break
+        parts.append(part)
+        left, reach = left - len(part), exchange[-1].position or 0
+    so_far = previous.text if previous else "(none)"
+    text = f"The summary so far:\n{so_far}\n\nThe messages:\n" + "\n".join(parts)
+    instructions = render("summary", words=max(50, min(1500, int(room / 12))))
+    return Request(instructions, [Message(role=Message.Role.USER, text=text)]) if parts else None, reach
+
+
+def _line(message: Message) -> str:
+    """On one line, so that nothing in it can pass for another speaker's words."""
+    who = message.speaker or (f"tool {message.answers['tool']}" if message.answers else message.role)
+    if message.stopped and message.is_request:
+        return f"{who}: (a request that they stopped, which is not to be carried out)"
+    calls = "".join(f" [calls {call['tool']} {call['arguments']}]" for call in message.calls)
+    return f"{who}: {json.dumps(message.text + calls, ensure_ascii=False)}"
+
+
+def _store(call: ModelCall, conversation: Conversation, reach: int) -> bool:
+    call.record()
+    if call.reply.truncated or not (text := storable(call.reply.text.strip())):
+        return False
+    with locked(conversation.guard):
+        behind = Conversation.objects.filter(pk=conversation.pk, summarized_to__lt=reach)
+        if behind.update(summarized_to=reach, summary_failures=0, summary_retry_at=None):
+            Summary.objects.create(conversation=conversation, covers_to=reach, text=text, run=call.run)
+            stale = conversation.summaries.order_by("-covers_to")[KEPT:]
+            Summary.objects.filter(pk__in=[each.pk for each in stale]).delete()
+    return True
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.back_off_summaries")
+@concerning(lambda run: run.kind == "summary")
+def back_off(run: Run, **_: Any) -> None:
+    if run.lane and run.status != Run.Status.SUCCEEDED:
+        conversations = Conversation.objects.filter(pk=run.input["conversation"])
+        for failures in conversations.values_list("summary_failures", flat=True):
+            pause = timedelta(seconds=min(FIRST_PAUSE * 2 ** min(failures, 10), LONGEST_PAUSE))
+            conversations.update(
+                summary_failures=F("summary_failures") + 1, summary_retry_at=timezone.now() + pause
+            )

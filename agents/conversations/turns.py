@@ -1,0 +1,115 @@
+"""Starting work that concerns a conversation: a person's message, or a job that will steer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from django.contrib.auth.models import User
+
+from agents import catalog
+from agents.conversations import inbox, questions
+from agents.conversations.goals import Goal, set_for
+from agents.models import Assignment, Conversation, Message, Question
+from jobs import exposure, lifecycle, rows
+from jobs.db.guard import locked
+from jobs.exposure import Mark
+from jobs.models import Run
+from jobs.outcomes import ABORTED, Refused
+from jobs.schemas import MAX_UNREAD
+from jobs.starting import require_room, start
+from jobs.text.addresses import addresses_in
+
+WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
+
+
+def say(
+    conversation: Conversation,
+    text: str,
+    when_busy: WhenBusy = "steer",
+    goal: Goal | None = None,
+    **fields: Any,
+) -> Message:
+    """Store a person's message, with these further fields. Its `run` is the one that will read it."""
+    with latest(conversation) as conversation:
+        busy = inbox.reader(conversation)
+        if busy and when_busy == "reject":
+            raise Refused(f"The conversation is busy with run {busy.pk}.")
+        turn = busy if busy and when_busy == "steer" else open_turn(conversation, text)
+        if busy and when_busy == "interrupt":
+            lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
+        message = Message(
+            role=Message.Role.USER, text=text, addresses=addresses_in(text, bare=True), **fields
+        )
+        if goal:
+            set_for(turn, goal)
+        rows.change(Conversation, {"id": conversation.pk}, wakes=0)
+        _tell(turn, conversation, message)
+        return message
+
+
+def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
+    if any(not turn.attended for turn in conversation.live_turns()):
+        raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
+    if conversation.agent_id is None:
+        raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
+    require_room(conversation.owner_id, attended=True)
+    rows.change(Conversation, {"id": conversation.pk}, is_chat=True)
+    return inbox.start_turn(conversation, prompt, cause=cause)
+
+
+def send_out(
+    kind: str,
+    input: object,
+    *,
+    steers: Conversation | None,
+    principal: User,
+    awaited: bool = False,
+    **links: Any,
+) -> Run:
+    """Start a job whose outcome will steer the conversation."""
+    if steers is None:
+        return start(kind, input, principal=principal, **links)
+    with latest(steers):
+        run = start(kind, input, principal=principal, guard=steers.guard, **links)
+        Assignment.objects.get_or_create(run=run, defaults={"steers": steers, "awaited": awaited})
+        return run
+
+
+def follow_up(run: Run, text: str, mark: Mark | None = None, **fields: Any) -> None:
+    """A message for a run that is under way, which it reads between two steps. `mark` is its writer's."""
+    if not catalog.takes_messages(run.kind):
+        raise Refused(f"A {run.kind} job reads no messages.")
+    with locked(run.guard):
+        if not Run.objects.live().filter(pk=run.pk, stop__isnull=True).exists():
+            raise Refused("The run has ended, or is stopping.")
+        assignment, _ = Assignment.objects.get_or_create(run=run)
+        exposure.expose(mark, run.pk, assignment.speaks_in_id)
+        fields["addresses"] = [] if mark else addresses_in(text, bare=True)
+        if assignment.speaks_in:
+            _tell(run, assignment.speaks_in, Message(role=Message.Role.USER, text=text, **fields))
+        else:
+            _require_few_unread(len(assignment.follow_ups))
+            assignment.follow_ups.append({"text": text, **fields})
+            assignment.save()
+
+
+def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
+    if turn.started_at or turn.behind:  # or the message goes into the transcript at once
+        _require_few_unread(conversation.inbox().filter(role=Message.Role.USER, run=turn).count())
+    for question in Question.objects.open().filter(run=turn) if turn.started_at else ():
+        questions.answer(question, message.speaker or str(conversation.owner), message.text)
+    inbox.hand_to(turn, conversation, [message])
+
+
+def _require_few_unread(count: int) -> None:
+    if count >= MAX_UNREAD:
+        raise Refused(f"{MAX_UNREAD} messages are waiting to be read, which is the most. Send it later.")
+
+
+@contextmanager
+def latest(conversation: Conversation) -> Iterator[Conversation]:
+    with locked(conversation.guard):
+        latest = rows.first(Conversation, id=conversation.pk)
+        if latest is None:
+            raise Refused("The conversation has been deleted.")
+        yield latest

@@ -1,0 +1,48 @@
+"""Which workspace a run works in, and who may use it."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+
+from agents.models import Assignment, Conversation
+from jobs import rows
+from jobs.files.logs import log_path
+from jobs.files.workspace import Workspace
+from jobs.models import Run, Task
+from jobs.processes.sandbox import Sandbox
+from jobs.rights import may_act_as
+
+LOGS_SHOWN = 100
+
+
+def may_use(user: User, workspace: Workspace) -> bool:
+    """The folder that a task keeps outlives its runs, so seeing one of those gives no right to it."""
+    task = Task.objects.filter(pk=workspace.id).select_related("owner", "run_as__user").first()
+    return not task or all(may_act_as(user, each) for each in (task.owner, task.principal))
+
+
+def permitted(user: User, workspace: Workspace) -> Workspace:
+    """For whoever reads or writes it, or starts work in it."""
+    if not may_use(user, workspace):
+        raise PermissionDenied("These files are a task's, and only those who may edit it can use them.")
+    return workspace
+
+
+def workspace_of(run: Run) -> Workspace:
+    """Its conversation's, or that of the one that it steers, or the one that its task keeps, or its own."""
+    places = rows.values(Assignment, ("speaks_in_id", "steers_id"), run_id=run.pk)
+    if conversation := next(filter(None, places[0] if places else ()), None):
+        return Workspace(rows.values(Conversation, ("workspace",), id=conversation)[0][0])
+    return Workspace(run.task.pk if run.task and run.task.keep_workspace else run.pk)
+
+
+def sandbox_for(run: Run, network: bool = False) -> Sandbox:
+    workspace = workspace_of(run)
+    earlier = commands_in(workspace).filter(principal=run.principal_id).exclude(pk=run.pk)
+    return Sandbox(workspace, [log_path(each) for each in earlier.only("pk")[:LOGS_SHOWN]], network)
+
+
+def commands_in(workspace: Workspace) -> QuerySet[Run]:
+    return Run.objects.filter(kind="shell", assignment__steers__workspace=workspace.id).order_by(
+        "-created_at"
+    )

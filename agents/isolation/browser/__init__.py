@@ -1,0 +1,1 @@
+"""Chromium with no network. `driver` is the program, and `session` talks to it."""

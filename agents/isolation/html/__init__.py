@@ -1,0 +1,1 @@
+"""A download as readable text. `extractor` is the program."""

@@ -1,0 +1,60 @@
+"""A reader's program. It takes a download on standard input, and writes its title and text as JSON."""
+
+import json
+import re
+import sys
+import zlib
+
+from agents.isolation.html.charsets import decode
+from agents.isolation.refusal import refuse
+
+MAX_BYTES = 5_000_000
+PROLOGUE = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
+FEED = re.compile(PROLOGUE + r"<(?:rss|feed|rdf:RDF)\b", re.DOTALL)
+HTML = re.compile(PROLOGUE + r"<(?:!doctype html|html|head|body)\b", re.DOTALL | re.IGNORECASE)
+TAG = re.compile(r"<(?:/[a-z]|[a-z]\w*[\s/>])", re.IGNORECASE)
+
+
+def main(url: str, content_type: str, charset: str) -> None:
+    body = _unpacked(sys.stdin.buffer.read())
+    text = decode(body[:MAX_BYTES], charset)
+    if "\0" in text[:2048]:
+        refuse(f"is not text, a PDF, or an image of under 3.75 MB ({content_type})")
+    title, text, refresh, pager = _read(text, url, content_type)
+    if not (text.strip() or refresh):
+        refuse("has no readable text. It may need JavaScript" if body.strip() else "is empty")
+    found = {"title": " ".join(title.split())[:300], "text": text.strip(), "refresh": refresh}
+    json.dump(found | {"pager": pager, "cut": len(body) > MAX_BYTES}, sys.stdout)
+
+
+def _unpacked(body: bytes) -> bytes:
+    """A .gz file, or a page that is compressed with no header to say so."""
+    try:
+        return zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES + 1) or body
+    except zlib.error:
+        return body
+
+
+def _read(text: str, url: str, content_type: str) -> tuple[str, str, str, list[str]]:
+    """By the content rather than its stated type. The libraries are slow to load, and often not needed."""
+    start = text[:4096]
+    if start.lstrip().startswith(("{", "[")) and _is_json(text):
+        return "", text, "", []
+    if FEED.match(start):
+        from agents.isolation.html.feeds import read_feed
+
+        title, entries = read_feed(text, url)
+        return title, entries or text, "", []
+    if HTML.match(start) or ("html" in content_type and TAG.search(text)):
+        from agents.isolation.html.pages import read_page
+
+        return read_page(text, url)
+    return "", text, "", []
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""Images for a model: checked, and scaled down if need be."""
+
+import asyncio
+import base64
+import binascii
+import os
+import re
+
+from asgiref.sync import async_to_sync
+from django.core.exceptions import ValidationError
+
+from agents.isolation.readers import Unreadable, run_reader
+from jobs.files.workspace import FileError, NoSuchFile, Workspace
+
+MAX_BYTES = 3_750_000  # 5 MB in base64, which is Anthropic's limit
+FILE_BYTES = 1_000_000  # so that all of a message's attachments fit in one request
+SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+
+Image = dict[str, str]
+
+
+def as_image(content: bytes) -> Image | None:
+    if (media_type := image_type(content)) and len(content) <= MAX_BYTES:
+        return {"media_type": media_type, "data": base64.b64encode(content).decode()}
+    return None
+
+
+def image_type(content: bytes) -> str | None:
+    """By its first bytes, since providers refuse an image whose stated type is wrong."""
+    return next((name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+
+
+async def image_at(workspace: Workspace, path: str) -> Image | None:
+    """None if the file is no image. A large one, such as a phone's photo, is scaled down."""
+    with await asyncio.to_thread(workspace.open, path) as file:
+        start = await asyncio.to_thread(os.pread, file.fileno(), FILE_BYTES + 1, 0)
+        if len(start) <= FILE_BYTES or not image_type(start):
+            return as_image(start)
+        try:
+            return as_image(
+                await run_reader("agents.isolation.shrinker", str(FILE_BYTES), given=file, seconds=20)
+            )
+        except Unreadable as reason:
+            raise FileError(f"The image {path} {reason}.") from None
+
+
+def from_data_url(url: str) -> Image:
+    encoded = url.partition(";base64,")[2]
+    try:
+        image = as_image(base64.b64decode(encoded))
+    except (binascii.Error, ValueError):
+        image = None
+    if not image:
+        raise ValidationError("Give a PNG, JPEG, GIF or WebP image as data:image/png;base64,…")
+    return image
+
+
+def attach(attachments: list[str], workspace: Workspace) -> tuple[list[Image], list[str]]:
+    """The images among a message's attachments, and the paths of those that are files."""
+    images = [from_data_url(each) for each in attachments if each.startswith("data:")]
+    paths = [each for each in attachments if not each.startswith("data:")]
+    try:
+        images += filter(None, [async_to_sync(image_at)(workspace, path) for path in paths])
+    except NoSuchFile as error:
+        raise ValidationError(f"{error} Upload it first, or give an image as a data: URL.") from None
+    except FileError as error:
+        raise ValidationError(str(error)) from None
+    return images, paths

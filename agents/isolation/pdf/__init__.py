@@ -1,0 +1,1 @@
+"""A PDF's text, outline and pictures. `parser` is the program, and `document` calls it."""

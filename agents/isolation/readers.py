@@ -1,0 +1,97 @@
+"""Programs that take in strangers' bytes, which can cost any amount of CPU and memory, or crash them."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+from agents.isolation.limited import MEMORY_BYTES
+from agents.isolation.refusal import REFUSAL
+from jobs.conf import conf
+from jobs.processes.sandbox import isolation
+from jobs.text import encodings
+from jobs.worker.capacity import place_among
+
+logger = logging.getLogger(__name__)
+
+LIMITED = Path(__file__).with_name("limited.py")
+PACKAGE = Path(__file__).parents[1]
+START = f"import sys; sys.path.append({str(PACKAGE.parent)!r}); from {{}} import main; main(*sys.argv[1:])"
+PATIENCE = 4  # seconds on the clock for each of CPU
+
+
+class Unreadable(Exception):
+    """Its message is the end of a sentence about the input."""
+
+
+async def run_reader(
+    module: str, *arguments: str, given: bytes | BinaryIO, seconds: int, into: BinaryIO | None = None
+) -> bytes:
+    """Run a module's `main`, in the sandbox if there is one. It needs no file but those that it is handed."""
+    walls = [] if conf.sandbox == "none" else await asyncio.to_thread(_walls)
+    async with place_among("readers"):
+        return await run_limited([*walls, *main_of(module), *arguments], given, seconds, into)
+
+
+async def run_limited(
+    argv: Sequence[str], given: bytes | BinaryIO, seconds: int, into: BinaryIO | None = None
+) -> bytes:
+    """The program ends with a cancellation, and with the worker."""
+    line = [sys.executable, "-I", "-S", str(LIMITED), str(os.getpid()), str(seconds), *argv]
+    content, source = (given, PIPE) if isinstance(given, bytes) else (None, given)
+    process = await asyncio.create_subprocess_exec(
+        *line, stdin=source, stdout=into or PIPE, stderr=PIPE, env=_variables(), start_new_session=True
+    )
+    try:
+        output, complaint = await asyncio.wait_for(process.communicate(content), PATIENCE * seconds)
+    except TimeoutError:
+        raise Unreadable(f"takes more than {PATIENCE * seconds} s to read") from None
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    if process.returncode == REFUSAL:
+        raise Unreadable(complaint.decode(errors="replace").strip().rpartition("\n")[2])
+    if process.returncode:
+        logger.warning("A reader exited with %s: %r", process.returncode, complaint[-1000:])
+        raise Unreadable(f"is damaged, or takes more than {allowance(seconds)} to read")
+    return output
+
+
+def allowance(seconds: int) -> str:
+    return f"{seconds} s of CPU or {MEMORY_BYTES // 2**30} GiB of memory"
+
+
+def main_of(module: str) -> list[str]:
+    """The command line that calls it, with nothing of the environment or the working folder on its path."""
+    return [sys.executable, "-I", "-c", START.format(module)]
+
+
+def _variables() -> dict[str, str]:
+    tesseracts = {name: os.environ[name] for name in ["TESSDATA_PREFIX"] if name in os.environ}
+    return {"LANG": "C.UTF-8", "OMP_THREAD_LIMIT": "1", **tesseracts}
+
+
+@cache
+def _walls() -> list[str]:
+    """Nothing where bubblewrap is missing, or cannot show this Python."""
+    line = isolation()
+    shown = {sys.base_prefix, sys.prefix, str(PACKAGE), encodings.__file__}
+    for path in sorted(shown - {"/usr", "/usr/local"}):
+        line += ["--ro-bind", path, path]
+    trial = [*line, sys.executable, "-I", "-c", "import lxml, pypdfium2"]
+    try:
+        subprocess.run(trial, stdout=DEVNULL, stderr=DEVNULL, env=_variables(), timeout=30, check=True)
+    except (OSError, subprocess.SubprocessError):
+        logger.warning(
+            "Pages and PDFs will be parsed without a sandbox, since bubblewrap does not work here."
+        )
+        return []
+    return line

@@ -1,0 +1,1 @@
+"""Cleaning, rendering and checking a drawing. `checker` is the program."""

@@ -1,0 +1,1 @@
+"""Choosing a language model, calling it, and billing the call."""

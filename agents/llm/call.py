@@ -1,0 +1,145 @@
+"""One request to a model, and its bill."""
+
+import asyncio
+import json
+import time
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import Any
+from uuid import uuid4
+
+from agents.llm.prices import cost_of
+from agents.llm.providers import anthropic, chat_completions
+from agents.llm.providers.errors import ProviderError
+from agents.llm.providers.history import arguments_of
+from agents.llm.tokens import size_of, tokens_in
+from agents.llm.types import Endpoint, Provider, Reply, Request
+from agents.models import Conversation, Message
+from jobs.accounting import holds
+from jobs.accounting.holds import Hold
+from jobs.conf import conf
+from jobs.files.logs import traffic_path
+from jobs.live import updates
+from jobs.models import Run
+from jobs.models.budget import Usage
+from jobs.text.addresses import addresses_in
+
+LONGEST_REPLY = 16_000  # tokens, where no limit on output is set
+
+PROVIDERS: dict[str, Provider] = {"chat_completions": chat_completions, "anthropic": anthropic}
+
+
+def _is_credible(usage: Usage) -> bool:
+    return (
+        usage.input_tokens > 0 and max(usage.input_tokens, usage.output_tokens, usage.cached_tokens) < 10**9
+    )
+
+
+@dataclass
+class ModelCall:
+    run: Run
+    endpoint: Endpoint
+    request: Request
+    purpose: str  # only a "reply" is a step of the conversation, and is streamed
+    reply: Reply = field(default_factory=Reply)
+    seconds: float = 0
+
+    @property
+    def step(self) -> int:
+        return self.request.messages[-1].position or 0
+
+    def hold(self, seconds: float) -> Hold:
+        """The most that it can cost. A script such as Chinese takes twice the estimated tokens."""
+        sent = Usage(size_of(self.request))
+        most = Usage(2 * sent.input_tokens, self.endpoint.tuning.max_output_tokens or LONGEST_REPLY)
+        if_lost = self._facts(replace(sent, cost=cost_of(sent, self.endpoint)))
+        return Hold(
+            most.input_tokens + most.output_tokens, cost_of(most, self.endpoint), ceil(seconds), if_lost
+        )
+
+    async def make(self, quirks: Set[str], limit: float) -> None:
+        provider = PROVIDERS[self.endpoint.protocol]
+        began, reply = time.monotonic(), self.reply
+        reply.listener, reply.traffic = self._stream, [] if conf.record_traffic else None
+        try:
+            async with asyncio.timeout(limit):
+                await provider.complete(self.endpoint, self.request, quirks, reply)
+        except ProviderError as error:
+            reply.note("error", str(error))
+            raise
+        except (TimeoutError, asyncio.CancelledError) as error:
+            reply.accepted = True
+            if isinstance(error, TimeoutError):
+                raise ProviderError(f"The reply took more than {limit:g} s.", "timeout") from None
+            raise
+        finally:
+            self.seconds = time.monotonic() - began
+            self._save_traffic()
+        if not (reply.text.strip() or reply.calls):
+            cause = (
+                "used up its limit on output before it answered" if reply.truncated else "gave an empty reply"
+            )
+            raise ProviderError(f"The model {cause}.", "no_answer")
+        self._make_ids_unique()
+
+    def as_message(self, is_exposed: bool) -> Message:
+        reply = self.reply
+        message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
+        message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
+        message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
+        if not is_exposed:  # so no stranger has had a say in them
+            message.addresses = addresses_in([reply.text, *map(arguments_of, reply.calls)])
+        message.position = self.step + 1
+        message.make_storable()
+        return message
+
+    def store(self, conversation: Conversation, message: Message) -> None:
+        self.record(message=conversation.append(message).pk)
+
+    def record(self, **outcome: Any) -> None:
+        reported = self.reply.usage if self.reply.usage and _is_credible(self.reply.usage) else None
+        usage = reported or self._estimate()
+        usage = replace(usage, cost=cost_of(usage, self.endpoint))
+        self.run.add_usage(usage, self.seconds)
+        holds.release(self.run)
+        self.run.record(
+            "model_call", **self._facts(usage), **({} if reported else {"estimated": True}), **outcome
+        )
+
+    def _facts(self, usage: Usage) -> dict[str, Any]:
+        return {
+            "model": str(self.endpoint),
+            "purpose": self.purpose,
+            **({"step": self.step} if self.purpose == "reply" else {}),
+            "seconds": round(self.seconds, 3),
+            **{name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")},
+            "cost": None if usage.cost is None else float(usage.cost),
+        }
+
+    def _estimate(self) -> Usage:
+        if not self.reply.accepted:
+            return Usage()
+        written = Message(text=self.reply.reasoning + self.reply.text, calls=self.reply.calls)
+        return Usage(size_of(self.request), tokens_in([written]))
+
+    def _stream(self, part: str, text: str) -> None:
+        if self.purpose == "reply":
+            updates.send_delta(self.run.guard, updates.Delta(str(self.run.pk), self.step, text, part))
+
+    def _make_ids_unique(self) -> None:
+        """Some servers give no ids, or the same in every reply."""
+        if not self.reply.calls:
+            return
+        seen = {"", *(call["id"] for message in self.request.messages for call in message.calls)}
+        for call in self.reply.calls:
+            if call["id"] in seen:
+                call["id"] = f"call_{uuid4().hex[:24]}"
+            seen.add(call["id"])
+
+    def _save_traffic(self) -> None:
+        if self.reply.traffic:
+            path = traffic_path(self.run)
+            path.parent.mkdir(exist_ok=True)
+            with path.open("a") as file:
+                file.writelines(f"{self.endpoint.masked(json.dumps(each))}\n" for each in self.reply.traffic)

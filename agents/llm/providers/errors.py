@@ -1,0 +1,103 @@
+"""What a provider's refusal means, in whichever shape and words it comes."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+import aiohttp
+from django.utils import timezone
+
+from agents.llm.types import Endpoint
+from jobs.text.excerpts import head_and_tail
+
+# `refused` may go better with another model. A bad `key` needs the operator.
+Kind = Literal["passing", "timeout", "no_answer", "overflow", "key", "refused"]
+
+OVERFLOW = re.compile(
+    r"context[ _]?(length|window|size|limit)|exceed the configured limit of \d+ tokens"
+    r"|maximum model length|request.too.large"
+    r"|prompt (is )?too long|input token count .* exceeds|reduce the length of the messages",
+    re.IGNORECASE,
+)
+BAD_KEY = re.compile(
+    r"api.key.(not.valid|invalid|expired)|invalid.api.key|authentication_error", re.IGNORECASE
+)
+SPENT = re.compile(r"insufficient_quota|PerDay|billing_error")
+PASSING_STATUSES = (408, 409, 429)
+
+
+class ProviderError(Exception):
+    def __init__(self, message: str, kind: Kind, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind, self.retry_after = kind, retry_after
+
+
+def refusal(status: int | None, body: object, headers: Mapping[str, str]) -> ProviderError:
+    """`status` is None for an error that came inside a successful response."""
+    error, whole = _innermost(body), json.dumps(body, default=str)
+    code = error.get("code") if isinstance(error, dict) else None
+    status = status or (code if isinstance(code, int) else None)
+    message = f"HTTP {status}: {_words(error)}" if status else _words(error)
+    return ProviderError(message, _kind(status, whole), _retry_after(headers, whole))
+
+
+def _kind(status: int | None, whole: str) -> Kind:
+    if status == 401 or BAD_KEY.search(whole):
+        return "key"
+    if status != 429 and OVERFLOW.search(whole):
+        return "overflow"
+    if SPENT.search(whole) or (
+        status is None and "invalid_request_error" in whole and "tool_use" not in whole
+    ):
+        return "refused"
+    # Groq blames the request when its own model has written a broken call.
+    passing = status is None or status in PASSING_STATUSES or status >= 500 or "tool_use_failed" in whole
+    return "passing" if passing else "refused"
+
+
+def _innermost(body: Any) -> Any:
+    if isinstance(body, list) and body:
+        return _innermost(body[0])
+    return _innermost(body["error"]) if isinstance(body, dict) and body.get("error") else body
+
+
+def _words(error: Any) -> str:
+    if not isinstance(error, dict):
+        return str(error or "no reason given")
+    upstream = error["metadata"].get("raw") if isinstance(error.get("metadata"), dict) else None
+    return " ".join(str(part) for part in (error.get("message") or json.dumps(error), upstream) if part)
+
+
+def _retry_after(headers: Mapping[str, str], whole: str) -> float | None:
+    in_body = re.search(r'"retryDelay": "([\d.]+)s"', whole)
+    header = headers.get("retry-after") or (in_body[1] if in_body else "")
+    for text, unit in [(headers.get("retry-after-ms", ""), 0.001), (header, 1)]:
+        if re.fullmatch(r"\d+(\.\d+)?", text):
+            return float(text) * unit
+    try:
+        return (parsedate_to_datetime(header) - timezone.now()).total_seconds()
+    except (ValueError, TypeError):
+        return None
+
+
+@contextmanager
+def translated(endpoint: Endpoint) -> Iterator[None]:
+    """Turn whatever goes wrong into a ProviderError that does not show the key."""
+    try:
+        yield
+    except ProviderError as error:
+        found = error
+    except aiohttp.ClientError as error:
+        found = ProviderError(
+            f"No answer from {endpoint.url}: {str(error) or type(error).__name__}", "passing"
+        )
+    except (ValueError, TypeError, AttributeError, LookupError) as error:
+        found = ProviderError(f"The answer makes no sense: {error!r}", "refused")
+    else:
+        return
+    raise ProviderError(
+        head_and_tail(endpoint.masked(str(found)), 800), found.kind, found.retry_after
+    ) from None

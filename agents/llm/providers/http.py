@@ -1,0 +1,143 @@
+"""Requests to a model's server. The makers' SDKs would add much of a step's CPU again."""
+
+import asyncio
+import json
+import urllib.request
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import aiohttp
+from pydantic_core import to_json
+from yarl import URL
+
+from agents.llm.providers.errors import ProviderError, refusal
+from agents.llm.types import Json, Reply
+from jobs.network import read_capped
+
+TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
+
+MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
+TOO_LONG = (
+    f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
+)
+
+_sessions: WeakKeyDictionary[asyncio.AbstractEventLoop, aiohttp.ClientSession] = WeakKeyDictionary()
+
+
+async def model_names(url: str, headers: Mapping[str, str]) -> list[str]:
+    """Both protocols list their models in the same shape."""
+    async with _answer("GET", url, headers) as answer:
+        return [str(model["id"]) for model in json.loads(await read_capped(answer))["data"]]
+
+
+async def stream(
+    url: str, headers: Mapping[str, str], body: Json, reply: Reply, add: Callable[[Json], None]
+) -> None:
+    """POST the body, and give `add` each of the server-sent events that come back."""
+    reply.note("sent", body)
+    async with _answer("POST", url, {"Content-Type": "application/json", **headers}, to_json(body)) as answer:
+        if answer.content_type == "application/json":
+            raise refusal(None, json.loads(await read_capped(answer)), answer.headers)
+        reply.accepted, events = True, Events()
+        while True:
+            chunk = await answer.content.readany()
+            for event in events.feed(chunk):
+                reply.note("received", event)
+                if event.get("error") or event.get("type") == "error":
+                    raise refusal(None, event, {})
+                add(event)
+            if not chunk or (events.are_done and not answer.content.is_eof() and await _lingers(answer)):
+                return
+
+
+async def _lingers(answer: aiohttp.ClientResponse) -> bool:
+    """The end of the body follows the last event at once, and then the connection can be used again."""
+    try:
+        await asyncio.wait_for(answer.content.wait_eof(), 0.5)
+    except (TimeoutError, aiohttp.ClientError):
+        return True
+    return False
+
+
+@asynccontextmanager
+async def _answer(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+) -> AsyncIterator[aiohttp.ClientResponse]:
+    async with session().request(
+        method, url, data=body, headers=headers, proxy=_proxy_for(url), allow_redirects=False
+    ) as answer:
+        if answer.status >= 300:
+            raise refusal(
+                answer.status, json_or_text(await read_capped(answer)) or answer.reason, answer.headers
+            )
+        yield answer
+
+
+def session() -> aiohttp.ClientSession:
+    loop = asyncio.get_running_loop()
+    if loop not in _sessions:
+        _sessions[loop] = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": "Nightcrew"},
+            timeout=TIMEOUT,
+        )
+    return _sessions[loop]
+
+
+@lru_cache(maxsize=256)
+def _proxy_for(url: str) -> str | None:
+    """From HTTPS_PROXY and the like. aiohttp would look it up again, in a thread, for each request."""
+    address, proxies = URL(url), urllib.request.getproxies()
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(f"{address.host}:{address.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+class Events:
+    def __init__(self) -> None:
+        self.rest, self.size, self.are_done = b"", 0, False
+        self.name, self.data = b"", list[bytes]()
+
+    def feed(self, chunk: bytes) -> list[Any]:
+        """The data of the events that are now complete. An empty chunk is the end of the stream."""
+        if not chunk:
+            return self._last()
+        self.size += len(chunk)
+        if self.size > MAX_STREAM_BYTES or len(self.rest) > MAX_LINE_BYTES:
+            raise ProviderError(TOO_LONG, "refused")
+        lines = (self.rest + chunk).splitlines(keepends=True)
+        self.rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
+        return [event for line in lines if (event := self._take(line.strip())) is not None]
+
+    def _last(self) -> list[Any]:
+        """Some servers leave out the last blank line. An event that was cut off is left unread."""
+        try:
+            return self.feed(b"\n\n")
+        except ValueError:
+            return []
+
+    def _take(self, line: bytes) -> Any:
+        if line.startswith(b"data:"):
+            self.data.append(line[5:])
+        elif line.startswith(b"event:"):
+            self.name = line[6:].strip()
+        elif not line:
+            name, text, self.name, self.data = self.name, b"\n".join(self.data).strip(), b"", []
+            self.are_done |= text.startswith(b"[DONE]")
+            if name == b"error":
+                return {"error": json_or_text(text) or "no reason given"}
+            if text and not self.are_done and name != b"ping":
+                return json.loads(text.decode(errors="replace"))
+        return None
+
+
+def json_or_text(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except ValueError:
+        return body.decode(errors="replace").strip()

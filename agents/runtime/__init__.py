@@ -1,0 +1,1 @@
+"""The agent loop. Start with `loop`, which commits through `store`."""

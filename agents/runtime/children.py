@@ -1,0 +1,38 @@
+"""Starting background jobs from a tool call."""
+
+from pydantic import BaseModel
+
+from agents.catalog import ToolError
+from agents.conversations.turns import send_out
+from agents.tools.registry import Call
+from jobs.models import Run
+
+MAX_JOBS = 20
+
+
+async def start_job(call: Call, kind: str, input: BaseModel) -> str:
+    """Send out a job that will steer the conversation."""
+    return started(await call.attempt.write(send, call, kind, input))
+
+
+def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
+    """A call that is run again sends no second job."""
+    parent, data = call.attempt.run, input.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    if sent := parent.children.filter(key=call.key).first():
+        return sent
+    out = Run.objects.live().filter(guard=parent.guard, assignment__steers=call.conversation)
+    if out.count() >= MAX_JOBS:
+        raise ToolError(f"Only {MAX_JOBS} jobs can be out at once. Wait for one to end, or abort one.")
+    return send_out(
+        kind,
+        data,
+        steers=call.conversation,
+        awaited=awaited,
+        principal=call.principal,
+        parent=parent,
+        key=call.key,
+    )
+
+
+def started(run: Run) -> str:
+    return f"Started {run.kind} job {run.pk}. Its outcome will come as a message."

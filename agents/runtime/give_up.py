@@ -1,0 +1,67 @@
+"""How an unattended run fails when its work was not done, rather than succeed with an excuse."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.models import Message
+from agents.models.message import SYSTEM, notice
+from agents.tools.registry import Call, Output, tool
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.schemas import Text
+
+DOUBT = "doubt"
+QUESTION = (
+    "None of your tool calls succeeded. Was the work that you were given done all the same? "
+    "If it was not, call give_up with the reason. If your last reply is the true and whole result, say yes."
+)
+BOOKKEEPING = ("give_up", "nothing_to_report", "save_state")  # these succeed whatever became of the work
+
+
+@tool(effect="local", repeatable=True, listed=False, activity="Giving up")
+async def give_up(
+    call: Call, reason: Annotated[Text, Field(description="For the person who reads it later.")]
+) -> Output:
+    """Fail this run, when its work cannot be done: a source is down, an input is missing or the like."""
+    facts = {"gave_up": reason, "retries": call.attempt.run.retries}
+    return Output(
+        "The run has failed. If you are reading this, it is being tried again: try the work again.", facts
+    )
+
+
+def fail_if_given_up(run: Run, messages: Sequence[Message]) -> None:
+    """In this try. A task's next try carries on from the same messages."""
+    for message in reversed(messages):
+        if message.role == Message.Role.ASSISTANT:
+            return
+        if (facts := message.answers) and "gave_up" in facts and facts["retries"] == run.retries:
+            raise Failed("gave_up", f"The agent gave up: {facts['gave_up']}")
+
+
+def doubt(run: Run, messages: Sequence[Message]) -> Message | None:
+    """The question for a run that has replied although nothing that it tried has worked. It is asked once."""
+    given_up = [at for at, each in enumerate(messages) if each.answers and "gave_up" in each.answers]
+    recent = messages[given_up[-1] if given_up else 0 :]
+    results = [each.answers for each in recent if each.answers and each.answers["tool"] not in BOOKKEEPING]
+    if run.attended or not (results or given_up) or any(map(is_doubt, recent)):
+        return None
+    # Starting a job, or a command, is no success if that then failed.
+    succeeded = sum(each["ok"] for each in results)
+    if (
+        succeeded
+        and succeeded
+        > run.children.filter(status=Run.Status.FAILED, created_at__gte=recent[0].created_at).count()
+    ):
+        return None
+    return notice(DOUBT, QUESTION)
+
+
+def is_doubt(message: Message) -> bool:
+    return message.source == SYSTEM + DOUBT
+
+
+def upheld(messages: list[Message]) -> list[Message]:
+    """If the last reply only stands by the one before the question, that one is the result."""
+    return messages[:-2] if len(messages) > 2 and is_doubt(messages[-2]) else messages

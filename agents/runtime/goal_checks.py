@@ -1,0 +1,62 @@
+"""Finding out whether a goal is met, by a command or by a second model."""
+
+import json
+from collections.abc import Sequence
+
+from agents.conversations.goals import Goal, goal_from
+from agents.conversations.workspaces import sandbox_for
+from agents.llm.client import ModelClient
+from agents.llm.types import Request
+from agents.models import Assignment, Message
+from agents.prompts import render
+from agents.runtime.output import Unfit, json_in
+from agents.runtime.setup import Setup
+from jobs import exposure
+from jobs.files.workspace import Workspace
+from jobs.models import Run
+from jobs.processes.shell import run_confined
+from jobs.text.excerpts import head_and_tail
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+CHECK_SECONDS = 300
+
+
+async def shortfall(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
+    """What is missing, or nothing if the goal is met. Each final reply is checked once."""
+    run, position = attempt.run, messages[-1].position
+    if done := await query(run.events.filter(type="goal_check", data__position=position).first):
+        return str(done.data["missing"])
+    await attempt.write(run.show_activity, "Checking whether the goal is met")
+    if goal.check:
+        missing = await _run_check(attempt, goal.check)
+    else:
+        missing = await _review(attempt, setup, goal, messages)
+    await attempt.checkpoint(run.record, "goal_check", position=position, met=not missing, missing=missing)
+    return missing
+
+
+async def _run_check(attempt: Attempt, check: str) -> str:
+    """A task's secrets are only for the check in its input. Any other may be a model's, which gets none."""
+    given, sandbox = goal_from(attempt.run, None), await query(sandbox_for, attempt.run)
+    ended = await run_confined(attempt, check, sandbox, CHECK_SECONDS, bare=not given or given.check != check)
+    await attempt.write(_take_mark, attempt.run, sandbox.workspace)
+    return f"The check {ended.failure}\n{ended.stdout[-2000:]}".strip() if ended.code else ""
+
+
+def _take_mark(run: Run, workspace: Workspace) -> None:
+    """What the check prints goes to the model, and may come from the files."""
+    exposure.expose(exposure.mark_of(workspace.id), run.pk, Assignment.objects.get(run=run).speaks_in_id)
+
+
+async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
+    record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in messages)
+    text = f"{goal.text}\n\nThe record:\n{head_and_tail(record, setup.context_tokens * 2)}"
+    model = ModelClient(attempt, setup.choice.aside("helper"), setup.limits.model_call_seconds)
+    call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")
+    await attempt.write(call.record)
+    try:
+        verdict = json_in(call.reply.text)
+        return "" if verdict["met"] is True else str(verdict.get("missing") or "The reviewer gave no reason.")
+    except (Unfit, TypeError, KeyError):
+        return "The reviewer gave no verdict."

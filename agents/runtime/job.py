@@ -1,0 +1,168 @@
+"""The `agent` job: a chat turn, or an agent's unattended run."""
+
+import json
+from typing import Annotated, Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from pydantic import AfterValidator, Field
+
+from agents.catalog import TOOLS, Tool
+from agents.conversations.first_message import open_conversation
+from agents.conversations.goals import Goal, goal_of
+from agents.llm.selection import Choice, choice_for
+from agents.models import Agent, Conversation, Message
+from agents.models.agent import DEFAULT
+from agents.models.choice import find_model
+from agents.models.limits import Limits
+from agents.models.message import SYSTEM, notice
+from agents.prompts import render
+from agents.runtime import goal_checks, output
+from agents.runtime.loop import converse
+from agents.runtime.setup import Setup
+from agents.tools.mcp import tools_of_servers
+from agents.tools.rights import Rights
+from agents.tools.toolbox import Toolbox
+from jobs import rows
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.registry import job
+from jobs.schemas import Schema, field_errors
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+TASK_TOOLS = ("nothing_to_report", "save_state")
+
+
+class AgentInput(Schema):
+    agent: str = DEFAULT
+    prompt: str = Field(description="What the agent should do.")
+    model: str | None = Field(default=None, description="connection/model, in place of the agent's.")
+    instructions: str | None = Field(default=None, description="In place of the agent's.")
+    limits: Limits = Field(default_factory=Limits, description="No higher than those that the agent sets.")
+    output_schema: Annotated[dict[str, Any], AfterValidator(output.check_schema)] | None = None
+    goal: Goal | None = None
+    within: list[str] = Field(
+        default_factory=list, max_length=10, description="It may do only what these agents may too."
+    )
+
+
+class ToolUse(Schema):
+    tool: str
+    ok: bool
+
+
+class AgentResult(Schema):
+    text: str
+    tool_calls: list[ToolUse]
+    output: Any = None
+    cut_short: bool = False
+
+
+def check_input(principal: User, input: AgentInput) -> None:
+    if not input.prompt.strip():
+        raise ValidationError({"input": "prompt: May not be blank."})
+    Limits(**find_agent(principal, input.agent).limits).overridden_by(input.limits)
+    for name in input.within:
+        find_agent(principal, name)
+    if input.goal:
+        input.goal.require_right(principal)
+    if input.model:
+        with field_errors("input", "model"):
+            find_model(input.model)
+
+
+@job("agent", resumable=True, spends=True, check=check_input)
+async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
+    conversation, setup = await equip(attempt, input)
+    while True:
+        messages = await converse(attempt, conversation, setup)
+        if not (objection := await _unmet_goal(attempt, setup, messages)):
+            try:
+                return await _with_output(_result(messages), input.output_schema)
+            except output.Unfit as unfit:
+                problem = f"The reply does not fit the schema: {unfit}"
+                objection = _objection("output", problem, messages, output.REPAIRS)
+        objection.run = attempt.run
+        await attempt.checkpoint(conversation.append, objection)
+
+
+def _result(messages: list[Message]) -> AgentResult:
+    uses = [ToolUse(tool=each.answers["tool"], ok=each.answers["ok"]) for each in messages if each.answers]
+    return AgentResult(text=messages[-1].text, tool_calls=uses, cut_short=messages[-1].cut_short)
+
+
+async def _unmet_goal(attempt: Attempt, setup: Setup, messages: list[Message]) -> Message | None:
+    goal = await query(goal_of, attempt.run)
+    if not (goal and (missing := await goal_checks.shortfall(attempt, setup, goal, messages))):
+        return None
+    return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
+
+
+async def _with_output(result: AgentResult, schema: dict[str, Any] | None) -> AgentResult:
+    if schema is None:
+        return result
+    try:
+        return result.model_copy(update={"output": await output.read(result.text, schema)})
+    except Failed as failure:
+        raise Failed(failure.error["code"], str(failure), result) from None
+
+
+def _objection(code: str, problem: str, messages: list[Message], allowed: int) -> Message:
+    """Send the model back to work or, once that has been done often enough, fail."""
+    if sum(each.source == SYSTEM + code for each in messages) >= allowed:
+        raise Failed(code, problem, _result(messages))
+    return notice(code, f"{problem}\nPut that right, then give your whole answer again.")
+
+
+async def equip(attempt: Attempt, input: AgentInput) -> tuple[Conversation, Setup]:
+    run = attempt.run
+    conversation, rights, choice, own = await attempt.write(_open, run, input)
+    remote, served, troubles = await tools_of_servers(attempt, rights)
+    agent = rights.agents[0]
+    toolbox = Toolbox(
+        [*own, *remote], rights.agents, [*_listed_tools(run), *served], " ".join(troubles.values())
+    )
+    instructions = render(
+        "agent",
+        instructions=agent.instructions if input.instructions is None else input.instructions,
+        attended=run.attended,
+        may_ask=_may_ask(run),
+        schema=input.output_schema is not None and json.dumps(input.output_schema, sort_keys=True),
+        toolbox=toolbox,
+        own=[tool.name for tool in own if tool.built_in],
+        servers=sorted(agent.servers - troubles.keys()),
+        unreachable=sorted(troubles),
+    )
+    limits = Limits(**agent.limits).overridden_by(input.limits)
+    return conversation, Setup(instructions, toolbox, choice, limits, agent.context_tokens, agent.toon)
+
+
+def _open(run: Run, input: AgentInput) -> tuple[Conversation, Rights, Choice, list[Tool]]:
+    conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
+    agent = conversation.agent_id and rows.first(Agent, id=conversation.agent_id)
+    if not agent:
+        raise Failed("input", "Its agent has been deleted.")
+    rights = Rights.of(run, [agent, *(find_agent(run.principal, name) for name in input.within)])
+    return conversation, rights, choice_for(agent, input.model), _own_tools(run, rights)
+
+
+def _own_tools(run: Run, rights: Rights) -> list[Tool]:
+    given = [TOOLS[name] for name in TASK_TOOLS if run.task_id] + ([] if run.attended else [TOOLS["give_up"]])
+    return [each for each in _listed_tools(run) if rights.allows(each)] + given
+
+
+def _listed_tools(run: Run) -> list[Tool]:
+    """All that an agent can list."""
+    return [
+        tool for name, tool in sorted(TOOLS.items()) if tool.listed and (name != "ask_user" or _may_ask(run))
+    ]
+
+
+def _may_ask(run: Run) -> bool:
+    return run.attended or bool(run.task and run.task.may_ask)
+
+
+def find_agent(principal: User, name: str) -> Agent:
+    with field_errors("input", "agent"):
+        return Agent.objects.require(name, principal)

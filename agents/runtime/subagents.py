@@ -1,0 +1,65 @@
+"""`@subagent`: a job that runs the agent loop with its own prompt and tools, and a tool to start it."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel
+
+from agents.catalog import SUBAGENTS, TOOLS, Tool, roles
+from agents.conversations.first_message import open_conversation
+from agents.llm.selection import choice_in
+from agents.models import Conversation, Message
+from agents.models.choice import ROLE_LENGTH
+from agents.runtime.children import start_job
+from agents.runtime.loop import converse
+from agents.runtime.setup import Setup
+from agents.tools.registry import Call, tool
+from agents.tools.toolbox import Toolbox
+from jobs.registry import JOBS, job
+from jobs.worker.attempt import Attempt
+
+F = TypeVar("F", bound=Callable[[Attempt, Any], Awaitable[BaseModel]])
+
+
+def subagent(name: str, *, timeout: float = 3600, **tool_options: Any) -> Callable[[F], F]:
+    """Register `async def f(attempt, input: A) -> B` as a job, a tool and a model role of this name.
+
+    The tool's arguments are the fields of A, and its description is the function's docstring.
+    """
+
+    def register(function: F) -> F:
+        if name in roles() or len(name) > ROLE_LENGTH:
+            raise ImproperlyConfigured(
+                f"A sub-agent needs a name of its own, of up to {ROLE_LENGTH} characters."
+            )
+        job(name, resumable=True, spends=True, timeout=timeout)(function)
+        input_type = JOBS[name].input_type
+
+        async def send_out(call: Call, **arguments: Any) -> str:
+            return await start_job(call, name, input_type(**arguments))
+
+        send_out.__name__, send_out.__module__, send_out.__doc__ = (
+            name,
+            function.__module__,
+            inspect.getdoc(function),
+        )
+        tool(effect="local", repeatable=True, arguments=input_type, **tool_options)(send_out)
+        SUBAGENTS.add(name)
+        return function
+
+    return register
+
+
+async def run_subagent(
+    attempt: Attempt, prompt: str, instructions: str, tools: Iterable[str | Tool] = ()
+) -> list[Message]:
+    """Run the loop in a conversation of the run's own. Return its messages, ending with the final reply."""
+    toolbox = Toolbox(TOOLS[each] if isinstance(each, str) else each for each in [*tools, "give_up"])
+
+    def open() -> tuple[Conversation, Setup]:
+        conversation = open_conversation(attempt.run, prompt)
+        return conversation, Setup(instructions, toolbox, choice_in(conversation))
+
+    return await converse(attempt, *await attempt.write(open))

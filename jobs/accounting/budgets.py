@@ -1,0 +1,69 @@
+"""Every limit on spending: the budgets that a run draws on, its task's ceilings, and the operator's."""
+
+from contextlib import ExitStack
+from decimal import Decimal
+from uuid import NAMESPACE_OID, uuid5
+
+from django.db.models import QuerySet
+
+from jobs import rows
+from jobs.accounting import holds
+from jobs.accounting.ceilings import UNITS, Ceiling, Limit, ceilings_of
+from jobs.db.guard import locked
+from jobs.models import Budget, Run
+from jobs.outcomes import Failed
+
+
+def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
+    """From now on the run draws on this too, and so does all that it causes."""
+    limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
+    if not rows.change(Budget, {"run_id": run.pk}, **limits):
+        rows.insert(Budget(run_id=run.pk, **limits))
+    run.budgets = list(dict.fromkeys([*run.budgets, str(run.pk)]))
+    run.update(budgets=run.budgets)
+
+
+def first_reached(run: Run) -> Limit | None:
+    limits = _limits(Budget.objects.filter(pk__in=run.budgets), list(ceilings_of(run)))
+    return next((limit for limit in limits if limit.used >= limit.most), None)
+
+
+def spent(run: Run) -> str | None:
+    """Which of the run's limits has been reached, in words."""
+    return str(limit) if (limit := first_reached(run)) else None
+
+
+def reserve(run: Run, hold: holds.Hold, spender: str) -> Limit | None:
+    """Within a write: place the hold, or return the limit at which it must wait for other calls to end.
+
+    A call may start while what is used and held is under every limit, so only the last to start can pass one.
+    """
+    ceilings = list(ceilings_of(run))
+    with ExitStack() as locks:
+        for scope in sorted({str(ceiling.runs) for ceiling in ceilings}):
+            locks.enter_context(locked(uuid5(NAMESPACE_OID, scope)))
+        limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), ceilings)
+        _require_unspent(limits, spender, has_price=hold.cost is not None)
+        if full := next((each for each in limits if float(each.used) + float(each.held) >= each.most), None):
+            return full
+        holds.place(run, hold)
+        return None
+
+
+def _require_unspent(limits: list[Limit], spender: str, has_price: bool) -> None:
+    for limit in limits:
+        if limit.unit == "cost" and not has_price:
+            raise Failed("not_configured", f"{limit.name} limits cost, but {spender} has no known price.")
+    for limit in limits:
+        if limit.used >= limit.most:
+            raise Failed("budget", str(limit))
+
+
+def _limits(budgets: QuerySet[Budget], ceilings: list[Ceiling]) -> list[Limit]:
+    own = [
+        Limit(f"The budget of run {each.pk}", unit, most, getattr(each, unit), getattr(each, f"held_{unit}"))
+        for each in budgets.order_by("pk")
+        for unit in UNITS
+        if (most := getattr(each, f"max_{unit}")) is not None
+    ]
+    return own + [ceiling.measured() for ceiling in ceilings]

@@ -1,0 +1,69 @@
+"""Limits on what a task, a user or the installation spends in a day or a month."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from django.db.models import F, Q, Sum
+from django.utils import timezone
+
+from jobs.conf import conf
+from jobs.models import Run, Task
+
+Unit = Literal["tokens", "cost", "seconds"]
+Amount = float | Decimal
+UNITS: tuple[Unit, ...] = ("tokens", "cost", "seconds")
+FORMATS = {"tokens": "{:,.0f} tokens", "cost": "${:.4f}", "seconds": "{:,.1f} s"}
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    unit: Unit
+    most: Amount
+    used: Amount
+    held: Amount  # by calls that are in flight
+    since: datetime | None = None  # the start of a ceiling's period
+
+    def __str__(self) -> str:
+        show = FORMATS[self.unit].format
+        return f"{self.name} is {show(self.most)}, and {show(self.used)} have been used."
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    name: str
+    unit: Unit
+    most: Amount
+    since: datetime
+    runs: dict[str, Any]  # a filter for those that count towards it
+
+    def measured(self) -> Limit:
+        """Holds are read first, so a call that ends meanwhile is counted twice rather than not at all."""
+        calling = Run.objects.filter(status=Run.Status.RUNNING, hold__isnull=False, **self.runs)
+        held = sum(Decimal(hold[self.unit]) for hold in calling.values_list("hold", flat=True) if hold)
+        counted = Run.objects.filter(Q(finished_at=None) | Q(finished_at__gte=self.since), **self.runs)
+        amount = F("cost") if self.unit == "cost" else F("input_tokens") + F("output_tokens")
+        used = counted.aggregate(total=Sum(amount))["total"] or 0
+        return Limit(f"{self.name} ceiling", self.unit, self.most, used, held, self.since)
+
+
+def ceilings_of(run: Run) -> Iterator[Ceiling]:
+    if run.charged_to_id and (task := Task.objects.filter(pk=run.charged_to_id).first()):
+        today, own = _midnight(task.timezone), {"charged_to": task.pk}
+        if task.daily_cost_limit is not None:
+            yield Ceiling("The task's daily", "cost", task.daily_cost_limit, today, own)
+        if task.monthly_cost_limit is not None:
+            yield Ceiling("The task's monthly", "cost", task.monthly_cost_limit, today.replace(day=1), own)
+    for unit in UNITS:
+        if most := conf.user_daily_limits.get(unit):
+            yield Ceiling("Each user's daily", unit, most, _midnight("UTC"), {"principal": run.principal_id})
+        if most := conf.daily_limits.get(unit):
+            yield Ceiling("The installation's daily", unit, most, _midnight("UTC"), {})
+
+
+def _midnight(zone: str) -> datetime:
+    return timezone.now().astimezone(ZoneInfo(zone)).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -1,0 +1,49 @@
+"""A hold keeps back the most that a call may cost, from before the call starts until it has been billed."""
+
+from dataclasses import asdict, dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import F
+
+from jobs.models import Budget, Run
+from jobs.models.budget import Usage
+
+
+@dataclass(frozen=True)
+class Hold:
+    tokens: int
+    cost: Decimal | None  # None if the model has no price
+    seconds: int
+    # The `model_call` event that is recorded, and billed, if the worker dies in mid-call.
+    if_lost: dict[str, Any] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"cost": f"{self.cost or 0:.9f}"}
+
+
+def place(run: Run, hold: Hold) -> None:
+    _count(run, stored := hold.as_json(), +1)
+    run.update(hold=stored)
+
+
+def release(run: Run) -> None:
+    if stored := Run.objects.values_list("hold", flat=True).get(pk=run.pk):
+        _count(run, stored, -1)
+        run.update(hold=None)
+
+
+def bill_lost_call(run: Run) -> None:
+    """The provider charges for a call whose worker has died, so its estimate counts."""
+    if call := (run.hold or {}).get("if_lost"):
+        cost = None if call["cost"] is None else Decimal(str(call["cost"]))
+        run.add_usage(Usage(call["input_tokens"], cost=cost))
+        run.record("model_call", **call, estimated=True, error="Its worker died.")
+
+
+def _count(run: Run, hold: dict[str, Any], sign: int) -> None:
+    Budget.objects.filter(pk__in=run.budgets).update(
+        held_tokens=F("held_tokens") + sign * hold["tokens"],
+        held_cost=F("held_cost") + sign * Decimal(hold["cost"]),
+        held_seconds=F("held_seconds") + sign * hold["seconds"],
+    )

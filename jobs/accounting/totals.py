@@ -1,0 +1,115 @@
+"""Adding ended runs to the daily totals, each once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+
+from jobs.db.guard import TOTALS, locked
+from jobs.models import DailyRuns, DailyUsage, Event, Run, Task
+from jobs.models.totals import NO_TASK
+
+BATCH = 200
+TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
+FIELDS = (
+    "pk",
+    "kind",
+    "status",
+    "finished_at",
+    "principal_id",
+    "charged_to",
+    "charged_to__name",
+    "cost",
+    *TOKENS,
+)
+
+
+def due() -> QuerySet[Run]:
+    return Run.objects.filter(rolled_up=False, finished_at__isnull=False).order_by("finished_at")
+
+
+def roll_up(batches: int = 5) -> bool:
+    """Return whether the totals are now complete. Whoever shows them calls this first."""
+    for _ in range(batches):
+        if not due().exists():
+            return True
+        with locked(TOTALS):
+            runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
+            _recall_deleted_tasks(runs)
+            _add(DailyRuns, ("kind", "status"), _endings(runs))
+            _add(DailyUsage, ("model",), _usage(runs))
+            Run.objects.filter(pk__in=runs).update(rolled_up=True)
+    return not due().exists()
+
+
+def rename(task: Task) -> None:
+    """Keep the name under which its totals will be shown once it is deleted."""
+    for model in (DailyRuns, DailyUsage):
+        model.objects.filter(task_id=task.pk).update(task=task.name)
+
+
+def note_deletion(task: Task) -> None:
+    """Its runs lose their link to it, so those that are still to be counted keep it in an event."""
+    for run in Run.objects.filter(charged_to=task, rolled_up=False).only("pk"):
+        run.record("task_deleted", task=task.name, task_id=str(task.pk))
+
+
+def _recall_deleted_tasks(runs: Mapping[UUID, Any]) -> None:
+    notes = Event.objects.filter(run__in=runs, type="task_deleted", data__has_keys=["task", "task_id"])
+    for run_id, note in notes.values_list("run", "data"):
+        runs[run_id].update(charged_to=UUID(note["task_id"]), charged_to__name=note["task"])
+
+
+Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what to add to it
+
+
+def _endings(runs: Mapping[UUID, Any]) -> Iterator[Line]:
+    for run in runs.values():
+        yield (run["finished_at"].date(), *_payer(run), run["kind"], run["status"]), {"count": 1}
+
+
+def _usage(runs: Mapping[UUID, Any]) -> Iterator[Line]:
+    counted: defaultdict[UUID, Counter[str]] = defaultdict(Counter)
+    calls = Event.objects.filter(run__in=runs, type="model_call")
+    for run_id, at, call in calls.values_list("run", "at", "data"):
+        counted[run_id].update(amounts := _amounts(call))
+        yield (at.date(), *_payer(runs[run_id]), _name(call.get("model"))), amounts
+    rests = {run_id: rest for run_id, run in runs.items() if (rest := _rest(run, counted[run_id]))}
+    for run_id, model in Run.objects.filter(pk__in=rests).values_list("pk", "result__model"):
+        run = runs[run_id]
+        yield (run["finished_at"].date(), *_payer(run), _name(model) or run["kind"]), _amounts(rests[run_id])
+
+
+def _rest(run: Mapping[str, Any], counted: Counter[str]) -> dict[str, Any] | None:
+    """What a run has used outside its model calls, as an agent CLI does. It counts as one call."""
+    tokens = {name: max(run[name] - counted[name], 0) for name in TOKENS}
+    if not (any(tokens.values()) or (run["cost"] and not counted)):
+        return None
+    return tokens | {"cost": None if run["cost"] is None else max(run["cost"] - counted["cost"], 0)}
+
+
+def _amounts(call: Mapping[str, Any]) -> dict[str, Any]:
+    price = {"unpriced_calls": 1} if call.get("cost") is None else {"cost": Decimal(str(call["cost"]))}
+    return {"calls": 1, **{name: call.get(name) or 0 for name in TOKENS}, **price}
+
+
+def _name(model: object) -> str:
+    return model[:400] if isinstance(model, str) else ""
+
+
+def _payer(run: Mapping[str, Any]) -> tuple[int, UUID, str]:
+    return run["principal_id"], run["charged_to"] or NO_TASK, run["charged_to__name"] or ""
+
+
+def _add(model: type[DailyRuns | DailyUsage], by: tuple[str, ...], lines: Iterator[Line]) -> None:
+    totals: defaultdict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
+    for key, amounts in lines:
+        totals[key].update(amounts)
+    for key, total in totals.items():
+        row = dict(zip(("day", "principal_id", "task_id", "task", *by), key, strict=True))
+        task = row.pop("task")
+        if not model.objects.filter(**row).update(**{name: F(name) + each for name, each in total.items()}):
+            model.objects.create(task=task, **row, **total)

@@ -1,0 +1,87 @@
+"""Sharing out what is scarce: workers' slots, and places for commands and deliveries.
+
+A run that would take more than its user's share is not sent to a worker. It stays queued, and says why.
+Places are counted from the runs' rows, so there is nothing to give back when a worker dies.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+from django.db.models import Count, Q
+
+from jobs.models import Run, Worker
+from jobs.models.worker import Capacity
+
+# Each name ends the sentence "Waiting for a place among ...".
+SLOTS, BACKGROUND_SLOTS = "the workers' slots", "the workers' background slots"
+COMMANDS, DELIVERIES = "commands", "deliveries"
+
+PLACES_A_DESTINATION = 16
+
+
+class Owner(NamedTuple):
+    """Who has a share. A user's chat turns have one of their own, so that a backlog stops no chat."""
+
+    principal_id: int
+    attended: bool
+
+
+def within_share(held: int, free: int) -> bool:
+    """Whether someone who holds this many places may take one more.
+
+    A lone user stops at three quarters. A second gets three quarters of the rest, and as places are
+    given back the two even out, with some still free for a third.
+    """
+    return held < 3 * free
+
+
+def deliveries_to(destination: str) -> str:
+    return f"{DELIVERIES} to {destination}"
+
+
+def waiting_for(pool: str) -> str:
+    return f"Waiting for a place among {pool}"
+
+
+class Places:
+    """A count, at one moment, of the places of all live workers, and of who holds them."""
+
+    def __init__(self) -> None:
+        workers = list(Capacity.objects.filter(worker__in=Worker.alive()))
+        background = sum(each.background_slots for each in workers)
+        self.sizes = {
+            SLOTS: sum(each.slots for each in workers),
+            BACKGROUND_SLOTS: background,
+            COMMANDS: sum(each.commands for each in workers),
+            DELIVERIES: (background + 1) // 2,
+        }
+        self.taken: Counter[str] = Counter()
+        self.held: Counter[tuple[Owner, str]] = Counter()
+        running = Q(status=Run.Status.RUNNING, worker__in=[each.pk for each in workers])
+        holders = Run.objects.filter(running | Q(published_at__isnull=False))
+        groups = holders.values_list("principal", "attended", "needs").annotate(count=Count("*"))
+        for principal_id, attended, needs, count in groups:
+            self.take(Owner(principal_id, attended), needs, count)
+
+    def take(self, owner: Owner, needs: str, count: int = 1) -> None:
+        for pool in _pools(owner, needs):
+            self.taken[pool] += count
+            self.held[owner, pool] += count
+
+    def lacking(self, owner: Owner, needs: str = "") -> str | None:
+        """The pool in which there is no place for one more such run of this owner's, if there is one."""
+        if not self.sizes[SLOTS]:  # no worker is alive, and that is all that the run waits for
+            return None
+        return next((pool for pool in _pools(owner, needs) if not self._has_room(owner, pool)), None)
+
+    def _has_room(self, owner: Owner, pool: str) -> bool:
+        held, free = self.held[owner, pool], self.sizes.get(pool, PLACES_A_DESTINATION) - self.taken[pool]
+        return within_share(held, free) and (free > 1 or not held)  # the last place is for a newcomer
+
+
+def _pools(owner: Owner, needs: str) -> list[str]:
+    """Those in which a run takes a place. A delivery has one at its destination and one among all."""
+    pools = [SLOTS] if owner.attended else [BACKGROUND_SLOTS, SLOTS]
+    if needs.startswith(deliveries_to("")):
+        pools.append(DELIVERIES)
+    return [*pools, needs] if needs else pools

@@ -1,0 +1,73 @@
+"""Nightcrew's settings and their defaults. The Django setting NIGHTCREW is a dict of those that differ."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.conf import settings
+
+MEGABYTE = 1_000_000
+CORES = os.cpu_count() or 1
+
+
+@dataclass
+class Conf:
+    """docs/settings.md says what each means, under the name of its environment variable."""
+
+    home: Path = field(default_factory=lambda: Path.home() / ".nightcrew")
+    plugins: Collection[str] = ()
+    retention_days: float | None = 90  # None keeps runs for ever
+
+    # Workers
+    redis_url: str = ""
+    lease_seconds: float = 15
+    grace_seconds: float = 200
+    max_queued: int = 10_000
+    database_threads: int = 3
+    blocking_threads: int = 8  # for tools and jobs that are not async. Each may hold a connection
+    idle_transaction_seconds: float = 5  # after which a frozen process loses its locks
+    max_commands: int = 8 * CORES
+    max_browsers: int = CORES
+    max_ocr: int = CORES
+    max_readers: int = CORES
+
+    # Models and the web
+    connections: dict[str, dict[str, str]] = field(default_factory=dict)  # base_url and api_key, by name
+    models: dict[str, str] = field(default_factory=dict)  # connection/model, by role
+    daily_limits: dict[str, float | None] = field(default_factory=dict)  # tokens and cost
+    user_daily_limits: dict[str, float | None] = field(default_factory=dict)
+    record_traffic: bool = False
+    search: str = ""
+    search_url: str = ""
+    search_key: str = ""
+    private_hosts: Collection[tuple[str, int]] = ()
+    cli_args: Collection[str] = ()
+
+    # Workspaces and the sandbox
+    workspace_bytes: int = 1000 * MEGABYTE
+    sandbox: str = "bubblewrap"
+    sandbox_memory_bytes: int = 2000 * MEGABYTE
+    sandbox_processes: int = 256
+    command_wait_seconds: float = 120
+    chromium: str = ""
+    ocr_languages: str = ""
+
+    # The web
+    public_url: str = "http://127.0.0.1:8000"
+    proxies: Collection[str] = ("127.0.0.1", "::1")  # whose X-Forwarded-For is believed
+    requests_per_minute: int = 60_000
+    logins_per_minute: int = 10
+    flower_url: str = "http://127.0.0.1:5555/"
+    flower_auth: str = ""
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.public_url}/api/v1/"
+
+    @property
+    def broker_folder(self) -> Path:
+        return self.home / "broker"
+
+
+conf = Conf(**getattr(settings, "NIGHTCREW", {}))

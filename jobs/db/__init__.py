@@ -1,0 +1,1 @@
+"""The lock that every write takes, and telling an outage from a mistake."""

@@ -1,0 +1,120 @@
+"""The one lock. Runs that can affect each other share a guard, and every write to them takes it first.
+
+Guards have no order, so two transactions can each hold the one that the other needs. A transaction that holds
+a guard therefore gives up on a second within a moment, with `Busy`, and is rolled back and tried again.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from itertools import compress
+from typing import ParamSpec, TypeVar
+from uuid import UUID
+
+from django.db import OperationalError, connection, transaction
+
+from jobs.live import updates
+from jobs.statements import send
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 12
+MOMENT_SECONDS = 0.2  # enough for an ordinary write to commit
+FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.04
+# For work that is about no one run.
+CHAINS, TOTALS, RETENTION = (UUID(int=number) for number in (1, 2, 3))
+
+_held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
+# False in a thread that others need, whose caller waits elsewhere and tries again.
+may_wait: ContextVar[bool] = ContextVar("may_wait", default=True)
+
+
+class Busy(OperationalError):
+    """Another transaction holds the guard. Roll back, and try again."""
+
+
+def pauses() -> Iterator[float]:
+    """Seconds between tries. They are random, so that two rivals do not keep meeting."""
+    pause = FIRST_PAUSE
+    while True:
+        yield random.uniform(pause / 2, pause)
+        pause = min(2 * pause, LONGEST_PAUSE)
+
+
+def retry_if_busy(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Call a function that takes several guards in one transaction, and again if one of them is busy."""
+    if connection.in_atomic_block or not may_wait.get():
+        return work(*args, **kwargs)  # only the outermost caller can let go of every guard
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, pauses()
+    while True:
+        try:
+            return work(*args, **kwargs)
+        except Busy:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(LONGEST_PAUSE + next(pause))  # the rival, which polls, gets its turn first
+
+
+@contextmanager
+def locked(guard: UUID) -> Iterator[None]:
+    """A transaction that holds the guard, and tells the guard's watchers when it has committed."""
+    if guard in _held.get():
+        yield
+        return
+    token = _held.set(_held.get() | {guard})
+    try:
+        with transaction.atomic():
+            _acquire(guard)
+            transaction.on_commit(partial(updates.nudge, guard))
+            yield
+    finally:
+        _held.reset(token)
+
+
+@contextmanager
+def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
+    """A transaction that holds those of the guards that nobody else does, and gives them."""
+    with transaction.atomic():
+        got = [True] * len(guards)
+        if connection.vendor == "postgresql":
+            got = _try_to_lock(guards)
+        held = list(compress(guards, got))
+        transaction.on_commit(lambda: list(map(updates.nudge, held)))
+        yield held
+
+
+def _try_to_lock(guards: Sequence[UUID]) -> list[bool]:
+    """With no parameters, so that it can go along with the transaction's BEGIN."""
+    tries = ", ".join(f"pg_try_advisory_xact_lock({guard.int % 2**63})" for guard in guards)
+    return list(send(f"SELECT {tries}", []).rows[0])
+
+
+def _acquire(guard: UUID) -> None:
+    """Ask again and again. PostgreSQL's own queue would hand the lock to a process that has frozen."""
+    if connection.vendor != "postgresql":
+        return  # on SQLite, beginning the transaction has locked the whole database
+    if _try_to_lock([guard])[0]:
+        return
+    deadline, pause = time.monotonic() + _patience(), pauses()
+    while time.monotonic() < deadline:
+        time.sleep(next(pause))
+        if _try_to_lock([guard])[0]:
+            return
+    raise Busy(f"The guard {guard} is held by another transaction.")
+
+
+def _patience() -> float:
+    if not may_wait.get():
+        return 0
+    return random.uniform(MOMENT_SECONDS / 2, MOMENT_SECONDS) if _holds_a_guard() else PATIENCE_SECONDS
+
+
+def _holds_a_guard() -> bool:
+    """Only the server knows: a guard outlasts its `locked` block if that is within a larger transaction."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()")
+        return cursor.fetchone() is not None

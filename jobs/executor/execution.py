@@ -1,0 +1,108 @@
+"""A claimed run's path through a worker."""
+
+import errno
+import logging
+import socket
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, ValidationError
+from pydantic import BaseModel
+
+from jobs import lifecycle, rows
+from jobs.models import Run
+from jobs.outcomes import Failed, HandOver, Wait
+from jobs.registry import Job, find_job
+from jobs.tasks.admission import admit
+from jobs.worker.attempt import Attempt
+from jobs.worker.capacity import current_attempt
+from jobs.worker.database import query
+
+logger = logging.getLogger(__name__)
+
+Result = dict[str, Any]
+Outcome = Result | Failed | Wait | HandOver
+
+NOTHING_TO_WAIT_FOR = "The job raised Wait() with no time and no live child, so nothing would end the wait."
+
+
+async def execute(attempt: Attempt) -> None:
+    """Run the job until an outcome sticks. One does not if something arrived for the job as it left off."""
+    current_attempt.set(attempt)
+    concluded, children_seen = False, 0
+    while not concluded:
+        outcome = await _outcome(attempt)
+        if isinstance(outcome, Wait) and not outcome.until:
+            # A child may have ended since the job looked, so it is only stuck if it has seen them all.
+            ended = await query(_children_if_idle, attempt.run)
+            if ended == children_seen:
+                outcome = Failed("stuck", NOTHING_TO_WAIT_FOR)
+            children_seen = ended or children_seen
+        try:
+            concluded = await attempt.write(_conclude, attempt.run, outcome)
+        except Exception as error:
+            logger.exception("Could not store the outcome of run %s", attempt.run.pk)
+            failure = Failed("error", f"Its outcome could not be stored: {type(error).__name__}: {error}")
+            concluded = await attempt.write(_conclude, attempt.run, failure)
+
+
+def _children_if_idle(run: Run) -> int | None:
+    """How many children it has, if all of them have ended and nothing has arrived for it."""
+    if run.has_jobs_out() or Run.objects.filter(pk=run.pk, woken=True).exists():
+        return None
+    return run.children.count()
+
+
+async def _outcome(attempt: Attempt) -> Outcome:
+    try:
+        return await attempt.interruptible(_perform(attempt))
+    except (Failed, Wait, HandOver) as outcome:
+        return outcome
+
+
+async def _perform(attempt: Attempt) -> Result:
+    run = attempt.run
+    try:
+        job = find_job(run.kind)
+        input = await query(_parse, job, run)
+        if run.task_id:
+            await admit(attempt)
+        return job.result_type.model_validate(await job.function(attempt, input)).model_dump(mode="json")
+    except (Failed, Wait):
+        raise
+    except ValidationError as error:
+        raise Failed("input", " ".join(error.messages)) from None
+    except PermissionDenied as error:
+        raise Failed("forbidden", str(error)) from None
+    except (Exception, SystemExit) as error:  # a SystemExit would end the loop that every run shares
+        logger.exception("Run %s raised", run.pk)
+        if full := _full_disk_behind(error):
+            raise Failed("disk", f"The disk is full on {socket.gethostname()}: {full.strerror}.") from None
+        raise Failed("error", f"{type(error).__name__}: {error}") from None
+
+
+def _full_disk_behind(error: BaseException | None) -> OSError | None:
+    """It may be the error itself, or have led to it, or be one of a group."""
+    if error is None or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return error
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    return next(filter(None, map(_full_disk_behind, [*members, error.__context__])), None)
+
+
+def _parse(job: Job, run: Run) -> BaseModel:
+    run.principal = rows.get(User, id=run.principal_id)
+    return job.parse(run.principal, run.input)
+
+
+def _conclude(run: Run, outcome: Outcome) -> bool:
+    match outcome:
+        case Wait():
+            if outcome.activity:
+                run.show_activity(outcome.activity)
+            return lifecycle.park(run, outcome.until, outcome.wakeable)
+        case HandOver():
+            lifecycle.release(run)
+            return True
+        case Failed():
+            return lifecycle.finish(run, outcome.result, outcome.error)
+    return lifecycle.finish(run, outcome)

@@ -1,0 +1,1 @@
+"""What runs keep in the data folder: workspaces and logs."""

@@ -1,0 +1,285 @@
+"""A folder that agents and their commands share. No path or link leads out of it.
+
+A command may swap a folder for a link at any moment, so files are reached from the root one step at a time,
+by descriptor, and never by a path that the system would follow.
+"""
+
+import errno
+import io
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from jobs.conf import conf
+from jobs.db.outages import is_disk_full
+
+MOUNT_POINT = "/workspace"  # where the sandbox shows it
+MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read whole
+MAX_DEPTH = 100
+BLOCK = 4096  # each entry counts as at least this, which also limits their number
+FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+class FileError(Exception):
+    """Its message names the file as it was given, and no path of the server's."""
+
+
+class NoSuchFile(FileError):
+    pass
+
+
+class TooLarge(FileError):
+    pass
+
+
+class DiskFull(FileError):
+    pass
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    size: int
+    modified_at: datetime
+
+
+@dataclass(frozen=True)
+class Workspace:
+    id: uuid.UUID
+
+    @property
+    def root(self) -> Path:
+        return conf.home / "workspaces" / str(self.id)
+
+    def made(self) -> Path:
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.root.chmod(0o700)  # a command may have shut itself out
+        return self.root
+
+    def open(self, path: str) -> BinaryIO:
+        with self._parent_of(path) as (folder, name):
+            descriptor = os.open(name, FILE, dir_fd=folder)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise FileError(f"{path} is a folder, or the like, and not a file.")
+        return os.fdopen(descriptor, "rb")
+
+    def read(self, path: str) -> bytes:
+        with self.open(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_FILE_BYTES:
+                raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+            return file.read(size)
+
+    def write(self, path: str, content: bytes | Readable, *, if_room: bool = True) -> bool:
+        """All or nothing. Return whether the file is new. Finding out the room means going through it all."""
+        draft = f".{uuid.uuid4().hex}.draft"
+        with self._parent_of(path, make=True) as (folder, name):
+            old = _stat(name, folder)
+            used = self.size() - (_weight(old) if old else 0) if if_room else 0
+            source = io.BytesIO(content) if isinstance(content, bytes) else content
+            try:
+                with os.fdopen(os.open(draft, NEW_FILE, 0o644, dir_fd=folder), "wb") as file:
+                    _copy(source, file, path, room=conf.workspace_bytes - used)
+                    if old:
+                        os.fchmod(file.fileno(), old.st_mode & 0o777)
+                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft, dir_fd=folder)
+        return old is None
+
+    def reserve(self, path: str) -> bool:
+        """Make an empty file, unless something has that name. Of two who ask at once, only one gets it."""
+        with self._parent_of(path, make=True, follow=False) as (folder, name):
+            try:
+                os.close(os.open(name, NEW_FILE, 0o644, dir_fd=folder))
+            except FileExistsError:
+                return False
+        return True
+
+    def remove(self, path: str) -> None:
+        """A file, a link, or a folder with all that it holds."""
+        with self._parent_of(path, follow=False) as (folder, name):
+            if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+                shutil.rmtree(name, dir_fd=folder)
+            else:
+                os.unlink(name, dir_fd=folder)
+
+    def files(self) -> list[Entry]:
+        found = [
+            Entry(os.fsencode(path).decode(errors="replace"), facts.st_size, _modified(facts))
+            for path, facts in self._walk()
+            if stat.S_ISREG(facts.st_mode)
+        ]
+        return sorted(found, key=lambda entry: entry.path)
+
+    def size(self) -> int:
+        return sum(_weight(facts) for _, facts in self._walk())
+
+    def copy_to(self, other: "Workspace") -> None:
+        """Links are copied as links. What cannot be copied is an error that names it."""
+        if self.root.exists():
+            with _copying("The workspace"), _opened(self.made()) as source, _opened(other.made()) as target:
+                _copy_folder(source, target, "")
+
+    def delete(self) -> None:
+        """Commands leave read-only folders behind, which have to be opened up first."""
+        with suppress(OSError):
+            self.root.chmod(0o700)
+        for path, facts in self._walk():
+            if stat.S_ISDIR(facts.st_mode):
+                with suppress(OSError, NotImplementedError):
+                    os.chmod(self.root / path, 0o700, follow_symlinks=False)  # noqa: PTH101
+        with suppress(RecursionError):
+            shutil.rmtree(self.root, ignore_errors=True)
+
+    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        return _entries(str(self.root), None, "")
+
+    @contextmanager
+    def _parent_of(self, path: str, make: bool = False, follow: bool = True) -> Iterator[tuple[int, str]]:
+        try:
+            *steps, name = self._resolve(path, follow)
+            folder = os.open(self.made() if make else self.root, FOLDER & ~os.O_NOFOLLOW)
+            try:
+                for step in steps:
+                    if make:
+                        with suppress(FileExistsError):
+                            os.mkdir(step, dir_fd=folder)
+                    folder, outer = os.open(step, FOLDER, dir_fd=folder), folder
+                    os.close(outer)
+                yield folder, name
+            finally:
+                os.close(folder)
+        except FileNotFoundError:
+            raise NoSuchFile(f"There is no file {path} in the workspace.") from None
+        except OSError as error:
+            raise _file_error(path, error) from None
+
+    def _resolve(self, path: str, follow: bool, hops: int = 8) -> list[str]:
+        """The steps from the root. Links that stay inside are followed here, and nowhere later."""
+        root = os.path.realpath(self.root)
+        asked = os.path.join(root, path.removeprefix(f"{MOUNT_POINT}/"))  # noqa: PTH118
+        folder, name = os.path.split(asked.rstrip("/"))
+        if "\0" in path or (not follow and name in (".", "..")):
+            raise FileError(f"{path!r} is not the name of a file.")
+        real = os.path.realpath(asked) if follow else f"{os.path.realpath(folder)}/{name}"
+        if real.startswith(f"{MOUNT_POINT}/") and not real.startswith(f"{root}/") and hops:
+            return self._resolve(real, follow, hops - 1)  # a link that was made in the sandbox
+        if real == root:
+            raise FileError("Give the path of a file in the workspace.")
+        if not real.startswith(f"{root}/"):
+            raise FileError(f"{path} leads out of the workspace.")
+        steps = real.removeprefix(f"{root}/").split("/")
+        if len(steps) > MAX_DEPTH:
+            raise FileError(f"A path may be {MAX_DEPTH} folders deep at most.")
+        return steps
+
+
+def _entries(name: str, parent: int | None, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+    try:
+        folder = os.open(name, FOLDER, dir_fd=parent)
+    except OSError:
+        return
+    try:
+        for child in os.listdir(folder):  # noqa: PTH208
+            if facts := _stat(child, folder):
+                yield prefix + child, facts
+                if stat.S_ISDIR(facts.st_mode) and prefix.count("/") < MAX_DEPTH:
+                    yield from _entries(child, folder, f"{prefix}{child}/")
+    finally:
+        os.close(folder)
+
+
+def _copy_folder(source: int, target: int, prefix: str) -> None:
+    if prefix.count("/") > MAX_DEPTH:
+        raise FileError(f"The workspace cannot be copied: it has folders more than {MAX_DEPTH} deep.")
+    for name in os.listdir(source):
+        with _copying(prefix + name):
+            _copy_entry(name, source, target, prefix)
+
+
+def _copy_entry(name: str, source: int, target: int, prefix: str) -> None:
+    facts = os.lstat(name, dir_fd=source)
+    if stat.S_ISLNK(facts.st_mode):
+        os.symlink(os.readlink(name, dir_fd=source), name, dir_fd=target)
+    elif stat.S_ISDIR(facts.st_mode):
+        os.mkdir(name, 0o700, dir_fd=target)
+        with _opened(name, source) as inner, _opened(name, target) as copy:
+            _copy_folder(inner, copy, f"{prefix}{name}/")
+            os.fchmod(copy, facts.st_mode & 0o777)
+    elif stat.S_ISREG(facts.st_mode):
+        with _opened(name, source, FILE) as file, _opened(name, target, NEW_FILE) as copy:
+            with open(file, "rb", closefd=False) as reader, open(copy, "wb", closefd=False) as writer:
+                shutil.copyfileobj(reader, writer)
+            os.fchmod(copy, facts.st_mode & 0o777)
+    else:  # a named pipe or a socket
+        os.mknod(name, facts.st_mode, dir_fd=target)
+    os.utime(name, ns=(facts.st_atime_ns, facts.st_mtime_ns), dir_fd=target, follow_symlinks=False)
+
+
+@contextmanager
+def _opened(name: str | Path, folder: int | None = None, flags: int = FOLDER) -> Iterator[int]:
+    descriptor = os.open(name, flags, 0o600, dir_fd=folder)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _copying(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        pass  # a command has just removed it
+    except OSError as error:
+        raise _file_error(f"{os.fsencode(path).decode(errors='replace')} cannot be copied", error) from None
+
+
+def _file_error(subject: str, error: OSError) -> FileError:
+    if is_disk_full(error):
+        return DiskFull(f"{subject}: The server's disk is full.")
+    return FileError(f"{subject}: {'It is a link' if error.errno == errno.ELOOP else error.strerror}.")
+
+
+def _stat(name: str, folder: int) -> os.stat_result | None:
+    try:
+        return os.lstat(name, dir_fd=folder)
+    except (FileNotFoundError, PermissionError):
+        return None
+
+
+def _weight(facts: os.stat_result) -> int:
+    return max(facts.st_size, BLOCK)
+
+
+def _modified(facts: os.stat_result) -> datetime:
+    return datetime.fromtimestamp(min(max(facts.st_mtime, 0), 2**33), UTC)
+
+
+def _copy(source: Readable, target: BinaryIO, path: str, room: int) -> None:
+    while chunk := source.read(1 << 20):
+        target.write(chunk)
+        if target.tell() > MAX_FILE_BYTES:
+            raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        if target.tell() > room:
+            break
+    if max(target.tell(), BLOCK) > room:
+        raise TooLarge(f"{path} does not fit: a workspace holds {conf.workspace_bytes / 10**6:g} MB.")
+    target.flush()
+    os.fsync(target.fileno())

@@ -1,0 +1,73 @@
+"""What deleting, renaming or disabling a thing does to the work that depends on it."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models.signals import post_save, pre_delete, pre_save
+from django.dispatch import receiver
+
+from jobs import exposure, lifecycle
+from jobs.accounting import totals
+from jobs.db.guard import locked
+from jobs.files.workspace import Workspace
+from jobs.models import McpServer, Secret, ServiceAccount, Task
+from jobs.models.validators import before_renaming
+from jobs.outcomes import Refused
+from jobs.starting import skip_unwanted
+from jobs.tasks.periodic import rows_starting
+
+
+@receiver(pre_delete, sender=Task)
+def abort_runs(instance: Task, **_: Any) -> None:
+    with locked(instance.pk):
+        instance.triggers.all().delete()  # first, so that these aborts set nothing off
+        instance.destinations.all().delete()
+        for run in instance.runs.live().order_by("-created_at"):
+            lifecycle.abort(run, f"Its task, {instance}, was deleted.")
+        totals.note_deletion(instance)
+        exposure.clear(instance.pk)
+    transaction.on_commit(Workspace(instance.pk).delete)
+
+
+@receiver(pre_delete, sender=Secret)
+def keep_secret_in_use(instance: Secret, **_: Any) -> None:
+    if task := instance.tasks.first():
+        raise Refused(f"The task {task} lists the secret {instance}. Change that first.")
+
+
+@receiver(pre_delete, sender=ServiceAccount)
+def deactivate_user(instance: ServiceAccount, **_: Any) -> None:
+    if task := instance.user.tasks.first():
+        raise Refused(f"The account owns the task {task}. Delete that first.")
+    User.objects.filter(pk=instance.user_id).update(is_active=False)
+
+
+@receiver(pre_delete, sender=Task)
+def keep_named_task(instance: Task, **_: Any) -> None:
+    if row := rows_starting(Task.objects.filter(pk=instance.pk)).first():
+        raise Refused(f"The periodic task {row.name} starts {instance}. Change that first.")
+
+
+@receiver(pre_delete, sender=McpServer)
+def keep_named_server(instance: McpServer, **_: Any) -> None:
+    if task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
+        raise Refused(f"{task.owner}'s task {task} uses the server {instance}. Change that first.")
+
+
+@receiver(pre_save, sender=Task)
+def keep_tasks_name(instance: Task, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        keep_named_task(stored)
+        totals.rename(instance)
+
+
+@receiver(post_save, sender=Task)
+def skip_queued_runs(instance: Task, **_: Any) -> None:
+    skip_unwanted(instance)
+
+
+@receiver(pre_save, sender=McpServer)
+def keep_servers_name(instance: McpServer, **_: Any) -> None:
+    if stored := before_renaming(instance):
+        keep_named_server(stored)

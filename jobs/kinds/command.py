@@ -1,0 +1,52 @@
+"""The `command` job: a program on the host."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from jobs.broker.places import COMMANDS
+from jobs.models import Run
+from jobs.outcomes import Failed
+from jobs.processes.environment import left_out
+from jobs.processes.programs import has_command, run_process, turn_to_run
+from jobs.registry import job
+from jobs.rights import HOST_PERMISSION
+from jobs.schemas import Schema, Seconds
+from jobs.timeouts import time_limit
+from jobs.worker.attempt import Attempt
+
+Word = Annotated[str, StringConstraints(max_length=30_000)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[^=]+$", max_length=1000)]
+
+
+class CommandInput(Schema):
+    argv: list[Word] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
+    timeout: Seconds | None = Field(default=None, description="300 by default. The task's holds too.")
+    env: dict[VariableName, Word] = Field(default_factory=dict)
+    cwd: str | None = Field(default=None, description="By default the home folder of the worker's user.")
+
+
+class CommandResult(Schema):
+    exit_code: int | None
+    stdout: str
+    stderr: str
+
+
+def _needs(run: Run) -> str:
+    """A child goes at once, since the command that started it may hold a place while it waits."""
+    return "" if run.parent_id else COMMANDS
+
+
+@job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command, needs=_needs)
+async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
+    timeout = time_limit(attempt.run, input.timeout, 300)
+    for name in left_out(attempt.run):
+        text = f"{name} is not set, since it is too large. Read it from GET runs/{attempt.run.pk}/context/."
+        await attempt.write(attempt.run.record, "warning", text=text)
+    async with turn_to_run(attempt) if _needs(attempt.run) else nullcontext():
+        ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=input.env)
+    result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
+    if ended.code:
+        raise Failed(ended.code, f"{input.argv[0]} {ended.failure}", result)
+    return result

@@ -1,0 +1,182 @@
+"""Telling the outside world. Each delivery is a run of its own, so it is retried without its task."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Literal
+from uuid import UUID, uuid5
+
+import aiohttp
+import standardwebhooks
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from yarl import URL
+
+from jobs import lifecycle
+from jobs.broker.places import deliveries_to
+from jobs.kinds.notices import notice
+from jobs.models import Destination, Run
+from jobs.network import PrivateHost, session_for
+from jobs.outcomes import Failed
+from jobs.registry import job
+from jobs.schemas import Schema
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+logger = logging.getLogger(__name__)
+
+RETRIES, SECONDS = 12, 30
+NOTICE_LENGTH, NOTICE_PARTS = 100_000, 30  # the most of an outcome that is sent, by whichever is less
+
+Part = Callable[[], bool]  # sends one message, and says whether it arrived
+
+# Apprise blocks. In asyncio's few threads, a service that hangs would hold up every run of the worker.
+_threads = ThreadPoolExecutor(256, "notification")
+
+
+class DeliveryInput(Schema):
+    destination: int
+    run: UUID
+    type: Literal[
+        "run.succeeded", "run.failed", "run.aborted", "task.paused", "task.at_ceiling", "question.opened"
+    ]
+    question: dict[str, Any] | None = None
+
+
+class Delivered(Schema):
+    to: str
+
+
+def announce(run: Run, type: str, destinations: Iterable[Destination], **more: object) -> None:
+    for destination in {str(each): each for each in destinations}.values():
+        input = {"destination": destination.pk, "run": str(run.pk), "type": type, **more}
+        kind = "notification" if destination.target_id else "webhook"
+        lifecycle.enqueue(Run(kind=kind, input=input, principal_id=destination.task.owner_id, cause=run))
+
+
+def look_up(principal: User, input: DeliveryInput) -> tuple[Destination, Run]:
+    owned = Destination.objects.filter(task__owner=principal).select_related("task", "target")
+    destination = owned.filter(pk=input.destination).first()
+    run = destination and destination.task.runs.filter(pk=input.run).first()
+    if not (destination and run):
+        raise ValidationError({"input": "destination: The run's task has no such destination any more."})
+    destination.clean()
+    return destination, run
+
+
+def check_repeat(principal: User, input: DeliveryInput) -> None:
+    """By hand, a delivery can only be made again."""
+    _, run = look_up(principal, input)
+    if input.model_dump(mode="json", exclude_none=True) not in [
+        each.input for each in run.effects.filter(task=None)
+    ]:
+        raise ValidationError({"input": "Only a delivery that has been made before can be started by hand."})
+
+
+def place_needed(run: Run) -> str:
+    """Destinations with one host, or one target, share its places."""
+    destination = Destination.objects.select_related("target").filter(pk=run.input["destination"]).first()
+    if destination is None:
+        return ""
+    return deliveries_to(str(destination.target or URL(destination.url).origin()))
+
+
+async def post_run(attempt: Attempt, input: DeliveryInput, describe: Callable[[Run], object]) -> Delivered:
+    """The work of the `webhook` job. It is safe to repeat, since every try has the same message id."""
+    destination, run = await query(look_up, attempt.run.principal, input)
+    data = await query(describe, run)
+    event = {"type": input.type, "timestamp": attempt.run.created_at.isoformat(), "data": data}
+    body, now = json.dumps(event | ({"question": input.question} if input.question else {})), timezone.now()
+    message_id = f"msg_{uuid5(run.pk, input.model_dump_json()).hex}"
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(destination.secret).sign(message_id, now, body),
+    }
+    await attempt.proceed()
+    url = URL(destination.url)
+    status = await _post(url, body, headers)
+    if not 200 <= status < 300:
+        raise Failed("gone" if status == 410 else "delivery", f"{url.origin()} answered HTTP {status}.")
+    return Delivered(to=str(url.origin()))
+
+
+async def _post(url: URL, body: str, headers: dict[str, str]) -> int:
+    try:
+        async with (
+            asyncio.timeout(SECONDS),
+            session_for(url) as session,
+            session.post(url, data=body, headers=headers, allow_redirects=False) as answer,
+        ):
+            return answer.status
+    except (aiohttp.ClientError, TimeoutError) as error:
+        if isinstance(cause := getattr(error, "os_error", None), PrivateHost):
+            raise Failed("forbidden", f"Cannot post to {url.origin()}: {cause.strerror}.") from None
+        raise Failed("delivery", f"No answer from {url.origin()} ({type(error).__name__}).") from None
+
+
+@job("notification", retries=RETRIES, needs=place_needed, check=check_repeat)
+async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
+    """Not resumable: these services cannot tell a repeat from a new message."""
+    destination, run = await query(look_up, attempt.run.principal, input)
+    if destination.target is None:
+        raise Failed("input", "The destination has no target.")
+    in_thread = partial(asyncio.get_running_loop().run_in_executor, _threads)
+    compose = partial(notice, input.type, destination.task, run, input.question)
+    is_good_news = input.type in ("run.succeeded", "question.opened")
+    parts = await in_thread(_parts, destination.target.url, compose, is_good_news)
+    if not parts:
+        raise Failed("delivery", f"Apprise cannot send to {destination.target}. The worker's log says why.")
+    sent = await query(attempt.run.events.filter(type="part_sent").count)
+    for number, send in enumerate(parts[sent:], sent + 1):
+        await attempt.proceed()
+        if not await in_thread(_arrives, send):
+            which = f" with part {number} of {len(parts)}" if len(parts) > 1 else ""
+            problem = f"Apprise could not reach {destination.target}{which}. The worker's log says why."
+            raise Failed("delivery", problem)
+        if len(parts) > 1:
+            await attempt.checkpoint(attempt.run.record, "part_sent", part=number, of=len(parts))
+    return Delivered(to=destination.target.name)
+
+
+def _arrives(send: Part) -> bool:
+    """An exception may quote the target's address, which is a secret that the run's owner may not see."""
+    try:
+        return send()
+    except Exception:
+        logger.exception("Apprise raised")
+        return False
+
+
+def _parts(url: str, compose: Callable[[int], tuple[str, str]], is_good_news: bool) -> list[Part]:
+    import apprise  # slow to import
+
+    kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
+    parts = []
+    for service in apprise.Apprise(url):
+        title, body = compose(min(NOTICE_LENGTH, NOTICE_PARTS * service.body_maxlen))
+        service.overflow_mode = apprise.OverflowMode.SPLIT
+        parts += _split(
+            service, body=body, title=title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT
+        )
+    return parts
+
+
+def _split(service: Any, **message: Any) -> list[Part]:
+    """Let Apprise format and split the message for this service, but keep its sends to make one by one."""
+    parts: list[Part] = []
+    send = service.send
+
+    def keep(**part: Any) -> bool:
+        parts.append(partial(send, **part))
+        return True
+
+    service.send = keep
+    service.notify(**message)
+    service.send = send
+    return parts

@@ -1,0 +1,65 @@
+"""Totals for each UTC day, which outlast the runs that they count. `jobs.accounting.totals` writes them."""
+
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Case, OuterRef, Subquery, Value, When
+from django.db.models.functions import Coalesce, Concat
+
+from jobs.models.task import Task
+
+NO_TASK = UUID(int=0)  # not null, which a unique constraint would let through twice
+
+
+def task_name() -> Any:
+    """For annotating totals: their task's present name, "NAME (deleted)", or "" for work outside tasks."""
+    present = Subquery(Task.objects.filter(pk=OuterRef("task_id")).values("name"))
+    name = Coalesce(present, Concat("task", Value(" (deleted)")))
+    return Case(When(task_id=NO_TASK, then=Value("")), default=name)
+
+
+class Daily(models.Model):
+    day = models.DateField()
+    principal = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    task_id = models.UUIDField(
+        default=NO_TASK, help_text="What it was charged to, which may have been deleted."
+    )
+    task = models.CharField(max_length=100, help_text="That task's last known name.")
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return str(self.day)
+
+
+class DailyUsage(Daily):
+    model = models.CharField(max_length=400)
+    calls = models.BigIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=9, default=0, help_text="US dollars.")
+    unpriced_calls = models.BigIntegerField(default=0, help_text="Their cost is not known, and not in cost.")
+
+    class Meta:
+        verbose_name_plural = "daily usage"
+        constraints = [
+            models.UniqueConstraint(name="one_usage_a_day", fields=["day", "principal", "task_id", "model"])
+        ]
+
+
+class DailyRuns(Daily):
+    kind = models.CharField(max_length=100)
+    status = models.CharField(max_length=10)
+    count = models.BigIntegerField(default=0)
+
+    class Meta:
+        verbose_name_plural = "daily runs"
+        constraints = [
+            models.UniqueConstraint(
+                name="one_count_a_day", fields=["day", "principal", "task_id", "kind", "status"]
+            )
+        ]

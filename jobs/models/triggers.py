@@ -1,0 +1,171 @@
+"""What leads into a task and out of it: triggers, webhooks and destinations."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import secrets
+import uuid
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import Q
+
+from jobs.conf import conf
+from jobs.db.guard import CHAINS, locked
+from jobs.models.access import Integration
+from jobs.models.task import Task
+from jobs.models.validators import between
+from jobs.network import validate_public_url
+from jobs.secrets import Sealed
+
+
+class On(models.TextChoices):
+    SUCCESS = "success"
+    ERROR = "error"
+    ALWAYS = "always"
+
+    @classmethod
+    def matching(cls, status: str) -> list[On]:
+        return {"succeeded": [cls.SUCCESS, cls.ALWAYS], "failed": [cls.ERROR, cls.ALWAYS]}.get(
+            status, [cls.ALWAYS]
+        )
+
+
+def new_signing_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+
+
+class Trigger(models.Model):
+    upstream = models.ForeignKey(Task, models.CASCADE, related_name="triggers")
+    on = models.CharField(max_length=10, choices=On, default=On.SUCCESS)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="triggered_by")
+
+    def __str__(self) -> str:
+        return f"{self.upstream} → {self.task}"
+
+    def save(self, **options: Any) -> None:
+        with locked(CHAINS):  # or two saves could each close half of a cycle
+            self.clean()
+            super().save(**options)
+
+    def clean(self) -> None:
+        if not (self.task_id and self.upstream.owner_id):
+            return
+        if self.task.owner_id != self.upstream.owner_id:
+            raise ValidationError("A task can trigger only tasks of the same owner.")
+        self.task.require_editor(self.upstream.owner)
+        paths = {self.task.pk: [self.upstream.name, self.task.name]}
+        for task_id in (reached := [self.task.pk]):
+            if task_id == self.upstream.pk:
+                raise ValidationError(f"That would make a cycle: {' → '.join(paths[task_id])}.")
+            for trigger in (
+                Trigger.objects.filter(upstream=task_id).exclude(task__in=paths).select_related("task")
+            ):
+                paths[trigger.task_id] = [*paths[task_id], trigger.task.name]
+                reached.append(trigger.task_id)
+
+
+class NotificationTarget(Integration):
+    """An Apprise address: Slack, e-mail and the rest. It holds credentials, so it is never shown."""
+
+    sealed_url = models.TextField(editable=False)
+
+    url = Sealed()
+
+    def clean(self) -> None:
+        import apprise  # slow to import
+
+        if not (self.sealed_url and apprise.Apprise().add(self.url)):
+            raise ValidationError({"url": "Give an address that Apprise knows, such as slack://A/B/C."})
+
+
+class Destination(models.Model):
+    """Where a task's results go: to a webhook or to a target."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="destinations")
+    on = models.CharField(max_length=10, choices=On, default=On.ALWAYS)
+    url = models.CharField("URL", max_length=2000, blank=True, validators=[validate_public_url])
+    target = models.ForeignKey(NotificationTarget, models.PROTECT, null=True, blank=True)
+    sealed_secret = models.TextField(editable=False, default="")
+
+    secret = Sealed()
+    new_secret: str | None = None  # only on the instance that made it
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="a_url_or_a_target",
+                condition=Q(url="", target__isnull=False) | (~Q(url="") & Q(target=None)),
+                violation_error_message="Give either a url or a target.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.target or self.url)
+
+    def save(self, **options: Any) -> None:
+        if self.url and not self.sealed_secret:
+            self.secret = self.new_secret = new_signing_secret()
+        super().save(**options)
+
+    def clean(self) -> None:
+        if self.target and self.task.owner_id and not self.target.usable_by(self.task.owner):
+            raise ValidationError(f"{self.task.owner} may not use the target {self.target}.")
+
+
+class Webhook(models.Model):
+    """An address at which a signed POST starts a task."""
+
+    class Signature(models.TextChoices):
+        STANDARD = "standard", "Standard Webhooks"
+        GITHUB = "github", "GitHub"
+
+    address = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
+    task = models.OneToOneField(Task, models.CASCADE, related_name="webhook")
+    signature = models.CharField(max_length=10, choices=Signature, default=Signature.STANDARD)
+    sealed_secret = models.TextField(editable=False, default="")
+    only = models.JSONField(
+        default=dict, blank=True, help_text='Fields that the payload must match: {"action": ["opened"]}.'
+    )
+    conversation_field = models.CharField(
+        max_length=200, blank=True, help_text="Each value of it, such as issue.number, has a conversation."
+    )
+    per_minute = models.IntegerField(default=60, validators=between(1, 10_000))
+    refused_at = models.DateTimeField(
+        null=True,
+        editable=False,
+        help_text="Of the last request that was refused with its signature unproven.",
+    )
+    refusal = models.TextField(default="", editable=False, help_text="Why that request was refused.")
+
+    secret = Sealed()
+    new_secret: str | None = None  # only on the instance that made it
+
+    def __str__(self) -> str:
+        return self.url
+
+    def save(self, **options: Any) -> None:
+        if not self.sealed_secret:
+            self.secret = self.new_secret = new_signing_secret()
+        super().save(**options)
+
+    def clean(self) -> None:
+        self.only = self.only or {}
+        if not (isinstance(self.only, dict) and all(isinstance(each, list) for each in self.only.values())):
+            raise ValidationError({"only": "Give an object that has a list of values for each field."})
+        if self.signature == self.Signature.STANDARD and self.sealed_secret and not _is_base64(self.secret):
+            raise ValidationError("A Standard Webhooks secret is whsec_ and then base64.")
+
+    @property
+    def url(self) -> str:
+        return f"{conf.api_url}hooks/{self.address}/"
+
+
+def _is_base64(secret: str) -> bool:
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        return bool(base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True))
+    except (binascii.Error, ValueError):
+        return False

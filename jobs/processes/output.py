@@ -1,0 +1,66 @@
+"""Reading a process's output into the result, the log and the timeline."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from jobs.files.logs import append_to_log, log_path
+from jobs.text.excerpts import HeadAndTail
+from jobs.text.masks import Masker
+from jobs.worker.attempt import Attempt
+
+RESULT_LENGTH, EVENT_LENGTH = 16_000, 4_000
+
+
+class Recorder:
+    """Reads a process's output into the result, the log and the timeline."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        secrets: list[str],
+        on_stdout: Callable[[str], None] | None = None,
+        length: int = RESULT_LENGTH,
+    ) -> None:
+        self.attempt, self.secrets, self.on_stdout = attempt, secrets, on_stdout
+        self.kept = {name: HeadAndTail(length) for name in ("stdout", "stderr")}
+        self.unreported: dict[str, HeadAndTail] = {}
+        self.size, self.log_has_room = 0, True
+        self.log_error: asyncio.Future[OSError] = asyncio.Future()
+
+    async def read(self, name: str, stream: asyncio.StreamReader | None) -> None:
+        masker = Masker(self.secrets)
+        while stream and (chunk := await stream.read(65_536)):
+            self.size += len(chunk)
+            self._add(name, masker.feed(chunk))
+        self._add(name, masker.feed(b""))
+
+    def _add(self, name: str, text: str) -> None:
+        if not text:
+            return
+        self.kept[name].add(text)
+        self._log(text)
+        if name == "stdout" and self.on_stdout:
+            self.on_stdout(text)
+        else:
+            self.unreported.setdefault(name, HeadAndTail(EVENT_LENGTH)).add(text)
+
+    def _log(self, text: str) -> None:
+        """Reading goes on after an error, since a process whose pipe is full cannot be waited for."""
+        try:
+            self.log_has_room = self.log_has_room and append_to_log(log_path(self.attempt.run), text)
+        except OSError as error:
+            self.log_has_room = False
+            self.log_error.set_result(error)
+
+    async def report(self) -> None:
+        """Less and less often, so that even a day's output makes only hundreds of events."""
+        began = time.monotonic()
+        while True:
+            await asyncio.sleep(max(0.3, (time.monotonic() - began) / 50))
+            await self.flush()
+
+    async def flush(self) -> None:
+        while self.unreported:
+            name, text = self.unreported.popitem()
+            await self.attempt.write(self.attempt.run.record, "output", stream=name, text=str(text))

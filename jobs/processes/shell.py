@@ -1,0 +1,72 @@
+"""Running a shell command in the sandbox for a run."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+
+from jobs.conf import conf
+from jobs.processes.environment import Environment, given_to
+from jobs.processes.output import Recorder
+from jobs.processes.programs import Ended, launch, turn_to_run, under_warden
+from jobs.processes.sandbox import VARIABLES, Sandbox, script_for
+from jobs.rights import HOST_PERMISSION, NETWORK_PERMISSION
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
+
+OUTPUT_LENGTH = 8_000
+
+
+def require_right(principal: User, network: bool = False) -> None:
+    if conf.sandbox == "none" and not principal.has_perm(HOST_PERMISSION):
+        raise PermissionDenied(
+            f"There is no sandbox here, so a command needs the permission {HOST_PERMISSION}."
+        )
+    if network and not principal.has_perm(NETWORK_PERMISSION):
+        raise PermissionDenied(f"A command with the network needs the permission {NETWORK_PERMISSION}.")
+
+
+async def run_confined(
+    attempt: Attempt, command: str, sandbox: Sandbox, timeout: float, *, bare: bool = False
+) -> Ended:
+    """Both of its streams come as `stdout`. `stderr` has only what the sandbox itself says.
+
+    A `bare` one is given none of the run's variables and secrets.
+    """
+    await query(require_right, attempt.run.principal, sandbox.network)
+    await asyncio.to_thread(sandbox.prepare)
+    given = Environment({}, []) if bare else await query(given_to, attempt.run)
+    line, folder = under_warden(
+        sandbox.command_line(), str(sandbox.workspace.root), VARIABLES["PATH"], timeout
+    )
+    recorder = Recorder(attempt, given.secrets, length=OUTPUT_LENGTH)
+    script = script_for(command, given.variables)
+    watch = partial(_watch, sandbox, recorder)
+    async with turn_to_run(attempt):
+        ended = await launch(recorder, line, ["sh", "-c", command], folder, VARIABLES, script, timeout, watch)
+    return replace(ended, excess=ended.excess or await asyncio.to_thread(sandbox.overflow))
+
+
+async def _watch(sandbox: Sandbox, recorder: Recorder, pid: int) -> str:
+    checks = [lambda: sandbox.excess(pid, recorder.size), sandbox.overflow]
+    watchers = [asyncio.create_task(_until_found(check)) for check in checks]
+    try:
+        return await next(asyncio.as_completed(watchers))
+    finally:
+        for watcher in watchers:
+            watcher.cancel()
+
+
+async def _until_found(check: Callable[[], str]) -> str:
+    """Five times a second or, if looking is slow, for a twentieth of the time."""
+    pause = 0.0
+    while True:
+        await asyncio.sleep(min(max(0.2, pause), 10))
+        began = time.monotonic()
+        if found := await asyncio.to_thread(check):
+            return found
+        pause = 20 * (time.monotonic() - began)

@@ -1,0 +1,82 @@
+"""django-celery-beat rows that start a task by name, for interval, solar and clocked schedules."""
+
+import copy
+import json
+import logging
+from typing import Any
+
+from celery import current_app, shared_task
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
+from django_celery_beat.schedulers import ModelEntry
+
+from jobs.db.guard import locked
+from jobs.models import Task
+from jobs.starting import run_now
+from jobs.tasks.ticks import start_ticks
+
+logger = logging.getLogger(__name__)
+
+START_TASK = "nightcrew.start_task"
+
+
+def find_task(name: str = "", owner: str | None = None) -> Task:
+    tasks = list(Task.objects.filter(name=name, **({"owner__username": owner} if owner else {}))[:2])
+    if len(tasks) != 1:
+        problem = "Several tasks are" if tasks else "No task is"
+        raise ValidationError(f'{problem} named {name!r}. The arguments are ["TASK"] or ["TASK", "OWNER"].')
+    return tasks[0]
+
+
+def arguments_for(task: Task) -> str:
+    """With its owner, a task's name cannot come to mean another's."""
+    return json.dumps([task.name, task.owner.username])
+
+
+def rows_starting(tasks: QuerySet[Task]) -> Any:
+    return PeriodicTask.objects.filter(
+        task=START_TASK, args__in=[arguments_for(each) for each in tasks.select_related("owner")]
+    )
+
+
+def starting_rows(**where: Any) -> list[Any]:
+    rows = PeriodicTask.objects.enabled().filter(task=START_TASK, **where)
+    return list(rows.select_related("interval", "crontab", "solar", "clocked"))
+
+
+def fire_rows(known: list[Any]) -> None:
+    """Beat starts these itself. By a message, two beats would start two runs and a wiped Redis none."""
+    # Asking about the first two kinds may save the row, which must not be done to an old copy.
+    due = [row.pk for row in known if row.one_off or row.expires or _is_due(row)]
+    for row in filter(_is_due, starting_rows(pk__in=due) if due else []):
+        unfired, now = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at), timezone.now()
+        with transaction.atomic():
+            if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
+                _start(ModelEntry(row, app=current_app))
+
+
+def _is_due(row: Any) -> bool:
+    return bool(ModelEntry(copy.copy(row), app=current_app).is_due().is_due)  # which fills in last_run_at
+
+
+def _start(entry: ModelEntry) -> None:
+    try:
+        task = find_task(*entry.args, **entry.kwargs)
+    except (ValidationError, TypeError) as error:
+        logger.error("The periodic task %r cannot start: %s", entry.name, error)
+        return
+    with locked(task.pk):
+        if Task.objects.filter(pk=task.pk, enabled=True, paused=False).exists():
+            start_ticks(task, [timezone.now()])
+
+
+@shared_task(name=START_TASK)
+def start_task(name: str, owner: str | None = None) -> str:
+    """For the admin's "Run selected tasks"."""
+    try:
+        return str(run_now(find_task(name, owner)).pk)
+    finally:
+        connection.close()

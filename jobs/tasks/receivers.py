@@ -1,0 +1,86 @@
+"""What follows the end of a task's run. Each receiver stands alone, so one that fails holds up no other."""
+
+import logging
+from typing import Any
+
+from django.db.models import F
+from django.dispatch import receiver
+
+from jobs import exposure
+from jobs.kinds.delivery import announce
+from jobs.models import Run, Task
+from jobs.models.triggers import On
+from jobs.outcomes import CEILING
+from jobs.signals import concerning, run_finished
+from jobs.starting import skip_unwanted, start_or_skip
+from jobs.tasks import ceilings
+
+logger = logging.getLogger(__name__)
+
+for_tasks = concerning(lambda run: run.task_id)
+
+
+def _task_of(run: Run) -> Task | None:
+    return None if run.status == Run.Status.SKIPPED else run.task
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.remember_state")
+@for_tasks
+def remember(run: Run, **_: Any) -> None:
+    if not (run.task and run.status == Run.Status.SUCCEEDED):
+        return
+    state = {} if run.new_state is None else {"state": run.new_state}
+    # A run with another input has not done the task's own work on what the precheck saw.
+    seen = {"precheck_digest": run.precheck_digest} if run.input == run.task.input else {}
+    Task.objects.filter(pk=run.task.pk).update(failures=0, **state, **seen)
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.count_failure")
+@for_tasks
+def count_failure(run: Run, **_: Any) -> None:
+    if not (run.task and run.status == Run.Status.FAILED):
+        return
+    task = Task.objects.filter(pk=run.task.pk)
+    task.update(failures=F("failures") + 1)
+    if task.filter(paused=False, pause_after__gt=0, failures__gte=F("pause_after")).update(
+        paused=True, next_run_at=None
+    ):
+        logger.warning(
+            "Paused the task %s, which has failed %s times in a row", run.task.pk, run.task.pause_after
+        )
+        run.record("task_paused", failures=run.task.pause_after)
+        announce(run, "task.paused", run.task.destinations.all())
+        skip_unwanted(task.get())
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.report_ceiling")
+@concerning(lambda run: run.task_id and run.error and run.error["code"] in (CEILING, "budget"))
+def report_ceiling(run: Run, **_: Any) -> None:
+    if run.task and ceilings.is_newly_reached(run.task):
+        announce(run, "task.at_ceiling", run.task.destinations.all())
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.deliver")
+@for_tasks
+def deliver(run: Run, **_: Any) -> None:
+    if (task := _task_of(run)) and not (run.silent and run.status == Run.Status.SUCCEEDED):
+        announce(run, f"run.{run.status}", task.destinations.filter(on__in=On.matching(run.status)))
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.trigger")
+@for_tasks
+def trigger(run: Run, **_: Any) -> None:
+    if not (task := _task_of(run)):
+        return
+    upstream = {
+        "task": task.name,
+        "run": str(run.pk),
+        "status": run.status,
+        "result": run.result,
+        "error": run.error,
+    }
+    chosen = task.triggers.filter(on__in=On.matching(run.status))
+    for downstream in Task.objects.filter(pk__in=chosen.values("task")).order_by("pk"):
+        started = start_or_skip(downstream, cause=run, budgets=run.budgets, context={"upstream": upstream})
+        exposure.expose(exposure.mark_of_runs([run]), started.pk)
+        run.record("triggered", task=downstream.name, run=str(started.pk), status=started.status)

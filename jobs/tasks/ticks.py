@@ -1,0 +1,135 @@
+"""Turning a task's due ticks into runs, once, however many beats try."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import takewhile
+from uuid import UUID
+
+from django.utils import timezone
+
+from jobs import lifecycle, rows
+from jobs.db.guard import Busy, locked, those_free
+from jobs.db.outages import is_outage
+from jobs.models import Run, Task
+from jobs.models.run import LIVE
+from jobs.starting import enqueue_or_skip, has_room, run_of
+
+logger = logging.getLogger(__name__)
+
+INSTANT = timedelta(microseconds=1)
+ON_TIME_SECONDS = 60
+MAX_CAUGHT_UP = 1000
+BATCH = 100
+
+
+def fire_due(now: datetime) -> None:
+    due = list(Task.objects.filter(next_run_at__lte=now).order_by("next_run_at").values_list("pk", flat=True))
+    for batch in (due[start : start + BATCH] for start in range(0, len(due), BATCH)):
+        left = set(batch)
+        with _logged(f"{len(batch)} tasks together"):
+            left -= _fire_together(batch, now)
+        for task in Task.objects.filter(pk__in=left, next_run_at__lte=now).order_by("next_run_at"):
+            with _logged(f"the task {task.pk}"):
+                fire(task, now)
+
+
+@contextmanager
+def _logged(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Busy:
+        logger.warning("Could not fire %s yet: its guard is busy", what)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("Could not fire %s", what)
+
+
+def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
+    """The usual case, in a few statements for them all. Return the tasks that need no `fire`."""
+    with those_free(batch) as held:
+        tasks = _unhindered(held, now)
+        runs = [run_of(task, scheduled_for=task.next_run_at) for task in tasks]
+        counts = Counter(run.principal_id for run in runs)
+        if not (runs and all(has_room(principal, count=count) for principal, count in counts.items())):
+            return set()
+        by_next_tick: defaultdict[datetime | None, list[UUID]] = defaultdict(list)
+        for task, tick in tasks.items():
+            by_next_tick[tick].append(task.pk)
+        for tick, ids in by_next_tick.items():
+            rows.change(Task, {"id": tuple(ids)}, next_run_at=tick, last_run_at=timezone.now())
+        lifecycle.enqueue_first(runs)
+        return {task.pk for task in tasks}
+
+
+def _unhindered(ids: list[UUID], now: datetime) -> dict[Task, datetime | None]:
+    """Those with no live run and just one tick to fire, on time. Each has the tick after that."""
+    busy = {guard for (guard,) in rows.values(Run, ("guard",), guard=tuple(ids), status=LIVE)}
+    tasks = [task for task in rows.find(Task, id=tuple(set(ids) - busy)) if _is_on_time(task, now)]
+    ticks = tuple({task.next_run_at for task in tasks})
+    fired = {pk for (pk,) in rows.values(Run, ("task_id",), task_id=tuple(ids), scheduled_for=ticks)}
+    following = {
+        task: next(schedule.ticks(task.next_run_at), None)
+        for task in tasks
+        if task.pk not in fired and task.next_run_at and (schedule := task.schedule)
+    }
+    return {task: tick for task, tick in following.items() if tick is None or tick > now}
+
+
+def _is_on_time(task: Task, now: datetime) -> bool:
+    return bool(task.next_run_at and 0 <= (now - task.next_run_at).total_seconds() < ON_TIME_SECONDS)
+
+
+def fire(task: Task, now: datetime) -> None:
+    schedule, due = task.schedule, task.next_run_at
+    if not (schedule and due):
+        return
+    ticks, next_run_at = _ticks_to_run(task, due, now), next(schedule.ticks(now), None)
+    with locked(task.pk):
+        unchanged = {"id": task.pk, "next_run_at": due, "cron": task.cron, "timezone": task.timezone}
+        if not rows.change(Task, unchanged, next_run_at=next_run_at):
+            return
+        task = rows.get(Task, id=task.pk)
+        # A clock that is behind can set the schedule back to a tick that has fired.
+        fired = {
+            at for (at,) in rows.values(Run, ("scheduled_for",), task_id=task.pk, scheduled_for=(due, *ticks))
+        }
+        if due not in ticks and due not in fired:
+            gap = f"from {due:%Y-%m-%d %H:%M:%S} until {ticks[0] if ticks else now:%Y-%m-%d %H:%M:%S} UTC"
+            lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")
+        start_ticks(task, [tick for tick in ticks if tick not in fired])
+
+
+def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
+    """The latest that are due. Looks back further and further, so that a long gap costs little."""
+    window = ON_TIME_SECONDS if task.catch_up == Task.CatchUp.NONE else task.catch_up_window
+    wanted = MAX_CAUGHT_UP if task.catch_up == Task.CatchUp.ALL else 1
+    earliest, span = max(due - INSTANT, now - timedelta(seconds=window)), timedelta(seconds=2)
+    while True:
+        start = max(earliest, now - span)
+        ticks = list(takewhile(lambda tick: tick <= now, task.schedule.ticks(start) if task.schedule else []))
+        if len(ticks) >= wanted or start == earliest:
+            return ticks[-wanted:]
+        span *= 2
+
+
+def start_ticks(task: Task, ticks: list[datetime]) -> None:
+    """Ticks that are caught up together queue behind one another, rather than count as overlapping."""
+    with locked(task.pk):
+        matters = ticks and task.overlap in (Task.Overlap.SKIP, Task.Overlap.REPLACE)
+        live = rows.find(Run, guard=task.pk, task_id=task.pk, status=LIVE) if matters else []
+        live.sort(key=lambda run: run.created_at, reverse=True)
+        if live and task.overlap == Task.Overlap.SKIP:
+            for tick in ticks:
+                lifecycle.skip(
+                    run_of(task, scheduled_for=tick), "overlap", f"Run {live[-1].pk} had not ended."
+                )
+            return
+        if task.overlap == Task.Overlap.REPLACE:
+            for run in [each for each in live if each.scheduled_for]:
+                lifecycle.abort(run, "Replaced by the task's next tick.")
+        for tick in ticks:
+            enqueue_or_skip(task, run_of(task, scheduled_for=tick))

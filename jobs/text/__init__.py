@@ -1,0 +1,1 @@
+"""Working with text: encodings, excerpts, masks for secrets, and web addresses."""

@@ -1,0 +1,95 @@
+"""Finding web addresses in text, and telling whether two of them would send the same request."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from django.core.exceptions import ValidationError
+from yarl import URL
+
+from jobs.text.storable import map_strings
+
+MAX_LENGTH = 4_000
+PUNCTUATION = r"«»\u2014\u201c-\u201e\u2039\u203a\u3001\u3002\u3008-\u3011\uff08\uff09\uff0c\uff1b"
+LETTER = rf"""[^\s<>()\[\]"`|{PUNCTUATION}]"""
+BRACKETED = rf"\({LETTER}*\)|\[{LETTER}*\](?!\()"
+LINK = re.compile(rf"https?://(?:\[[\da-f:.]+\])?(?:{LETTER}|{BRACKETED})*", re.IGNORECASE)
+# As people write them: example.com/prices.
+BARE = re.compile(
+    rf"(?<![\w@./-])(?:[\w-]{{1,63}}\.){{1,10}}[a-z]{{2,24}}\b(?::\d+)?(?:[/?](?:{LETTER}|{BRACKETED})*)?",
+    re.IGNORECASE,
+)
+# Punctuation, emphasis, a possessive or a footnote's mark.
+TAIL = re.compile(r"(?:[.,;:!?*_~'…\u2018\u2019]|['\u2019]s|\[\^?\d[\d,-]*\])\Z")
+HOST = re.compile(r"\*|(?:\*\.)?(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d{1,5})?", re.IGNORECASE)
+
+
+class Address(NamedTuple):
+    """What a server learns from a request. The scheme, `www.` and a last slash are too little to matter."""
+
+    host: str
+    port: int | None  # None for the scheme's own
+    login: tuple[str | None, str | None]
+    path: str
+    query: str
+
+    def covers(self, other: "Address") -> bool:
+        """Whether `other` is this address, or a path above it."""
+        is_above = other[:3] == self[:3] and not other.query and f"{self.path}/".startswith(f"{other.path}/")
+        return other == self or is_above
+
+
+def parse(text: str) -> Address | None:
+    """By the parser that fetches use, so that two spellings which are equal here are equal on the wire."""
+    if not (url := _url(text)):
+        return None
+    host, port = (url.raw_host or "").removeprefix("www."), None if url.is_default_port() else url.port
+    login = url.raw_user, url.raw_password
+    return Address(host, port, login, url.raw_path.removesuffix("/"), url.raw_query_string)
+
+
+def _url(text: str) -> URL | None:
+    try:
+        url = URL(text.strip() if "://" in text else f"https://{text.strip()}")
+        return url if url.host and url.port else None
+    except ValueError:
+        return None
+
+
+def addresses_in(value: object, *, bare: bool = False) -> list[str]:
+    """In a text, or in any of a JSON value's. One that ends in punctuation is given with it and without."""
+    found: list[str] = []
+
+    def search(text: str) -> str:
+        found.extend(LINK.findall(text) if "://" in text else ())
+        found.extend(BARE.findall(text) if bare else ())
+        return text
+
+    map_strings(value, search)
+    return list(dict.fromkeys(form for each in found if len(each) <= MAX_LENGTH for form in readings(each)))
+
+
+def readings(link: str) -> Iterator[str]:
+    yield link
+    while tail := TAIL.search(link):
+        yield (link := link[: tail.start()])
+
+
+def is_on(hosts: Iterable[str], text: str) -> bool:
+    """Whether the address is on one of the hosts. A host with no port stands for all of its ports."""
+    url = None if "\\" in text else _url(text)  # parsers disagree on where a backslash ends the host
+    return any(host == "*" or (url is not None and _matches(host, url)) for host in hosts)
+
+
+def _matches(pattern: str, url: URL) -> bool:
+    wanted, host = URL(f"//{pattern.removeprefix('*.')}"), url.raw_host or ""
+    is_host = host.endswith(f".{wanted.raw_host}") if pattern.startswith("*.") else host == wanted.raw_host
+    return is_host and wanted.explicit_port in (None, url.port)
+
+
+def validate_hosts(hosts: object) -> None:
+    if not isinstance(hosts, list):
+        raise ValidationError("Give a list of hosts.")
+    for host in hosts:
+        if not (isinstance(host, str) and HOST.fullmatch(host) and (host == "*" or _url(host.lstrip("*.")))):
+            raise ValidationError(f"{host!r} is not like example.com, example.com:8443, *.example.com or *.")

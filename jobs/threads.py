@@ -1,0 +1,37 @@
+"""Threads for users' tools and jobs that are not async, so that a slow one delays no write."""
+
+import asyncio
+import contextvars
+import functools
+import inspect
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from django.db import connections
+
+from jobs.conf import conf
+
+_threads = ThreadPoolExecutor(conf.blocking_threads, "blocking")
+
+
+def awaitable(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """A cancellation stops the waiting. It cannot stop a thread that has begun."""
+    if inspect.iscoroutinefunction(function):
+        return function
+
+    @functools.wraps(function)
+    async def in_thread(*args: Any, **kwargs: Any) -> Any:
+        def call() -> Any:
+            try:
+                return function(*args, **kwargs)
+            except StopIteration as error:  # a future refuses it, and would never be done
+                raise RuntimeError("StopIteration") from error
+            finally:
+                connections.close_all()
+
+        return await asyncio.get_running_loop().run_in_executor(
+            _threads, contextvars.copy_context().run, call
+        )
+
+    return in_thread
