@@ -63,6 +63,11 @@ class Tool:
     def is_harmless(self) -> bool:
         return self.effect in ("read", "local")
 
+    @property
+    def is_restricted(self) -> bool:
+        """Whether `as_now` has anything to look up."""
+        return bool(self.permissions)
+
     def as_now(self, principal: User) -> Self:
         """The tool as it stands for this user, if they may use it."""
         for permission in self.permissions:

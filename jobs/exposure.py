@@ -40,9 +40,9 @@ def mark_of(*ids: UUID | None) -> Mark | None:
     return min(marks, key=lambda mark: mark["at"], default=None)
 
 
-def mark_of_runs(runs: Collection[Run]) -> Mark | None:
+def mark_of_runs(runs: Collection[Run], *others: UUID) -> Mark | None:
     """A run is also exposed through its task, whose state and files it is given, and by what it does."""
-    stored = mark_of(*(each for run in runs for each in (run.pk, run.task_id)))
+    stored = mark_of(*(each for run in runs for each in (run.pk, run.task_id)), *others)
     return stored or next((new_mark(by, run.created_at) for run in runs if (by := _source_of(run))), None)
 
 

@@ -11,9 +11,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs import rows, timeouts
+from jobs import timeouts
 from jobs.accounting import holds
 from jobs.broker import dispatch
 from jobs.db.guard import locked
@@ -44,8 +45,8 @@ def enqueue(run: Run) -> Run:
                 return sent
             if not Run.objects.live().filter(pk=run.parent.pk, stop__isnull=True).exists():
                 raise Refused("A run that is stopping or has ended cannot start another.")
-        run.behind = bool(run.lane and rows.values(Run, ("id",), lane=run.lane, status=LIVE, behind=False))
-        rows.insert(run)
+        run.behind = bool(run.lane) and _lane(run).exists()
+        run.save(force_insert=True)
         _announce(run, origin=run.parent_id or run.cause_id)
         _publish(run)
     return run
@@ -55,8 +56,10 @@ def enqueue_first(runs: Sequence[Run]) -> None:
     """Store new runs that have no parent or cause, and whose guards are held and have no live run."""
     for run in runs:
         run.needs = _needs(run)
-    rows.insert_all(runs)
-    rows.insert_all([Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs])
+    Run.objects.bulk_create(runs)
+    Event.objects.bulk_create(
+        [Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs]
+    )
     for run in {(run.principal_id, run.attended): run for run in runs}.values():
         _publish(run)
 
@@ -70,18 +73,18 @@ def skip(run: Run, code: str, message: str) -> Run:
     run.status, run.finished_at = Status.SKIPPED, timezone.now()
     run.error = {"code": code, "message": message}
     with locked(run.guard):
-        rows.insert(run)
+        run.save(force_insert=True)
         _announce(run, origin=run.cause_id)
     return run
 
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    found = rows.values(Run, ("guard",), id=run_id)
-    if not found:
+    guard = Run.objects.filter(pk=run_id).values_list("guard", flat=True).first()
+    if guard is None:
         return None
-    with locked(found[0][0]):
-        run = rows.get(Run, id=run_id)
+    with locked(guard):
+        run = Run.objects.select_related("principal").get(pk=run_id)
         if run.status == Status.QUEUED and not run.behind:
             _move(
                 run,
@@ -119,13 +122,17 @@ def park(run: Run, until: datetime | None = None, wakeable: bool = True) -> bool
         return True
 
 
-def wake(run: Run) -> None:
-    """Tell a run that something has arrived. If it is running, it will look again before it parks or ends."""
+def wake(run: Run) -> bool:
+    """Tell a run that something has arrived, and say whether it is live.
+
+    If it is running, it will look again before it parks or ends.
+    """
     with _latest(run) as run:
         if run.status == Status.WAITING and run.wakeable:
             _move(run, Status.QUEUED, wake_at=None)
         elif run.status == Status.RUNNING:
             run.update(woken=True)
+        return not run.ended
 
 
 def wake_if_due(run: Run) -> None:
@@ -218,9 +225,7 @@ def abort(run: Run, message: str) -> None:
 def _stop_descendants(run: Run) -> None:
     generation = [run.pk]
     while generation:
-        children = [
-            child for parent in generation for child in rows.values(Run, ("id", "status"), parent_id=parent)
-        ]
+        children = list(Run.objects.filter(parent__in=generation).values_list("pk", "status"))
         for child, status in children:
             if status in LIVE:
                 stop(Run(pk=child, guard=run.guard), ORPHANED)
@@ -241,10 +246,10 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
-    if run.lane and not run.behind and (followers := _lane(run)):
-        _, oldest, principal_id, attended = min(followers, key=tuple)
-        rows.change(Run, {"id": oldest}, behind=False)
-        dispatch.publish(principal_id, attended)
+    if run.lane and not run.behind:
+        for follower in _lane(run).order_by("created_at", "pk").only("principal", "attended")[:1]:
+            follower.update(behind=False)
+            _publish(follower)
     if not run.attended:
         _stop_descendants(run)
     _settle(run)
@@ -265,18 +270,18 @@ def _settle(run: Run) -> None:
             _move(parent, Status.QUEUED)
 
 
-def _lane(run: Run) -> list[Sequence[Any]]:
-    columns = ("created_at", "id", "principal_id", "attended")
-    return rows.values(Run, columns, guard=run.guard, lane=run.lane, status=LIVE)
+def _lane(run: Run) -> QuerySet[Run]:
+    return Run.objects.live().filter(guard=run.guard, lane=run.lane)
 
 
 @contextmanager
 def _latest(run: Run) -> Iterator[Run]:
     with locked(run.guard):
-        yield rows.get(Run, id=run.pk)
+        yield Run.objects.get(pk=run.pk)
 
 
 def _move(run: Run, status: Status, **changes: Any) -> None:
+    """`run` must have been read under the guard."""
     changes = {
         "wakeable": True,
         **changes,
@@ -284,8 +289,9 @@ def _move(run: Run, status: Status, **changes: Any) -> None:
         "published_at": None,
         "held_back_at": None,
     }
-    if run.ended or not rows.change(Run, {"id": run.pk, "status": run.status}, **changes):
+    if run.ended:
         raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    run.update(**changes)
     if run.hold:
         holds.release(run)
     if Status.QUEUED in (run.status, status) or run.status == Status.RUNNING:

@@ -134,7 +134,7 @@ def _succeeds(receiver: Receiver, run: Run) -> bool:
         with transaction.atomic():
             receiver.function(signal=run_finished, sender=Run, run=run)
             if connection.vendor == "postgresql":
-                connection.check_constraints()  # foreign keys would otherwise fail the whole commit
+                _check_foreign_keys()
     except Busy:
         if not may_wait.get():
             raise  # the worker tries the whole ending again
@@ -148,3 +148,9 @@ def _succeeds(receiver: Receiver, run: Run) -> bool:
         run.record("receiver_failed", receiver=receiver.name, error=f"{type(error).__name__}: {error}")
         return False
     return True
+
+
+def _check_foreign_keys() -> None:
+    """They would otherwise fail the whole commit. Django's `check_constraints` takes two round trips."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")

@@ -4,11 +4,10 @@ import hashlib
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from jobs import exposure, lifecycle, rows
+from jobs import exposure, lifecycle
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Run, Task
@@ -21,21 +20,17 @@ TICKS = Q(scheduled_for__isnull=False)
 WEBHOOKS = ~Q(key="")
 TRIGGERED = Q(context__has_key="upstream") & ~Q(cause__task=F("task"))  # but not a Retry of one
 
-# Ranges, so that only one index has this order. Given equalities, PostgreSQL may go through a user's
-# ended runs, oldest first, whenever its statistics are from a time when most were queued.
-QUEUED = """FROM jobs_run WHERE status = 'queued' AND principal_id BETWEEN %s AND %s
-    AND attended BETWEEN %s AND %s"""
-IN_ORDER = "ORDER BY principal_id, attended, created_at"
-
 
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
     find_job(kind).validate(principal, input)
     require_room(principal.pk)
-    with transaction.atomic():
-        run = lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
-        if parent := run.parent:
-            exposure.expose(exposure.mark_of_runs([parent]), run.pk, in_input=find_job(parent.kind).spends)
+    run = Run(kind=kind, input=input, principal=principal, **links)
+    if not (parent := run.parent):
+        return lifecycle.enqueue(run)
+    with locked(parent.guard):
+        run = lifecycle.enqueue(run)
+        exposure.expose(exposure.mark_of_runs([parent]), run.pk, in_input=find_job(parent.kind).spends)
     return run
 
 
@@ -88,7 +83,7 @@ def enqueue_or_skip(task: Task, run: Run) -> Run:
 
 def _enqueue(task: Task, run: Run) -> Run:
     with locked(task.pk):
-        if not rows.change(Task, {"id": task.pk}, last_run_at=timezone.now()):
+        if not Task.objects.filter(pk=task.pk).update(last_run_at=timezone.now()):
             raise Refused(f"The task {task} has been deleted.")
         require_room(run.principal_id)
         return lifecycle.enqueue(run)
@@ -99,8 +94,8 @@ class BacklogFull(Refused):
 
 
 def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:
-    most, sql = conf.max_queued - count, f"SELECT 1 {QUEUED} {IN_ORDER} LIMIT 1 OFFSET %s"
-    return most >= 0 and not rows.execute(sql, [principal_id, principal_id, attended, attended, most])
+    most = conf.max_queued - count
+    return most >= 0 and not Run.objects.queued_for(principal_id, attended).values_list("pk")[most : most + 1]
 
 
 def require_room(principal_id: int, attended: bool = False) -> None:

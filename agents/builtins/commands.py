@@ -1,4 +1,4 @@
-"""Commands in the sandbox. Each is a `shell` run of its own, so a turn that waits for one holds no worker."""
+"""The tools for commands in the sandbox. Each command is a `shell` run of its own."""
 
 import asyncio
 from datetime import timedelta
@@ -14,7 +14,7 @@ from agents.models import Assignment
 from agents.runtime.children import send, started
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights
-from jobs import exposure, lifecycle
+from jobs import lifecycle
 from jobs.conf import conf
 from jobs.files.logs import log_path
 from jobs.models import Run
@@ -23,8 +23,10 @@ from jobs.processes.sandbox import LOGS
 from jobs.processes.shell import OUTPUT_LENGTH
 from jobs.text.excerpts import head_and_tail
 from jobs.worker.database import query
+from jobs.worker.endings import wait_for_end
 
 LINE_LENGTH = 2_000
+SECONDS_IN_SLOT = 2  # after which the turn parks
 NO_NETWORK = (
     "\n[It had no network. Once a conversation holds text from outside, commands keep the network only if "
     'the agent\'s hosts are "*". It also takes a permission.]'
@@ -45,6 +47,8 @@ async def run_command(
     """
     input = ShellInput(command=command, why=why, timeout=timeout)
     run, waits = await call.attempt.write(_send, call, input, background)
+    if waits:
+        run = await wait_for_end(run, min(SECONDS_IN_SLOT, conf.command_wait_seconds))
     if waits and not run.ended:
         raise Wait(run.created_at + timedelta(seconds=conf.command_wait_seconds))
     if not waits:
@@ -58,9 +62,9 @@ async def run_command(
 
 def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
     """Under the guard, so the command's end finds it either awaited or in the background."""
-    rights = Rights.of(call.attempt.run, call.toolbox.agents)
+    rights = Rights(call.principal, call.agents, call.attempt.run.attended)
     may_go_anywhere = all("*" in agent.hosts for agent in rights.agents)
-    network = rights.has_network and (may_go_anywhere or not exposure.mark_of(call.conversation.pk))
+    network = rights.has_network and (may_go_anywhere or not call.mark)
     run = send(call, "shell", input.model_copy(update={"network": network}), awaited=not background)
     awaited = Assignment.objects.filter(run=run, awaited=True)
     if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=conf.command_wait_seconds):

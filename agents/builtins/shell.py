@@ -9,8 +9,8 @@ from pydantic import Field
 from agents.conversations.workspaces import sandbox_for
 from jobs import exposure
 from jobs.broker.places import COMMANDS
+from jobs.commit import Changes
 from jobs.files.workspace import Workspace
-from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.programs import has_command
 from jobs.processes.shell import require_right, run_confined
@@ -47,20 +47,17 @@ async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run, began = attempt.run, time.monotonic()
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
     sandbox = await query(sandbox_for, run, input.network)
-    await attempt.write(_share_marks, run, sandbox.workspace)
+    await _share_marks(attempt, sandbox.workspace)
     ended = await run_confined(attempt, input.command, sandbox, timeout)
-    await attempt.write(_wind_up, run, sandbox.workspace, time.monotonic() - began)
+    await _share_marks(attempt, sandbox.workspace)
+    await attempt.commit(Changes(seconds=time.monotonic() - began))
     result = ShellResult(exit_code=ended.exit_code, output=ended.stdout)
     if ended.code:
         raise Failed(ended.code, f"The command {ended.failure}", result)
     return result
 
 
-def _share_marks(run: Run, workspace: Workspace) -> None:
+async def _share_marks(attempt: Attempt, workspace: Workspace) -> None:
     """A command can read any of the workspace's files, and write to them whatever it has been given."""
-    exposure.expose(exposure.mark_of_runs([run]) or exposure.mark_of(workspace.id), run.pk, workspace.id)
-
-
-def _wind_up(run: Run, workspace: Workspace, seconds: float) -> None:
-    _share_marks(run, workspace)
-    run.draw(seconds=seconds)
+    if mark := await query(exposure.mark_of_runs, [attempt.run], workspace.id):
+        await attempt.write(exposure.expose, mark, attempt.run.pk, workspace.id)

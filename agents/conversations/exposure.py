@@ -51,9 +51,10 @@ def _is_given(conversation: Conversation, agents: Sequence[Agent], wanted: addre
     if wanted is None:
         return False
     related = Message.objects.filter(conversation__workspace=conversation.workspace).exclude(addresses=[])
-    for given in related.order_by("-pk").values_list("addresses", flat=True).iterator(20):
-        if _covers(given, wanted):
-            return True
+    if "xn--" not in wanted.host:  # or it may be stored in another spelling
+        related = related.filter(addresses__icontains=wanted.host)
+    if any(_covers(given, wanted) for given in related.values_list("addresses", flat=True)):
+        return True
     standing = [
         *(agent.instructions for agent in agents),
         conversation.overrides.get("instructions", ""),

@@ -8,7 +8,7 @@ from agents.conversations.workspaces import workspace_of
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.prompts import render
 from agents.tools.results import keep_whole
-from jobs import exposure, rows
+from jobs import exposure
 from jobs.files.workspace import Workspace
 from jobs.models import Run
 from jobs.text.addresses import addresses_in
@@ -29,13 +29,11 @@ HEADINGS = {
 def open_conversation(
     run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
 ) -> Conversation:
-    assignment = rows.first(Assignment, run_id=run.pk) or rows.insert(Assignment(run_id=run.pk))
-    if assignment.speaks_in_id:
-        conversation = rows.get(Conversation, id=assignment.speaks_in_id)
-        expose(conversation, run.pk, exposure.mark_of(conversation.pk))
-        return conversation
+    assignment, _ = Assignment.objects.select_related("speaks_in__agent").get_or_create(run=run)
+    if assignment.speaks_in:
+        return assignment.speaks_in
     conversation = _conversation_for(run, agent())
-    rows.change(Assignment, {"run_id": run.pk}, speaks_in_id=conversation.pk)
+    Assignment.objects.filter(run=run).update(speaks_in=conversation)
     first = {"text": briefing(run, prompt, conversation.files), "addresses": addresses_given(run, prompt)}
     for fields in [first, *assignment.follow_ups]:
         conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
@@ -48,7 +46,7 @@ def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
     latest = {"agent": agent, "overrides": overrides}
     new = latest | {"is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
     if not (run.thread and run.task_id):
-        return rows.insert(Conversation(owner_id=run.principal_id, **new))
+        return Conversation.objects.create(owner_id=run.principal_id, **new)
     thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
     kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
     return Conversation.objects.update_or_create(latest | kept, create_defaults=new, **thread)[0]

@@ -6,7 +6,6 @@ from django.contrib.auth.models import User
 from pydantic import Field
 
 from agents.models import Assignment
-from jobs import rows
 from jobs.models import Run
 from jobs.processes.shell import require_right
 from jobs.schemas import Schema, Text
@@ -30,8 +29,7 @@ def set_for(run: Run, goal: Goal) -> None:
 
 
 def goal_of(run: Run) -> Goal | None:
-    since = rows.values(Assignment, ("goal",), run_id=run.pk)
-    return goal_from(run, since[0][0] if since else None)
+    return goal_from(run, Assignment.objects.filter(run=run).values_list("goal", flat=True).first())
 
 
 def goal_from(run: Run, set_since: dict[str, Any] | None) -> Goal | None:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import F
+
 from agents.conversations.exposure import expose
-from agents.models import Agent, Assignment, Conversation, Message
+from agents.models import Assignment, Conversation, Message
 from agents.tools.calls import OpenCall, open_calls
-from jobs import exposure, lifecycle, rows
+from jobs import exposure, lifecycle
 from jobs.accounting import budgets
 from jobs.models import Run
 from jobs.models.event import Last
@@ -20,17 +22,16 @@ def reader(conversation: Conversation) -> Run | None:
 
 
 def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Run:
-    ((agent,),) = rows.values(Agent, ("name",), id=conversation.agent_id)
     turn = Run(
         kind="agent",
-        input={**conversation.overrides, "agent": agent, "prompt": prompt},
+        input={**conversation.overrides, "agent": str(conversation.agent), "prompt": prompt},
         principal_id=conversation.owner_id,
         attended=True,
         guard=conversation.guard,
         lane=conversation.lane or f"conversation:{conversation.pk}",
         **links,
     )
-    rows.insert(Assignment(run=lifecycle.enqueue(turn), speaks_in=conversation))
+    Assignment.objects.create(run=lifecycle.enqueue(turn), speaks_in=conversation)
     return turn
 
 
@@ -46,11 +47,10 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
 
 
 def _count_wake(conversation: Conversation) -> bool:
-    ((is_chat, agent, wakes),) = rows.values(
-        Conversation, ("is_chat", "agent_id", "wakes"), id=conversation.pk
+    may_wake = Conversation.objects.filter(
+        pk=conversation.pk, is_chat=True, agent__isnull=False, wakes__lt=MAX_WAKES
     )
-    may_wake = is_chat and agent and wakes < MAX_WAKES
-    return bool(may_wake and rows.change(Conversation, {"id": conversation.pk}, wakes=wakes + 1))
+    return bool(may_wake.update(wakes=F("wakes") + 1))
 
 
 def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Message]) -> None:
@@ -69,7 +69,7 @@ def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Mes
 
 
 def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
-    messages = [conversation.place(message) for message in conversation.unread_by(turn)]
+    messages = [conversation.append(message) for message in conversation.unread_by(turn)]
     for message in messages:
         cause = Last(message.source_run_id) if message.source_run_id else None
         if turn:
@@ -83,7 +83,7 @@ def file_stopped(conversation: Conversation) -> None:
     if stopped and not any(turn.started_at for turn in conversation.live_turns()):
         close_calls(conversation)
         for message in stopped:
-            conversation.place(message)
+            conversation.append(message)
 
 
 def close_calls(conversation: Conversation) -> None:
@@ -93,7 +93,7 @@ def close_calls(conversation: Conversation) -> None:
 
 
 def unanswered_calls(conversation: Conversation) -> list[OpenCall]:
-    newest = rows.first(Message, conversation_id=conversation.pk, position=conversation.last_position())
+    newest = conversation.transcript().last()
     if not (newest and (newest.calls or newest.answers)):
         return []
     reply = conversation.transcript().exclude(role=Message.Role.TOOL).last() or newest

@@ -9,21 +9,18 @@ from agents.catalog import TOOLS
 from agents.conversations import inbox, stops
 from agents.conversations.steer_text import steer_of
 from agents.models import Assignment, Conversation
-from jobs import lifecycle, rows
+from jobs import lifecycle
 from jobs.models import Run
-from jobs.models.run import LIVE
 from jobs.signals import run_finished
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
 def tell_conversations(run: Run, **_: Any) -> None:
-    if not (assignment := rows.first(Assignment, run_id=run.pk)):
+    assignment = Assignment.objects.filter(run=run).select_related("speaks_in", "steers").first()
+    if assignment and assignment.speaks_in:
+        _leave_in_order(run, assignment.speaks_in)
+    if not (assignment and (conversation := assignment.steers)):
         return
-    if assignment.speaks_in_id:
-        _leave_in_order(run, rows.get(Conversation, id=assignment.speaks_in_id))
-    if not assignment.steers_id:
-        return
-    conversation = rows.get(Conversation, id=assignment.steers_id)
     if assignment.batch is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
     elif not (assignment.awaited and _wakes_its_caller(run)):
@@ -38,7 +35,7 @@ def _leave_in_order(turn: Run, conversation: Conversation) -> None:
     for pending in inbox.unanswered_calls(conversation):
         if pending.reply.run_id == turn.pk and pending.stage() == "new":
             tool = TOOLS.get(pending.call["tool"])
-            pending.announce(turn, tool.effect if tool else None, refused=True)
+            turn.add_event(pending.call_event(tool.effect if tool else None, refused=True))
     _pass_on_inbox(turn, conversation)
     steer_with_delegates(turn, conversation)
 
@@ -71,17 +68,18 @@ def _was_cut_off(parent: Run) -> bool:
 
 def _wakes_its_caller(run: Run) -> bool:
     """If the turn that was waiting for it has ended, it steers after all."""
-    if caller := rows.first(Run, id=run.parent_id, status=LIVE):
-        lifecycle.wake(caller)
-    else:
-        Assignment.objects.filter(run=run).update(awaited=False)
-    return caller is not None
+    if run.parent_id and lifecycle.wake(Run(pk=run.parent_id, guard=run.guard)):
+        return True
+    Assignment.objects.filter(run=run).update(awaited=False)
+    return False
 
 
 def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
     """What a turn never read gets another, unless it was stopped along with that turn."""
     if turn.status == Run.Status.ABORTED:
         stops.mark_stopped(turn, conversation)
+    if turn.status == Run.Status.SUCCEEDED and not conversation.inbox().exists():
+        return
     inbox.file_stopped(conversation)
     unread = [message for message in conversation.unread_by(turn) if not message.stopped]
     if not unread and turn.status == Run.Status.SUCCEEDED:

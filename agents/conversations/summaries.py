@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 from pydantic import Field
@@ -92,7 +95,8 @@ async def fold(
             if (room := room / 2) < 100:
                 raise
             continue
-        if not await model.attempt.checkpoint(_store, call, conversation, reach):
+        store = partial(_store, call, conversation, reach)
+        if not await model.attempt.commit_with(replace(call.bill(), is_progress=True), store):
             raise Failed("provider", "The model's summary was cut off.")
 
 
@@ -107,7 +111,7 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
     messages = conversation.transcript().filter(position__gt=reach, position__lt=last)
     parts: list[str] = []
     left = length
-    for exchange in exchanges(messages.iterator(MESSAGES_A_PIECE)):
+    for exchange in exchanges(_in_pages(messages)):
         part = head_and_tail("\n".join(map(_line, exchange)), length)
         if (exchange[0].position or 0) > up_to or (parts and len(part) > left):
             break
@@ -117,6 +121,13 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
     text = f"The summary so far:\n{so_far}\n\nThe messages:\n" + "\n".join(parts)
     instructions = render("summary", words=max(50, min(1500, int(room / 12))))
     return Request(instructions, [Message(role=Message.Role.USER, text=text)]) if parts else None, reach
+
+
+def _in_pages(messages: QuerySet[Message]) -> Iterator[Message]:
+    page = list(messages[:MESSAGES_A_PIECE])
+    while page:
+        yield from page
+        page = list(messages.filter(position__gt=page[-1].position)[:MESSAGES_A_PIECE])
 
 
 def _line(message: Message) -> str:
@@ -129,7 +140,6 @@ def _line(message: Message) -> str:
 
 
 def _store(call: ModelCall, conversation: Conversation, reach: int) -> bool:
-    call.record()
     if call.reply.truncated or not (text := storable(call.reply.text.strip())):
         return False
     with locked(conversation.guard):

@@ -10,7 +10,7 @@ from agents import catalog
 from agents.conversations import inbox, questions
 from agents.conversations.goals import Goal, set_for
 from agents.models import Assignment, Conversation, Message, Question
-from jobs import exposure, lifecycle, rows
+from jobs import exposure, lifecycle
 from jobs.db.guard import locked
 from jobs.exposure import Mark
 from jobs.models import Run
@@ -42,7 +42,8 @@ def say(
         )
         if goal:
             set_for(turn, goal)
-        rows.change(Conversation, {"id": conversation.pk}, wakes=0)
+        if conversation.wakes:
+            Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
         _tell(turn, conversation, message)
         return message
 
@@ -53,7 +54,8 @@ def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None)
     if conversation.agent_id is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")
     require_room(conversation.owner_id, attended=True)
-    rows.change(Conversation, {"id": conversation.pk}, is_chat=True)
+    if not conversation.is_chat:
+        Conversation.objects.filter(pk=conversation.pk).update(is_chat=True)
     return inbox.start_turn(conversation, prompt, cause=cause)
 
 
@@ -71,7 +73,10 @@ def send_out(
         return start(kind, input, principal=principal, **links)
     with latest(steers):
         run = start(kind, input, principal=principal, guard=steers.guard, **links)
-        Assignment.objects.get_or_create(run=run, defaults={"steers": steers, "awaited": awaited})
+        # With its parent's key, `start` may have returned a job that has its assignment already.
+        Assignment.objects.bulk_create(
+            [Assignment(run=run, steers=steers, awaited=awaited)], ignore_conflicts=True
+        )
         return run
 
 
@@ -109,7 +114,7 @@ def _require_few_unread(count: int) -> None:
 @contextmanager
 def latest(conversation: Conversation) -> Iterator[Conversation]:
     with locked(conversation.guard):
-        latest = rows.first(Conversation, id=conversation.pk)
+        latest = Conversation.objects.filter(pk=conversation.pk).first()
         if latest is None:
             raise Refused("The conversation has been deleted.")
         yield latest

@@ -4,8 +4,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
-from agents.models import Assignment, Conversation
-from jobs import rows
+from agents.models import Assignment
 from jobs.files.logs import log_path
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
@@ -30,9 +29,9 @@ def permitted(user: User, workspace: Workspace) -> Workspace:
 
 def workspace_of(run: Run) -> Workspace:
     """Its conversation's, or that of the one that it steers, or the one that its task keeps, or its own."""
-    places = rows.values(Assignment, ("speaks_in_id", "steers_id"), run_id=run.pk)
-    if conversation := next(filter(None, places[0] if places else ()), None):
-        return Workspace(rows.values(Conversation, ("workspace",), id=conversation)[0][0])
+    folders = Assignment.objects.filter(run=run).values_list("speaks_in__workspace", "steers__workspace")
+    if folder := next((own or steered for own, steered in folders), None):
+        return Workspace(folder)
     return Workspace(run.task.pk if run.task and run.task.keep_workspace else run.pk)
 
 

@@ -15,14 +15,15 @@ from agents.llm.providers.errors import ProviderError
 from agents.llm.providers.history import arguments_of
 from agents.llm.tokens import size_of, tokens_in
 from agents.llm.types import Endpoint, Provider, Reply, Request
-from agents.models import Conversation, Message
-from jobs.accounting import holds
+from agents.models import Message
 from jobs.accounting.holds import Hold
+from jobs.commit import Changes
 from jobs.conf import conf
 from jobs.files.logs import traffic_path
 from jobs.live import updates
 from jobs.models import Run
 from jobs.models.budget import Usage
+from jobs.models.event import NewEvent
 from jobs.text.addresses import addresses_in
 
 LONGEST_REPLY = 16_000  # tokens, where no limit on output is set
@@ -90,22 +91,17 @@ class ModelCall:
         message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
         if not is_exposed:  # so no stranger has had a say in them
             message.addresses = addresses_in([reply.text, *map(arguments_of, reply.calls)])
-        message.position = self.step + 1
-        message.make_storable()
         return message
 
-    def store(self, conversation: Conversation, message: Message) -> None:
-        self.record(message=conversation.append(message).pk)
-
-    def record(self, **outcome: Any) -> None:
+    def bill(self, **outcome: Any) -> Changes:
+        """Its `model_call` event, its usage, and the end of its hold."""
         reported = self.reply.usage if self.reply.usage and _is_credible(self.reply.usage) else None
         usage = reported or self._estimate()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))
-        self.run.add_usage(usage, self.seconds)
-        holds.release(self.run)
-        self.run.record(
-            "model_call", **self._facts(usage), **({} if reported else {"estimated": True}), **outcome
+        event = NewEvent(
+            "model_call", self._facts(usage) | ({} if reported else {"estimated": True}) | outcome
         )
+        return Changes([event], usage=usage, seconds=self.seconds, ends_hold=True)
 
     def _facts(self, usage: Usage) -> dict[str, Any]:
         return {

@@ -45,11 +45,17 @@ class ModelClient:
         self.attempt, self.run, self.choice, self.seconds = attempt, attempt.run, choice, seconds
         self.endpoint: Endpoint | None = None
 
+    async def hold_for(self, request: Request) -> Hold | None:
+        """For a caller to commit along with its own writes. None if the call must first wait for a place."""
+        endpoint = await self._endpoint()
+        return (
+            None if endpoint.max_calls else ModelCall(self.run, endpoint, request, "reply").hold(self.seconds)
+        )
+
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
-        """Return a call that succeeded, for the caller to store or record. The others are billed here."""
-        self.endpoint = self.endpoint or await _with_model_named(await query(choose_model, self.choice))
+        """Return a call that succeeded, for the caller to bill. The others are billed here."""
         try:
-            return await self._persist(self.endpoint, request, purpose)
+            return await self._persist(await self._endpoint(), request, purpose)
         except ProviderError as error:
             said = f"{self.endpoint}: {error}"
             if error.kind == "overflow":
@@ -62,6 +68,10 @@ class ModelClient:
         self.choice, self.endpoint = replace(self.choice, model=self.choice.fallback, fallback=""), None
         return await self.ask(request, purpose)
 
+    async def _endpoint(self) -> Endpoint:
+        self.endpoint = self.endpoint or await _with_model_named(await query(choose_model, self.choice))
+        return self.endpoint
+
     async def _persist(self, endpoint: Endpoint, request: Request, purpose: str) -> ModelCall:
         known = quirks.known(endpoint)
         while True:
@@ -71,7 +81,7 @@ class ModelClient:
                 return call
             except ProviderError as error:
                 quirk = quirks.learn(endpoint, error, known)
-                await self.attempt.write(call.record, error=str(error), kind=quirk or error.kind)
+                await self.attempt.commit(call.bill(error=str(error), kind=quirk or error.kind))
                 if not quirk:
                     await self._wait_or_raise(error, await query(_failures, call))
                 if error.kind == "no_answer":
@@ -80,12 +90,13 @@ class ModelClient:
     async def _make(self, call: ModelCall, known: set[str]) -> None:
         endpoint = call.endpoint
         async with _place_at(endpoint):
-            await reserve(self.attempt, call.hold(self.seconds), str(endpoint))
+            if not self.attempt.is_held:
+                await reserve(self.attempt, call.hold(self.seconds), str(endpoint))
             await self.attempt.proceed()
             try:
                 await call.make(known, self.seconds)
             except asyncio.CancelledError:
-                await self.attempt.write(call.record, error="Cut off.")
+                await self.attempt.commit(call.bill(error="Cut off."))
                 raise
 
     async def _wait_or_raise(self, error: ProviderError, failures: int) -> None:

@@ -9,7 +9,6 @@ from agents.llm.types import Endpoint
 from agents.models import Agent, Connection, Conversation, RoleModel
 from agents.models.choice import Tuning, find_model
 from agents.models.connection import MAKERS
-from jobs import rows
 from jobs.conf import conf
 from jobs.outcomes import Failed
 
@@ -52,7 +51,7 @@ def choice_in(conversation: Conversation) -> Choice:
 
 
 def choose_model(choice: Choice) -> Endpoint:
-    roles = {each.role: each for each in rows.find(RoleModel)}
+    roles = {each.role: each for each in RoleModel.objects.all()}
     reference = _reference(choice, roles)
     try:
         connection, model = find_model(reference or _only_connection())
@@ -81,7 +80,7 @@ def _reference(choice: Choice, roles: dict[str, RoleModel]) -> str:
 
 
 def model_of(role: str) -> str:
-    return _model(role, {each.role: each for each in rows.find(RoleModel, role=role)})
+    return _model(role, {each.role: each for each in RoleModel.objects.filter(role=role)})
 
 
 def _model(role: str, stored: dict[str, RoleModel]) -> str:

@@ -9,7 +9,6 @@ from django.db import models
 
 from agents.catalog import roles
 from agents.models.connection import Connection
-from jobs import rows
 from jobs.models.validators import between
 
 if TYPE_CHECKING:
@@ -66,7 +65,8 @@ def reference_to(connection: Connection | None, model: str) -> str:
 def find_model(reference: str) -> tuple[Connection, str]:
     name, _, model = reference.partition("/")
     connection = (
-        rows.first(Connection, name=name) or Connection.objects.with_environment().filter(name=name).first()
+        Connection.objects.filter(name=name).first()
+        or Connection.objects.with_environment().filter(name=name).first()
     )
     if connection is None:
         known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"

@@ -11,19 +11,12 @@ from django.utils import timezone
 from agents.models.agent import Agent
 from agents.models.assignment import Assignment
 from agents.models.message import Message
-from jobs import rows
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
-from jobs.models.run import LIVE
 from jobs.rights import within_reach
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
-
-
-LIVE_TURNS = f"""SELECT id FROM jobs_run JOIN agents_assignment ON run_id = id
-    WHERE guard = %s AND status IN {LIVE} AND speaks_in_id = %s"""
-NEXT_POSITION = "(SELECT COALESCE(MAX(position), 0) + 1 FROM agents_message WHERE conversation_id = %s)"
 
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
@@ -95,10 +88,7 @@ class Conversation(models.Model):
 
     def live_turns(self) -> list[Run]:
         """The one that holds the lane comes first."""
-        found = rows.execute(
-            LIVE_TURNS, [rows.param(Conversation, "id", each) for each in (self.guard, self.pk)]
-        )
-        turns = rows.find(Run, id=tuple(pk for (pk,) in found)) if found else []
+        turns = Run.objects.live().filter(guard=self.guard, assignment__speaks_in=self.pk)
         return sorted(turns, key=lambda run: (run.behind, run.created_at))
 
     def transcript(self) -> models.QuerySet[Message]:
@@ -111,39 +101,21 @@ class Conversation(models.Model):
         return self.messages.filter(position=None).order_by("pk")
 
     def unread_by(self, turn: Run | None) -> list[Message]:
-        unread = rows.find(Message, conversation_id=self.pk, position=None, run_id=turn and turn.pk)
-        return sorted(unread, key=lambda message: message.pk)
+        return list(self.inbox().filter(run=turn))
 
     def receive(self, message: Message) -> None:
         """Put a message in the inbox, or save the changes to one that is there."""
         message.conversation_id = self.pk
-        if message.pk:
-            message.save()
-        else:
-            message.make_storable()
-            rows.insert(message)
+        message.save()
 
     def append(self, message: Message) -> Message:
-        """Give a new message the next place in the transcript. The caller holds the guard."""
-        message.conversation_id = self.pk
-        message.make_storable()
-        return rows.insert(message, position=self._next_position())
-
-    def place(self, message: Message) -> Message:
-        """The same, for a message from the inbox."""
-        position = self._next_position()
-        ((message.position,),) = rows.execute(
-            f"UPDATE agents_message SET position = {position.sql} WHERE id = %s RETURNING position",
-            [*position.params, message.pk],
-        )
+        """Give a message the next place in the transcript. The caller holds the guard."""
+        message.conversation_id, message.position = self.pk, self.last_position() + 1
+        message.save()
         return message
 
     def last_position(self) -> int:
-        following = self._next_position()
-        return int(rows.execute(f"SELECT {following.sql}", following.params)[0][0]) - 1
-
-    def _next_position(self) -> rows.Computed:
-        return rows.Computed(NEXT_POSITION, [rows.param(Conversation, "id", self.pk)])
+        return self.transcript().values_list("position", flat=True).last() or 0
 
 
 class Summary(models.Model):

@@ -1,23 +1,32 @@
-"""What a call has to get past, at the moment that it is made."""
+"""The gate that every tool call passes: it runs, it waits for approval, or it is refused."""
 
 import json
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.catalog import Tool, ToolError
 from agents.conversations import questions
 from agents.conversations.exposure import made_up
 from agents.llm.providers.history import arguments_of
-from agents.models import Question
+from agents.models import Agent, Question
+from agents.runtime.store import Start
+from agents.runtime.turn import Turn
+from agents.tools.arguments import parse_arguments
 from agents.tools.calls import INTERRUPTED, OpenCall
-from agents.tools.registry import Call
+from agents.tools.registry import Call, Provenance
+from agents.tools.results import FRAMING, RESULT_LENGTH, reported
 from agents.tools.rights import Rights
 from jobs import exposure
+from jobs.models import Run, Task
 from jobs.text.masks import masked
 from jobs.text.storable import storable
+from jobs.worker.database import query
 
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 NOT_GIVEN = (
@@ -30,40 +39,122 @@ WHY_ASKED = (
 )
 
 
-def admit(
-    call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any], is_fresh: bool = False
-) -> datetime | None:
-    """Mark the call as started, or return the time until which it waits for approval, or raise.
+@dataclass
+class Verdict:
+    """What is to happen to a call: it runs, it waits for a person's approval, or it is refused."""
 
-    One that `is_fresh` has just come from the model, and has no past to look up.
-    """
-    run, stage = call.attempt.run, "new" if is_fresh else pending.stage()
+    pending: OpenCall
+    call: Call
+    stage: str  # see `OpenCall.stage`
+    tool: Tool | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    must_ask: bool = False
+    refusal: str = ""
+
+
+async def judge(turn: Turn, pending: OpenCall) -> Verdict:
+    """This writes nothing of its own. For most calls it reads nothing either."""
+    stage = "new" if turn.has_replied else await query(pending.stage)
+    room = min(RESULT_LENGTH, turn.setup.context_tokens) - FRAMING  # characters: a quarter of the context
+    try:
+        tool = turn.toolbox.find(pending.call["tool"])
+        with reported(tool, turn.run):
+            arguments = parse_arguments(tool, pending.call["arguments"])
+            if tool.is_restricted or turn.store.standing.runs_as:
+                tool = await query(_as_now, turn.run, tool)
+            own = await _made_up(turn, tool, arguments) if stage == "new" else []
+            rights = _rights(turn)
+            must_ask = decide(tool, rights, stage, own) == "ask"
+    except ToolError as error:
+        return Verdict(
+            pending,
+            Call(turn.attempt, turn.conversation, pending.key, turn.toolbox, room),
+            stage,
+            refusal=str(error),
+        )
+    mark = turn.store.mark
+    call = Call(
+        turn.attempt,
+        turn.conversation,
+        pending.key,
+        turn.toolbox,
+        room,
+        Provenance(may_echo=bool(mark)),
+        rights.agents,
+        mark,
+    )
+    return Verdict(pending, call, stage, tool, arguments, must_ask)
+
+
+def decide(tool: Tool, rights: Rights, stage: str, made_up: Sequence[str]) -> Literal["run", "ask"]:
+    """The one rule for every call. `made_up` are the addresses in it that an exposed model wrote itself."""
     if stage == "started" and not tool.repeatable:
         raise ToolError(INTERRUPTED)
-    rights = Rights.of(run, call.toolbox.agents)
-    tool = rights.check(tool)
-    mark = exposure.mark_of(call.conversation.pk)
-    call.provenance.may_echo = mark is not None
-    leaks = stage == "new" and mark and _would_leak(call, tool, arguments)
-    if stage == "held" or leaks or (stage == "new" and rights.needs_approval(tool)):
-        if stage == "new":
-            pending.announce(run, tool.effect, held=True)
-        if until := _await_approval(call, pending, tool, arguments):
-            return until
-    elif stage == "new":
-        pending.announce(run, tool.effect)
+    if objection := rights.objection_to(tool):
+        raise ToolError(objection)
+    if made_up and not rights.attended:
+        raise ToolError(f"{made_up[0][:300]} was not opened. {NOT_GIVEN}")
+    return "ask" if stage == "held" or made_up or (stage == "new" and rights.needs_approval(tool)) else "run"
+
+
+def start_of(turn: Turn, verdicts: Sequence[Verdict]) -> Start:
+    """What must be stored before the calls may run. A successor then knows that they may have."""
+    start = Start()
+    for verdict in verdicts:
+        if not (tool := verdict.tool) or verdict.must_ask:
+            continue
+        start.activity = _activity(tool, verdict.arguments)
+        start.events += [verdict.pending.call_event(tool.effect)] if verdict.stage == "new" else []
+        start.files_mark = start.files_mark or (turn.store.mark if tool.files == "write" else None)
+    return start
+
+
+def ask_approval(verdict: Verdict, tool: Tool) -> datetime | None:
+    """Within a write: return the time until which the call waits, or None once it is approved, or raise."""
+    call, run = verdict.call, verdict.call.attempt.run
+    if verdict.stage == "new":
+        run.add_event(verdict.pending.call_event(tool.effect, held=True))
+    if until := _await_approval(call, verdict.pending, tool, verdict.arguments):
+        return until
     if tool.files == "write":
-        exposure.expose(mark, call.conversation.workspace)
-    run.show_activity(tool.activity.format_map({name: masked(each) for name, each in arguments.items()}))
+        exposure.expose(call.mark, call.conversation.workspace)
+    run.show_activity(_activity(tool, verdict.arguments))
     return None
 
 
-def _would_leak(call: Call, tool: Tool, arguments: dict[str, Any]) -> bool:
-    """Whether a person has to see the address first. With nobody there, the call is refused."""
-    own = made_up(call.conversation, tool.opens(**arguments)) if tool.opens else []
-    if own and not call.attempt.run.attended:
-        raise ToolError(f"{own[0][:300]} was not opened. {NOT_GIVEN}")
-    return bool(own)
+def _rights(turn: Turn) -> Rights:
+    """As the last commit read them. The next starts the call only if they are still the same."""
+    standing = turn.store.standing
+    if not standing.is_active:
+        raise ToolError(f"The user {turn.run.principal} is deactivated.")
+    deleted: dict[str, Any] = {"tools": []}  # which allows nothing
+    agents = [
+        Agent(pk=each.pk, name=each.name, **standing.rights.get(str(each.pk), deleted))
+        for each in turn.setup.agents
+    ]
+    return Rights(turn.run.principal, agents, turn.run.attended)
+
+
+def require_account(run: Run) -> None:
+    """A task's owner may have lost the right to act as its service account."""
+    if task := Task.objects.filter(pk__in=[run.charged_to_id], run_as__isnull=False).first():
+        task.require_editor(task.owner)
+
+
+def _as_now(run: Run, tool: Tool) -> Tool:
+    require_account(run)
+    return tool.as_now(User.objects.get(pk=run.principal_id))
+
+
+async def _made_up(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> list[str]:
+    if not (tool.opens and turn.store.mark):
+        return []
+    await turn.store.flush()  # the last result may have given the address
+    return await query(made_up, turn.conversation, list(tool.opens(**arguments)))
+
+
+def _activity(tool: Tool, arguments: dict[str, Any]) -> str:
+    return tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
 
 
 def _await_approval(call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any]) -> datetime | None:

@@ -10,7 +10,7 @@ from agents.llm.types import Request
 from agents.models import Assignment, Message
 from agents.prompts import render
 from agents.runtime.output import Unfit, json_in
-from agents.runtime.setup import Setup
+from agents.runtime.turn import Setup
 from jobs import exposure
 from jobs.files.workspace import Workspace
 from jobs.models import Run
@@ -54,7 +54,7 @@ async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence
     text = f"{goal.text}\n\nThe record:\n{head_and_tail(record, setup.context_tokens * 2)}"
     model = ModelClient(attempt, setup.choice.aside("helper"), setup.limits.model_call_seconds)
     call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")
-    await attempt.write(call.record)
+    await attempt.commit(call.bill())
     try:
         verdict = json_in(call.reply.text)
         return "" if verdict["met"] is True else str(verdict.get("missing") or "The reviewer gave no reason.")

@@ -9,27 +9,26 @@ from pydantic import AfterValidator, Field
 
 from agents.catalog import TOOLS, Tool
 from agents.conversations.first_message import open_conversation
-from agents.conversations.goals import Goal, goal_of
-from agents.llm.selection import Choice, choice_for
-from agents.models import Agent, Conversation, Message
+from agents.conversations.goals import Goal
+from agents.llm.selection import choice_for
+from agents.models import Agent, Message
 from agents.models.agent import DEFAULT
 from agents.models.choice import find_model
 from agents.models.limits import Limits
 from agents.models.message import SYSTEM, notice
 from agents.prompts import render
 from agents.runtime import goal_checks, output
+from agents.runtime.gate import require_account
 from agents.runtime.loop import converse
-from agents.runtime.setup import Setup
+from agents.runtime.turn import Setup, Turn
 from agents.tools.mcp import tools_of_servers
 from agents.tools.rights import Rights
 from agents.tools.toolbox import Toolbox
-from jobs import rows
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.registry import job
 from jobs.schemas import Schema, field_errors
 from jobs.worker.attempt import Attempt
-from jobs.worker.database import query
 
 TASK_TOOLS = ("nothing_to_report", "save_state")
 
@@ -74,17 +73,16 @@ def check_input(principal: User, input: AgentInput) -> None:
 
 @job("agent", resumable=True, spends=True, check=check_input)
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
-    conversation, setup = await equip(attempt, input)
+    turn = await _equip(attempt, input)
     while True:
-        messages = await converse(attempt, conversation, setup)
-        if not (objection := await _unmet_goal(attempt, setup, messages)):
+        messages = await converse(turn)
+        if not (objection := await _unmet_goal(turn, messages)):
             try:
                 return await _with_output(_result(messages), input.output_schema)
             except output.Unfit as unfit:
                 problem = f"The reply does not fit the schema: {unfit}"
                 objection = _objection("output", problem, messages, output.REPAIRS)
-        objection.run = attempt.run
-        await attempt.checkpoint(conversation.append, objection)
+        await turn.notify(objection)
 
 
 def _result(messages: list[Message]) -> AgentResult:
@@ -92,9 +90,9 @@ def _result(messages: list[Message]) -> AgentResult:
     return AgentResult(text=messages[-1].text, tool_calls=uses, cut_short=messages[-1].cut_short)
 
 
-async def _unmet_goal(attempt: Attempt, setup: Setup, messages: list[Message]) -> Message | None:
-    goal = await query(goal_of, attempt.run)
-    if not (goal and (missing := await goal_checks.shortfall(attempt, setup, goal, messages))):
+async def _unmet_goal(turn: Turn, messages: list[Message]) -> Message | None:
+    goal = turn.goal
+    if not (goal and (missing := await goal_checks.shortfall(turn.attempt, turn.setup, goal, messages))):
         return None
     return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
 
@@ -115,15 +113,15 @@ def _objection(code: str, problem: str, messages: list[Message], allowed: int) -
     return notice(code, f"{problem}\nPut that right, then give your whole answer again.")
 
 
-async def equip(attempt: Attempt, input: AgentInput) -> tuple[Conversation, Setup]:
+async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
     run = attempt.run
-    conversation, rights, choice, own = await attempt.write(_open, run, input)
+    turn, rights, own = await attempt.write(_open, attempt, input)
     remote, served, troubles = await tools_of_servers(attempt, rights)
     agent = rights.agents[0]
-    toolbox = Toolbox(
+    turn.toolbox = toolbox = Toolbox(
         [*own, *remote], rights.agents, [*_listed_tools(run), *served], " ".join(troubles.values())
     )
-    instructions = render(
+    turn.instructions = render(
         "agent",
         instructions=agent.instructions if input.instructions is None else input.instructions,
         attended=run.attended,
@@ -134,17 +132,20 @@ async def equip(attempt: Attempt, input: AgentInput) -> tuple[Conversation, Setu
         servers=sorted(agent.servers - troubles.keys()),
         unreachable=sorted(troubles),
     )
-    limits = Limits(**agent.limits).overridden_by(input.limits)
-    return conversation, Setup(instructions, toolbox, choice, limits, agent.context_tokens, agent.toon)
+    return turn
 
 
-def _open(run: Run, input: AgentInput) -> tuple[Conversation, Rights, Choice, list[Tool]]:
+def _open(attempt: Attempt, input: AgentInput) -> tuple[Turn, Rights, list[Tool]]:
+    run = attempt.run
     conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
-    agent = conversation.agent_id and rows.first(Agent, id=conversation.agent_id)
-    if not agent:
+    if not (agent := conversation.agent):
         raise Failed("input", "Its agent has been deleted.")
-    rights = Rights.of(run, [agent, *(find_agent(run.principal, name) for name in input.within)])
-    return conversation, rights, choice_for(agent, input.model), _own_tools(run, rights)
+    require_account(run)
+    agents = [agent, *(find_agent(run.principal, name) for name in input.within)]
+    limits = Limits(**agent.limits).overridden_by(input.limits)
+    setup = Setup(choice_for(agent, input.model), agents, limits, agent.context_tokens, agent.toon)
+    rights = Rights(run.principal, agents, run.attended)
+    return Turn(attempt, conversation, setup), rights, _own_tools(run, rights)
 
 
 def _own_tools(run: Run, rights: Rights) -> list[Tool]:

@@ -7,108 +7,129 @@ from agents.conversations import inbox, stops
 from agents.conversations.knowledge import loaded_text
 from agents.conversations.steers import steer_with_delegates
 from agents.llm.call import ModelCall
-from agents.llm.client import ModelClient, NoAnswer
+from agents.llm.client import NoAnswer
 from agents.llm.types import Request
-from agents.models import Conversation, Message
+from agents.models import Message
 from agents.prompts import render
-from agents.runtime import give_up
-from agents.runtime.setup import Setup
-from agents.runtime.tool_calls import run_calls
-from agents.runtime.window import Window, start_if_due
-from agents.tools.calls import open_calls
-from jobs import exposure
-from jobs.accounting import budgets
+from agents.runtime import gate, give_up, tool_calls
+from agents.runtime.store import Start
+from agents.runtime.turn import Turn
+from agents.runtime.window import Window, is_summary_due, start_summary
+from jobs.models.event import NewEvent
 from jobs.outcomes import Failed, Wait
-from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
 
-async def converse(attempt: Attempt, conversation: Conversation, setup: Setup) -> list[Message]:
-    """Carry the conversation on until a reply has no calls. Return this run's messages, ending with that."""
-    window = await attempt.write(_open, attempt, conversation, setup)
-    model, has_replied = ModelClient(attempt, setup.choice, setup.limits.model_call_seconds), False
-    while True:
-        window.add(await run_calls(attempt, conversation, setup, open_calls(window.messages), has_replied))
-        window.add(await attempt.write(_begin_step, window))
-        give_up.fail_if_given_up(attempt.run, window.own)
-        if not window.last.is_final:
-            call, has_replied = await _next_reply(window, model), True
-            window.add([call.as_message(window.is_exposed)])
-            attempt.defer(call.store, conversation, window.last)
-        if window.last.is_final and await _is_over(window):
-            if not (question := await query(give_up.doubt, attempt.run, window.own)):
-                return give_up.upheld(window.own)
-            question.run = attempt.run
-            window.add([await attempt.checkpoint(conversation.append, question)])
+async def converse(turn: Turn) -> list[Message]:
+    """Carry the conversation on until a reply has no calls. Return this run's messages, ending with that.
+
+    A step is two commits. Each stores what has been done, and that the next thing starts. One that finds
+    the inbox or the rights changed stores nothing, and the loop goes round to decide again.
+    """
+    store, window = turn.store, Window(turn)
+    try:
+        while True:
+            if calls := tool_calls.next_batch(turn):
+                verdicts = [await gate.judge(turn, call) for call in calls]
+                if await store.commit(gate.start_of(turn, verdicts)):  # the reply, and its calls' start
+                    await tool_calls.run(turn, verdicts)
+                continue
+            await _take_in_news(turn)
+            give_up.fail_if_given_up(turn.run, turn.history.own)
+            if turn.history.last.is_final:
+                if await _is_over(turn):
+                    return give_up.upheld(turn.history.own)
+                continue
+            request, start = await _next_request(turn, window)
+            if await store.commit(start):  # the results, and a hold on the model call's cost
+                _keep_reply(turn, await _ask(turn, window, request))
+    finally:
+        await store.flush()  # what has been done stands, however the run leaves off
 
 
-def _open(attempt: Attempt, conversation: Conversation, setup: Setup) -> Window:
-    limits = setup.limits
-    budgets.open_budget(attempt.run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
-    return Window(attempt, conversation, setup)
+async def _take_in_news(turn: Turn) -> None:
+    """Usually there is none, and this writes nothing."""
+    history, unread = turn.history, turn.store.standing.unread
+    has_unread = unread or (unread is not None and not history.last.is_final)
+    has_delegated = any(call["tool"] == "delegate" for call in history.last_reply_calls)
+
+    def take_in() -> list[Message]:
+        if has_delegated:
+            steer_with_delegates(turn.run, turn.conversation)
+        return inbox.take_in(turn.conversation, turn.run)
+
+    if has_unread or has_delegated:
+        history.add(await turn.store.write(take_in))
+    if not history.last.is_final and is_summary_due(history, turn.store.standing.summarized_to):
+        await turn.store.write(start_summary, history)
 
 
-async def _is_over(window: Window) -> bool:
+async def _is_over(turn: Turn) -> bool:
     """A reply is not the last while something is unread, nor while jobs that the outcome needs are out."""
-    has_unread, jobs_are_out = await window.attempt.write(_outstanding, window)
-    if jobs_are_out and not has_unread:
-        raise Wait(activity="Waiting for its jobs")
-    return not has_unread
+    run, store, history = turn.run, turn.store, turn.history
+    await store.flush()
+    if (not run.attended or turn.goal) and not _is_out_of_steps(turn, 1) and not store.standing.unread:
+        jobs_are_out = await store.write(run.has_jobs_out)
+        if jobs_are_out and not store.standing.unread:
+            raise Wait(activity="Waiting for its jobs")
+    if store.standing.unread:
+        return False
+    if not run.attended and (question := await query(give_up.doubt, run, history.own)):
+        await turn.notify(question)
+        return False
+    return True
 
 
-def _outstanding(window: Window) -> tuple[bool, bool]:
-    run = window.run
-    has_unread = window.look_again() and not all(each.quiet for each in window.conversation.unread_by(run))
-    needs_jobs = bool(not run.attended or window.goal) and not _out_of_steps(window, 1)
-    return has_unread, needs_jobs and run.has_jobs_out()
-
-
-def _begin_step(window: Window) -> list[Message]:
-    run, conversation = window.run, window.conversation
-    run.show_activity("Thinking")
-    has_unread = window.look_again()
-    window.knowledge = loaded_text(conversation, window.setup.context_tokens)
-    start_if_due(window)
-    if any(call["tool"] == "delegate" for call in window.last_reply_calls):
-        steer_with_delegates(run, conversation)
-        has_unread = True
-    window.is_exposed = exposure.mark_of(conversation.pk) is not None
-    return inbox.take_in(conversation, run) if has_unread else []
-
-
-async def _next_reply(window: Window, model: ModelClient) -> ModelCall:
-    setup, conversation = window.setup, window.conversation
-    warning = window.progress.warning()
-    if warning:
-        await window.attempt.write(window.run.record, "warning", text=warning)
-    last_step = _out_of_steps(window) and not give_up.is_doubt(window.last)
+async def _next_request(turn: Turn, window: Window) -> tuple[Request, Start]:
+    history, standing = turn.history, turn.store.standing
+    warning = history.progress.warning()
+    is_last_step = _is_out_of_steps(turn) and not give_up.is_doubt(history.last)
     news = {
-        "goal": window.goal,
-        "todos": [] if stops.is_latest_stopped(window.messages) else conversation.todos,
-        "notes": conversation.notes,
+        "goal": turn.goal,
+        "todos": [] if standing.todos and stops.is_latest_stopped(history.messages) else standing.todos,
+        "notes": standing.notes,
         "warning": warning,
-        "last_step": last_step,
+        "last_step": is_last_step,
     }
     trailer = render("trailer", **news) if any(news.values()) else ""
-    tools = setup.toolbox.sent(conversation.loaded.get("tools", []))
-    if _out_of_steps(window) and not last_step:
+    tools = turn.toolbox.sent(standing.loaded.get("tools", []))
+    if _is_out_of_steps(turn) and not is_last_step:
         tools = [TOOLS["give_up"]]
-    request = Request(f"{setup.instructions}\n\n{window.knowledge}".strip(), [], tools, trailer)
-    return await _account(window, model, request) if last_step else await window.ask(model, request)
+    request = Request(await _instructions(turn), [], tools, trailer, may_call=not is_last_step)
+    request = await window.fill(request)
+    events = [NewEvent("warning", {"text": warning})] if warning else []
+    return request, Start("Thinking", events, await turn.client.hold_for(request), is_model_call=True)
 
 
-def _out_of_steps(window: Window, beyond: int = 0) -> bool:
-    return window.replies >= window.setup.limits.steps + beyond
+async def _instructions(turn: Turn) -> str:
+    loaded = turn.conversation.loaded = turn.store.standing.loaded
+    if not (loaded.get("skills") or loaded.get("rules")):
+        return turn.instructions
+    knowledge = await query(loaded_text, turn.conversation, turn.setup.context_tokens)
+    return f"{turn.instructions}\n\n{knowledge}".strip()
 
 
-async def _account(window: Window, model: ModelClient, request: Request) -> ModelCall:
-    """At the step limit: what is done and what is not, with no tools."""
+def _is_out_of_steps(turn: Turn, beyond: int = 0) -> bool:
+    return turn.history.replies >= turn.setup.limits.steps + beyond
+
+
+async def _ask(turn: Turn, window: Window, request: Request) -> ModelCall:
+    """At the step limit, the model gives an account of what is done and what is not, with no tools."""
+    if request.may_call:
+        return await window.ask(request)
     for tools in (request.tools, ()):  # some servers ignore a ban on calls for as long as they see tools
         try:
-            call = await window.ask(model, replace(request, tools=tools, may_call=False))
+            call = await window.ask(replace(request, tools=tools))
         except NoAnswer:
             break
         if not call.reply.calls:
             return call
-        await window.attempt.write(call.record, error="It gave no account of its work.")
-    raise Failed("steps", f"It reached its limit of {window.setup.limits.steps} steps, and gave no account.")
+        await turn.attempt.commit(call.bill(error="It gave no account of its work."))
+    raise Failed("steps", f"It reached its limit of {turn.setup.limits.steps} steps, and gave no account.")
+
+
+def _keep_reply(turn: Turn, call: ModelCall) -> None:
+    bill, step = call.bill(), turn.store.step
+    step.changes = replace(bill, events=[])
+    step.add(turn.history.append(call.as_message(turn.store.mark is not None)), bill.events[0])
+    turn.has_replied = True

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from agents.catalog import SUBAGENTS, TOOLS, Tool, roles
 from agents.conversations.first_message import open_conversation
 from agents.llm.selection import choice_in
-from agents.models import Conversation, Message
+from agents.models import Message
 from agents.models.choice import ROLE_LENGTH
 from agents.runtime.children import start_job
 from agents.runtime.loop import converse
-from agents.runtime.setup import Setup
+from agents.runtime.turn import Setup, Turn
 from agents.tools.registry import Call, tool
 from agents.tools.toolbox import Toolbox
 from jobs.registry import JOBS, job
@@ -56,10 +56,12 @@ async def run_subagent(
     attempt: Attempt, prompt: str, instructions: str, tools: Iterable[str | Tool] = ()
 ) -> list[Message]:
     """Run the loop in a conversation of the run's own. Return its messages, ending with the final reply."""
-    toolbox = Toolbox(TOOLS[each] if isinstance(each, str) else each for each in [*tools, "give_up"])
 
-    def open() -> tuple[Conversation, Setup]:
+    def open() -> Turn:
         conversation = open_conversation(attempt.run, prompt)
-        return conversation, Setup(instructions, toolbox, choice_in(conversation))
+        return Turn(attempt, conversation, Setup(choice_in(conversation)))
 
-    return await converse(attempt, *await attempt.write(open))
+    turn = await attempt.write(open)
+    turn.instructions = instructions
+    turn.toolbox = Toolbox(TOOLS[each] if isinstance(each, str) else each for each in [*tools, "give_up"])
+    return await converse(turn)

@@ -1,85 +1,54 @@
 """Giving every tool call exactly one result, whatever the model wrote and whoever has died."""
 
 import asyncio
-import json
-import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import groupby
+from itertools import takewhile
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
-
 from agents.catalog import Tool, ToolError
-from agents.conversations.exposure import expose
-from agents.models import Conversation, Message
-from agents.runtime.gate import admit
-from agents.runtime.setup import Setup
-from agents.tools.arguments import as_meant
-from agents.tools.calls import INTERRUPTED, OpenCall, failure
+from agents.runtime.gate import Verdict, ask_approval
+from agents.runtime.turn import Turn
+from agents.tools.calls import INTERRUPTED, OpenCall, failure, open_calls
 from agents.tools.registry import Call, Output
-from agents.tools.results import RESULT_LENGTH, as_output, cut_down
-from agents.tools.toolbox import Toolbox
+from agents.tools.results import FRAMING, as_output, cut_down, reported
 from jobs import exposure
-from jobs.files.workspace import FileError
-from jobs.outcomes import Failed, Refused, Wait
+from jobs.commit import Changes
+from jobs.outcomes import Wait
 from jobs.text.addresses import addresses_in
-from jobs.text.storable import storable
-from jobs.worker.attempt import Attempt
-
-logger = logging.getLogger(__name__)
 
 SIDE_BY_SIDE = 8
-FRAMING = 500  # characters that a tool may put around what fills its room
 
 
-async def run_calls(
-    attempt: Attempt, conversation: Conversation, setup: Setup, calls: list[OpenCall], are_fresh: bool
-) -> list[Message]:
-    """Results are stored in the order of the calls. The last is deferred, so the caller must write next."""
-    if calls and calls[0].reply.run_id != attempt.run.pk:
-        return [await attempt.write(pending.close, conversation) for pending in calls]
-    results = []
-    room = min(RESULT_LENGTH, setup.context_tokens) - FRAMING  # characters: a quarter of the context
-    for batch in _batches(calls, setup.toolbox):
-        made = [Call(attempt, conversation, pending.key, setup.toolbox, room) for pending in batch]
-        tasks = [
-            asyncio.create_task(_run(*pair, setup.toon, are_fresh)) for pair in zip(made, batch, strict=True)
-        ]
-        try:
-            for call, pending, task in zip(made, batch, tasks, strict=True):
-                output, ok, seconds = await task
-                results.append(pending.result(output, ok))
-                if pending is calls[-1]:
-                    attempt.defer(_answer, call, pending, results[-1], seconds)
-                else:
-                    await attempt.checkpoint(_answer, call, pending, results[-1], seconds)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-    return results
-
-
-def _batches(calls: list[OpenCall], toolbox: Toolbox) -> Iterator[list[OpenCall]]:
-    """Neighbours that only read go side by side. Any other call goes alone, in its place."""
+def next_batch(turn: Turn) -> list[OpenCall]:
+    """Of the calls that have no result. Neighbours that only read go side by side, and any other alone."""
 
     def reads(pending: OpenCall) -> bool:
-        tool = toolbox.tools.get(pending.call["tool"])
+        tool = turn.toolbox.tools.get(pending.call["tool"])
         return tool is not None and tool.effect == "read"
 
-    for only_read, group in groupby(calls, reads):
-        neighbours, size = list(group), SIDE_BY_SIDE if only_read else 1
-        yield from (neighbours[start : start + size] for start in range(0, len(neighbours), size))
+    calls = open_calls(turn.history.messages)
+    return list(takewhile(reads, calls[:SIDE_BY_SIDE])) or calls[:1]
 
 
-async def _run(call: Call, pending: OpenCall, toon: bool, is_fresh: bool) -> tuple[Output, bool, float]:
-    began = time.monotonic()
+async def run(turn: Turn, verdicts: list[Verdict]) -> None:
+    """Add their results to the step, in the order of the calls."""
+    tasks = [asyncio.create_task(_outcome(verdict, turn.setup.toon)) for verdict in verdicts]
     try:
-        tool, arguments = await _admitted(call, pending, is_fresh)
-        with _reported(tool, call):
-            output, ok = as_output(await _invoke(tool, call, arguments), toon), True
+        for verdict, task in zip(verdicts, tasks, strict=True):
+            if not task.done():
+                await turn.store.flush()  # no result waits in memory for a slower one
+            _keep_result(turn, verdict, *await task)
+    finally:
+        if unfinished := [task for task in tasks if task.cancel() or task.cancelled() or task.exception()]:
+            await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+async def _outcome(verdict: Verdict, toon: bool) -> tuple[Output, bool, float]:
+    call, began = verdict.call, time.monotonic()
+    try:
+        tool = await _admitted(verdict)
+        with reported(tool, call.attempt.run):
+            output, ok = as_output(await _invoke(tool, call, verdict.arguments), toon), True
     except ToolError as error:
         output, ok = failure(str(error)), False
     if len(output.text) > call.room + FRAMING:
@@ -88,53 +57,36 @@ async def _run(call: Call, pending: OpenCall, toon: bool, is_fresh: bool) -> tup
     return output, ok, time.monotonic() - began
 
 
-async def _admitted(call: Call, pending: OpenCall, is_fresh: bool) -> tuple[Tool, dict[str, Any]]:
-    attempt = call.attempt
-    try:
-        tool = call.toolbox.find(pending.call["tool"])
-        with _reported(tool, call):
-            arguments = _arguments(tool, pending.call["arguments"])
-            await attempt.proceed()
-            if until := await attempt.write(admit, call, pending, tool, arguments, is_fresh):
+async def _admitted(verdict: Verdict) -> Tool:
+    attempt, pending, tool = verdict.call.attempt, verdict.pending, verdict.tool
+    if tool is None:
+        if verdict.stage == "started":  # then the refusal alone would say that nothing has happened
+            raise ToolError(await attempt.write(pending.account, verdict.call.conversation))
+        raise ToolError(verdict.refusal)
+    if verdict.must_ask:
+        with reported(tool, attempt.run):
+            if until := await attempt.write(ask_approval, verdict, tool):
                 raise Wait(until)
-            return tool, arguments
-    except ToolError as error:
-        # A refusal alone would say that nothing has happened.
-        raise ToolError(
-            (not is_fresh and await attempt.write(pending.account, call.conversation)) or str(error)
-        ) from None
+    verdict.stage = "started"
+    return tool
 
 
-def _answer(call: Call, pending: OpenCall, result: Message, seconds: float) -> None:
-    if not (result.answers or {})["ok"] and pending.stage() == "new":
-        tool = call.toolbox.known.get(pending.call["tool"])
-        pending.announce(call.attempt.run, tool.effect if tool else None, refused=True)
-    _note_provenance(call, call.toolbox.tools.get(pending.call["tool"]), result)
-    pending.answer(call.conversation, result, seconds)
-
-
-def _note_provenance(call: Call, tool: Tool | None, result: Message) -> None:
-    mark, gives_all = call.provenance.mark, not call.provenance.may_echo
-    if tool and tool.files:
-        on_files = exposure.mark_of(call.conversation.workspace)
-        mark = mark or on_files
-        gives_all = not on_files and (gives_all or (tool.files == "read" and (result.answers or {})["ok"]))
-    result.addresses = [*call.provenance.addresses, *(addresses_in(result.text) if gives_all else ())]
-    expose(call.conversation, call.attempt.run.pk, mark)
+def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds: float) -> None:
+    step, pending, provenance = turn.store.step, verdict.pending, verdict.call.provenance
+    if verdict.stage == "new":
+        known = turn.toolbox.known.get(pending.call["tool"])
+        step.changes.events.append(pending.call_event(known.effect if known else None, refused=True))
+    result, files = pending.result(output, ok), verdict.tool and verdict.tool.files
+    gives_all = not provenance.may_echo or (files == "read" and ok)
+    result.addresses = [*provenance.addresses, *(addresses_in(result.text) if gives_all else ())]
+    step.mark = step.mark or provenance.mark
+    step.from_files += [result] if files else []
+    step.add(turn.history.append(result), pending.result_event(result), seconds)
 
 
 def _mark_files(call: Call) -> None:
     mark = call.provenance.mark or exposure.mark_of(call.conversation.pk)
     exposure.expose(mark, call.conversation.workspace)
-
-
-def _arguments(tool: Tool, text: str) -> dict[str, Any]:
-    try:
-        return tool.parse(storable(as_meant(json.loads(text.strip() or "{}"), tool.parameters)))
-    except (ValueError, RecursionError) as error:
-        raise ToolError(f"The arguments are not valid JSON: {error}") from None
-    except ValidationError as error:
-        raise ToolError(f"Wrong arguments. {' '.join(error.messages)}") from None
 
 
 async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
@@ -146,23 +98,7 @@ async def _invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
             raise
         # While the database is away, a write of the tool's is still to land.
         if tool.repeatable and tool.effect != "read" and call.attempt.is_writing:
-            await call.attempt.flush()
+            await call.attempt.commit(Changes())  # which waits for it
             return await _invoke(tool, call, arguments)
         doubt = "" if tool.effect == "read" else f" {INTERRUPTED}"
         raise ToolError(f"{tool.name} did not finish in {tool.timeout:g} s.{doubt}") from None
-
-
-@contextmanager
-def _reported(tool: Tool, call: Call) -> Iterator[None]:
-    """Whatever goes wrong is the call's result."""
-    try:
-        yield
-    except Wait:
-        raise
-    except (ToolError, Refused, Failed, FileError, PermissionDenied) as error:
-        raise ToolError(str(error)) from None
-    except ValidationError as error:
-        raise ToolError(" ".join(error.messages)) from None
-    except (Exception, SystemExit) as error:
-        logger.exception("The tool %s raised in run %s", tool.name, call.attempt.run.pk)
-        raise ToolError(f"{type(error).__name__}: {error}") from None

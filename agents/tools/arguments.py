@@ -3,7 +3,10 @@
 import json
 from typing import Any
 
-Schemas = list[Any]  # a value may fit any one of them
+from django.core.exceptions import ValidationError
+
+from agents.catalog import Tool, ToolError
+from jobs.text.storable import storable
 
 TYPES: dict[type, set[str]] = {
     type(None): {"null"},
@@ -14,6 +17,8 @@ TYPES: dict[type, set[str]] = {
     list: {"array"},
     dict: {"object"},
 }
+
+Schemas = list[Any]  # a value may fit any one of them
 
 
 def as_meant(arguments: object, schema: dict[str, Any]) -> object:
@@ -101,3 +106,12 @@ def _allows(schema: dict[str, Any], value: object) -> bool:
 def _part(schema: dict[str, Any], keyword: str, kind: type) -> Any:
     """An MCP server's schema may be malformed, and then that part of it says nothing."""
     return schema[keyword] if isinstance(schema.get(keyword), kind) else kind()
+
+
+def parse_arguments(tool: Tool, text: str) -> dict[str, Any]:
+    try:
+        return tool.parse(storable(as_meant(json.loads(text.strip() or "{}"), tool.parameters)))
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"The arguments are not valid JSON: {error}") from None
+    except ValidationError as error:
+        raise ToolError(f"Wrong arguments. {' '.join(error.messages)}") from None

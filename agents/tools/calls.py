@@ -13,7 +13,7 @@ from agents.models.message import ToolCall
 from agents.tools.registry import Output
 from jobs import exposure
 from jobs.models import Event, Run
-from jobs.models.event import Last
+from jobs.models.event import Last, NewEvent
 from jobs.text.masks import masked
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
@@ -25,7 +25,6 @@ ERROR = "Error: "
 class OpenCall:
     reply: Message
     call: ToolCall
-    event: int | None = None  # its tool_call, if that is known
 
     @property
     def key(self) -> str:
@@ -37,18 +36,15 @@ class OpenCall:
     def stage(self) -> str:
         """new, held (for approval), refused or started."""
         events = list(self._events("tool_call", "tool_approved").order_by("pk"))
-        self.event = events[0].pk if events else None
         if not events:
             return "new"
         return next((stage for stage in ("held", "refused") if events[-1].data.get(stage)), "started")
 
-    def announce(self, run: Run, effect: str | None, **more: Any) -> None:
-        """Once for each call. This is its entry in the audit trail."""
+    def call_event(self, effect: str | None, **more: Any) -> NewEvent:
+        """Recorded once for each call, before it starts. This is its entry in the audit trail."""
         facts = {"tool": self.call["tool"][:200], "key": self.key, "effect": effect, **more}
         arguments = arguments_of(self.call) or self.call["arguments"].strip().removeprefix("{}") or {}
-        self.event = run.record(
-            "tool_call", Last(run.pk, "model_call"), arguments=masked(arguments), **facts
-        ).pk
+        return NewEvent("tool_call", facts | {"arguments": masked(arguments)}, self._last("model_call"))
 
     def result(self, output: Output, ok: bool) -> Message:
         answers = {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts}
@@ -60,21 +56,22 @@ class OpenCall:
             run_id=self.reply.run_id,
         )
 
-    def answer(self, conversation: Conversation, result: Message, seconds: float = 0) -> Message:
-        conversation.append(result)
-        if (run := self.reply.run) and not run.ended:
-            run.draw(seconds=seconds)
-            ok = (result.answers or {})["ok"]
-            facts = {"tool": self.call["tool"][:200], "key": self.key, "ok": ok, "message": result.pk}
-            error = {} if ok else {"error": masked(result.text.removeprefix(ERROR))}
-            run.record("tool_result", self.event, **facts, **error)
-        return result
+    def result_event(self, result: Message) -> NewEvent:
+        ok = (result.answers or {})["ok"]
+        error = {} if ok else {"error": masked(result.text.removeprefix(ERROR))}
+        facts = {"tool": self.call["tool"][:200], "key": self.key, "ok": ok, **error}
+        return NewEvent("tool_result", facts, self._last("tool_call", self.key))
+
+    def _last(self, type: str, key: str = "") -> Last | None:
+        return Last(self.reply.run_id, type, key) if self.reply.run_id else None
 
     def close(self, conversation: Conversation) -> Message:
         """Answer it without running it."""
-        return self.answer(
-            conversation, self.result(failure(self.account(conversation) or NOT_RUN), ok=False)
-        )
+        result = conversation.append(self.result(failure(self.account(conversation) or NOT_RUN), ok=False))
+        if (run := self.reply.run) and not run.ended:
+            event = self.result_event(result)
+            run.record(event.type, event.cause, **event.data, message=result.pk)
+        return result
 
     def account(self, conversation: Conversation) -> str:
         """What has come of a call that cannot go on, if it had begun. A job that it waits for will steer."""

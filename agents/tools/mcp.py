@@ -46,6 +46,10 @@ class McpTool(Tool):
     def references(self) -> list[str]:
         return [f"{self.server}/{self.remote.name}", f"{self.server}/*"]
 
+    @property
+    def is_restricted(self) -> bool:
+        return True
+
     def as_now(self, principal: User) -> Self:
         server = McpServer.objects.filter(pk=self.server.pk).first()
         if server is None or not server.usable_by(principal):

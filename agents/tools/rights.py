@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 
 from agents.catalog import Tool
 from agents.models import Agent
-from jobs import rows
-from jobs.models import Run, Task
 from jobs.rights import NETWORK_PERMISSION
 
 
@@ -19,27 +15,6 @@ class Rights:
     principal: User
     agents: Sequence[Agent]
     attended: bool
-
-    @classmethod
-    def of(cls, run: Run, agents: Sequence[Agent]) -> Self:
-        """Read afresh, so that a right which is taken away counts at once."""
-        principal = rows.get(User, id=run.principal_id)
-        if not principal.is_active:
-            raise PermissionDenied(f"The user {principal} is deactivated.")
-        if run.charged_to_id and (task := rows.first(Task, id=run.charged_to_id)) and task.run_as_id:
-            task.require_editor(task.owner)
-        found = rows.find(Agent, id=tuple(agent.pk for agent in agents)) if agents else []
-        latest = {each.pk: each for each in found}
-        # One that has been deleted allows nothing.
-        bounds = [latest.get(agent.pk, Agent(name=agent.name, tools=[])) for agent in agents]
-        return cls(principal, bounds, run.attended)
-
-    def check(self, tool: Tool) -> Tool:
-        """The tool as it stands, or a PermissionDenied with the reason."""
-        tool = tool.as_now(self.principal)
-        if objection := self.objection_to(tool):
-            raise PermissionDenied(objection)
-        return tool
 
     def objection_to(self, tool: Tool) -> str:
         for agent in self.agents:
@@ -61,4 +36,5 @@ class Rights:
     @property
     def has_network(self) -> bool:
         is_wanted = bool(self.agents) and all(agent.sandbox_network for agent in self.agents)
-        return is_wanted and self.principal.has_perm(NETWORK_PERMISSION)
+        # Read afresh, since a User object remembers its permissions.
+        return is_wanted and User.objects.get(pk=self.principal.pk).has_perm(NETWORK_PERMISSION)

@@ -6,7 +6,6 @@ from uuid import NAMESPACE_OID, uuid5
 
 from django.db.models import QuerySet
 
-from jobs import rows
 from jobs.accounting import holds
 from jobs.accounting.ceilings import UNITS, Ceiling, Limit, ceilings_of
 from jobs.db.guard import locked
@@ -17,8 +16,10 @@ from jobs.outcomes import Failed
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
     """From now on the run draws on this too, and so does all that it causes."""
     limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
-    if not rows.change(Budget, {"run_id": run.pk}, **limits):
-        rows.insert(Budget(run_id=run.pk, **limits))
+    budget = Budget(run_id=run.pk, **limits)
+    Budget.objects.bulk_create(
+        [budget], update_conflicts=True, update_fields=list(limits), unique_fields=["run"]
+    )
     run.budgets = list(dict.fromkeys([*run.budgets, str(run.pk)]))
     run.update(budgets=run.budgets)
 
@@ -44,10 +45,25 @@ def reserve(run: Run, hold: holds.Hold, spender: str) -> Limit | None:
             locks.enter_context(locked(uuid5(NAMESPACE_OID, scope)))
         limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), ceilings)
         _require_unspent(limits, spender, has_price=hold.cost is not None)
-        if full := next((each for each in limits if float(each.used) + float(each.held) >= each.most), None):
+        if full := next(filter(_is_full, limits), None):
             return full
         holds.place(run, hold)
         return None
+
+
+def hold_if_free(run: Run, hold: holds.Hold) -> bool:
+    """Place the hold if there are only budgets to check, and they have room. Otherwise `reserve` decides."""
+    if any(ceilings_of(run)):
+        return False
+    limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), [])
+    if any(_is_full(each) or (each.unit == "cost" and hold.cost is None) for each in limits):
+        return False
+    holds.place(run, hold)
+    return True
+
+
+def _is_full(limit: Limit) -> bool:
+    return float(limit.used) + float(limit.held) >= limit.most
 
 
 def _require_unspent(limits: list[Limit], spender: str, has_price: bool) -> None:

@@ -2,8 +2,6 @@
 
 import random
 import signal
-from collections.abc import Collection
-from datetime import datetime
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -12,8 +10,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs import rows
 from jobs.broker.places import SLOTS, Owner, Places, waiting_for
+from jobs.db.guard import timed_transaction
 from jobs.live.courier import Courier
 from jobs.models import Run
 
@@ -44,6 +42,8 @@ def revoke(run: Run) -> None:
 
 def publish_runs(windows: list[tuple[int, bool]]) -> None:
     try:
+        if not Run.objects.claimable().filter(published_at=None).exists():
+            return
         places = Places()
         owners = dict.fromkeys([*_no_longer_held_back(places), *(Owner(*each) for each in windows)])
         for owner in sorted(owners, key=lambda each: places.held[each, SLOTS]):
@@ -75,7 +75,10 @@ def _fill_window(owner: Owner, places: Places) -> None:
 
 def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str | None:
     """Stop at the first run that lacks a place, and return what it needs."""
-    for run_id, kind, needs, published_at in oldest_claimable(*owner, WINDOW, passed_over):
+    oldest = Run.objects.queued_for(*owner).filter(behind=False).exclude(needs__in=passed_over)
+    for run_id, kind, needs, published_at in oldest.values_list("pk", "kind", "needs", "published_at")[
+        :WINDOW
+    ]:
         if published_at:
             continue
         if places.lacking(owner, needs):
@@ -87,8 +90,8 @@ def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str
 
 def _send(run_id: UUID, kind: str, queue: str) -> None:
     celery_id = uuid4()  # a fresh id, since Celery remembers revoked ones
-    unpublished = {"id": run_id, "status": "queued", "published_at": None}
-    if rows.change(Run, unpublished, published_at=timezone.now(), celery_id=celery_id):
+    unpublished = Run.objects.if_queued(run_id).filter(published_at=None)
+    if unpublished.update(published_at=timezone.now(), celery_id=celery_id):
         current_app.send_task(
             TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False
         )
@@ -99,7 +102,7 @@ def _hold_back(runs: QuerySet[Run], pool: str, owner: Owner) -> None:
     unmarked = runs.filter(held_back_at=None, published_at=None)
     if not unmarked.exists():
         return
-    with transaction.atomic():
+    with timed_transaction():
         ids = list(
             unmarked.select_for_update(skip_locked=True).values_list("pk", flat=True)[:HELD_BACK_AT_A_TIME]
         )
@@ -114,14 +117,3 @@ def revoke_tasks(celery_ids: list[UUID]) -> None:
 
 publisher = Courier(publish_runs)
 revoker = Courier(revoke_tasks)
-
-
-def oldest_claimable(
-    principal_id: int, attended: bool, count: int, not_needing: Collection[str]
-) -> list[tuple[UUID, str, str, datetime | None]]:
-    """Each one's id, its kind, what it needs and when it was published."""
-    runs = Run.objects.claimable().filter(
-        principal__pk__range=(principal_id, principal_id), attended__range=(attended, attended)
-    )
-    in_order = runs.exclude(needs__in=not_needing).order_by("principal_id", "attended", "created_at")
-    return list(in_order.values_list("pk", "kind", "needs", "published_at")[:count])

@@ -16,8 +16,8 @@ from uuid import UUID
 
 from django.db import OperationalError, connection, transaction
 
+from jobs.conf import conf
 from jobs.live import updates
-from jobs.statements import send
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,11 +65,18 @@ def locked(guard: UUID) -> Iterator[None]:
     if guard in _held.get():
         yield
         return
+    with transaction_for(guard):
+        _acquire(guard)
+        transaction.on_commit(partial(updates.nudge, guard))
+        yield
+
+
+@contextmanager
+def transaction_for(guard: UUID) -> Iterator[None]:
+    """For a caller whose first statement takes the guard along with other work."""
     token = _held.set(_held.get() | {guard})
     try:
         with transaction.atomic():
-            _acquire(guard)
-            transaction.on_commit(partial(updates.nudge, guard))
             yield
     finally:
         _held.reset(token)
@@ -79,24 +86,42 @@ def locked(guard: UUID) -> Iterator[None]:
 def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
     """A transaction that holds those of the guards that nobody else does, and gives them."""
     with transaction.atomic():
-        got = [True] * len(guards)
-        if connection.vendor == "postgresql":
-            got = _try_to_lock(guards)
-        held = list(compress(guards, got))
+        held = list(compress(guards, _try_to_lock(guards)))
         transaction.on_commit(lambda: list(map(updates.nudge, held)))
         yield held
 
 
+@contextmanager
+def timed_transaction() -> Iterator[None]:
+    """For one that locks rows but takes no guard. It too is ended if its process freezes."""
+    with those_free([]):
+        yield
+
+
+def key_of(guard: UUID) -> int:
+    """The number of its advisory lock."""
+    return guard.int % 2**63
+
+
+def idle_limit() -> str:
+    """Set in each transaction, since PgBouncer keeps no setting of a connection."""
+    return f"{conf.idle_transaction_seconds * 1000:.0f}"
+
+
 def _try_to_lock(guards: Sequence[UUID]) -> list[bool]:
-    """With no parameters, so that it can go along with the transaction's BEGIN."""
-    tries = ", ".join(f"pg_try_advisory_xact_lock({guard.int % 2**63})" for guard in guards)
-    return list(send(f"SELECT {tries}", []).rows[0])
+    if connection.vendor != "postgresql":
+        return [True] * len(guards)  # on SQLite, beginning the transaction has locked the whole database
+    tries = ", pg_try_advisory_xact_lock(%s)" * len(guards)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT set_config('idle_in_transaction_session_timeout', %s, true){tries}",
+            [idle_limit(), *map(key_of, guards)],
+        )
+        return list(cursor.fetchone()[1:])
 
 
 def _acquire(guard: UUID) -> None:
     """Ask again and again. PostgreSQL's own queue would hand the lock to a process that has frozen."""
-    if connection.vendor != "postgresql":
-        return  # on SQLite, beginning the transaction has locked the whole database
     if _try_to_lock([guard])[0]:
         return
     deadline, pause = time.monotonic() + _patience(), pauses()

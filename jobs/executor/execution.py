@@ -1,18 +1,16 @@
 """A claimed run's path through a worker."""
 
-import errno
 import logging
 import socket
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
-from pydantic import BaseModel
 
-from jobs import lifecycle, rows
+from jobs import lifecycle
+from jobs.db.outages import is_disk_full
 from jobs.models import Run
 from jobs.outcomes import Failed, HandOver, Wait
-from jobs.registry import Job, find_job
+from jobs.registry import find_job
 from jobs.tasks.admission import admit
 from jobs.worker.attempt import Attempt
 from jobs.worker.capacity import current_attempt
@@ -64,7 +62,7 @@ async def _perform(attempt: Attempt) -> Result:
     run = attempt.run
     try:
         job = find_job(run.kind)
-        input = await query(_parse, job, run)
+        input = await query(job.parse, run.principal, run.input)
         if run.task_id:
             await admit(attempt)
         return job.result_type.model_validate(await job.function(attempt, input)).model_dump(mode="json")
@@ -76,22 +74,17 @@ async def _perform(attempt: Attempt) -> Result:
         raise Failed("forbidden", str(error)) from None
     except (Exception, SystemExit) as error:  # a SystemExit would end the loop that every run shares
         logger.exception("Run %s raised", run.pk)
-        if full := _full_disk_behind(error):
-            raise Failed("disk", f"The disk is full on {socket.gethostname()}: {full.strerror}.") from None
+        if _is_disk_full(error):
+            raise Failed("disk", f"The disk is full on {socket.gethostname()}.") from None
         raise Failed("error", f"{type(error).__name__}: {error}") from None
 
 
-def _full_disk_behind(error: BaseException | None) -> OSError | None:
+def _is_disk_full(error: BaseException | None) -> bool:
     """It may be the error itself, or have led to it, or be one of a group."""
-    if error is None or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
-        return error
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return next(filter(None, map(_full_disk_behind, [*members, error.__context__])), None)
-
-
-def _parse(job: Job, run: Run) -> BaseModel:
-    run.principal = rows.get(User, id=run.principal_id)
-    return job.parse(run.principal, run.input)
+    return error is not None and (
+        is_disk_full(error) or any(map(_is_disk_full, [*members, error.__context__]))
+    )
 
 
 def _conclude(run: Run, outcome: Outcome) -> bool:

@@ -15,7 +15,7 @@ from uuid import UUID, uuid4
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from jobs import lifecycle, rows
+from jobs import lifecycle
 from jobs.broker import dispatch
 from jobs.conf import conf
 from jobs.db.outages import is_outage
@@ -25,6 +25,7 @@ from jobs.executor.slots import Slots
 from jobs.models import Run
 from jobs.models.worker import Capacity
 from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
+from jobs.worker import endings
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import current_run, query
 from jobs.worker.lease import Lease
@@ -76,8 +77,8 @@ class Host:
             logger.warning("Dropped run %s, which has been taken over", run_id)
         finally:
             del self.attempts[fence]
-        found = await query(rows.values, Run, ("status", "error"), id=run_id)
-        return Run(pk=run_id, status=found[0][0], error=found[0][1]) if found else None
+            endings.note_departure(run_id)
+        return await query(Run.objects.filter(pk=run_id).only("status", "error").first)
 
     def interrupt(self, celery_id: UUID) -> None:
         """If the run has been marked as stopping, the reason given there stands."""

@@ -26,17 +26,15 @@ def interval() -> float:
     return float(conf.lease_seconds * 2 / 15)
 
 
-def sweep(lease: Lease, held: Container[UUID], queues_with_room: list[str]) -> None:
+def sweep(lease: Lease, held: Container[UUID | None], queues_with_room: list[str]) -> None:
     """`held` has the fences of the attempts that this worker is working on."""
     now, running = timezone.now(), Run.objects.filter(status=Run.Status.RUNNING)
 
-    def take_over_if_dropped(run: Run) -> None:
-        if run.fence not in held:
-            lifecycle.take_over(run)
-
     _reap_workers(lease)
     _for_each(running.exclude(worker__in=Worker.objects.all()), lifecycle.take_over)
-    _for_each(running.filter(worker=lease.worker_id), take_over_if_dropped)
+    own = running.filter(worker=lease.worker_id).values_list("fence", flat=True)
+    if dropped := [fence for fence in own if fence not in held]:
+        _for_each(running.filter(fence__in=dropped[:BATCH]), lifecycle.take_over)
     overdue = Run.objects.live().filter(deadline__lte=now, stop__isnull=True, held_back_at=None)
     _for_each(overdue, lifecycle.time_out)
     _for_each(Run.objects.filter(status=Run.Status.WAITING, wake_at__lte=now), lifecycle.wake_if_due)

@@ -1,25 +1,35 @@
 import uuid
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Q, Subquery
 from django.utils import timezone
 
-from jobs import rows
 
-
-class Last(NamedTuple):
-    """A run's latest event, or its latest of a type."""
+@dataclass(frozen=True)
+class Last:
+    """A run's latest event, or its latest with this type, and with this `key` in its data."""
 
     run_id: uuid.UUID
     type: str = ""
+    key: str = ""
 
-    def sql(self) -> rows.Computed:
-        test, run = " AND type = %s" if self.type else "", rows.param(Event, "run_id", self.run_id)
+    def id(self) -> Subquery:
         # Given `run_id = …`, PostgreSQL may choose to go back through every run's events by their ids.
-        own = f"FROM jobs_event WHERE run_id BETWEEN %s AND %s{test}"
-        latest = f"(SELECT id {own} ORDER BY run_id DESC, id DESC LIMIT 1)"
-        return rows.Computed(latest, [run, run, self.type] if self.type else [run, run])
+        events = Event.objects.filter(run__id__range=(self.run_id, self.run_id))
+        events = events.filter(type=self.type) if self.type else events
+        events = events.filter(data__key=self.key) if self.key else events
+        return Subquery(events.order_by("-run_id", "-id").values("id")[:1])
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    """An event that has yet to be recorded. Without a cause, it follows from its run's last."""
+
+    type: str
+    data: dict[str, Any]
+    cause: Last | None = None
 
 
 class Event(models.Model):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from jobs import rows
 from jobs.models.budget import Budget, Usage
-from jobs.models.event import Event, Last
+from jobs.models.event import Event, Last, NewEvent
 from jobs.rights import within_reach
 from jobs.text.storable import storable
 
@@ -36,6 +36,18 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def claimable(self) -> Self:
         return self.filter(status="queued", behind=False)
+
+    def queued_for(self, principal_id: int, attended: bool) -> Self:
+        """Oldest first. By ranges, so that only one index has this order: given equalities, PostgreSQL may go
+        through all of a user's ended runs whenever its statistics are from a time when most were queued."""
+        own = self.filter(
+            principal__pk__range=(principal_id, principal_id), attended__range=(attended, attended)
+        )
+        return own.filter(status="queued").order_by("principal_id", "attended", "created_at")
+
+    def if_queued(self, run_id: uuid.UUID) -> Self:
+        """By exclusion: given `status = 'queued'`, PostgreSQL may search the backlog and not the key."""
+        return self.filter(pk=run_id).exclude(status__in=[each for each in Run.Status if each != "queued"])
 
 
 class Run(models.Model):
@@ -186,12 +198,11 @@ class Run(models.Model):
 
     def update(self, **changes: Any) -> None:
         """Write these columns alone: `save()` would put back stale values of the others."""
-        rows.change(Run, {"id": self.pk}, **changes)
+        Run.objects.filter(pk=self.pk).update(**changes)
 
     def has_jobs_out(self) -> bool:
         """Whether any of its children is unsettled."""
-        children = rows.values(Run, ("status", "settle_at"), parent_id=self.pk)
-        return any(status in LIVE or settle_at for status, settle_at in children)
+        return self.children.unsettled().exists()
 
     def task_state(self) -> dict[str, Any]:
         """What it has set as its task's state or, until then, the task's own."""
@@ -204,28 +215,34 @@ class Run(models.Model):
         self.charged_to_id = self.charged_to_id or cause.charged_to_id
         return self
 
-    def record(self, type: str, cause: Last | int | None = None, /, **data: Any) -> Event:
-        """Its cause is an event's id, or the last of some events, or else the run's own last."""
-        event = Event(run_id=self.pk, type=type, data=storable(data))
-        if isinstance(cause, int):
-            event.cause = cause
-            return rows.insert(event)
-        first, second = (cause or Last(self.pk)).sql(), Last(self.pk).sql()
-        either = rows.Computed(f"COALESCE({first.sql}, {second.sql})", [*first.params, *second.params])
-        return rows.insert(event, cause=either if cause else second)
+    def record(self, type: str, cause: Last | None = None, /, **data: Any) -> Event:
+        return self.add_event(NewEvent(type, data, cause))
+
+    def add_event(self, event: NewEvent) -> Event:
+        own = Last(self.pk).id()
+        cause = Coalesce(event.cause.id(), own) if event.cause else own
+        return Event.objects.create(run_id=self.pk, type=event.type, data=storable(event.data), cause=cause)
 
     def show_activity(self, activity: str) -> None:
-        line = " ".join(storable(activity).split())
-        self.update(activity=line if len(line) <= ACTIVITY_LENGTH else f"{line[: ACTIVITY_LENGTH - 1]}…")
+        self.update(activity=activity_line(activity))
 
     def add_usage(self, usage: Usage, seconds: float = 0) -> None:
-        self.draw(tokens=usage.input_tokens + usage.output_tokens, cost=usage.cost or 0, seconds=seconds)
-        amounts = {
-            name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens", "cost")
-        }
-        self.update(**{name: rows.Plus(each) for name, each in amounts.items() if each is not None})
-
-    def draw(self, **amounts: float | Decimal) -> None:
+        """To the run, and to the budgets that it draws on."""
         if self.budgets:
-            added = {unit: rows.Plus(each) for unit, each in amounts.items()}
-            rows.change(Budget, {"run_id": tuple(self.budgets)}, **added)
+            Budget.objects.filter(pk__in=self.budgets).update(
+                tokens=F("tokens") + usage.input_tokens + usage.output_tokens,
+                cost=F("cost") + (usage.cost or 0),
+                seconds=F("seconds") + seconds,
+            )
+        if usage != Usage():
+            self.update(
+                input_tokens=F("input_tokens") + usage.input_tokens,
+                output_tokens=F("output_tokens") + usage.output_tokens,
+                cached_tokens=F("cached_tokens") + usage.cached_tokens,
+                cost=F("cost") if usage.cost is None else Coalesce("cost", Decimal(0)) + usage.cost,
+            )
+
+
+def activity_line(activity: str) -> str:
+    line = " ".join(storable(activity).split())
+    return line if len(line) <= ACTIVITY_LENGTH else f"{line[: ACTIVITY_LENGTH - 1]}…"

@@ -4,7 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from jobs.commit import Changes
 from jobs.files.logs import append_to_log, log_path
+from jobs.models.event import NewEvent
 from jobs.text.excerpts import HeadAndTail
 from jobs.text.masks import Masker
 from jobs.worker.attempt import Attempt
@@ -58,9 +60,10 @@ class Recorder:
         began = time.monotonic()
         while True:
             await asyncio.sleep(max(0.3, (time.monotonic() - began) / 50))
-            await self.flush()
+            if events := self.take_events():
+                await self.attempt.commit(Changes(events))
 
-    async def flush(self) -> None:
-        while self.unreported:
-            name, text = self.unreported.popitem()
-            await self.attempt.write(self.attempt.run.record, "output", stream=name, text=str(text))
+    def take_events(self) -> list[NewEvent]:
+        """The output that the timeline does not have yet."""
+        unreported, self.unreported = self.unreported, {}
+        return [NewEvent("output", {"stream": name, "text": str(text)}) for name, text in unreported.items()]

@@ -9,11 +9,13 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.utils import timezone
 
+from jobs.commit import Changes
 from jobs.models import Command, Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
@@ -112,21 +114,24 @@ async def launch(
     """Run a line from `under_warden`, and record it as `shown`. If `watch` returns, it is stopped."""
     attempt, exit_code = recorder.attempt, None
     await attempt.proceed()
-    command = await attempt.write(_begin, attempt.run, shown, folder)
+    name = masked(shown[2]) if shown[1:2] == ["-c"] and shown[2:] else shown[0]
+    command = await attempt.commit_with(
+        Changes(activity=f"Running {name}"), partial(_begin, attempt.run, shown, folder)
+    )
     try:
         process = await asyncio.create_subprocess_exec(
             *line, cwd=folder, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
         )
         exit_code, excess = await _attend(process, stdin, recorder, timeout, watch(process.pid))
     finally:
-        await recorder.flush()
-        changes = {"exit_code": exit_code, "output_bytes": recorder.size, "finished_at": timezone.now()}
-        await attempt.write(Command.objects.filter(pk=command.pk).update, **changes)
+        ending = {"exit_code": exit_code, "output_bytes": recorder.size, "finished_at": timezone.now()}
+        await attempt.commit_with(
+            Changes(recorder.take_events()), partial(Command.objects.filter(pk=command.pk).update, **ending)
+        )
     return Ended(exit_code, str(recorder.kept["stdout"]), str(recorder.kept["stderr"]), timeout, excess)
 
 
 def _begin(run: Run, argv: Sequence[str], folder: Path) -> Command:
-    run.show_activity(f"Running {masked(argv[2]) if argv[1:2] == ['-c'] and argv[2:] else argv[0]}")
     return Command.objects.create(run=run, argv=storable(argv), cwd=str(folder), host=socket.gethostname())
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from celery import current_app, shared_task
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from django_celery_beat.schedulers import ModelEntry
 
-from jobs.db.guard import locked
+from jobs.db.guard import locked, timed_transaction
 from jobs.models import Task
 from jobs.starting import run_now
 from jobs.tasks.ticks import start_ticks
@@ -53,7 +53,7 @@ def fire_rows(known: list[Any]) -> None:
     due = [row.pk for row in known if row.one_off or row.expires or _is_due(row)]
     for row in filter(_is_due, starting_rows(pk__in=due) if due else []):
         unfired, now = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at), timezone.now()
-        with transaction.atomic():
+        with timed_transaction():
             if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
                 _start(ModelEntry(row, app=current_app))
 

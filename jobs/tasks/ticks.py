@@ -10,11 +10,10 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from jobs import lifecycle, rows
+from jobs import lifecycle
 from jobs.db.guard import Busy, locked, those_free
 from jobs.db.outages import is_outage
 from jobs.models import Run, Task
-from jobs.models.run import LIVE
 from jobs.starting import enqueue_or_skip, has_room, run_of
 
 logger = logging.getLogger(__name__)
@@ -60,17 +59,17 @@ def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
         for task, tick in tasks.items():
             by_next_tick[tick].append(task.pk)
         for tick, ids in by_next_tick.items():
-            rows.change(Task, {"id": tuple(ids)}, next_run_at=tick, last_run_at=timezone.now())
+            Task.objects.filter(pk__in=ids).update(next_run_at=tick, last_run_at=timezone.now())
         lifecycle.enqueue_first(runs)
         return {task.pk for task in tasks}
 
 
 def _unhindered(ids: list[UUID], now: datetime) -> dict[Task, datetime | None]:
     """Those with no live run and just one tick to fire, on time. Each has the tick after that."""
-    busy = {guard for (guard,) in rows.values(Run, ("guard",), guard=tuple(ids), status=LIVE)}
-    tasks = [task for task in rows.find(Task, id=tuple(set(ids) - busy)) if _is_on_time(task, now)]
-    ticks = tuple({task.next_run_at for task in tasks})
-    fired = {pk for (pk,) in rows.values(Run, ("task_id",), task_id=tuple(ids), scheduled_for=ticks)}
+    busy = set(Run.objects.live().filter(guard__in=ids).values_list("guard", flat=True))
+    tasks = [task for task in Task.objects.filter(pk__in=set(ids) - busy) if _is_on_time(task, now)]
+    ticks = {task.next_run_at for task in tasks}
+    fired = set(Run.objects.filter(task__in=ids, scheduled_for__in=ticks).values_list("task", flat=True))
     following = {
         task: next(schedule.ticks(task.next_run_at), None)
         for task in tasks
@@ -89,14 +88,12 @@ def fire(task: Task, now: datetime) -> None:
         return
     ticks, next_run_at = _ticks_to_run(task, due, now), next(schedule.ticks(now), None)
     with locked(task.pk):
-        unchanged = {"id": task.pk, "next_run_at": due, "cron": task.cron, "timezone": task.timezone}
-        if not rows.change(Task, unchanged, next_run_at=next_run_at):
+        unchanged = Task.objects.filter(pk=task.pk, next_run_at=due, cron=task.cron, timezone=task.timezone)
+        if not unchanged.update(next_run_at=next_run_at):
             return
-        task = rows.get(Task, id=task.pk)
+        task = Task.objects.get(pk=task.pk)
         # A clock that is behind can set the schedule back to a tick that has fired.
-        fired = {
-            at for (at,) in rows.values(Run, ("scheduled_for",), task_id=task.pk, scheduled_for=(due, *ticks))
-        }
+        fired = set(task.runs.filter(scheduled_for__in=[due, *ticks]).values_list("scheduled_for", flat=True))
         if due not in ticks and due not in fired:
             gap = f"from {due:%Y-%m-%d %H:%M:%S} until {ticks[0] if ticks else now:%Y-%m-%d %H:%M:%S} UTC"
             lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")
@@ -120,7 +117,7 @@ def start_ticks(task: Task, ticks: list[datetime]) -> None:
     """Ticks that are caught up together queue behind one another, rather than count as overlapping."""
     with locked(task.pk):
         matters = ticks and task.overlap in (Task.Overlap.SKIP, Task.Overlap.REPLACE)
-        live = rows.find(Run, guard=task.pk, task_id=task.pk, status=LIVE) if matters else []
+        live = list(task.runs.live().filter(guard=task.pk)) if matters else []
         live.sort(key=lambda run: run.created_at, reverse=True)
         if live and task.overlap == Task.Overlap.SKIP:
             for tick in ticks:

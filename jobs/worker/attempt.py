@@ -1,21 +1,19 @@
 """One worker's hold on one run, and all that a job needs to work under it."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from jobs import rows
-from jobs.db.guard import locked
+from jobs.commit import Answer, Changes, Claim, commit
+from jobs.db import guard
+from jobs.live import updates
 from jobs.models import Run
 from jobs.outcomes import Failed, Fenced, HandOver
 from jobs.registry import JOBS
 from jobs.worker.database import query
 from jobs.worker.lease import Lease
-
-logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,36 +29,54 @@ class Attempt:
         self._job: asyncio.Task[Any] | None = None
         self._writing = asyncio.Lock()
         self.writes = 0
-        self._deferred: list[Callable[[], object]] = []
+        self.is_held = False  # the last commit left the run with a hold on its budgets
 
     async def write(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Commit the function's writes exactly once, under the run's guard, if the run is still ours.
 
         After a rollback the function is called again, so it should change nothing but the database.
-        A cancellation leaves a write in flight to finish.
         """
-        return await self._shielded(partial(function, *args, **kwargs))
+        return await self.commit_with(Changes(), partial(function, *args, **kwargs))
 
     async def checkpoint(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that stores a finished step, and so counts as progress."""
-        return await self._shielded(partial(function, *args, **kwargs), stalls=0)
+        return await self.commit_with(Changes(is_progress=True), partial(function, *args, **kwargs))
 
-    def defer(self, function: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
-        """A checkpoint that shares the commit of the next write, which has to come before the next step."""
-        self._deferred.append(partial(function, *args, **kwargs))
+    async def commit(self, changes: Changes) -> None:
+        """A write that needs no transaction around it, and so takes one round trip."""
+        await self.transact(lambda claim: commit(claim, changes))
 
-    async def flush(self) -> None:
-        """Wait for the writes that are in flight, and commit those that are deferred."""
-        await self.write(lambda: None)
+    async def commit_with(self, changes: Changes, function: Callable[[], T]) -> T:
+        """The changes and the function's writes, in one transaction."""
+        values: list[T] = []
+
+        def both(claim: Claim) -> Answer:
+            with guard.transaction_for(self.run.guard):
+                answer = commit(claim, changes)
+                if answer.outcome == "stored":
+                    values.append(function())
+                return answer
+
+        await self.transact(both)
+        return values[-1]
+
+    async def transact(self, function: Callable[[Claim], Answer]) -> Answer:
+        """Every write comes through here, one at a time. A cancellation leaves one in flight to finish."""
+        write = asyncio.create_task(self._transact(function))
+        write.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
+        return await asyncio.shield(write)
 
     @property
     def is_writing(self) -> bool:
         return self._writing.locked()
 
+    @property
+    def may_proceed(self) -> bool:
+        """Whether `proceed` would return at once."""
+        return self.lease.valid and not self.interruption and not (self.lease.draining and self.resumable)
+
     async def proceed(self) -> None:
         """Come here before each step that costs money or acts on the world."""
-        if self._deferred and not self.lease.valid:
-            await self.flush()  # a step that has been paid for does not wait in memory
         await self.lease.wait_until_valid()
         if self.interruption:
             raise asyncio.CancelledError
@@ -83,60 +99,22 @@ class Attempt:
         except asyncio.CancelledError:
             raise self.interruption or Failed("error", "The job cancelled itself.") from None
 
-    async def _shielded(self, function: Callable[[], T], **changes: int) -> T:
-        write = asyncio.create_task(self._write(function, changes))
-        write.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
-        return await asyncio.shield(write)
+    async def _transact(self, function: Callable[[Claim], Answer]) -> Answer:
+        def unless_busy() -> Answer:
+            answer = function(Claim(self.run, self.fence, self.writes))
+            if answer.outcome == "busy":
+                raise guard.Busy(f"The guard {self.run.guard} is held by another transaction.")
+            return answer
 
-    async def _write(self, function: Callable[[], T], changes: dict[str, int]) -> T:
         async with self._writing:
-            deferred, self._deferred = self._deferred, []
-            if not deferred:
-                return await self._commit([], function, changes)
-            try:
-                return await self._commit(deferred, function, {"stalls": 0})
-            except Exception:
-                await self._commit_alone(deferred)
-                raise
-
-    async def _commit_alone(self, deferred: list[Callable[[], object]]) -> None:
-        """They stand whatever came after them, and the run cannot go on without them."""
-        try:
-            await self._commit(deferred, lambda: None, {"stalls": 0})
-        except Exception as error:
-            logger.exception("Could not store a step of run %s", self.run.pk)
-            self.interrupt(Failed("error", f"A step could not be stored: {type(error).__name__}: {error}"))
-
-    async def _commit(
-        self, before: list[Callable[[], object]], function: Callable[[], T], changes: dict[str, int]
-    ) -> T:
-        values: list[T] = []
-
-        def work() -> None:
-            for each in before:
-                each()
-            values.append(function())
-
-        def transact() -> Run | None:
-            with locked(self.run.guard):
-                if rows.change(Run, self._held() | {"stop": None}, writes=self.writes + 1, **changes):
-                    work()
-                    return None
-                run = rows.get(Run, id=self.run.pk)
-                # The count tells whether a commit whose answer was lost has happened.
-                if not (values and (run.fence, run.writes) == (self.fence, self.writes + 1)):
-                    if not rows.change(Run, self._held(), writes=self.writes + 1, **changes):
-                        raise Fenced
-                    work()
-                return run
-
-        if isinstance(self.interruption, Fenced):
-            raise Fenced
-        run = await query(transact)
-        self.writes += 1
-        if run and run.stop:
-            self.interrupt(Failed(**run.stop))
-        return values[-1]
-
-    def _held(self) -> dict[str, Any]:
-        return {"id": self.run.pk, "status": "running", "fence": self.fence, "writes": self.writes}
+            if (
+                isinstance(self.interruption, Fenced)
+                or (answer := await query(unless_busy)).outcome == "fenced"
+            ):
+                raise Fenced
+            if answer.is_stored:
+                self.writes, self.is_held = self.writes + 1, answer.is_held
+                updates.nudge(self.run.guard)
+            if answer.stop:
+                self.interrupt(Failed(answer.stop["code"], answer.stop["message"]))
+            return answer

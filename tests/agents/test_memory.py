@@ -11,8 +11,8 @@ from django.utils import timezone
 from agents.conversations import summaries
 from agents.llm.types import Reply
 from agents.models import Conversation, Message
-from agents.runtime.setup import Setup
-from agents.runtime.window import Window, start_if_due
+from agents.runtime.history import History
+from agents.runtime.window import start_summary
 from jobs.models import Run
 from tests.harness.by_hand import FAILURE, chat_of, finish, queue
 from tests.harness.model import TOKENS_IN, say, use
@@ -175,12 +175,12 @@ def test_a_slow_summary_never_replaces_one_that_covers_more(chat_with):
 def test_failed_summaries_back_off_up_to_an_hour(chat_with, user):
     chat, pauses = chat_with(30), []
     for _ in range(9):
-        window = Window(SimpleNamespace(run=queue(user)), chat, Setup("", [], None, context_tokens=3000))
-        start_if_due(window)
-        start_if_due(window)
+        history = History(queue(user), chat, 3000)
+        start_summary(history)
+        start_summary(history)
         finish(Run.objects.live().get(kind="summary"), error=FAILURE)
         chat.refresh_from_db()
-        start_if_due(window)
+        start_summary(history)
         assert not Run.objects.live().filter(kind="summary").exists()
         pauses.append(round((chat.summary_retry_at - timezone.now()) / timedelta(seconds=30)))
         Conversation.objects.update(summary_retry_at=None)
@@ -190,12 +190,12 @@ def test_failed_summaries_back_off_up_to_an_hour(chat_with, user):
 @pytest.mark.parametrize("summarised", [True, False])
 def test_a_window_costs_the_same_however_long_the_conversation(chat_with, user, summarised):
     def cost(count):
-        chat, attempt = chat_with(count), SimpleNamespace(run=queue(user))
+        chat, run = chat_with(count), queue(user)
         if summarised:
             store(chat, count - 30)
         with CaptureQueriesContext(connection) as queries:
-            window = Window(attempt, chat, Setup("", [], None, context_tokens=3000))
-        return len(queries), len(window.messages)
+            history = History(run, chat, 3000)
+        return len(queries), len(history.messages)
 
     assert cost(300) == cost(9999)
 

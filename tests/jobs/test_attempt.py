@@ -85,22 +85,3 @@ def test_a_worker_reaps_after_unbroken_contact_even_if_slow_and_not_after_a_gap(
         lease.confirm(clock.now - 3)
         verdicts.append(lease.may_reap)
     assert verdicts == [False, False, True, True, False, False, True]
-
-
-def test_a_deferred_write_shares_the_next_commit_and_stands_if_that_write_fails(user):
-    attempt = attempt_at(queue(user))
-    attempt.defer(attempt.run.record, "first")
-    asyncio.run(attempt.write(attempt.run.record, "second"))
-    attempt.defer(attempt.run.record, "third")
-    with pytest.raises(ZeroDivisionError):
-        asyncio.run(attempt.write(lambda: attempt.run.record("lost") and 1 / 0))
-    types = [event.type for event in attempt.run.events.exclude(type="status").order_by("pk")]
-    assert (types, latest(attempt.run).writes) == (["first", "second", "third"], 2)
-
-
-def test_a_run_does_not_go_on_without_a_deferred_write(user):
-    attempt = attempt_at(queue(user))
-    attempt.defer(lambda: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        asyncio.run(attempt.write(lambda: None))
-    assert "could not be stored" in str(attempt.interruption)

@@ -6,7 +6,8 @@ Each draft is an event, so a run that resumes pays for none of them again.
 import asyncio
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Annotated
 
@@ -102,12 +103,13 @@ async def _draft(attempt: Attempt, order: Order, messages: list[Message], number
         await attempt.write(run.show_activity, "Writing" if number == 1 else "Revising")
         model = ModelClient(attempt, Choice("helper"), LIMITS.model_call_seconds)
         call = await model.ask(Request(order.instructions, messages), "draft")
-        event = await attempt.checkpoint(_store, call, number)
+        event = await attempt.commit_with(
+            replace(call.bill(), is_progress=True), partial(_store, call, number)
+        )
     return event.data["text"], event.data["cut_short"]
 
 
 def _store(call: ModelCall, number: int) -> Event:
-    call.record()
     return call.run.record("draft", number=number, text=call.reply.text, cut_short=call.reply.truncated)
 
 

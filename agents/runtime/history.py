@@ -1,0 +1,84 @@
+"""The messages that a run has in memory: those that may go into a request, and its own."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from agents.llm.tokens import recent, tokens_in
+from agents.models import Conversation, Message
+from agents.models.message import ToolCall
+from agents.runtime.progress import Progress
+from jobs.models import Run
+
+PAGE = 200
+
+
+class History:
+    """`messages` may be replaced by shortened copies. The transcript stays as it is."""
+
+    def __init__(self, run: Run, conversation: Conversation, room: float) -> None:
+        self.run, self.conversation, self.room = run, conversation, room  # in tokens
+        self.summary = conversation.newest_summary() if conversation.summarized_to else None
+        self.messages: list[Message] = []
+        self.own: list[Message] = []
+        self.replies, self.progress = 0, Progress()
+        latest = self._load()
+        if latest and latest[0].position != 1:
+            for message in conversation.transcript().filter(run=run, position__lt=latest[0].position):
+                self._own(message)
+        self.add(latest)
+
+    @property
+    def last(self) -> Message:
+        return self.messages[-1]
+
+    @property
+    def last_reply_calls(self) -> list[ToolCall]:
+        return next((each.calls for each in reversed(self.messages) if not each.answers), [])
+
+    @property
+    def covered_to(self) -> int:
+        return self.summary.covers_to if self.summary else 0
+
+    def add(self, stored: Iterable[Message]) -> None:
+        for message in stored:
+            self.messages.append(message)
+            if message.run_id == self.run.pk:
+                self._own(message)
+
+    def append(self, message: Message) -> Message:
+        """Give a new message the next position, which nobody else takes while the run holds its turn."""
+        message.conversation, message.position = self.conversation, (self.last.position or 0) + 1
+        message.make_storable()
+        self.add([message])
+        return message
+
+    def older_than_recent(self) -> int:
+        """The position that a summary should reach, so that the latest messages stay whole."""
+        return (self.latest(self.room / 4)[0].position or 1) - 1 if self.messages else 0
+
+    def latest(self, tokens: float) -> list[Message]:
+        """The exchanges that fit, and in any case every request that the model has yet to read."""
+        kept, unread = recent(self.messages, tokens), self.unread_requests()
+        return max(kept, self.messages[self.messages.index(unread[0]) :], key=len) if unread else kept
+
+    def unread_requests(self) -> list[Message]:
+        since_reply = takewhile(lambda each: each.role != Message.Role.ASSISTANT, reversed(self.messages))
+        return [each for each in since_reply if each.is_request and each.run_id == self.run.pk][::-1]
+
+    def _own(self, message: Message) -> None:
+        self.own.append(message)
+        self.replies += message.role == Message.Role.ASSISTANT
+        self.progress.add(message)
+
+    def _load(self) -> list[Message]:
+        """Newest first and little more than could fit, so that a long conversation costs no more."""
+        uncovered = self.conversation.messages.filter(position__gt=self.covered_to).order_by("-position")
+        messages = page = list(uncovered[:PAGE])
+        while len(page) == PAGE and (
+            tokens_in(messages) <= 2 * self.room or all(each.answers for each in messages)
+        ):
+            page = list(uncovered.filter(position__lt=page[-1].position)[:PAGE])
+            messages = messages + page
+        while messages and messages[-1].answers:
+            messages.pop()
+        return messages[::-1]

@@ -1,0 +1,66 @@
+"""A run's place in its conversation: what the steps of the loop share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agents.conversations import inbox
+from agents.conversations.exposure import expose
+from agents.conversations.goals import Goal, goal_from
+from agents.llm.client import ModelClient
+from agents.llm.selection import Choice
+from agents.models import Agent, Conversation, Message
+from agents.models.agent import CONTEXT_TOKENS
+from agents.models.limits import Limits
+from agents.runtime.history import History
+from agents.runtime.store import Store
+from agents.tools.calls import open_calls
+from agents.tools.toolbox import Toolbox
+from jobs.accounting import budgets
+from jobs.worker.attempt import Attempt
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What makes one agent or sub-agent differ from the next, besides its instructions and tools."""
+
+    choice: Choice
+    agents: Sequence[Agent] = ()  # its own and those above it. A sub-agent has none
+    limits: Limits = field(default_factory=Limits)
+    context_tokens: int = CONTEXT_TOKENS
+    toon: bool = False
+
+
+class Turn:
+    """Made within the run's opening write. Its instructions and tools are given afterwards."""
+
+    def __init__(self, attempt: Attempt, conversation: Conversation, setup: Setup) -> None:
+        self.attempt, self.run, self.conversation, self.setup = attempt, attempt.run, conversation, setup
+        self.instructions, self.toolbox = "", Toolbox([])
+        self.client = ModelClient(attempt, setup.choice, setup.limits.model_call_seconds)
+        self.has_replied = False  # since it was made, so that its open calls have no past
+        limits = setup.limits
+        budgets.open_budget(self.run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
+        self.history = History(self.run, conversation, setup.context_tokens)
+        self.store = Store(attempt, conversation, setup.agents)
+        self._catch_up()
+
+    @property
+    def goal(self) -> Goal | None:
+        return goal_from(self.run, self.store.standing.goal)
+
+    async def notify(self, notice: Message) -> None:
+        """Add a message of Nightcrew's own, for the model to answer."""
+        notice.run = self.run
+        await self.store.flush()
+        self.history.add([await self.attempt.checkpoint(self.conversation.append, notice)])
+
+    def _catch_up(self) -> None:
+        """Close what an earlier turn left open and, unless this one is amid its calls, read the inbox."""
+        expose(self.conversation, self.run.pk, self.store.standing.mark)
+        calls = open_calls(self.history.messages)
+        if calls and calls[0].reply.run_id == self.run.pk:
+            return
+        if calls or self.store.standing.unread is not None:
+            self.history.add([pending.close(self.conversation) for pending in calls])
+            self.history.add(inbox.take_in(self.conversation, self.run))
+            self.store.standing = self.store.read_standing()

@@ -1,0 +1,108 @@
+"""A running run's writes as plain data, and the fenced commit that stores them.
+
+On PostgreSQL a commit is one call of a function in jobs/migrations/commit_1.sql. Elsewhere `check` and
+`apply` do the same with the ORM.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+from uuid import UUID
+
+from django.utils import timezone
+
+from jobs.accounting import budgets, holds
+from jobs.conf import conf
+from jobs.db import functions, guard
+from jobs.models import Run
+from jobs.models.budget import Usage
+from jobs.models.event import NewEvent
+from jobs.models.run import activity_line
+from jobs.text.storable import storable
+
+
+@dataclass
+class Changes:
+    events: list[NewEvent] = field(default_factory=list)
+    activity: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0  # in model calls and tools, for the budgets
+    ends_hold: bool = False
+    hold: holds.Hold | None = None  # placed only if that needs no waiting: see `Answer.is_held`
+    is_progress: bool = False  # a step has been finished, so earlier takeovers no longer count
+    is_up_to_date: bool = False  # the job has seen all that woke it
+
+    def columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {} if self.activity is None else {"activity": activity_line(self.activity)}
+        return (
+            columns
+            | ({"stalls": 0} if self.is_progress else {})
+            | ({"woken": False} if self.is_up_to_date else {})
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        has_ceilings = any([*conf.daily_limits.values(), *conf.user_daily_limits.values()])
+        return self.columns() | {
+            **{name: getattr(self, name) for name in ("usage", "seconds", "ends_hold")},
+            "events": [vars(each) | {"data": storable(each.data)} for each in self.events],
+            "hold": self.hold.as_json() if self.hold and not has_ceilings else None,
+            "at": timezone.now(),
+            "is_priced": bool(self.hold and self.hold.cost is not None),
+        }
+
+
+class Claim(NamedTuple):
+    """An attempt's right to make its next commit."""
+
+    run: Run
+    fence: UUID
+    writes: int  # that it has committed so far
+
+    def as_json(self) -> dict[str, Any]:
+        lock = {"lock": guard.key_of(self.run.guard), "idle_limit": guard.idle_limit()}
+        return {"run": self.run.pk, "fence": self.fence, "writes": self.writes, **lock}
+
+
+class Answer(NamedTuple):
+    # ours: checked, and nothing written. landed: an earlier try was stored, and only its answer was lost.
+    outcome: Literal["ours", "stored", "landed", "busy", "fenced"]
+    stop: dict[str, str] | None = None  # the error that the run has been told to end with
+    is_held: bool = False
+
+    @property
+    def is_stored(self) -> bool:
+        return self.outcome in ("stored", "landed")
+
+
+def commit(claim: Claim, changes: Changes) -> Answer:
+    """Within a transaction, the guard stays held until its end."""
+    if functions.are_installed():
+        return Answer(**functions.call("jobs_commit", claim.as_json(), changes.as_json()))
+    with guard.locked(claim.run.guard):
+        answer = check(claim)
+        return apply(claim, changes, answer) if answer.outcome == "ours" else answer
+
+
+def check(claim: Claim) -> Answer:
+    """Whether the run is still the claim's. The caller holds the guard."""
+    found = Run.objects.filter(pk=claim.run.pk).values_list("status", "fence", "writes", "stop", "hold")
+    for status, fence, writes, stop, hold in found:
+        if (fence, writes) == (claim.fence, claim.writes + 1):
+            return Answer("landed", stop, hold is not None)
+        if (status, fence, writes) == (Run.Status.RUNNING, claim.fence, claim.writes):
+            return Answer("ours", stop, hold is not None)
+    return Answer("fenced")
+
+
+def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
+    run, is_held = claim.run, checked.is_held
+    run.update(writes=claim.writes + 1, **changes.columns())
+    if changes.seconds or changes.usage != Usage():
+        run.add_usage(changes.usage, changes.seconds)
+    if changes.ends_hold and is_held:
+        holds.release(run)
+        is_held = False
+    if changes.hold and not is_held:
+        is_held = budgets.hold_if_free(run, changes.hold)
+    for event in changes.events:
+        run.add_event(event)
+    return Answer("stored", checked.stop, is_held)

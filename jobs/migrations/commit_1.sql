@@ -1,0 +1,135 @@
+-- The fenced commit of jobs/commit.py, as one round trip.
+-- Each statement takes a snapshot of its own, so all that follows the lock sees what its last holder wrote.
+-- Plans are kept, and may date from when a table was empty, so sequential scans are turned off.
+
+-- Takes the guard, and says whether the run is still the claim's.
+CREATE OR REPLACE FUNCTION jobs_check(claim jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    run record;
+    counted int := claim->'writes';
+BEGIN
+    IF NOT pg_try_advisory_xact_lock((claim->'lock')::bigint) THEN
+        RETURN '{"outcome": "busy"}';
+    END IF;
+    SELECT status, fence, writes, stop, hold IS NOT NULL AS is_held INTO run
+    FROM jobs_run WHERE id = (claim->>'run')::uuid;
+    IF run.fence = (claim->>'fence')::uuid AND (run.writes = counted + 1 OR run.writes = counted AND run.status = 'running') THEN
+        RETURN jsonb_build_object(
+            'outcome', CASE run.writes WHEN counted THEN 'ours' ELSE 'landed' END, 'stop', run.stop, 'is_held', run.is_held
+        );
+    END IF;
+    RETURN '{"outcome": "fenced"}';
+END $$;
+
+-- The range keeps PostgreSQL from going back through every run's events by their ids.
+CREATE OR REPLACE FUNCTION jobs_last_event(run uuid, of_type text, with_key text) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (
+        SELECT id FROM jobs_event
+        WHERE run_id BETWEEN run AND run AND of_type IN ('', type) AND (with_key = '' OR data->>'key' = with_key)
+        ORDER BY run_id DESC, id DESC LIMIT 1
+    );
+END $$;
+
+-- Bills the budgets and moves the hold. Returns the hold that the run now has.
+CREATE OR REPLACE FUNCTION jobs_draw(run uuid, changes jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    ids uuid[];
+    task uuid;
+    kept jsonb;
+    wanted jsonb := nullif(changes->'hold', 'null');
+    used_tokens bigint := (changes#>'{usage,input_tokens}')::bigint + (changes#>'{usage,output_tokens}')::bigint;
+    used_cost numeric := coalesce((changes#>>'{usage,cost}')::numeric, 0);
+    used_seconds float := changes->'seconds';
+    freed jsonb;
+    is_full boolean;
+BEGIN
+    SELECT ARRAY(SELECT jsonb_array_elements_text(budgets)::uuid), charged_to_id, hold INTO ids, task, kept
+    FROM jobs_run WHERE id = run;
+    IF (changes->'ends_hold')::boolean THEN
+        freed := kept;
+        kept := NULL;
+    END IF;
+    IF kept IS NOT NULL THEN
+        wanted := NULL;
+    ELSIF wanted IS NOT NULL AND task IS NOT NULL THEN  -- ceilings are left to jobs.accounting.budgets.reserve
+        PERFORM FROM jobs_task WHERE id = task AND coalesce(daily_cost_limit, monthly_cost_limit) IS NOT NULL;
+        wanted := CASE WHEN NOT FOUND THEN wanted END;
+    END IF;
+    IF cardinality(ids) > 1 THEN  -- in one order, since runs under other guards may share these
+        PERFORM FROM jobs_budget WHERE run_id = ANY (ids) ORDER BY run_id FOR NO KEY UPDATE;
+    END IF;
+    WITH billed AS (
+        UPDATE jobs_budget SET
+            tokens = tokens + used_tokens, cost = cost + used_cost, seconds = seconds + used_seconds,
+            held_tokens = held_tokens - coalesce((freed->>'tokens')::bigint, 0) + coalesce((wanted->>'tokens')::bigint, 0),
+            held_cost = held_cost - coalesce((freed->>'cost')::numeric, 0) + coalesce((wanted->>'cost')::numeric, 0),
+            held_seconds = held_seconds - coalesce((freed->>'seconds')::bigint, 0) + coalesce((wanted->>'seconds')::bigint, 0)
+        WHERE run_id = ANY (ids)
+        RETURNING tokens + held_tokens - (wanted->>'tokens')::bigint >= max_tokens
+            OR cost + held_cost - (wanted->>'cost')::numeric >= max_cost
+            OR seconds + held_seconds - (wanted->>'seconds')::bigint >= max_seconds
+            OR max_cost IS NOT NULL AND NOT (changes->'is_priced')::boolean AS was_full
+    )
+    SELECT bool_or(was_full) INTO is_full FROM billed;
+    IF wanted IS NOT NULL AND is_full THEN  -- rare, so the hold is taken back rather than checked first
+        UPDATE jobs_budget SET
+            held_tokens = held_tokens - (wanted->>'tokens')::bigint,
+            held_cost = held_cost - (wanted->>'cost')::numeric,
+            held_seconds = held_seconds - (wanted->>'seconds')::bigint
+        WHERE run_id = ANY (ids);
+        wanted := NULL;
+    END IF;
+    RETURN coalesce(kept, wanted);
+END $$;
+
+-- Writes the changes of a run that jobs_check has found ours.
+CREATE OR REPLACE FUNCTION jobs_apply(run uuid, changes jsonb, checked jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    draws boolean := changes->'hold' <> 'null' OR (changes->'ends_hold')::boolean OR changes->'seconds' <> '0'
+        OR changes#>'{usage,input_tokens}' <> '0' OR changes#>'{usage,output_tokens}' <> '0' OR changes#>'{usage,cost}' <> 'null';
+    held jsonb;
+    event jsonb;
+    latest bigint;
+BEGIN
+    IF draws THEN
+        held := jobs_draw(run, changes);
+        checked := checked || jsonb_build_object('is_held', held IS NOT NULL);
+    END IF;
+    UPDATE jobs_run SET
+        writes = writes + 1,
+        activity = coalesce(changes->>'activity', activity),
+        stalls = coalesce((changes->'stalls')::int, stalls),
+        woken = coalesce((changes->'woken')::boolean, woken),
+        hold = CASE WHEN draws THEN held ELSE hold END,
+        input_tokens = input_tokens + (changes#>'{usage,input_tokens}')::bigint,
+        output_tokens = output_tokens + (changes#>'{usage,output_tokens}')::bigint,
+        cached_tokens = cached_tokens + (changes#>'{usage,cached_tokens}')::bigint,
+        cost = coalesce(coalesce(cost, 0) + (changes#>>'{usage,cost}')::numeric, cost)
+    WHERE id = run;
+    FOR place IN 0 .. jsonb_array_length(changes->'events') - 1 LOOP
+        event := changes->'events'->place;
+        INSERT INTO jobs_event (run_id, type, at, data, cause)
+        VALUES (run, event->>'type', (changes->>'at')::timestamptz, event->'data', coalesce(
+            CASE WHEN event->'cause' <> 'null' THEN
+                jobs_last_event((event#>>'{cause,run_id}')::uuid, event#>>'{cause,type}', event#>>'{cause,key}')
+            END,
+            latest,
+            jobs_last_event(run, '', '')
+        ))
+        RETURNING id INTO latest;
+    END LOOP;
+    RETURN checked || '{"outcome": "stored"}';
+END $$;
+
+CREATE OR REPLACE FUNCTION jobs_commit(claim jsonb, changes jsonb) RETURNS jsonb LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    answer jsonb := jobs_check(claim);
+BEGIN
+    PERFORM set_config('idle_in_transaction_session_timeout', claim->>'idle_limit', true);
+    IF answer->>'outcome' = 'ours' THEN
+        RETURN jobs_apply((claim->>'run')::uuid, changes, answer);
+    END IF;
+    RETURN answer;
+END $$;
