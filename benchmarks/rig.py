@@ -19,7 +19,7 @@ PEERS = ROOT / ".tools/peers/bin/python"
 def cluster(**variables):
     unwind_on_signals()
     with Cluster.started(
-        **{"NIGHTCREW_PLUGINS": "benchmarks.plugin,tests.harness.plugin"} | variables
+        fsync=True, **{"NIGHTCREW_PLUGINS": "benchmarks.plugin,tests.harness.plugin"} | variables
     ) as started:
         started.model.requests = Forgetful()
         yield started

@@ -1,7 +1,7 @@
-"""A running run's writes as plain data, and the fenced commit that stores them.
+"""A run's writes as plain data, and the fenced commits that store them.
 
-On PostgreSQL a commit is one call of a function in jobs/migrations/commit_1.sql. Elsewhere `check` and
-`apply` do the same with the ORM.
+On PostgreSQL a commit is one call of a function in jobs/migrations/commit_1.sql. Elsewhere the ORM
+does the same.
 """
 
 from dataclasses import dataclass, field
@@ -18,6 +18,13 @@ from jobs.models.budget import Usage
 from jobs.models.event import NewEvent
 from jobs.models.run import activity_line
 from jobs.text.storable import storable
+
+# The columns that a change of status may set.
+STATE = (
+    *("status", "result", "error", "activity", "stop", "woken", "wake_at", "wakeable", "deadline"),
+    *("published_at", "held_back_at", "celery_id", "worker_id", "fence", "writes"),
+    *("attempts", "retries", "stalls", "started_at", "finished_at"),
+)
 
 
 @dataclass
@@ -106,3 +113,18 @@ def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
     for event in changes.events:
         run.add_event(event)
     return Answer("stored", checked.stop, is_held)
+
+
+def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> bool:
+    """For `jobs.lifecycle`: set these columns and record a `status` event, unless the run has moved on."""
+    if functions.are_installed():
+        before = {"run": run.pk, "lock": guard.key_of(run.guard), "status": run.status, "fence": run.fence}
+        after = {name: getattr(run, name) for name in STATE} | state
+        outcome = functions.call("jobs_move", before, after, {"data": announcement, "at": timezone.now()})
+        if outcome == "busy":
+            raise guard.Busy(run.guard)
+        return bool(outcome == "stored")
+    with guard.locked(run.guard):
+        if has_moved := Run.objects.filter(pk=run.pk, status=run.status, fence=run.fence).update(**state):
+            run.record("status", **announcement)
+        return bool(has_moved)

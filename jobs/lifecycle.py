@@ -14,10 +14,11 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs import timeouts
+from jobs import commit, timeouts
 from jobs.accounting import holds
 from jobs.broker import dispatch
 from jobs.db.guard import locked
+from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.event import Last
 from jobs.models.run import LIVE, NEEDS_LENGTH
@@ -47,7 +48,7 @@ def enqueue(run: Run) -> Run:
                 raise Refused("A run that is stopping or has ended cannot start another.")
         run.behind = bool(run.lane) and _lane(run).exists()
         run.save(force_insert=True)
-        _announce(run, origin=run.parent_id or run.cause_id)
+        _announce_new(run, run.parent_id or run.cause_id)
         _publish(run)
     return run
 
@@ -74,31 +75,29 @@ def skip(run: Run, code: str, message: str) -> Run:
     run.error = {"code": code, "message": message}
     with locked(run.guard):
         run.save(force_insert=True)
-        _announce(run, origin=run.cause_id)
+        _announce_new(run, run.cause_id)
     return run
 
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    guard = Run.objects.filter(pk=run_id).values_list("guard", flat=True).first()
-    if guard is None:
-        return None
-    with locked(guard):
-        run = Run.objects.select_related("principal").get(pk=run_id)
-        if run.status == Status.QUEUED and not run.behind:
-            _move(
-                run,
-                Status.RUNNING,
-                worker_id=worker_id,
-                fence=fence,
-                celery_id=celery_id,
-                writes=0,
-                woken=False,
-                started_at=run.started_at or timezone.now(),
-                deadline=timeouts.deadline(run),
-                activity="" if run.held_back_at else run.activity,
-            )
-        return run if run.status == Status.RUNNING and run.fence == fence else None
+    while run := Run.objects.select_related("principal").filter(pk=run_id).first():
+        if run.status != Status.QUEUED or run.behind:
+            return run if run.status == Status.RUNNING and run.fence == fence else None
+        attempt = {
+            "worker_id": worker_id,
+            "fence": fence,
+            "celery_id": celery_id,
+            "writes": 0,
+            "woken": False,
+        }
+        clock = {"started_at": run.started_at or timezone.now(), "deadline": timeouts.deadline(run)}
+        if _try_to_move(
+            run, Status.RUNNING, activity="" if run.held_back_at else run.activity, **attempt, **clock
+        ):
+            updates.nudge(run.guard)
+            return run
+    return None
 
 
 def release(run: Run) -> None:
@@ -282,6 +281,12 @@ def _latest(run: Run) -> Iterator[Run]:
 
 def _move(run: Run, status: Status, **changes: Any) -> None:
     """`run` must have been read under the guard."""
+    if run.ended or not _try_to_move(run, status, **changes):
+        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+
+
+def _try_to_move(run: Run, status: Status, **changes: Any) -> bool:
+    """False if its status or its fence is no longer as it was read."""
     changes = {
         "wakeable": True,
         **changes,
@@ -289,21 +294,23 @@ def _move(run: Run, status: Status, **changes: Any) -> None:
         "published_at": None,
         "held_back_at": None,
     }
-    if run.ended:
-        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
-    run.update(**changes)
+    if not commit.move(run, changes, _announcement(status, changes.get("error"))):
+        return False
     if run.hold:
         holds.release(run)
     if Status.QUEUED in (run.status, status) or run.status == Status.RUNNING:
         _publish(run)
     for name, value in changes.items():
         setattr(run, name, value)
-    _announce(run)
+    return True
 
 
-def _announce(run: Run, origin: UUID | None = None) -> None:
-    cause = Last(origin) if origin else None
-    run.record("status", cause, status=run.status, **({"error": run.error} if run.error else {}))
+def _announce_new(run: Run, origin: UUID | None) -> None:
+    run.record("status", Last(origin) if origin else None, **_announcement(run.status, run.error))
+
+
+def _announcement(status: str, error: Error | None) -> dict[str, Any]:
+    return {"status": str(status), **({"error": error} if error else {})}
 
 
 def _publish(run: Run) -> None:

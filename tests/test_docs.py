@@ -10,8 +10,9 @@ from django.utils.text import slugify
 
 from jobs.models import Task
 from jobs.starting import start
-from tests.harness.model import use
+from tests.harness.model import say, stall, use
 from tests.harness.stack import ROOT, Stack
+from tests.harness.waiting import until
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").glob("*.md")]
 
@@ -97,5 +98,15 @@ def test_the_extensions_work_as_a_plugin(tmp_path, migrated):
         stack.spawn("worker")
         api, asking = stack.api, stack.model.script(use("high_water", port="Dover"))
         assert api.results(api.ask(asking, agent=api.agent(tools=["high_water"]))) == ["06:12"]
+        slow = stall("Too long.")
+        asking = stack.model.script(use("critic", text=stack.model.script(slow, say("Too short."))))
+        run = api.ask(asking, agent=api.agent(tools=["critic"]))
+        critic = until(lambda: slow.requests and api.list("runs/", parent=run))[0]["id"]
+        api.post(f"runs/{critic}/messages/", text="Look again.")
+        slow.gate.set()
+        assert (api.ended(critic)["result"], api.get("roles/critic/")["role"]) == (
+            {"text": "Too short."},
+            "critic",
+        )
         shout = api.ended(api.start("shout", text="hello"))
         assert (shout["result"], len(api.events(shout["id"], "cost_noted"))) == ({"text": "HELLO"}, 1)

@@ -62,14 +62,14 @@ async def run_command(
 
 def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
     """Under the guard, so the command's end finds it either awaited or in the background."""
-    rights = Rights(call.principal, call.agents, call.attempt.run.attended)
+    rights = Rights(call.principal, call.toolbox.agents, call.attempt.run.attended)
     may_go_anywhere = all("*" in agent.hosts for agent in rights.agents)
     network = rights.has_network and (may_go_anywhere or not call.mark)
     run = send(call, "shell", input.model_copy(update={"network": network}), awaited=not background)
-    awaited = Assignment.objects.filter(run=run, awaited=True)
     if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=conf.command_wait_seconds):
-        awaited.update(awaited=False)
-    return run, awaited.exists()
+        Assignment.objects.filter(run=run).update(awaited=False)
+        return run, False
+    return run, run.assignment.awaited
 
 
 def _outcome(run: Run) -> str:

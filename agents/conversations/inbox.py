@@ -43,6 +43,9 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
         job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
         if not (job and budgets.spent(job)) and _count_wake(conversation):
             turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
+            if not turn.behind:
+                give_first(turn, conversation, messages)
+                return
     hand_to(turn, conversation, messages)
 
 
@@ -53,14 +56,22 @@ def _count_wake(conversation: Conversation) -> bool:
     return bool(may_wake.update(wakes=F("wakes") + 1))
 
 
+def give_first(turn: Run, conversation: Conversation, messages: Sequence[Message]) -> None:
+    """`hand_to`, for a turn that has just been made in an idle conversation, so that its inbox is empty."""
+    close_calls(conversation)
+    for message in messages:
+        message.run = turn
+        _record_reading(turn, conversation.append(message))
+        _pass_mark(message, conversation)
+
+
 def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Message]) -> None:
     """Append at once if no turn is writing. Otherwise the messages wait, to go in between two steps."""
     first = next(iter(conversation.live_turns()), None)
     for message in messages:
         message.run = turn or first
         conversation.receive(message)
-        if message.source_run:
-            expose(conversation, message.run_id, exposure.mark_of_runs([message.source_run]))
+        _pass_mark(message, conversation)
     if first is None or (first == turn and not (first.started_at or first.behind)):
         close_calls(conversation)
         take_in(conversation, turn)
@@ -71,10 +82,19 @@ def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Mes
 def take_in(conversation: Conversation, turn: Run | None) -> list[Message]:
     messages = [conversation.append(message) for message in conversation.unread_by(turn)]
     for message in messages:
-        cause = Last(message.source_run_id) if message.source_run_id else None
         if turn:
-            turn.record("message", cause, role=message.role, message=message.pk)
+            _record_reading(turn, message)
     return messages
+
+
+def _record_reading(turn: Run, message: Message) -> None:
+    cause = Last(message.source_run_id) if message.source_run_id else None
+    turn.record("message", cause, role=message.role, message=message.pk)
+
+
+def _pass_mark(message: Message, conversation: Conversation) -> None:
+    if message.source_run:
+        expose(conversation, message.run_id, exposure.mark_of_runs([message.source_run]))
 
 
 def file_stopped(conversation: Conversation) -> None:

@@ -31,10 +31,11 @@ def say(
 ) -> Message:
     """Store a person's message, with these further fields. Its `run` is the one that will read it."""
     with latest(conversation) as conversation:
-        busy = inbox.reader(conversation)
+        live = conversation.live_turns()
+        busy = next((turn for turn in live if not turn.stop), None)
         if busy and when_busy == "reject":
             raise Refused(f"The conversation is busy with run {busy.pk}.")
-        turn = busy if busy and when_busy == "steer" else open_turn(conversation, text)
+        turn = busy if busy and when_busy == "steer" else open_turn(conversation, live, text)
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
         message = Message(
@@ -44,12 +45,15 @@ def say(
             set_for(turn, goal)
         if conversation.wakes:
             Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
-        _tell(turn, conversation, message)
+        if live or turn.behind:
+            _tell(turn, conversation, message)
+        else:
+            inbox.give_first(turn, conversation, [message])
         return message
 
 
-def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
-    if any(not turn.attended for turn in conversation.live_turns()):
+def open_turn(conversation: Conversation, live: list[Run], prompt: str, cause: Run | None = None) -> Run:
+    if any(not turn.attended for turn in live):
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
     if conversation.agent_id is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")

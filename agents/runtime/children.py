@@ -3,9 +3,10 @@
 from pydantic import BaseModel
 
 from agents.catalog import ToolError
-from agents.conversations.turns import send_out
+from agents.models import Assignment
 from agents.tools.registry import Call
 from jobs.models import Run
+from jobs.starting import start
 
 MAX_JOBS = 20
 
@@ -18,20 +19,14 @@ async def start_job(call: Call, kind: str, input: BaseModel) -> str:
 def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
     """A call that is run again sends no second job."""
     parent, data = call.attempt.run, input.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    if sent := parent.children.filter(key=call.key).first():
+    if sent := parent.children.filter(key=call.key).select_related("assignment").first():
         return sent
     out = Run.objects.live().filter(guard=parent.guard, assignment__steers=call.conversation)
     if out.count() >= MAX_JOBS:
         raise ToolError(f"Only {MAX_JOBS} jobs can be out at once. Wait for one to end, or abort one.")
-    return send_out(
-        kind,
-        data,
-        steers=call.conversation,
-        awaited=awaited,
-        principal=call.principal,
-        parent=parent,
-        key=call.key,
-    )
+    run = start(kind, data, principal=call.principal, parent=parent, key=call.key)
+    Assignment.objects.create(run=run, steers=call.conversation, awaited=awaited)
+    return run
 
 
 def started(run: Run) -> str:

@@ -14,7 +14,7 @@ from agents.catalog import Tool, ToolError
 from agents.conversations import questions
 from agents.conversations.exposure import made_up
 from agents.llm.providers.history import arguments_of
-from agents.models import Agent, Question
+from agents.models import Question
 from agents.runtime.store import Start
 from agents.runtime.turn import Turn
 from agents.tools.arguments import parse_arguments
@@ -56,22 +56,6 @@ async def judge(turn: Turn, pending: OpenCall) -> Verdict:
     """This writes nothing of its own. For most calls it reads nothing either."""
     stage = "new" if turn.has_replied else await query(pending.stage)
     room = min(RESULT_LENGTH, turn.setup.context_tokens) - FRAMING  # characters: a quarter of the context
-    try:
-        tool = turn.toolbox.find(pending.call["tool"])
-        with reported(tool, turn.run):
-            arguments = parse_arguments(tool, pending.call["arguments"])
-            if tool.is_restricted or turn.store.standing.runs_as:
-                tool = await query(_as_now, turn.run, tool)
-            own = await _made_up(turn, tool, arguments) if stage == "new" else []
-            rights = _rights(turn)
-            must_ask = decide(tool, rights, stage, own) == "ask"
-    except ToolError as error:
-        return Verdict(
-            pending,
-            Call(turn.attempt, turn.conversation, pending.key, turn.toolbox, room),
-            stage,
-            refusal=str(error),
-        )
     mark = turn.store.mark
     call = Call(
         turn.attempt,
@@ -80,10 +64,19 @@ async def judge(turn: Turn, pending: OpenCall) -> Verdict:
         turn.toolbox,
         room,
         Provenance(may_echo=bool(mark)),
-        rights.agents,
         mark,
     )
-    return Verdict(pending, call, stage, tool, arguments, must_ask)
+    try:
+        tool = turn.toolbox.find(pending.call["tool"])
+        with reported(tool, turn.run):
+            arguments = parse_arguments(tool, pending.call["arguments"])
+            if tool.is_restricted or turn.store.standing.runs_as:
+                tool = await query(_as_now, turn.run, tool)
+            own = await _made_up(turn, tool, arguments) if stage == "new" else []
+            decision = decide(tool, turn.store.rights, stage, own)
+    except ToolError as error:
+        return Verdict(pending, call, stage, refusal=str(error))
+    return Verdict(pending, call, stage, tool, arguments, must_ask=decision == "ask")
 
 
 def decide(tool: Tool, rights: Rights, stage: str, made_up: Sequence[str]) -> Literal["run", "ask"]:
@@ -122,22 +115,9 @@ def ask_approval(verdict: Verdict, tool: Tool) -> datetime | None:
     return None
 
 
-def _rights(turn: Turn) -> Rights:
-    """As the last commit read them. The next starts the call only if they are still the same."""
-    standing = turn.store.standing
-    if not standing.is_active:
-        raise ToolError(f"The user {turn.run.principal} is deactivated.")
-    deleted: dict[str, Any] = {"tools": []}  # which allows nothing
-    agents = [
-        Agent(pk=each.pk, name=each.name, **standing.rights.get(str(each.pk), deleted))
-        for each in turn.setup.agents
-    ]
-    return Rights(turn.run.principal, agents, turn.run.attended)
-
-
 def require_account(run: Run) -> None:
     """A task's owner may have lost the right to act as its service account."""
-    if task := Task.objects.filter(pk__in=[run.charged_to_id], run_as__isnull=False).first():
+    if run.charged_to_id and (task := Task.objects.filter(pk=run.charged_to_id).exclude(run_as=None).first()):
         task.require_editor(task.owner)
 
 

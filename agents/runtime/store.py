@@ -10,10 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import F
 
 from agents.conversations.exposure import expose
 from agents.models import Agent, Assignment, Conversation, Message
+from agents.tools.rights import Rights
 from jobs import commit, exposure
 from jobs.accounting.holds import Hold
 from jobs.commit import Answer, Changes, Claim
@@ -86,6 +88,18 @@ class Store:
             or self.step.mark
             or (self.standing.files_mark if self.step.from_files else None)
         )
+
+    @property
+    def rights(self) -> Rights:
+        """As the last commit read them. The next starts a call only if they are still the same."""
+        run, standing = self.attempt.run, self.standing
+        if not standing.is_active:
+            raise PermissionDenied(f"The user {run.principal} is deactivated.")
+        for agent in self.agents:
+            vars(agent).update(
+                standing.rights.get(str(agent.pk), {"tools": []})
+            )  # a deleted one allows nothing
+        return Rights(run.principal, self.agents, run.attended)
 
     async def commit(self, start: Start) -> bool:
         """Store the step, and that this starts. False if it may not: then decide again."""

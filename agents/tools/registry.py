@@ -22,7 +22,7 @@ from jobs.threads import awaitable
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-    from agents.models import Agent, Conversation
+    from agents.models import Conversation
     from agents.tools.toolbox import Toolbox
     from jobs.worker.attempt import Attempt
 
@@ -50,8 +50,7 @@ class Call:
     toolbox: Toolbox
     room: int  # a result of this many characters, with a line or two about it, is shown whole
     provenance: Provenance = field(default_factory=Provenance)
-    agents: Sequence[Agent] = ()  # those of the toolbox, as they were when the call began
-    mark: Mark | None = None  # the conversation's, then
+    mark: Mark | None = None  # the conversation's, when the call began
 
     def expose(self, by: str) -> None:
         """Say that the result holds text that a stranger could have written, and where that is from."""

@@ -36,6 +36,9 @@ may_wait: ContextVar[bool] = ContextVar("may_wait", default=True)
 class Busy(OperationalError):
     """Another transaction holds the guard. Roll back, and try again."""
 
+    def __init__(self, guard: UUID) -> None:
+        super().__init__(f"The guard {guard} is held by another transaction.")
+
 
 def pauses() -> Iterator[float]:
     """Seconds between tries. They are random, so that two rivals do not keep meeting."""
@@ -129,7 +132,7 @@ def _acquire(guard: UUID) -> None:
         time.sleep(next(pause))
         if _try_to_lock([guard])[0]:
             return
-    raise Busy(f"The guard {guard} is held by another transaction.")
+    raise Busy(guard)
 
 
 def _patience() -> float:

@@ -22,7 +22,8 @@ BEGIN
 END $$;
 
 -- The range keeps PostgreSQL from going back through every run's events by their ids.
-CREATE OR REPLACE FUNCTION jobs_last_event(run uuid, of_type text, with_key text) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION jobs_last_event(run uuid, of_type text, with_key text) RETURNS bigint
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (
         SELECT id FROM jobs_event
@@ -132,4 +133,29 @@ BEGIN
         RETURN jobs_apply((claim->>'run')::uuid, changes, answer);
     END IF;
     RETURN answer;
+END $$;
+
+-- A change of status. IS TRUE keeps the plan on the primary key, whatever the statistics say of the status.
+CREATE OR REPLACE FUNCTION jobs_move(before jsonb, after jsonb, event jsonb) RETURNS jsonb LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    run uuid := before->>'run';
+    s jobs_run := jsonb_populate_record(NULL::jobs_run, after);
+BEGIN
+    IF NOT pg_try_advisory_xact_lock((before->'lock')::bigint) THEN
+        RETURN '"busy"';
+    END IF;
+    UPDATE jobs_run SET
+        (status, result, error, activity, stop, woken, wake_at, wakeable, deadline)
+            = (s.status, s.result, s.error, s.activity, s.stop, s.woken, s.wake_at, s.wakeable, s.deadline),
+        (published_at, held_back_at, celery_id, worker_id, fence, writes)
+            = (s.published_at, s.held_back_at, s.celery_id, s.worker_id, s.fence, s.writes),
+        (attempts, retries, stalls, started_at, finished_at) = (s.attempts, s.retries, s.stalls, s.started_at, s.finished_at)
+    WHERE id = run AND (status = before->>'status' AND fence IS NOT DISTINCT FROM (before->>'fence')::uuid) IS TRUE;
+    IF NOT FOUND THEN
+        RETURN '"stale"';
+    END IF;
+    INSERT INTO jobs_event (run_id, type, at, data, cause)
+    VALUES (run, 'status', (event->>'at')::timestamptz, event->'data', jobs_last_event(run, '', ''));
+    RETURN '"stored"';
 END $$;

@@ -4,7 +4,10 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q, Subquery
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
+
+from jobs.db import functions
 
 
 @dataclass(frozen=True)
@@ -15,12 +18,15 @@ class Last:
     type: str = ""
     key: str = ""
 
-    def id(self) -> Subquery:
-        # Given `run_id = …`, PostgreSQL may choose to go back through every run's events by their ids.
-        events = Event.objects.filter(run__id__range=(self.run_id, self.run_id))
+    def id(self) -> RawSQL | Subquery:
+        if functions.are_installed():
+            return RawSQL(
+                "jobs_last_event(%s, %s, %s)", (self.run_id, self.type, self.key), models.BigIntegerField()
+            )
+        events = Event.objects.filter(run=self.run_id)
         events = events.filter(type=self.type) if self.type else events
         events = events.filter(data__key=self.key) if self.key else events
-        return Subquery(events.order_by("-run_id", "-id").values("id")[:1])
+        return Subquery(events.order_by("-id").values("id")[:1])
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class Attempt:
         def unless_busy() -> Answer:
             answer = function(Claim(self.run, self.fence, self.writes))
             if answer.outcome == "busy":
-                raise guard.Busy(f"The guard {self.run.guard} is held by another transaction.")
+                raise guard.Busy(self.run.guard)
             return answer
 
         async with self._writing:

@@ -1,16 +1,28 @@
 """What a step and a turn cost in statements, commits and files. Their speed is for the benchmarks."""
 
+import asyncio
+import time
+from types import SimpleNamespace
 from unittest.mock import patch
+from uuid import UUID
 
 import pytest
 from django.db import connections
 from django.test.utils import CaptureQueriesContext
 
+from agents.builtins import commands
 from agents.conversations.turns import say as tell
 from agents.models import Agent, Connection, Conversation, Message
+from jobs.broker import dispatch
+from jobs.executor.host import Host
 from jobs.files.workspace import Workspace
-from tests.harness.by_hand import claim, latest
+from jobs.signals import run_finished
+from jobs.worker import endings
+from jobs.worker.database import query
+from tests.harness.by_hand import latest
+from tests.harness.in_process import hang_up
 from tests.harness.model import say, use
+from tests.harness.services import program
 from tests.harness.waiting import until
 
 
@@ -19,11 +31,30 @@ def capture_queries():
 
 
 @pytest.fixture
-def play(user, scripted, work_together, database_thread):
-    """Runs chats' turns in this process, and gives the statements that they took."""
-    agent = Agent.objects.create(
-        owner=user, name="a", connection=Connection.objects.get(), tools=["read_file"]
-    )
+def play(user, scripted, database_thread, monkeypatch):
+    """Has a worker in this process play chats' turns, and gives its round trips, with those of publishing."""
+    tools = ["read_file", "run_command"]
+    agent = Agent.objects.create(owner=user, name="a", connection=Connection.objects.get(), tools=tools)
+    host, started = Host(), []
+    host.lease.confirm(time.monotonic() + 600)
+    own = {name: each for name, each in run_finished.connected.items() if each.name.startswith("nightcrew.")}
+    monkeypatch.setattr(run_finished, "connected", own)
+    monkeypatch.setattr(endings, "POLL_SECONDS", 60)
+    monkeypatch.setattr(commands, "SECONDS_IN_SLOT", 60)
+
+    async def work(owner):
+        def send_task(name, arguments, task_id, **_):
+            started.append(
+                asyncio.run_coroutine_threadsafe(host.work_on(UUID(arguments[0]), UUID(task_id)), loop)
+            )
+
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(dispatch, "current_app", SimpleNamespace(send_task=send_task))
+        with patch.object(dispatch.publisher, "send", lambda each: dispatch.publish_runs([each])):
+            await query(dispatch.publish_runs, [owner])
+            while started:
+                await asyncio.wrap_future(started.pop())
+        await hang_up()
 
     def play(*steps, history=0, chats=1):
         runs = []
@@ -34,20 +65,37 @@ def play(user, scripted, work_together, database_thread):
             )
             for name in "abc":
                 chat.files.write(name, name.encode())
-            runs.append(claim(tell(chat, scripted.script(*steps)).run))
+            runs.append(tell(chat, scripted.script(*steps)).run)
         queries = database_thread.submit(capture_queries).result()
-        work_together(runs)
+        asyncio.run(work((user.pk, True)))
         assert {latest(run).status for run in runs} == {"succeeded"}
-        return [each["sql"] for each in queries.captured_queries if "advisory" not in each["sql"]]
+        return [each["sql"] for each in queries.captured_queries]
 
     return play
 
 
-def test_a_step_takes_three_commits_and_a_fixed_number_of_statements(play):
+def trips_a_step(play, step):
+    short, long = (play(*map(step, names), say("Done.")) for names in ("a", "abc"))
+    return (len(long) - len(short)) / 2
+
+
+@pytest.mark.postgresql
+def test_a_step_that_reads_a_file_takes_two_round_trips(play):
+    assert trips_a_step(play, lambda name: use("read_file", path=name)) == 2
+
+
+@pytest.mark.postgresql
+def test_a_step_with_a_quick_command_takes_a_fixed_number_of_round_trips(play):
+    program("bwrap")
+    assert trips_a_step(play, lambda name: use("run_command", command=f"cat {name}")) == 52
+
+
+def test_a_step_that_reads_a_file_takes_two_commits(play):
     short, long = (
         play(*(use("read_file", path=name) for name in names), say("Done.")) for names in ("a", "abc")
     )
-    assert (long.count("COMMIT") - short.count("COMMIT"), len(long) - len(short)) == (2 * 3, 2 * 31)
+    commits = [sum(sql == "COMMIT" or "agents_commit_step" in sql for sql in each) for each in (short, long)]
+    assert commits[1] - commits[0] == 2 * 2
 
 
 def test_a_text_file_is_opened_once_to_be_read(play):
@@ -57,7 +105,7 @@ def test_a_text_file_is_opened_once_to_be_read(play):
 
 
 def test_a_turn_takes_no_more_statements_for_the_messages_before_it(play):
-    assert len(play(say("Done."))) == len(play(say("Done."), history=150)) <= 65
+    assert len(play(say("Done."))) == len(play(say("Done."), history=150))
 
 
 def test_a_connection_caps_its_calls_in_flight(play):

@@ -17,23 +17,29 @@ STRUCK = 42
 
 
 def sabotage(fault, target):
-    from django.db import OperationalError
+    from django.db import OperationalError, connection
     from django.db.backends.base.base import BaseDatabaseWrapper
 
-    commit, numbers, struck = BaseDatabaseWrapper.commit, itertools.count(1), []
+    from jobs.db import functions
 
-    def faulty_commit(self):
+    commit, call, numbers, struck = BaseDatabaseWrapper.commit, functions.call, itertools.count(1), []
+
+    def faulty(commit):
         if next(numbers) != target:
-            return commit(self)
+            return commit()
         struck.append(target)
         if fault.endswith("after"):
-            commit(self)
+            commit()
         if fault.startswith("kill"):
             os.kill(os.getpid(), signal.SIGKILL)
-        self.connection.close()
+        connection.connection.close()
         raise OperationalError("the connection was lost")
 
-    BaseDatabaseWrapper.commit = faulty_commit
+    def faulty_call(name, *arguments):
+        commits = "commit" in name and not connection.in_atomic_block
+        return faulty(lambda: call(name, *arguments)) if commits else call(name, *arguments)
+
+    BaseDatabaseWrapper.commit, functions.call = lambda self: faulty(lambda: commit(self)), faulty_call
     return struck
 
 

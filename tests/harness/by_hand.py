@@ -7,6 +7,7 @@ from django.utils import timezone
 from agents.conversations.turns import send_out
 from agents.models import Agent, Conversation
 from jobs import lifecycle
+from jobs.db.guard import retry_if_busy
 from jobs.models import Run
 from jobs.processes.environment import token_for
 
@@ -29,7 +30,9 @@ def token_of(run):
 
 
 def claim(run, worker_id=None):
-    return lifecycle.claim(run.pk, worker_id=worker_id or uuid4(), fence=uuid4(), celery_id=uuid4())
+    return retry_if_busy(
+        lifecycle.claim, run.pk, worker_id=worker_id or uuid4(), fence=uuid4(), celery_id=uuid4()
+    )
 
 
 def finish(run, **outcome):

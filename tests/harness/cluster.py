@@ -3,7 +3,7 @@ import contextlib
 import psycopg
 from psycopg.rows import namedtuple_row
 
-from tests.harness.services import PostgreSQL, Redis
+from tests.harness.services import PgBouncer, PostgreSQL, Redis
 from tests.harness.stack import Stack
 from tests.harness.waiting import until
 
@@ -13,11 +13,12 @@ class Cluster(Stack):
 
     @classmethod
     @contextlib.contextmanager
-    def started(cls, **variables):
+    def started(cls, fsync=False, pooled=False, **variables):
         with (
-            PostgreSQL() as postgres,
+            PostgreSQL(fsync) as postgres,
+            PgBouncer(postgres) if pooled else contextlib.nullcontext(postgres) as database,
             Redis() as redis,
-            cls(DATABASE_URL=postgres.url, REDIS_URL=redis.url, **variables) as cluster,
+            cls(DATABASE_URL=database.url, REDIS_URL=redis.url, **variables) as cluster,
         ):
             cluster.postgres, cluster.redis = postgres, redis
             cluster.start_web()

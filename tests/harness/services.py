@@ -24,7 +24,7 @@ class MissingProgram(Exception):
 
 def program(*names):
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+    path = os.pathsep.join([os.environ["PATH"], *map(str, folders), "/usr/sbin"])
     for name in names:
         if found := shutil.which(name, path=path):
             return found
@@ -74,6 +74,9 @@ class Redis(Service):
 class PostgreSQL(Service):
     user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
 
+    def __init__(self, fsync=False):
+        self.fsync = fsync
+
     def prepare(self):
         command = [program("initdb"), "-D", self.folder, "-U", "nightcrew", "-A", "trust", "-E", "UTF8"]
         if self.user:
@@ -83,7 +86,7 @@ class PostgreSQL(Service):
 
     def start(self):
         # What is written survives a crash of the processes without fsync, and only they are crashed here.
-        options = ["-p", self.port, "-k", self.folder, "-h", "127.0.0.1", "-c", "fsync=off"]
+        options = ["-p", self.port, "-k", self.folder, "-h", "127.0.0.1", "-c", f"fsync={self.fsync}"]
         self.process = self.launch(program("postgres"), "-D", self.folder, *options, user=self.user)
         until(self.answers)
 
@@ -105,6 +108,31 @@ class PostgreSQL(Service):
             for child in psutil.Process(self.process.pid).children():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     child.send_signal(number)
+
+
+class PgBouncer(Service):
+    """In transaction mode, with so few server connections that its clients must share them."""
+
+    def __init__(self, postgres):
+        self.postgres = postgres
+
+    def prepare(self):
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.postgres.port} user=nightcrew\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        if self.postgres.user:
+            shutil.chown(self.folder, self.postgres.user)
+        self.url = f"postgres://nightcrew@127.0.0.1:{self.port}/postgres"
+
+    def start(self):
+        self.process = self.launch(program("pgbouncer"), "pgbouncer.ini", user=self.postgres.user)
+        until(lambda: listens(self.port))
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from jobs.broker import dispatch
@@ -52,3 +53,14 @@ def test_a_worker_that_is_full_of_background_runs_still_has_room_for_chats():
         assert slots.queues_with_room() == ["chat"]
         with slots.taking("chat"):
             assert slots.queues_with_room() == []
+
+
+@pytest.mark.postgresql
+def test_a_queued_run_is_found_by_its_key_although_the_statistics_favour_another_index(user):
+    def store(count, **fields):
+        runs = (Run(kind="errand", input={}, principal=user, guard=Run().pk, **fields) for _ in range(count))
+        return Run.objects.bulk_create(runs)
+
+    store(2000, status="succeeded", finished_at=timezone.now())
+    connection.cursor().execute("ANALYZE jobs_run")
+    assert "jobs_run_pkey" in Run.objects.if_queued(store(200)[-1].pk).filter(published_at=None).explain()

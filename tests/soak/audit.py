@@ -133,7 +133,9 @@ def _ticks(cluster):
         query = "SELECT scheduled_for FROM jobs_run JOIN jobs_task t ON t.id = task_id WHERE name = %s"
         times = sorted(row.scheduled_for for row in cluster.sql(query, name))
         gaps += [(later - earlier).total_seconds() / seconds for earlier, later in pairwise(times)] or [2]
-    skipped = cluster.sql(f"SELECT id FROM jobs_run WHERE status = 'skipped' AND NOT {AT_CEILING}")
+    skipped = cluster.sql(
+        "SELECT FROM jobs_run WHERE status = 'skipped' AND error->>'code' NOT IN ('ceiling', 'disabled')"
+    )
     yield Finding(4, "lost", "ticks missing", sum(round(gap) - 1 for gap in gaps if gap > 1) + len(skipped))
     yield Finding(4, "doubled", "ticks fired twice", sum(gap < 1 for gap in gaps))
 

@@ -138,7 +138,7 @@ class Load:
             "input": input,
             "overlap": "allow",
         }
-        self._insist("POST", "tasks/", task | {"monthly_cost_limit": CEILING})
+        self._insist("POST", "tasks/", task | {"monthly_cost_limit": CEILING, "pause_after": 0})
         for _ in range(SPENDERS):
             self._insist("POST", f"tasks/{task['name']}/run/", {})
 

@@ -4,14 +4,17 @@ import os
 
 from agents.runtime import gate, window
 from jobs.accounting import holds
+from jobs.commit import Claim
+from jobs.models import Run
 from jobs.outcomes import Fenced
+from jobs.worker import attempt
 from jobs.worker.attempt import Attempt
 
 without = os.environ["SOAK_WITHOUT"].split(",")
 
 if "fence" in without:
     interrupt = Attempt.interrupt
-    Attempt._held = lambda self: {"id": self.run.pk}
+    attempt.Claim = lambda run, *_: Claim(run, *Run.objects.values_list("fence", "writes").get(pk=run.pk))
     Attempt.interrupt = lambda self, reason: isinstance(reason, Fenced) or interrupt(self, reason)
 if "stop" in without:
     window.as_shown = list
