@@ -1,17 +1,16 @@
-"""Django looks for an app's admin here. The pages are in `console`."""
+"""Django looks for an app's admin here. Importing a page registers it."""
 
-from project.console import (  # noqa: F401
+from project.console.pages import (  # noqa: F401
     access,
     agents,
     audit,
     connections,
     conversations,
-    facilities,
+    integrations,
     knowledge,
     periodic,
     questions,
     records,
     runs,
     tasks,
-    tokens,
 )

@@ -33,7 +33,7 @@ def _broker() -> dict[str, Any]:
     }
 
 
-app = Celery("nightcrew", include=["jobs.executor.pool", "project.housekeeping"], fixups=[])
+app = Celery("nightcrew", include=["jobs.executor.pool", "project.maintenance"], fixups=[])
 app.conf.update(
     **_broker(),
     broker_connection_max_retries=None,

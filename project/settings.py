@@ -119,8 +119,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "project.api.viewing.no_dns_prefetching",
-    "project.api.problems.ProblemMiddleware",
+    "project.api.support.viewer.no_dns_prefetching",
+    "project.api.support.problems.ProblemMiddleware",
 ]
 TEMPLATES = [
     {
@@ -146,17 +146,17 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "project.api.authentication.BearerAuthentication",
-        "project.api.authentication.SignatureAuthentication",
+        "project.api.auth.authentication.BearerAuthentication",
+        "project.api.auth.authentication.SignatureAuthentication",
     ],
-    "DEFAULT_THROTTLE_CLASSES": ["project.api.throttling.PerMinute"],
+    "DEFAULT_THROTTLE_CLASSES": ["project.api.auth.throttles.PerMinute"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["project.api.parsing.StorableJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["project.api.support.serializers.StorableJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "project.api.pagination.NewestFirst",
+    "DEFAULT_PAGINATION_CLASS": "project.api.support.pagination.NewestFirst",
     "DEFAULT_SCHEMA_CLASS": "project.api.openapi.operations.Operation",
-    "EXCEPTION_HANDLER": "project.api.problems.handle",
+    "EXCEPTION_HANDLER": "project.api.support.problems.handle",
     "COERCE_DECIMAL_TO_STRING": False,
     "URL_FORMAT_OVERRIDE": None,
 }
@@ -187,7 +187,7 @@ UNFOLD = {
     "STYLES": [f"{STATIC_URL}console/console.css"],
     "SCRIPTS": [f"{STATIC_URL}console/{name}.js" for name in ("live", "forms")],
     "SIDEBAR": {"navigation": "project.console.sidebar.navigation"},
-    "DASHBOARD_CALLBACK": "project.console.home.dashboard",
+    "DASHBOARD_CALLBACK": "project.console.pages.home.dashboard",
 }
 
 _log_format = env.choice("NIGHTCREW_LOG_FORMAT", "plain", "json")

@@ -11,6 +11,6 @@ urlpatterns = [
     re_path(r"^(?:admin)?$", RedirectView.as_view(url="/admin/")),
 ]
 
-handler400 = "project.api.problems.bad_request"
-handler404 = "project.api.problems.not_found"
-handler500 = "project.api.problems.server_error"
+handler400 = "project.api.support.problems.bad_request"
+handler404 = "project.api.support.problems.not_found"
+handler500 = "project.api.support.problems.server_error"

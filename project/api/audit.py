@@ -4,8 +4,8 @@ from rest_framework import mixins, serializers, viewsets
 
 from agents.models import AuditedCall
 from jobs.rights import EFFECTS, within_reach
-from project.api.authentication import user_of
-from project.api.pagination import ById
+from project.api.auth.authentication import user_of
+from project.api.support.pagination import ById
 
 
 class CallSerializer(serializers.ModelSerializer[AuditedCall]):

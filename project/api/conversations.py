@@ -22,15 +22,15 @@ from jobs import exposure
 from jobs.files.workspace import Workspace
 from jobs.rights import within_reach
 from jobs.schemas import MAX_TEXT, field_errors, parse
-from project.api.authentication import user_of
+from project.api.auth.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
-from project.api.exposure import ExposedField
 from project.api.files import FilesMixin
-from project.api.filtering import OwnerAndTimeFilter
-from project.api.idempotency import KEY_PARAMETER, accept
-from project.api.named import METHODS
-from project.api.pagination import ORDER_PARAMETER, oldest_first
-from project.api.parsing import Strict
+from project.api.support.fields import ExposedField
+from project.api.support.filters import OwnerAndTimeFilter
+from project.api.support.idempotency import KEY_PARAMETER, accept
+from project.api.support.pagination import ORDER_PARAMETER, oldest_first
+from project.api.support.serializers import Strict
+from project.api.support.viewsets import METHODS
 
 
 class ConversationSerializer(Strict, serializers.ModelSerializer[Conversation]):

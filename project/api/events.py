@@ -13,10 +13,10 @@ from rest_framework.request import Request
 
 from agents.models import Message
 from jobs.models import Event, Run
-from project.api.authentication import is_signed, token_of
-from project.api.pagination import ORDER_PARAMETER, gathered, oldest_first
-from project.api.parsing import whole_number
-from project.api.streaming import EventStream
+from project.api.auth.authentication import is_signed, token_of
+from project.api.support.pagination import ORDER_PARAMETER, gathered, oldest_first
+from project.api.support.serializers import whole_number
+from project.api.support.streams import EventStream
 from project.models import Token
 
 BATCH = 500

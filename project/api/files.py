@@ -17,10 +17,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from jobs.files.workspace import Workspace
-from project.api.filtering import refuse_unknown_filters
-from project.api.pagination import NewestFirst, link_to
-from project.api.throttling import is_internal
-from project.api.viewing import download_headers, is_navigation, is_page, viewer
+from project.api.auth.throttles import is_internal
+from project.api.support.filters import refuse_unknown_filters
+from project.api.support.pagination import NewestFirst, link_to
+from project.api.support.viewer import download_headers, is_navigation, is_page, viewer
 
 TEXT = "text/plain; charset=utf-8"
 MAX_VIEWED_BYTES = 20_000_000  # a larger page is downloaded

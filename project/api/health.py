@@ -3,7 +3,7 @@ from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
 from jobs.live.pubsub import pubsub
-from project.api.problems import DISK_FULL, data_disk_is_full, problem
+from project.api.support.problems import DISK_FULL, data_disk_is_full, problem
 
 
 def health(request: HttpRequest) -> JsonResponse:

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from jobs.models import Webhook
 from jobs.starting import BacklogFull
 from jobs.tasks import webhooks
-from project.api.problems import problem, too_large
+from project.api.support.problems import problem, too_large
 
 ANSWER = inline_serializer("HookAnswer", {"run": serializers.UUIDField(allow_null=True)})
 

@@ -5,9 +5,9 @@ from rest_framework.response import Response
 
 from agents.models import Rule, Skill
 from agents.skills import read_skill
-from project.api.fields import names
-from project.api.parsing import Strict
-from project.api.shareable import ShareableSerializer, ShareableViewSet
+from project.api.support.fields import names
+from project.api.support.serializers import Strict
+from project.api.support.viewsets import ShareableSerializer, ShareableViewSet
 
 
 class SkillSerializer(ShareableSerializer[Skill]):

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from agents.conversations import questions
 from agents.models import Question
 from jobs.rights import within_reach
-from project.api.authentication import user_of
-from project.api.parsing import Strict
+from project.api.auth.authentication import user_of
+from project.api.support.serializers import Strict
 
 STATUSES = ("open", "answered", "expired")
 

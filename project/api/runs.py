@@ -21,14 +21,14 @@ from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
 from jobs.schemas import MAX_TEXT
 from jobs.tasks.state import set_state
-from project.api.authentication import user_of
+from project.api.auth.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin, serve_text
-from project.api.filtering import OwnerAndTimeFilter
-from project.api.idempotency import KEY_PARAMETER, accept
-from project.api.pagination import gathered
-from project.api.parsing import Strict
-from project.api.waiting import wait_for_end
+from project.api.support.filters import OwnerAndTimeFilter
+from project.api.support.idempotency import KEY_PARAMETER, accept
+from project.api.support.pagination import gathered
+from project.api.support.serializers import Strict
+from project.api.support.streams import wait_for_end
 
 
 class UsageSerializer(serializers.Serializer[Any]):

@@ -4,11 +4,11 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from jobs.models import Secret
-from project.api.named import NamedViewSet
-from project.api.parsing import Thing
+from project.api.support.serializers import ResourceSerializer
+from project.api.support.viewsets import NamedViewSet
 
 
-class SecretSerializer(Thing[Secret]):
+class SecretSerializer(ResourceSerializer[Secret]):
     value = serializers.CharField(write_only=True, trim_whitespace=False, max_length=30_000)
 
     class Meta:

@@ -9,11 +9,11 @@ from rest_framework import serializers, viewsets
 
 from jobs.models import ServiceAccount
 from jobs.rights import within_reach
-from project.api.authentication import user_of
-from project.api.fields import PermissionField, usable_username, usernames
-from project.api.named import METHODS
-from project.api.parsing import Strict
-from project.api.permissions import SuperusersWrite
+from project.api.auth.authentication import user_of
+from project.api.auth.permissions import SuperusersWrite
+from project.api.support.fields import PermissionField, usable_username, usernames
+from project.api.support.serializers import Strict
+from project.api.support.viewsets import METHODS
 
 
 class ServiceAccountSerializer(Strict):

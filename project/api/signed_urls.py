@@ -13,9 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from project.api import signing
-from project.api.authentication import token_of
-from project.api.parsing import Strict
+from project.api.auth import signatures
+from project.api.auth.authentication import token_of
+from project.api.support.serializers import Strict
 
 ROOT = "/api/v1/"
 
@@ -42,7 +42,7 @@ class SignedUrlView(APIView):
         path, query = _signable(asked["path"])
         until = timezone.now().replace(microsecond=0) + timedelta(seconds=asked["seconds"])
         until = min(until, token.expires_at or until)
-        query[signing.PARAMETER] = signing.signature_for(token, path, query, until)
+        query[signatures.PARAMETER] = signatures.signature_for(token, path, query, until)
         url = request.build_absolute_uri(f"{quote(path)}?{urlencode(query)}")
         return Response(SignedUrlSerializer({"url": url, "expires_at": until}).data, status=201)
 
@@ -54,6 +54,6 @@ def _signable(address: str) -> tuple[str, dict[str, str]]:
         action = getattr(resolve(path).func, "actions", {}).get("get")
     except (ValueError, Resolver404):
         action = None
-    if action not in signing.ACTIONS:
+    if action not in signatures.ACTIONS:
         raise ValidationError({"path": "Give the path of events, a log or a file, such as runs/ID/events/."})
     return path, dict(parse_qsl(parts.query))

@@ -16,16 +16,22 @@ from jobs.outcomes import Refused
 from jobs.schemas import MAX_WIRES, field_errors
 from jobs.starting import run_now
 from jobs.tasks import ceilings
-from project.api import wiring
-from project.api.authentication import user_of
-from project.api.exposure import ExposedField
-from project.api.fields import Moment
+from project.api.auth.authentication import user_of
 from project.api.files import FilesMixin
-from project.api.idempotency import KEY_PARAMETER, accept
-from project.api.named import NamedViewSet
-from project.api.parsing import Strict, Thing
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
+from project.api.support.fields import ExposedField, Moment
+from project.api.support.idempotency import KEY_PARAMETER, accept
+from project.api.support.serializers import ResourceSerializer, Strict
+from project.api.support.viewsets import NamedViewSet
+from project.api.triggers import (
+    DestinationSerializer,
+    TriggerSerializer,
+    WebhookSerializer,
+    set_destinations,
+    set_triggers,
+    set_webhook,
+)
 
 LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIRES}
 
@@ -40,7 +46,7 @@ class AccountName(serializers.SlugRelatedField[ServiceAccount]):
     pass
 
 
-class TaskSerializer(Thing[Task]):
+class TaskSerializer(ResourceSerializer[Task]):
     owner = serializers.CharField(read_only=True)
     cron = serializers.CharField(max_length=500, required=False, allow_blank=True, allow_null=True)
     at = Moment(required=False, allow_null=True)
@@ -52,9 +58,9 @@ class TaskSerializer(Thing[Task]):
         "user__username", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
     secrets = OwnSecret("name", many=True, required=False)
-    triggers = wiring.TriggerSerializer(**LISTED)
-    deliver = wiring.DestinationSerializer(source="destinations", **LISTED)
-    webhook = wiring.WebhookSerializer(required=False, allow_null=True)
+    triggers = TriggerSerializer(**LISTED)
+    deliver = DestinationSerializer(source="destinations", **LISTED)
+    webhook = WebhookSerializer(required=False, allow_null=True)
     exposed = ExposedField()
 
     _saved_destinations: list[Destination] | None = None
@@ -92,19 +98,19 @@ class TaskSerializer(Thing[Task]):
             exposure.clear(task.pk)
         if "triggers" in parts:
             with field_errors("triggers"):
-                wiring.set_triggers(task, parts["triggers"])
+                set_triggers(task, parts["triggers"])
         if "destinations" in parts:
             with field_errors("deliver"):
-                self._saved_destinations = wiring.set_destinations(task, parts["destinations"])
+                self._saved_destinations = set_destinations(task, parts["destinations"])
         if "webhook" in parts:
             with field_errors("webhook"):
-                wiring.set_webhook(task, parts["webhook"])
+                set_webhook(task, parts["webhook"])
         return task
 
     def to_representation(self, instance: Task) -> dict[str, Any]:
         shown = super().to_representation(instance)
         if self._saved_destinations:  # only these instances know their new secrets
-            shown["deliver"] = wiring.DestinationSerializer(self._saved_destinations, many=True).data
+            shown["deliver"] = DestinationSerializer(self._saved_destinations, many=True).data
         return shown
 
 

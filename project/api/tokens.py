@@ -7,11 +7,11 @@ from django.http import Http404
 from rest_framework import mixins, serializers, viewsets
 
 from jobs.models.validators import validate_future
-from project.api.authentication import token_of, user_of
-from project.api.fields import Moment
-from project.api.named import Owned
-from project.api.parsing import Strict
-from project.api.permissions import NoRuns
+from project.api.auth.authentication import token_of, user_of
+from project.api.auth.permissions import NoRuns
+from project.api.support.fields import Moment
+from project.api.support.serializers import Strict
+from project.api.support.viewsets import Owned
 from project.models import Token
 
 MAX_CHAIN = 20  # Django deletes a chain by recursion, so a very long one could not be revoked

@@ -4,15 +4,14 @@ from rest_framework.routers import SimpleRouter
 
 from project.api.agents import AgentViewSet
 from project.api.audit import AuditViewSet
-from project.api.connections import ConnectionViewSet
+from project.api.connections import ConnectionViewSet, RoleViewSet
 from project.api.conversations import ConversationViewSet
-from project.api.facilities import McpServerViewSet, NotificationTargetViewSet
 from project.api.hooks import HookView
+from project.api.integrations import McpServerViewSet, NotificationTargetViewSet
 from project.api.knowledge import RuleViewSet, SkillViewSet
 from project.api.metrics import MetricsView
-from project.api.openapi.serving import SchemaView
+from project.api.openapi.views import SchemaView
 from project.api.questions import QuestionViewSet
-from project.api.roles import RoleViewSet
 from project.api.runs import RunViewSet
 from project.api.schedules import PreviewView
 from project.api.secrets import SecretViewSet

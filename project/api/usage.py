@@ -14,9 +14,9 @@ from jobs.accounting.totals import TOKENS, roll_up
 from jobs.models import DailyUsage
 from jobs.models.totals import task_name
 from jobs.rights import within_reach
-from project.api.authentication import user_of
-from project.api.pagination import AS_GIVEN, NewestFirst, link_to
-from project.api.parsing import Strict, whole_number
+from project.api.auth.authentication import user_of
+from project.api.support.pagination import AS_GIVEN, NewestFirst, link_to
+from project.api.support.serializers import Strict, whole_number
 
 AMOUNTS = ("calls", *TOKENS, "cost", "unpriced_calls")
 COLUMNS = {"day": "day", "task": "task_name", "model": "model", "principal": "principal__username"}

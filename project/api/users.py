@@ -12,12 +12,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from jobs.outcomes import Refused
-from project.api.authentication import user_of
-from project.api.fields import PermissionField, usable_username
-from project.api.named import METHODS
-from project.api.pagination import ById
-from project.api.parsing import Strict
-from project.api.permissions import NoRuns, SuperusersWrite
+from project.api.auth.authentication import user_of
+from project.api.auth.permissions import NoRuns, SuperusersWrite
+from project.api.support.fields import PermissionField, usable_username
+from project.api.support.pagination import ById
+from project.api.support.serializers import Strict
+from project.api.support.viewsets import METHODS
 
 LOCKED_OUT = "You would lock yourself out. Another superuser can do this."
 

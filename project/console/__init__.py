@@ -1,0 +1,1 @@
+"""The web console, built on Django's admin."""

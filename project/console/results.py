@@ -6,8 +6,8 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 
 from jobs.models import Run
-from project.api.viewing import download_headers, is_navigation, viewer
-from project.console.markup import is_web_address
+from project.api.support.viewer import download_headers, is_navigation, viewer
+from project.console.text import is_web_address
 
 SHAPES = {
     "svg": "picture",

@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_http_methods
 
-from project.api import idempotency, problems
-from project.api.authentication import user_of
+from project.api.auth.authentication import user_of
+from project.api.support import idempotency, problems
 
 Order = dict[str, str]  # what the script does next
 T = TypeVar("T")

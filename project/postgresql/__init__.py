@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, adjusted to recover quickly when the server restarts."""

@@ -1,20 +1,20 @@
 from django import template
 
 from project.amounts import dollars
-from project.console import markup, results, routes, wording
+from project.console import results, routes, text
 
 register = template.Library()
 
 for _function in (
-    markup.markdown,
+    text.markdown,
     results.pieces_of,
     routes.address_of,
-    wording.as_text,
-    wording.badge,
+    text.as_text,
+    text.badge,
     dollars,
-    wording.gist,
-    wording.time_taken,
-    wording.when,
+    text.gist,
+    text.time_taken,
+    text.when,
 ):
     register.filter(_function)
 

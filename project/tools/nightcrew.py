@@ -16,7 +16,7 @@ from jobs.schemas import Text
 from jobs.text.excerpts import head_and_tail
 from jobs.text.storable import map_strings
 from jobs.worker.database import query
-from project.api.in_process import cursor_after
+from project.api.support.client import cursor_after
 from project.tools.routes import request, route_tool
 
 TASK_FIELDS = (

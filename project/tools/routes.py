@@ -13,7 +13,7 @@ from jobs import exposure
 from jobs.models import Run, Task
 from jobs.rights import inside_run
 from jobs.worker.database import query
-from project.api.in_process import Declined, call_view, cursor_after
+from project.api.support.client import Declined, call_view, cursor_after
 
 F = TypeVar("F", bound=Callable[..., Mapping[str, Any] | None])
 

@@ -16,9 +16,10 @@ from agents.models import Agent, Connection, Conversation, Message, Question
 from jobs.conf import conf
 from jobs.models import Event, Run, Task, Trigger
 from jobs.registry import JOBS
-from project.console import base, feeds
-from project.console.markup import markdown
+from project.console.live import feeds
+from project.console.pages import base
 from project.console.routes import address_of
+from project.console.text import markdown
 from tests.console.pages import MARKUP, page, task_form
 from tests.harness.by_hand import FAILURE, chat_of, finish, queue, status
 

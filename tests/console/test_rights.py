@@ -6,7 +6,7 @@ from agents.models import Agent, Assignment, Connection, Conversation
 from jobs.files.workspace import Workspace
 from jobs.models import NotificationTarget, Run, ServiceAccount, Task
 from jobs.tasks.periodic import START_TASK, arguments_for
-from project.console import feeds
+from project.console.live import feeds
 from project.console.routes import address_of
 from tests.console.pages import page
 from tests.harness.by_hand import finish, queue

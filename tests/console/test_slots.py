@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from agents.runtime.job import AgentInput
 from jobs.kinds.command import CommandInput
-from project.console.slots import assemble, slots_of, texts_in
+from project.console.forms.slots import assemble, slots_of, texts_in
 
 
 def shown(schema, stored):

@@ -7,7 +7,7 @@ import socket
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from project.api.viewing import viewer
+from project.api.support.viewer import viewer
 from tests.harness.model import say, use
 from tests.harness.services import chromium_program
 from tests.harness.stack import Stack

@@ -4,7 +4,7 @@ import pytest
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
 from project import rates
-from project.api.openapi.serving import OnceGenerator
+from project.api.openapi.views import OnceGenerator
 from project.models import Token
 from tests.project.bearing import bearing
 

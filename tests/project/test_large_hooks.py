@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 
 from jobs.models import Run, Task, Webhook
 from jobs.starting import start_or_skip
-from project.api import bodies
+from project.api.support import body_limits
 from project.asgi import application
 from tests.harness.client import V1
 from tests.harness.samples import github_headers, sh
@@ -58,7 +58,7 @@ def test_one_past_the_limit_is_not_read_and_shows_on_the_task(hook):
 
 
 def test_few_are_read_at_once_and_one_that_stalls_loses_its_place(hook, monkeypatch):
-    monkeypatch.setattr(bodies, "LARGE_SECONDS", 0.5)
+    monkeypatch.setattr(body_limits, "LARGE_SECONDS", 0.5)
     reading, crowds = set(), []
 
     async def stall():
@@ -73,7 +73,7 @@ def test_few_are_read_at_once_and_one_that_stalls_loses_its_place(hook, monkeypa
         return await asyncio.gather(*(post(hook.address, stall, 10**7) for _ in range(10)))
 
     assert async_to_sync(crowd)() == [408] * 10
-    assert max(crowds) <= bodies.LARGE_AT_ONCE
+    assert max(crowds) <= body_limits.LARGE_AT_ONCE
 
 
 def test_a_command_and_its_timeline_are_told_of_a_payload_too_large_for_a_variable(

@@ -13,11 +13,11 @@ from jobs.live.updates import Delta
 from jobs.models import Run, Task
 from jobs.starting import start
 from project import cli
-from project.terminal.api import Api
-from project.terminal.following import Follower
-from project.terminal.installation import find_user
-from project.terminal.narrating import Narrator
-from project.terminal.screen import Screen, printable
+from project.cli.terminal.api import Api
+from project.cli.terminal.follower import Follower
+from project.cli.terminal.installation import find_user
+from project.cli.terminal.narrator import Narrator
+from project.cli.terminal.screen import Screen, printable
 from tests.harness.by_hand import FAILURE, claim, finish, queue, status
 from tests.harness.model import say, use
 from tests.project.terminal import Said, mark_alive

@@ -1,0 +1,1 @@
+"""The subcommands of `nightcrew`, with a module for each."""

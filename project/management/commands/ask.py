@@ -15,13 +15,13 @@ from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
 from jobs.text.encodings import decode
-from project.api.in_process import Declined
-from project.terminal.answering import answer_questions
-from project.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
-from project.terminal.following import Follower, require_success, tree_of
-from project.terminal.installation import set_up
-from project.terminal.narrating import Narrator, Silence
-from project.terminal.spare_worker import SpareWorker
+from project.api.support.client import Declined
+from project.cli.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
+from project.cli.terminal.follower import Follower, require_success, tree_of
+from project.cli.terminal.installation import set_up
+from project.cli.terminal.narrator import Narrator, Silence
+from project.cli.terminal.questions import answer_questions
+from project.cli.terminal.spare_worker import SpareWorker
 
 SECONDS_TO_ABORT = 10
 

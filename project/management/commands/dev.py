@@ -14,11 +14,11 @@ from agents.llm.selection import Choice, choose_model
 from jobs.conf import conf
 from jobs.outcomes import Failed
 from project import environment
-from project.management.arguments import port
+from project.cli.arguments import port
+from project.cli.supervisor import Supervisor
+from project.cli.terminal.installation import ADMIN, admin_password
 from project.management.commands.flower import flower_login
 from project.models import Token
-from project.supervisor import Supervisor
-from project.terminal.installation import ADMIN, admin_password
 
 HOST = "127.0.0.1"
 GRACE_SECONDS = 5

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from project.terminal.checks import FAILED, Finding, findings
-from project.terminal.command import TerminalCommand
+from project.cli.terminal.checks import FAILED, Finding, findings
+from project.cli.terminal.command import TerminalCommand
 
 
 class Command(TerminalCommand):

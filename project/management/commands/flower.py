@@ -6,8 +6,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from jobs.conf import conf
 from project.celery import app
+from project.cli.arguments import port
 from project.environment import kept_secret
-from project.management.arguments import port
 
 
 def flower_login() -> str:

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from jobs.models import Run
-from project.management.arguments import positive
-from project.terminal import runs
-from project.terminal.api import Api, Json
-from project.terminal.command import TerminalCommand, add_actions
-from project.terminal.screen import moment, one_line
+from project.cli.arguments import positive
+from project.cli.terminal import runs
+from project.cli.terminal.api import Api, Json
+from project.cli.terminal.command import TerminalCommand, add_actions
+from project.cli.terminal.screen import moment, one_line
 
 HEADINGS = ("ID", "KIND", "TASK", "STATUS", "CREATED (UTC)", "TOOK", "COST", "")
 

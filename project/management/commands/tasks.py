@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from jobs.models import Run
-from project.terminal import runs
-from project.terminal.api import Api, Json
-from project.terminal.command import TerminalCommand, add_actions
-from project.terminal.screen import moment
+from project.cli.terminal import runs
+from project.cli.terminal.api import Api, Json
+from project.cli.terminal.command import TerminalCommand, add_actions
+from project.cli.terminal.screen import moment
 
 HEADINGS = ("NAME", "KIND", "SCHEDULE", "NEXT (UTC)", "LAST (UTC)", "")
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.utils import timezone
 
-from project.management.arguments import positive
+from project.cli.arguments import positive
 from project.models import Token
 
 

@@ -7,13 +7,13 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from jobs.conf import conf
 from jobs.live import updates
-from project.api import waiting
-from project.management.arguments import port
+from project.api.support import streams
+from project.cli.arguments import port
 
 
 class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        waiting.closing.set()
+        streams.closing.set()
         super().handle_exit(sig, frame)
 
 

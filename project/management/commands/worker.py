@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from project.celery import app
-from project.management.arguments import positive
+from project.cli.arguments import positive
 
 
 class Command(BaseCommand):

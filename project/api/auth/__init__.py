@@ -1,0 +1,1 @@
+"""Who is calling the API, what they may do, and how often."""

@@ -1,0 +1,51 @@
+"""What an operator registers for others to use."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from rest_framework import serializers
+
+from jobs.models import McpServer, NotificationTarget
+from jobs.rights import HOST_PERMISSION
+from project.api.auth.permissions import OperatorsOnly
+from project.api.support.fields import usernames
+from project.api.support.serializers import ResourceSerializer
+from project.api.support.viewsets import NamedViewSet
+
+
+class McpServerSerializer(ResourceSerializer[McpServer]):
+    users = usernames()
+    secrets = serializers.JSONField(write_only=True, required=False)
+
+    class Meta:
+        model = McpServer
+        fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users", "created_at"]
+
+    def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
+        is_program = asked.get("argv") or getattr(self.instance, "argv", None)
+        if is_program and not self.context["request"].user.has_perm(HOST_PERMISSION):
+            raise PermissionDenied(f"A server with argv needs the permission {HOST_PERMISSION}.")
+        return asked
+
+
+class McpServerViewSet(NamedViewSet[McpServer]):
+    queryset = McpServer.objects.prefetch_related("users")
+    serializer_class = McpServerSerializer
+    permission_classes = [OperatorsOnly]
+    has_owners = False
+
+
+class NotificationTargetSerializer(ResourceSerializer[NotificationTarget]):
+    users = usernames()
+    url = serializers.CharField(write_only=True)
+
+    class Meta:
+        model = NotificationTarget
+        fields = ["name", "url", "everyone", "users", "created_at"]
+
+
+class NotificationTargetViewSet(NamedViewSet[NotificationTarget]):
+    queryset = NotificationTarget.objects.prefetch_related("users")
+    serializer_class = NotificationTargetSerializer
+    permission_classes = [OperatorsOnly]
+    has_owners = False

@@ -1,0 +1,1 @@
+"""What the API's resources share: parsing, filters, pagination, errors and streams."""

@@ -1,0 +1,79 @@
+"""Strict reading of requests: nothing unknown is ignored, and nothing is changed on its way in."""
+
+import json
+from collections.abc import Mapping
+from typing import IO, Any, TypeVar, cast
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+
+from jobs.schemas import field_errors
+from jobs.text.storable import MAX_NESTING, require_storable
+
+M = TypeVar("M", bound=models.Model)
+
+
+class StorableJSONParser(JSONParser):
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
+            data = json.loads(parser_context["request"]._request.body)
+        except RecursionError:
+            raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
+        except ValueError as error:
+            raise ParseError(f"The body is not JSON: {error}") from None
+        if not isinstance(data, dict):
+            raise ParseError("The body must be a JSON object.")
+        require_storable(data)
+        return data
+
+
+class Strict(serializers.Serializer[Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        unknown = data.keys() - self.fields.keys() if isinstance(data, Mapping) else ()
+        if unknown:
+            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
+            raise serializers.ValidationError(dict.fromkeys(unknown, f"Unknown field. Choose from: {known}."))
+        return super().to_internal_value(data)
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        serializer = cls(data=data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+
+class ResourceSerializer(Strict, serializers.ModelSerializer[M]):
+    """Leaves the rules to the model's `clean`, so that the admin follows the same ones."""
+
+    def get_validators(self) -> list[Any]:
+        return []
+
+    def create(self, validated_data: dict[str, Any]) -> M:
+        return self.update(cast("type[M]", self.Meta.model)(), validated_data)
+
+    @transaction.atomic
+    def update(self, instance: M, validated_data: dict[str, Any]) -> M:
+        sets = {field.name for field in instance._meta.many_to_many} & validated_data.keys()
+        for name in validated_data.keys() - sets:
+            with field_errors(name):
+                setattr(instance, name, validated_data[name])
+        instance.clean()
+        try:
+            instance.validate_constraints()
+        except ValidationError:
+            raise ValidationError({"name": "This name is taken."}) from None
+        instance.save()
+        for name in sets:
+            getattr(instance, name).set(validated_data[name])
+        return instance
+
+
+def whole_number(text: str, field: str, advice: str = "Give a whole number.") -> int:
+    """From an address or a header, and small enough for any database."""
+    if not (text.isdecimal() and len(text) < 19):
+        raise ValidationError({field: advice})
+    return int(text)

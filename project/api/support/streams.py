@@ -1,0 +1,133 @@
+"""Requests that stay open: server-sent events, and waiting for a run to end."""
+
+import asyncio
+import contextlib
+import json
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from itertools import filterfalse
+from typing import Any
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.db import connection
+from django.http import StreamingHttpResponse
+
+from jobs.db.outages import is_outage
+from jobs.live import updates
+from jobs.models import Run
+
+KEEP_ALIVE_SECONDS = 15
+LOOK_SECONDS = 10  # with no nudge. One is lost only while the broker is away
+DELTAS_KEPT = 10_000
+
+# Nudges may be lost, so whoever waits for one also looks this often.
+POLL_SECONDS = 1
+
+# Given the last id that was sent: the next events, and whether there will never be more.
+Reader = Callable[[int], tuple[list[dict[str, Any]], bool]]
+
+
+class EventStream:
+    """The past, then live. Between reads it holds no database connection."""
+
+    def __init__(self, guard: UUID, read: Reader, after: int, speakers: set[str]) -> None:
+        self.guard, self.read, self.after = guard, read, after
+        # For each run whose deltas are wanted, the last step that has been sent whole.
+        self.steps = dict.fromkeys(speakers, -1)
+        self.deltas: deque[updates.Delta] = deque(maxlen=DELTAS_KEPT)
+        self.read_at = -math.inf
+        self.over = False
+
+    def response(self) -> StreamingHttpResponse:
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return StreamingHttpResponse(aiter(self), content_type="text/event-stream", headers=headers)
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        self.arrived, loop = asyncio.Event(), asyncio.get_running_loop()
+        with updates.watching(self.guard, lambda news: loop.call_soon_threadsafe(self._receive, news)):
+            sent_at = -math.inf
+            while not (self.over or closing.is_set()):
+                self.arrived.clear()
+                frames = await self._frames()
+                if frames or time.monotonic() - sent_at > KEEP_ALIVE_SECONDS:
+                    sent_at = time.monotonic()
+                    yield frames or ":\n\n"
+                if not self.over:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(self.arrived.wait(), POLL_SECONDS)
+
+    def _receive(self, delta: updates.Delta | None) -> None:
+        if delta:
+            self.deltas.append(delta)
+        else:
+            self.read_at = -math.inf
+        self.arrived.set()
+
+    async def _frames(self) -> str:
+        """Deltas go after the events that came before them, and before the stored reply that ends them."""
+        events = await self._new_events() if time.monotonic() - self.read_at >= LOOK_SECONDS else []
+        frames = []
+        for event in events:
+            self.steps.setdefault(event["run"], -1)
+            if event["type"] == "model_call" and "step" in event["data"]:
+                frames += self._delta_frames(until=(event["run"], event["data"]["step"]))
+                self.steps[event["run"]] = event["data"]["step"] - ("error" in event["data"])
+            frames.append(f"id: {event['id']}\n{_frame(event['type'], event)}")
+        return "".join(frames + self._delta_frames())
+
+    def _delta_frames(self, until: tuple[str, int] | None = None) -> list[str]:
+        def is_due(delta: updates.Delta) -> bool:
+            return until is None or (delta.run == until[0] and delta.step <= until[1])
+
+        due = list(filter(is_due, self.deltas))
+        self.deltas = deque(filterfalse(is_due, self.deltas), maxlen=DELTAS_KEPT)
+        return [_delta_frame(each) for each in due if each.step > self.steps.get(each.run, math.inf)]
+
+    async def _new_events(self) -> list[dict[str, Any]]:
+        self.read_at = time.monotonic()
+        events, self.over = await sync_to_async(self._read)()
+        if events:
+            self.after = events[-1]["id"]
+            self._receive(None)  # there may be more
+        return events
+
+    def _read(self) -> tuple[list[dict[str, Any]], bool]:
+        try:
+            return self.read(self.after)
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            return [], False
+        finally:
+            connection.close()
+
+
+def _delta_frame(delta: updates.Delta) -> str:
+    """Reasoning has a name of its own, so that a client which joins the deltas gets the answer alone."""
+    return _frame(
+        "delta" if delta.part == "text" else delta.part,
+        {"run": delta.run, "step": delta.step, "text": delta.text},
+    )
+
+
+def _frame(kind: str, data: object) -> str:
+    return f"event: {kind}\ndata: {json.dumps(data)}\n\n"
+
+
+# Set when the server shuts down, so that what is held open lets go.
+closing = threading.Event()
+
+
+def wait_for_end(run: Run, seconds: float) -> None:
+    deadline, changed = time.monotonic() + seconds, threading.Event()
+    with updates.watching(run.guard, lambda delta: None if delta else changed.set()):
+        while (left := deadline - time.monotonic()) > 0 and not closing.is_set():
+            changed.clear()
+            if not Run.objects.live().filter(pk=run.pk).exists():
+                return
+            connection.close()
+            changed.wait(min(left, POLL_SECONDS))

@@ -1,0 +1,79 @@
+"""Things that are one user's or shared: agents, skills and rules."""
+
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.db.models import QuerySet
+from django.http import Http404
+from rest_framework import serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
+
+from agents.models.shareable import Shareable
+from project.api.auth.authentication import user_of
+from project.api.support.filters import owner_named
+from project.api.support.serializers import ResourceSerializer
+
+M = TypeVar("M", bound=models.Model)
+
+METHODS = ["get", "post", "patch", "delete", "head", "options"]
+
+S = TypeVar("S", bound=Shareable)
+
+
+class Owned:
+    """`?owner=` reaches the things of a user that one may act as."""
+
+    request: Any
+    has_owners = True
+
+    @property
+    def owner(self) -> User:
+        user = user_of(self.request)
+        return owner_named(self.request.query_params.get("owner", user.username), user)
+
+
+class NamedViewSet(Owned, viewsets.ModelViewSet[M]):
+    """Things that are addressed by name."""
+
+    lookup_field = "name"
+    lookup_value_regex = "[^/]+"
+    http_method_names = METHODS
+
+
+class ShareableSerializer(ResourceSerializer[S]):
+    owner = serializers.CharField(read_only=True, allow_null=True)
+    shared = serializers.BooleanField(required=False)
+
+
+class ShareableViewSet(NamedViewSet[S]):
+    queryset: Any
+
+    def get_queryset(self) -> QuerySet[S]:
+        things: QuerySet[S] = self.queryset.usable_by(self.owner).select_related("owner")
+        return things
+
+    def get_object(self) -> S:
+        thing: S | None = self.queryset.named(self.kwargs["name"], self.owner)
+        if thing is None:
+            raise Http404(f"No such {self.queryset.model._meta.verbose_name}.")
+        if self.request.method not in SAFE_METHODS:
+            self._require_editor(thing)
+        return thing
+
+    def perform_create(self, serializer: Any) -> None:
+        shared = serializer.validated_data.pop(
+            "shared", bool(serializer.instance and serializer.instance.shared)
+        )
+        if shared:
+            self._require_editor(self.queryset.model())
+        serializer.save(owner=None if shared else self.owner)
+
+    perform_update = perform_create
+
+    def _require_editor(self, thing: Shareable) -> None:
+        if not thing.editable_by(user_of(self.request)):
+            raise PermissionDenied(
+                f"Making or changing a shared one needs the permission {thing.sharing_permission()}."
+            )

@@ -1,0 +1,100 @@
+"""A task's triggers, destinations and webhook, which are written as a part of the task."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from rest_framework import serializers
+
+from jobs.models import Destination, NotificationTarget, Task, Trigger, Webhook
+from jobs.models.triggers import On
+from project.api.support.serializers import Strict
+
+Asked = dict[str, Any]
+
+
+class NestedSerializer(Strict):
+    """Needs its required fields, even within a PATCH."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        # A field asks its root whether it may be left out, so this is validated as a root of its own.
+        return type(self)().to_internal_value(data) if self.parent else super().to_internal_value(data)
+
+
+class TriggerSerializer(NestedSerializer):
+    on = serializers.ChoiceField(On.values)
+    task = serializers.CharField()
+
+
+class DestinationSerializer(NestedSerializer, serializers.ModelSerializer[Destination]):
+    target = serializers.SlugRelatedField(
+        "name", required=False, allow_null=True, queryset=NotificationTarget.objects.all()
+    )
+    secret = serializers.CharField(source="new_secret", read_only=True, help_text="Only when it is made.")
+
+    class Meta:
+        model = Destination
+        fields = ["url", "target", "on", "secret"]
+
+
+class WebhookSerializer(NestedSerializer, serializers.ModelSerializer[Webhook]):
+    url = serializers.CharField(read_only=True)
+    secret = serializers.CharField(
+        source="new_secret",
+        required=False,
+        allow_null=True,
+        help_text="Made if not given, and shown only then.",
+    )
+
+    class Meta:
+        model = Webhook
+        fields = [
+            "url",
+            "signature",
+            "secret",
+            "only",
+            "conversation_field",
+            "per_minute",
+            "refused_at",
+            "refusal",
+        ]
+
+
+def set_triggers(task: Task, asked: list[Asked]) -> None:
+    task.triggers.all().delete()
+    for each in asked:
+        downstream = task.owner.tasks.filter(name=each["task"]).first()
+        if downstream is None:
+            raise ValidationError(f"No task is named {each['task']!r}.")
+        Trigger(upstream=task, on=each["on"], task=downstream).save()
+
+
+def set_destinations(task: Task, asked: list[Asked]) -> list[Destination]:
+    """A destination that stays keeps its secret, and its deliveries that are under way."""
+    old, new = list(task.destinations.all()), []
+    for each in asked:
+        wanted = Destination(task=task, **each)
+        kept = next((one for one in old if (one.url, one.target) == (wanted.url, wanted.target)), wanted)
+        old, kept.on = [one for one in old if one is not kept], wanted.on
+        new.append(_saved(kept))
+    task.destinations.filter(pk__in=[each.pk for each in old]).delete()
+    return new
+
+
+def set_webhook(task: Task, asked: Asked | None) -> None:
+    """A webhook that stays keeps its address, its secret and whatever else is not given."""
+    hook = Webhook.objects.filter(task=task).first() or Webhook(task=task)
+    if asked is None:
+        Webhook.objects.filter(task=task).delete()
+        task.refresh_from_db(fields=["webhook"])
+        return
+    if secret := asked.pop("new_secret", None):
+        hook.secret = secret
+    for name, value in asked.items():
+        setattr(hook, name, value)
+    task.webhook = _saved(hook)
+
+
+def _saved(row: Any) -> Any:
+    row.full_clean()
+    row.save()
+    return row

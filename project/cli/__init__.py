@@ -1,0 +1,60 @@
+"""The `nightcrew` command. Its subcommands are in `project.management.commands`."""
+
+import importlib.metadata
+import io
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from project.cli.supervisor import follow_supervisor
+
+OVERVIEW = """\
+Nightcrew runs AI agents in the background.
+
+usage: nightcrew COMMAND [--help]
+
+Every day
+  ask "…"       Ask an agent, and stream its answer
+  runs          List, show, follow and abort runs
+  tasks         List tasks, or run one now
+  apply FILE    Make and change agents and tasks as a YAML file says
+  export        Print your agents and tasks as YAML
+  doctor        Check the installation, and say how to mend it
+
+Running it
+  dev           Everything on this machine: web, worker, beat and Flower
+  web, worker, beat, flower
+                Each of those alone
+  migrate       Make the database's tables, or bring them up to date
+  token NAME    Make the user if needed, and print a new API token
+  reseal        Encrypt the stored secrets under the present secret key
+  alive         Succeed if a worker, or a beat, is alive on this machine
+
+Django's own commands work too. `nightcrew help --commands` lists them all."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a model may write any character, whatever the locale
+    if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
+        print(OVERVIEW)
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+    follow_supervisor()
+    try:
+        _require_own_environment()
+        django.setup()  # or Django would hide a fault in the settings behind "Unknown command"
+    except ImproperlyConfigured as error:
+        sys.exit(f"nightcrew: {error}")
+    execute_from_command_line(["nightcrew", *sys.argv[1:]])
+
+
+def _require_own_environment() -> None:
+    if any(importlib.metadata.distributions(name="openai-agents")):
+        raise ImproperlyConfigured(
+            "The OpenAI Agents SDK is installed here, and its package is also named `agents`. "
+            "Give Nightcrew a virtual environment of its own."
+        )

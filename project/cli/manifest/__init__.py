@@ -1,0 +1,1 @@
+"""Agents and tasks as a YAML file, for `nightcrew apply` and `nightcrew export`."""

@@ -1,0 +1,128 @@
+"""Making things as their entries say, through the API and in one transaction. A dry run is rolled back."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from project.api.support.client import Declined
+from project.cli.manifest.entries import Entry, Key, Mistakes
+from project.cli.manifest.sections import SECTIONS, WEBHOOK
+from project.cli.manifest.syntax import difference
+from project.cli.terminal.api import Api, Json
+
+# How a job's input, or an agent's limits, says which of its own fields is meant.
+INNER_FIELD = re.compile(r"([\w.]+): ")
+
+
+@dataclass
+class Change:
+    kind: str
+    name: str
+    state: str  # new, changed or unchanged
+    difference: str
+    shown_once: dict[str, str]
+
+
+def apply(api: Api, entries: list[Entry], dry_run: bool) -> list[Change]:
+    stored = {
+        Key(section.kind, row["name"], row.get("shared", False)): row
+        for section in SECTIONS.values()
+        for row in section.rows(api)
+    }
+    listed = {entry.key for entry in entries}
+    edits = [Edit(api, entry, stored, listed) for entry in entries]
+    with transaction.atomic():
+        # Triggers come last: they may name a task that is further down, or turn a chain round.
+        for step in (Edit.save, Edit.save_triggers):
+            _take(step, edits)
+        transaction.set_rollback(dry_run)
+    return [edit.change(dry_run) for edit in edits]
+
+
+def _take(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
+    """A task whose agent is at fault is passed over, since it would only say that there is no such agent."""
+    found: list[tuple[int, str]] = []
+    broken_agents: list[str] = []
+    for edit in edits:
+        input = edit.entry.fields.get("input")
+        if isinstance(input, dict) and input.get("agent") in broken_agents:
+            continue
+        if mistakes := edit.mistakes_in(step):
+            found += mistakes
+            broken_agents += [edit.entry.name] if edit.section.kind == "agent" else []
+    if found:
+        raise Mistakes(*found)
+
+
+class Edit:
+    def __init__(self, api: Api, entry: Entry, stored: dict[Key, Json], listed: set[Key]) -> None:
+        self.api, self.entry, self.section = api, entry, entry.section
+        own = entry.key._replace(shared=False)
+        # An entry that has gained `shared: true` shares the agent that is there.
+        self.before = stored.get(entry.key) or (None if own in listed else stored.get(own))
+        self.is_hidden = entry.key.shared and entry.key in stored and own in listed | stored.keys()
+        self.after: Json = self.before or {}
+        self.shown_once: dict[str, str] = {}
+        self.changes = self._changes()
+
+    def _changes(self) -> Json:
+        """What an entry leaves out goes back to its default. But a task that has paused itself stays so."""
+        now = self.section.defaults | self.section.definition(self.before or self.section.defaults)
+        wanted: Json = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
+        changes = {name: value for name, value in wanted.items() if _json(value) != _json(now.get(name))}
+        if changes.get("cron"):  # it also replaces a time that has passed, which `now` leaves out
+            changes["at"] = wanted.get("at")
+        if isinstance(changes.get("webhook"), dict):
+            changes["webhook"] = WEBHOOK.defaults | wanted["webhook"]
+        return changes | {name: value for name, value in self.entry.fields.items() if name not in now}
+
+    def mistakes_in(self, step: Callable[["Edit"], None]) -> list[tuple[int, str]]:
+        try:
+            with transaction.atomic():
+                step(self)
+        except Declined as problem:
+            return [
+                self._placed(field, each) for field, messages in problem.errors.items() for each in messages
+            ]
+        return []
+
+    def _placed(self, field: str, message: str) -> tuple[int, str]:
+        inner = found[1] if (found := INNER_FIELD.match(message)) else ""
+        line = self.entry.line_of(*f"{field}.{inner}".split("."))
+        return line, ": ".join(filter(None, [str(self.entry), field, message]))
+
+    def save(self) -> None:
+        changes: Json = self.changes | ({"triggers": []} if "triggers" in self.changes else {})
+        if self.before is None:
+            self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
+        elif changes and self.is_hidden:
+            raise Declined("Your own agent of this name hides the shared one. Use another --user.")
+        elif changes:
+            self._patch(changes)
+
+    def save_triggers(self) -> None:
+        if "triggers" in self.changes:
+            self._patch({"triggers": self.changes["triggers"]})
+
+    def _patch(self, changes: Json) -> None:
+        self._note(self.api.send("PATCH", f"{self.section.kind}-detail", changes, name=self.after["name"]))
+
+    def _note(self, saved: Json) -> None:
+        self.after = saved
+        for part in filter(None, [saved.get("webhook"), *saved.get("deliver", [])]):
+            if part.get("secret"):
+                self.shown_once[f"The signing secret for {part['url']}"] = part["secret"]
+
+    def change(self, dry_run: bool) -> Change:
+        before = self.before and self.section.definition(self.before)
+        lines = difference(before, self.section.definition(self.after))
+        state = "new" if before is None else "changed" if lines else "unchanged"
+        return Change(self.section.kind, self.entry.name, state, lines, {} if dry_run else self.shown_once)
+
+
+def _json(value: object) -> str:
+    """To Python, 1 and True are equal."""
+    return json.dumps(value, sort_keys=True)

@@ -1,0 +1,1 @@
+"""What the interactive subcommands share: calling the API, following runs and printing."""

@@ -1,0 +1,90 @@
+"""Following runs until they have ended. A nudge says when to look, and the database says what is so."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Protocol
+from uuid import UUID
+
+from django.core.management.base import CommandError
+from django.db import Error, connection
+from django.db.models import Max, QuerySet
+
+from jobs.db.outages import is_outage
+from jobs.live import updates
+from jobs.models import Event, Run
+from jobs.models.run import RunQuerySet
+from project.api.events import BATCH, EventSerializer
+from project.api.support.streams import POLL_SECONDS
+from project.cli.terminal.api import Json
+
+OUTAGE_SECONDS = 60
+
+
+class Viewer(Protocol):
+    def event(self, event: Json) -> None: ...
+
+    def delta(self, delta: updates.Delta) -> None: ...
+
+
+class Follower:
+    """`runs` is asked afresh each time, since they send out others. `meanwhile` is called after each look."""
+
+    def __init__(self, guard: UUID, runs: Callable[[], RunQuerySet], viewer: Viewer) -> None:
+        self.guard, self.runs, self.viewer = guard, runs, viewer
+        self.after = 0
+
+    def follow(self, meanwhile: Callable[[], object] = lambda: None) -> None:
+        news: SimpleQueue[updates.Delta | None] = SimpleQueue()
+        with updates.watching(self.guard, news.put):
+            while not self._look_through_outage(meanwhile):
+                self._stream(news)
+
+    def _stream(self, news: SimpleQueue[updates.Delta | None]) -> None:
+        """Until a nudge comes, or it is time to look anyway."""
+        deadline = time.monotonic() + POLL_SECONDS
+        with contextlib.suppress(Empty):
+            while delta := news.get(timeout=max(0, deadline - time.monotonic())):
+                self.viewer.delta(delta)
+
+    def _look_through_outage(self, meanwhile: Callable[[], object]) -> bool:
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while True:
+            try:
+                return self._look(meanwhile)
+            except Error as error:
+                if not is_outage(error) or time.monotonic() > deadline:
+                    raise
+                connection.close()
+                time.sleep(POLL_SECONDS)
+
+    def _look(self, meanwhile: Callable[[], object]) -> bool:
+        # A guard's events are in commit order, so up to this one none is of a run that is yet to be found.
+        newest = Event.objects.filter(run__in=self.runs()).aggregate(pk=Max("pk"))["pk"] or 0
+        runs = self.runs()
+        is_over = not (
+            runs.unsettled().exists() or Event.objects.filter(run__in=runs, pk__gt=newest).exists()
+        )
+        events = Event.objects.filter(run__in=runs, pk__lte=newest).order_by("pk")
+        while batch := EventSerializer(events.filter(pk__gt=self.after)[:BATCH], many=True).data:
+            for event in batch:
+                self.after = event["id"]
+                self.viewer.event(event)
+        if not is_over:
+            meanwhile()
+        return is_over
+
+
+def tree_of(roots: QuerySet[Run]) -> RunQuerySet:
+    generation = list(roots.values_list("pk", flat=True))
+    ids = set(generation)
+    while generation := list(Run.objects.filter(parent__in=generation).values_list("pk", flat=True)):
+        ids.update(generation)
+    return Run.objects.filter(pk__in=ids)
+
+
+def require_success(run: Json) -> None:
+    if run["status"] != Run.Status.SUCCEEDED:
+        error = run["error"]
+        raise CommandError(f"Run {run['id'][:8]} {run['status']} ({error['code']}): {error['message']}")

@@ -1,0 +1,86 @@
+"""What a command needs before it can work: a database, a broker and a user."""
+
+import fcntl
+import secrets
+
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import CommandError
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+from redis import RedisError
+
+from jobs.conf import conf
+from jobs.live.pubsub import pubsub
+from project import environment
+from project.cli.terminal.screen import Screen, one_line
+
+ADMIN = "admin"
+
+
+def database_name() -> str:
+    given = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return f"SQLite at {given['NAME']}"
+    return f"PostgreSQL's {given['NAME']} at {given['HOST'] or 'localhost'}:{given['PORT'] or 5432}"
+
+
+def database_trouble(error: Exception) -> str:
+    advice = (
+        "Check that the file is Nightcrew's, that you may write to its folder, and that the disk has room."
+        if connection.vendor == "sqlite"
+        else "Check that the server is running, and the address, login and name in DATABASE_URL."
+    )
+    return f"Cannot use {database_name()} ({one_line(error, 200)}). {advice}"
+
+
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def database_problem() -> str:
+    try:
+        return "" if is_migrated() else f"{database_name()} is new or out of date. Run `nightcrew migrate`."
+    except Error as error:
+        return database_trouble(error)
+
+
+def broker_problem() -> str:
+    try:
+        pubsub().ping()
+    except (RedisError, OSError) as error:
+        if conf.redis_url:
+            return f"Redis does not answer ({one_line(error, 200)}). Start it, or correct REDIS_URL."
+        return f"Cannot make local sockets ({one_line(error, 200)}). Set TMPDIR to a folder of your own."
+    return ""
+
+
+def set_up(screen: Screen) -> None:
+    """As `dev` would, and only on SQLite. A shared database is for its operator to migrate."""
+    if connection.vendor != "sqlite":
+        return
+    with (conf.home / "set-up.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not is_migrated():
+            screen.remark(f"Setting up {database_name()}.")
+            call_command("migrate", verbosity=0)
+        if not User.objects.exists():
+            User.objects.create_superuser(ADMIN, password=admin_password())
+
+
+def admin_password() -> str:
+    return environment.kept_secret(conf.home / "admin-password", lambda: secrets.token_urlsafe(12))
+
+
+def find_user(name: str | None) -> User:
+    """By default `admin`, or else the only superuser, or else the only user."""
+    users = User.objects.filter(is_active=True).order_by("username")
+    usual = [users.filter(username=ADMIN), users.filter(is_superuser=True), users]
+    for candidates in usual if name is None else [users.filter(username=one_line(name, 200))]:
+        if len(found := candidates[:2]) == 1:
+            return found[0]
+    if not users:
+        raise CommandError("There is no user yet. `nightcrew token NAME --superuser` makes one.")
+    problem = "Say whom to act as, with --user." if name is None else f"No active user is named {name!r}."
+    raise CommandError(f"{problem} Choose from: {', '.join(map(str, users[:20]))}.")

@@ -1,0 +1,1 @@
+"""The console's base form, its controls, and the larger forms."""

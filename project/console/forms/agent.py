@@ -1,0 +1,68 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.utils.text import Truncator
+
+from agents.catalog import TOOLS
+from agents.models import Agent
+from agents.models.limits import Limits
+from jobs.models import McpServer
+from project.console.forms.base import Form
+from project.console.forms.controls import Layout, NamesWidget, TypedField
+from project.console.forms.slots import slots_of
+
+EFFECTS = {
+    "read": "Tools that only read",
+    "local": "Tools that act within its own work",
+    "mutate": "Tools that change things, with approval",
+    "destructive": "Destructive tools, always with approval",
+}
+
+
+def agent_names(user: User) -> list[str]:
+    return sorted(set(Agent.objects.usable_by(user).values_list("name", flat=True)))
+
+
+def server_names(user: User) -> list[str]:
+    usable = McpServer.objects.filter(Q() if user.is_superuser else Q(everyone=True) | Q(users=user))
+    return sorted(set(usable.values_list("name", flat=True)))
+
+
+class AgentForm(Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "tools" not in self.fields:  # it is only being read
+            return
+        groups = {
+            "": {"*": "The usual ones: every built-in tool of the first two groups."},
+            **{title: _tools(effect) for effect, title in EFFECTS.items()},
+            "MCP servers": {f"{name}/*": "All of its tools." for name in server_names(self.editor)},
+        }
+        self.initial["tools"] = self.instance.references
+        self.fields["tools"] = _names(groups)
+        self.fields["auto_approve"] = _names({"": _tools("mutate")}, label="Without asking")
+        self.fields["hosts"] = forms.Field(
+            required=False,
+            widget=NamesWidget({}, others="example.com *.example.org"),
+            help_text=self.fields["hosts"].help_text,
+        )
+        self.fields["limits"] = TypedField(
+            {"": Layout(slots_of(Limits), self.instance.limits)},
+            help_text="For each run. Empty means the default, and none lifts it.",
+        )
+
+    def clean_tools(self) -> list[str] | None:
+        tools: list[str] = self.cleaned_data["tools"]
+        return self.instance.tools if set(tools) == set(self.instance.references) else tools
+
+
+def _tools(effect: str) -> dict[str, str]:
+    listed = [tool for _, tool in sorted(TOOLS.items()) if tool.listed and tool.effect == effect]
+    return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in listed}
+
+
+def _names(groups: dict[str, dict[str, str]], **options: Any) -> forms.Field:
+    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL")
+    return forms.Field(required=False, widget=widget, **options)

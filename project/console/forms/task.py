@@ -1,0 +1,87 @@
+from typing import Any
+from zoneinfo import available_timezones
+
+from django.core.exceptions import ValidationError
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from jobs.models.precheck import Precheck
+from jobs.registry import JOBS
+from project.console.forms.agent import agent_names, server_names
+from project.console.forms.base import Form
+from project.console.forms.controls import Layout, SuggestingWidget, TypedField
+from project.console.forms.slots import slots_of
+from project.console.forms.writing_helpers import helpers_for
+from project.console.text import INTERNAL
+
+PURPOSES = {
+    "agent": "an agent works on a prompt",
+    "research": "search the web, and write a brief",
+    "shell": "a command in the sandbox",
+    "command": "a program on the host",
+    "mcp_tool": "one call to an MCP server",
+    "agent_cli": "Claude Code, Codex or Gemini CLI",
+    "pdf": "answer a question from a PDF",
+    "demo": "build an interactive page",
+    "visual": "draw a picture",
+    "prompt": "write a prompt",
+    "sql": "write a query",
+}
+SCHEDULES = {
+    "0 7 * * *": "Every day at 07:00",
+    "0 7 * * mon-fri": "Weekdays at 07:00",
+    "0 9 * * mon": "Mondays at 09:00",
+    "0 6 1 * *": "The first of the month at 06:00",
+    "0 * * * *": "Every hour",
+    "*/15 * * * *": "Every 15 minutes",
+}
+ZONES = dict.fromkeys(sorted(available_timezones()), "")
+
+
+class TaskForm(Form):
+    class Meta:
+        labels = {"kind": "Job", "cron": "Schedule", "at": "Or once, at", "timezone": "Time zone"}
+        help_texts = {
+            "cron": "Pick one, or write it as for cron. Empty means none.",
+            "at": "In UTC.",
+            **dict.fromkeys(["daily_cost_limit", "monthly_cost_limit"], "US dollars. Empty means none."),
+        }
+        widgets = {"cron": SuggestingWidget(SCHEDULES), "timezone": SuggestingWidget(ZONES)}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "input" not in self.fields:  # it is only being read
+            return
+        kinds = [
+            kind
+            for kind in dict.fromkeys([*PURPOSES, *sorted(JOBS)])
+            if kind in JOBS and kind not in INTERNAL
+        ]
+        kinds += [self.instance.kind] if self.instance.kind not in ("", *kinds) else []
+        labels = [(kind, f"{kind}: {PURPOSES[kind]}" if kind in PURPOSES else kind) for kind in kinds]
+        self.fields["kind"].widget = UnfoldAdminSelectWidget(choices=labels)
+        self.fields["input"] = TypedField({kind: self._layout(kind) for kind in kinds}, chooser="kind")
+        self.fields["precheck"] = TypedField(
+            {"": Layout(slots_of(Precheck), self.instance.precheck)},
+            help_text="A cheap look before each tick, at a URL or with a program. It can skip the run.",
+        )
+
+    def _layout(self, kind: str) -> Layout:
+        slots = slots_of(JOBS[kind].input_type) if kind in JOBS else []
+        stored = self.instance.input if kind == self.instance.kind else {}
+        return Layout(slots, stored, self._choices(kind), helpers_for(kind, slots))
+
+    def _choices(self, kind: str) -> dict[str, list[str]]:
+        if kind == "mcp_tool":
+            return {"server": server_names(self.editor)}
+        principal = self.instance.principal if self.instance.owner_id else self.editor
+        return {"agent": agent_names(principal)} if kind == "agent" else {}
+
+    def clean_precheck(self) -> Any:
+        return self.cleaned_data["precheck"] or None
+
+    def clean_secrets(self) -> Any:
+        secrets = self.cleaned_data["secrets"]
+        owner = self.cleaned_data.get("owner") or getattr(self.instance, "owner", None)
+        if any(secret.owner != owner for secret in secrets):
+            raise ValidationError("A task can list only its owner's secrets.")
+        return secrets

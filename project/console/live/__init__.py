@@ -1,0 +1,1 @@
+"""The parts of a page that update while it is open."""

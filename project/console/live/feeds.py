@@ -1,0 +1,74 @@
+"""Lists that only grow, a timeline and a transcript, and the stream that says when they have."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Max, Q, QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+
+from jobs.models import Event, Run
+from project.api.auth.authentication import user_of
+from project.api.support.serializers import whole_number
+from project.api.support.streams import EventStream
+
+LENGTH, BATCH = 100, 500
+
+
+@dataclass(frozen=True)
+class Feed:
+    rows: list[Any]
+    last: int  # where the next request goes on from
+    earlier: int | None  # where the one for older rows does, if there are any
+    has_more: bool
+
+
+def feed(request: HttpRequest, things: QuerySet[Any], key: str) -> Feed:
+    """The newest rows, or those that come `after` or `before` a key. Oldest first."""
+    after, before = _number(request, "after"), _number(request, "before")
+    if after is not None:
+        rows = list(things.filter(**{f"{key}__gt": after}).order_by(key)[:LENGTH])
+        return Feed(rows, getattr(rows[-1], key) if rows else after, None, len(rows) == LENGTH)
+    older = things if before is None else things.filter(**{f"{key}__lt": before})
+    found = list(older.order_by(f"-{key}")[: LENGTH + 1])
+    rows = found[:LENGTH][::-1]
+    return Feed(
+        rows, getattr(rows[-1], key) if rows else 0, getattr(rows[0], key) if found[LENGTH:] else None, False
+    )
+
+
+def _number(request: HttpRequest, name: str) -> int | None:
+    return whole_number(request.GET[name], name) if name in request.GET else None
+
+
+def stream(
+    request: HttpRequest, guard: UUID, events: QuerySet[Event], spoken: Q, speakers: Iterable[Run]
+) -> StreamingHttpResponse:
+    """From now on: a word for each event, and the deltas of the runs whose events are `spoken`."""
+    marked = events.annotate(is_spoken=spoken).order_by("pk")
+
+    def read(after: int) -> tuple[list[dict[str, Any]], bool]:
+        if not _is_still_let_in(request):
+            return [], True
+        return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:BATCH]], False
+
+    last = events.aggregate(last=Max("pk"))["last"] or 0
+    return EventStream(guard, read, last, {str(run.pk) for run in speakers}).response()
+
+
+def _is_still_let_in(request: HttpRequest) -> bool:
+    staff = User.objects.filter(pk=user_of(request).pk, is_active=True, is_staff=True)
+    return staff.exists() and request.session.exists(request.session.session_key or "")
+
+
+def _notice(event: Event, is_spoken: bool) -> dict[str, Any]:
+    """A page needs to tell apart only the events that may cut a reply short."""
+    is_telling = is_spoken and event.type in ("model_call", "worker_lost")
+    return {
+        "id": event.pk,
+        "run": str(event.run_id) if is_spoken else "",
+        "type": event.type if is_telling else "change",
+        "data": event.data if is_telling else {},
+    }

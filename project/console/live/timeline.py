@@ -1,0 +1,108 @@
+"""A run's events, in words. A line rests on its event alone, so it reads the same live and later."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agents.models import Message
+from jobs.models import Event, Run
+from project.amounts import dollars, duration
+from project.console.text import as_text
+
+QUIET = ("settled", "todos")  # the first is bookkeeping, and the second repeats its tool call
+
+
+@dataclass
+class Line:
+    icon: str
+    title: str
+    note: str = ""
+    tone: str = ""
+    prose: str = ""  # Markdown
+    text: str = ""
+    folded: str = ""
+    folded_as: str = "Details"
+    link: str = ""  # the id of another run
+    ends: str = ""  # the step whose streamed draft this replaces
+    offset: str = ""
+    at: object = None
+
+
+def lines_of(run: Run, events: list[Event]) -> list[Line]:
+    pointers = [pointer for event in events if isinstance(pointer := event.data.get("message"), int)]
+    messages = Message.objects.only("text", "reasoning").in_bulk(pointers)
+    lines = []
+    for event in events:
+        pointer = event.data.get("message")
+        message = messages.get(pointer) if isinstance(pointer, int) else None
+        line = _line(event, message or Message())
+        line.at, line.offset = event.at, duration(event.at - run.created_at)
+        lines.append(line)
+    return lines
+
+
+def _line(event: Event, message: Message) -> Line:
+    """A plugin may record anything under any name. What fits no pattern is shown as it is."""
+    match event.type, event.data:
+        case "status", {"status": str(status), "error": {"message": why}}:
+            return Line("flag", status.capitalize(), tone=status, text=str(why))
+        case "status", {"status": str(status)}:
+            return Line("flag", status.capitalize(), tone=status)
+        case "model_call", {"model": _, "input_tokens": int(), "output_tokens": int()}:
+            return _model_call(event, message)
+        case "tool_call", {"tool": tool, **more}:
+            note = "needs approval" if more.get("held") else "refused" if more.get("refused") else ""
+            return _with_details(Line("build", tool, note, folded_as="Arguments"), more.get("arguments"))
+        case "tool_result", {"tool": tool, "ok": True}:
+            return _with_details(Line("check", f"{tool} answered", folded_as="Result"), message.text)
+        case "tool_result", {"tool": tool, **more}:
+            return Line("close", f"{tool} failed", tone="failed", text=str(more.get("error", "")))
+        case "message", {"role": role}:
+            title = "Steer from a background job" if role == "steer" else "Message"
+            return _with_details(Line("alt_route" if role == "steer" else "chat", title), message.text)
+        case "output", {"stream": stream, "text": text}:
+            return Line("terminal", stream, text=text)
+        case "cli_text", {"text": str(text)}:
+            return Line("terminal", "The CLI said", prose=text)
+    return _happening(event.type, event.data)
+
+
+def _happening(type: str, data: dict[str, Any]) -> Line:
+    match type, data:
+        case "question", {"kind": str(kind), "text": text}:
+            return Line("help", kind.capitalize(), tone="waiting", text=text)
+        case "answer", {"by": by, "approved": approved}:
+            return Line("person", f"{'Refused' if approved is False else 'Answered'} by {by}")
+        case "tool_approved", {"by": by}:
+            return Line("verified", f"Approved by {by}")
+        case "triggered", {"task": task, "run": str(run)}:
+            return Line("link", f"Set off {task}", link=run)
+        case (("retry" | "stopping"), {"error": {"message": why}}):
+            return Line(
+                "warning", "Will try again" if type == "retry" else "Stopping", tone="waiting", text=why
+            )
+        case "fallback", {"model": model, "because": why}:
+            return Line("warning", f"Fell back to {model}", tone="waiting", text=why)
+        case "warning", {"text": text}:
+            return Line("warning", "Warning", tone="waiting", text=text)
+    return _with_details(Line("info", type.replace("_", " ").capitalize()), data)
+
+
+def _model_call(event: Event, message: Message) -> Line:
+    call = event.data
+    tokens = f"{call['input_tokens']:,} in, {call['output_tokens']:,} out"
+    facts = [duration(call.get("seconds")), tokens + (" (estimated)" if call.get("estimated") else "")]
+    facts += [] if call.get("cost") is None else [dollars(call["cost"])]
+    line = Line("neurology", call["model"], " · ".join(facts), prose=message.text)
+    line.folded, line.folded_as = message.reasoning, "Reasoning"
+    if "error" in call:
+        line.tone, line.text = "failed", call["error"]
+    elif "step" in call:
+        line.ends = f"{event.run_id}:{call['step']}"
+    return line
+
+
+def _with_details(line: Line, details: object) -> Line:
+    """What is short is shown at once."""
+    text = as_text(details) if details else ""
+    line.text, line.folded = (text, "") if len(text) < 300 and text.count("\n") < 6 else ("", text)
+    return line

@@ -1,0 +1,1 @@
+"""The console's pages, with a module for each, and the parts that they show."""

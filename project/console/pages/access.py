@@ -1,0 +1,148 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.widgets import FilteredSelectMultiple
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
+from django.contrib.auth.models import Group, Permission, User
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from jobs.models import Run, ServiceAccount
+from jobs.models.validators import validate_future
+from project.api.auth.authentication import user_of
+from project.api.service_accounts import ServiceAccountSerializer
+from project.api.users import LOCKED_OUT
+from project.console.forms.base import Form
+from project.console.pages.base import OwnedPage, Page
+from project.models import Token
+
+admin.site.unregister([User, Group])
+
+
+class RightsPage(Page):
+    """For superusers alone: whoever can change a user, a group or an account can gain any right."""
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user_of(request).is_superuser
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    has_change_permission = has_delete_permission = has_view_permission
+
+
+class UserForm(Form, UserChangeForm):
+    def clean(self) -> None:
+        stays = all(self.cleaned_data.get(name) for name in ("is_active", "is_staff", "is_superuser"))
+        if self.instance == self.editor and not stays:
+            raise ValidationError(LOCKED_OUT)
+        super().clean()
+
+
+class NewUserForm(Form, UserCreationForm):
+    pass
+
+
+@admin.register(User)
+class UserPage(UserAdmin, RightsPage):  # type: ignore[type-arg]
+    form = UserForm
+    add_form = NewUserForm
+    change_password_form = AdminPasswordChangeForm
+    list_display = ["username", "email", "is_active", "is_staff", "is_superuser", "last_login"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).filter(service_account=None)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list each of the runs that keep a user from being deleted."""
+        kept = [user for user in objs if Run.objects.filter(principal=user).exists()]
+        reasons = [f"The runs of {user}. Deactivate the user instead." for user in kept]
+        return ([], {}, set(), reasons) if kept else super().get_deleted_objects(objs, request)
+
+
+@admin.register(Group)
+class GroupPage(GroupAdmin, RightsPage):
+    empty_text = "A group gives its permissions to each user in it."
+
+
+class AccountForm(Form):
+    """An account gets a user of its own, as whom nobody can log in."""
+
+    name = User._meta.get_field("username").formfield(label="Name", widget=UnfoldAdminTextInputWidget)
+    permissions = forms.ModelMultipleChoiceField(
+        Permission.objects.select_related("content_type"),
+        required=False,
+        widget=FilteredSelectMultiple("permissions", is_stacked=False),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user = self.instance.user if self.instance.pk else User()
+        if self.user.pk:
+            self.initial.update(name=self.user.username, permissions=self.user.user_permissions.all())
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        checked = ServiceAccountSerializer(self.instance if self.instance.pk else None, {"name": name})
+        if not checked.is_valid():
+            raise ValidationError(checked.errors["name"])
+        return name
+
+
+@admin.register(ServiceAccount)
+class ServiceAccountPage(RightsPage):
+    form = AccountForm
+    list_display = ["user", "created_at"]
+    fields = ["name", "members", "permissions"]
+    filter_horizontal = ["members"]
+    empty_text = "A service account is a user that tasks can run as. Its members have all of its rights."
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        form.user.username = form.cleaned_data["name"]
+        form.user.set_unusable_password()
+        form.user.save()
+        form.user.user_permissions.set(form.cleaned_data["permissions"])
+        obj.user = form.user
+        obj.save()
+
+
+class TokenForm(Form):
+    def clean_expires_at(self) -> object:
+        if moment := self.cleaned_data["expires_at"]:
+            validate_future(moment)
+        return moment
+
+
+@admin.register(Token)
+class TokenPage(OwnedPage):
+    form = TokenForm
+    owner_path = "user"
+    list_display = ["__str__", "name", "user", "made_by", "created_at", "expires_at"]
+    list_select_related = ["user", "made_by"]
+    empty_text = "A token lets a program use the REST API as you."
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        tokens = super().get_queryset(request)
+        return tokens if user_of(request).is_superuser else tokens.filter(user=request.user)
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Not for a service account: the token would outlast its maker's membership."""
+        field = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        if not user_of(request).is_superuser:
+            field.queryset = field.queryset.filter(pk=request.user.pk)
+        return field
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        messages.warning(request, f"Copy the token now, since it is not shown again: {obj.issue()}")

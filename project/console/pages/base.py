@@ -1,0 +1,225 @@
+"""What the admin's pages share: staff see and do only what the API would let them."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any, cast
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.paginator import Paginator
+from django.db import IntegrityError
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import URLPattern
+from django.utils.text import capfirst
+from unfold.admin import ModelAdmin
+
+from agents.models import Connection
+from agents.models.shareable import Shareable
+from jobs.db.guard import retry_if_busy
+from jobs.outcomes import Refused
+from jobs.rights import within_reach
+from project.api.auth.authentication import user_of
+from project.api.support.problems import COLLISION
+from project.console.forms.base import FIELDS, Form
+from project.console.routes import address_of, routes_of
+
+MOST_COUNTED = 10_000
+
+
+def count_up_to(things: QuerySet[Any], most: int) -> int:
+    return things.order_by().values("pk")[:most].count()
+
+
+class CappedPaginator(Paginator):  # type: ignore[type-arg]
+    """Counting a million rows takes longer than showing fifty."""
+
+    template_name = "console/pagination.html"
+
+    @cached_property
+    def count(self) -> int:
+        return count_up_to(cast("QuerySet[Any]", self.object_list), MOST_COUNTED)
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count == MOST_COUNTED
+
+
+class Page(ModelAdmin):
+    """Shows a refusal on the form, or as a message. The view's transaction has by then been rolled back."""
+
+    form: Any = Form
+    paginator: Any = CappedPaginator
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    formfield_overrides = FIELDS
+    empty_text = ""
+    stays_after_saving = False
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*routes_of(self), *super().get_urls()]
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form = super().get_form(request, *args, **kwargs)  # a new class for each request
+        form.editor, form.refusal = user_of(request), getattr(request, "refusal", "")
+        return form
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """To one who may only read, Django shows a form's own field as the attribute of its name: a key."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or self.has_change_permission(request, obj):
+            return fieldsets
+        unseen = self.form.declared_fields.keys() - {field.name for field in self.opts.fields}
+        return [
+            (title, each | {"fields": [name for name in each["fields"] if name not in unseen]})
+            for title, each in fieldsets
+        ]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """What is in the way may be another's, so staff are told only its kind."""
+        *found, protected = super().get_deleted_objects(objs, request)
+        kinds = sorted({each.partition(":")[0] for each in protected})
+        return *found, protected if user_of(request).is_superuser else kinds
+
+    def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
+        usual = super().response_post_save_add(request, obj)
+        return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
+
+    def response_post_save_change(self, request: HttpRequest, obj: Any) -> Any:
+        usual = super().response_post_save_change(request, obj)
+        return HttpResponseRedirect(address_of(obj)) if self.stays_after_saving else usual
+
+    def show(self, request: HttpRequest, body: str, **context: object) -> HttpResponse:
+        """A page of the console's own, in the admin's frame."""
+        frame = {**self.admin_site.each_context(request), "opts": self.opts, "body": f"console/{body}.html"}
+        title = context.get("original") or self.opts.verbose_name
+        return render(request, "console/page.html", {**frame, "title": capfirst(str(title)), **context})
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """A form that cannot be saved is taken again, and then comes back with what was typed, and why."""
+        try:
+            return cast("HttpResponse", retry_if_busy(super().changeform_view, request, *args, **kwargs))
+        except (Refused, ValidationError, IntegrityError) as error:
+            request.refusal = _reason(error)  # type: ignore[attr-defined]
+            return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._refusable(partial(retry_if_busy, super().delete_view), request, *args, **kwargs)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        retry_if_busy(queryset.delete)
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._refusable(super().changelist_view, request, *args, **kwargs)
+
+    def _refusable(
+        self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        try:
+            return view(request, *args, **kwargs)
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+            return HttpResponseRedirect(request.get_full_path())
+
+    def for_each(self, request: HttpRequest, things: Iterable[Any], act: Callable[[Any], str]) -> None:
+        """Carry out an action, and report on each thing by itself."""
+        for thing in things:
+            try:
+                messages.success(request, act(thing))
+            except (Refused, PermissionDenied, ValidationError) as error:
+                messages.error(request, f"{thing}: {_reason(error)}")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    return COLLISION if isinstance(error, IntegrityError) else str(error)
+
+
+class OwnedPage(Page):
+    """Open to all staff, for their own things. `owner_path` leads from the model to the user."""
+
+    owner_path = "owner"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        things: QuerySet[Any] = super().get_queryset(request)
+        return things.filter(within_reach(user_of(request), self.owner_path))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {self.owner_path: request.user.pk}
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == self.owner_path:
+            kwargs["queryset"] = db_field.related_model.objects.filter(within_reach(user_of(request), "pk"))
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class Record:
+    """For what Nightcrew writes, and people only read."""
+
+    sortable_by: list[str] = []  # there may be millions, and only the usual order has an index
+
+    def has_add_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+
+class Viewed(Record):
+    """A record with a page of its own, which `view` makes, in place of a form."""
+
+    view: Callable[..., HttpResponse]
+
+    def change_view(self: Any, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        if thing := self.get_object(request, object_id):
+            return self.view(request, thing)
+        return self._get_obj_does_not_exist_redirect(request, self.opts, object_id)
+
+
+def tab(title: str, *fields: str) -> tuple[str, dict[str, Any]]:
+    return title, {"classes": ["tab"], "fields": fields}
+
+
+class ShareablePage(OwnedPage):
+    search_fields = ["name"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return self.model.objects.visible_to(user_of(request)).select_related("owner").order_by("name")
+
+    def has_change_permission(self, request: HttpRequest, obj: Shareable | None = None) -> bool:
+        return obj is None or obj.editable_by(user_of(request))
+
+    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """It can be shared but not handed over, which would leave its owner's chats in another's hands."""
+        form = super().get_form(request, obj, *args, **kwargs)
+        if obj and obj.owner_id and (owner := form.base_fields.get("owner")):
+            owner.queryset = owner.queryset.filter(pk=obj.owner_id)
+        return form
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "owner":
+            kwargs["required"] = not self.model().editable_by(user_of(request))
+        if db_field.name == "connection":
+            kwargs["queryset"] = Connection.objects.with_environment()
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)

@@ -1,0 +1,76 @@
+"""What a conversation's page shows, and what its composer sends."""
+
+from itertools import count
+from pathlib import PurePath
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest
+
+from agents.conversations.workspaces import permitted
+from agents.isolation.images import attach
+from agents.models import Conversation, Message
+from jobs import exposure
+from jobs.models import Run
+from jobs.text.encodings import with_plain_lines
+from project.api.auth.authentication import user_of
+from project.api.conversations import NewMessageSerializer
+from project.console.live import feeds
+from project.console.pages import workspaces
+from project.console.pages.questions import open_questions
+
+SHOWN = 50
+
+
+def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
+    """The runs are read before the messages, so a conversation that shows as idle shows all of them."""
+    turns = conversation.live_turns()
+    jobs = Run.objects.live().filter(guard=conversation.guard, assignment__steers=conversation)
+    return {
+        "conversation": conversation,
+        "exposed": exposure.mark_of(conversation.pk),
+        "turn": next(iter(turns), None),
+        "jobs": list(jobs.order_by("created_at")[:SHOWN]),
+        "broken": None if turns else _broken_turn(conversation),
+        "questions": open_questions(user_of(request)).filter(conversation=conversation),
+        "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
+        "stopped": conversation.messages.filter(stopped=True).values_list("pk", flat=True),
+        "inbox": conversation.inbox().filter(role="user")[:SHOWN],
+        "files": workspaces.listing(request, conversation.files),
+    }
+
+
+def _broken_turn(conversation: Conversation) -> Run | None:
+    last = Run.objects.filter(assignment__speaks_in=conversation).order_by("created_at").last()
+    return last if last and last.error else None
+
+
+def take_message(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
+    """Store its uploads, and return the arguments for `say`."""
+    workspace = permitted(user_of(request), conversation.files)  # which its agent can read
+    uploads = request.FILES.getlist("files")
+    asked = NewMessageSerializer.read(
+        {
+            "text": with_plain_lines(request.POST.get("text", "")),
+            "when_busy": request.POST.get("when_busy", "steer"),
+            "attachments": [file.name for file in uploads],
+        }
+    )
+    images, files = attach([_store(file, conversation) for file in uploads], workspace)
+    said = {"text": asked["text"], "when_busy": asked["when_busy"], "images": images, "files": files}
+    return said | {"speaker": str(request.user), "source": "console"}
+
+
+def _store(upload: "UploadedFile[bytes]", conversation: Conversation) -> str:
+    """Under a name that no file has, and that no earlier message links to: a.txt, a-2.txt and so on."""
+    messages = Message.objects.filter(conversation=conversation.pk).exclude(files=[])
+    linked = {path for paths in messages.values_list("files", flat=True) for path in paths}
+    name, workspace = PurePath(upload.name or ""), conversation.files
+    paths = (f"uploads/{name.stem}{f'-{number}' if number > 1 else ''}{name.suffix}" for number in count(1))
+    path = next(each for each in paths if each not in linked and workspace.reserve(each))
+    try:
+        workspace.write(path, upload)
+    except Exception:
+        workspace.remove(path)
+        raise
+    return path

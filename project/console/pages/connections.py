@@ -1,0 +1,73 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from unfold.decorators import display
+
+from agents.models import Connection, RoleModel, SearchProvider
+from agents.models.connection import validate_key
+from jobs.starting import start
+from project.api.auth.authentication import user_of
+from project.console.forms.base import SecretForm, secret_field
+from project.console.pages.agents import MODEL_FIELDS
+from project.console.pages.base import Page
+from project.console.routes import Order, once, route, wait_for
+
+TEST_PROMPT = "This is a test of the connection. Reply with one short sentence."
+
+
+class KeyForm(SecretForm):
+    key = secret_field(
+        "API key",
+        validators=[validate_key],
+        help_text="Never shown again. Left empty, the stored key stays, unless you change the address.",
+    )
+
+
+@admin.register(Connection)
+class ConnectionPage(Page):
+    form = KeyForm
+    list_display = ["name", "address", "keyed", "default_model"]
+    change_form_outer_before_template = "console/connection_top.html"
+    stays_after_saving = True
+    empty_text = "A connection is a server that has models: OpenAI, Anthropic, or one of your own."
+    fieldsets = [
+        (None, {"fields": ["name", "protocol", "base_url", "key", "default_model"]}),
+        ("Prices and limits", {"fields": ["prices", "allowed_models", "max_calls"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
+        return Connection.objects.with_environment().order_by("name")
+
+    def address(self, connection: Connection) -> str:
+        return connection.url
+
+    @display(description="Has a key", boolean=True)
+    def keyed(self, connection: Connection) -> bool:
+        return connection.has_key
+
+    @route("POST", "<int:pk>/test/")
+    def test(self, request: HttpRequest, connection: Connection) -> Order:
+        """By a real run, which tries the worker's way to the server, and is billed like any other."""
+        asked = {"prompt": TEST_PROMPT, "model": connection.name, "instructions": "", "limits": {"steps": 1}}
+        return once(request, lambda: wait_for(start("agent", asked, principal=user_of(request))))
+
+
+@admin.register(RoleModel)
+class RolePage(Page):
+    list_display = ["role", "uses"]
+    empty_text = "A role gives one kind of work, such as research or summaries, a model of its own."
+    fields = ["role", *MODEL_FIELDS]
+
+    @display(description="Model")
+    def uses(self, role: RoleModel) -> str:
+        return role.model
+
+
+@admin.register(SearchProvider)
+class SearchPage(Page):
+    form = KeyForm
+    list_display = ["__str__", "url"]
+    empty_text = "With a search provider, agents can search the web."
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return super().has_add_permission(request) and not SearchProvider.objects.exists()

@@ -1,0 +1,72 @@
+"""The first page: what needs the operator, and what the night has brought."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from agents.models import Connection
+from jobs.accounting.totals import roll_up
+from jobs.conf import conf
+from jobs.models import Beat, DailyRuns, Run, Task, Worker
+from jobs.rights import within_reach
+from project.api.auth.authentication import user_of
+from project.console.pages import totals
+from project.console.pages.base import count_up_to
+from project.console.pages.questions import open_questions
+from project.console.pages.tree import trees_of
+from project.console.text import INTERNAL
+
+SHOWN, MOST_QUEUED = 6, 1000
+
+
+def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
+    user = user_of(request)
+    roll_up()
+    return context | now(user) | totals.by_day(user) | {"title": "Home", "first_steps": _first_steps(user)}
+
+
+def now(user: User) -> dict[str, Any]:
+    """The part that keeps itself up to date."""
+    runs = Run.objects.visible_to(user).prefetch_related("task").defer("result", "context")
+    tasks = Task.objects.filter(within_reach(user, "owner"))
+    lately = _ended_lately(user).prefetch_related("task").defer("result", "context")
+    unattended = lately.exclude(attended=True).exclude(parent__isnull=False).exclude(kind__in=INTERNAL)
+    return {
+        "questions": open_questions(user)[:SHOWN],
+        "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],
+        "queued": count_up_to(runs.filter(status="queued"), MOST_QUEUED),
+        "most_queued": MOST_QUEUED,
+        "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
+        "failed": _ended_as("failed", lately)[:SHOWN],
+        "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
+        "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
+        "workers": Worker.alive().count(),
+        "beat": Beat.alive().exists(),
+        "flower": conf.flower_url if user.is_superuser else "",
+    }
+
+
+def _ended_lately(user: User) -> QuerySet[Run]:
+    """The sum hides the principal's index from SQLite, which would read all of their runs by it."""
+    runs = Run.objects.alias(user=F("principal") + 0).filter(within_reach(user, "user"))
+    return runs.filter(finished_at__gt=timezone.now() - timedelta(days=1)).order_by("-finished_at")
+
+
+def _ended_as(status: str, runs: QuerySet[Run]) -> QuerySet[Run]:
+    """By ruling out the others. Asked for one status, SQLite takes that index and reads all of history."""
+    return runs.exclude(status__in=[other for other in Run.Status.values if other != status])
+
+
+def _first_steps(user: User) -> dict[str, Any] | None:
+    if Task.objects.filter(within_reach(user, "owner")).exists():
+        return None
+    connects = user.has_perms(["agents.add_connection", "agents.view_connection"])
+    return {
+        "connects": connects,
+        "connection": connects and Connection.objects.with_environment().order_by("pk").last(),
+        "tested": connects and DailyRuns.objects.filter(kind="agent", status="succeeded").exists(),
+    }

@@ -1,0 +1,66 @@
+"""Pages for things that hold a secret, which is entered but never shown."""
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from jobs.models import McpServer, NotificationTarget, Secret
+from jobs.rights import HOST_PERMISSION
+from project.api.auth.authentication import user_of
+from project.console.forms.base import JsonField, SecretForm, TextBox, TextField, secret_field
+from project.console.pages.base import OwnedPage, Page
+
+
+class ValueForm(SecretForm):
+    value = TextField(
+        required=False,
+        max_length=30_000,
+        widget=TextBox(attrs={"rows": 2}),
+        help_text="Never shown again. Left empty, the stored one stays.",
+    )
+
+
+@admin.register(Secret)
+class SecretPage(OwnedPage):
+    form = ValueForm
+    list_display = ["name", "owner", "created_at"]
+    empty_text = "A secret is an environment variable for the commands of the tasks that list it."
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Secret | None = None) -> list[str]:
+        return ["owner"] if obj else []
+
+
+class TargetForm(SecretForm):
+    url = secret_field("Apprise URL")
+
+
+@admin.register(NotificationTarget)
+class NotificationTargetPage(Page):
+    form = TargetForm
+    list_display = ["name", "everyone"]
+    empty_text = "A target is a place such as Slack or e-mail, to which tasks can send their results."
+    fields = ["name", "url", "everyone", "users"]
+
+
+class ServerForm(SecretForm):
+    secrets = JsonField(
+        required=False,
+        widget=TextBox(attrs={"rows": 2}),
+        help_text="A JSON object of headers or variables. Never shown, and cleared if the server changes.",
+    )
+
+
+@admin.register(McpServer)
+class McpServerPage(Page):
+    form = ServerForm
+    list_display = ["name", "url", "argv", "everyone"]
+    empty_text = "An MCP server gives agents more tools."
+    fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
+        return [] if user_of(request).has_perm(HOST_PERMISSION) else ["argv"]
+
+    def has_change_permission(self, request: HttpRequest, obj: McpServer | None = None) -> bool:
+        needs_host = bool(obj and obj.argv)
+        return super().has_change_permission(request, obj) and (
+            not needs_host or user_of(request).has_perm(HOST_PERMISSION)
+        )

@@ -1,0 +1,58 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from unfold.widgets import UnfoldAdminFileFieldWidget
+
+from agents.models import Rule, Skill
+from agents.skills import read_skill
+from project.console.forms.base import Form, TextBox, TextField
+from project.console.pages.base import ShareablePage
+
+
+class SkillForm(Form):
+    file = forms.FileField(
+        label="SKILL.md",
+        required=False,
+        widget=UnfoldAdminFileFieldWidget,
+        help_text="It fills in the fields below.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fault: ValidationError | None = None
+        if upload := self.files.get("file"):
+            upload.seek(0)
+            try:
+                fields = read_skill(upload.read(1_000_000))
+            except ValidationError as error:
+                self.fault, fields = error, {}
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            for name, value in fields.items():
+                self.data[name] = self.fields[name].prepare_value(value)
+
+    def clean_file(self) -> None:
+        if self.fault:
+            raise self.fault
+
+
+@admin.register(Skill)
+class SkillPage(ShareablePage):
+    form = SkillForm
+    list_display = ["name", "owner", "description"]
+    empty_text = "A skill is a set of instructions that agents look up when they need it."
+    fields = ["owner", "file", "name", "description", "text", "tools", "metadata"]
+
+
+class RuleForm(Form):
+    class Meta:
+        field_classes = {"when": TextField}
+        widgets = {"when": TextBox(attrs={"rows": 2})}
+
+
+@admin.register(Rule)
+class RulePage(ShareablePage):
+    form = RuleForm
+    list_display = ["name", "owner", "when"]
+    empty_text = "A rule tells agents what to do in a certain case."

@@ -1,0 +1,176 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+from unfold.decorators import action, display
+
+from agents import catalog
+from agents.conversations import retries, turns
+from agents.conversations.workspaces import permitted, workspace_of
+from agents.models import Assignment
+from jobs import exposure, lifecycle
+from jobs.files.logs import log_path
+from jobs.models import Event, Run
+from jobs.registry import JOBS
+from project.amounts import dollars
+from project.api.auth.authentication import user_of
+from project.api.files import serve
+from project.api.runs import FollowUpSerializer
+from project.console import results
+from project.console.forms import writing_helpers
+from project.console.live import feeds, timeline
+from project.console.pages import home, workspaces
+from project.console.pages.base import OwnedPage, Viewed
+from project.console.pages.questions import open_questions
+from project.console.pages.tree import trees_of
+from project.console.routes import Order, address_of, go_to, once, route, wait_for
+from project.console.text import badge, gist, time_taken, when
+
+
+class JobFilter(admin.SimpleListFilter):
+    """Django's own would read the whole table to find the kinds."""
+
+    title, parameter_name = "job", "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name) for name in sorted(JOBS)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(kind=self.value()) if self.value() else queryset
+
+
+@admin.register(Run)
+class RunPage(Viewed, OwnedPage):
+    owner_path = "principal"
+    list_display = ["asked", "state", "kind", "of_task", "user", "created", "took", "tokens", "spent"]
+    list_filter = ["status", JobFilter]
+    list_disable_select_all = True
+    ordering = ["-created_at"]
+    actions = ["abort", "retry"]
+    empty_text = "Every chat turn, sub-agent and scheduled job is a run, and will be listed here."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).prefetch_related("task", "principal").defer("result", "context")
+
+    @display(description="Run")
+    def asked(self, run: Run) -> str:
+        return gist(run)
+
+    @display(description="Status")
+    def state(self, run: Run) -> str:
+        return badge(run.status)
+
+    @display(description="Task")
+    def of_task(self, run: Run) -> object:
+        return run.task
+
+    def user(self, run: Run) -> object:
+        return run.principal
+
+    def created(self, run: Run) -> str:
+        return when(run.created_at)
+
+    def took(self, run: Run) -> str:
+        return time_taken(run)
+
+    def tokens(self, run: Run) -> str:
+        return f"{run.input_tokens + run.output_tokens:,}"
+
+    @display(description="Own cost")
+    def spent(self, run: Run) -> str:
+        return dollars(run.cost)
+
+    @action(description="Abort, with descendants")
+    def abort(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self.for_each(request, runs, lambda run: _abort(request, run))
+
+    @action(description="Retry")
+    def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self.for_each(request, runs, lambda run: f"Started {retries.retry(run, user_of(request))}.")
+
+    def view(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return self.show(request, "run", original=run, **_facts(request, run))
+
+    @route("GET", "<uuid:pk>/news/")
+    def news(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return render(request, "console/run.html", _facts(request, run))
+
+    @route("GET", "<uuid:pk>/stream/")
+    def stream(self, request: HttpRequest, run: Run) -> HttpResponseBase:
+        family = Run.objects.visible_to(user_of(request)).filter(Q(pk=run.pk) | Q(parent=run))
+        return feeds.stream(request, run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
+
+    @route("POST", "<uuid:pk>/stop/")
+    def stop(self, request: HttpRequest, run: Run) -> Order | None:
+        report = _abort(request, run)
+        if "stay" in request.POST:
+            return None
+        messages.success(request, report)
+        return go_to(run)
+
+    @route("POST", "<uuid:pk>/again/")
+    def again(self, request: HttpRequest, run: Run) -> Order | None:
+        order = once(request, lambda: go_to(retries.retry(run, user_of(request))))
+        return None if "stay" in request.POST else order
+
+    @route("POST", "<uuid:pk>/tell/")
+    def tell(self, request: HttpRequest, run: Run) -> None:
+        text = FollowUpSerializer.read({"text": request.POST.get("text", "")})["text"]
+        once(request, lambda: turns.follow_up(run, text, speaker=str(request.user), source="console"))
+
+    @route("GET", "<uuid:pk>/result.<slug:name>")
+    def piece(self, request: HttpRequest, run: Run, name: str) -> HttpResponse:
+        return results.serve_piece(request, run, name)
+
+    @route("GET", "<uuid:pk>/log/")
+    def log(self, request: HttpRequest, run: Run) -> HttpResponseBase:
+        if not log_path(run).exists():
+            raise Http404("The run has no log.")
+        return serve(request, log_path(run).open("rb"), "log.txt")
+
+    @route("GET", "<uuid:pk>/files/<path:path>")
+    def file(self, request: HttpRequest, run: Run, path: str) -> HttpResponseBase:
+        return serve(request, permitted(user_of(request), workspace_of(run)).open(path), path)
+
+    @route("GET", "<uuid:pk>/outcome/")
+    def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
+        """For a button that waits where it is."""
+        fallback = run.events.filter(type="fallback").values_list("data__because", flat=True).first()
+        facts = {"ended": run.ended, "status": run.status, "page": address_of(run), "fallback": fallback}
+        return JsonResponse(facts | {"text": results.fields_of(run).get("text"), "error": run.error})
+
+    @route("POST", "write/<slug:kind>/")
+    def write(self, request: HttpRequest, kind: str) -> Order:
+        return once(
+            request, lambda: wait_for(writing_helpers.start_helper(kind, request.POST, user_of(request)))
+        )
+
+    @route("GET", "now/")
+    def now(self, request: HttpRequest) -> HttpResponse:
+        return render(request, "console/now.html", home.now(user_of(request)))
+
+
+def _abort(request: HttpRequest, run: Run) -> str:
+    lifecycle.abort(run, f"Aborted by {request.user}.")
+    return f"{run} had already ended. Any jobs of its own are aborted." if run.ended else f"Aborted {run}."
+
+
+def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
+    """The run was read before its events, so one that shows as ended shows all of them."""
+    visible = Run.objects.visible_to(user_of(request))
+    events = feeds.feed(request, run.events.exclude(type__in=timeline.QUIET), "pk")
+    return {
+        "run": run,
+        "assignment": Assignment.objects.filter(run=run).first(),
+        "exposed": exposure.mark_of_runs([run]),
+        "tree": trees_of([run], visible)[0],
+        "effects": visible.filter(cause=run).defer("result", "context").prefetch_related("task")[:20],
+        "questions": open_questions(user_of(request)).filter(run=run),
+        "feed": events,
+        "lines": timeline.lines_of(run, events.rows),
+        "has_log": log_path(run).exists(),
+        "files": workspaces.listing(request, workspace_of(run)) if run.ended else [],
+        "listens": catalog.takes_messages(run.kind) and not run.ended,
+    }

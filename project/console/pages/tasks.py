@@ -1,0 +1,198 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.html import format_html
+from unfold.admin import StackedInline, TabularInline
+from unfold.decorators import action, display
+
+from jobs import exposure
+from jobs.accounting.totals import roll_up
+from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
+from jobs.rights import may_act_as, within_reach
+from jobs.schemas import MAX_WIRES
+from jobs.starting import run_now
+from project.api.auth.authentication import user_of
+from project.console import text
+from project.console.forms import writing_helpers
+from project.console.forms.base import FIELDS, Form
+from project.console.forms.task import TaskForm
+from project.console.pages.base import OwnedPage, tab
+from project.console.pages.runs import JobFilter
+from project.console.pages.task_overview import in_words, next_times, overview, state_of
+from project.console.routes import Order, go_to, once, route
+
+
+class PartOfTask:
+    """Whoever may see or change the task may see or change these."""
+
+    extra, max_num = 0, MAX_WIRES
+    form: Any = Form
+    formfield_overrides: Any = FIELDS
+
+    def get_formset(self, request: HttpRequest, obj: Task | None = None, **options: Any) -> Any:
+        return super().get_formset(request, obj, validate_max=True, **options)  # type: ignore[misc]
+
+    def has_view_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return obj is None or may_act_as(user_of(request), obj.principal)
+
+    has_add_permission = has_delete_permission = has_change_permission
+
+
+class Triggers(PartOfTask, TabularInline):
+    model, fk_name = Trigger, "upstream"
+    verbose_name_plural = "then run"
+    autocomplete_fields = ["task"]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        kwargs["queryset"] = Task.objects.filter(within_reach(user_of(request), "owner"))
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class Destinations(PartOfTask, TabularInline):
+    model = Destination
+    verbose_name_plural = "deliver results to"
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if not (user := user_of(request)).is_superuser:
+            usable = Q(everyone=True) | within_reach(user, "users")
+            kwargs["queryset"] = NotificationTarget.objects.filter(usable).distinct()
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+
+class Webhooks(PartOfTask, StackedInline):
+    model = Webhook
+    verbose_name_plural = "start by webhook"
+
+
+@admin.register(Task)
+class TaskPage(OwnedPage):
+    form = TaskForm
+    list_display = ["name", "status", "kind", "when", "next_run", "last_run", "owner"]
+    list_filter = ["enabled", "paused", JobFilter]
+    list_select_related = ["owner"]
+    search_fields = ["name"]
+    ordering = ["name"]
+    actions = ["run", "pause", "resume"]
+    inlines = [Triggers, Destinations, Webhooks]
+    change_form_outer_before_template = "console/task_top.html"
+    stays_after_saving = True
+    empty_text = "A task is a job with a schedule: an agent that writes a digest each morning, for one."
+    fieldsets = [
+        (None, {"fields": ["name", "kind", "input", "cron", "timezone"]}),
+        tab("Cost", "daily_cost_limit", "monthly_cost_limit"),
+        tab("Timing", "at", "overlap", "catch_up", "catch_up_window", "enabled", "paused"),
+        tab("Failures", "timeout", "retries", "retry_delay", "pause_after"),
+        tab("Precheck", "precheck"),
+        tab("Memory", "conversation", "may_ask", "keep_workspace", "state"),
+        tab("Rights", "owner", "run_as", "secrets"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        runs = Run.objects.visible_to(user_of(request)).filter(task=OuterRef("pk")).order_by("-created_at")
+        return super().get_queryset(request).annotate(last_status=Subquery(runs.values("status")[:1]))
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **options: Any) -> Any:
+        """The overview is of the stored task, whatever a form with errors holds."""
+        stored = Task.objects.filter(pk=options["obj"].pk).first() if options.get("obj") else None
+        if stored:
+            roll_up()
+            context |= overview(stored, user_of(request))
+        context["dialogs"] = writing_helpers.dialogs(user_of(request))
+        return super().render_change_form(request, context, **options)
+
+    def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return obj is None or may_act_as(user_of(request), obj.principal)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return True
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Task | None = None) -> list[str]:
+        """A new owner would inherit the old one's triggers, secrets and webhook."""
+        return ["owner"] if obj else []
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        match db_field.name:
+            case "secrets":
+                kwargs["queryset"] = Secret.objects.filter(within_reach(user_of(request), "owner"))
+            case "run_as":
+                kwargs["queryset"] = ServiceAccount.objects.filter(within_reach(user_of(request), "user"))
+            case "state" | "paused" | "enabled":  # or a form that was open meanwhile would undo a change
+                kwargs["show_hidden_initial"] = True
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        for row in formset.save():
+            if secret := getattr(row, "new_secret", None):
+                messages.warning(request, f"The signing secret for {row}, which is not shown again: {secret}")
+
+    def status(self, task: Task) -> str:
+        return text.badge(state_of(task))
+
+    def when(self, task: Task) -> str:
+        return in_words(task)
+
+    @display(description="Next run", ordering="next_run_at")
+    def next_run(self, task: Task) -> str:
+        return text.when(task.next_run_at)
+
+    @display(description="Last run", ordering="last_run_at")
+    def last_run(self, task: Any) -> str:
+        status = text.badge(task.last_status) if task.last_status else ""
+        return format_html("{} {}", status, text.when(task.last_run_at))
+
+    @action(description="Run now")
+    def run(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self.for_each(request, tasks, lambda task: f"Started {_start(request, task)}.")
+
+    @action(description="Pause")
+    def pause(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self.for_each(request, tasks, lambda task: _set_paused(request, task, True))
+
+    @action(description="Resume")
+    def resume(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self.for_each(request, tasks, lambda task: _set_paused(request, task, False))
+
+    @route("POST", "<uuid:pk>/start/")
+    def start(self, request: HttpRequest, task: Task) -> Order:
+        return once(request, lambda: go_to(_start(request, task)))
+
+    @route("POST", "<uuid:pk>/switch/")
+    def switch(self, request: HttpRequest, task: Task) -> Order:
+        messages.success(request, _set_paused(request, task, request.POST.get("paused") == "yes"))
+        return go_to(task)
+
+    @route("POST", "<uuid:pk>/trust/")
+    def trust(self, request: HttpRequest, task: Task) -> Order:
+        task.require_editor(user_of(request))
+        exposure.clear(task.pk)
+        return go_to(task)
+
+    @route("GET", "<uuid:pk>/news/")
+    def news(self, request: HttpRequest, task: Task) -> HttpResponse:
+        return render(request, "console/task.html", overview(task, user_of(request)))
+
+    @route("GET", "preview/")
+    def preview(self, request: HttpRequest) -> HttpResponse:
+        """A schedule in words, while it is typed."""
+        task = Task(cron=request.GET.get("cron", "")[:500], timezone=request.GET.get("timezone", "UTC"))
+        times = next_times(task, 3)
+        words = f"{in_words(task)}. Next: {'; '.join(times)}." if times else in_words(task)
+        return HttpResponse(words, "text/plain; charset=utf-8")
+
+
+def _start(request: HttpRequest, task: Task) -> Run:
+    task.require_editor(user_of(request))
+    return run_now(task)
+
+
+def _set_paused(request: HttpRequest, task: Task, paused: bool) -> str:
+    task.require_editor(user_of(request))
+    task.paused = paused
+    task.save()
+    return f"{'Paused' if paused else 'Resumed'} {task}."

@@ -1,0 +1,82 @@
+"""Runs, times, values and Markdown, formatted for people to read."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import Truncator
+from django.utils.timesince import timesince, timeuntil
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from jobs.models import Run
+from project.amounts import NOTHING, duration
+
+INTERNAL = ("summary", "webhook", "notification")  # only Nightcrew itself has a use for these
+
+GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool")
+
+
+def as_text(value: object) -> str:
+    """A list of numbers is a line, and a list of lines has one a line. Any other is JSON."""
+    if isinstance(value, list) and value:
+        if all(isinstance(each, int) for each in value):
+            return ", ".join(map(str, value))
+        if all(isinstance(each, str) and each.strip() and each.isprintable() for each in value):
+            return "\n".join(value)
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def time_taken(run: Run) -> str:
+    return duration((run.finished_at or timezone.now()) - run.started_at if run.started_at else None)
+
+
+def when(moment: datetime | None) -> str:
+    if moment is None:
+        return NOTHING
+    seconds = (moment - timezone.now()).total_seconds()
+    if seconds > 0:
+        words = f"in {timeuntil(moment, depth=1) if seconds > 60 else 'under a minute'}"
+    else:
+        words = f"{timesince(moment, depth=1)} ago" if seconds < -60 else "just now"
+    return format_html('<time title="{}">{}</time>', f"{moment:%Y-%m-%d %H:%M:%S %Z}", words)
+
+
+def gist(run: Run) -> str:
+    """What it was asked, in a line."""
+    asked = next((run.input[name] for name in GISTS if run.input.get(name)), "")
+    text = " ".join(map(str, asked)) if isinstance(asked, list) else str(asked)
+    return Truncator(" ".join(text[:400].split())).chars(80) or (
+        "A reply to a job's outcome" if run.attended else str(run)
+    )
+
+
+def badge(status: str) -> str:
+    return format_html('<span class="badge {0}">{0}</span>', status)
+
+
+def is_web_address(url: object) -> bool:
+    return isinstance(url, str) and url.lower().startswith(("http://", "https://"))
+
+
+class Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return is_web_address(url) or url.startswith("mailto:")
+
+
+def _open_link(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    tokens[index].attrs |= {"rel": "noopener noreferrer", "target": "_blank"}
+    return str(renderer.renderToken(tokens, index, *rest))
+
+
+# An image would tell its server what the model put in its address. Without the rule, it is a link.
+_markdown = Markdown("js-default", {"html": False, "breaks": True}).disable("image")
+_markdown.add_render_rule("link_open", _open_link)
+
+
+def markdown(text: str) -> SafeString:
+    return SafeString(_markdown.render(text))
