@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import F, Q
 
-from jobs.models.validators import validate_name
+from jobs.models.validators import UniquelyNamed, validate_name
 from jobs.rights import may_act_as, reaches_everyone, within_reach
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ class ShareableQuerySet(models.QuerySet[S]):
         raise ValidationError(f"No {self.model._meta.verbose_name} is named {name!r}.")
 
 
-class Shareable(models.Model):
-    """A named thing that is one user's, or everyone's."""
+class Shareable(UniquelyNamed):
+    """An agent, a skill or a rule. It belongs to one user or, with no owner, is shared with everyone."""
 
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,

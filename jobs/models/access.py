@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models import Q
 
-from jobs.models.validators import between, has_moved, validate_name
+from jobs.models.validators import UniquelyNamed, between, has_moved, validate_name, validate_username
 from jobs.network import validate_url
-from jobs.rights import EFFECTS
+from jobs.rights import EFFECTS, HOST_PERMISSION
 from jobs.secrets import Sealed
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
+
+T = TypeVar("T", bound="Integration")
 
 validate_variable = RegexValidator(
     r"\A(?!NIGHTCREW_)[A-Za-z_][A-Za-z0-9_]*\Z",
@@ -34,8 +38,14 @@ class ServiceAccount(models.Model):
     def __str__(self) -> str:
         return self.user.username
 
+    def validate_name(self, name: str) -> None:
+        """An account's name is its user's, so no other user may have it."""
+        if get_user_model().objects.filter(username=name).exclude(pk=self.user_id).exists():
+            raise ValidationError("A user has this name.")
+        validate_username(name)
 
-class Secret(models.Model):
+
+class Secret(UniquelyNamed):
     """An environment variable for the processes of those of its owner's tasks that list it."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="secrets")
@@ -56,8 +66,16 @@ class Secret(models.Model):
             raise ValidationError({"value": "This field is required."})
 
 
+class IntegrationQuerySet(models.QuerySet[T]):
+    def usable_by(self, *users: User) -> Self:
+        """Those that at least one of these users may use."""
+        if any(user.is_superuser for user in users):
+            return self.all()
+        return self.filter(Q(everyone=True) | Q(users__in=users)).distinct()
+
+
 class Integration(models.Model):
-    """Something that an operator registers for the installation, saying who may use it."""
+    """An outside service that an operator registers, with the users who may use it."""
 
     name = models.CharField(max_length=100, unique=True, validators=[validate_name])
     everyone = models.BooleanField(default=False, help_text="Everyone may use it.")
@@ -66,6 +84,8 @@ class Integration(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects: ClassVar[Any] = IntegrationQuerySet.as_manager()
+
     class Meta:
         abstract = True
 
@@ -73,7 +93,7 @@ class Integration(models.Model):
         return self.name
 
     def usable_by(self, user: User) -> bool:
-        return self.everyone or user.is_superuser or self.users.filter(pk=user.pk).exists()
+        return bool(type(self).objects.usable_by(user).filter(pk=self.pk).exists())
 
 
 class McpServer(Integration):
@@ -111,6 +131,14 @@ class McpServer(Integration):
             raise ValidationError({"argv": "Give a list of strings."})
         if bool(self.url) == bool(self.argv):
             raise ValidationError({"url": "Give either url or argv."})
+
+    @staticmethod
+    def may_set_argv(user: User) -> bool:
+        """A server with `argv` is a program that runs on the host, outside the sandbox."""
+        return user.has_perm(HOST_PERMISSION)
+
+    def editable_by(self, user: User) -> bool:
+        return not self.argv or self.may_set_argv(user)
 
     @property
     def secrets(self) -> dict[str, str]:

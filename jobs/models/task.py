@@ -17,7 +17,7 @@ from django.utils import timezone
 from jobs.db.guard import locked
 from jobs.models.access import Secret, ServiceAccount
 from jobs.models.precheck import Precheck
-from jobs.models.validators import between, stored_copy, validate_future, validate_name
+from jobs.models.validators import UniquelyNamed, between, stored_copy, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
 from jobs.schedules import Once, Schedule
@@ -39,7 +39,7 @@ def validate_state(state: object) -> None:
         raise ValidationError(f"The state must be a JSON object of at most {MAX_STATE_BYTES:,} bytes.")
 
 
-class Task(models.Model):
+class Task(UniquelyNamed):
     """A job, an input and a schedule. Its id is the guard of its runs."""
 
     class Overlap(models.TextChoices):
@@ -181,6 +181,11 @@ class Task(models.Model):
     @property
     def principal(self) -> User:
         return self.run_as.user if self.run_as else self.owner
+
+    @staticmethod
+    def secrets_for(owner: User | None) -> models.QuerySet[Secret]:
+        """The secrets that a task may list: only its owner's, whoever edits it and whomever it runs as."""
+        return Secret.objects.filter(owner=owner)
 
     def require_editor(self, user: User) -> None:
         if not may_act_as(user, self.principal):

@@ -1,8 +1,10 @@
 """Checks that several models share."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, TypeVar
 
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -15,6 +17,27 @@ M = TypeVar("M", bound=models.Model)
 validate_name = RegexValidator(
     r"\A\w[\w.-]*\Z", "Use letters, digits, '_', '.' and '-', and begin with a letter or a digit."
 )
+
+
+class UniquelyNamed(models.Model):
+    """A model whose `name` is unique for each `owner`. A clash is reported as an error on `name`."""
+
+    class Meta:
+        abstract = True
+
+    def validate_constraints(self: Any, exclude: Collection[str] | None = None) -> None:
+        # Django skips a constraint if a form leaves out one of its fields, such as a read-only owner.
+        skipped = set(exclude or ())
+        if "name" not in skipped and not ("owner" in skipped and self._state.adding):
+            namesakes = type(self).objects.filter(owner=self.owner_id, name=self.name)
+            if namesakes.exclude(pk=self.pk).exists():
+                raise ValidationError({"name": "This name is taken."})
+        super().validate_constraints(skipped | {"name"})
+
+
+def validate_username(name: str) -> None:
+    if name != AbstractBaseUser.normalize_username(name) or not name.strip("."):
+        raise ValidationError("No login form or address could give this name.")
 
 
 def validate_future(moment: datetime) -> None:
@@ -36,13 +59,13 @@ def stored_copy(thing: M) -> M | None:
 
 
 def has_moved(thing: models.Model, secret: str, *address: str) -> bool:
-    """Whether its address has changed and its secret has not. No secret goes where it was not entered for."""
+    """Whether a save would point an unchanged secret at a new address. Such a secret must be cleared."""
     stored = stored_copy(thing)
     return bool(stored and _changed(stored, thing, *address) and not _changed(stored, thing, secret))
 
 
 def before_renaming(thing: M) -> M | None:
-    """The stored row, if a save is about to give it another name or owner. Inputs refer to things by name."""
+    """The stored row, if a save would change its name or owner. Task inputs refer to rows by name."""
     return stored if (stored := stored_copy(thing)) and _changed(stored, thing, "name", "owner_id") else None
 
 

@@ -26,7 +26,7 @@ class HookView(APIView):
     def post(self, request: Request, address: UUID) -> HttpResponseBase:
         """Start a task from a signed webhook. A payload that it does not want gets a 200."""
         hook = get_object_or_404(Webhook.objects.select_related("task"), address=address)
-        body = request._request.read(webhooks.MAX_BYTES + 1)
+        body = request.read(webhooks.MAX_BYTES + 1)
         if len(body) > webhooks.MAX_BYTES:
             webhooks.note_refusal(address, complaint := too_large("A webhook's body", webhooks.MAX_BYTES))
             return problem(413, complaint)

@@ -1,4 +1,4 @@
-"""What an operator registers for others to use."""
+"""MCP servers and notification targets, which an operator registers for others to use."""
 
 from typing import Any
 
@@ -22,8 +22,9 @@ class McpServerSerializer(ResourceSerializer[McpServer]):
         fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users", "created_at"]
 
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
-        is_program = asked.get("argv") or getattr(self.instance, "argv", None)
-        if is_program and not self.context["request"].user.has_perm(HOST_PERMISSION):
+        user = self.context["request"].user
+        before, after = self.instance or McpServer(), McpServer(argv=asked.get("argv"))
+        if not (before.editable_by(user) and after.editable_by(user)):
             raise PermissionDenied(f"A server with argv needs the permission {HOST_PERMISSION}.")
         return asked
 

@@ -2,7 +2,6 @@ from typing import Any
 
 from django.contrib.auth.models import Permission, User
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from rest_framework import serializers, viewsets
@@ -11,7 +10,7 @@ from jobs.models import ServiceAccount
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
 from project.api.auth.permissions import SuperusersWrite
-from project.api.support.fields import PermissionField, usable_username, usernames
+from project.api.support.fields import PermissionField, usernames
 from project.api.support.serializers import Strict
 from project.api.support.viewsets import METHODS
 
@@ -26,10 +25,8 @@ class ServiceAccountSerializer(Strict):
     )
 
     def validate_name(self, name: str) -> str:
-        is_own = self.instance and self.instance.user.username == name
-        if not is_own and User.objects.filter(username=name).exists():
-            raise ValidationError("A user has this name.")
-        return usable_username(name)
+        (self.instance or ServiceAccount()).validate_name(name)
+        return name
 
     @transaction.atomic
     def save(self, **_: Any) -> ServiceAccount:

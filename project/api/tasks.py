@@ -38,7 +38,7 @@ LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIR
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
     def get_queryset(self) -> QuerySet[Secret]:
-        return Secret.objects.filter(owner=self.context["view"].owner)
+        return Task.secrets_for(self.context["view"].owner)
 
 
 @extend_schema_field(str)

@@ -11,15 +11,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from jobs.models.validators import validate_username
 from jobs.outcomes import Refused
 from project.api.auth.authentication import user_of
 from project.api.auth.permissions import NoRuns, SuperusersWrite
-from project.api.support.fields import PermissionField, usable_username
+from project.api.support.fields import PermissionField
 from project.api.support.pagination import ById
 from project.api.support.serializers import Strict
 from project.api.support.viewsets import METHODS
-
-LOCKED_OUT = "You would lock yourself out. Another superuser can do this."
+from project.models import LOCKED_OUT, locks_out
 
 
 class UserSerializer(Strict, serializers.ModelSerializer[User]):
@@ -47,7 +47,8 @@ class UserSerializer(Strict, serializers.ModelSerializer[User]):
         read_only_fields = ["last_login"]
 
     def validate_username(self, name: str) -> str:
-        return usable_username(name)
+        validate_username(name)
+        return name
 
     @transaction.atomic
     def save(self, **_: Any) -> User:
@@ -72,19 +73,16 @@ class UserViewSet(viewsets.ModelViewSet[User]):
         return people if user.is_superuser else people.filter(pk=user.pk)
 
     def perform_update(self, serializer: Any) -> None:
-        if not all(serializer.validated_data.get(name, True) for name in ("is_active", "is_superuser")):
-            self._spare_caller(serializer.instance)
+        if locks_out(user_of(self.request), serializer.instance, serializer.validated_data):
+            raise Refused(LOCKED_OUT)
         serializer.save()
 
     def perform_destroy(self, instance: User) -> None:
-        self._spare_caller(instance)
+        if locks_out(user_of(self.request), instance):
+            raise Refused(LOCKED_OUT)
         if instance.run_set.exists():  # Django would load them all before it refused
             raise Refused(f"{instance} has runs on record. Set is_active to false instead.")
         instance.delete()
-
-    def _spare_caller(self, user: User) -> None:
-        if user == self.request.user:
-            raise Refused(LOCKED_OUT)
 
 
 class MeView(APIView):

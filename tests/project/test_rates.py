@@ -2,11 +2,11 @@ import signal
 
 import pytest
 from django.test import RequestFactory
-from rest_framework.test import APIClient
 
 from jobs.conf import conf
 from jobs.files.logs import log_path
 from project import rates
+from project.api.support.client import call_view
 from tests.harness.by_hand import queue, token_of
 from tests.harness.client import V1
 from tests.harness.services import Redis
@@ -52,8 +52,8 @@ def test_a_run_and_a_stranger_use_up_only_their_own_allowance(client, plain, use
 def test_a_tool_that_calls_a_view_is_not_counted_and_gets_a_log_whole(user):
     (path := log_path(run := queue(user))).parent.mkdir(exist_ok=True)
     path.write_text("Output.")
-    (tool := APIClient()).force_authenticate(user, run)
-    assert [tool.get(f"{V1}runs/{run.pk}/log/").text for _ in range(3)] == ["Output."] * 3
+    logs = [call_view(user, "GET", "run-log", {}, {"pk": run.pk}, auth=run) for _ in range(3)]
+    assert logs == ["Output."] * 3
 
 
 @pytest.fixture

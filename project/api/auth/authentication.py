@@ -22,6 +22,8 @@ class BearerAuthentication(BaseAuthentication):
     token: Token | None = None
 
     def authenticate(self, request: Request) -> tuple[User, Run | None] | None:
+        if caller := getattr(request, "internal_caller", None):
+            return cast("tuple[User, Run | None]", caller)
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if not scheme:
             return None

@@ -1,5 +1,5 @@
 from rest_framework.exceptions import Throttled
-from rest_framework.request import ForcedAuthentication, Request
+from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from jobs.conf import conf
@@ -20,7 +20,7 @@ class PerMinute(BaseThrottle):
 
 def is_internal(request: Request) -> bool:
     """A tool or a command has called the view in its own process."""
-    return isinstance(request.successful_authenticator, ForcedAuthentication)
+    return hasattr(request, "internal_caller")
 
 
 def count(caller: str) -> None:

@@ -1,12 +1,15 @@
 """The REST API with no server: its own views, called as a user, so that rules and rights are the same."""
 
+import io
 import json
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from django.contrib.auth.models import User
+from django.core.handlers.wsgi import WSGIRequest
 from django.urls import NoReverseMatch, resolve, reverse
+from django.utils.http import urlencode
 
 Fields = Mapping[str, Any]
 
@@ -17,16 +20,32 @@ class Declined(Exception):
         self.errors = errors or {"": [detail]}
 
 
+class InternalRequest(WSGIRequest):
+    """A request made in this process. The API accepts `internal_caller` in place of a token."""
+
+    def __init__(self, method: str, path: str, data: Fields, caller: tuple[User, Any]) -> None:
+        body = b"" if method == "GET" else json.dumps(data).encode()
+        super().__init__(
+            {
+                "REQUEST_METHOD": method,
+                "PATH_INFO": unquote(path, "latin-1"),  # as WSGI has it
+                "QUERY_STRING": urlencode(data, doseq=True) if method == "GET" else "",
+                "CONTENT_TYPE": "application/json",
+                "CONTENT_LENGTH": str(len(body)),
+                "SERVER_NAME": "localhost",
+                "SERVER_PORT": "80",
+                "REMOTE_ADDR": "127.0.0.1",
+                "wsgi.url_scheme": "http",
+                "wsgi.input": io.BytesIO(body),
+            }
+        )
+        self.internal_caller = caller
+
+
 def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields, auth: Any = None) -> Any:
     """The answer's JSON or text. `data` is the query of a GET, and otherwise the body."""
-    from rest_framework.test import APIRequestFactory, force_authenticate  # slow to import
-
-    path, factory = _path(route, in_path), APIRequestFactory(SERVER_NAME="localhost")
-    if method == "GET":
-        request = factory.get(path, data)
-    else:
-        request = factory.generic(method, path, json.dumps(data), "application/json")
-    force_authenticate(request, user, auth)
+    path = _path(route, in_path)
+    request = InternalRequest(method, path, data, (user, auth))
     view = resolve(unquote(path))
     return _answer(view.func(request, *view.args, **view.kwargs))
 

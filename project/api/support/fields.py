@@ -16,12 +16,6 @@ MARK = {
 }
 
 
-def usable_username(name: str) -> str:
-    if name != User.normalize_username(name) or not name.strip("."):
-        raise ValidationError("No login form or address could give this name.")
-    return name
-
-
 def names(allow_null: bool = False) -> serializers.ListField:
     return serializers.ListField(
         child=serializers.CharField(max_length=300), required=False, allow_null=allow_null

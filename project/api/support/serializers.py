@@ -20,7 +20,7 @@ class StorableJSONParser(JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
         try:
             # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
-            data = json.loads(parser_context["request"]._request.body)
+            data = json.loads(parser_context["request"].body)
         except RecursionError:
             raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
         except ValueError as error:
@@ -62,10 +62,7 @@ class ResourceSerializer(Strict, serializers.ModelSerializer[M]):
             with field_errors(name):
                 setattr(instance, name, validated_data[name])
         instance.clean()
-        try:
-            instance.validate_constraints()
-        except ValidationError:
-            raise ValidationError({"name": "This name is taken."}) from None
+        instance.validate_constraints()
         instance.save()
         for name in sets:
             getattr(instance, name).set(validated_data[name])

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import Q
 from django.utils.text import Truncator
 
 from agents.catalog import TOOLS
@@ -26,8 +25,7 @@ def agent_names(user: User) -> list[str]:
 
 
 def server_names(user: User) -> list[str]:
-    usable = McpServer.objects.filter(Q() if user.is_superuser else Q(everyone=True) | Q(users=user))
-    return sorted(set(usable.values_list("name", flat=True)))
+    return sorted(McpServer.objects.usable_by(user).values_list("name", flat=True))
 
 
 class AgentForm(Form):

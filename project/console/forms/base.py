@@ -51,31 +51,22 @@ class Form(forms.ModelForm):  # type: ignore[type-arg]
     editor: User
     refusal = ""  # why it could not be saved a moment ago
 
-    def _clean_fields(self) -> None:
-        """A value whose control has not been touched stays as it is stored, to the microsecond."""
-        super()._clean_fields()  # type: ignore[misc]
+    def clean(self) -> Any:
+        """Keep the stored value of each untouched field, since a control may round or reformat it."""
         plain = {field.name for field in self.instance._meta.fields if not field.is_relation}
         if not self.instance._state.adding:
             for name in (plain & self.cleaned_data.keys()) - set(self.changed_data):
                 self.cleaned_data[name] = getattr(self.instance, name)
+        return super().clean()
 
-    def _post_clean(self) -> None:
-        if self._is_name_taken():
-            self.add_error("name", "This name is taken.")
+    def full_clean(self) -> None:
+        """Show a missing permission, or the reason why the last save failed, as an error on the form."""
         try:
-            super()._post_clean()  # type: ignore[misc]
+            super().full_clean()
         except PermissionDenied as error:
             self.add_error(None, str(error))
-        if self.refusal and not self.errors:
+        if self.refusal and self.is_bound and not self.errors:
             self.add_error(None, self.refusal)
-
-    def _is_name_taken(self) -> bool:
-        """Django checks no constraint of which one field, here the owner, is only shown."""
-        thing, given = self.instance, self.cleaned_data
-        if "name" not in given or "owner" in self.errors or not hasattr(thing, "owner_id"):
-            return False
-        namesakes = type(thing).objects.filter(owner=given.get("owner", thing.owner_id), name=given["name"])
-        return bool(namesakes.exclude(pk=thing.pk).exists())
 
 
 class SecretForm(Form):

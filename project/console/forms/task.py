@@ -4,6 +4,7 @@ from zoneinfo import available_timezones
 from django.core.exceptions import ValidationError
 from unfold.widgets import UnfoldAdminSelectWidget
 
+from jobs.models import Task
 from jobs.models.precheck import Precheck
 from jobs.registry import JOBS
 from project.console.forms.agent import agent_names, server_names
@@ -82,6 +83,6 @@ class TaskForm(Form):
     def clean_secrets(self) -> Any:
         secrets = self.cleaned_data["secrets"]
         owner = self.cleaned_data.get("owner") or getattr(self.instance, "owner", None)
-        if any(secret.owner != owner for secret in secrets):
+        if not set(secrets) <= set(Task.secrets_for(owner)):
             raise ValidationError("A task can list only its owner's secrets.")
         return secrets

@@ -13,11 +13,9 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from jobs.models import Run, ServiceAccount
 from jobs.models.validators import validate_future
 from project.api.auth.authentication import user_of
-from project.api.service_accounts import ServiceAccountSerializer
-from project.api.users import LOCKED_OUT
 from project.console.forms.base import Form
 from project.console.pages.base import OwnedPage, Page
-from project.models import Token
+from project.models import LOCKED_OUT, Token, locks_out
 
 admin.site.unregister([User, Group])
 
@@ -36,8 +34,7 @@ class RightsPage(Page):
 
 class UserForm(Form, UserChangeForm):
     def clean(self) -> None:
-        stays = all(self.cleaned_data.get(name) for name in ("is_active", "is_staff", "is_superuser"))
-        if self.instance == self.editor and not stays:
+        if locks_out(self.editor, self.instance, self.cleaned_data):
             raise ValidationError(LOCKED_OUT)
         super().clean()
 
@@ -57,7 +54,7 @@ class UserPage(UserAdmin, RightsPage):  # type: ignore[type-arg]
         return super().get_queryset(request).filter(service_account=None)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return obj != request.user and super().has_delete_permission(request, obj)
+        return not locks_out(user_of(request), obj) and super().has_delete_permission(request, obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Django would list each of the runs that keep a user from being deleted."""
@@ -89,9 +86,7 @@ class AccountForm(Form):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        checked = ServiceAccountSerializer(self.instance if self.instance.pk else None, {"name": name})
-        if not checked.is_valid():
-            raise ValidationError(checked.errors["name"])
+        self.instance.validate_name(name)
         return name
 
 

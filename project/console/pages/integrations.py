@@ -4,7 +4,6 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from jobs.models import McpServer, NotificationTarget, Secret
-from jobs.rights import HOST_PERMISSION
 from project.api.auth.authentication import user_of
 from project.console.forms.base import JsonField, SecretForm, TextBox, TextField, secret_field
 from project.console.pages.base import OwnedPage, Page
@@ -57,10 +56,7 @@ class McpServerPage(Page):
     fields = ["name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
-        return [] if user_of(request).has_perm(HOST_PERMISSION) else ["argv"]
+        return [] if McpServer.may_set_argv(user_of(request)) else ["argv"]
 
     def has_change_permission(self, request: HttpRequest, obj: McpServer | None = None) -> bool:
-        needs_host = bool(obj and obj.argv)
-        return super().has_change_permission(request, obj) and (
-            not needs_host or user_of(request).has_perm(HOST_PERMISSION)
-        )
+        return super().has_change_permission(request, obj) and (not obj or obj.editable_by(user_of(request)))

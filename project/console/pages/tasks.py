@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.contrib.auth.models import User
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.html import format_html
@@ -59,9 +60,9 @@ class Destinations(PartOfTask, TabularInline):
     verbose_name_plural = "deliver results to"
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if not (user := user_of(request)).is_superuser:
-            usable = Q(everyone=True) | within_reach(user, "users")
-            kwargs["queryset"] = NotificationTarget.objects.filter(usable).distinct()
+        user = user_of(request)
+        accounts = User.objects.filter(service_account__members=user)  # which may own the task
+        kwargs["queryset"] = NotificationTarget.objects.usable_by(user, *accounts)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
