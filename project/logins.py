@@ -17,7 +17,7 @@ class LimitedBackend(ModelBackend):
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **_: Any
     ) -> Any:
-        """A try is counted before it is checked, so that a burst cannot slip past, and forgiven if right."""
+        """Count the attempt first, so that parallel guesses are limited too. A right one is uncounted."""
         limits = _limits(request, username) if request else {}
         if any(rates.tally().add(name) > limit for name, limit in limits.items()):
             raise ValidationError(f"Too many failed logins. Try again in {rates.seconds_left()} seconds.")

@@ -72,7 +72,7 @@ def seconds_left() -> int:
 
 
 def address_of(request: HttpRequest) -> str:
-    """An IPv6 client has a whole /64 to choose from."""
+    """The client's address. IPv6 is grouped by /64, since one client can use a whole block."""
     given = request.META.get("REMOTE_ADDR", "")
     try:
         address = ipaddress.IPv6Address(given)

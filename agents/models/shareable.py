@@ -28,8 +28,8 @@ class ShareableQuerySet(models.QuerySet[S]):
         return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True)).first()
 
     def require(self, name: str, user: User) -> S:
-        if thing := self.named(name, user):
-            return thing
+        if instance := self.named(name, user):
+            return instance
         raise ValidationError(f"No {self.model._meta.verbose_name} is named {name!r}.")
 
 

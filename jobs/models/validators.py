@@ -49,25 +49,29 @@ def between(low: float, high: float) -> list[Any]:
     return [MinValueValidator(low), MaxValueValidator(high)]
 
 
-def stored_copy(thing: M) -> M | None:
+def stored_copy(instance: M) -> M | None:
     """The row that a save is about to replace. Django would bring back one that was deleted meanwhile."""
-    if thing._state.adding:
+    if instance._state.adding:
         return None
-    if stored := type(thing)._default_manager.filter(pk=thing.pk).first():
+    if stored := type(instance)._default_manager.filter(pk=instance.pk).first():
         return stored
-    raise Refused(f"The {thing._meta.verbose_name} {thing} has been deleted.")
+    raise Refused(f"The {instance._meta.verbose_name} {instance} has been deleted.")
 
 
-def has_moved(thing: models.Model, secret: str, *address: str) -> bool:
+def has_moved(instance: models.Model, secret: str, *address: str) -> bool:
     """Whether a save would point an unchanged secret at a new address. Such a secret must be cleared."""
-    stored = stored_copy(thing)
-    return bool(stored and _changed(stored, thing, *address) and not _changed(stored, thing, secret))
+    stored = stored_copy(instance)
+    return bool(stored and _changed(stored, instance, *address) and not _changed(stored, instance, secret))
 
 
-def before_renaming(thing: M) -> M | None:
+def before_renaming(instance: M) -> M | None:
     """The stored row, if a save would change its name or owner. Task inputs refer to rows by name."""
-    return stored if (stored := stored_copy(thing)) and _changed(stored, thing, "name", "owner_id") else None
+    return (
+        stored
+        if (stored := stored_copy(instance)) and _changed(stored, instance, "name", "owner_id")
+        else None
+    )
 
 
-def _changed(stored: M, thing: M, *names: str) -> bool:
-    return any(getattr(stored, name, None) != getattr(thing, name, None) for name in names)
+def _changed(stored: M, instance: M, *names: str) -> bool:
+    return any(getattr(stored, name, None) != getattr(instance, name, None) for name in names)

@@ -79,7 +79,7 @@ def timeline(
 
 
 def _last_event_id(request: Request) -> int:
-    """A new EventSource can send no header, so it gives `after`. Its reconnects then give both."""
+    """Where to resume. An EventSource gives `after` at first, and adds a header when it reconnects."""
     header = request.headers.get("Last-Event-ID")
     text, name = header or request.GET.get("after") or "0", "Last-Event-ID" if header else "after"
     return whole_number(text, name, "Give the id of an event.")

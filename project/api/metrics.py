@@ -35,11 +35,11 @@ class MetricsView(APIView):
         if not request.user.has_perm(PERMISSION):
             raise PermissionDenied(f"Metrics need the permission {PERMISSION}.")
         roll_up()
-        return HttpResponse(generate_latest(Readings()), "text/plain; version=0.0.4; charset=utf-8")
+        return HttpResponse(generate_latest(MetricsCollector()), "text/plain; version=0.0.4; charset=utf-8")
 
 
-class Readings(Collector):
-    """Each reads live rows, recent rows or daily totals, and none the whole history of runs."""
+class MetricsCollector(Collector):
+    """The metrics. Each reads live rows, recent rows or daily totals, never the whole history of runs."""
 
     def collect(self) -> Iterator[Metric]:
         for read in (_live_runs, _queues, _outcomes, _usage, _schedules, _processes):

@@ -102,7 +102,7 @@ class RunFilter(OwnerAndTimeFilter):
         return gathered(runs.filter(pk__in=Conversation(pk=value).run_ids()), "created_at")
 
     def of_task(self, runs: QuerySet[Run], name: str, value: str) -> QuerySet[Run]:
-        """By id, since behind a join the index on a task's runs would not give their order."""
+        """Filter by the task's id. With a join, the database would not use the index that orders its runs."""
         return runs.filter(task__in=list(Task.objects.filter(name=value).values_list("pk", flat=True)))
 
 

@@ -20,7 +20,7 @@ from project.api.auth.authentication import user_of
 from project.api.files import FilesMixin
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
-from project.api.support.fields import ExposedField, Moment
+from project.api.support.fields import AwareDateTimeField, ExposedField
 from project.api.support.idempotency import KEY_PARAMETER, accept
 from project.api.support.serializers import ResourceSerializer, Strict
 from project.api.support.viewsets import NamedViewSet
@@ -49,7 +49,7 @@ class AccountName(serializers.SlugRelatedField[ServiceAccount]):
 class TaskSerializer(ResourceSerializer[Task]):
     owner = serializers.CharField(read_only=True)
     cron = serializers.CharField(max_length=500, required=False, allow_blank=True, allow_null=True)
-    at = Moment(required=False, allow_null=True)
+    at = AwareDateTimeField(required=False, allow_null=True)
     schedule = serializers.SerializerMethodField()
     at_ceiling = serializers.SerializerMethodField(
         help_text="The ceiling that holds its runs back, in words."

@@ -9,9 +9,9 @@ from rest_framework import mixins, serializers, viewsets
 from jobs.models.validators import validate_future
 from project.api.auth.authentication import token_of, user_of
 from project.api.auth.permissions import NoRuns
-from project.api.support.fields import Moment
+from project.api.support.fields import AwareDateTimeField
 from project.api.support.serializers import Strict
-from project.api.support.viewsets import Owned
+from project.api.support.viewsets import OwnerMixin
 from project.models import Token
 
 MAX_CHAIN = 20  # Django deletes a chain by recursion, so a very long one could not be revoked
@@ -19,7 +19,7 @@ MAX_CHAIN = 20  # Django deletes a chain by recursion, so a very long one could 
 
 class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
     owner = serializers.CharField(source="user", read_only=True)
-    expires_at = Moment(
+    expires_at = AwareDateTimeField(
         required=False,
         allow_null=True,
         validators=[validate_future],
@@ -52,7 +52,7 @@ class TokenSerializer(Strict, serializers.ModelSerializer[Token]):
 
 
 class TokenViewSet(
-    Owned,
+    OwnerMixin,
     mixins.CreateModelMixin,
     mixins.DestroyModelMixin,
     viewsets.ReadOnlyModelViewSet[Token],
@@ -66,7 +66,7 @@ class TokenViewSet(
 
     @property
     def owner(self) -> User:
-        """Not for a service account's members: the token would outlast their membership."""
+        """Members cannot manage a service account's tokens, since a token would outlast their membership."""
         user, owner = user_of(self.request), super().owner
         if owner != user and not user.is_superuser:
             raise Http404("No such owner.")

@@ -13,7 +13,7 @@ Asked = dict[str, Any]
 
 
 class NestedSerializer(Strict):
-    """Needs its required fields, even within a PATCH."""
+    """A nested object that must be given in full, even within a PATCH."""
 
     def to_internal_value(self, data: Any) -> Any:
         # A field asks its root whether it may be left out, so this is validated as a root of its own.

@@ -56,7 +56,7 @@ class TotalSerializer(serializers.Serializer[Any]):
 
 
 class TotalsPage(NewestFirst):
-    """Sums have no key to go by, so the cursor is an offset."""
+    """Pages by offset, since sums have no unique key for a cursor."""
 
     def page_of(self, request: Request, totals: Any) -> dict[str, Any]:
         start = whole_number(request.query_params.get("cursor", "0"), "cursor", AS_GIVEN)

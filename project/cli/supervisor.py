@@ -61,7 +61,7 @@ class Supervisor:
         return not self.signals
 
     def close(self) -> None:
-        """Ask the children to end. Kill them when patience runs out, or at a second signal."""
+        """Ask the children to end. Kill them after a timeout, or at a second signal."""
         processes, deadline = [child.process for child in self.children], time.monotonic() + self.patience
         for process in processes:
             process.terminate()
@@ -77,7 +77,7 @@ class Supervisor:
 
 
 def follow_supervisor() -> None:
-    """In a child: end when the supervisor has, even by SIGKILL, which shows as the end of standard input."""
+    """In a child process, exit when the supervisor does. Its end, even by SIGKILL, closes our stdin."""
 
     def wait() -> None:
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""A result, shown as what it is. Its fields' names decide, so that plugins' jobs are shown as well."""
+"""Chooses how to show each field of a result. It goes by field names, so it works for plugins too."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -57,7 +57,7 @@ def _is_source(source: object) -> bool:
 
 
 def serve_piece(request: HttpRequest, run: Run, name: str) -> HttpResponse:
-    """From the result rather than the workspace, where the file may have changed since."""
+    """Serve a part of the stored result. The workspace's copy may have changed since."""
     content = fields_of(run).get(name)
     if name not in TYPES or not isinstance(content, str):
         raise Http404("The result has no such part.")

@@ -1,4 +1,4 @@
-"""Further addresses of an admin page, which its script calls. They fail as the API does."""
+"""Extra routes of an admin page, which its script calls. Their errors have the API's format."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +12,13 @@ from django.views.decorators.http import require_http_methods
 from project.api.auth.authentication import user_of
 from project.api.support import idempotency, problems
 
-Order = dict[str, str]  # what the script does next
+Instruction = dict[str, str]  # what the script does next
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., HttpResponseBase | Order | None])
+F = TypeVar("F", bound=Callable[..., HttpResponseBase | Instruction | None])
 
 
 def route(method: str, pattern: str) -> Callable[[F], F]:
-    """With `pk` in the pattern, the view is given that thing, if the user may see it."""
+    """Make a page's method a route. With `pk` in the pattern, it gets that object if the user may see it."""
 
     def mark(view: F) -> F:
         view.route = method, pattern  # type: ignore[attr-defined]
@@ -41,8 +41,8 @@ def routes_of(page: Any) -> list[URLPattern]:
 
 def _answer(page: Any, view: Callable[..., Any], request: HttpRequest, **parts: Any) -> HttpResponseBase:
     try:
-        things = [find(page, request, parts.pop("pk"))] if "pk" in parts else []
-        answer = view(page, request, *things, **parts)
+        instances = [find(page, request, parts.pop("pk"))] if "pk" in parts else []
+        answer = view(page, request, *instances, **parts)
         return JsonResponse(answer) if isinstance(answer, dict) else answer or HttpResponse(status=204)
     except Exception as error:
         if problem := problems.handle(error, None):
@@ -51,18 +51,18 @@ def _answer(page: Any, view: Callable[..., Any], request: HttpRequest, **parts: 
 
 
 def find(page: Any, request: HttpRequest, pk: object) -> Any:
-    thing = page.get_object(request, str(pk))
-    if thing is None or not page.has_view_permission(request, thing):
+    instance = page.get_object(request, str(pk))
+    if instance is None or not page.has_view_permission(request, instance):
         raise Http404(f"There is no such {page.opts.verbose_name}.")
-    return thing
+    return instance
 
 
-def address_of(thing: Model, view: str = "change") -> str:
-    return reverse(f"admin:{thing._meta.app_label}_{thing._meta.model_name}_{view}", args=[thing.pk])
+def address_of(instance: Model, view: str = "change") -> str:
+    return reverse(f"admin:{instance._meta.app_label}_{instance._meta.model_name}_{view}", args=[instance.pk])
 
 
 def once(request: HttpRequest, act: Callable[[], T]) -> T:
-    """A form keeps its key until it has had an answer. Sent again as it was, it starts nothing more."""
+    """Act once for each submission of a form. A repeat with the same key gets the first answer."""
     key = _key_of(request)
     return cast("T", idempotency.once(user_of(request), key, key, act))
 
@@ -77,10 +77,10 @@ def _key_of(request: HttpRequest) -> str:
     return (given := idempotency.key_of(request)) and idempotency.digest([given, request.path, fields, files])
 
 
-def go_to(thing: Model) -> Order:
-    return {"go": address_of(thing)}
+def go_to(instance: Model) -> Instruction:
+    return {"go": address_of(instance)}
 
 
-def wait_for(run: Model) -> Order:
-    """The script stays on its page, and shows what the run answers."""
+def wait_for(run: Model) -> Instruction:
+    """Tell the script to stay on its page, and to show the run's result when it comes."""
     return {"wait": address_of(run, "outcome")}

@@ -22,7 +22,7 @@ GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv
 
 
 def as_text(value: object) -> str:
-    """A list of numbers is a line, and a list of lines has one a line. Any other is JSON."""
+    """Format a value: a list of numbers on one line, a list of lines one to a line, others as JSON."""
     if isinstance(value, list) and value:
         if all(isinstance(each, int) for each in value):
             return ", ".join(map(str, value))
@@ -47,7 +47,7 @@ def when(moment: datetime | None) -> str:
 
 
 def gist(run: Run) -> str:
-    """What it was asked, in a line."""
+    """A run's input, shortened to one line."""
     asked = next((run.input[name] for name in GISTS if run.input.get(name)), "")
     text = " ".join(map(str, asked)) if isinstance(asked, list) else str(asked)
     return Truncator(" ".join(text[:400].split())).chars(80) or (

@@ -31,5 +31,5 @@ def words(name: str) -> str:
 
 @register.filter
 def entries(fields: dict[str, object]) -> list[tuple[str, object]]:
-    """In a template, `.items` would find a field of that name."""
+    """A dict's items. In a template, `.items` would find a key named "items" first."""
     return list(fields.items())

@@ -13,7 +13,7 @@ from jobs import exposure
 from jobs.models import Run, Task
 from jobs.rights import inside_run
 from jobs.worker.database import query
-from project.api.support.client import Declined, call_view, cursor_after
+from project.api.support.client import ApiError, call_view, cursor_after
 
 F = TypeVar("F", bound=Callable[..., Mapping[str, Any] | None])
 
@@ -54,7 +54,7 @@ def request(
     user = inside_run(User.objects.get(pk=run.principal_id))
     try:
         answer = call_view(user, method, route, given, in_path, auth=run)
-    except Declined as declined:
+    except ApiError as declined:
         raise ToolError(str(declined)) from None
     if (method, route) == ("POST", "task-list"):
         _mark_new_task(call, answer)

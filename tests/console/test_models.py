@@ -145,20 +145,20 @@ def test_a_task_is_checked_as_in_the_api(staff, user, root, roots_things):
     assert user.tasks.get().runs.count() == 1
 
 
-def test_a_tasks_wiring_is_made_on_its_page_and_shows_its_secrets_once(staff, user, roots_things):
+def test_a_tasks_inlines_are_saved_with_it_and_show_their_secrets_once(staff, user, roots_things):
     downstream = Task.objects.create(owner=user, name="down", kind="errand")
-    wiring = {f"{inline}-TOTAL_FORMS": 1 for inline in ("triggers", "destinations", "webhook")}
-    wiring |= {"triggers-0-on": "error", "triggers-0-task": downstream.pk, "destinations-0-on": "always"}
-    wiring |= {
+    inlines = {f"{inline}-TOTAL_FORMS": 1 for inline in ("triggers", "destinations", "webhook")}
+    inlines |= {"triggers-0-on": "error", "triggers-0-task": downstream.pk, "destinations-0-on": "always"}
+    inlines |= {
         "destinations-0-url": "https://example.com/",
         "webhook-0-signature": "github",
         "webhook-0-per_minute": 5,
     }
     forbidden = {"destinations-0-url": "", "destinations-0-target": NotificationTarget.objects.get().pk}
     assert (
-        "Select a valid choice" in staff.post(page(Task, "add"), task_form(user, **wiring | forbidden)).text
+        "Select a valid choice" in staff.post(page(Task, "add"), task_form(user, **inlines | forbidden)).text
     )
-    saved = staff.post(page(Task, "add"), task_form(user, **wiring), follow=True)
+    saved = staff.post(page(Task, "add"), task_form(user, **inlines), follow=True)
     task = user.tasks.get(name="t")
     assert task.triggers.get().task == downstream
     for secret in (task.webhook.secret, task.destinations.get().secret):

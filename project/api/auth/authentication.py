@@ -17,7 +17,7 @@ from project.models import Token
 
 
 class BearerAuthentication(BaseAuthentication):
-    """`request.auth` is the run, for a run's token."""
+    """Accepts an API token, a run's token or an internal call. For a run, `request.auth` is that run."""
 
     token: Token | None = None
 
@@ -63,7 +63,7 @@ def _refuse(request: Request, reason: str) -> NoReturn:
 
 
 def _confine(request: Request) -> None:
-    """Here rather than in a permission class, which a view could replace."""
+    """Limit a run's token to reading. This is not a permission class, because a view could replace that."""
     view = (request.parser_context or {})["view"]
     if request.method not in SAFE_METHODS and getattr(view, "action", "") not in getattr(
         view, "run_token_actions", ()
@@ -96,7 +96,7 @@ class SignatureScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untype
 
 
 def token_of(request: Request) -> Token | None:
-    """The stored token that the request rests on. A run has none."""
+    """The API token that the request was authenticated with. None for a run's token."""
     return getattr(getattr(request, "successful_authenticator", None), "token", None)
 
 
@@ -105,5 +105,5 @@ def is_signed(request: Request) -> bool:
 
 
 def user_of(request: HttpRequest) -> User:
-    """For views that admit nobody anonymous."""
+    """The request's user, typed as `User`. Only for views that require authentication."""
     return cast("User", request.user)

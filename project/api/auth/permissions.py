@@ -12,7 +12,7 @@ class NoRuns(BasePermission):
 
 
 class OperatorsOnly(DjangoModelPermissions):
-    """Django's model permissions, for reading too."""
+    """Django's model permissions, with the view permission required for reading."""
 
     perms_map = {
         **DjangoModelPermissions.perms_map,

@@ -30,5 +30,5 @@ def signer_of(path: str, query: Mapping[str, str]) -> Token | None:
 
 
 def _signer(token: Token, path: str, query: Mapping[str, str]) -> signing.Signer:
-    """Of the query only `owner` is bound, since it alone changes which thing a path names."""
+    """A signature covers the path and `owner`, the only parameter that changes which resource is meant."""
     return signing.Signer(salt=ascii(["nightcrew.url", token.digest, path, query.get("owner")]), sep=".")

@@ -7,7 +7,7 @@ from project import rates
 
 
 class PerMinute(BaseThrottle):
-    """A run has an allowance of its own, so that a script gone wild cannot shut its owner out."""
+    """Limits each caller's requests. A run is counted apart, so that it cannot use up its owner's limit."""
 
     def allow_request(self, request: Request, view: object) -> bool:
         if not (
@@ -19,7 +19,7 @@ class PerMinute(BaseThrottle):
 
 
 def is_internal(request: Request) -> bool:
-    """A tool or a command has called the view in its own process."""
+    """Whether a tool or a command called the view in its own process, without HTTP."""
     return hasattr(request, "internal_caller")
 
 

@@ -1,4 +1,4 @@
-"""Typing runs and tasks by their kind, from the jobs that are registered."""
+"""Describes the input and result of runs and tasks for each registered job."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ Schemas = dict[str, Any]
 
 
 def type_by_kind(result: dict[str, Any], **_: object) -> dict[str, Any]:
-    """Make each of those one of several: its common fields, and one job's input and result."""
+    """Turn the schemas of runs and tasks into unions, with one variant for each job."""
     schemas = result["components"]["schemas"]
     for name in WITH_A_KIND:
         schemas[f"{name}Fields"] = schemas.pop(name)
@@ -44,7 +44,7 @@ def _add_variant(schemas: Schemas, base: str, job: Job) -> str:
 
 
 def _add_model(schemas: Schemas, name: str, model: type[BaseModel], mode: JsonSchemaMode) -> dict[str, str]:
-    """Its parts are named after it, since two jobs may each have a `Source`."""
+    """Nested schemas get the model's name as a prefix, since two jobs may each have a `Source`."""
     if name not in schemas:
         schemas[name] = model.model_json_schema(ref_template=f"{REFERENCE}{name}.{{model}}", mode=mode)
         schemas.update({f"{name}.{part}": each for part, each in schemas[name].pop("$defs", {}).items()})

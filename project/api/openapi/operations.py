@@ -41,7 +41,7 @@ class Operation(AutoSchema):
         return f"{VERBS[self.view.action]} one {names.verbose_name}"
 
     def get_description(self) -> str:  # type: ignore[override]
-        """The rest of it, or else the view's own. A base class's is written for other readers."""
+        """The rest of the method's docstring, or else the view's own. Inherited docstrings are not used."""
         return self._docstring().partition(". ")[2] or type(self.view).__doc__ or ""
 
     def _docstring(self) -> str:

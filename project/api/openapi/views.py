@@ -5,8 +5,8 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.views import SpectacularAPIView
 
 
-class OnceGenerator(SchemaGenerator):
-    """Anyone may ask for the schema, and making it takes a good part of a second."""
+class CachedGenerator(SchemaGenerator):
+    """Builds the schema once, since that takes most of a second and anyone may ask for it."""
 
     def get_schema(self, request: object = None, public: bool = False) -> Any:
         return _schema()
@@ -18,4 +18,4 @@ def _schema() -> Any:
 
 
 class SchemaView(SpectacularAPIView):
-    generator_class = OnceGenerator
+    generator_class = CachedGenerator

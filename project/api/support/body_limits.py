@@ -1,4 +1,4 @@
-"""Limits on bodies, kept outside Django, which spools a whole body to disk before anything can look at it."""
+"""Size limits on request bodies. They wrap Django, which spools a whole body before a view can look."""
 
 import asyncio
 import re
@@ -59,7 +59,7 @@ class Body:
         if await self._fits(int(self.headers.get("content-length", 0))) and (message := await self._read()):
             self.size += len(message.get("body", b""))
             if await self._fits(self.size):
-                self._state_length(message)
+                self._add_content_length(message)
                 self.deadline = self.deadline if message.get("more_body") else None
                 return message
         if self.hook:
@@ -74,8 +74,8 @@ class Body:
             self.scope[REFUSAL] = 408, f"A webhook's body must arrive within {LARGE_SECONDS} s."
             return None
 
-    def _state_length(self, message: Message) -> None:
-        """Or a chunked body would be taken for an empty one."""
+    def _add_content_length(self, message: Message) -> None:
+        """Add Content-Length to a chunked request, whose body would otherwise be read as empty."""
         if self.size and not message.get("more_body") and "content-length" not in self.headers:
             self.headers["content-length"] = length = str(self.size)
             self.scope["headers"] = [*self.scope["headers"], (b"content-length", length.encode())]
@@ -86,7 +86,7 @@ class Body:
             self.scope[REFUSAL] = 413, complaint
         elif size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and not self.is_vouched_for:
             self.is_vouched_for = True
-            if refusal := await sync_to_async(_refusal_of_strangers)(self.headers, self.hook):
+            if refusal := await sync_to_async(_refuse_anonymous)(self.headers, self.hook):
                 self.scope[REFUSAL] = refusal
             elif self.hook:
                 await self._take_place(self.hook)
@@ -108,8 +108,8 @@ def _limit(method: str, path: str) -> tuple[int, str]:
     return plain, too_large("A request's body", plain)
 
 
-def _refusal_of_strangers(headers: Mapping[str, str], hook: UUID | None) -> Refusal | None:
-    """A large body is read only for someone with a token, a login or a webhook's address."""
+def _refuse_anonymous(headers: Mapping[str, str], hook: UUID | None) -> Refusal | None:
+    """Refuse a large body unless it comes with a token, a login or a webhook's address."""
     secret = headers.get("authorization", "").partition(" ")[2].strip()
     session = SessionStore(parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME))
     try:

@@ -1,4 +1,4 @@
-"""The REST API with no server: its own views, called as a user, so that rules and rights are the same."""
+"""Calls the REST API's views in this process, so that tools and commands follow the same rules."""
 
 import io
 import json
@@ -14,7 +14,7 @@ from django.utils.http import urlencode
 Fields = Mapping[str, Any]
 
 
-class Declined(Exception):
+class ApiError(Exception):
     def __init__(self, detail: str, errors: dict[str, list[str]] | None = None) -> None:
         super().__init__(detail)
         self.errors = errors or {"": [detail]}
@@ -43,7 +43,7 @@ class InternalRequest(WSGIRequest):
 
 
 def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields, auth: Any = None) -> Any:
-    """The answer's JSON or text. `data` is the query of a GET, and otherwise the body."""
+    """Call a route as this user, and return its JSON or text. `data` is a GET's query, or the body."""
     path = _path(route, in_path)
     request = InternalRequest(method, path, data, (user, auth))
     view = resolve(unquote(path))
@@ -58,7 +58,7 @@ def _path(route: str, in_path: Fields) -> str:
     try:
         return reverse(route, kwargs=dict(in_path))
     except NoReverseMatch:
-        raise Declined(f"Not found: {', '.join(repr(str(each)) for each in in_path.values())}.") from None
+        raise ApiError(f"Not found: {', '.join(repr(str(each)) for each in in_path.values())}.") from None
 
 
 def _answer(response: Any) -> Any:
@@ -67,5 +67,5 @@ def _answer(response: Any) -> Any:
     answer = json.loads(content) if is_json else content.decode(errors="replace")
     if response.status_code >= 400:
         problem = answer if isinstance(answer, dict) else {}
-        raise Declined(str(problem.get("detail", answer)), problem.get("errors"))
+        raise ApiError(str(problem.get("detail", answer)), problem.get("errors"))
     return answer

@@ -38,7 +38,7 @@ class PermissionField(serializers.RelatedField[Permission, str, str]):
         raise serializers.ValidationError(f"No permission is named {data!r}. One is jobs.run_on_host.")
 
 
-class Moment(serializers.DateTimeField):
+class AwareDateTimeField(serializers.DateTimeField):
     def enforce_timezone(self, value: Any) -> Any:
         if value.tzinfo is None:
             raise ValidationError("Give the time with its offset, such as 2027-01-31T07:30:00+01:00.")
@@ -47,14 +47,14 @@ class Moment(serializers.DateTimeField):
 
 @extend_schema_field(MARK)
 class ExposedField(serializers.Field[Any, Any, Any, Any]):
-    """The first cause of its holding a stranger's text. It can only be cleared, with null."""
+    """What first brought untrusted text into a task or a conversation. Writing null clears it."""
 
     def __init__(self) -> None:
         help_text = "Set once it holds text that a stranger could have written. Null clears it."
         super().__init__(required=False, allow_null=True, help_text=help_text)
 
     def get_attribute(self, instance: Any) -> Any:
-        """A list has fetched all of them at once."""
+        """List views annotate `exposed`, to save a query for each row."""
         return instance.exposed if hasattr(instance, "exposed") else exposure.mark_of(instance.pk)
 
     def to_representation(self, value: Any) -> Any:

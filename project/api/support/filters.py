@@ -55,7 +55,7 @@ def _moment(name: str, text: str, time_of_day: time) -> datetime:
 
 
 def refuse_unknown_filters(request: Request, others: Iterable[str] = ()) -> None:
-    """A filter that was ignored would give a longer list that looks like the right one."""
+    """Reject unknown query parameters. Ignoring one would return too many rows without a warning."""
     known = [*_filters_of((request.parser_context or {})["view"]), *others, "limit", "cursor"]
     for name, values in request.query_params.lists():
         if name not in (*known, signatures.PARAMETER):

@@ -89,7 +89,7 @@ def _flatten(detail: Any, field: str) -> Iterator[tuple[str, str]]:
 
 
 class ProblemMiddleware:
-    """What any page may run into: a body too large, an address that cannot be looked up, an outage."""
+    """Answers errors that any page can meet: a body too large, a NUL in the address, or an outage."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -118,7 +118,7 @@ def unavailable(error: BaseException) -> JsonResponse | None:
 
 
 def data_disk_is_full() -> bool:
-    """Found by writing, since the free space says nothing of quotas and inodes."""
+    """Try a write, since the free space says nothing of quotas and inodes."""
     try:
         with tempfile.TemporaryFile(dir=conf.home) as probe:
             probe.write(bytes(256_000))

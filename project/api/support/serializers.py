@@ -1,4 +1,4 @@
-"""Strict reading of requests: nothing unknown is ignored, and nothing is changed on its way in."""
+"""The JSON parser and the base serializers. They reject unknown fields and unstorable values."""
 
 import json
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ class Strict(serializers.Serializer[Any]):
 
 
 class ResourceSerializer(Strict, serializers.ModelSerializer[M]):
-    """Leaves the rules to the model's `clean`, so that the admin follows the same ones."""
+    """Saves a model after the model's own validation, so that the API and the console agree."""
 
     def get_validators(self) -> list[Any]:
         return []
@@ -70,7 +70,7 @@ class ResourceSerializer(Strict, serializers.ModelSerializer[M]):
 
 
 def whole_number(text: str, field: str, advice: str = "Give a whole number.") -> int:
-    """From an address or a header, and small enough for any database."""
+    """Parse a number from a query or a header. It must be small enough for any database."""
     if not (text.isdecimal() and len(text) < 19):
         raise ValidationError({field: advice})
     return int(text)

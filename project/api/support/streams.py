@@ -32,7 +32,7 @@ Reader = Callable[[int], tuple[list[dict[str, Any]], bool]]
 
 
 class EventStream:
-    """The past, then live. Between reads it holds no database connection."""
+    """Sends stored events, and then new ones as they come. It holds no connection between reads."""
 
     def __init__(self, guard: UUID, read: Reader, after: int, speakers: set[str]) -> None:
         self.guard, self.read, self.after = guard, read, after
@@ -68,7 +68,7 @@ class EventStream:
         self.arrived.set()
 
     async def _frames(self) -> str:
-        """Deltas go after the events that came before them, and before the stored reply that ends them."""
+        """The next frames, in order: earlier events, a reply's deltas, and then the stored reply."""
         events = await self._new_events() if time.monotonic() - self.read_at >= LOOK_SECONDS else []
         frames = []
         for event in events:

@@ -1,4 +1,4 @@
-"""Things that are one user's or shared: agents, skills and rules."""
+"""Base view sets for resources that have a name and an owner."""
 
 from typing import Any, TypeVar
 
@@ -22,8 +22,8 @@ METHODS = ["get", "post", "patch", "delete", "head", "options"]
 S = TypeVar("S", bound=Shareable)
 
 
-class Owned:
-    """`?owner=` reaches the things of a user that one may act as."""
+class OwnerMixin:
+    """Lets `?owner=` choose whose resources are meant, among the users that the caller may act as."""
 
     request: Any
     has_owners = True
@@ -34,8 +34,8 @@ class Owned:
         return owner_named(self.request.query_params.get("owner", user.username), user)
 
 
-class NamedViewSet(Owned, viewsets.ModelViewSet[M]):
-    """Things that are addressed by name."""
+class NamedViewSet(OwnerMixin, viewsets.ModelViewSet[M]):
+    """A resource that is addressed by its name."""
 
     lookup_field = "name"
     lookup_value_regex = "[^/]+"
@@ -51,16 +51,16 @@ class ShareableViewSet(NamedViewSet[S]):
     queryset: Any
 
     def get_queryset(self) -> QuerySet[S]:
-        things: QuerySet[S] = self.queryset.usable_by(self.owner).select_related("owner")
-        return things
+        queryset: QuerySet[S] = self.queryset.usable_by(self.owner).select_related("owner")
+        return queryset
 
     def get_object(self) -> S:
-        thing: S | None = self.queryset.named(self.kwargs["name"], self.owner)
-        if thing is None:
+        instance: S | None = self.queryset.named(self.kwargs["name"], self.owner)
+        if instance is None:
             raise Http404(f"No such {self.queryset.model._meta.verbose_name}.")
         if self.request.method not in SAFE_METHODS:
-            self._require_editor(thing)
-        return thing
+            self._require_editor(instance)
+        return instance
 
     def perform_create(self, serializer: Any) -> None:
         shared = serializer.validated_data.pop(
@@ -72,8 +72,8 @@ class ShareableViewSet(NamedViewSet[S]):
 
     perform_update = perform_create
 
-    def _require_editor(self, thing: Shareable) -> None:
-        if not thing.editable_by(user_of(self.request)):
+    def _require_editor(self, instance: Shareable) -> None:
+        if not instance.editable_by(user_of(self.request)):
             raise PermissionDenied(
-                f"Making or changing a shared one needs the permission {thing.sharing_permission()}."
+                f"Making or changing a shared one needs the permission {instance.sharing_permission()}."
             )

@@ -1,4 +1,4 @@
-"""Making things as their entries say, through the API and in one transaction. A dry run is rolled back."""
+"""Applies a manifest through the API, in one transaction. A dry run is rolled back."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from project.api.support.client import Declined
-from project.cli.manifest.entries import Entry, Key, Mistakes
+from project.api.support.client import ApiError
+from project.cli.manifest.entries import Entry, Key, ManifestError
 from project.cli.manifest.sections import SECTIONS, WEBHOOK
 from project.cli.manifest.syntax import difference
 from project.cli.terminal.api import Api, Json
@@ -37,13 +37,13 @@ def apply(api: Api, entries: list[Entry], dry_run: bool) -> list[Change]:
     with transaction.atomic():
         # Triggers come last: they may name a task that is further down, or turn a chain round.
         for step in (Edit.save, Edit.save_triggers):
-            _take(step, edits)
+            _apply_step(step, edits)
         transaction.set_rollback(dry_run)
     return [edit.change(dry_run) for edit in edits]
 
 
-def _take(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
-    """A task whose agent is at fault is passed over, since it would only say that there is no such agent."""
+def _apply_step(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
+    """Do one step for every entry. Skip a task whose agent failed, as its error would only mislead."""
     found: list[tuple[int, str]] = []
     broken_agents: list[str] = []
     for edit in edits:
@@ -54,7 +54,7 @@ def _take(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
             found += mistakes
             broken_agents += [edit.entry.name] if edit.section.kind == "agent" else []
     if found:
-        raise Mistakes(*found)
+        raise ManifestError(*found)
 
 
 class Edit:
@@ -69,7 +69,7 @@ class Edit:
         self.changes = self._changes()
 
     def _changes(self) -> Json:
-        """What an entry leaves out goes back to its default. But a task that has paused itself stays so."""
+        """The fields to send. Those that the entry omits return to their defaults, except `paused`."""
         now = self.section.defaults | self.section.definition(self.before or self.section.defaults)
         wanted: Json = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
         changes = {name: value for name, value in wanted.items() if _json(value) != _json(now.get(name))}
@@ -83,7 +83,7 @@ class Edit:
         try:
             with transaction.atomic():
                 step(self)
-        except Declined as problem:
+        except ApiError as problem:
             return [
                 self._placed(field, each) for field, messages in problem.errors.items() for each in messages
             ]
@@ -99,7 +99,7 @@ class Edit:
         if self.before is None:
             self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
         elif changes and self.is_hidden:
-            raise Declined("Your own agent of this name hides the shared one. Use another --user.")
+            raise ApiError("Your own agent of this name hides the shared one. Use another --user.")
         elif changes:
             self._patch(changes)
 
@@ -124,5 +124,5 @@ class Edit:
 
 
 def _json(value: object) -> str:
-    """To Python, 1 and True are equal."""
+    """Values are compared as JSON, because in Python 1 equals True."""
     return json.dumps(value, sort_keys=True)

@@ -1,4 +1,4 @@
-"""From a file's bytes to its entries, each of which knows the lines that it came from."""
+"""Parses a manifest into entries, which keep their line numbers for error messages."""
 
 import json
 import unicodedata
@@ -30,7 +30,7 @@ Path = tuple[str, ...]
 Lines = dict[Path, int]
 
 
-class Mistakes(Exception):
+class ManifestError(Exception):
     def __init__(self, *found: tuple[int, str]) -> None:
         self.found = found
 
@@ -60,17 +60,17 @@ class Entry:
         return Key(self.section.kind, self.name, self.fields.get("shared") is True)
 
     def line_of(self, *path: str) -> int:
-        """Or of the nearest thing above it that the file has."""
+        """The line of this field or, if the file omits it, of its nearest parent."""
         return self.lines.get((*self.path, *path)) or self.line_of(*path[:-1])
 
 
 def read(content: bytes) -> list[Entry]:
     document, lines = _parse(with_plain_lines(decode(content)))
     if not isinstance(document, dict):
-        raise Mistakes((lines.get((), 1), LAYOUT))
+        raise ManifestError((lines.get((), 1), LAYOUT))
     for heading, items in document.items():
         if heading not in SECTIONS or not isinstance(items, list | None):
-            raise Mistakes((lines.get((heading,), 1), f"{heading!r} does not fit here. {LAYOUT}"))
+            raise ManifestError((lines.get((heading,), 1), f"{heading!r} does not fit here. {LAYOUT}"))
     entries = [
         Entry(section, _with_names_composed(fields), (heading, str(index)), lines)
         for heading, section in SECTIONS.items()
@@ -78,12 +78,12 @@ def read(content: bytes) -> list[Entry]:
     ]
     seen: set[object] = set()
     if found := [mistake for entry in entries if (mistake := _mistake_in(entry, seen))]:
-        raise Mistakes(*found)
+        raise ManifestError(*found)
     return entries
 
 
 def _with_names_composed(fields: Any) -> Any:
-    """An accent may be saved as a character of its own, which no name holds. Other text stays as it is."""
+    """Normalise Unicode in names, since an editor may save an accent as a separate character."""
     if isinstance(fields, dict):
         triggers = fields["triggers"] if isinstance(fields.get("triggers"), list) else []
         for holder, key in [
@@ -126,15 +126,15 @@ def _parse(text: str) -> tuple[Any, Lines]:
         return json.loads(json.dumps(loader.construct_document(root))), lines
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise Mistakes((line, f"The character U+{error.character:04X} has no place in YAML.")) from None
+        raise ManifestError((line, f"The character U+{error.character:04X} has no place in YAML.")) from None
     except yaml.MarkedYAMLError as error:
-        raise Mistakes(_explained(error, text)) from None
+        raise ManifestError(_explained(error, text)) from None
     except RecursionError:
-        raise Mistakes((1, "It is nested too deeply, or an alias holds itself.")) from None
+        raise ManifestError((1, "It is nested too deeply, or an alias holds itself.")) from None
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
-    """For a quote that is never closed, the place to look is where it opens."""
+    """Describe a YAML error. An unclosed quote is reported at the line where it opens."""
     if found := NO_BREAK_SPACE.search(text):
         return text.count("\n", 0, found.end()) + 1, "A no-break space stands where YAML needs a plain one."
     said = ", ".join(filter(None, [error.context, error.problem]))
@@ -153,10 +153,12 @@ def _note_lines(node: yaml.Node, path: Path, lines: Lines) -> None:
     for name, start, value in children:
         line = start.start_mark.line + 1
         if not isinstance(name, str):
-            raise Mistakes((line, "Put text that begins with { or [ in quotes."))
+            raise ManifestError((line, "Put text that begins with { or [ in quotes."))
         if (*path, name) in lines:
-            raise Mistakes((line, f"{name} is given twice. The first is on line {lines[*path, name]}."))
+            raise ManifestError((line, f"{name} is given twice. The first is on line {lines[*path, name]}."))
         if len(lines) > MAX_VALUES:
-            raise Mistakes((line, f"With its aliases written out, the file has over {MAX_VALUES:,} values."))
+            raise ManifestError(
+                (line, f"With its aliases written out, the file has over {MAX_VALUES:,} values.")
+            )
         lines[*path, name] = line
         _note_lines(value, (*path, name), lines)

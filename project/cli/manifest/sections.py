@@ -1,4 +1,4 @@
-"""What a file says of a thing: the API's fields, less those that are at their default or cannot be set."""
+"""The fields of agents and tasks in a manifest: the API's writable ones, with defaults left out."""
 
 import json
 from dataclasses import dataclass, field
@@ -48,7 +48,7 @@ class Section(Shape):
     kind: str
 
     def definition(self, row: Json) -> Json:
-        """A time that has passed says nothing any more, and no new task could be given it."""
+        """Leave out an `at` that has passed, since a new task could not be created with it."""
         has_passed = row.get("at") and datetime.fromisoformat(row["at"]) <= timezone.now()
         return super().definition(row | {"at": None} if has_passed else row)
 

@@ -1,4 +1,4 @@
-"""YAML as its version 1.2 reads it. To 1.1, which PyYAML follows, `on` is true and `7:30` is 450."""
+"""Reads and writes YAML 1.2. PyYAML follows 1.1, in which `on` is true and `7:30` is 450."""
 
 import difflib
 import math
@@ -59,7 +59,7 @@ def difference(before: Json | None, after: Json) -> str:
 
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    """Lines stay lines. What cannot be seen is spelled out, so that it survives a terminal and an editor."""
+    """Write multi-line text as a block, and escape invisible characters so that editors keep them."""
     if not text.replace("\n", "").isprintable():
         return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"')
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)

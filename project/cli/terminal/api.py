@@ -18,7 +18,7 @@ class Api:
         return self.send("GET", route, query, **in_path)
 
     def rows(self, route: str, query: Json | None = None, /) -> list[Json]:
-        """Of every page."""
+        """All rows of a list, from every page."""
         query = (query or {}) | {"limit": MAX_LIMIT}
         page = self.get(route, query)
         rows: list[Json] = page["results"]

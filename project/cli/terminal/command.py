@@ -1,4 +1,4 @@
-"""What the commands for people have in common."""
+"""The base class and the shared options of the interactive commands."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError
 
-from project.api.support.client import Declined
+from project.api.support.client import ApiError
 from project.cli.terminal.api import Api
 from project.cli.terminal.installation import database_problem, database_trouble, find_user
 from project.cli.terminal.screen import Screen, printable
@@ -28,7 +28,7 @@ class TerminalCommand(BaseCommand):
             super().execute(*args, **options)
         except CommandError as error:
             raise CommandError(printable(str(error)), returncode=error.returncode) from None
-        except Declined as error:
+        except ApiError as error:
             raise CommandError(printable(str(error))) from None
         except (DatabaseError, InterfaceError) as error:
             raise CommandError(database_trouble(error)) from None

@@ -1,4 +1,4 @@
-"""Following runs until they have ended. A nudge says when to look, and the database says what is so."""
+"""Follows runs until they end, reading their events from the database at each notification."""
 
 import contextlib
 import time
@@ -29,7 +29,7 @@ class Viewer(Protocol):
 
 
 class Follower:
-    """`runs` is asked afresh each time, since they send out others. `meanwhile` is called after each look."""
+    """Passes events to a viewer. `runs` is called at each poll, since a run may start others."""
 
     def __init__(self, guard: UUID, runs: Callable[[], RunQuerySet], viewer: Viewer) -> None:
         self.guard, self.runs, self.viewer = guard, runs, viewer
@@ -42,7 +42,7 @@ class Follower:
                 self._stream(news)
 
     def _stream(self, news: SimpleQueue[updates.Delta | None]) -> None:
-        """Until a nudge comes, or it is time to look anyway."""
+        """Pass deltas on until there is a notification of new events, or it is time to poll."""
         deadline = time.monotonic() + POLL_SECONDS
         with contextlib.suppress(Empty):
             while delta := news.get(timeout=max(0, deadline - time.monotonic())):

@@ -57,7 +57,7 @@ def broker_problem() -> str:
 
 
 def set_up(screen: Screen) -> None:
-    """As `dev` would, and only on SQLite. A shared database is for its operator to migrate."""
+    """Prepare a SQLite database as `dev` would. PostgreSQL is left for its operator to migrate."""
     if connection.vendor != "sqlite":
         return
     with (conf.home / "set-up.lock").open("w") as lock:

@@ -1,4 +1,4 @@
-"""A timeline as it is told in a terminal: replies and output on standard output, progress beside them."""
+"""Prints a run's events: replies and output to standard output, and progress to standard error."""
 
 import json
 from functools import cache
@@ -10,7 +10,7 @@ from project.cli.terminal.screen import Screen, one_line
 
 
 class Narrator:
-    """The runs that speak are this one or, with none, those that have no parent: a chat's turns."""
+    """Prints the replies of `main` or, without it, of a chat's turns. Other runs show only as progress."""
 
     def __init__(self, screen: Screen, main: Run | None = None) -> None:
         self.screen, self.main = screen, main
@@ -28,7 +28,7 @@ class Narrator:
         return run == self.main if self.main else run.kind == "agent" and run.parent_id is None
 
     def replies(self, id: str) -> bool:
-        """Any other kind checks what its model says, and only its result is to be believed."""
+        """Whether to print this run's replies. Other jobs check their model's text, so only results count."""
         return self.speaks(id) and self.run_of(id).kind == "agent"
 
     def delta(self, delta: updates.Delta) -> None:
@@ -51,7 +51,7 @@ class Narrator:
             self.screen.remark(f"  · {line}" if speaks else f"  · [{self.run_of(id)}] {line}")
 
     def _complete_reply(self, id: str, call: Json) -> None:
-        """Deltas may be lost. The stored reply is the truth."""
+        """Print whatever part of the stored reply has not been streamed, since deltas may be lost."""
         streamed, text = self.streamed if self.streaming == (id, call["step"]) else "", call.get("text") or ""
         if not (streamed and text.startswith(streamed)):
             self.screen.end_line()
@@ -70,7 +70,7 @@ class JsonLines:
         self.screen.json(event, indent=None)
 
     def delta(self, delta: updates.Delta) -> None:
-        """The event that follows has the whole text."""
+        """Print nothing: the event that follows has the whole text."""
 
 
 class Silence:

@@ -2,7 +2,7 @@
 
 import sys
 
-from project.api.support.client import Declined
+from project.api.support.client import ApiError
 from project.cli.terminal.api import Api, Json
 from project.cli.terminal.screen import Screen, one_line
 
@@ -13,7 +13,7 @@ def answer_questions(api: Api, screen: Screen, conversation: object) -> None:
         answer = _approval(screen) if question["kind"] == "approval" else _choice(screen, question["options"])
         try:
             api.send("POST", "question-answer", answer, pk=question["id"])
-        except Declined as problem:  # it may have been answered in the console meanwhile
+        except ApiError as problem:  # it may have been answered in the console meanwhile
             screen.remark(str(problem))
 
 

@@ -21,7 +21,7 @@ NO_WORKER = "No worker is running, so nothing moves on. `nightcrew dev` or `nigh
 
 
 def find_run(user: User, start: str) -> Run:
-    """By the start of its id."""
+    """Find a run by the first characters of its id."""
     digits, found = start.strip().lower().replace("-", ""), []
     if re.fullmatch(r"[0-9a-f]{1,32}", digits):
         between = UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
@@ -74,7 +74,7 @@ def cost(run: Json) -> str:
 
 
 def as_text(fields: Json) -> str:
-    """Text keeps its lines, and what is empty or false is left out. But a failed test is news."""
+    """Format a result for reading. Empty and false values are left out, except for a failed test."""
     if fields.keys() == {"text"}:
         return str(fields["text"])
     texts = {

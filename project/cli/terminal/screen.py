@@ -1,4 +1,4 @@
-"""Writing to a terminal. Text from users, models and the web passes through here, and stays text."""
+"""Terminal output. Control characters from users, models and the web are made harmless here."""
 
 import json
 import re
@@ -16,7 +16,7 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def printable(text: str) -> str:
-    """Colours and carriage returns, which fill ordinary output, are dropped. The rest is spelled out."""
+    """Drop colours and carriage returns, which are common in output. Escape other control characters."""
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], COLOUR.sub("", text).replace("\r", ""))
 
 

@@ -8,7 +8,7 @@ from project.cli.terminal.screen import Screen
 
 
 class SpareWorker:
-    """A worker of the command's own, from the moment that no other is alive."""
+    """A worker that a command starts for itself when no other is alive."""
 
     def __init__(self, screen: Screen) -> None:
         self.screen, self.log = screen, conf.home / "spare-worker.log"

@@ -1,4 +1,4 @@
-"""What every form does: it keeps what is stored and what was typed, and refuses what the API would."""
+"""The console's base forms and fields."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from jobs.text.storable import require_storable
 
 
 class TextField(forms.CharField):
-    """Browsers send every line break as CRLF."""
+    """Text that is kept as typed, except that the browser's CRLF becomes LF."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(strip=False, **options)
@@ -70,7 +70,7 @@ class Form(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class SecretForm(Form):
-    """Each declared field sets the attribute of its name, unless it is left empty. It is never filled in."""
+    """A form whose declared fields are secrets. They are never shown, and an empty one changes nothing."""
 
     def clean(self) -> None:
         for name in self.declared_fields:

@@ -84,7 +84,7 @@ def _prefix(name: str, key: str) -> str:
 
 
 class TypedField(forms.Field):
-    """With a `chooser`, that field's value says which layout counts. The model checks what comes of it."""
+    """Edits typed JSON. `chooser` names the field that selects the layout. The model validates the value."""
 
     widget: TypedWidget
 

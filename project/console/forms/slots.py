@@ -131,7 +131,7 @@ def _resolved(schema: Json, definitions: Json) -> Json:
 
 
 def assemble(slots: list[Slot], texts: Mapping[str, str], stored: Any) -> Any:
-    """What has not been touched stays exactly as it was stored. An empty control leaves its field out."""
+    """Build the value from its controls. Untouched fields stay as stored, and empty ones are left out."""
     untouched = [
         slot
         for slot in slots

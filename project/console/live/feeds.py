@@ -1,4 +1,4 @@
-"""Lists that only grow, a timeline and a transcript, and the stream that says when they have."""
+"""Pages of a timeline or a transcript, and the stream that tells the browser to fetch more."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ class Feed:
     has_more: bool
 
 
-def feed(request: HttpRequest, things: QuerySet[Any], key: str) -> Feed:
+def feed(request: HttpRequest, queryset: QuerySet[Any], key: str) -> Feed:
     """The newest rows, or those that come `after` or `before` a key. Oldest first."""
     after, before = _number(request, "after"), _number(request, "before")
     if after is not None:
-        rows = list(things.filter(**{f"{key}__gt": after}).order_by(key)[:LENGTH])
+        rows = list(queryset.filter(**{f"{key}__gt": after}).order_by(key)[:LENGTH])
         return Feed(rows, getattr(rows[-1], key) if rows else after, None, len(rows) == LENGTH)
-    older = things if before is None else things.filter(**{f"{key}__lt": before})
+    older = queryset if before is None else queryset.filter(**{f"{key}__lt": before})
     found = list(older.order_by(f"-{key}")[: LENGTH + 1])
     rows = found[:LENGTH][::-1]
     return Feed(
@@ -46,11 +46,11 @@ def _number(request: HttpRequest, name: str) -> int | None:
 def stream(
     request: HttpRequest, guard: UUID, events: QuerySet[Event], spoken: Q, speakers: Iterable[Run]
 ) -> StreamingHttpResponse:
-    """From now on: a word for each event, and the deltas of the runs whose events are `spoken`."""
+    """Stream a notice of each new event, and the deltas of the runs whose events match `spoken`."""
     marked = events.annotate(is_spoken=spoken).order_by("pk")
 
     def read(after: int) -> tuple[list[dict[str, Any]], bool]:
-        if not _is_still_let_in(request):
+        if not _is_still_logged_in(request):
             return [], True
         return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:BATCH]], False
 
@@ -58,13 +58,13 @@ def stream(
     return EventStream(guard, read, last, {str(run.pk) for run in speakers}).response()
 
 
-def _is_still_let_in(request: HttpRequest) -> bool:
+def _is_still_logged_in(request: HttpRequest) -> bool:
     staff = User.objects.filter(pk=user_of(request).pk, is_active=True, is_staff=True)
     return staff.exists() and request.session.exists(request.session.session_key or "")
 
 
 def _notice(event: Event, is_spoken: bool) -> dict[str, Any]:
-    """A page needs to tell apart only the events that may cut a reply short."""
+    """Include an event's details only if it may end a reply that the page is streaming."""
     is_telling = is_spoken and event.type in ("model_call", "worker_lost")
     return {
         "id": event.pk,

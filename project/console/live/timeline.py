@@ -1,4 +1,4 @@
-"""A run's events, in words. A line rests on its event alone, so it reads the same live and later."""
+"""Describes a run's events in words. Each line depends on one event, so it never changes later."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -102,7 +102,7 @@ def _model_call(event: Event, message: Message) -> Line:
 
 
 def _with_details(line: Line, details: object) -> Line:
-    """What is short is shown at once."""
+    """Attach details to a line. Short ones are shown at once."""
     text = as_text(details) if details else ""
     line.text, line.folded = (text, "") if len(text) < 300 and text.count("\n") < 6 else ("", text)
     return line

@@ -57,7 +57,7 @@ class UserPage(UserAdmin, RightsPage):  # type: ignore[type-arg]
         return not locks_out(user_of(request), obj) and super().has_delete_permission(request, obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would list each of the runs that keep a user from being deleted."""
+        """Give one reason for each user who has runs, where Django would list every run."""
         kept = [user for user in objs if Run.objects.filter(principal=user).exists()]
         reasons = [f"The runs of {user}. Deactivate the user instead." for user in kept]
         return ([], {}, set(), reasons) if kept else super().get_deleted_objects(objs, request)
@@ -133,7 +133,7 @@ class TokenPage(OwnedPage):
         return tokens if user_of(request).is_superuser else tokens.filter(user=request.user)
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        """Not for a service account: the token would outlast its maker's membership."""
+        """Staff make tokens only for themselves. A service account's would outlast their membership."""
         field = super().formfield_for_foreignkey(db_field, request, **kwargs)
         if not user_of(request).is_superuser:
             field.queryset = field.queryset.filter(pk=request.user.pk)

@@ -23,7 +23,7 @@ SHOWN = 50
 
 
 def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
-    """The runs are read before the messages, so a conversation that shows as idle shows all of them."""
+    """The page's context. Runs are read first, so a conversation shown as idle has all its messages."""
     turns = conversation.live_turns()
     jobs = Run.objects.live().filter(guard=conversation.guard, assignment__steers=conversation)
     return {
@@ -62,7 +62,7 @@ def take_message(request: HttpRequest, conversation: Conversation) -> dict[str, 
 
 
 def _store(upload: "UploadedFile[bytes]", conversation: Conversation) -> str:
-    """Under a name that no file has, and that no earlier message links to: a.txt, a-2.txt and so on."""
+    """Save an upload under a name that no file or earlier message uses: a.txt, a-2.txt and so on."""
     messages = Message.objects.filter(conversation=conversation.pk).exclude(files=[])
     linked = {path for paths in messages.values_list("files", flat=True) for path in paths}
     name, workspace = PurePath(upload.name or ""), conversation.files

@@ -10,7 +10,7 @@ from project.api.auth.authentication import user_of
 from project.console.forms.base import SecretForm, secret_field
 from project.console.pages.agents import MODEL_FIELDS
 from project.console.pages.base import Page
-from project.console.routes import Order, once, route, wait_for
+from project.console.routes import Instruction, once, route, wait_for
 
 TEST_PROMPT = "This is a test of the connection. Reply with one short sentence."
 
@@ -46,8 +46,8 @@ class ConnectionPage(Page):
         return connection.has_key
 
     @route("POST", "<int:pk>/test/")
-    def test(self, request: HttpRequest, connection: Connection) -> Order:
-        """By a real run, which tries the worker's way to the server, and is billed like any other."""
+    def test(self, request: HttpRequest, connection: Connection) -> Instruction:
+        """Test with a real run, so that the request comes from a worker. It is billed like any other."""
         asked = {"prompt": TEST_PROMPT, "model": connection.name, "instructions": "", "limits": {"steps": 1}}
         return once(request, lambda: wait_for(start("agent", asked, principal=user_of(request))))
 

@@ -24,7 +24,7 @@ from project.console.forms.agent import agent_names
 from project.console.live import feeds
 from project.console.pages import chat
 from project.console.pages.base import OwnedPage, Viewed
-from project.console.routes import Order, go_to, is_repeat, once, route
+from project.console.routes import Instruction, go_to, is_repeat, once, route
 
 
 class KindFilter(admin.SimpleListFilter):
@@ -71,7 +71,7 @@ class ConversationPage(Viewed, OwnedPage):
         return True
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would list every message."""
+        """Keep the confirmation short, where Django would list every message."""
         listed = [f"{self.opening(each)}, with its messages and files" for each in objs]
         return listed, {"conversations": len(listed)}, set(), []
 
@@ -83,13 +83,13 @@ class ConversationPage(Viewed, OwnedPage):
         return self.show(request, "chat", original=conversation, **chat.facts(request, conversation))
 
     @route("POST", "begin/")
-    def begin(self, request: HttpRequest) -> Order:
+    def begin(self, request: HttpRequest) -> Instruction:
         user, name = user_of(request), request.POST.get("agent", DEFAULT)
         with field_errors("agent"):
             require_storable(name)
             conversation = Conversation(owner=user, agent=Agent.objects.require(name, user))
 
-        def begin() -> Order:
+        def begin() -> Instruction:
             conversation.save()
             turns.say(conversation, **said)
             return go_to(conversation)

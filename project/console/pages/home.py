@@ -1,4 +1,4 @@
-"""The first page: what needs the operator, and what the night has brought."""
+"""The home page: open questions, live and recent runs, and tasks that are failing or due."""
 
 from datetime import timedelta
 from typing import Any
@@ -51,13 +51,13 @@ def now(user: User) -> dict[str, Any]:
 
 
 def _ended_lately(user: User) -> QuerySet[Run]:
-    """The sum hides the principal's index from SQLite, which would read all of their runs by it."""
+    """Runs that ended in the last day. `+ 0` stops SQLite from using the principal's index, a slow one."""
     runs = Run.objects.alias(user=F("principal") + 0).filter(within_reach(user, "user"))
     return runs.filter(finished_at__gt=timezone.now() - timedelta(days=1)).order_by("-finished_at")
 
 
 def _ended_as(status: str, runs: QuerySet[Run]) -> QuerySet[Run]:
-    """By ruling out the others. Asked for one status, SQLite takes that index and reads all of history."""
+    """Filter by excluding the other statuses, or SQLite would scan all history by the status index."""
     return runs.exclude(status__in=[other for other in Run.Status.values if other != status])
 
 

@@ -1,4 +1,4 @@
-"""Pages for things that hold a secret, which is entered but never shown."""
+"""Pages for secrets, notification targets and MCP servers. Their secrets are never shown."""
 
 from django.contrib import admin
 from django.http import HttpRequest

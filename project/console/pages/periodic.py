@@ -88,7 +88,7 @@ class PeriodicTaskForm(Form, beat.PeriodicTaskForm):
         return dict(data)
 
     def _task(self, args: str, kwargs: str) -> Task:
-        """One refusal for all faults, or it would tell which tasks others have."""
+        """Find the task. Every failure gives the same message, so as not to reveal other users' tasks."""
         try:
             require_storable(given := [json.loads(args), json.loads(kwargs)])
             return _startable_by(self.editor).get(pk=find_task(*given[0], **given[1]).pk)
@@ -105,6 +105,6 @@ class PeriodicTaskPage(beat.PeriodicTaskAdmin, Page):
         return super().get_queryset(request).filter(_own(request))
 
     def get_actions(self, request: HttpRequest) -> Any:
-        """The library's own ask for no permission."""
+        """Require the change permission for the library's actions, which check none themselves."""
         actions, may_change = super().get_actions(request), self.has_change_permission(request)
         return {name: each for name, each in actions.items() if may_change or name not in self.actions}

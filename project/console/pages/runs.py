@@ -25,12 +25,12 @@ from project.console.pages import home, workspaces
 from project.console.pages.base import OwnedPage, Viewed
 from project.console.pages.questions import open_questions
 from project.console.pages.tree import trees_of
-from project.console.routes import Order, address_of, go_to, once, route, wait_for
+from project.console.routes import Instruction, address_of, go_to, once, route, wait_for
 from project.console.text import badge, gist, time_taken, when
 
 
 class JobFilter(admin.SimpleListFilter):
-    """Django's own would read the whole table to find the kinds."""
+    """Filters by job. Django's own filter would scan the table to list the kinds."""
 
     title, parameter_name = "job", "kind"
 
@@ -103,7 +103,7 @@ class RunPage(Viewed, OwnedPage):
         return feeds.stream(request, run.guard, Event.objects.filter(run__in=family), Q(run=run.pk), [run])
 
     @route("POST", "<uuid:pk>/stop/")
-    def stop(self, request: HttpRequest, run: Run) -> Order | None:
+    def stop(self, request: HttpRequest, run: Run) -> Instruction | None:
         report = _abort(request, run)
         if "stay" in request.POST:
             return None
@@ -111,7 +111,7 @@ class RunPage(Viewed, OwnedPage):
         return go_to(run)
 
     @route("POST", "<uuid:pk>/again/")
-    def again(self, request: HttpRequest, run: Run) -> Order | None:
+    def again(self, request: HttpRequest, run: Run) -> Instruction | None:
         order = once(request, lambda: go_to(retries.retry(run, user_of(request))))
         return None if "stay" in request.POST else order
 
@@ -136,13 +136,13 @@ class RunPage(Viewed, OwnedPage):
 
     @route("GET", "<uuid:pk>/outcome/")
     def outcome(self, request: HttpRequest, run: Run) -> HttpResponse:
-        """For a button that waits where it is."""
+        """A run's outcome as JSON, for a button that shows the result without leaving its page."""
         fallback = run.events.filter(type="fallback").values_list("data__because", flat=True).first()
         facts = {"ended": run.ended, "status": run.status, "page": address_of(run), "fallback": fallback}
         return JsonResponse(facts | {"text": results.fields_of(run).get("text"), "error": run.error})
 
     @route("POST", "write/<slug:kind>/")
-    def write(self, request: HttpRequest, kind: str) -> Order:
+    def write(self, request: HttpRequest, kind: str) -> Instruction:
         return once(
             request, lambda: wait_for(writing_helpers.start_helper(kind, request.POST, user_of(request)))
         )
@@ -158,7 +158,7 @@ def _abort(request: HttpRequest, run: Run) -> str:
 
 
 def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
-    """The run was read before its events, so one that shows as ended shows all of them."""
+    """The page's context. The run is read first, so a run shown as ended has all its events."""
     visible = Run.objects.visible_to(user_of(request))
     events = feeds.feed(request, run.events.exclude(type__in=timeline.QUIET), "pk")
     return {

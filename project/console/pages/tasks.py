@@ -23,11 +23,11 @@ from project.console.forms.task import TaskForm
 from project.console.pages.base import OwnedPage, tab
 from project.console.pages.runs import JobFilter
 from project.console.pages.task_overview import in_words, next_times, overview, state_of
-from project.console.routes import Order, go_to, once, route
+from project.console.routes import Instruction, go_to, once, route
 
 
-class PartOfTask:
-    """Whoever may see or change the task may see or change these."""
+class TaskInline:
+    """An inline that anyone may see or change who may see or change its task."""
 
     extra, max_num = 0, MAX_WIRES
     form: Any = Form
@@ -45,7 +45,7 @@ class PartOfTask:
     has_add_permission = has_delete_permission = has_change_permission
 
 
-class Triggers(PartOfTask, TabularInline):
+class Triggers(TaskInline, TabularInline):
     model, fk_name = Trigger, "upstream"
     verbose_name_plural = "then run"
     autocomplete_fields = ["task"]
@@ -55,7 +55,7 @@ class Triggers(PartOfTask, TabularInline):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
-class Destinations(PartOfTask, TabularInline):
+class Destinations(TaskInline, TabularInline):
     model = Destination
     verbose_name_plural = "deliver results to"
 
@@ -66,7 +66,7 @@ class Destinations(PartOfTask, TabularInline):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
 
-class Webhooks(PartOfTask, StackedInline):
+class Webhooks(TaskInline, StackedInline):
     model = Webhook
     verbose_name_plural = "start by webhook"
 
@@ -99,7 +99,7 @@ class TaskPage(OwnedPage):
         return super().get_queryset(request).annotate(last_status=Subquery(runs.values("status")[:1]))
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **options: Any) -> Any:
-        """The overview is of the stored task, whatever a form with errors holds."""
+        """Add an overview of the task as it is stored, even if the form holds invalid changes."""
         stored = Task.objects.filter(pk=options["obj"].pk).first() if options.get("obj") else None
         if stored:
             roll_up()
@@ -114,7 +114,7 @@ class TaskPage(OwnedPage):
         return True
 
     def get_readonly_fields(self, request: HttpRequest, obj: Task | None = None) -> list[str]:
-        """A new owner would inherit the old one's triggers, secrets and webhook."""
+        """The owner is fixed, since a new one would inherit the triggers, secrets and webhook."""
         return ["owner"] if obj else []
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -160,16 +160,16 @@ class TaskPage(OwnedPage):
         self.for_each(request, tasks, lambda task: _set_paused(request, task, False))
 
     @route("POST", "<uuid:pk>/start/")
-    def start(self, request: HttpRequest, task: Task) -> Order:
+    def start(self, request: HttpRequest, task: Task) -> Instruction:
         return once(request, lambda: go_to(_start(request, task)))
 
     @route("POST", "<uuid:pk>/switch/")
-    def switch(self, request: HttpRequest, task: Task) -> Order:
+    def switch(self, request: HttpRequest, task: Task) -> Instruction:
         messages.success(request, _set_paused(request, task, request.POST.get("paused") == "yes"))
         return go_to(task)
 
     @route("POST", "<uuid:pk>/trust/")
-    def trust(self, request: HttpRequest, task: Task) -> Order:
+    def trust(self, request: HttpRequest, task: Task) -> Instruction:
         task.require_editor(user_of(request))
         exposure.clear(task.pk)
         return go_to(task)

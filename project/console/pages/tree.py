@@ -41,7 +41,7 @@ class Tree:
 
 
 def trees_of(roots: Iterable[Run], visible: QuerySet[Run]) -> list[Tree]:
-    """One query for each level, however many the roots."""
+    """Load the descendants of these runs, with one query for each level."""
     children: defaultdict[UUID | None, dict[UUID, Run]] = defaultdict(dict)
     roots = level = list(roots)
     room = MOST

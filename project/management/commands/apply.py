@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from jobs.db.guard import retry_if_busy
 from project.cli.manifest.changes import Change, apply
-from project.cli.manifest.entries import Mistakes, read
+from project.cli.manifest.entries import ManifestError, read
 from project.cli.terminal.command import TerminalCommand, add_json, add_user
 
 
@@ -24,7 +24,7 @@ class Command(TerminalCommand):
         try:
             entries = read(_content_of(file))
             changes = retry_if_busy(apply, self.api_as(user), entries, dry_run)
-        except Mistakes as mistakes:
+        except ManifestError as mistakes:
             lines = [f"{file}:{line}: {problem}" for line, problem in sorted(mistakes.found)]
             raise CommandError("\n".join(["Nothing was changed.", *lines])) from None
         if self.as_json:

@@ -15,7 +15,7 @@ from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
 from jobs.text.encodings import decode
-from project.api.support.client import Declined
+from project.api.support.client import ApiError
 from project.cli.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
 from project.cli.terminal.follower import Follower, require_success, tree_of
 from project.cli.terminal.installation import set_up
@@ -78,13 +78,13 @@ class Command(TerminalCommand):
 
     @contextlib.contextmanager
     def _aborting_if_left(self) -> Iterator[None]:
-        """However the command is cut short, nothing goes on spending for an answer that nobody will read."""
+        """Abort the runs if the command ends early, so that they spend nothing on an unread answer."""
         try:
             yield
         except KeyboardInterrupt:
             self._abort()
             raise CommandError("Aborted.", returncode=INTERRUPTED) from None
-        except (CommandError, Declined, OSError):
+        except (CommandError, ApiError, OSError):
             self._abort()
             raise
 
@@ -110,7 +110,7 @@ def _text_of(words: list[str]) -> str:
 
 @contextlib.contextmanager
 def _any_signal_interrupts() -> Iterator[None]:
-    """But for one that is ignored, as under nohup."""
+    """Treat the signals that end a process as Ctrl-C, unless they are ignored, as under nohup."""
     with contextlib.ExitStack() as undo:
         for each in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(each) == signal.SIG_DFL:

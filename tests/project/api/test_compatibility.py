@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.project.compatibility import breaks
+from tests.project.api.compatibility import breaks
 
-COPIES = sorted((Path(__file__).parents[1] / "releases").glob("*.openapi.yaml"))
+COPIES = sorted((Path(__file__).parents[2] / "releases").glob("*.openapi.yaml"))
 RUNS = "/api/v1/runs/"
 
 

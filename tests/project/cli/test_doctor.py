@@ -2,7 +2,7 @@ from django.db import connection
 
 from agents.models import Connection
 from tests.harness.waiting import free_port
-from tests.project.terminal import Said, mark_alive
+from tests.project.cli.terminal import Said, mark_alive
 
 
 def examined():

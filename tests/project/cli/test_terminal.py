@@ -20,7 +20,7 @@ from project.cli.terminal.narrator import Narrator
 from project.cli.terminal.screen import Screen, printable
 from tests.harness.by_hand import FAILURE, claim, finish, queue, status
 from tests.harness.model import say, use
-from tests.project.terminal import Said, mark_alive
+from tests.project.cli.terminal import Said, mark_alive
 
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b1A\r\u202e"
 

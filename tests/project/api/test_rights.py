@@ -1,4 +1,4 @@
-"""Host programs, service accounts and the operator's facilities, on every path that leads to them."""
+"""Host programs, service accounts and the operator's integrations, on every path that leads to them."""
 
 import pytest
 from django.contrib.auth.models import Permission, User
@@ -67,7 +67,7 @@ def test_a_right_that_is_taken_away_stops_a_triggered_run(stack, api, taken):
 
 
 @pytest.mark.parametrize("grant", [{"users": ["plain"]}, {"everyone": True}])
-def test_whoever_registers_a_facility_says_who_may_use_it(plain, operator, grant):
+def test_whoever_registers_an_integration_says_who_may_use_it(plain, operator, grant):
     operator.post(
         V1 + "mcp-servers/", {"name": "f", "url": "http://tools/mcp", "secrets": {"Key": "hunter2"}}
     )

@@ -13,7 +13,7 @@ from jobs.models import Secret, Task, Trigger
 from project.cli.manifest.entries import read
 from project.cli.manifest.syntax import as_yaml
 
-EXAMPLE = (Path(__file__).parents[2] / "examples/nightcrew.yaml").read_text()
+EXAMPLE = (Path(__file__).parents[3] / "examples/nightcrew.yaml").read_text()
 TASK = "tasks:\n  - name: a\n    kind: agent\n    input:\n      prompt: Café\n"
 WIRED = f"""{TASK}    secrets: [KEY]
     at: 2999-01-01T07:30:00+01:00
