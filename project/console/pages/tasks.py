@@ -61,7 +61,8 @@ class Destinations(TaskInline, TabularInline):
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         user = user_of(request)
-        accounts = User.objects.filter(service_account__members=user)  # which may own the task
+        # The task may be owned by one of their service accounts.
+        accounts = [] if user.is_superuser else list(User.objects.filter(service_account__members=user))
         kwargs["queryset"] = NotificationTarget.objects.usable_by(user, *accounts)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
