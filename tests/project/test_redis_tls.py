@@ -15,10 +15,10 @@ CLIENTS = """
 import asyncio, django
 django.setup()
 from flower.utils.broker import Broker
-from jobs.broker.pubsub import pubsub
+from jobs.live.pubsub import pubsub
 from project.celery import app
 from project.rates import tally
-from project.terminal.checks import broker
+from project.cli.terminal.checks import broker
 
 async def flower():
     address = app.connection().as_uri(include_password=True)
