@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import F, Q
 
-from jobs.models.validators import validate_name
+from jobs.models.validators import UniquelyNamed, validate_name
 from jobs.rights import may_act_as, reaches_everyone, within_reach
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ class ShareableQuerySet(models.QuerySet[S]):
         return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True)).first()
 
     def require(self, name: str, user: User) -> S:
-        if thing := self.named(name, user):
-            return thing
+        if instance := self.named(name, user):
+            return instance
         raise ValidationError(f"No {self.model._meta.verbose_name} is named {name!r}.")
 
 
-class Shareable(models.Model):
-    """A named thing that is one user's, or everyone's."""
+class Shareable(UniquelyNamed):
+    """An agent, a skill or a rule. It belongs to one user or, with no owner, is shared with everyone."""
 
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,

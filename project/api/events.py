@@ -13,10 +13,10 @@ from rest_framework.request import Request
 
 from agents.models import Message
 from jobs.models import Event, Run
-from project.api.authentication import is_signed, token_of
-from project.api.pagination import ORDER_PARAMETER, gathered, oldest_first
-from project.api.parsing import whole_number
-from project.api.streaming import EventStream
+from project.api.auth.authentication import is_signed, token_of
+from project.api.support.pagination import ORDER_PARAMETER, gathered, oldest_first
+from project.api.support.serializers import whole_number
+from project.api.support.streams import EventStream
 from project.models import Token
 
 BATCH = 500
@@ -79,7 +79,7 @@ def timeline(
 
 
 def _last_event_id(request: Request) -> int:
-    """A new EventSource can send no header, so it gives `after`. Its reconnects then give both."""
+    """Where to resume. An EventSource gives `after` at first, and adds a header when it reconnects."""
     header = request.headers.get("Last-Event-ID")
     text, name = header or request.GET.get("after") or "0", "Last-Event-ID" if header else "after"
     return whole_number(text, name, "Give the id of an event.")

@@ -14,9 +14,9 @@ from jobs.accounting.totals import TOKENS, roll_up
 from jobs.models import DailyUsage
 from jobs.models.totals import task_name
 from jobs.rights import within_reach
-from project.api.authentication import user_of
-from project.api.pagination import AS_GIVEN, NewestFirst, link_to
-from project.api.parsing import Strict, whole_number
+from project.api.auth.authentication import user_of
+from project.api.support.pagination import AS_GIVEN, NewestFirst, link_to
+from project.api.support.serializers import Strict, whole_number
 
 AMOUNTS = ("calls", *TOKENS, "cost", "unpriced_calls")
 COLUMNS = {"day": "day", "task": "task_name", "model": "model", "principal": "principal__username"}
@@ -56,7 +56,7 @@ class TotalSerializer(serializers.Serializer[Any]):
 
 
 class TotalsPage(NewestFirst):
-    """Sums have no key to go by, so the cursor is an offset."""
+    """Pages by offset, since sums have no unique key for a cursor."""
 
     def page_of(self, request: Request, totals: Any) -> dict[str, Any]:
         start = whole_number(request.query_params.get("cursor", "0"), "cursor", AS_GIVEN)

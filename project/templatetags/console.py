@@ -1,20 +1,20 @@
 from django import template
 
 from project.amounts import dollars
-from project.console import markup, results, routes, wording
+from project.console import results, routes, text
 
 register = template.Library()
 
 for _function in (
-    markup.markdown,
+    text.markdown,
     results.pieces_of,
     routes.address_of,
-    wording.as_text,
-    wording.badge,
+    text.as_text,
+    text.badge,
     dollars,
-    wording.gist,
-    wording.time_taken,
-    wording.when,
+    text.gist,
+    text.time_taken,
+    text.when,
 ):
     register.filter(_function)
 
@@ -31,5 +31,5 @@ def words(name: str) -> str:
 
 @register.filter
 def entries(fields: dict[str, object]) -> list[tuple[str, object]]:
-    """In a template, `.items` would find a field of that name."""
+    """A dict's items. In a template, `.items` would find a key named "items" first."""
     return list(fields.items())

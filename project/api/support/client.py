@@ -1,0 +1,71 @@
+"""Calls the REST API's views in this process, so that tools and commands follow the same rules."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from django.contrib.auth.models import User
+from django.core.handlers.wsgi import WSGIRequest
+from django.urls import NoReverseMatch, resolve, reverse
+from django.utils.http import urlencode
+
+Fields = Mapping[str, Any]
+
+
+class ApiError(Exception):
+    def __init__(self, detail: str, errors: dict[str, list[str]] | None = None) -> None:
+        super().__init__(detail)
+        self.errors = errors or {"": [detail]}
+
+
+class InternalRequest(WSGIRequest):
+    """A request made in this process. The API accepts `internal_caller` in place of a token."""
+
+    def __init__(self, method: str, path: str, data: Fields, caller: tuple[User, Any]) -> None:
+        body = b"" if method == "GET" else json.dumps(data).encode()
+        super().__init__(
+            {
+                "REQUEST_METHOD": method,
+                "PATH_INFO": unquote(path, "latin-1"),  # as WSGI has it
+                "QUERY_STRING": urlencode(data, doseq=True) if method == "GET" else "",
+                "CONTENT_TYPE": "application/json",
+                "CONTENT_LENGTH": str(len(body)),
+                "SERVER_NAME": "localhost",
+                "SERVER_PORT": "80",
+                "REMOTE_ADDR": "127.0.0.1",
+                "wsgi.url_scheme": "http",
+                "wsgi.input": io.BytesIO(body),
+            }
+        )
+        self.internal_caller = caller
+
+
+def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields, auth: Any = None) -> Any:
+    """Call a route as this user, and return its JSON or text. `data` is a GET's query, or the body."""
+    path = _path(route, in_path)
+    request = InternalRequest(method, path, data, (user, auth))
+    view = resolve(unquote(path))
+    return _answer(view.func(request, *view.args, **view.kwargs))
+
+
+def cursor_after(page: Fields) -> str | None:
+    return next(iter(parse_qs(urlsplit(page["next"] or "").query).get("cursor", [])), None)
+
+
+def _path(route: str, in_path: Fields) -> str:
+    try:
+        return reverse(route, kwargs=dict(in_path))
+    except NoReverseMatch:
+        raise ApiError(f"Not found: {', '.join(repr(str(each)) for each in in_path.values())}.") from None
+
+
+def _answer(response: Any) -> Any:
+    content = (response.render() if hasattr(response, "render") else response).content
+    is_json = content and "json" in response["Content-Type"]
+    answer = json.loads(content) if is_json else content.decode(errors="replace")
+    if response.status_code >= 400:
+        problem = answer if isinstance(answer, dict) else {}
+        raise ApiError(str(problem.get("detail", answer)), problem.get("errors"))
+    return answer
