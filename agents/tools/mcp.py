@@ -61,8 +61,8 @@ async def tools_of_servers(attempt: Attempt, rights: Rights) -> tuple[list[Tool]
     """The tools that the run may use, all that there are, and what is wrong with the other servers."""
     if not (names := rights.agents[0].servers):
         return [], [], {}
-    servers = McpServer.objects.filter(name__in=names).order_by("name")
-    usable = await query(lambda: [server for server in servers.all() if server.usable_by(rights.principal)])
+    servers = McpServer.objects.usable_by(rights.principal).filter(name__in=names).order_by("name")
+    usable = await query(lambda: list(servers.all()))
     troubles = {name: f"{rights.principal} may not use {name}." for name in names - set(map(str, usable))}
     listings = await asyncio.gather(*(_list(server, rights.principal, troubles) for server in usable))
     for trouble in troubles.values():

@@ -8,7 +8,8 @@ from django.utils import timezone
 from agents.catalog import TOOLS
 from agents.conversations.turns import say as tell
 from agents.models import Agent, Conversation, Message, Question
-from agents.runtime.gate import admit
+from agents.runtime.gate import Verdict, ask_approval, decide
+from agents.tools.rights import Rights
 from agents.tools.calls import OpenCall
 from agents.tools.registry import Call, ToolError
 from agents.tools.toolbox import Toolbox
@@ -101,9 +102,37 @@ def pending(user):
     chat = Conversation.objects.create(owner=user, agent=agent)
     run = tell(chat, "Delete it.").run
     made = {"id": "c", "tool": "delete_task", "arguments": '{"name": "t"}'}
-    opened = OpenCall(chat.append(Message(role="assistant", run=run, calls=[made])), made)
+    opened, tool = OpenCall(chat.append(Message(role="assistant", run=run, calls=[made])), made), TOOLS["delete_task"]
     call = Call(Attempt(run, None, None), chat, opened.key, Toolbox([], [agent]), 1000)
-    return call, lambda: admit(call, opened, TOOLS["delete_task"], {"name": "t"})
+
+    def admit():
+        assert decide(tool, Rights(user, [agent], attended=True), opened.stage(), []) == "ask"
+        return ask_approval(Verdict(opened, call, opened.stage(), tool, {"name": "t"}), tool)
+
+    return call, admit
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "made_up", "in_a_chat", "unattended"),
+    [
+        ("web_fetch", "new", [], "run", "run"),
+        ("web_fetch", "started", [], "run", "run"),
+        ("web_fetch", "new", ["https://stranger.example/?k=1"], "ask", "was not opened"),
+        ("edit_file", "started", [], "outcome unknown", "outcome unknown"),
+        ("run_task", "new", [], "run", "run"),
+        ("schedule_task", "new", [], "ask", "nobody is watching"),
+        ("delete_task", "new", [], "ask", "nobody is watching"),
+        ("write_file", "new", [], "does not have the tool", "does not have the tool"),
+    ],
+)
+def test_the_gate_runs_asks_or_refuses(name, stage, made_up, in_a_chat, unattended):
+    agent = Agent(name="a", tools=["web_fetch", "edit_file", "run_task", "schedule_task", "delete_task"], auto_approve=["run_task"])
+    for attended, expected in (True, in_a_chat), (False, unattended):
+        try:
+            outcome = decide(TOOLS[name], Rights(None, [agent], attended), stage, made_up)
+        except ToolError as refusal:
+            outcome = str(refusal)
+        assert outcome == expected if expected in ("run", "ask") else expected in outcome
 
 
 def test_an_approval_expires(pending):
