@@ -7,16 +7,19 @@ from decimal import Decimal
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from django.db.models import F, Q, Sum
+from django.db.models import BigIntegerField, Case, DecimalField, F, Func, Q, Value, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from jobs.conf import conf
-from jobs.models import Run, Task
+from jobs.models import Run, Spending, Task
 
 Unit = Literal["tokens", "cost", "seconds"]
 Amount = float | Decimal
 UNITS: tuple[Unit, ...] = ("tokens", "cost", "seconds")
 FORMATS = {"tokens": "{:,.0f} tokens", "cost": "${:.4f}", "seconds": "{:,.1f} s"}
+NUMBERS: dict[str, Any] = {"tokens": BigIntegerField(), "cost": DecimalField(max_digits=18, decimal_places=9)}
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,23 @@ class Ceiling:
     runs: dict[str, Any]  # a filter for those that count towards it
 
     def measured(self) -> Limit:
-        """Holds are read first, so a call that ends meanwhile is counted twice rather than not at all."""
-        calling = Run.objects.filter(status=Run.Status.RUNNING, hold__isnull=False, **self.runs)
-        held = sum(Decimal(hold[self.unit]) for hold in calling.values_list("hold", flat=True) if hold)
-        counted = Run.objects.filter(Q(finished_at=None) | Q(finished_at__gte=self.since), **self.runs)
+        """The runs that are not yet rolled up, plus the totals of those that are.
+
+        One statement sees one snapshot, so a roll-up or a call that ends meanwhile is counted exactly once.
+        """
+        in_period = Q(finished_at=None) | Q(finished_at__gte=self.since)
+        runs = Run.objects.filter(in_period, rolled_up=False, **self.runs)
+        totals = Spending.objects.filter(scope=Spending.scope_of(**self.runs), start__gte=self.since)
         amount = F("cost") if self.unit == "cost" else F("input_tokens") + F("output_tokens")
-        used = counted.aggregate(total=Sum(amount))["total"] or 0
+        hold = Case(When(status=Run.Status.RUNNING, then=Cast(KT(f"hold__{self.unit}"), NUMBERS[self.unit])))
+        recent = runs.values_list(self._sum(amount), self._sum(hold))
+        rows = recent.union(totals.values_list(self._sum(F(self.unit)), self._sum(Value(0))), all=True)
+        used, held = (sum(filter(None, column)) for column in zip(*rows, strict=True))
         return Limit(f"{self.name} ceiling", self.unit, self.most, used, held, self.since)
+
+    def _sum(self, amount: Any) -> Func:
+        """Unlike `Sum`, it adds no GROUP BY, so the query gives one row."""
+        return Func(amount, function="SUM", output_field=NUMBERS[self.unit])
 
 
 def ceilings_of(run: Run) -> Iterator[Ceiling]:

@@ -1,4 +1,4 @@
-"""Adding ended runs to the daily totals, each once."""
+"""Adding ended runs to the daily totals and to the spending that ceilings count, each once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -9,11 +9,12 @@ from uuid import UUID
 from django.db.models import F, QuerySet
 
 from jobs.db.guard import TOTALS, locked
-from jobs.models import DailyRuns, DailyUsage, Event, Run, Task
+from jobs.models import DailyRuns, DailyUsage, Event, Run, Spending, Task
 from jobs.models.totals import NO_TASK
 
 BATCH = 200
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
+DAY_AND_PAYER = ("day", "principal_id", "task_id", "task")
 FIELDS = (
     "pk",
     "kind",
@@ -39,8 +40,9 @@ def roll_up(batches: int = 5) -> bool:
         with locked(TOTALS):
             runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
             _recall_deleted_tasks(runs)
-            _add(DailyRuns, ("kind", "status"), _endings(runs))
-            _add(DailyUsage, ("model",), _usage(runs))
+            _add(DailyRuns, (*DAY_AND_PAYER, "kind", "status"), _endings(runs))
+            _add(DailyUsage, (*DAY_AND_PAYER, "model"), _usage(runs))
+            _add(Spending, ("scope", "start"), _spending(runs))
             Run.objects.filter(pk__in=runs).update(rolled_up=True)
     return not due().exists()
 
@@ -69,6 +71,17 @@ Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what
 def _endings(runs: Mapping[UUID, Any]) -> Iterator[Line]:
     for run in runs.values():
         yield (run["finished_at"].date(), *_payer(run), run["kind"], run["status"]), {"count": 1}
+
+
+def _spending(runs: Mapping[UUID, Any]) -> Iterator[Line]:
+    for run in runs.values():
+        amounts = {"tokens": run["input_tokens"] + run["output_tokens"], "cost": run["cost"] or 0}
+        if any(amounts.values()):
+            end = run["finished_at"]
+            start = end.replace(minute=end.minute // 15 * 15, second=0, microsecond=0)
+            payers = ({}, {"principal": run["principal_id"]}, {"charged_to": run["charged_to"]})
+            for scope in {Spending.scope_of(**each) for each in payers}:
+                yield (scope, start), amounts
 
 
 def _usage(runs: Mapping[UUID, Any]) -> Iterator[Line]:
@@ -104,12 +117,12 @@ def _payer(run: Mapping[str, Any]) -> tuple[int, UUID, str]:
     return run["principal_id"], run["charged_to"] or NO_TASK, run["charged_to__name"] or ""
 
 
-def _add(model: type[DailyRuns | DailyUsage], by: tuple[str, ...], lines: Iterator[Line]) -> None:
+def _add(model: type[DailyRuns | DailyUsage | Spending], by: tuple[str, ...], lines: Iterator[Line]) -> None:
     totals: defaultdict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
     for key, amounts in lines:
         totals[key].update(amounts)
     for key, total in totals.items():
-        row = dict(zip(("day", "principal_id", "task_id", "task", *by), key, strict=True))
-        task = row.pop("task")
-        if not model.objects.filter(**row).update(**{name: F(name) + each for name, each in total.items()}):
-            model.objects.create(task=task, **row, **total)
+        row = dict(zip(by, key, strict=True))
+        stored = model.objects.filter(**{name: row[name] for name in by if name != "task"})  # names change
+        if not stored.update(**{name: F(name) + each for name, each in total.items()}):
+            model.objects.create(**row, **total)

@@ -7,7 +7,7 @@ from jobs.models.event import Event
 from jobs.models.exposure import Exposure
 from jobs.models.run import Run
 from jobs.models.task import Task
-from jobs.models.totals import DailyRuns, DailyUsage
+from jobs.models.totals import DailyRuns, DailyUsage, Spending
 from jobs.models.triggers import Destination, NotificationTarget, Trigger, Webhook
 from jobs.models.worker import Beat, Worker
 
@@ -25,6 +25,7 @@ __all__ = [
     "Run",
     "Secret",
     "ServiceAccount",
+    "Spending",
     "Task",
     "Trigger",
     "Webhook",

@@ -1,4 +1,4 @@
-"""Totals for each UTC day, which outlast the runs that they count. `jobs.accounting.totals` writes them."""
+"""Totals, which outlast the runs that they count. `jobs.accounting.totals` writes them."""
 
 from typing import Any
 from uuid import UUID
@@ -63,3 +63,30 @@ class DailyRuns(Daily):
                 name="one_count_a_day", fields=["day", "principal", "task_id", "kind", "status"]
             )
         ]
+
+
+class Spending(models.Model):
+    """What the runs that ended in one quarter of an hour have used. Ceilings add these up.
+
+    Midnight falls on a quarter hour in every time zone, so none lies across the start of a ceiling's period.
+    """
+
+    scope = models.CharField(max_length=50, help_text="task:ID, user:ID or installation.")
+    start = models.DateTimeField()
+    tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=9, default=0, help_text="US dollars.")
+
+    class Meta:
+        verbose_name_plural = "spending"
+        constraints = [models.UniqueConstraint(name="one_spending_a_quarter", fields=["scope", "start"])]
+        indexes = [models.Index(name="spending_by_start", fields=["start"])]
+
+    def __str__(self) -> str:
+        return f"{self.scope} from {self.start:%Y-%m-%d %H:%M}"
+
+    @staticmethod
+    def scope_of(charged_to: UUID | None = None, principal: int | None = None) -> str:
+        """The scope of a task's runs, of a user's or, given neither, of all."""
+        if charged_to:
+            return f"task:{charged_to}"
+        return "installation" if principal is None else f"user:{principal}"

@@ -30,6 +30,7 @@ from jobs.models import (
     Run,
     Secret,
     ServiceAccount,
+    Spending,
     Task,
     Trigger,
     Webhook,
@@ -46,7 +47,7 @@ OURS = [
     model
     for model in apps.get_models()
     if model._meta.app_label in ("jobs", "agents", "project")
-    and model not in (*ON_THEIR_TASKS_PAGE, Capacity, Exposure)
+    and model not in (*ON_THEIR_TASKS_PAGE, Capacity, Exposure, Spending)
 ]
 
 

@@ -1,6 +1,6 @@
 """Totals and owed receivers, as release 0.1 stored them."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from tests.releases.upgrading import in_own_database, migrate_from_first
 
@@ -54,3 +54,40 @@ def test_totals_find_their_tasks_and_owed_receivers_their_names():
         "owed": len(OWED),
         "unknown": ["a_plugin.bill"],
     }
+
+
+def store_spending(apps):
+    owner = apps.get_model("auth", "User").objects.create(username="a")
+    task = apps.get_model("jobs", "Task").objects.create(owner=owner, name="t", monthly_cost_limit=100)
+    now = datetime.now(UTC)
+    for cost, end, rolled_up, payer in [
+        (1, now, True, task),
+        (2, now, False, task),
+        (4, now, True, None),
+        (8, now - timedelta(days=40), True, task),
+    ]:
+        ended = {"status": "succeeded", "finished_at": end, "rolled_up": rolled_up, "charged_to": payer}
+        used = {"cost": cost, "input_tokens": cost, "output_tokens": 10 * cost}
+        apps.get_model("jobs", "Run").objects.create(
+            input={}, principal=owner, guard=task.pk, **ended, **used
+        )
+
+
+def upgrade_spending():
+    from jobs.accounting.ceilings import ceilings_of
+    from jobs.accounting.totals import roll_up
+    from jobs.conf import conf
+    from jobs.models import Run
+
+    def used():
+        return [int(each.measured().used) for each in ceilings_of(Run.objects.get(cost=1))]
+
+    migrate_from_first(store_spending)
+    conf.user_daily_limits, conf.daily_limits = {"tokens": 1000}, {"cost": 100}
+    before = used()
+    roll_up()
+    return [before, used()]
+
+
+def test_ceilings_count_each_stored_run_once():
+    assert in_own_database(upgrade_spending) == [[3, 77, 7]] * 2
