@@ -9,7 +9,7 @@ from agents.isolation.images import image_at, image_type
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.files.workspace import MOUNT_POINT, Workspace
 from jobs.schemas import Text
-from jobs.text.encodings import decode, encoding_of, is_binary
+from jobs.text.encodings import decode_part, encoding_of, is_binary
 
 MAX_LISTED = 300
 NOT_READABLE = "{} is not text, nor a PNG, JPEG, GIF or WebP image."
@@ -31,16 +31,15 @@ async def read_file(
 
 
 def _read_text(files: Workspace, path: str, offset: int, room: int) -> Output | None:
-    content = files.read(path)
-    if content.startswith(b"%PDF-"):
-        raise ToolError(f"{NOT_READABLE.format(path)} The pdf tool answers from one.")
-    if image_type(content) or is_binary(content):
-        return None
-    text = decode(content)
-    part = text[offset : offset + room]
-    if offset + len(part) < len(text):
-        return Output(f"{part}\n[It has {len(text):,} characters. Go on with offset {offset + len(part)}.]")
-    return Output(part or f"[It has {len(text):,} characters.]")
+    with files.view(path) as content:
+        if content[:5] == b"%PDF-":
+            raise ToolError(f"{NOT_READABLE.format(path)} The pdf tool answers from one.")
+        if image_type(content[:64]) or is_binary(content):
+            return None
+        part, length = decode_part(content, offset, offset + room)
+    if offset + len(part) < length:
+        return Output(f"{part}\n[It has {length:,} characters. Go on with offset {offset + len(part)}.]")
+    return Output(part or f"[It has {length:,} characters.]")
 
 
 @tool(effect="read", files="read", activity="Listing files")

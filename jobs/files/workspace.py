@@ -9,11 +9,15 @@ import io
 import os
 import shutil
 import stat
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -21,9 +25,10 @@ from jobs.conf import conf
 from jobs.db.outages import is_disk_full
 
 MOUNT_POINT = "/workspace"  # where the sandbox shows it
-MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read whole
+MAX_FILE_BYTES = 100_000_000  # of one that is uploaded, or read by a tool
 MAX_DEPTH = 100
 BLOCK = 4096  # each entry counts as at least this, which also limits their number
+CLOCK_STEP = 2  # seconds: the coarsest that file systems keep times in
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -57,6 +62,22 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class FileView:
+    """An open file that is sliced like bytes. Only the slices are read."""
+
+    file: BinaryIO
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, part: slice, /) -> bytes:
+        start, stop, _ = part.indices(self.size)
+        self.file.seek(start)
+        return self.file.read(max(stop - start, 0))
+
+
+@dataclass(frozen=True)
 class Workspace:
     id: uuid.UUID
 
@@ -77,12 +98,17 @@ class Workspace:
             raise FileError(f"{path} is a folder, or the like, and not a file.")
         return os.fdopen(descriptor, "rb")
 
-    def read(self, path: str) -> bytes:
+    @contextmanager
+    def view(self, path: str) -> Iterator[FileView]:
         with self.open(path) as file:
             size = os.fstat(file.fileno()).st_size
             if size > MAX_FILE_BYTES:
                 raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
-            return file.read(size)
+            yield FileView(file, size)
+
+    def read(self, path: str) -> bytes:
+        with self.view(path) as content:
+            return content[:]
 
     def write(self, path: str, content: bytes | Readable, *, if_room: bool = True) -> bool:
         """All or nothing. Return whether the file is new. Finding out the room means going through it all."""
@@ -119,13 +145,10 @@ class Workspace:
             else:
                 os.unlink(name, dir_fd=folder)
 
-    def files(self) -> list[Entry]:
-        found = [
-            Entry(os.fsencode(path).decode(errors="replace"), facts.st_size, _modified(facts))
-            for path, facts in self._walk()
-            if stat.S_ISREG(facts.st_mode)
-        ]
-        return sorted(found, key=lambda entry: entry.path)
+    def files(self, after: str = "", limit: int | None = None) -> list[Entry]:
+        """In the order of their paths. Only the folders that hold those asked for are read."""
+        with closing(_files(str(self.root), None, "", after)) as found:
+            return list(islice(found, limit))
 
     def size(self) -> int:
         return sum(_weight(facts) for _, facts in self._walk())
@@ -205,6 +228,57 @@ def _entries(name: str, parent: int | None, prefix: str) -> Iterator[tuple[str, 
         os.close(folder)
 
 
+def _files(name: str, parent: int | None, prefix: str, after: str) -> Generator[Entry, None, None]:
+    """A folder's files whose paths, from that folder, sort after `after`."""
+    first, slash, deeper = after.partition("/")
+    try:
+        folder = os.open(name, FOLDER, dir_fd=parent)
+    except OSError:
+        return
+    try:
+        names = _remembered_names(folder) if after else _names(folder)
+        for index in range(bisect_left(names, (first + slash, "")), len(names)):
+            shown, child = names[index]
+            if not shown.endswith("/"):
+                if shown != after and (facts := _stat(child, folder)) and stat.S_ISREG(facts.st_mode):
+                    yield Entry(prefix + shown, facts.st_size, _modified(facts))
+            elif prefix.count("/") < MAX_DEPTH:
+                yield from _files(child, folder, prefix + shown, deeper if shown == first + slash else "")
+    finally:
+        os.close(folder)
+
+
+def _names(folder: int) -> list[tuple[str, str]]:
+    """Each as it is shown and as it is stored. A folder's is shown with a slash, to sort as paths do."""
+    with os.scandir(folder) as entries:
+        return sorted(
+            (_shown(each.name) + "/" * each.is_dir(follow_symlinks=False), each.name) for each in entries
+        )
+
+
+@dataclass(frozen=True)
+class _FolderVersion:
+    identity: tuple[int, int, int]
+    descriptor: int = field(compare=False)
+
+
+def _remembered_names(folder: int) -> list[tuple[str, str]]:
+    """Without this, each page of a listing would read and sort the whole folder that it starts in."""
+    facts = os.fstat(folder)
+    if time.time() - facts.st_ctime < CLOCK_STEP:  # a second change might leave the same time
+        return _names(folder)
+    return _names_of(_FolderVersion((facts.st_dev, facts.st_ino, facts.st_ctime_ns), folder))
+
+
+@lru_cache(maxsize=8)
+def _names_of(version: _FolderVersion) -> list[tuple[str, str]]:
+    return _names(version.descriptor)
+
+
+def _shown(path: str) -> str:
+    return path if path.isascii() else os.fsencode(path).decode(errors="replace")
+
+
 def _copy_folder(source: int, target: int, prefix: str) -> None:
     if prefix.count("/") > MAX_DEPTH:
         raise FileError(f"The workspace cannot be copied: it has folders more than {MAX_DEPTH} deep.")
@@ -248,7 +322,7 @@ def _copying(path: str) -> Iterator[None]:
     except FileNotFoundError:
         pass  # a command has just removed it
     except OSError as error:
-        raise _file_error(f"{os.fsencode(path).decode(errors='replace')} cannot be copied", error) from None
+        raise _file_error(f"{_shown(path)} cannot be copied", error) from None
 
 
 def _file_error(subject: str, error: OSError) -> FileError:

@@ -1,13 +1,16 @@
+import tracemalloc
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.builtins.files import _edit
+from agents.builtins.files import _edit, _read_text
 from agents.tools.registry import ToolError
 from jobs.files.workspace import Workspace
-from jobs.text.encodings import decode, is_binary
+from jobs.text import encodings
+from jobs.text.encodings import CANDIDATES, WIDE_ENCODINGS, decode, decode_part, encoding_of, is_binary
 
 TEXTS = {
     "utf-8": "Grüße aus dem Hafen, schöne Möwen 😀",
@@ -84,3 +87,50 @@ def test_an_edit_changes_no_other_byte_whatever_is_around_it(encoding, before, a
     content = head + "OLD-TEXT".encode(plain) + after
     if not is_binary(content):
         assert edited(content, "OLD-TEXT", "new") == head + "new".encode(plain) + after
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", *WIDE_ENCODINGS, *CANDIDATES])
+@given(
+    text=st.text("a\r\n\ufeffé€я表한ก😀"),
+    noise=st.binary(max_size=6),
+    cut=st.integers(0, 40),
+    chunk=st.integers(1, 9),
+)
+def test_a_part_is_that_of_the_whole_text_wherever_chunks_end(encoding, text, noise, cut, chunk):
+    saved = text.encode(encoding, "ignore")
+    content = saved[:cut] + noise + saved[cut:]
+    with patch.multiple(encodings, CHUNK=chunk, encoding_of=lambda _: encoding):
+        whole = decode(content)
+        assert decode_part(content, cut // 4, cut) == (whole[cut // 4 : cut], len(whole))
+
+
+@pytest.mark.parametrize("encoding", TEXTS)
+@pytest.mark.parametrize("chunk", [1, 2, 3, 7])
+def test_the_encoding_is_the_same_wherever_chunks_end(encoding, chunk, monkeypatch):
+    content = f"plain\r\n{TEXTS[encoding]}\r\nplain".encode(encoding)
+    expected = encoding_of(content)
+    monkeypatch.setattr(encodings, "CHUNK", chunk)
+    assert encoding_of(content) == expected
+
+
+@given(st.lists(st.sampled_from([b"a", b"b" * 9, b"\xe9", b"\r", b"\n"])).map(b"".join), st.integers(1, 9))
+def test_a_guess_goes_by_the_first_lines_that_are_not_ascii(content, chunk):
+    lines = b"\n".join(line for line in content.splitlines() if not line.isascii())
+    with patch.multiple(encodings, CHUNK=chunk, SAMPLE=12):
+        assert encodings._sample(content) == lines[:12]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
+def test_reading_a_part_of_a_long_file_takes_memory_for_that_part(encoding):
+    files, text = Workspace(uuid4()), "x" * 12_000_000 + "\n" + TEXTS["cp1251"]
+    files.write("a", text.encode(encoding))
+    decode(TEXTS["cp1251"].encode(encoding))  # chardet loads its tables once
+    tracemalloc.start()
+    try:
+        output = _read_text(files, "a", 12_000_001, 6)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        files.delete()
+    assert output.text == f"Привет\n[It has {len(text):,} characters. Go on with offset 12000007.]"
+    assert peak < 3_000_000

@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from jobs.conf import conf
+from jobs.files import workspace
 from jobs.files.workspace import FileError, NoSuchFile, TooLarge, Workspace
 
 
@@ -78,3 +79,36 @@ def test_a_write_that_does_not_fit_changes_nothing(files):
         with pytest.raises(TooLarge, match=r"holds 0\.1 MB"):
             files.write(path, b"c" * 110_000)
     assert ([each.path for each in files.files()], files.read("a")[:1]) == (["a"], b"b")
+
+
+def test_a_listing_goes_on_from_any_path_in_the_order_of_paths():
+    files = Workspace(uuid.uuid4())
+    paths = sorted(["a b", "a.txt", "a/b", "a/b.c/d", "a/c/d", "a/c/e", "a0", "b/é/x", "z"])
+    for path in paths:
+        files.write(path, b"")
+    (files.root / "link").symlink_to("a")
+    for after in ["", "/", "a", "a/", "a/c", "a/c/", "a0/x", "a/gone/x", "zz", *paths]:
+        following = [each for each in paths if each > after]
+        assert [each.path for each in files.files(after)] == following
+        assert [each.path for each in files.files(after, 2)] == following[:2]
+
+
+def test_pages_do_not_read_a_folder_again_until_it_changes(monkeypatch):
+    files, read, scandir = Workspace(uuid.uuid4()), [], os.scandir
+    for number in range(100):
+        (files.made() / f"{number:02}").touch()
+    monkeypatch.setattr(workspace, "CLOCK_STEP", 0)
+    monkeypatch.setattr(os, "scandir", lambda folder: read.append(folder) or scandir(folder))
+    pages = [files.files(f"{number:02}", 1)[0].path for number in range(99)]
+    assert (pages, len(read)) == ([f"{number:02}" for number in range(1, 100)], 1)
+    changed = files.root.stat().st_ctime_ns
+    while files.root.stat().st_ctime_ns == changed:
+        files.write("new", b"")
+    assert [each.path for each in files.files("99")] == ["new"]
+
+
+def test_a_folder_that_has_just_changed_is_not_remembered():
+    files = Workspace(uuid.uuid4())
+    for number in range(1, 20):
+        (files.made() / str(number)).touch()
+        assert len(files.files("0")) == number
