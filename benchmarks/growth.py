@@ -8,6 +8,16 @@ from benchmarks import rig
 from benchmarks.latency import message
 
 ROUNDS = 15
+AUDIT = "agents/auditedcall/"
+AUDIT_FILTERS = [
+    "tool=delete_task",
+    "tool=read_file",
+    "effect=destructive",
+    "effect=read",
+    "tool=read_file&effect=read",
+    "tool=read_file&effect=local",
+]
+RECORDS = [AUDIT, "jobs/event/", "jobs/command/", "jobs/budget/", "agents/assignment/", "agents/message/"]
 
 
 def copy_rows(cluster, table, original, count, **changes):
@@ -21,6 +31,34 @@ def copy_rows(cluster, table, original, count, **changes):
     )
 
 
+def add_records(cluster):
+    """What the copied runs would have left. The first ten called a rare tool."""
+    cluster.sql("""
+        CREATE TEMPORARY TABLE bare ON COMMIT DROP AS SELECT id, created_at, row_number() OVER () n
+            FROM jobs_run r WHERE NOT EXISTS (SELECT FROM jobs_event WHERE run_id = r.id);
+        SET LOCAL session_replication_role = replica;  -- checking the foreign keys would take minutes
+        INSERT INTO jobs_event (run_id, type, at, data) SELECT id, e.type, created_at, e.data
+            FROM bare, LATERAL (
+            VALUES ('status', '{"status": "queued"}'::jsonb), ('tool_call', CASE
+                WHEN n <= 10 AND NOT EXISTS (SELECT FROM jobs_command)
+                THEN '{"tool": "delete_task", "effect": "destructive", "key": "k"}'
+                WHEN mod(n, 3) = 0 THEN '{"tool": "write_file", "effect": "local", "key": "k"}'
+                ELSE '{"tool": "read_file", "effect": "read", "key": "k"}' END::jsonb)) e(type, data);
+        INSERT INTO jobs_command (run_id, argv, cwd, host, output_bytes, started_at)
+            SELECT id, '["true"]', '', '', 0, created_at FROM bare;
+        INSERT INTO jobs_budget (run_id, tokens, cost, seconds, held_tokens, held_cost, held_seconds)
+            SELECT id, 100, 0.001, 1, 0, 0, 0 FROM bare;
+        INSERT INTO agents_assignment (run_id, awaited, follow_ups) SELECT id, false, '[]' FROM bare;
+        DELETE FROM jobs_spending;
+        INSERT INTO jobs_spending (scope, start, tokens, cost)
+            SELECT scope, date_bin('15 minutes', finished_at, '2000-01-01Z'),
+                sum(input_tokens + output_tokens), sum(cost)
+            FROM jobs_run,
+                unnest(ARRAY['installation', 'user:' || principal_id, 'task:' || charged_to_id]) scope
+            WHERE rolled_up AND cost > 0 AND scope IS NOT NULL GROUP BY 1, 2;
+    """)
+
+
 def grow(cluster, run, chat, runs, messages):
     ago = "now() - interval '1 hour' - n * interval '7 seconds'"
     status = "CASE WHEN mod(n, 50) = 0 THEN 'failed' ELSE 'succeeded' END"
@@ -30,11 +68,11 @@ def grow(cluster, run, chat, runs, messages):
         "finished_at": ago,
         "rolled_up": "true",
         "status": status,
+        "cost": "0.001",
+        "input_tokens": "100",
     }
     copy_rows(cluster, "jobs_run", f"t.id = '{run}'", runs - rig.count(cluster, "jobs_run"), **fresh)
-    cluster.sql("""INSERT INTO jobs_event (run_id, type, at, data)
-        SELECT id, 'status', created_at, '{"status": "queued"}'
-        FROM jobs_run r WHERE NOT EXISTS (SELECT FROM jobs_event WHERE run_id = r.id)""")
+    add_records(cluster)
     own = f"conversation_id = '{chat}'"
     last = rig.count(cluster, f"agents_message WHERE {own}")
     role = "CASE WHEN mod(n, 2) = 1 THEN 'user' ELSE 'assistant' END"
@@ -69,14 +107,22 @@ def measures(cluster, run, chat):
     from django.contrib.auth.models import User
     from django.test import Client
 
+    from jobs.accounting.ceilings import ceilings_of
+    from jobs.conf import conf
     from jobs.executor.sweep import sweep
+    from jobs.models import Run, Task
     from jobs.worker.lease import Lease
 
-    browser, other = Client(SERVER_NAME="localhost"), cluster.user("other")
-    browser.force_login(User.objects.get(username="root"))
+    other, owner = cluster.user("other"), User.objects.get(username="root")
+    User.objects.filter(username="other").update(is_staff=True)
+    browser, others = Client(SERVER_NAME="localhost"), Client(SERVER_NAME="localhost")
+    browser.force_login(owner)
+    others.force_login(User.objects.get(username="other"))
+    conf.daily_limits = conf.user_daily_limits = {"cost": 1e9}
+    Task.objects.update(daily_cost_limit=100_000, monthly_cost_limit=100_000)
 
-    def page(path):
-        assert browser.get(f"/admin/{path}").status_code == 200
+    def page(path, client=browser):
+        assert client.get(f"/admin/{path}").status_code == 200
 
     lists = [
         "runs/",
@@ -85,6 +131,10 @@ def measures(cluster, run, chat):
         "runs/?task=t",
         f"runs/?conversation={chat}",
         "audit/",
+        *(f"audit/?{each}" for each in AUDIT_FILTERS),
+        "audit/?principal=root",
+        "audit/?principal=other",
+        f"audit/?run={run}",
     ]
     lists += [
         f"conversations/{chat}/messages/?order=newest",
@@ -92,6 +142,7 @@ def measures(cluster, run, chat):
         f"runs/{run}/events/",
     ]
     pages = ["", "jobs/run/", f"jobs/run/{run}/change/", "jobs/task/", f"agents/conversation/{chat}/change/"]
+    pages += [*RECORDS, *(f"{AUDIT}?{each}" for each in (*AUDIT_FILTERS, "q=delete", "q=file", "q=other"))]
     actions = {
         "the sweep": partial(sweep, Lease(), (), ["chat"]),
         "another user's runs/": partial(other.get, "runs/"),
@@ -100,6 +151,10 @@ def measures(cluster, run, chat):
         path: partial(cluster.api.get, f"{path}{'&' if '?' in path else '?'}limit=10") for path in lists
     }
     actions |= {f"/admin/{path}": partial(page, path) for path in pages}
+    actions |= {f"another user's /admin/{path}": partial(page, path, others) for path in RECORDS}
+    actions["another user's audit/"] = partial(other.get, "audit/")
+    for ceiling in ceilings_of(Run.objects.get(pk=run)):
+        actions[f"{ceiling.name.lower()} ceiling"] = ceiling.measured
     return {"a new turn": partial(message, cluster, chat)} | {
         name: partial(timed, each) for name, each in actions.items()
     }
@@ -123,7 +178,7 @@ def main():
             large, label = times[10_000][name], name.replace(chat, "ID").replace(run, "ID")
             rig.report(
                 f"Growth of {label}",
-                f"{small * 1e3:.0f} to {large * 1e3:.0f} ms",
+                f"{small * 1e3:.1f} to {large * 1e3:.1f} ms",
                 "twice",
                 large <= 2 * small,
             )
