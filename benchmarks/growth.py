@@ -62,12 +62,14 @@ def add_records(cluster):
 def grow(cluster, run, chat, runs, messages):
     ago = "now() - interval '1 hour' - n * interval '7 seconds'"
     status = "CASE WHEN mod(n, 50) = 0 THEN 'failed' ELSE 'succeeded' END"
+    other = "SELECT id FROM auth_user WHERE username = 'other'"
     fresh = {
         "id": "gen_random_uuid()",
         "created_at": ago,
         "finished_at": ago,
         "rolled_up": "true",
         "status": status,
+        "principal_id": f"CASE WHEN n <= 100 THEN ({other}) ELSE t.principal_id END",
         "cost": "0.001",
         "input_tokens": "100",
     }

@@ -18,7 +18,7 @@ from jobs.conf import conf
 from jobs.db.guard import RETENTION, locked
 from jobs.files.logs import log_path, traffic_path
 from jobs.files.workspace import Workspace
-from jobs.models import Run
+from jobs.models import Run, Spending
 from jobs.starting import MAIN_THREAD
 from project.celery import HOUSEKEEPING
 from project.models import IdempotencyKey
@@ -42,6 +42,7 @@ def prune(now: datetime) -> int:
     count, until = 0, time.monotonic() + SECONDS
     Session.objects.filter(expire_date__lt=now).delete()
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
+    Spending.objects.filter(start__lt=now - MONTH).delete()
     if conf.retention_days:
         before = now - max(timedelta(days=conf.retention_days), DAY)
         while time.monotonic() < until and (pruned := _prune_runs(before, now)):

@@ -1,8 +1,43 @@
 from typing import Any, ClassVar
 
-from django.db import models
+from django.db import connection, models
+from django.db.models.fields.json import KT
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact, In
 
 from jobs.models import Event
+
+INDEXED_LENGTH = 200
+TOOL = Left(KT("data__tool"), INDEXED_LENGTH)  # as the events' indexes have it
+# DISTINCT would read every call. This steps through the index from one name to the next.
+CALLED_TOOLS = """
+    WITH RECURSIVE called(tool) AS (
+        VALUES (''::text)
+        UNION ALL
+        SELECT (
+            SELECT left(data ->> 'tool', %(length)s) AS next FROM jobs_event
+            WHERE type = 'tool_call' AND left(data ->> 'tool', %(length)s) > tool ORDER BY next LIMIT 1
+        ) FROM called WHERE tool IS NOT NULL
+    )
+    SELECT tool FROM called
+"""
+
+
+def of_tool(name: str) -> models.Q:
+    return models.Q(Exact(TOOL, name)) if len(name) < INDEXED_LENGTH else models.Q(data__tool=name)
+
+
+def of_tools_containing(text: str) -> models.Q:
+    """Whatever its case."""
+    if connection.vendor != "postgresql":
+        return models.Q(data__tool__icontains=text)
+    with connection.cursor() as cursor:
+        cursor.execute(CALLED_TOOLS, {"length": INDEXED_LENGTH})
+        return models.Q(In(TOOL, [tool for (tool,) in cursor if tool and text.lower() in tool.lower()]))
+
+
+def of_effect(effect: str) -> models.Q:
+    return models.Q(Exact(KT("data__effect"), effect))
 
 
 class ToolCallManager(models.Manager["AuditedCall"]):

@@ -3,6 +3,8 @@ from typing import NamedTuple
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.fields.json import KT
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from jobs import rows
@@ -35,6 +37,18 @@ class Event(models.Model):
         indexes = [
             models.Index(name="event_of_run", fields=["run", "id"]),
             models.Index(name="event_audited", fields=["id"], condition=Q(type="tool_call")),
+            # For the audit's filters. A model may give any name, and an index refuses a long one.
+            models.Index(
+                Left(KT("data__tool"), 200), "id", name="event_of_tool", condition=Q(type="tool_call")
+            ),
+            models.Index(KT("data__effect"), "id", name="event_of_effect", condition=Q(type="tool_call")),
+            models.Index(
+                Left(KT("data__tool"), 200),
+                KT("data__effect"),
+                "id",
+                name="event_of_tool_and_effect",
+                condition=Q(type="tool_call"),
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,8 +1,10 @@
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from rest_framework import mixins, serializers, viewsets
 
 from agents.models import AuditedCall
+from agents.models.audit import of_effect, of_tool
 from jobs.rights import EFFECTS, within_reach
 from project.api.auth.authentication import user_of
 from project.api.support.pagination import ById
@@ -35,10 +37,20 @@ class CallSerializer(serializers.ModelSerializer[AuditedCall]):
 
 
 class CallFilter(filters.FilterSet):
-    principal = filters.CharFilter("run__principal__username")
-    tool = filters.CharFilter("data__tool")
-    effect = filters.ChoiceFilter("data__effect", choices=[(each, each) for each in EFFECTS])
+    principal = filters.CharFilter(method="by_principal")
+    tool = filters.CharFilter(method="by_tool")
+    effect = filters.ChoiceFilter(method="by_effect", choices=[(each, each) for each in EFFECTS])
     run = filters.UUIDFilter()
+
+    def by_principal(self, calls: QuerySet[AuditedCall], _: str, name: str) -> QuerySet[AuditedCall]:
+        """By id, from which the database can tell whether the user has few runs or many."""
+        return calls.filter(run__principal__in=list(User.objects.filter(username=name)))
+
+    def by_tool(self, calls: QuerySet[AuditedCall], _: str, name: str) -> QuerySet[AuditedCall]:
+        return calls.filter(of_tool(name))
+
+    def by_effect(self, calls: QuerySet[AuditedCall], _: str, effect: str) -> QuerySet[AuditedCall]:
+        return calls.filter(of_effect(effect))
 
 
 class AuditViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[AuditedCall]):

@@ -65,7 +65,7 @@ class FilesMixin:
         """List the files of its workspace."""
         refuse_unknown_filters(request)
         limit, after = NewestFirst().get_page_size(request), request.query_params.get("cursor", "")
-        files = [each for each in self.workspace().files() if each.path > after]
+        files = self.workspace().files(after, limit + 1)
         following = link_to(request, files[limit - 1].path) if files[limit:] else None
         return Response({"results": FileSerializer(files[:limit], many=True).data, "next": following})
 

@@ -10,7 +10,7 @@ from jobs.accounting.totals import roll_up
 from jobs.conf import conf
 from jobs.files.logs import append_to_log, log_path
 from jobs.files.workspace import Workspace
-from jobs.models import DailyRuns, Event, Run, Task
+from jobs.models import DailyRuns, Event, Run, Spending, Task
 from jobs.outcomes import Refused
 from jobs.starting import run_now, start
 from jobs.tasks.ticks import start_ticks
@@ -90,3 +90,12 @@ def test_a_webhooks_thread_goes_with_its_last_run_and_a_tasks_own_conversation_s
     assert [each.files.root.exists() for each in threads.values()] == [True, False, True]
     finish(waiting)
     assert (prune(), Conversation.objects.get()) == (2, threads["main"])
+
+
+def test_the_totals_of_ceilings_go_after_the_longest_month_even_if_runs_are_kept(user):
+    conf.retention_days = None
+    finish(queue(user)).update(cost=1)
+    prune(days=31.5)
+    assert Spending.objects.count() == 2
+    prune(days=33)
+    assert not Spending.objects.exists()

@@ -1,27 +1,35 @@
 import json
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
-from django.utils.text import Truncator
+from django.utils.text import Truncator, smart_split
 from unfold.decorators import display
 
 from agents.catalog import TOOLS
 from agents.models import AuditedCall
+from agents.models.audit import of_effect, of_tool, of_tools_containing
 from jobs.rights import EFFECTS
-from project.console.pages.base import OwnedPage, Record
+from project.console.pages.base import CappedPaginator, OwnedPage, Record
 
 COLOURS = {"succeeded": "success", "failed": "danger", "refused": "danger", "awaiting approval": "warning"}
 
 
 class DataFilter(admin.SimpleListFilter):
+    condition: Callable[[str], Q]
+
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(**{f"data__{self.parameter_name}": self.value()}) if self.value() else queryset
+        return queryset.filter(self.condition(value)) if (value := self.value()) else queryset
 
 
 class EffectFilter(DataFilter):
     title = parameter_name = "effect"
+    condition = staticmethod(of_effect)
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [(effect, effect) for effect in EFFECTS]
@@ -29,9 +37,30 @@ class EffectFilter(DataFilter):
 
 class ToolFilter(DataFilter):
     title = parameter_name = "tool"
+    condition = staticmethod(of_tool)
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [(name, name) for name in sorted(TOOLS)]
+
+
+class AuditPaginator(CappedPaginator):
+    """PostgreSQL keeps no statistics on the calls' tools and effects, so it is steered to the right plans."""
+
+    object_list: Any
+
+    @cached_property
+    def count(self) -> int:
+        if connection.vendor != "postgresql":
+            return super().count
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET LOCAL enable_bitmapscan = off")  # one collects every match before it stops
+            return super().count
+
+    def page(self, number: Any) -> Any:
+        """A few calls are found and then sorted. Going by id, all the others would be read too."""
+        if not self.is_capped and set(self.object_list.query.order_by) == {"-pk"}:
+            self.object_list = self.object_list.order_by((F("pk") + 0).desc())
+        return super().page(number)
 
 
 @admin.register(AuditedCall)
@@ -43,6 +72,14 @@ class AuditPage(Record, OwnedPage):
     search_fields = ["=run__principal__username", "data__tool"]
     search_help_text = "A principal or a tool"
     ordering = ["-pk"]
+    paginator = AuditPaginator
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
+        """What `search_fields` says, with the users and tools looked up first, so that indexes apply."""
+        for word in (each.strip("\"'") for each in smart_split(search_term)):
+            users = list(User.objects.filter(username__iexact=word))
+            queryset = queryset.filter(Q(run__principal__in=users) | of_tools_containing(word))
+        return queryset, False
 
     def principal(self, call: AuditedCall) -> str:
         return str(call.run.principal)

@@ -8,4 +8,4 @@ SHOWN = 50
 
 
 def listing(request: HttpRequest, workspace: Workspace) -> list[Entry]:
-    return workspace.files()[:SHOWN] if may_use(user_of(request), workspace) else []
+    return workspace.files(limit=SHOWN) if may_use(user_of(request), workspace) else []
