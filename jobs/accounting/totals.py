@@ -79,8 +79,8 @@ def _spending(runs: Mapping[UUID, Any]) -> Iterator[Line]:
         if any(amounts.values()):
             end = run["finished_at"]
             start = end.replace(minute=end.minute // 15 * 15, second=0, microsecond=0)
-            payers = ({}, {"principal": run["principal_id"]}, {"charged_to": run["charged_to"]})
-            for scope in {Spending.scope_of(**each) for each in payers}:
+            payers = Spending.scope_of(principal=run["principal_id"]), Spending.scope_of(run["charged_to"])
+            for scope in {Spending.scope_of(), *payers}:
                 yield (scope, start), amounts
 
 

@@ -66,7 +66,7 @@ def test_each_filter_has_its_index(user):
     Event.objects.bulk_create(Event(run=run, type="tool_call", data=data) for _ in range(5000))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE jobs_event")
-        cursor.execute(f"EXPLAIN VERBOSE {CALLED_TOOLS}", {"length": INDEXED_LENGTH})
+        cursor.execute(f"EXPLAIN ANALYZE {CALLED_TOOLS}", {"length": INDEXED_LENGTH})
         plan = "\n".join(line for (line,) in cursor)
     assert "event_of_tool" in plan
     for index, condition in {
