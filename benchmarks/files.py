@@ -13,7 +13,7 @@ ROUNDS = 3
 
 
 def listings(cluster, count):
-    """The seconds that each takes, with this many files in one folder, which is the worst case."""
+    """The ways to list this many files in one folder, which is the worst case."""
     from django.contrib.auth.models import User
     from django.test import Client
 
@@ -42,8 +42,7 @@ def listings(cluster, count):
         assert "left out" in api.results(api.say(chat, cluster.model.script(use("list_files"))))[-1]
 
     actions = {f"the API's pages of {limit:,}": partial(pages, limit) for limit in (100, 1000)}
-    actions |= {"the console": console, "a turn with list_files": tool}
-    return {name: statistics.median(timed(each) for _ in range(ROUNDS)) for name, each in actions.items()}
+    return actions | {"the console": console, "a turn with list_files": tool}
 
 
 def reading(cluster, worker, encoding):
@@ -81,6 +80,8 @@ def main():
             more = reading(cluster, worker, encoding)
             rig.report(f"Eight reads of 90 MB in {encoding}", f"{more:.0f} MB more", "30 MB", more <= 30)
         few, many = listings(cluster, 2000), listings(cluster, 20_000)
-        for name, small in few.items():
-            found = f"{small * 1e3:.0f} to {many[name] * 1e3:.0f} ms"
-            rig.report(f"Listing 2,000 and 20,000 files, {name}", found, "12 times", many[name] <= 12 * small)
+        for name in few:
+            rounds = [(timed(few[name]), timed(many[name])) for _ in range(ROUNDS)]
+            small, large = map(statistics.median, zip(*rounds, strict=True))
+            found = f"{small * 1e3:.0f} to {large * 1e3:.0f} ms"
+            rig.report(f"Listing 2,000 and 20,000 files, {name}", found, "12 times", large <= 12 * small)

@@ -44,6 +44,7 @@ def test_the_api_filters_by_tool_effect_and_principal(calls, operator, plain, us
 def test_the_console_filters_and_searches(calls, client, admin_user, user):
     def found(**query):
         listed = client.get(page(AuditedCall, "changelist"), query).context["cl"].result_list
+        assert listed.query.is_sliced
         return [calls.index(each.pk) for each in listed]
 
     client.force_login(admin_user)

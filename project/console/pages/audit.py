@@ -74,11 +74,19 @@ class AuditPage(Record, OwnedPage):
     ordering = ["-pk"]
     paginator = AuditPaginator
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Django gives a lone page no LIMIT, and PostgreSQL, expecting many rows, would start its JIT."""
+        listing = super().get_changelist_instance(request)
+        if not listing.multi_page:
+            listing.result_list = listing.paginator.page(1).object_list
+        return listing
+
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         """What `search_fields` says, with the users and tools looked up first, so that indexes apply."""
         for word in (each.strip("\"'") for each in smart_split(search_term)):
             users = list(User.objects.filter(username__iexact=word))
-            queryset = queryset.filter(Q(run__principal__in=users) | of_tools_containing(word))
+            tools = of_tools_containing(word)
+            queryset = queryset.filter(tools | Q(run__principal__in=users) if users else tools)
         return queryset, False
 
     def principal(self, call: AuditedCall) -> str:
