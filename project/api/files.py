@@ -65,7 +65,7 @@ class FilesMixin:
         """List the files of its workspace."""
         refuse_unknown_filters(request)
         limit, after = NewestFirst().get_page_size(request), request.query_params.get("cursor", "")
-        files = [each for each in self.workspace().files() if each.path > after]
+        files = self.workspace().files(after, limit + 1)
         following = link_to(request, files[limit - 1].path) if files[limit:] else None
         return Response({"results": FileSerializer(files[:limit], many=True).data, "next": following})
 
@@ -79,7 +79,7 @@ class FilesMixin:
         """Write a file, whose bytes are the body."""
         if request.content_type.startswith("multipart/"):
             raise ValidationError("Send the file's bytes as the body, not in a form.")
-        return Response(status=201 if self.workspace().write(path, request._request) else 200)
+        return Response(status=201 if self.workspace().write(path, request) else 200)
 
     @extend_schema(responses={204: None})
     def delete_file(self, request: Request, path: str, **_: str) -> Response:

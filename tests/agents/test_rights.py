@@ -9,9 +9,9 @@ from agents.catalog import TOOLS
 from agents.conversations.turns import say as tell
 from agents.models import Agent, Conversation, Message, Question
 from agents.runtime.gate import Verdict, ask_approval, decide
-from agents.tools.rights import Rights
 from agents.tools.calls import OpenCall
 from agents.tools.registry import Call, ToolError
+from agents.tools.rights import Rights
 from agents.tools.toolbox import Toolbox
 from jobs.models import Task
 from jobs.text.masks import masked
@@ -102,7 +102,10 @@ def pending(user):
     chat = Conversation.objects.create(owner=user, agent=agent)
     run = tell(chat, "Delete it.").run
     made = {"id": "c", "tool": "delete_task", "arguments": '{"name": "t"}'}
-    opened, tool = OpenCall(chat.append(Message(role="assistant", run=run, calls=[made])), made), TOOLS["delete_task"]
+    opened, tool = (
+        OpenCall(chat.append(Message(role="assistant", run=run, calls=[made])), made),
+        TOOLS["delete_task"],
+    )
     call = Call(Attempt(run, None, None), chat, opened.key, Toolbox([], [agent]), 1000)
 
     def admit():
@@ -126,7 +129,11 @@ def pending(user):
     ],
 )
 def test_the_gate_runs_asks_or_refuses(name, stage, made_up, in_a_chat, unattended):
-    agent = Agent(name="a", tools=["web_fetch", "edit_file", "run_task", "schedule_task", "delete_task"], auto_approve=["run_task"])
+    agent = Agent(
+        name="a",
+        tools=["web_fetch", "edit_file", "run_task", "schedule_task", "delete_task"],
+        auto_approve=["run_task"],
+    )
     for attended, expected in (True, in_a_chat), (False, unattended):
         try:
             outcome = decide(TOOLS[name], Rights(None, [agent], attended), stage, made_up)

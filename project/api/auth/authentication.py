@@ -17,13 +17,11 @@ from project.models import Token
 
 
 class BearerAuthentication(BaseAuthentication):
-    """Accepts an API token, a run's token or an internal call. For a run, `request.auth` is that run."""
+    """Accepts an API token or a run's token. For a run, `request.auth` is that run."""
 
     token: Token | None = None
 
     def authenticate(self, request: Request) -> tuple[User, Run | None] | None:
-        if caller := getattr(request, "internal_caller", None):
-            return cast("tuple[User, Run | None]", caller)
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if not scheme:
             return None

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -10,6 +11,7 @@ from django.contrib.auth.models import User
 from django.core.handlers.wsgi import WSGIRequest
 from django.urls import NoReverseMatch, resolve, reverse
 from django.utils.http import urlencode
+from rest_framework.authentication import BaseAuthentication
 
 Fields = Mapping[str, Any]
 
@@ -21,7 +23,7 @@ class ApiError(Exception):
 
 
 class InternalRequest(WSGIRequest):
-    """A request made in this process. The API accepts `internal_caller` in place of a token."""
+    """A request made in this process. It has `internal_caller` in place of a token."""
 
     def __init__(self, method: str, path: str, data: Fields, caller: tuple[User, Any]) -> None:
         body = b"" if method == "GET" else json.dumps(data).encode()
@@ -42,12 +44,26 @@ class InternalRequest(WSGIRequest):
         self.internal_caller = caller
 
 
+class InternalAuthentication(BaseAuthentication):
+    def authenticate(self, request: Any) -> Any:
+        return request.internal_caller
+
+
 def call_view(user: User, method: str, route: str, data: Fields, in_path: Fields, auth: Any = None) -> Any:
     """Call a route as this user, and return its JSON or text. `data` is a GET's query, or the body."""
     path = _path(route, in_path)
     request = InternalRequest(method, path, data, (user, auth))
-    view = resolve(unquote(path))
-    return _answer(view.func(request, *view.args, **view.kwargs))
+    found = resolve(unquote(path))
+    return _answer(_trusting(found.func)(request, *found.args, **found.kwargs))
+
+
+@cache
+def _trusting(view: Any) -> Any:
+    """The same view with its own authentication replaced, so that a plugin's view gets the caller too."""
+    actions = [view.actions] if hasattr(view, "actions") else []
+    return view.cls.as_view(
+        *actions, **view.initkwargs | {"authentication_classes": [InternalAuthentication]}
+    )
 
 
 def cursor_after(page: Fields) -> str | None:

@@ -4,5 +4,5 @@ from jobs.db.functions import install
 
 
 class Migration(migrations.Migration):
-    dependencies = [("jobs", "0004_track_tasks_and_name_receivers")]
+    dependencies = [("jobs", "0006_index_the_audit")]
     operations = [install("jobs.migrations", "commit_1.sql")]
