@@ -7,8 +7,10 @@ import time
 
 from benchmarks import rig
 from benchmarks.latency import message
-from tests.harness.model import say
+from tests.harness.model import say, stall
 from tests.harness.waiting import until
+
+CROWD = 5000
 
 
 def queue(count, prompt):
@@ -21,7 +23,7 @@ def queue(count, prompt):
     for done in range(0, count, 100):
         with transaction.atomic():
             for _ in range(min(100, count - done)):
-                start("agent", {"prompt": prompt}, principal=root)
+                start("agent", {"prompt": prompt, "limits": {"model_call_seconds": 900}}, principal=root)
 
 
 def drained(cluster):
@@ -32,16 +34,22 @@ def drained(cluster):
 
 
 def in_mid_call(cluster):
-    worker, step = cluster.start_worker("--concurrency", 1200, PGAPPNAME="crowded"), say("Done.", delay=60)
-    queue(1000, cluster.model.script(step))
-    until(lambda: len(step.requests) == 1000, 35)
+    worker, step = (
+        cluster.start_worker("--concurrency", 7500, PGAPPNAME="crowded"),
+        stall("Done.", patience=2),
+    )
+    queue(CROWD, cluster.model.script(step))
+    until(lambda: time.sleep(0.5) or len(step.requests) == CROWD, 600)
     time.sleep(20)  # longer than a lease
     size, held = rig.megabytes(worker), rig.connections(cluster, "crowded")
     assert not any(each.ended for each in step.requests)
+    step.gate.set()
     drained(cluster)
     lost = rig.count(cluster, "jobs_run WHERE attempts > 1 OR status <> 'succeeded'")
     found = f"{size:.0f} MB, {held} connections, {lost} leases lost"
-    rig.report("1,000 runs in mid-call", found, "350 MB, 20, 0", size <= 350 and held <= 20 and not lost)
+    rig.report(
+        f"{CROWD:,} runs in mid-call", found, "1,000 MB, 20, 0", size <= 1000 and held <= 20 and not lost
+    )
     cluster.kill(worker)
 
 

@@ -50,6 +50,6 @@ def main():
             rig.report(
                 name,
                 f"{delay * 1e3:.0f} ms, {delay / pickup:.1f} pickups",
-                "10 pickups",
-                delay <= 10 * pickup,
+                "7 pickups",
+                delay <= 7 * pickup,
             )

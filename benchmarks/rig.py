@@ -48,6 +48,11 @@ def cpu_seconds(*processes):
     return sum(sum(psutil.Process(each.pid).cpu_times()[:4]) for each in processes)
 
 
+def own_cpu_seconds(process):
+    """Without that of the programs that it has run."""
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
+
+
 def megabytes(process):
     return psutil.Process(process.pid).memory_info().rss / 1e6
 

@@ -1,11 +1,13 @@
 """CPU and storage for a step: a streamed reply of 20 words with a tool call, and a result of 1 kB."""
 
 import statistics
+import time
+from pathlib import Path
 
 import psutil
 
 from benchmarks import rig
-from tests.harness.model import say
+from tests.harness.model import say, use
 from tests.harness.services import scratch_database
 
 ROUNDS, PEERS = 3, ("langgraph", "dbos", "bare")
@@ -18,18 +20,30 @@ def script(cluster, steps):
     return cluster.model.script(*reads, say("Done."))
 
 
-def nightcrew(cluster, worker, runs, steps):
-    """CPU seconds of the worker and Redis."""
-    api, prompt = cluster.api, script(cluster, steps)
-    chats = [api.chat("reader") for _ in range(runs)]
-    for chat in chats:
+def prepare(cluster, runs, steps):
+    """Chats whose files are written straight to their workspaces, so that no upload is measured."""
+    chats = [cluster.api.chat("reader") for _ in range(runs)]
+    for row in cluster.sql("SELECT workspace FROM agents_conversation WHERE id::text = ANY (%s)", chats):
+        folder = Path(cluster.variables["NIGHTCREW_HOME"], "workspaces", str(row.workspace))
+        folder.mkdir(parents=True)
         for n in range(steps - 1):
-            api.upload(chat, f"f{n}", f"f{n}{' lorem' * 170}".encode())
-    before = rig.cpu_seconds(worker, cluster.redis.process)
+            (folder / f"f{n}").write_text(f"f{n}{' lorem' * 170}")
+    return chats
+
+
+def play(cluster, chats, steps):
+    api, prompt = cluster.api, script(cluster, steps)
     ended = [api.ended(run, 300) for run in [api.say(chat, prompt) for chat in chats]]
     assert all(
         run["result"]["tool_calls"] == [{"tool": "read_file", "ok": True}] * (steps - 1) for run in ended
     )
+
+
+def nightcrew(cluster, worker, runs, steps):
+    """CPU seconds of the worker and Redis."""
+    chats = prepare(cluster, runs, steps)
+    before = rig.cpu_seconds(worker, cluster.redis.process)
+    play(cluster, chats, steps)
     return rig.cpu_seconds(worker, cluster.redis.process) - before
 
 
@@ -70,18 +84,44 @@ def storage(cluster, worker):
     rig.report("Stored for 100 steps, with indexes", found, "400 kB", sizes[100] <= 400)
 
 
-def database(cluster, worker):
-    """What the same 400 steps cost PostgreSQL, with their uploads and the API's requests."""
+def database(cluster):
+    """What 400 steps cost PostgreSQL, with the requests that start their runs and wait for them."""
     server = psutil.Process(cluster.postgres.process.pid)
 
     def used():
         wal = cluster.sql("SELECT pg_current_wal_lsn() - '0/0' AS bytes")[0].bytes
         return rig.cpu_seconds(server, *server.children()), float(wal)
 
-    before = used()
-    nightcrew(cluster, worker, 40, 10)
-    seconds, wal = (now - then for now, then in zip(used(), before, strict=True))
-    rig.report("PostgreSQL, a step", f"{seconds / 400 * 1e3:.1f} ms of CPU, {wal / 400 / 1e3:.1f} kB of WAL")
+    def round():
+        chats = prepare(cluster, 40, 10)
+        before = used()
+        play(cluster, chats, 10)
+        return [(now - then) / 400 for now, then in zip(used(), before, strict=True)]
+
+    seconds, wal = sorted(round() for _ in range(ROUNDS))[ROUNDS // 2]
+    rig.report("PostgreSQL, a step", f"{seconds * 1e3:.1f} ms of CPU, {wal / 1e3:.1f} kB of WAL")
+
+
+def throughput(cluster):
+    """Everything on this machine: two workers, PostgreSQL, Redis and the scripted model."""
+    second, chats = cluster.start_worker(), prepare(cluster, 60, 50)
+    began = time.monotonic()
+    play(cluster, chats, 50)
+    rig.report("Steps through one PostgreSQL", f"{60 * 50 / (time.monotonic() - began):.0f} a second")
+    cluster.kill(second)
+
+
+def commands(cluster, worker):
+    api, cpu = cluster.api, {}
+    agent = api.agent(tools=["run_command"], limits={"steps": 301})
+    for count in (100, 300):
+        steps = [use("run_command", command=f"echo {n}") for n in range(count)]
+        before = rig.own_cpu_seconds(worker)
+        run = api.ended(api.ask(cluster.model.script(*steps, say("Done.")), agent=agent), 900)
+        assert run["result"]["tool_calls"] == [{"tool": "run_command", "ok": True}] * count
+        cpu[count] = (rig.own_cpu_seconds(worker) - before) / count * 1e3
+    found = f"{cpu[100]:.0f} ms in a run of 100, {cpu[300]:.0f} ms in a run of 300"
+    rig.report("A worker's CPU for a step with a command", found, "linear", cpu[300] <= 1.25 * cpu[100])
 
 
 def main():
@@ -91,7 +131,9 @@ def main():
             "agents/", name="reader", tools=["read_file"], context_tokens=200_000, limits={"steps": 101}
         )
         nightcrew(cluster, worker, 4, 10)
-        cpu(cluster, worker, 40, 10, 0.5)
-        cpu(cluster, worker, 4, 100, 0.4)
-        database(cluster, worker)
+        cpu(cluster, worker, 40, 10, 0.2)
+        cpu(cluster, worker, 4, 100, 0.125)
+        database(cluster)
+        throughput(cluster)
+        commands(cluster, worker)
         storage(cluster, worker)

@@ -81,7 +81,7 @@ def skip(run: Run, code: str, message: str) -> Run:
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    while run := Run.objects.select_related("principal").filter(pk=run_id).first():
+    for run in Run.objects.select_related("principal").filter(pk=run_id):
         if run.status != Status.QUEUED or run.behind:
             return run if run.status == Status.RUNNING and run.fence == fence else None
         attempt = {
@@ -97,6 +97,7 @@ def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run
         ):
             updates.nudge(run.guard)
             return run
+        return claim(run_id, worker_id=worker_id, fence=fence, celery_id=celery_id)  # it changed meanwhile
     return None
 
 
@@ -246,9 +247,10 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
     if run.lane and not run.behind:
-        for follower in _lane(run).order_by("created_at", "pk").only("principal", "attended")[:1]:
-            follower.update(behind=False)
-            _publish(follower)
+        followers = _lane(run).order_by("created_at", "pk").values_list("pk", "principal", "attended")
+        for pk, principal_id, attended in followers[:1]:
+            Run.objects.filter(pk=pk).update(behind=False)
+            dispatch.publish(principal_id, attended)
     if not run.attended:
         _stop_descendants(run)
     _settle(run)
@@ -264,9 +266,9 @@ def _retry(run: Run, error: Error, at: datetime) -> None:
 
 def _settle(run: Run) -> None:
     if notify_finished(run) and run.parent_id:
-        parent = Run.objects.filter(pk=run.parent_id, status=Status.WAITING, wake_at=None).first()
-        if parent and not parent.has_jobs_out():
-            _move(parent, Status.QUEUED)
+        for parent in Run.objects.filter(pk=run.parent_id, status=Status.WAITING, wake_at=None):
+            if not parent.has_jobs_out():
+                _move(parent, Status.QUEUED)
 
 
 def _lane(run: Run) -> QuerySet[Run]:

@@ -42,6 +42,7 @@ app.conf.update(
         "Housekeeping": {"task": HOUSEKEEPING, "schedule": 300, "options": {"expire_seconds": 300}}
     },
     beat_scheduler="jobs.tasks.scheduler:Scheduler",
+    result_backend_thread_safe=True,  # there is none, and each thread would otherwise set its own up
     result_expires=None,
     task_acks_late=True,
     task_default_queue=BACKGROUND_QUEUE,

@@ -113,8 +113,7 @@ def close_calls(conversation: Conversation) -> None:
 
 
 def unanswered_calls(conversation: Conversation) -> list[OpenCall]:
-    newest = conversation.transcript().last()
-    if not (newest and (newest.calls or newest.answers)):
-        return []
-    reply = conversation.transcript().exclude(role=Message.Role.TOOL).last() or newest
-    return open_calls(list(conversation.transcript().filter(position__gte=reply.position)))
+    position, calls = conversation.transcript().exclude(role=Message.Role.TOOL).values_list(
+        "position", "calls"
+    ).last() or (0, [])
+    return open_calls(list(conversation.transcript().filter(position__gte=position))) if calls else []

@@ -2,13 +2,14 @@
 
 from itertools import groupby
 from typing import Any
+from uuid import UUID
 
 from django.dispatch import receiver
 
 from agents.catalog import TOOLS
 from agents.conversations import inbox, stops
 from agents.conversations.steer_text import steer_of
-from agents.models import Assignment, Conversation
+from agents.models import Assignment, Conversation, Message
 from jobs import lifecycle
 from jobs.models import Run
 from jobs.signals import run_finished
@@ -16,14 +17,25 @@ from jobs.signals import run_finished
 
 @receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
 def tell_conversations(run: Run, **_: Any) -> None:
-    assignment = Assignment.objects.filter(run=run).select_related("speaks_in", "steers").first()
-    if assignment and assignment.speaks_in:
-        _leave_in_order(run, assignment.speaks_in)
-    if not (assignment and (conversation := assignment.steers)):
+    for assignment in Assignment.objects.filter(run=run):
+        if assignment.speaks_in_id and _leaves_something(run, assignment.speaks_in_id):
+            _leave_in_order(run, Conversation.objects.get(pk=assignment.speaks_in_id))
+        if assignment.steers_id:
+            _steer(run, assignment, assignment.steers_id)
+
+
+def _leaves_something(turn: Run, conversation_id: UUID) -> bool:
+    unread = Message.objects.filter(conversation=conversation_id, position=None)
+    return turn.status != Run.Status.SUCCEEDED or unread.exists()
+
+
+def _steer(run: Run, assignment: Assignment, conversation_id: UUID) -> None:
+    if assignment.awaited and _wakes_its_caller(run):
         return
+    conversation = Conversation.objects.get(pk=conversation_id)
     if assignment.batch is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
-    elif not (assignment.awaited and _wakes_its_caller(run)):
+    else:
         inbox.deliver(conversation, [steer_of(run, conversation)], cause=run)
 
 
@@ -78,8 +90,6 @@ def _pass_on_inbox(turn: Run, conversation: Conversation) -> None:
     """What a turn never read gets another, unless it was stopped along with that turn."""
     if turn.status == Run.Status.ABORTED:
         stops.mark_stopped(turn, conversation)
-    if turn.status == Run.Status.SUCCEEDED and not conversation.inbox().exists():
-        return
     inbox.file_stopped(conversation)
     unread = [message for message in conversation.unread_by(turn) if not message.stopped]
     if not unread and turn.status == Run.Status.SUCCEEDED:

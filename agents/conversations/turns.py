@@ -118,7 +118,6 @@ def _require_few_unread(count: int) -> None:
 @contextmanager
 def latest(conversation: Conversation) -> Iterator[Conversation]:
     with locked(conversation.guard):
-        latest = Conversation.objects.filter(pk=conversation.pk).first()
-        if latest is None:
+        if not (found := Conversation.objects.filter(pk=conversation.pk)):
             raise Refused("The conversation has been deleted.")
-        yield latest
+        yield found[0]

@@ -64,10 +64,8 @@ def reference_to(connection: Connection | None, model: str) -> str:
 
 def find_model(reference: str) -> tuple[Connection, str]:
     name, _, model = reference.partition("/")
-    connection = (
-        Connection.objects.filter(name=name).first()
-        or Connection.objects.with_environment().filter(name=name).first()
-    )
+    found = Connection.objects.filter(name=name) or Connection.objects.with_environment().filter(name=name)
+    connection = next(iter(found), None)
     if connection is None:
         known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
         raise ValidationError(

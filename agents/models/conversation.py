@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from agents.models.agent import Agent
@@ -115,7 +115,7 @@ class Conversation(models.Model):
         return message
 
     def last_position(self) -> int:
-        return self.transcript().values_list("position", flat=True).last() or 0
+        return self.messages.aggregate(last=Max("position"))["last"] or 0
 
 
 class Summary(models.Model):

@@ -1,6 +1,6 @@
 """A hold keeps back the most that a call may cost, from before the call starts until it has been billed."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -19,7 +19,7 @@ class Hold:
     if_lost: dict[str, Any] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"cost": f"{self.cost or 0:.9f}"}
+        return vars(self) | {"cost": f"{self.cost or 0:.9f}"}
 
 
 def place(run: Run, hold: Hold) -> None:

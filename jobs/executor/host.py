@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_UNANSWERED_HEARTBEATS = 12
+NOT_CLAIMED = "not claimed"
 REVOKED = "Terminated in Flower, or by another Celery client."
 CUT_OFF = "Its worker was shut down, and it did not end within the grace period."
 
@@ -58,13 +59,13 @@ class Host:
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
-    async def work_on(self, run_id: UUID, celery_id: UUID) -> Run | None:
+    async def work_on(self, run_id: UUID, celery_id: UUID) -> tuple[str, dict[str, str] | None]:
         """Claim the run, if it is there to be claimed, and work on it. Return its status and error."""
         current_run.set(str(run_id))
         while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         if self.lease.draining:
-            return None
+            return NOT_CLAIMED, None
         fence, worker_id = uuid4(), self.lease.worker_id
         self.attempts[fence] = None
         try:
@@ -78,7 +79,8 @@ class Host:
         finally:
             del self.attempts[fence]
             endings.note_departure(run_id)
-        return await query(Run.objects.filter(pk=run_id).only("status", "error").first)
+        found = Run.objects.filter(pk=run_id).values_list("status", "error")
+        return await query(lambda: next(iter(found.all()), (NOT_CLAIMED, None)))
 
     def interrupt(self, celery_id: UUID) -> None:
         """If the run has been marked as stopping, the reason given there stands."""

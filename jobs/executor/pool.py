@@ -64,11 +64,11 @@ class Pool(thread.TaskPool):
 def work_on(self: "Task[[str], str]", run_id: str) -> str:
     pool, request = Pool.current, self.request
     with pool.slots.taking((request.delivery_info or {}).get("routing_key") or ""):
-        run = pool.host.submit(pool.host.work_on(UUID(run_id), UUID(request.id))).result()
-    if run and run.status == Run.Status.ABORTED:
+        status, error = pool.host.submit(pool.host.work_on(UUID(run_id), UUID(request.id))).result()
+    if status == Run.Status.ABORTED:
         with contextlib.suppress(OperationalError, RedisError):  # only Flower misses it
             self.send_event("task-revoked", terminated=True, retry=False)
         raise Ignore
-    if run and run.status == Run.Status.FAILED and run.error:
-        raise RunFailed(run.error["code"])
-    return str(run.status) if run else "not claimed"
+    if status == Run.Status.FAILED and error:
+        raise RunFailed(error["code"])
+    return status

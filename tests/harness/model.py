@@ -27,6 +27,7 @@ class Step:
     calls: list = field(default_factory=list)  # (tool, arguments as a dict or as raw text)
     delay: float = 0
     gate: threading.Event | None = None  # stalls, after the first word, until this is set
+    patience: float = 0.01  # seconds between looks at the gate
     faults: list = field(default_factory=list)  # one a request, first: a Refusal, a status, "eof" or "error"
     deltas: list | None = None  # sent as they are, in place of text and calls
     chunks: list | None = None  # or these, in place of the whole stream
@@ -162,7 +163,7 @@ class ScriptedModel(Server):
                 if is_anthropic
                 else step.chunks or _chunks(step, fault)
             )
-            return await _stream(http, frames, step.gate)
+            return await _stream(http, frames, step)
         except (asyncio.CancelledError, ConnectionError):
             request.hung_up = True
             raise asyncio.CancelledError from None
@@ -174,14 +175,14 @@ def _error(status, message):
     return web.json_response({"error": {"message": message}}, status=status)
 
 
-async def _stream(http, frames, gate):
+async def _stream(http, frames, step):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(http)
     for frame in frames:
         name = f"event: {frame['type']}\n" if "type" in frame and frame != "[DONE]" else ""
         await response.write(f"{name}data: {frame if frame == '[DONE]' else json.dumps(frame)}\n\n".encode())
-        while gate and not gate.is_set():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+        while step.gate and not step.gate.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(step.patience)
     return response
 
 

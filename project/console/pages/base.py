@@ -194,7 +194,7 @@ class Viewed(Record):
     def change_view(self: Any, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         if thing := self.get_object(request, object_id):
             return self.view(request, thing)
-        return self._get_obj_does_not_exist_redirect(request, self.opts, object_id)
+        return super().change_view(request, object_id, *args, **kwargs)  # type: ignore[misc]
 
 
 def tab(title: str, *fields: str) -> tuple[str, dict[str, Any]]:
