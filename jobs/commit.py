@@ -115,16 +115,21 @@ def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
     return Answer("stored", checked.stop, is_held)
 
 
-def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> bool:
+class Move(NamedTuple):
+    outcome: Literal["stored", "stale", "busy"]
+    has_backlog: bool = True  # other runs of its owner's may be queued
+
+
+def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> Move:
     """For `jobs.lifecycle`: set these columns and record a `status` event, unless the run has moved on."""
     if functions.are_installed():
         before = {"run": run.pk, "lock": guard.key_of(run.guard), "status": run.status, "fence": run.fence}
-        after = {name: getattr(run, name) for name in STATE} | state
-        outcome = functions.call("jobs_move", before, after, {"data": announcement, "at": timezone.now()})
-        if outcome == "busy":
-            raise guard.Busy(run.guard)
-        return bool(outcome == "stored")
+        after = {name: getattr(run, name) for name in (*STATE, "principal_id", "attended")} | state
+        return Move(
+            **functions.call("jobs_move", before, after, {"data": announcement, "at": timezone.now()})
+        )
     with guard.locked(run.guard):
-        if has_moved := Run.objects.filter(pk=run.pk, status=run.status, fence=run.fence).update(**state):
-            run.record("status", **announcement)
-        return bool(has_moved)
+        if not Run.objects.filter(pk=run.pk, status=run.status, fence=run.fence).update(**state):
+            return Move("stale")
+        run.record("status", **announcement)
+        return Move("stored")

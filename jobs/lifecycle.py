@@ -17,7 +17,7 @@ from django.utils import timezone
 from jobs import commit, timeouts
 from jobs.accounting import holds
 from jobs.broker import dispatch
-from jobs.db.guard import locked
+from jobs.db.guard import Busy, locked
 from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.event import Last
@@ -296,11 +296,15 @@ def _try_to_move(run: Run, status: Status, **changes: Any) -> bool:
         "published_at": None,
         "held_back_at": None,
     }
-    if not commit.move(run, changes, _announcement(status, changes.get("error"))):
+    moved = commit.move(run, changes, _announcement(status, changes.get("error")))
+    if moved.outcome == "busy":
+        raise Busy(run.guard)
+    if moved.outcome == "stale":
         return False
     if run.hold:
         holds.release(run)
-    if Status.QUEUED in (run.status, status) or run.status == Status.RUNNING:
+    makes_room = run.status == Status.RUNNING or (run.status == Status.QUEUED and moved.has_backlog)
+    if makes_room or status == Status.QUEUED:
         _publish(run)
     for name, value in changes.items():
         setattr(run, name, value)

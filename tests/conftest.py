@@ -92,7 +92,7 @@ def unsent(monkeypatch):
     from jobs.broker import dispatch
     from jobs.live import updates
 
-    sent = {"publisher": [], "revoker": []}
+    sent = {"publisher": [], "sender": [], "revoker": []}
     for name, items in sent.items():
         monkeypatch.setattr(getattr(dispatch, name), "send", items.append)
     monkeypatch.setattr(updates.courier, "send", lambda _: None)

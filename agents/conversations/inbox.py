@@ -1,15 +1,22 @@
 """How what arrives in a conversation finds a turn to read it. All of this happens under the guard."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
+from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from agents.conversations.exposure import expose
 from agents.models import Assignment, Conversation, Message
 from agents.tools.calls import OpenCall, open_calls
 from jobs import exposure, lifecycle
 from jobs.accounting import budgets
+from jobs.broker import dispatch
+from jobs.db import functions, guard
+from jobs.live import updates
 from jobs.models import Run
 from jobs.models.event import Last
 
@@ -22,17 +29,55 @@ def reader(conversation: Conversation) -> Run | None:
 
 
 def start_turn(conversation: Conversation, prompt: str = "", **links: Any) -> Run:
-    turn = Run(
-        kind="agent",
-        input={**conversation.overrides, "agent": str(conversation.agent), "prompt": prompt},
-        principal_id=conversation.owner_id,
-        attended=True,
-        guard=conversation.guard,
-        lane=conversation.lane or f"conversation:{conversation.pk}",
-        **links,
+    turn = _new_turn(
+        conversation, {**conversation.overrides, "agent": str(conversation.agent), "prompt": prompt}, **links
     )
     Assignment.objects.create(run=lifecycle.enqueue(turn), speaks_in=conversation)
     return turn
+
+
+def start_if_idle(conversation: Conversation, message: Message, prompt: str = "", **links: Any) -> bool:
+    """The usual case in one round trip: an idle chat gets a turn, and this message. False if it is not that.
+
+    A user with no other turn on its way is within any share, so theirs is published without a count.
+    """
+    if not functions.are_installed():
+        return False
+    turn = _new_turn(
+        conversation, {"prompt": prompt}, celery_id=uuid4(), published_at=timezone.now(), **links
+    )
+    message.make_storable()
+    place = {"conversation_id": conversation.pk, "run_id": turn.pk}
+    given = {"lock": guard.key_of(turn.guard), "idle_limit": guard.idle_limit(), "max_wakes": MAX_WAKES}
+    stored = functions.call(
+        "agents_start_turn", given, functions.row_of(turn), functions.row_of(message) | place
+    )
+    if not stored:
+        return False
+    message.pk, message.position, turn.input = stored["id"], stored["position"], stored["input"]
+    message.conversation, message.run = conversation, turn
+    if stored["is_published"]:
+        dispatch.send(turn)
+    else:
+        dispatch.publish(turn.principal_id, attended=True)
+    transaction.on_commit(partial(updates.nudge, turn.guard))
+    return True
+
+
+def _new_turn(conversation: Conversation, input: dict[str, Any], **fields: Any) -> Run:
+    place = {"guard": conversation.guard, "lane": conversation.lane or f"conversation:{conversation.pk}"}
+    return Run(
+        kind="agent", input=input, principal_id=conversation.owner_id, attended=True, **place, **fields
+    )
+
+
+def steer(conversation: Conversation, message: Message, job: Run) -> None:
+    """`deliver`, for the one steer of a job that has just ended."""
+    may_wake = conversation.is_chat and not message.quiet and not budgets.spent(job)
+    if may_wake and start_if_idle(conversation, message, cause=job, budgets=job.budgets):
+        _pass_mark(message, conversation)
+    else:
+        deliver(conversation, [message], cause=job)
 
 
 def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run) -> None:
@@ -43,9 +88,6 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
         job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
         if not (job and budgets.spent(job)) and _count_wake(conversation):
             turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
-            if not turn.behind:
-                give_first(turn, conversation, messages)
-                return
     hand_to(turn, conversation, messages)
 
 
@@ -54,15 +96,6 @@ def _count_wake(conversation: Conversation) -> bool:
         pk=conversation.pk, is_chat=True, agent__isnull=False, wakes__lt=MAX_WAKES
     )
     return bool(may_wake.update(wakes=F("wakes") + 1))
-
-
-def give_first(turn: Run, conversation: Conversation, messages: Sequence[Message]) -> None:
-    """`hand_to`, for a turn that has just been made in an idle conversation, so that its inbox is empty."""
-    close_calls(conversation)
-    for message in messages:
-        message.run = turn
-        _record_reading(turn, conversation.append(message))
-        _pass_mark(message, conversation)
 
 
 def hand_to(turn: Run | None, conversation: Conversation, messages: Sequence[Message]) -> None:

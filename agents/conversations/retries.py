@@ -111,7 +111,7 @@ def _retry_turn(old: Run, conversation: Conversation) -> Run:
         is_open = last and not last.is_final and old.error and not _since(old, conversation).exists()
         if not (is_open or requests):
             raise Refused("No person's message began that turn, and the conversation has gone on since.")
-        turn = open_turn(conversation, [], old.input["prompt"], cause=old)
+        turn = open_turn(conversation, old.input["prompt"], cause=old)
         if goal := goal_of(old):
             set_for(turn, goal)
         if is_open:

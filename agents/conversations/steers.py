@@ -36,7 +36,7 @@ def _steer(run: Run, assignment: Assignment, conversation_id: UUID) -> None:
     if assignment.batch is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
     else:
-        inbox.deliver(conversation, [steer_of(run, conversation)], cause=run)
+        inbox.steer(conversation, steer_of(run, conversation), run)
 
 
 def _leave_in_order(turn: Run, conversation: Conversation) -> None:

@@ -30,30 +30,25 @@ def say(
     **fields: Any,
 ) -> Message:
     """Store a person's message, with these further fields. Its `run` is the one that will read it."""
+    message = Message(role=Message.Role.USER, text=text, addresses=addresses_in(text, bare=True), **fields)
+    if not goal and inbox.start_if_idle(conversation, message, text):
+        return message
     with latest(conversation) as conversation:
-        live = conversation.live_turns()
-        busy = next((turn for turn in live if not turn.stop), None)
+        busy = inbox.reader(conversation)
         if busy and when_busy == "reject":
             raise Refused(f"The conversation is busy with run {busy.pk}.")
-        turn = busy if busy and when_busy == "steer" else open_turn(conversation, live, text)
+        turn = busy if busy and when_busy == "steer" else open_turn(conversation, text)
         if busy and when_busy == "interrupt":
             lifecycle.stop(busy, {"code": ABORTED, "message": "Interrupted by a new message."})
-        message = Message(
-            role=Message.Role.USER, text=text, addresses=addresses_in(text, bare=True), **fields
-        )
         if goal:
             set_for(turn, goal)
-        if conversation.wakes:
-            Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
-        if live or turn.behind:
-            _tell(turn, conversation, message)
-        else:
-            inbox.give_first(turn, conversation, [message])
+        Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
+        _tell(turn, conversation, message)
         return message
 
 
-def open_turn(conversation: Conversation, live: list[Run], prompt: str, cause: Run | None = None) -> Run:
-    if any(not turn.attended for turn in live):
+def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
+    if any(not turn.attended for turn in conversation.live_turns()):
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
     if conversation.agent_id is None:
         raise Refused("This conversation has no agent: it was a sub-agent's, or its agent has been deleted.")

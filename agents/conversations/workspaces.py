@@ -16,8 +16,8 @@ LOGS_SHOWN = 100
 
 def may_use(user: User, workspace: Workspace) -> bool:
     """The folder that a task keeps outlives its runs, so seeing one of those gives no right to it."""
-    task = Task.objects.filter(pk=workspace.id).select_related("owner", "run_as__user").first()
-    return not task or all(may_act_as(user, each) for each in (task.owner, task.principal))
+    tasks = Task.objects.filter(pk=workspace.id).only("owner", "run_as")
+    return all(may_act_as(user, each) for task in tasks for each in (task.owner, task.principal))
 
 
 def permitted(user: User, workspace: Workspace) -> Workspace:

@@ -69,3 +69,59 @@ BEGIN
     ON CONFLICT DO NOTHING;
     RETURN answer || jsonb_build_object('standing', agents_standing(place));
 END $$;
+
+-- agents.conversations.inbox.start_if_idle: a new turn and its message, or null if anything needs more care.
+CREATE OR REPLACE FUNCTION agents_start_turn(given jsonb, new_run jsonb, new_message jsonb)
+RETURNS jsonb LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    run jobs_run := jsonb_populate_record(NULL::jobs_run, new_run);
+    message agents_message := jsonb_populate_record(NULL::agents_message, new_message);
+    chat record;
+    wakes_now int;
+    queued bigint;
+BEGIN
+    IF NOT pg_try_advisory_xact_lock((given->'lock')::bigint) THEN
+        RETURN 'null';
+    END IF;
+    PERFORM set_config('idle_in_transaction_session_timeout', given->>'idle_limit', true);
+    SELECT c.overrides, c.wakes, a.name INTO chat
+    FROM agents_conversation c JOIN agents_agent a ON a.id = c.agent_id WHERE c.id = message.conversation_id AND c.is_chat;
+    wakes_now := CASE WHEN run.cause_id IS NULL THEN 0 ELSE chat.wakes + 1 END;
+    IF NOT FOUND OR wakes_now > (given->'max_wakes')::int
+        OR EXISTS (
+            SELECT FROM jobs_run WHERE guard = run.guard AND status IN ('queued', 'running', 'waiting') AND (
+                lane = run.lane OR message.conversation_id = (SELECT speaks_in_id FROM agents_assignment WHERE run_id = id)
+            )
+        )
+        OR (
+            SELECT calls <> '[]' FROM agents_message
+            WHERE conversation_id = message.conversation_id AND position IS NOT NULL AND role <> 'tool'
+            ORDER BY position DESC LIMIT 1
+        )
+        OR jobs_has_runs(run.principal_id, true, 'queued')
+    THEN
+        RETURN 'null';
+    END IF;
+
+    IF jobs_has_runs(run.principal_id, true, 'running') THEN  -- then jobs.broker.dispatch sees to its share
+        run.published_at := NULL;
+        run.celery_id := NULL;
+    END IF;
+    run.input := chat.overrides || run.input || jsonb_build_object('agent', chat.name);
+    INSERT INTO jobs_run VALUES (run.*);
+    INSERT INTO agents_assignment (run_id, speaks_in_id, awaited, follow_ups) VALUES (run.id, message.conversation_id, false, '[]');
+    UPDATE agents_conversation SET wakes = wakes_now WHERE id = message.conversation_id AND wakes <> wakes_now;
+    message.id := nextval(pg_get_serial_sequence('agents_message', 'id'));
+    message.position := 1 + coalesce((SELECT max(position) FROM agents_message WHERE conversation_id = message.conversation_id), 0);
+    INSERT INTO agents_message VALUES (message.*);
+    INSERT INTO jobs_event (run_id, type, at, data, cause)
+    VALUES (run.id, 'status', run.created_at, '{"status": "queued"}', jobs_last_event(run.cause_id, '', ''))
+    RETURNING id INTO queued;
+    INSERT INTO jobs_event (run_id, type, at, data, cause)
+    VALUES (
+        run.id, 'message', run.created_at, jsonb_build_object('role', message.role, 'message', message.id),
+        coalesce(jobs_last_event(message.source_run_id, '', ''), queued)
+    );
+    RETURN jsonb_build_object('id', message.id, 'position', message.position, 'input', run.input, 'is_published', run.celery_id IS NOT NULL);
+END $$;

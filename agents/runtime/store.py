@@ -29,7 +29,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 RIGHTS = ("tools", "auto_approve", "hosts", "sandbox_network")
-COLUMNS = [each.attname for each in Message._meta.concrete_fields if not each.primary_key]
 
 
 @dataclass(frozen=True)
@@ -184,7 +183,7 @@ class Store:
         return answer
 
     def _insert(self, messages: list[Message]) -> dict[int | None, int]:
-        copies = [Message(**{name: getattr(each, name) for name in COLUMNS}) for each in messages]
+        copies = [Message(**functions.row_of(each)) for each in messages]
         return {each.position: each.pk for each in Message.objects.bulk_create(copies)}
 
 
@@ -199,7 +198,7 @@ class Writes:
     starts: bool
 
     def as_json(self) -> dict[str, Any]:
-        messages = [{name: getattr(each, name) for name in COLUMNS} for each in self.messages]
+        messages = list(map(functions.row_of, self.messages))
         return vars(self) | {"messages": messages, "changes": self.changes.as_json()}
 
     def changes_with(self, ids: dict[int | None, int]) -> Changes:

@@ -34,6 +34,11 @@ def publish(principal_id: int, attended: bool) -> None:
     transaction.on_commit(partial(publisher.send, (principal_id, attended)))
 
 
+def send(turn: Run) -> None:
+    """After the commit, send the message of a chat turn that was stored as published."""
+    transaction.on_commit(partial(sender.send, (turn.pk, turn.celery_id, turn.kind, CHAT_QUEUE)))
+
+
 def revoke(run: Run) -> None:
     """After the commit, interrupt the worker that holds the run."""
     if run.celery_id:
@@ -84,14 +89,19 @@ def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str
         if places.lacking(owner, needs):
             return needs
         places.take(owner, needs)
-        _send(run_id, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
+        _publish(run_id, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
     return None
 
 
-def _send(run_id: UUID, kind: str, queue: str) -> None:
+def _publish(run_id: UUID, kind: str, queue: str) -> None:
     celery_id = uuid4()  # a fresh id, since Celery remembers revoked ones
     unpublished = Run.objects.if_queued(run_id).filter(published_at=None)
     if unpublished.update(published_at=timezone.now(), celery_id=celery_id):
+        send_messages([(run_id, celery_id, kind, queue)])
+
+
+def send_messages(messages: list[tuple[UUID, UUID | None, str, str]]) -> None:
+    for run_id, celery_id, kind, queue in messages:
         current_app.send_task(
             TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False
         )
@@ -116,4 +126,5 @@ def revoke_tasks(celery_ids: list[UUID]) -> None:
 
 
 publisher = Courier(publish_runs)
+sender = Courier(send_messages)
 revoker = Courier(revoke_tasks)

@@ -4,7 +4,7 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from django.db import connection, migrations
+from django.db import connection, migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from pydantic_core import to_json
 
@@ -21,6 +21,11 @@ def install(package: str, name: str) -> migrations.RunPython:
 
 def are_installed() -> bool:
     return connection.vendor == "postgresql"
+
+
+def row_of(instance: models.Model) -> dict[str, Any]:
+    """For a function that inserts it."""
+    return {each.attname: getattr(instance, each.attname) for each in instance._meta.concrete_fields}
 
 
 def call(function: str, *arguments: object) -> Any:

@@ -103,6 +103,7 @@ class Host:
         with contextlib.suppress(DatabaseError):
             self.lease.surrender()
         dispatch.publisher.flush()
+        dispatch.sender.flush()
 
     def _run_loop(self) -> None:
         while True:

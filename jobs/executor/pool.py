@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import resource
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -26,6 +27,7 @@ class Pool(thread.TaskPool):
 
     def on_start(self) -> None:
         Pool.current = self
+        _allow_open_files(2 * self.limit + 1024)
         gc.freeze()  # the libraries' objects stay for good, so the collector need not go through them
         gc.set_threshold(20_000)
         self.slots = Slots(self.limit)
@@ -58,6 +60,13 @@ class Pool(thread.TaskPool):
 
     def terminate_job(self, pid: int, signal: int | None = None) -> None:
         """A thread cannot be killed. `on_revoked` cancels the coroutine that it waits for."""
+
+
+def _allow_open_files(count: int) -> None:
+    """Each run in mid-call holds a socket, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
 
 
 @shared_task(name=dispatch.TASK, bind=True, throws=(RunFailed,))

@@ -143,7 +143,7 @@ DECLARE
     s jobs_run := jsonb_populate_record(NULL::jobs_run, after);
 BEGIN
     IF NOT pg_try_advisory_xact_lock((before->'lock')::bigint) THEN
-        RETURN '"busy"';
+        RETURN '{"outcome": "busy"}';
     END IF;
     UPDATE jobs_run SET
         (status, result, error, activity, stop, woken, wake_at, wakeable, deadline)
@@ -153,9 +153,20 @@ BEGIN
         (attempts, retries, stalls, started_at, finished_at) = (s.attempts, s.retries, s.stalls, s.started_at, s.finished_at)
     WHERE id = run AND (status = before->>'status' AND fence IS NOT DISTINCT FROM (before->>'fence')::uuid) IS TRUE;
     IF NOT FOUND THEN
-        RETURN '"stale"';
+        RETURN '{"outcome": "stale"}';
     END IF;
     INSERT INTO jobs_event (run_id, type, at, data, cause)
     VALUES (run, 'status', (event->>'at')::timestamptz, event->'data', jobs_last_event(run, '', ''));
-    RETURN '"stored"';
+    RETURN jsonb_build_object('outcome', 'stored', 'has_backlog', jobs_has_runs(s.principal_id, s.attended, 'queued'));
+END $$;
+
+-- By ranges, as in RunQuerySet.queued_for.
+CREATE OR REPLACE FUNCTION jobs_has_runs(principal bigint, is_attended boolean, of_status text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT true FROM jobs_run
+        WHERE status = of_status AND principal_id BETWEEN principal AND principal AND attended BETWEEN is_attended AND is_attended
+        ORDER BY principal_id, attended, created_at LIMIT 1
+    ) IS TRUE;
 END $$;

@@ -138,11 +138,13 @@ class ConversationViewSet(FilesMixin, viewsets.ModelViewSet[Conversation]):
     http_method_names = METHODS
 
     def get_queryset(self) -> QuerySet[Conversation]:
-        user, conversations = user_of(self.request), Conversation.objects.select_related("owner", "agent")
+        user, conversations = user_of(self.request), Conversation.objects.all()
         if self.action != "list":
             return conversations.visible_to(user)
         summaries = Summary.objects.filter(conversation=OuterRef("pk")).order_by("-covers_to")
-        chats = conversations.filter(within_reach(user, "owner"), is_chat=True)
+        chats = conversations.select_related("owner", "agent").filter(
+            within_reach(user, "owner"), is_chat=True
+        )
         return chats.annotate(summary=Subquery(summaries.values("text")[:1]), exposed=exposure.marks())
 
     def workspace(self) -> Workspace:

@@ -16,6 +16,7 @@ from agents.models import Agent, Connection, Conversation, Message
 from jobs.broker import dispatch
 from jobs.executor.host import Host
 from jobs.files.workspace import Workspace
+from jobs.models import Run
 from jobs.signals import run_finished
 from jobs.worker import endings
 from jobs.worker.database import query
@@ -66,6 +67,7 @@ def play(user, scripted, database_thread, monkeypatch):
             for name in "abc":
                 chat.files.write(name, name.encode())
             runs.append(tell(chat, scripted.script(*steps)).run)
+        Run.objects.update(published_at=None)
         queries = database_thread.submit(capture_queries).result()
         asyncio.run(work((user.pk, True)))
         assert {latest(run).status for run in runs} == {"succeeded"}

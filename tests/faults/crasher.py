@@ -36,7 +36,7 @@ def sabotage(fault, target):
         raise OperationalError("the connection was lost")
 
     def faulty_call(name, *arguments):
-        commits = "commit" in name and not connection.in_atomic_block
+        commits = name != "agents_standing" and not connection.in_atomic_block
         return faulty(lambda: call(name, *arguments)) if commits else call(name, *arguments)
 
     BaseDatabaseWrapper.commit, functions.call = lambda self: faulty(lambda: commit(self)), faulty_call
@@ -49,7 +49,7 @@ def work():
     from jobs.executor.host import Host
     from jobs.models import Run
 
-    dispatch.publisher.send = lambda _: None
+    dispatch.publisher.send = dispatch.sender.send = lambda _: None
     for orphan in Run.objects.filter(status="running"):
         lifecycle.take_over(orphan)
     host = Host()
