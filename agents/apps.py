@@ -1,3 +1,5 @@
+"""The app's configuration, which registers jobs, tools and receivers, and creates the built-in agents."""
+
 import contextlib
 from importlib import import_module
 from pkgutil import walk_packages
@@ -10,7 +12,7 @@ from django.db.models.signals import post_migrate
 
 from agents import builtins
 
-# Importing a module registers its jobs, tools and receivers. So does any file that is put in `builtins`.
+# Importing a module registers its jobs, tools and receivers. Every module in `builtins` is imported too.
 REGISTERING = [
     "conversations.integrity",
     "conversations.steers",
@@ -33,7 +35,7 @@ class AgentsConfig(AppConfig):
 
 
 def make_built_in_agents(apps: Apps = global_apps, **_: object) -> None:
-    """Neither is touched once it exists, so what has been changed in them stays."""
+    """Create the `default` and `operator` agents if they are missing. Existing ones keep their edits."""
     from agents.prompts import render
 
     looking = ["list_tasks", "get_task", "list_runs", "get_run", "run_events", "read_run_log", "get_status"]
@@ -47,5 +49,5 @@ def make_built_in_agents(apps: Apps = global_apps, **_: object) -> None:
 
 
 def load_slow_libraries(**_: object) -> None:
-    """Only workers need it, and importing it at the first model call would stall the shared loop."""
+    """Import the price list when a worker starts. At the first model call it would stall the event loop."""
     import_module("genai_prices")

@@ -1,4 +1,4 @@
-"""What has been registered: tools and sub-agents. It lies below the models, which check names against it."""
+"""The registered tools and sub-agents. It imports no models, since they check names against it."""
 
 from __future__ import annotations
 
@@ -14,11 +14,8 @@ from jobs.rights import Effect
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
 
 MCP_PREFIX = "mcp__"
-SUBAGENTS: set[str] = set()
 
 Files = Literal["read", "write"] | None
 
@@ -51,12 +48,12 @@ class Tool:
 
     @cached_property
     def size(self) -> int:
-        """In characters, as it is sent."""
+        """The number of characters that it adds to a request."""
         return len(self.description) + len(json.dumps(self.parameters))
 
     @property
     def references(self) -> list[str]:
-        """The entries in an agent's list that mean this tool. The first is its own."""
+        """The entries in an agent's `tools` that match this tool, starting with its own name."""
         return [self.name, "*"] if self.built_in and self.is_harmless else [self.name]
 
     @property
@@ -69,7 +66,7 @@ class Tool:
         return bool(self.permissions)
 
     def as_now(self, principal: User) -> Self:
-        """The tool as it stands for this user, if they may use it."""
+        """Return the tool with its current settings, or raise PermissionDenied if the user may not use it."""
         for permission in self.permissions:
             if not principal.has_perm(permission):
                 raise PermissionDenied(
@@ -79,6 +76,7 @@ class Tool:
 
 
 TOOLS: dict[str, Tool] = {}
+SUBAGENTS: set[str] = set()
 
 
 def roles() -> list[str]:

@@ -21,7 +21,7 @@ MAX_TERMS = 64
 
 
 def rank(documents: Iterable[tuple[str, str]], query: str, count: int) -> list[int]:
-    """The positions of the best of these titles and bodies."""
+    """Return the indexes of the (title, body) pairs that best match the query."""
     with closing(sqlite3.connect(":memory:")) as index:
         fill(index, documents)
         return best(index, query, count)
@@ -40,7 +40,7 @@ def add(index: sqlite3.Connection, numbered: Iterable[tuple[int, tuple[str, str]
 
 
 def best(index: sqlite3.Connection, query: str, count: int) -> list[int]:
-    """Any of the query's words will do, and neighbours found side by side count extra."""
+    """Return the best rows for any of the query's words. Adjacent words found together score higher."""
     words = terms(query)
     pairs = [f"{first} {second}" for first, second in pairwise(words)]
     match = " OR ".join(f'"{term}"' for term in dict.fromkeys([*words, *pairs]))
@@ -55,7 +55,7 @@ def terms(query: str) -> list[str]:
 
 
 def _spaced(text: str) -> str:
-    """A word in camel case is there both whole and in parts."""
+    """Normalise text for the tokenizer. A camel-case word is indexed both whole and in parts."""
     text = re.sub(f"[{UNSPACED}]", r" \g<0> ", unicodedata.normalize("NFKC", text))
     text = VARIANT.sub(lambda found: SPELLINGS.get(found[0], ""), text)
     return re.sub(

@@ -1,4 +1,4 @@
-"""The templates in templates/prompts."""
+"""Rendering the prompt templates in templates/prompts."""
 
 from pathlib import Path
 

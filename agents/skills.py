@@ -45,7 +45,7 @@ def read_skill(content: bytes) -> dict[str, Any]:
 
 
 def _front_matter(text: str, first_line: int) -> dict[str, Any]:
-    """People write `description: Use when: …`, which is not YAML, and which other readers let pass."""
+    """Parse the YAML. Like other readers, accept the invalid `description: Use when: …`."""
     errors = []
     for attempt in (text, BARE_VALUE.sub(r"\1: >-\n  \2", text)):
         try:
@@ -62,7 +62,7 @@ def _front_matter(text: str, first_line: int) -> dict[str, Any]:
 
 
 def _fault(text: str, error: Exception) -> tuple[int, str]:
-    """PyYAML's own words do not name a character that cannot be seen."""
+    """Return the error's line and a description, naming an invisible character as PyYAML does not."""
     if isinstance(error, ReaderError):
         return text.count("\n", 0, error.position), f"it holds the character U+{error.character:04X}"
     if found := NO_BREAK_SPACE.search(text):

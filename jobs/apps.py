@@ -1,3 +1,5 @@
+"""The app's configuration, which imports the modules that register jobs and receivers."""
+
 from importlib import import_module
 from pkgutil import walk_packages
 
@@ -5,7 +7,7 @@ from django.apps import AppConfig
 
 from jobs import kinds
 
-# Importing a module registers its jobs and receivers. So does any file that is put in `kinds`.
+# Importing a module registers its jobs and receivers. Every module in `kinds` is imported too.
 REGISTERING = ["integrity", "tasks.receivers"]
 
 

@@ -53,7 +53,7 @@ class Conf:
     chromium: str = ""
     ocr_languages: str = ""
 
-    # The web
+    # The web server
     public_url: str = "http://127.0.0.1:8000"
     proxies: Collection[str] = ("127.0.0.1", "::1")  # whose X-Forwarded-For is believed
     requests_per_minute: int = 60_000

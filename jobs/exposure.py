@@ -1,4 +1,4 @@
-"""Following text that a stranger could have written. Whatever passes such text on passes its mark on too."""
+"""Exposure marks, which track untrusted text. Whatever passes such text on must pass its mark on too."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -24,7 +24,7 @@ def new_mark(by: str, at: datetime | None = None) -> Mark:
 
 
 def expose(mark: Mark | None, *ids: UUID | None, in_input: bool = False) -> None:
-    """Mark these, if there is a mark. One that is marked already keeps its first cause."""
+    """Put the mark, if there is one, on these ids. An id that is already marked keeps its first mark."""
     if mark:
         marks = [Exposure(id=each, mark=mark, in_input=in_input) for each in ids if each]
         Exposure.objects.bulk_create(marks, ignore_conflicts=True)
@@ -41,7 +41,7 @@ def mark_of(*ids: UUID | None) -> Mark | None:
 
 
 def mark_of_runs(runs: Collection[Run], *others: UUID) -> Mark | None:
-    """A run is also exposed through its task, whose state and files it is given, and by what it does."""
+    """Return a mark on the runs, their tasks or `others`, or a new one if a run takes in untrusted text."""
     stored = mark_of(*(each for run in runs for each in (run.pk, run.task_id)), *others)
     return stored or next((new_mark(by, run.created_at) for run in runs if (by := _source_of(run))), None)
 

@@ -1,4 +1,4 @@
-"""What deleting, renaming or disabling a thing does to the work that depends on it."""
+"""Receivers that keep work consistent when a task, secret, account or server is changed or deleted."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from jobs.tasks.periodic import rows_starting
 @receiver(pre_delete, sender=Task)
 def abort_runs(instance: Task, **_: Any) -> None:
     with locked(instance.pk):
-        instance.triggers.all().delete()  # first, so that these aborts set nothing off
+        instance.triggers.all().delete()  # first, so that these aborts start no triggers or deliveries
         instance.destinations.all().delete()
         for run in instance.runs.live().order_by("-created_at"):
             lifecycle.abort(run, f"Its task, {instance}, was deleted.")

@@ -53,7 +53,7 @@ def validate_url(address: str) -> None:
 
 
 def validate_public_url(address: str) -> None:
-    """Says early what can be told without DNS. `session_for` has the last word."""
+    """Refuse a private IP address early, without DNS. `session_for` checks again on connecting."""
     validate_url(address)
     url = URL(address)
     with contextlib.suppress(ValueError):
@@ -81,9 +81,8 @@ def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 class FetchError(Exception):
     def __init__(self, message: str, is_plain: bool = False) -> None:
         super().__init__(message)
-        self.is_plain = (
-            is_plain  # the message holds nothing that the server wrote, such as a redirect's address
-        )
+        # Whether the message is free of anything that the server wrote, such as a redirect's address.
+        self.is_plain = is_plain
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class Download:
 
 
 async def digest_of(address: str) -> str:
-    """Of the whole body, which is not kept."""
+    """Return the SHA-256 of the body at this address, without keeping the body."""
     digest, size = hashlib.sha256(), 0
     async with answer_from(address, TIMEOUT) as answer:
         async for chunk in answer.content.iter_chunked(65_536):
@@ -113,7 +112,7 @@ def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:
 
 @asynccontextmanager
 async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
-    """After any redirects. What goes wrong while its body is read is a FetchError too."""
+    """GET the address, following redirects. Any failure, even in reading the body, is a FetchError."""
     try:
         async with _followed(URL(address.strip()), timeout) as answer:
             yield answer
@@ -153,7 +152,7 @@ async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[a
 
 
 async def read_capped(answer: aiohttp.ClientResponse) -> bytes:
-    """Stop once past the limit, which counts bytes after decompression."""
+    """Read the body, stopping once it exceeds MAX_BYTES after decompression."""
     body = bytearray()
     while len(body) <= MAX_BYTES and (chunk := await answer.content.read(65_536)):
         body += chunk

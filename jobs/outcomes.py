@@ -1,4 +1,4 @@
-"""The ways in which a job leaves off, other than by returning its result."""
+"""The exceptions that end or suspend a job, and the error codes that they carry."""
 
 from datetime import datetime
 
@@ -47,8 +47,8 @@ class HandOver(BaseException):
 
 
 class Fenced(BaseException):
-    """The run is no longer this attempt's, which may write nothing more."""
+    """Another attempt has taken the run over, so this one may write nothing more."""
 
 
 class Refused(Exception):
-    """A request that is well formed, but that the present state of things does not allow."""
+    """A valid request that the current state does not allow."""

@@ -17,7 +17,7 @@ from jobs.threads import awaitable
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-    # The Task model checks inputs against this registry, so it cannot name Attempt and Run, which lie above.
+    # The Task model checks inputs against this registry, so importing Attempt or Run would make a cycle.
     Attempt: TypeAlias = Any
     Run: TypeAlias = Any
     Function = Callable[[Attempt, Any], Awaitable[BaseModel] | BaseModel]
@@ -75,8 +75,8 @@ def job(
     """Register `def f(attempt, input: SomeSchema) -> OtherSchema`, async or not, as a kind of run.
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
-    So may any other, as long as `has_begun(run)` says that it has done nothing yet.
-    `needs(run)` names what a run takes a place among, if anything: see `jobs.broker.places`.
+    Any other job is restarted only if `has_begun(run)` says that it has done nothing yet.
+    `needs(run)` names the pool that a run needs a place in, if any: see `jobs.broker.places`.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.

@@ -18,7 +18,7 @@ NETWORK_PERMISSION = "jobs.use_sandbox_network"
 
 
 def inside_run(user: User) -> User:
-    """The user as a run's tools and token get them: with all their permissions, and only their own things."""
+    """Return the user as a run acts for them: same permissions, but no superuser's reach over others."""
     limited = copy.copy(user)
     vars(limited)["is_inside_run"] = True
     return limited

@@ -25,8 +25,6 @@ NICKNAMES = {
     "@hourly": "0 * * * *",
 }
 TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>\d{1,4}))?", re.ASCII)
-
-
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -42,7 +40,7 @@ class Field:
         return ",".join(map(str, sorted({value for term in text.split(",") for value in self._values(term)})))
 
     def simplify(self, text: str) -> str:
-        """cron-descriptor stumbles over leading zeros, ranges in lists, and steps through names."""
+        """Rewrite it for cron-descriptor, which misreads leading zeros, listed ranges and named steps."""
         plain = re.sub(r"\b0+(?=\d)", "", text)
         return self.expand(text) if "," in text or (self.words and "/" in text) else plain
 

@@ -33,7 +33,7 @@ Seconds = Annotated[float, pydantic.Field(gt=0, le=30 * 86_400, strict=True)]
 
 
 def parse(schema: type[M], value: object, field: str) -> M:
-    """Validate `value`, and blame `field` for what is wrong with it."""
+    """Validate `value`, and report any problem as a ValidationError on `field`."""
     require_storable(value, (field,))
     if not isinstance(value, dict):
         raise ValidationError({field: "Must be a JSON object."})
@@ -47,7 +47,7 @@ def parse(schema: type[M], value: object, field: str) -> M:
 
 @contextmanager
 def field_errors(field: str, inner: str = "") -> Iterator[None]:
-    """Make a ValidationError this field's, or that of a field within it."""
+    """Re-raise a ValidationError as an error on `field`, or on its subfield `inner`."""
     try:
         yield
     except ValidationError as error:

@@ -47,7 +47,7 @@ class Receiver:
 
     @property
     def names(self) -> set[str]:
-        """A run may have come to owe it before it was given a `dispatch_uid`."""
+        """Both names under which `Run.owed` may list it, since it may have gained a `dispatch_uid` later."""
         return {self.name, self.path}
 
     def concerns(self, run: Run) -> bool:
@@ -78,12 +78,12 @@ class RunFinished(Signal):
 
 run_finished = RunFinished()
 
-# Calls that cost an ending its transaction. They count as failed when the ending is tried again.
+# Receiver calls so slow that the database ended the transaction. They count as failed on the next try.
 _too_slow: set[tuple[UUID, str]] = set()
 
 
 def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
-    """Have a receiver called only for some runs, which spares the others its savepoint."""
+    """Call the decorated receiver only for runs that pass `test`, which saves the others a savepoint."""
 
     def mark(receiver: F) -> F:
         receiver.concerns = test  # type: ignore[attr-defined]
@@ -93,7 +93,7 @@ def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
 
 
 def notify_finished(run: Run) -> bool:
-    """Call the receivers that the run still owes, and say whether that has settled it."""
+    """Call the receivers that have yet to succeed for this run. Return whether all now have."""
     # `send_robust` would let one receiver's database error spoil the transaction for the rest.
     concerned = [each for each in run_finished.connected.values() if each.concerns(run)]
     due = [each for each in concerned if not run.settle_at or each.names.intersection(run.owed)]
@@ -112,7 +112,7 @@ def notify_finished(run: Run) -> bool:
 
 
 def drop_missing(run: Run) -> bool:
-    """Stop owing the receivers that are not loaded, and say whether there were any."""
+    """Remove the receivers that are not loaded from `run.owed`. Return whether there were any."""
     if missing := _missing(run):
         run.owed = [name for name in run.owed if name not in missing]
         run.update(owed=run.owed)
@@ -151,6 +151,9 @@ def _succeeds(receiver: Receiver, run: Run) -> bool:
 
 
 def _check_foreign_keys() -> None:
-    """They would otherwise fail the whole commit. Django's `check_constraints` takes two round trips."""
+    """Check deferred constraints now, so that a violation fails one receiver and not the whole commit.
+
+    Django's `check_constraints` would take two round trips.
+    """
     with connection.cursor() as cursor:
         cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")

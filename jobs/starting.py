@@ -21,6 +21,10 @@ WEBHOOKS = ~Q(key="")
 TRIGGERED = Q(context__has_key="upstream") & ~Q(cause__task=F("task"))  # but not a Retry of one
 
 
+class BacklogFull(Refused):
+    """The user has as many queued runs as are allowed."""
+
+
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
     """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
     find_job(kind).validate(principal, input)
@@ -43,7 +47,7 @@ def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> R
 
 
 def start_or_skip(task: Task, **fields: Any) -> Run:
-    """For a trigger or a webhook. The run queues behind the task's others, or shows why it was skipped."""
+    """Queue a run for a trigger or a webhook, or record a skipped run that says why not."""
     with locked(task.pk):
         if Task.objects.filter(pk=task.pk, enabled=False).exists():  # it may have changed since it was read
             return lifecycle.skip(run_of(task, **fields), "disabled", f"The task {task} is disabled.")
@@ -51,7 +55,7 @@ def start_or_skip(task: Task, **fields: Any) -> Run:
 
 
 def skip_unwanted(task: Task) -> None:
-    """Skip the unstarted runs that a paused or disabled task would not queue now. Those of Run now stay."""
+    """Skip the unstarted runs that a paused or disabled task would not queue. Manual runs are kept."""
     if task.enabled and not task.paused:
         return
     code, unwanted = ("paused", TICKS) if task.enabled else ("disabled", TICKS | WEBHOOKS | TRIGGERED)
@@ -62,7 +66,7 @@ def skip_unwanted(task: Task) -> None:
 
 
 def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
-    """Runs of one thread continue one conversation, and so go one at a time whatever `overlap` says."""
+    """Build an unsaved run of the task. Runs of one thread go one at a time, whatever `overlap` says."""
     thread = thread or (MAIN_THREAD if task.conversation == Task.Conversation.CONTINUE else "")
     lane = f"task:{task.pk}" if thread or task.overlap != Task.Overlap.ALLOW else ""
     if thread not in ("", MAIN_THREAD):
@@ -73,7 +77,7 @@ def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
 
 
 def enqueue_or_skip(task: Task, run: Run) -> Run:
-    """For a run that nobody is there to be refused for."""
+    """Queue the run or, if the backlog is full, record it as skipped: there is no caller to refuse."""
     with locked(task.pk):
         try:
             return _enqueue(task, run)
@@ -87,10 +91,6 @@ def _enqueue(task: Task, run: Run) -> Run:
             raise Refused(f"The task {task} has been deleted.")
         require_room(run.principal_id)
         return lifecycle.enqueue(run)
-
-
-class BacklogFull(Refused):
-    pass
 
 
 def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:

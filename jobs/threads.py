@@ -16,7 +16,7 @@ _threads = ThreadPoolExecutor(conf.blocking_threads, "blocking")
 
 
 def awaitable(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-    """A cancellation stops the waiting. It cannot stop a thread that has begun."""
+    """Make a function async by running it in a thread. Cancelling the call does not stop the thread."""
     if inspect.iscoroutinefunction(function):
         return function
 

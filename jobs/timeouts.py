@@ -15,7 +15,7 @@ LONGEST_RETRY_SECONDS = 3600
 
 
 def deadline(run: Run) -> datetime | None:
-    """For a run that is being claimed. The time that it has spent waiting for a place does not count."""
+    """Return the deadline of a run that is being claimed. Time spent waiting for a place does not count."""
     if run.deadline:
         return run.deadline + (timezone.now() - run.held_back_at) if run.held_back_at else run.deadline
     job = JOBS.get(run.kind)
@@ -33,7 +33,7 @@ def _task_timeout(run: Run) -> int | None:
 
 
 def retry_time(run: Run, code: str) -> datetime | None:
-    """When a run that has failed is tried again, if it is."""
+    """Return when to retry a failed run, or None if it is not retried."""
     if code in NOT_RETRIED or run.kind not in JOBS:
         return None
     allowed = run.task.retries if run.task else JOBS[run.kind].retries
@@ -43,7 +43,10 @@ def retry_time(run: Run, code: str) -> datetime | None:
 
 
 def takeover_time(run: Run) -> datetime | None:
-    """At once at first. Then random and growing, to part a run that kills workers from its neighbours."""
+    """Return when to resume a run whose worker died, or None for at once.
+
+    Repeated takeovers get a random, growing delay, which separates a run that kills workers from the others.
+    """
     return _in(random.uniform(0, conf.lease_seconds * 2 ** (run.stalls - 1))) if run.stalls else None
 
 

@@ -1,4 +1,4 @@
-"""What beat has a worker do every few minutes: the daily totals, and then retention."""
+"""Periodic housekeeping: adding up the daily totals, then deleting what is past retention."""
 
 import time
 from datetime import datetime, timedelta
@@ -38,7 +38,7 @@ def housekeep() -> int:
 
 
 def prune(now: datetime) -> int:
-    """For a minute at most. Return the number of runs that have gone."""
+    """Delete expired records, for a minute at most. Return the number of runs deleted."""
     count, until = 0, time.monotonic() + SECONDS
     Session.objects.filter(expire_date__lt=now).delete()
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
@@ -65,7 +65,7 @@ def _prune_runs(before: datetime, now: datetime) -> int:
 
 
 def _unneeded(before: datetime) -> QuerySet[Run]:
-    """Not what a live run descends from, was caused by or draws on, nor a job whose steer is to come."""
+    """Return the old runs that no unsettled run depends on, and whose steers have been delivered."""
     live = Run.objects.unsettled()
     budgets = {each for listed in live.values_list("budgets", flat=True).distinct() for each in listed}
     needed = [
@@ -82,7 +82,7 @@ def _unneeded(before: datetime) -> QuerySet[Run]:
 
 
 def _left_behind_by(runs: list[UUID]) -> QuerySet[Conversation]:
-    """Their transcripts, and a webhook's threads that have gone quiet. Not the one that a task continues."""
+    """Return the conversations that only these runs need, except chats and a task's main thread."""
     speakers = Run.objects.filter(pk__in=runs).exclude(thread=MAIN_THREAD, task__isnull=False)
     needed = [
         Run.objects.filter(assignment__speaks_in=OuterRef("pk")).exclude(pk__in=runs),
@@ -93,7 +93,7 @@ def _left_behind_by(runs: list[UUID]) -> QuerySet[Conversation]:
 
 
 def _delete_files(runs: list[UUID]) -> None:
-    """Only of what has just been pruned. A folder that the database does not know may be another's."""
+    """Delete these runs' logs and workspaces. Unknown folders stay: they may be another installation's."""
     for run in runs:
         for log in (log_path(Run(pk=run)), traffic_path(Run(pk=run))):
             log.unlink(missing_ok=True)

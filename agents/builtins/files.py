@@ -1,4 +1,4 @@
-"""The workspace's files."""
+"""The tools that read, list, write and edit the workspace's files."""
 
 import asyncio
 from typing import Annotated
@@ -70,7 +70,7 @@ async def edit_file(call: Call, path: Path, old: Annotated[str, Field(min_length
 
 
 def _edit(files: Workspace, path: str, old: str, new: str) -> None:
-    """Only the bytes of `old` are replaced, so the rest is kept whatever it holds."""
+    """Replace only the bytes of `old`, so that the rest is unchanged even if it does not decode."""
     content = files.read(path)
     if is_binary(content):
         raise ToolError(f"{path} is not text.")
@@ -92,7 +92,7 @@ def _edit(files: Workspace, path: str, old: str, new: str) -> None:
 
 
 def _place(content: bytes, wanted: bytes, encoding: str, before: str) -> int | None:
-    """Where these bytes follow this text. Elsewhere they may be halves of other characters."""
+    """Find the offset at which `wanted` follows the text `before`. Other matches may split a character."""
     start = content.find(wanted, len(before))
     while start >= 0 and content[:start].decode(encoding, "replace") != before:
         start = content.find(wanted, start + 1)

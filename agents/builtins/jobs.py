@@ -87,5 +87,5 @@ def _send(call: Call, prompt: str, agent: str | None) -> Run:
 
 
 def overrides_of(run: Run) -> dict[str, Any]:
-    """What a copy of this run needs besides its agent. Without them its prompt could go to another model."""
+    """Return the run's own model and instructions, so that a delegate's prompt goes to the same model."""
     return {name: run.input[name] for name in ("model", "instructions") if run.input.get(name) is not None}

@@ -45,7 +45,7 @@ async def search_knowledge(call: Call, query: Text) -> str:
 
 
 def _usable(model: type[K], user: User) -> list[K]:
-    """One's own hides a shared one of the same name."""
+    """Return the user's skills or rules, and the shared ones whose names they have not used."""
     rows = model.objects.usable_by(user).order_by(F("owner").asc(nulls_first=True), "name")
     return list({row.name: row for row in rows}.values())
 

@@ -1,4 +1,4 @@
-"""What an agent keeps before its eyes. Both lists go with every request, however much has been summarised."""
+"""The tools for to-dos, notes and goals. To-dos and notes go with every request, even after a summary."""
 
 from typing import Annotated, Literal
 

@@ -50,7 +50,7 @@ async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult
 
 
 def _opened(messages: list[Message]) -> dict[str, Source]:
-    """Each under the address that was asked for, and the one that it led to."""
+    """Return the pages that were opened, keyed by both the requested and the final address."""
     return {
         page_of(url): Source(**facts["page"])
         for facts in (each.answers or {} for each in messages)
@@ -60,7 +60,7 @@ def _opened(messages: list[Message]) -> dict[str, Source]:
 
 
 def _checked(brief: str, opened: dict[str, Source], cut_short: bool) -> ResearchResult:
-    """The flag is in the brief too, since that is often all that is passed on."""
+    """Build the result. Unopened links are listed in the brief too, since often only that is passed on."""
     links = links_in(brief, opened)
     cited = [opened[page_of(link)] for link in links if page_of(link) in opened]
     sources = list({source.url: source for source in cited or opened.values()}.values())
@@ -70,7 +70,7 @@ def _checked(brief: str, opened: dict[str, Source], cut_short: bool) -> Research
 
 
 def links_in(text: str, opened: Container[str] = ()) -> list[str]:
-    """Each page once, in the order of the text. An address that was opened may really have such a tail."""
+    """Return each linked page once, in order. Trailing punctuation is cut unless it was opened that way."""
     links: dict[str, str] = {}
     for link in LINK.findall(text):
         while (tail := TAIL.search(link)) and (tail[0] == "." or page_of(link) not in opened):
@@ -81,6 +81,6 @@ def links_in(text: str, opened: Container[str] = ()) -> list[str]:
 
 
 def page_of(url: str) -> str:
-    """The same for the ways of writing one page's address."""
+    """Normalise an address, so that different spellings of one page compare equal."""
     host, _, path = url.strip().partition("#")[0].partition("://")[2].partition("/")
     return f"{host.lower()}/{unquote(path)}".rstrip("/.")

@@ -19,7 +19,6 @@ from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
 
 MAX_SVG_LENGTH = 300_000
-
 CPU_SECONDS = 20
 
 Brief = Annotated[

@@ -1,4 +1,4 @@
-"""What a model that has read a stranger's text may still open: the addresses it was given, and its hosts."""
+"""Which addresses a model may open once it has read untrusted text: those it was given, and its `hosts`."""
 
 from collections.abc import Iterable, Sequence
 from uuid import UUID
@@ -13,12 +13,12 @@ KNOWLEDGE_LENGTH = 10_000_000
 
 
 def expose(conversation: Conversation, run_id: UUID | None, mark: exposure.Mark | None) -> None:
-    """The run that speaks there is marked too, since its result may repeat the text."""
+    """Mark the conversation, and also its run, whose result may repeat the untrusted text."""
     exposure.expose(mark, conversation.pk, run_id)
 
 
 def clear(conversation: Conversation) -> None:
-    """A person has looked, and trusts what it holds, its files included."""
+    """Remove the marks from the conversation, its live turns and its files, once a person trusts them."""
     with locked(conversation.guard):
         is_tasks = conversation.workspace == conversation.guard  # then they are cleared on the task
         turns = [turn.pk for turn in conversation.live_turns()]
@@ -26,7 +26,7 @@ def clear(conversation: Conversation) -> None:
 
 
 def made_up(conversation: Conversation, wanted: Iterable[str]) -> list[str]:
-    """Those of the addresses that an exposed model wrote itself, and that are outside its `hosts`."""
+    """Return the addresses that the model was never given, and that are outside its agents' `hosts`."""
     agents = agents_over(conversation)
     return [
         each
@@ -37,7 +37,7 @@ def made_up(conversation: Conversation, wanted: Iterable[str]) -> list[str]:
 
 
 def agents_over(conversation: Conversation) -> list[Agent]:
-    """Its agent and those that bound it. For a sub-agent, those of whoever sent it out."""
+    """Return the conversation's agent and those that limit it. A sub-agent inherits its sender's."""
     if conversation.agent_id:
         names = conversation.overrides.get("within", [])
         bounds = [Agent.objects.named(name, conversation.owner) or Agent() for name in names]
@@ -47,7 +47,7 @@ def agents_over(conversation: Conversation) -> list[Agent]:
 
 
 def _is_given(conversation: Conversation, agents: Sequence[Agent], wanted: addresses.Address | None) -> bool:
-    """A conversation and its jobs share what they were given, as they share a workspace."""
+    """Whether the address is in the instructions, or was given to any conversation in this workspace."""
     if wanted is None:
         return False
     related = Message.objects.filter(conversation__workspace=conversation.workspace).exclude(addresses=[])

@@ -1,4 +1,4 @@
-"""The conversation that a run speaks in. An unattended run gets one, with its prompt, on first asking."""
+"""Opening a run's conversation, and writing its first message from the prompt and the task's context."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail
 
 OVERRIDES = ("model", "instructions", "within", "limits")  # of an input, which hold for later turns too
-
 SECTION_LENGTH = 30_000
 HEADINGS = {
     "state": "The task's state, as its last successful run left it",
@@ -53,7 +52,7 @@ def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
 
 
 def briefing(run: Run, prompt: str, files: Workspace | None = None) -> str:
-    """The rest is quoted, so that it cannot pass for the prompt. A long part is left in `files`, if given."""
+    """Return the prompt, then the run's context, quoted. A long section is saved in `files`, if given."""
     given = _given(run)
     sections = [
         (heading, _section(run, name, given[name], files))
@@ -64,7 +63,7 @@ def briefing(run: Run, prompt: str, files: Workspace | None = None) -> str:
 
 
 def addresses_given(run: Run, prompt: str) -> list[str]:
-    """Not those in what an exposed model may have written: the input, the state or the upstream's result."""
+    """Return the addresses in the prompt and context, except where an exposed model may have written."""
     given = _given(run)
     if exposure.mark_of(run.pk, run.task_id):
         given = {name: given.get(name) for name in ("payload", "precheck")}

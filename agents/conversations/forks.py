@@ -1,3 +1,5 @@
+"""Forking a conversation into a new chat."""
+
 from uuid import uuid4
 
 from django.core.exceptions import ValidationError
@@ -22,7 +24,7 @@ def fork(source: Conversation, message_id: int) -> Conversation:
 
 @transaction.atomic
 def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Conversation:
-    """The results of the calls that the message is among go with it."""
+    """Copy the transcript up to this message, and any tool results that directly follow it, to a new chat."""
     at = source.transcript().filter(pk=message_id).first()
     if at is None:
         raise ValidationError({"message": "The conversation's transcript has no such message."})

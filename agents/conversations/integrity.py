@@ -25,7 +25,7 @@ def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
 
 @receiver(post_delete, sender=Conversation)
 def delete_files(instance: Conversation, **_: Any) -> None:
-    """The conversations of its jobs may outlast it, but they only borrow the folder."""
+    """Delete the conversation's workspace, unless a task, a chat or an older conversation also uses it."""
     exposure.clear(instance.pk)
     sharers = Conversation.objects.filter(
         Q(is_chat=True) | Q(created_at__lte=instance.created_at), workspace=instance.workspace
@@ -63,7 +63,7 @@ def keep_name_in_use(instance: Agent, **_: Any) -> None:
 
 
 def _refuse_if_named(agent: Agent) -> None:
-    """Inputs name their agent, so a name that is in use has to keep its meaning."""
+    """Refuse to delete or rename an agent that a task or a live run refers to by name."""
     if agent.owner_id is None and agent.name == DEFAULT:
         raise Refused("The shared agent named default always exists.")
     naming = Q(kind="agent") & (Q(input__agent=agent.name) | Q(input__has_key="within"))

@@ -1,4 +1,4 @@
-"""What a conversation has found stays with it: in its instructions, where no summary can drop it."""
+"""The tools, skills and rules that a conversation has found. They are kept where no summary can drop them."""
 
 from collections.abc import Sequence
 
@@ -12,21 +12,21 @@ KEPT = {"tools": 64, "skills": 12, "rules": 40}
 
 
 def load(conversation: Conversation, **found: Sequence[str | int]) -> None:
-    """The caller holds the guard. Past the limits, what was found first goes."""
+    """Add what was found, dropping the oldest past the limits. The caller holds the guard."""
     row = Conversation.objects.filter(pk=conversation.pk)
     loaded = row.values_list("loaded", flat=True).get()
     row.update(loaded={kind: _merged(loaded.get(kind, []), found[kind], most) for kind, most in KEPT.items()})
 
 
 def _merged(old: list[str | int], found: Sequence[str | int], most: int) -> list[str | int]:
-    """In the order that they came, so that finding one again does not change the request."""
+    """Merge in order of first finding, so that finding one again does not change the request."""
     merged = list(dict.fromkeys([*old, *found]))
     dropped = [each for each in merged if each not in found][: max(0, len(merged) - most)]
     return [each for each in merged if each not in dropped][-most:]
 
 
 def loaded_text(conversation: Conversation, length: int) -> str:
-    """Read afresh, so that an edit counts. If there is too much, the longest are cut."""
+    """Render the current text of the loaded skills and rules, cutting the longest to fit `length`."""
     loaded, usable = conversation.loaded, Q(owner=conversation.owner_id) | Q(owner=None)
     if not (loaded.get("skills") or loaded.get("rules")):
         return ""

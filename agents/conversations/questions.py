@@ -17,7 +17,7 @@ PATIENCE = timedelta(hours=24)
 
 
 def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
-    """The call's question, made on first asking. The caller holds the guard."""
+    """Return the call's question, creating and announcing it the first time. The caller holds the guard."""
     run = call.attempt.run
     new = {
         "conversation": call.conversation,
@@ -42,7 +42,7 @@ def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION,
 
 
 def answer(question: Question, by: str, text: str = "", approve: bool = False) -> None:
-    """Words never approve anything."""
+    """Store the answer and wake the run. Only `approve` grants an approval, whatever the text says."""
     approved = approve if question.kind == Question.Kind.APPROVAL else None
     with locked(question.run.guard):
         still_open = Question.objects.open().filter(pk=question.pk)

@@ -1,4 +1,4 @@
-"""Doing an ended run again or, where it was cut off, carrying its work on."""
+"""Retrying an ended run: from the start or, if it was cut off, from where it stopped."""
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -18,7 +18,7 @@ from jobs.outcomes import Refused
 from jobs.rights import may_act_as
 from jobs.starting import run_now
 
-# Failures that say nothing against the work so far. Starting afresh would repeat its side effects.
+# After these failures the work so far is still good, and starting afresh would repeat its side effects.
 CUT_OFF = ("budget", "provider", "timeout", "lost", "not_configured", "forbidden", "error")
 SAID = ("role", "text", "images", "files", "speaker", "source", "addresses")
 CARRY_ON = (
@@ -28,7 +28,7 @@ CARRY_ON = (
 
 
 def retry(run: Run, by: User) -> Run:
-    """A new run with the same input, in the same place."""
+    """Start a new run with the same input, for the same task or conversation."""
     if not run.ended:
         raise Refused("The run has not ended. Abort it first.")
     if run.task and not may_act_as(by, run.task.owner):
@@ -57,7 +57,7 @@ def _start_again(run: Run, steers: Conversation | None) -> Run:
 
 
 def _carry_on(old: Run, again: Run, source: Conversation) -> None:
-    """A task's lasting conversation goes on in place. Any other is copied, to keep the old record."""
+    """Give the new run the old one's history. A task's thread is reused, and any other is copied."""
     if not source.messages.filter(run=old, role=Message.Role.ASSISTANT).exists():
         return
     if again.thread and (again.behind or _since(old, source).exists()):

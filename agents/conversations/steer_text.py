@@ -23,7 +23,6 @@ VERBS = {
     "skipped": "was skipped",
     "aborted": "was aborted: do not start it again unasked",
 }
-
 CALLS, LENGTH = 12, 120
 ENCODED = re.compile(r"[A-Za-z0-9+/=]{100,}")
 
@@ -52,7 +51,7 @@ def steer_of(run: Run, conversation: Conversation) -> Message:
 
 
 def without_files(result: dict[str, object]) -> dict[str, object]:
-    """A page or a picture stays in the workspace, where the result's `path` names it."""
+    """Leave out a result's HTML or SVG if its `path` names a copy in the workspace."""
     return {
         name: part for name, part in result.items() if not (name in ("html", "svg") and result.get("path"))
     }

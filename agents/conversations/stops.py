@@ -1,4 +1,4 @@
-"""A request whose turn was stopped stays in the transcript, but no later turn is given it as an open one."""
+"""Stopped requests. They stay in the transcript, but later turns are told not to carry them out."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -19,7 +19,7 @@ STEER_NOTE = "[From the system: the person stopped your work on this. Do not tak
 
 
 def turns_of(turn: Run) -> list[UUID]:
-    """The turn, and those that it carries on from by Retry."""
+    """Return the ids of the turn and of the earlier turns that it continues through Retry."""
     turns = [turn.pk]
     while earlier := Assignment.objects.filter(run=turns[-1]).values_list("continues", flat=True).first():
         turns.append(earlier)
@@ -32,7 +32,7 @@ def requests_of(turn: Run, conversation: Conversation) -> QuerySet[Message]:
 
 
 def mark_stopped(turn: Run, conversation: Conversation) -> None:
-    """What it was asked, and the steers that it had read and was acting on."""
+    """Mark the turn's requests, and the steers that it had read, as stopped."""
     read = Q(run=turn, role=Message.Role.STEER, position__isnull=False)
     stopped = conversation.messages.filter(Q(pk__in=requests_of(turn, conversation).values("pk")) | read)
     stopped.update(stopped=True)
@@ -41,7 +41,7 @@ def mark_stopped(turn: Run, conversation: Conversation) -> None:
 
 
 def _forget_summaries_from(position: int, conversation: Conversation) -> None:
-    """They tell of the request as an open one. The next turn has them written again."""
+    """Drop the summaries that describe the stopped request as open. A later turn writes them again."""
     for summary in Run.objects.live().filter(guard=conversation.guard, lane=f"summary:{conversation.pk}"):
         if summary.input["up_to"] >= position:
             lifecycle.abort(summary, "It was summarising a request that has been stopped.")
@@ -51,7 +51,7 @@ def _forget_summaries_from(position: int, conversation: Conversation) -> None:
 
 
 def as_shown(messages: Sequence[Message]) -> list[Message]:
-    """For a model. A stopped request is withheld until the person has spoken again, and may refer to it."""
+    """Reword stopped messages for a model. A request is hidden until the person speaks again."""
     shown, has_spoken = [], False
     for message in reversed(messages):
         shown.append(_as_stopped(message, has_spoken) if message.stopped else message)

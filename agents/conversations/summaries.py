@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -39,8 +39,6 @@ from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-if TYPE_CHECKING:
-    pass
 KEPT = 5
 MESSAGES_A_PIECE = 500
 FIRST_PAUSE, LONGEST_PAUSE = 30, 3600
@@ -84,7 +82,7 @@ def summarizer(attempt: Attempt, agents_choice: Choice, limits: Limits) -> Model
 async def fold(
     model: ModelClient, conversation: Conversation, up_to: int, room: float, pieces: float = math.inf
 ) -> int:
-    """Return the position reached."""
+    """Summarise the messages up to `up_to`, a piece at a time. Return the position reached."""
     while True:
         request, reach = await query(_next_piece, conversation, up_to, room)
         if request is None or (pieces := pieces - 1) < 0:
@@ -131,7 +129,7 @@ def _in_pages(messages: QuerySet[Message]) -> Iterator[Message]:
 
 
 def _line(message: Message) -> str:
-    """On one line, so that nothing in it can pass for another speaker's words."""
+    """Render a message on one line, so that nothing in it can pass for another speaker's words."""
     who = message.speaker or (f"tool {message.answers['tool']}" if message.answers else message.role)
     if message.stopped and message.is_request:
         return f"{who}: (a request that they stopped, which is not to be carried out)"

@@ -15,20 +15,20 @@ LOGS_SHOWN = 100
 
 
 def may_use(user: User, workspace: Workspace) -> bool:
-    """The folder that a task keeps outlives its runs, so seeing one of those gives no right to it."""
+    """Whether the user may use it. A task's folder needs the right to edit the task, not just see a run."""
     tasks = Task.objects.filter(pk=workspace.id).only("owner", "run_as")
     return all(may_act_as(user, each) for task in tasks for each in (task.owner, task.principal))
 
 
 def permitted(user: User, workspace: Workspace) -> Workspace:
-    """For whoever reads or writes it, or starts work in it."""
+    """Return the workspace, or raise PermissionDenied if the user may not use it."""
     if not may_use(user, workspace):
         raise PermissionDenied("These files are a task's, and only those who may edit it can use them.")
     return workspace
 
 
 def workspace_of(run: Run) -> Workspace:
-    """Its conversation's, or that of the one that it steers, or the one that its task keeps, or its own."""
+    """Return the workspace of the run's conversation, or the one it steers, or its task's, or its own."""
     folders = Assignment.objects.filter(run=run).values_list("speaks_in__workspace", "steers__workspace")
     if folder := next((own or steered for own, steered in folders), None):
         return Workspace(folder)

@@ -1,1 +1,1 @@
-"""Reading strangers' bytes in processes of their own, with limits and in the sandbox."""
+"""Parsing and rendering untrusted content in separate processes, with limits and in the sandbox."""

@@ -31,7 +31,7 @@ def as_image(content: bytes) -> Image | None:
 
 
 def image_type(content: bytes) -> str | None:
-    """By its first bytes, since providers refuse an image whose stated type is wrong."""
+    """Detect the media type from the first bytes, since providers refuse a wrongly stated type."""
     return next((name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
 
 

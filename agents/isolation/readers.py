@@ -1,4 +1,4 @@
-"""Programs that take in strangers' bytes, which can cost any amount of CPU and memory, or crash them."""
+"""Running readers: limited subprocesses that parse untrusted input, which may crash or exhaust them."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ PATIENCE = 4  # seconds on the clock for each of CPU
 
 
 class Unreadable(Exception):
-    """Its message is the end of a sentence about the input."""
+    """The input cannot be read. The message follows its name in a sentence: "is damaged"."""
 
 
 async def run_reader(
@@ -43,7 +43,7 @@ async def run_reader(
 async def run_limited(
     argv: Sequence[str], given: bytes | BinaryIO, seconds: int, into: BinaryIO | None = None
 ) -> bytes:
-    """The program ends with a cancellation, and with the worker."""
+    """Run a program with limits, and return its output. It dies on cancellation, or with the worker."""
     line = [sys.executable, "-I", "-S", str(LIMITED), str(os.getpid()), str(seconds), *argv]
     content, source = (given, PIPE) if isinstance(given, bytes) else (None, given)
     process = await asyncio.create_subprocess_exec(
@@ -70,7 +70,7 @@ def allowance(seconds: int) -> str:
 
 
 def main_of(module: str) -> list[str]:
-    """The command line that calls it, with nothing of the environment or the working folder on its path."""
+    """Return the command line for a module's `main`, ignoring PYTHONPATH and the working folder."""
     return [sys.executable, "-I", "-c", START.format(module)]
 
 
@@ -81,7 +81,7 @@ def _variables() -> dict[str, str]:
 
 @cache
 def _walls() -> list[str]:
-    """Nothing where bubblewrap is missing, or cannot show this Python."""
+    """Return the sandbox's command-line prefix, or [] if bubblewrap cannot run this Python."""
     line = isolation()
     shown = {sys.base_prefix, sys.prefix, str(PACKAGE), encodings.__file__}
     for path in sorted(shown - {"/usr", "/usr/local"}):

@@ -7,6 +7,6 @@ REFUSAL = 3
 
 
 def refuse(reason: str) -> NoReturn:
-    """The reason is the end of a sentence about the input."""
+    """Exit with a reason that follows the input's name in a sentence, such as "is damaged"."""
     print(f"\n{reason}", file=sys.stderr)
     sys.exit(REFUSAL)

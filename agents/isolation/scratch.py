@@ -1,4 +1,4 @@
-"""What a run has fetched, and made of it. Any worker can use it, or make it again. It goes with the run."""
+"""A run's scratch folder, for downloads and what is derived from them. It is deleted when the run ends."""
 
 import asyncio
 import hashlib
@@ -39,12 +39,12 @@ class Scratch:
         return self.root / f"{hashlib.sha256(subject.encode(errors='replace')).hexdigest()[:32]}{suffix}"
 
     def lock(self, subject: str) -> asyncio.Lock:
-        """So that calls which go side by side do not each do the same work."""
+        """Return a lock for the subject, so that concurrent calls do not repeat the same work."""
         return _locks.setdefault((self.run, subject), asyncio.Lock())
 
     @asynccontextmanager
     async def draft(self) -> AsyncIterator[BinaryIO]:
-        """A file that goes again, unless it is given to `keep`."""
+        """Yield a temporary file, which is deleted unless it is passed to `keep`."""
         path = self.root / f"{uuid.uuid4().hex}.draft"
         try:
             with await finishing(self._create, path) as file:
@@ -73,7 +73,7 @@ class Scratch:
 
 
 async def finishing(function: Callable[..., T], *arguments: Any) -> T:
-    """In a thread. A cancellation waits for it, or it might write after the folder has been removed."""
+    """Call it in a thread, and wait for it even if cancelled, so that it cannot write after the clean-up."""
     work = asyncio.ensure_future(asyncio.to_thread(function, *arguments))
     try:
         return await asyncio.shield(work)
@@ -89,7 +89,7 @@ def clear_scratch(run: Run, **_: Any) -> None:
 
 
 def _clear(folder: Path) -> None:
-    """Also any that was left by a process which died between a run's end and this."""
+    """Delete the scratch folders of all ended runs, including any that a dead process left behind."""
     if folder.exists():
         folders = {each.name: each for each in folder.parent.glob("????????-????-????-????-????????????")}
         live = Run.objects.live().filter(pk__in=folders).values_list("pk", flat=True)

@@ -19,7 +19,7 @@ def main(most: str) -> None:
 
 
 def _fitting(image: Image.Image) -> tuple[int, int]:
-    """By its area, so that a long screenshot can still be read."""
+    """Return the size to scale to. The main limit is on area, so that a long screenshot stays legible."""
     scale = min(1, (MAX_PIXELS / (image.width * image.height)) ** 0.5, MAX_SIDE / max(image.size))
     return max(1, int(image.width * scale)), max(1, int(image.height * scale))
 

@@ -51,7 +51,7 @@ class ModelCall:
         return self.request.messages[-1].position or 0
 
     def hold(self, seconds: float) -> Hold:
-        """The most that it can cost. A script such as Chinese takes twice the estimated tokens."""
+        """Return the most that the call can cost. Input counts twice, as a script such as Chinese needs."""
         sent = Usage(size_of(self.request))
         most = Usage(2 * sent.input_tokens, self.endpoint.tuning.max_output_tokens or LONGEST_REPLY)
         if_lost = self._facts(replace(sent, cost=cost_of(sent, self.endpoint)))
@@ -89,12 +89,12 @@ class ModelCall:
         message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
         message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
         message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
-        if not is_exposed:  # so no stranger has had a say in them
+        if not is_exposed:  # untrusted text cannot have influenced these addresses
             message.addresses = addresses_in([reply.text, *map(arguments_of, reply.calls)])
         return message
 
     def bill(self, **outcome: Any) -> Changes:
-        """Its `model_call` event, its usage, and the end of its hold."""
+        """Return the changes that record the call, add its usage and release its hold."""
         reported = self.reply.usage if self.reply.usage and _is_credible(self.reply.usage) else None
         usage = reported or self._estimate()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))

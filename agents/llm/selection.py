@@ -28,7 +28,7 @@ class Choice:
     is_pinned: bool = False  # a run's input names the model, so none of its work goes to another
 
     def aside(self, role: str) -> "Choice":
-        """For a sub-agent or a chore, such as a summary: that role's model or else this one."""
+        """Return the choice for a sub-agent or a summary: that role's model if it has one, or else this."""
         if self.is_pinned:
             return Choice(role, self.model, self.fallback, is_pinned=True)
         return Choice(role, fallback=self.fallback, otherwise=self)
@@ -42,7 +42,7 @@ def choice_for(agent: Agent, pinned: str | None) -> Choice:
 
 
 def choice_in(conversation: Conversation) -> Choice:
-    """The model that a conversation is held with. A sub-agent's follows from that of whoever sent it out."""
+    """Return a conversation's choice of model. A sub-agent's derives from its sender's."""
     own = choice_for(conversation.agent or Agent(), conversation.overrides.get("model"))
     speaker = None if conversation.agent_id else conversation.speakers.select_related("run", "steers").first()
     if speaker is None or speaker.run.kind not in SUBAGENTS:

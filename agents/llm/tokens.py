@@ -21,13 +21,13 @@ def _size(message: Message) -> int:
 
 
 def size_of(request: Request) -> int:
-    """In tokens, roughly."""
+    """Estimate the request's size in tokens."""
     characters = len(request.instructions) + len(request.trailer) + sum(tool.size for tool in request.tools)
     return characters // CHARACTERS_A_TOKEN + tokens_in(request.messages)
 
 
 def exchanges(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    """Each is a message, with the results of its calls."""
+    """Group the messages into exchanges: each is a message with the results of its tool calls."""
     exchange: list[Message] = []
     for message in messages:
         if exchange and not message.answers:

@@ -1,18 +1,15 @@
-"""What the loop and a provider say to each other."""
+"""The endpoint, request and reply that pass between the agent loop and a provider."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
+from agents.catalog import Tool
 from agents.models.choice import Tuning
-from agents.models.message import ToolCall
+from agents.models.message import Message, ToolCall
 from jobs.models.budget import Usage
-
-if TYPE_CHECKING:
-    from agents.catalog import Tool
-    from agents.models import Message
 
 Json = dict[str, Any]
 

@@ -1,3 +1,5 @@
+"""The agent: its instructions, tools, model and limits."""
+
 from __future__ import annotations
 
 from typing import ClassVar

@@ -1,3 +1,5 @@
+"""The link between a run and its conversations."""
+
 from django.db import models
 
 from agents.models.message import Message
@@ -5,7 +7,7 @@ from jobs.models import Run
 
 
 class Assignment(models.Model):
-    """Where a run stands among conversations, of which `jobs` knows nothing."""
+    """The conversations that a run speaks in and reports to. It is kept here since `jobs` has none."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
     speaks_in = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="speakers")

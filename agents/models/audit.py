@@ -1,3 +1,5 @@
+"""The audit trail of tool calls, and the filters that use its indexes."""
+
 from typing import Any, ClassVar
 
 from django.db import connection, models
@@ -28,7 +30,7 @@ def of_tool(name: str) -> models.Q:
 
 
 def of_tools_containing(text: str) -> models.Q:
-    """Whatever its case."""
+    """Match the calls of tools whose names contain the text, ignoring case."""
     if connection.vendor != "postgresql":
         return models.Q(data__tool__icontains=text)
     with connection.cursor() as cursor:

@@ -1,7 +1,8 @@
+"""Choosing a language model as `connection/model`, for an agent or for a role."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
@@ -10,9 +11,6 @@ from django.db import models
 from agents.catalog import roles
 from agents.models.connection import Connection
 from jobs.models.validators import between
-
-if TYPE_CHECKING:
-    pass
 
 ROLE_LENGTH = 20
 EFFORTS = [(name, name) for name in ("none", "low", "medium", "high", "xhigh", "max")]
@@ -81,7 +79,7 @@ def role_choices() -> list[tuple[str, str]]:
 
 
 class RoleModel(ModelChoice):
-    """The model for a kind of work. It wins over the environment's."""
+    """The model for a kind of work. It overrides the one that the environment sets."""
 
     role = models.CharField(max_length=ROLE_LENGTH, unique=True, choices=role_choices)
 

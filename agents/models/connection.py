@@ -1,3 +1,5 @@
+"""Connections to the servers that host language models."""
+
 from __future__ import annotations
 
 from decimal import Decimal
@@ -47,7 +49,7 @@ class Price(Schema):
 
 class ConnectionQuerySet(models.QuerySet["Connection"]):
     def with_environment(self) -> Self:
-        """The environment's connections get a row, so that agents can refer to them. It holds no copy."""
+        """Return all connections, first adding a row (with no URL or key) for each in the environment."""
         for name in conf.connections:
             self.get_or_create(name=name, defaults={"protocol": name} if name in MAKERS else {})
         return self.all()

@@ -1,3 +1,5 @@
+"""Conversations, with their transcripts, inboxes and summaries."""
+
 from __future__ import annotations
 
 import uuid
@@ -87,7 +89,7 @@ class Conversation(models.Model):
         return Assignment.objects.filter(Q(speaks_in=self.pk) | Q(steers=self.pk)).values("run")
 
     def live_turns(self) -> list[Run]:
-        """The one that holds the lane comes first."""
+        """Return its live turns, starting with the one that holds the lane."""
         turns = Run.objects.live().filter(guard=self.guard, assignment__speaks_in=self.pk)
         return sorted(turns, key=lambda run: (run.behind, run.created_at))
 
@@ -119,7 +121,7 @@ class Conversation(models.Model):
 
 
 class Summary(models.Model):
-    """Stands in, in requests, for a conversation's messages from the first up to a position."""
+    """Replaces a conversation's messages up to `covers_to` in requests to the model."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="summaries", db_index=False)
     covers_to = models.IntegerField()

@@ -1,3 +1,5 @@
+"""Skills and playbook rules, which an agent finds with `search_knowledge`."""
+
 from __future__ import annotations
 
 from typing import ClassVar

@@ -1,3 +1,5 @@
+"""The limits that an agent sets on each of its runs."""
+
 from django.core.exceptions import ValidationError
 from pydantic import Field
 

@@ -1,3 +1,5 @@
+"""The messages of a conversation."""
+
 from __future__ import annotations
 
 import copy
@@ -26,7 +28,7 @@ def notice(subject: str, text: str) -> Message:
 
 
 class Message(models.Model):
-    """Once it has a position it is a part of the transcript, for good. Until then it is in the inbox."""
+    """A message waits in the inbox until it gets a position, and then stays in the transcript for good."""
 
     class Role(models.TextChoices):
         USER = "user"
@@ -93,12 +95,12 @@ class Message(models.Model):
 
     @cached_property
     def derived(self) -> dict[object, Any]:
-        """What has been worked out from it, so that a step costs the same however many came before."""
+        """A cache of its size and wire formats, so that a step need not compute them for every message."""
         return {}
 
     @property
     def dated_text(self) -> str:
-        """How a model learns the time, with nothing in a request that changes from step to step."""
+        """Its text with the time it was sent, which tells a model the time and keeps requests cacheable."""
         if not self.position:
             return self.text
         who = f" by {self.speaker} via {self.source}," if self.speaker else ""
@@ -107,7 +109,7 @@ class Message(models.Model):
 
     @property
     def is_request(self) -> bool:
-        """From a person, or a run's prompt. Nightcrew's own notices have the user's role too."""
+        """Whether it is a person's message or a run's prompt, and not one of Nightcrew's notices."""
         return self.role == self.Role.USER and not self.source.startswith(SYSTEM)
 
     @property

@@ -1,3 +1,5 @@
+"""Questions and requests for approval that a run puts to a person."""
+
 import uuid
 from typing import Self
 
@@ -19,7 +21,7 @@ class QuestionQuerySet(models.QuerySet["Question"]):
         return self.filter(_is_open())
 
     def with_status(self) -> Self:
-        """Worked out rather than stored, so that nothing has to close a question when its run ends."""
+        """Annotate `status`. It is not stored, so nothing has to close a question when its run ends."""
         cases = When(_is_open(), Value("open")), When(answered_at__isnull=False, then=Value("answered"))
         return self.annotate(status=Case(*cases, default=Value("expired")))
 

@@ -1,3 +1,5 @@
+"""The web search provider's settings."""
+
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,7 +11,7 @@ from jobs.secrets import Sealed
 
 
 class SearchProvider(models.Model):
-    """The installation's web search. It wins over the environment's."""
+    """The installation's web search. It overrides the one that the environment sets."""
 
     class Name(models.TextChoices):
         SEARXNG = "searxng", "SearXNG"

@@ -1,3 +1,5 @@
+"""The base of agents, skills and rules, which belong to one user or are shared."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar

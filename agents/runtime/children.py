@@ -17,7 +17,7 @@ async def start_job(call: Call, kind: str, input: BaseModel) -> str:
 
 
 def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
-    """A call that is run again sends no second job."""
+    """Start the call's job, or return the one that it started before it was interrupted."""
     parent, data = call.attempt.run, input.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     if sent := parent.children.filter(key=call.key).select_related("assignment").first():
         return sent

@@ -32,7 +32,7 @@ async def give_up(
 
 
 def fail_if_given_up(run: Run, messages: Sequence[Message]) -> None:
-    """In this try. A task's next try carries on from the same messages."""
+    """Fail the run if the model has called `give_up` in this try. A retry sees the earlier calls too."""
     for message in reversed(messages):
         if message.role == Message.Role.ASSISTANT:
             return
@@ -41,7 +41,7 @@ def fail_if_given_up(run: Run, messages: Sequence[Message]) -> None:
 
 
 def doubt(run: Run, messages: Sequence[Message]) -> Message | None:
-    """The question for a run that has replied although nothing that it tried has worked. It is asked once."""
+    """Return a notice asking whether the work was done, if no tool call succeeded. It is asked only once."""
     given_up = [at for at, each in enumerate(messages) if each.answers and "gave_up" in each.answers]
     recent = messages[given_up[-1] if given_up else 0 :]
     results = [each.answers for each in recent if each.answers and each.answers["tool"] not in BOOKKEEPING]
@@ -63,5 +63,5 @@ def is_doubt(message: Message) -> bool:
 
 
 def upheld(messages: list[Message]) -> list[Message]:
-    """If the last reply only stands by the one before the question, that one is the result."""
+    """Drop a final `doubt` notice and its reply, so that the answer before them is the result."""
     return messages[:-2] if len(messages) > 2 and is_doubt(messages[-2]) else messages

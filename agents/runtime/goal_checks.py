@@ -37,7 +37,7 @@ async def shortfall(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequen
 
 
 async def _run_check(attempt: Attempt, check: str) -> str:
-    """A task's secrets are only for the check in its input. Any other may be a model's, which gets none."""
+    """Run the check, and return its failure or "". Only a check from the run's input gets the secrets."""
     given, sandbox = goal_from(attempt.run, None), await query(sandbox_for, attempt.run)
     ended = await run_confined(attempt, check, sandbox, CHECK_SECONDS, bare=not given or given.check != check)
     await attempt.write(_take_mark, attempt.run, sandbox.workspace)
@@ -45,7 +45,7 @@ async def _run_check(attempt: Attempt, check: str) -> str:
 
 
 def _take_mark(run: Run, workspace: Workspace) -> None:
-    """What the check prints goes to the model, and may come from the files."""
+    """Pass the workspace's exposure mark to the run, since the check's output may quote its files."""
     exposure.expose(exposure.mark_of(workspace.id), run.pk, Assignment.objects.get(run=run).speaks_in_id)
 
 

@@ -154,7 +154,7 @@ def _own_tools(run: Run, rights: Rights) -> list[Tool]:
 
 
 def _listed_tools(run: Run) -> list[Tool]:
-    """All that an agent can list."""
+    """Return the tools that an agent may name in its `tools`, and that suit this run."""
     return [
         tool for name, tool in sorted(TOOLS.items()) if tool.listed and (name != "ask_user" or _may_ask(run))
     ]

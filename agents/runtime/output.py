@@ -28,7 +28,7 @@ def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 async def read(text: str, schema: dict[str, Any]) -> Any:
-    """In a process of its own, since a schema's `pattern` can take any amount of time."""
+    """Parse and validate the reply. A subprocess validates, since a `pattern` can take unbounded time."""
     value = json_in(text)
     try:
         given = json.dumps([schema, value]).encode()
@@ -41,7 +41,7 @@ async def read(text: str, schema: dict[str, Any]) -> Any:
 
 
 def json_in(text: str) -> Any:
-    """Models wrap JSON in fences and chatter, however they are asked."""
+    """Extract the JSON from a reply, which models often wrap in fences or prose."""
     braced = text[text.find("{") : text.rfind("}") + 1]
     for candidate in [text, *FENCED.findall(text)[::-1], braced]:
         try:

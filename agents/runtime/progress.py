@@ -8,14 +8,13 @@ from agents.models import Message
 from jobs.outcomes import Failed
 
 REPEATS, FRUITLESS_STEPS = 3, 4
-
 ONLY_LOOKED = "only_looked"  # a fact of a result that may differ each time although nothing was done
 
 Outcome = tuple[str, str, object, bool]  # tool, arguments, result, ok
 
 
 class Progress:
-    """Since a person or a job last spoke, which is news in itself."""
+    """Counts repeated and fruitless steps. A message from a person or a job resets the counts."""
 
     def __init__(self) -> None:
         self.acts = 0
@@ -37,7 +36,7 @@ class Progress:
             }
         elif not (call := message.answers):
             self._restart()
-        elif self.step is not None and call.get(ONLY_LOOKED):  # all looks between two acts are the same look
+        elif self.step is not None and call.get(ONLY_LOOKED):  # looks with no act between them are repeats
             self.step.add((call["tool"], "", self.acts, True))
         elif self.step is not None:
             shown = message.text, *(image["data"] for image in message.images)

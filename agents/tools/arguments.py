@@ -104,7 +104,7 @@ def _allows(schema: dict[str, Any], value: object) -> bool:
 
 
 def _part(schema: dict[str, Any], keyword: str, kind: type) -> Any:
-    """An MCP server's schema may be malformed, and then that part of it says nothing."""
+    """Return a keyword's value, or an empty one if it has the wrong type, as an MCP server's may."""
     return schema[keyword] if isinstance(schema.get(keyword), kind) else kind()
 
 

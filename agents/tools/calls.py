@@ -34,7 +34,7 @@ class OpenCall:
         return Event.objects.filter(run=self.reply.run_id, type__in=types, data__key=self.key)
 
     def stage(self) -> str:
-        """new, held (for approval), refused or started."""
+        """Return "new", "held" (for approval), "refused" or "started"."""
         events = list(self._events("tool_call", "tool_approved").order_by("pk"))
         if not events:
             return "new"
@@ -66,7 +66,7 @@ class OpenCall:
         return Last(self.reply.run_id, type, key) if self.reply.run_id else None
 
     def close(self, conversation: Conversation) -> Message:
-        """Answer it without running it."""
+        """Append an error as the call's result, without running it."""
         result = conversation.append(self.result(failure(self.account(conversation) or NOT_RUN), ok=False))
         if (run := self.reply.run) and not run.ended:
             event = self.result_event(result)
@@ -74,7 +74,10 @@ class OpenCall:
         return result
 
     def account(self, conversation: Conversation) -> str:
-        """What has come of a call that cannot go on, if it had begun. A job that it waits for will steer."""
+        """Describe what became of an interrupted call, or return "" if it never started.
+
+        If it was waiting for a job that is still live, that job's outcome will arrive as a steer instead.
+        """
         if self.stage() != "started":
             return ""
         if not (job := Run.objects.filter(parent=self.reply.run_id, key=self.key).first()):

@@ -112,7 +112,7 @@ def _as_tool(server: McpServer, remote: Any) -> McpTool:
 
 
 def name_for(server: str, tool: str) -> str:
-    """A name that has to be changed, or could be another's, gets a mark that depends on nothing else."""
+    """Return the tool's name for the model. One that is invalid or ambiguous gets a stable hash suffix."""
     plain = f"{MCP_PREFIX}{server}__{tool}"
     if NAME.fullmatch(plain) and "__" not in f"{server}_" and "___" not in plain:
         return plain
@@ -131,14 +131,14 @@ def _claimed_effect(hints: Any) -> Effect:
 
 
 def _arguments(given: object) -> dict[str, Any]:
-    """The server checks them against its own schema."""
+    """Check only that they are an object. The server validates them against its own schema."""
     if not isinstance(given, dict):
         raise ValidationError("They must be a JSON object.")
     return given
 
 
 def _addresses_among(effect: Effect, /, **arguments: Any) -> list[str]:
-    """The server may open any of them. A tool that changes things has the links in its prose to store."""
+    """Return the addresses that the call may open. Links in prose count only for a read or local tool."""
     in_prose = addresses_in(arguments) if effect in ("read", "local") else []
     return [*(each for each in in_prose if not TAIL.search(each)), *_whole_addresses(arguments)]
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 __all__ = ["NAME", "Call", "Output", "Provenance", "ToolError", "tool"]
 
+F = TypeVar("F", bound=Callable[..., object])
+
 NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")  # what every provider takes
 
 
@@ -37,7 +39,7 @@ class Provenance:
 
     mark: Mark | None = None  # if a stranger could have written some of it
     addresses: list[str] = field(default_factory=list)  # those that a page, a search or a person gave
-    may_echo: bool = True  # an exposed model's words may be in it, so its other addresses are not given
+    may_echo: bool = True  # it may repeat an exposed model's words, so only `addresses` count as given
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,6 @@ class Output:
     text: str
     facts: dict[str, Any] = field(default_factory=dict)
     images: list[dict[str, str]] = field(default_factory=list)
-
-
-F = TypeVar("F", bound=Callable[..., object])
 
 
 def tool(
@@ -155,7 +154,7 @@ def _arguments(arguments_type: type[BaseModel], given: object) -> dict[str, Any]
 
 
 def _schema(arguments_type: type[BaseModel]) -> dict[str, Any]:
-    """Titles only repeat the names, and are paid for in every request."""
+    """Return the JSON Schema without titles, which repeat the names and cost tokens in every request."""
     schema = arguments_type.model_json_schema()
     for part in [schema, *schema["properties"].values()]:
         part.pop("title", None)

@@ -30,14 +30,14 @@ class Toolbox:
         self.known = {tool.name: tool for tool in withheld} | self.tools
 
     def sent(self, loaded: Sequence[str]) -> list[Tool]:
-        """Of many, only those that code gives out and those that have been found."""
+        """Return the tools to send. A large toolbox sends only the unlisted ones and those in `loaded`."""
         if not self.is_large:
             return list(self.tools.values())
         given = [tool for tool in self.tools.values() if not tool.listed]
         return given + [self.tools[name] for name in loaded if name in self.tools and self.tools[name].listed]
 
     def agent_names(self, principal: User) -> list[str]:
-        """For the input of a run that is to have no more rights than this one."""
+        """Return the agents' names, for the `within` of a run that may have no more rights than this one."""
         for agent in self.agents:
             if Agent.objects.named(agent.name, principal) != agent:
                 raise ToolError(f"The name {agent} has come to mean another agent.")

@@ -14,7 +14,7 @@ from jobs.outcomes import Failed
 
 
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
-    """From now on the run draws on this too, and so does all that it causes."""
+    """Give the run a budget, which it shares with every run that it causes."""
     limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
     budget = Budget(run_id=run.pk, **limits)
     Budget.objects.bulk_create(
@@ -30,14 +30,14 @@ def first_reached(run: Run) -> Limit | None:
 
 
 def spent(run: Run) -> str | None:
-    """Which of the run's limits has been reached, in words."""
+    """Describe the first limit that the run has reached, or return None."""
     return str(limit) if (limit := first_reached(run)) else None
 
 
 def reserve(run: Run, hold: holds.Hold, spender: str) -> Limit | None:
-    """Within a write: place the hold, or return the limit at which it must wait for other calls to end.
+    """Place the hold, or return the limit that other calls' holds have filled. Call it within a write.
 
-    A call may start while what is used and held is under every limit, so only the last to start can pass one.
+    A call may start while used plus held is under every limit, so only the last call to start can exceed one.
     """
     ceilings = list(ceilings_of(run))
     with ExitStack() as locks:
@@ -52,7 +52,7 @@ def reserve(run: Run, hold: holds.Hold, spender: str) -> Limit | None:
 
 
 def hold_if_free(run: Run, hold: holds.Hold) -> bool:
-    """Place the hold if there are only budgets to check, and they have room. Otherwise `reserve` decides."""
+    """Place the hold if the run has no ceilings and its budgets have room. If False, call `reserve`."""
     if any(ceilings_of(run)):
         return False
     limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), [])

@@ -42,10 +42,10 @@ class Ceiling:
     unit: Unit
     most: Amount
     since: datetime
-    runs: dict[str, Any]  # a filter for those that count towards it
+    runs: dict[str, Any]  # a filter for the runs that count towards it
 
     def measured(self) -> Limit:
-        """The runs that are not yet rolled up, plus the totals of those that are.
+        """Add up what is used and held, from the totals and from the runs that are not yet in them.
 
         One statement sees one snapshot, so a roll-up or a call that ends meanwhile is counted exactly once.
         """

@@ -1,4 +1,4 @@
-"""A hold keeps back the most that a call may cost, from before the call starts until it has been billed."""
+"""Holds: a call's highest possible cost is reserved from before it starts until it has been billed."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -34,7 +34,7 @@ def release(run: Run) -> None:
 
 
 def bill_lost_call(run: Run) -> None:
-    """The provider charges for a call whose worker has died, so its estimate counts."""
+    """Bill the estimate for a call whose worker died, since the provider still charges for it."""
     if call := (run.hold or {}).get("if_lost"):
         cost = None if call["cost"] is None else Decimal(str(call["cost"]))
         run.add_usage(Usage(call["input_tokens"], cost=cost))

@@ -27,13 +27,15 @@ FIELDS = (
     *TOKENS,
 )
 
+Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what to add to it
+
 
 def due() -> QuerySet[Run]:
     return Run.objects.filter(rolled_up=False, finished_at__isnull=False).order_by("finished_at")
 
 
 def roll_up(batches: int = 5) -> bool:
-    """Return whether the totals are now complete. Whoever shows them calls this first."""
+    """Add ended runs to the totals, and return whether none is left. Call it before showing totals."""
     for _ in range(batches):
         if not due().exists():
             return True
@@ -48,13 +50,13 @@ def roll_up(batches: int = 5) -> bool:
 
 
 def rename(task: Task) -> None:
-    """Keep the name under which its totals will be shown once it is deleted."""
+    """Store the task's new name on its totals, which show that name after the task is deleted."""
     for model in (DailyRuns, DailyUsage):
         model.objects.filter(task_id=task.pk).update(task=task.name)
 
 
 def note_deletion(task: Task) -> None:
-    """Its runs lose their link to it, so those that are still to be counted keep it in an event."""
+    """Record the task's id and name on its uncounted runs, which are about to lose their link to it."""
     for run in Run.objects.filter(charged_to=task, rolled_up=False).only("pk"):
         run.record("task_deleted", task=task.name, task_id=str(task.pk))
 
@@ -63,9 +65,6 @@ def _recall_deleted_tasks(runs: Mapping[UUID, Any]) -> None:
     notes = Event.objects.filter(run__in=runs, type="task_deleted", data__has_keys=["task", "task_id"])
     for run_id, note in notes.values_list("run", "data"):
         runs[run_id].update(charged_to=UUID(note["task_id"]), charged_to__name=note["task"])
-
-
-Line = tuple[tuple[Any, ...], Mapping[str, Any]]  # the key of a total, and what to add to it
 
 
 def _endings(runs: Mapping[UUID, Any]) -> Iterator[Line]:
@@ -97,7 +96,7 @@ def _usage(runs: Mapping[UUID, Any]) -> Iterator[Line]:
 
 
 def _rest(run: Mapping[str, Any], counted: Counter[str]) -> dict[str, Any] | None:
-    """What a run has used outside its model calls, as an agent CLI does. It counts as one call."""
+    """Return the usage that no `model_call` event accounts for, such as an agent CLI's."""
     tokens = {name: max(run[name] - counted[name], 0) for name in TOKENS}
     if not (any(tokens.values()) or (run["cost"] and not counted)):
         return None

@@ -25,7 +25,7 @@ class Channel(filesystem.Channel):
         return Path(self.control_folder, "exchanges", f"to-{exchange}".replace("/", "_"))
 
     def _queue_bind(self, exchange: str, *binding: str | None) -> None:
-        """A file for each. Kombu's one table is empty for a moment, and two first writers lose a binding."""
+        """Write one file for each binding. Kombu's shared file loses bindings when two processes write."""
         text = json.dumps([part or "" for part in binding])
         _write_whole(self._bindings(exchange) / f"{hashlib.sha256(text.encode()).hexdigest()}.bound", text)
 

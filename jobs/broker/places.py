@@ -1,7 +1,7 @@
-"""Sharing out what is scarce: workers' slots, and places for commands and deliveries.
+"""Fair shares of workers' slots, and of the places for commands and deliveries.
 
-A run that would take more than its user's share is not sent to a worker. It stays queued, and says why.
-Places are counted from the runs' rows, so there is nothing to give back when a worker dies.
+A run that would exceed its user's share stays queued, and its activity says why. Places are counted from the
+runs' rows, so nothing needs releasing when a worker dies.
 """
 
 from collections import Counter
@@ -20,7 +20,7 @@ PLACES_A_DESTINATION = 16
 
 
 class Owner(NamedTuple):
-    """Who has a share. A user's chat turns have one of their own, so that a backlog stops no chat."""
+    """The holder of a share. A user's chat turns have a separate share, so a backlog cannot block them."""
 
     principal_id: int
     attended: bool
@@ -69,7 +69,7 @@ class Places:
             self.held[owner, pool] += count
 
     def lacking(self, owner: Owner, needs: str = "") -> str | None:
-        """The pool in which there is no place for one more such run of this owner's, if there is one."""
+        """Return the first pool that has no place for another such run of this owner's, or None."""
         if not self.sizes[SLOTS]:  # no worker is alive, and that is all that the run waits for
             return None
         return next((pool for pool in _pools(owner, needs) if not self._has_room(owner, pool)), None)
@@ -80,7 +80,7 @@ class Places:
 
 
 def _pools(owner: Owner, needs: str) -> list[str]:
-    """Those in which a run takes a place. A delivery has one at its destination and one among all."""
+    """Return the pools that a run needs a place in. A delivery needs its destination's and DELIVERIES."""
     pools = [SLOTS] if owner.attended else [BACKGROUND_SLOTS, SLOTS]
     if needs.startswith(deliveries_to("")):
         pools.append(DELIVERIES)

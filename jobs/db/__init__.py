@@ -1,1 +1,1 @@
-"""The lock that every write takes, and telling an outage from a mistake."""
+"""Database helpers: the lock that every write takes, PostgreSQL functions, and recognising outages."""

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 
 def install(package: str, name: str) -> migrations.RunPython:
-    """A migration's operation that runs a file of the package. A released file never changes: add another."""
+    """Return a migration operation that runs an SQL file. Never edit a released file: add another."""
 
     def run(_: object, editor: BaseDatabaseSchemaEditor) -> None:
         if editor.connection.vendor == "postgresql":
@@ -24,12 +24,12 @@ def are_installed() -> bool:
 
 
 def row_of(instance: models.Model) -> dict[str, Any]:
-    """For a function that inserts it."""
+    """Return the instance's column values, for a PostgreSQL function to insert."""
     return {each.attname: getattr(instance, each.attname) for each in instance._meta.concrete_fields}
 
 
 def call(function: str, *arguments: object) -> Any:
-    """One round trip. Outside a transaction, it is also the commit."""
+    """Call a PostgreSQL function in one round trip. Outside a transaction, this also commits."""
     with connection.cursor() as cursor:
         cursor.execute(
             f"SELECT {function}({', '.join(['%s'] * len(arguments))})::text",

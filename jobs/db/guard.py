@@ -1,4 +1,4 @@
-"""The one lock. Runs that can affect each other share a guard, and every write to them takes it first.
+"""Guards: runs that can affect each other share one lock, which every write to them takes first.
 
 Guards have no order, so two transactions can each hold the one that the other needs. A transaction that holds
 a guard therefore gives up on a second within a moment, with `Busy`, and is rolled back and tried again.
@@ -25,11 +25,11 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 12
 MOMENT_SECONDS = 0.2  # enough for an ordinary write to commit
 FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.04
-# For work that is about no one run.
+# Guards for work that belongs to no single run.
 CHAINS, TOTALS, RETENTION = (UUID(int=number) for number in (1, 2, 3))
 
 _held: ContextVar[frozenset[UUID]] = ContextVar("held", default=frozenset())
-# False in a thread that others need, whose caller waits elsewhere and tries again.
+# False in the worker's shared database threads, whose callers wait on the event loop and try again.
 may_wait: ContextVar[bool] = ContextVar("may_wait", default=True)
 
 
@@ -76,7 +76,7 @@ def locked(guard: UUID) -> Iterator[None]:
 
 @contextmanager
 def transaction_for(guard: UUID) -> Iterator[None]:
-    """For a caller whose first statement takes the guard along with other work."""
+    """Open a transaction for a caller that takes the guard itself, as part of its first statement."""
     token = _held.set(_held.get() | {guard})
     try:
         with transaction.atomic():
@@ -87,7 +87,7 @@ def transaction_for(guard: UUID) -> Iterator[None]:
 
 @contextmanager
 def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
-    """A transaction that holds those of the guards that nobody else does, and gives them."""
+    """Open a transaction, take whichever of the guards are free, and yield those."""
     with transaction.atomic():
         held = list(compress(guards, _try_to_lock(guards)))
         transaction.on_commit(lambda: list(map(updates.nudge, held)))
@@ -96,18 +96,18 @@ def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
 
 @contextmanager
 def timed_transaction() -> Iterator[None]:
-    """For one that locks rows but takes no guard. It too is ended if its process freezes."""
+    """Open a transaction with no guard, which PostgreSQL still ends if this process freezes."""
     with those_free([]):
         yield
 
 
 def key_of(guard: UUID) -> int:
-    """The number of its advisory lock."""
+    """Return the key of the guard's advisory lock."""
     return guard.int % 2**63
 
 
 def idle_limit() -> str:
-    """Set in each transaction, since PgBouncer keeps no setting of a connection."""
+    """Return the idle timeout in ms. Each transaction sets it, since PgBouncer keeps no session settings."""
     return f"{conf.idle_transaction_seconds * 1000:.0f}"
 
 
@@ -124,7 +124,7 @@ def _try_to_lock(guards: Sequence[UUID]) -> list[bool]:
 
 
 def _acquire(guard: UUID) -> None:
-    """Ask again and again. PostgreSQL's own queue would hand the lock to a process that has frozen."""
+    """Poll for the lock. PostgreSQL's own queue could hand it to a process that has frozen."""
     if _try_to_lock([guard])[0]:
         return
     deadline, pause = time.monotonic() + _patience(), pauses()
@@ -142,7 +142,7 @@ def _patience() -> float:
 
 
 def _holds_a_guard() -> bool:
-    """Only the server knows: a guard outlasts its `locked` block if that is within a larger transaction."""
+    """Ask the server, since a guard outlasts its `locked` block when that is in a larger transaction."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()")
         return cursor.fetchone() is not None

@@ -1,4 +1,4 @@
-"""Telling a fault that will pass from one that would only come again."""
+"""Telling a temporary database outage from an error that a retry would only repeat."""
 
 import errno
 import sqlite3

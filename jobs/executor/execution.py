@@ -1,4 +1,4 @@
-"""A claimed run's path through a worker."""
+"""Executing a claimed run: calling its job and storing the outcome."""
 
 import logging
 import socket
@@ -25,7 +25,7 @@ NOTHING_TO_WAIT_FOR = "The job raised Wait() with no time and no live child, so 
 
 
 async def execute(attempt: Attempt) -> None:
-    """Run the job until an outcome sticks. One does not if something arrived for the job as it left off."""
+    """Run the job and store its outcome. Run it again if a message or a child's result arrived meanwhile."""
     current_attempt.set(attempt)
     concluded, children_seen = False, 0
     while not concluded:
@@ -45,7 +45,7 @@ async def execute(attempt: Attempt) -> None:
 
 
 def _children_if_idle(run: Run) -> int | None:
-    """How many children it has, if all of them have ended and nothing has arrived for it."""
+    """Return the number of the run's children, or None if one is unsettled or the run has been woken."""
     if run.has_jobs_out() or Run.objects.filter(pk=run.pk, woken=True).exists():
         return None
     return run.children.count()
@@ -80,7 +80,7 @@ async def _perform(attempt: Attempt) -> Result:
 
 
 def _is_disk_full(error: BaseException | None) -> bool:
-    """It may be the error itself, or have led to it, or be one of a group."""
+    """Whether a full disk is behind this error, its context, or any member of its group."""
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
     return error is not None and (
         is_disk_full(error) or any(map(_is_disk_full, [*members, error.__context__]))

@@ -83,7 +83,7 @@ class Host:
         return await query(lambda: next(iter(found.all()), (NOT_CLAIMED, None)))
 
     def interrupt(self, celery_id: UUID) -> None:
-        """If the run has been marked as stopping, the reason given there stands."""
+        """Cancel the attempt with this Celery id. A reason for stopping that is already stored is kept."""
         for attempt in self._claimed():
             if attempt.run.celery_id == celery_id:
                 attempt.interrupt(Failed(ABORTED, REVOKED))
@@ -132,7 +132,7 @@ class Host:
         self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
 
     def _register_capacity(self) -> None:
-        if self.lease.draining:  # or one user's share of it could fill the workers that stay
+        if self.lease.draining:  # its slots must not count towards shares on the other workers
             Capacity.objects.filter(worker=self.lease.worker_id).delete()
         elif self.slots and self.registered_as != self.lease.worker_id:
             Capacity(
@@ -149,7 +149,7 @@ class Host:
                 attempt.interrupt(Fenced())
             elif stop := stops[attempt.fence]:
                 attempt.interrupt(Failed(**stop))
-        # Only now, or a run that is no longer ours could slip in a model call.
+        # Confirm after the interrupts, or a run that was taken over could start a model call.
         self.lease.confirm(renewed_at)
         self.unanswered_heartbeats = 0
 
@@ -158,7 +158,7 @@ class Host:
         sweep.sweep(self.lease, self.attempts, queues)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
-        """In a thread, and so on a connection, of its own: a busy worker still keeps its lease."""
+        """Repeat a chore in its own thread and connection, so that a busy worker still renews its lease."""
 
         def repeat() -> None:
             while not self.stopped.is_set():

@@ -1,4 +1,4 @@
-"""Where Celery meets the host. A thread of the pool holds each run's slot, so that Flower shows the run."""
+"""The Celery pool that passes runs to the host. A thread waits on each run, so that Flower shows it."""
 
 import contextlib
 import gc

@@ -1,3 +1,5 @@
+"""Counting a worker's busy slots, and reserving some for chat turns."""
+
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +10,7 @@ from jobs.broker.dispatch import BACKGROUND_QUEUE, CHAT_QUEUE
 
 
 class Slots:
-    """Keeps a tenth of a worker's slots for chat turns: past the rest, it stops reading the other queue."""
+    """Reserves a tenth of the slots for chat turns: when the rest are full, the background queue pauses."""
 
     def __init__(self, total: int) -> None:
         self.total = total

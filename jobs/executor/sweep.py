@@ -1,4 +1,4 @@
-"""What every worker looks for every few seconds: whatever a death or a lost message has left undone."""
+"""The sweep: every few seconds, each worker picks up work left by a dead worker or a lost message."""
 
 import logging
 from collections.abc import Callable, Container
@@ -63,7 +63,7 @@ def _for_each(runs: QuerySet[Run], action: Callable[[Run], object]) -> None:
 
 
 def _republish(queue: str) -> None:
-    """A message that a worker with room has not received by now is lost."""
+    """Publish again the runs whose messages seem lost, since a worker with room has not received them."""
     claimable = Run.objects.claimable().filter(attended=queue == dispatch.CHAT_QUEUE)
     stale = claimable.filter(published_at__lt=timezone.now() - timedelta(seconds=2 * interval()))
     _for_each(stale, lambda run: stale.filter(pk=run.pk).update(published_at=None))

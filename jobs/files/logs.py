@@ -13,7 +13,7 @@ def log_path(run: Run, suffix: str = "log") -> Path:
 
 
 def append_to_log(path: Path, text: str) -> bool:
-    """Return whether there is room for more."""
+    """Append the text, up to the log's size limit. Return whether there is room for more."""
     path.parent.mkdir(exist_ok=True)
     with path.open("ab") as log:
         data, room = text.encode(), MAX_LOG_BYTES - log.tell()

@@ -35,7 +35,7 @@ NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 class FileError(Exception):
-    """Its message names the file as it was given, and no path of the server's."""
+    """A file operation failed. The message uses the caller's path, never a path on the server."""
 
 
 class NoSuchFile(FileError):
@@ -111,7 +111,10 @@ class Workspace:
             return content[:]
 
     def write(self, path: str, content: bytes | Readable, *, if_room: bool = True) -> bool:
-        """All or nothing. Return whether the file is new. Finding out the room means going through it all."""
+        """Write the file atomically, and return whether it is new.
+
+        `if_room` enforces the workspace's size limit, which means walking the whole workspace.
+        """
         draft = f".{uuid.uuid4().hex}.draft"
         with self._parent_of(path, make=True) as (folder, name):
             old = _stat(name, folder)
@@ -129,7 +132,7 @@ class Workspace:
         return old is None
 
     def reserve(self, path: str) -> bool:
-        """Make an empty file, unless something has that name. Of two who ask at once, only one gets it."""
+        """Create an empty file, atomically. Return False if the name is taken."""
         with self._parent_of(path, make=True, follow=False) as (folder, name):
             try:
                 os.close(os.open(name, NEW_FILE, 0o644, dir_fd=folder))
@@ -138,7 +141,7 @@ class Workspace:
         return True
 
     def remove(self, path: str) -> None:
-        """A file, a link, or a folder with all that it holds."""
+        """Remove a file, a link, or a folder and its contents."""
         with self._parent_of(path, follow=False) as (folder, name):
             if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
                 shutil.rmtree(name, dir_fd=folder)
@@ -146,7 +149,7 @@ class Workspace:
                 os.unlink(name, dir_fd=folder)
 
     def files(self, after: str = "", limit: int | None = None) -> list[Entry]:
-        """In the order of their paths. Only the folders that hold those asked for are read."""
+        """List the files whose paths sort after `after`, reading only the folders that are needed."""
         with closing(_files(str(self.root), None, "", after)) as found:
             return list(islice(found, limit))
 
@@ -154,13 +157,13 @@ class Workspace:
         return sum(_weight(facts) for _, facts in self._walk())
 
     def copy_to(self, other: "Workspace") -> None:
-        """Links are copied as links. What cannot be copied is an error that names it."""
+        """Copy everything, keeping links as links. Raise a FileError that names any entry that fails."""
         if self.root.exists():
             with _copying("The workspace"), _opened(self.made()) as source, _opened(other.made()) as target:
                 _copy_folder(source, target, "")
 
     def delete(self) -> None:
-        """Commands leave read-only folders behind, which have to be opened up first."""
+        """Delete the workspace, first making writable any read-only folders that commands have left."""
         with suppress(OSError):
             self.root.chmod(0o700)
         for path, facts in self._walk():
@@ -194,7 +197,7 @@ class Workspace:
             raise _file_error(path, error) from None
 
     def _resolve(self, path: str, follow: bool, hops: int = 8) -> list[str]:
-        """The steps from the root. Links that stay inside are followed here, and nowhere later."""
+        """Return the path's components from the root. Links are resolved here, and must stay inside."""
         root = os.path.realpath(self.root)
         asked = os.path.join(root, path.removeprefix(f"{MOUNT_POINT}/"))  # noqa: PTH118
         folder, name = os.path.split(asked.rstrip("/"))
@@ -249,7 +252,7 @@ def _files(name: str, parent: int | None, prefix: str, after: str) -> Generator[
 
 
 def _names(folder: int) -> list[tuple[str, str]]:
-    """Each as it is shown and as it is stored. A folder's is shown with a slash, to sort as paths do."""
+    """Return sorted (shown, stored) names. A folder's shown name ends in a slash, so it sorts as paths do."""
     with os.scandir(folder) as entries:
         return sorted(
             (_shown(each.name) + "/" * each.is_dir(follow_symlinks=False), each.name) for each in entries
@@ -263,7 +266,7 @@ class _FolderVersion:
 
 
 def _remembered_names(folder: int) -> list[tuple[str, str]]:
-    """Without this, each page of a listing would read and sort the whole folder that it starts in."""
+    """Cache `_names`, or each page of a listing would read and sort its whole folder again."""
     facts = os.fstat(folder)
     if time.time() - facts.st_ctime < CLOCK_STEP:  # a second change might leave the same time
         return _names(folder)

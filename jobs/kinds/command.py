@@ -34,7 +34,7 @@ class CommandResult(Schema):
 
 
 def _needs(run: Run) -> str:
-    """A child goes at once, since the command that started it may hold a place while it waits."""
+    """A child run needs no place, or it could deadlock with a parent command that holds one."""
     return "" if run.parent_id else COMMANDS
 
 

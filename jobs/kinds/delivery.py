@@ -1,4 +1,4 @@
-"""Telling the outside world. Each delivery is a run of its own, so it is retried without its task."""
+"""Webhook and notification deliveries. Each is a separate run, so it is retried without its task."""
 
 import asyncio
 import json
@@ -69,7 +69,7 @@ def look_up(principal: User, input: DeliveryInput) -> tuple[Destination, Run]:
 
 
 def check_repeat(principal: User, input: DeliveryInput) -> None:
-    """By hand, a delivery can only be made again."""
+    """Refuse a delivery that is started by hand, unless it repeats an earlier one."""
     _, run = look_up(principal, input)
     if input.model_dump(mode="json", exclude_none=True) not in [
         each.input for each in run.effects.filter(task=None)
@@ -78,7 +78,7 @@ def check_repeat(principal: User, input: DeliveryInput) -> None:
 
 
 def place_needed(run: Run) -> str:
-    """Destinations with one host, or one target, share its places."""
+    """Name the delivery's pool of places. Destinations with the same host or target share a pool."""
     destination = Destination.objects.select_related("target").filter(pk=run.input["destination"]).first()
     if destination is None:
         return ""
@@ -145,7 +145,7 @@ async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
 
 
 def _arrives(send: Part) -> bool:
-    """An exception may quote the target's address, which is a secret that the run's owner may not see."""
+    """Send one part. Exceptions are only logged, since they may quote the target's secret address."""
     try:
         return send()
     except Exception:
@@ -168,7 +168,7 @@ def _parts(url: str, compose: Callable[[int], tuple[str, str]], is_good_news: bo
 
 
 def _split(service: Any, **message: Any) -> list[Part]:
-    """Let Apprise format and split the message for this service, but keep its sends to make one by one."""
+    """Have Apprise format and split the message, and return a function that sends each part."""
     parts: list[Part] = []
     send = service.send
 

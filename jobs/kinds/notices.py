@@ -13,7 +13,7 @@ TOO_LONG = "This is too long to send, so its middle is left out. The whole of it
 
 
 def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None, length: int) -> tuple[str, str]:
-    """Its title and its body, which has at most `length` characters of the outcome."""
+    """Return a notification's title and body. The body has at most `length` characters of the outcome."""
     if question:
         lines = [question["text"], *(f"- {option}" for option in question["options"])]
         return f"{task} has a question", "\n".join(

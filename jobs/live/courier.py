@@ -1,3 +1,5 @@
+"""A background thread that sends items to the broker in batches."""
+
 import atexit
 import logging
 import threading

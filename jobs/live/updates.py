@@ -1,4 +1,4 @@
-"""Nudges and token deltas for whoever is watching a guard's runs. They are never stored, and may be lost."""
+"""Commit notices (nudges) and token deltas for those watching a guard's runs. They may be lost."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ DELTA_LENGTH = 128
 
 class Delta(NamedTuple):
     run: str
-    step: int  # grows with each stored step of the run, so that a late delta can be told
+    step: int  # grows with each stored step of the run, so that a late delta can be recognised
     text: str
     part: str  # "text" or "reasoning"
 
@@ -47,7 +47,7 @@ def broadcast(items: list[tuple[UUID, Delta | None]]) -> None:
 
 
 def _joined(items: list[tuple[UUID, Delta | None]]) -> Iterator[tuple[UUID, Delta | None]]:
-    """Neighbours that go on from one another travel as one."""
+    """Merge consecutive deltas of the same step and part, then split them to fit in packets."""
     for (guard, kind), group in groupby(
         items, lambda item: (item[0], item[1] and (item[1][:2], item[1].part))
     ):

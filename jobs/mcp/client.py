@@ -31,7 +31,7 @@ class Link:
 
     @asynccontextmanager
     async def connected(self, lifetime: float) -> AsyncIterator[Any]:
-        """Gives the SDK's client. What goes wrong is raised as a failure that quotes the server."""
+        """Yield the SDK's client. Any error is raised as a `Failed` that quotes the server."""
         await asyncio.to_thread(importlib.import_module, "mcp")  # it takes a second
         with tempfile.TemporaryFile("a+") as self.stderr:
             try:
@@ -90,7 +90,7 @@ class Link:
 
 
 async def bound_body(limit: int, response: httpx2.Response) -> None:
-    """A stream of events may go on for ever, and the SDK bounds each of them."""
+    """Limit a response's size after decompression. Event streams are exempt: the SDK limits each event."""
     if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
         return
     response.stream = _Unpacked(httpx2.Response(200, headers=response.headers, stream=response.stream), limit)

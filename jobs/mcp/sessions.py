@@ -1,4 +1,4 @@
-"""A worker's open MCP sessions. Each is one principal's, so that what a server remembers stays theirs."""
+"""A worker's open MCP sessions. Each belongs to one user, so that users share no state on a server."""
 
 import asyncio
 import contextvars
@@ -37,7 +37,7 @@ class Session:
         return self._tools[1]
 
     async def use(self, request: Callable[[Any], Awaitable[T]]) -> T:
-        """After any trouble, a cancellation too, the session ends as soon as its other requests have."""
+        """Make a request. After a failure or cancellation, the session closes when its other requests end."""
         self.users += 1
         try:
             await asyncio.wait([self.client, self.task], return_when=asyncio.FIRST_COMPLETED)
@@ -79,7 +79,7 @@ class Session:
 
 
 async def session_for(server: McpServer, principal_id: int) -> Session:
-    """One that has just answered, so that a call is not lost to a server that died while it was idle."""
+    """Return the user's session. An idle one is tested first, in case its server has died."""
     key = (
         principal_id,
         json.dumps([server.pk, server.name, server.url, server.argv, server.sealed_secrets_json]),
@@ -110,5 +110,5 @@ async def _list_tools(client: Any) -> list[Any]:
 
 
 def is_refusal(error: BaseException) -> bool:
-    """A server that says no, to wrong arguments or an unknown tool, is in good health."""
+    """Whether a healthy server rejected the call, for wrong arguments or an unknown tool."""
     return getattr(error, "code", None) in (-32601, -32602)

@@ -68,7 +68,7 @@ class Secret(UniquelyNamed):
 
 class IntegrationQuerySet(models.QuerySet[T]):
     def usable_by(self, *users: User) -> Self:
-        """Those that at least one of these users may use."""
+        """Filter to the integrations that at least one of these users may use."""
         if any(user.is_superuser for user in users):
             return self.all()
         return self.filter(Q(everyone=True) | Q(users__in=users)).distinct()

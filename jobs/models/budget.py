@@ -1,3 +1,5 @@
+"""Token usage, and the budgets that limit it."""
+
 from dataclasses import dataclass
 from decimal import Decimal
 

@@ -1,3 +1,5 @@
+"""The record of each process that a run starts."""
+
 from django.db import models
 from django.utils import timezone
 

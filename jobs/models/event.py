@@ -1,3 +1,5 @@
+"""The events of a run's timeline."""
+
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +16,7 @@ from jobs.db import functions
 
 @dataclass(frozen=True)
 class Last:
-    """A run's latest event, or its latest with this type, and with this `key` in its data."""
+    """A reference to a run's latest event, optionally of one type and with one `key` in its data."""
 
     run_id: uuid.UUID
     type: str = ""
@@ -33,7 +35,7 @@ class Last:
 
 @dataclass(frozen=True)
 class NewEvent:
-    """An event that has yet to be recorded. Without a cause, it follows from its run's last."""
+    """An event that has yet to be recorded. Its cause defaults to the run's latest event."""
 
     type: str
     data: dict[str, Any]

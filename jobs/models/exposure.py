@@ -1,3 +1,5 @@
+"""The table of exposure marks. `jobs.exposure` reads and writes it."""
+
 from django.db import models
 
 

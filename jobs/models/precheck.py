@@ -1,3 +1,5 @@
+"""The schema of a task's precheck."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self

@@ -1,3 +1,5 @@
+"""The run: one execution of a job, with its queries, events and usage."""
+
 from __future__ import annotations
 
 import uuid
@@ -38,15 +40,18 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(status="queued", behind=False)
 
     def queued_for(self, principal_id: int, attended: bool) -> Self:
-        """Oldest first. By ranges, so that only one index has this order: given equalities, PostgreSQL may go
-        through all of a user's ended runs whenever its statistics are from a time when most were queued."""
+        """Return the user's queued runs, oldest first.
+
+        Ranges replace equalities so that only one index has this order. Otherwise stale statistics can make
+        PostgreSQL scan all of the user's ended runs.
+        """
         own = self.filter(
             principal__pk__range=(principal_id, principal_id), attended__range=(attended, attended)
         )
         return own.filter(status="queued").order_by("principal_id", "attended", "created_at")
 
     def if_queued(self, run_id: uuid.UUID) -> Self:
-        """By exclusion: given `status = 'queued'`, PostgreSQL may search the backlog and not the key."""
+        """Filter to this run, if it is queued. With `status = 'queued'`, PostgreSQL may scan the backlog."""
         return self.filter(pk=run_id).exclude(status__in=[each for each in Run.Status if each != "queued"])
 
 
@@ -205,12 +210,12 @@ class Run(models.Model):
         return self.children.unsettled().exists()
 
     def task_state(self) -> dict[str, Any]:
-        """What it has set as its task's state or, until then, the task's own."""
+        """Return the state that this run has set, or else its task's stored state."""
         own, tasks = Run.objects.values_list("new_state", "task__state").get(pk=self.pk)
         return dict(tasks or {}) if own is None else dict(own)
 
     def caused_by(self, cause: Run) -> Self:
-        """What a run causes is paid for out of its budgets."""
+        """Link this run to its cause, whose budgets then pay for it."""
         self.cause, self.budgets = cause, cause.budgets
         self.charged_to_id = self.charged_to_id or cause.charged_to_id
         return self
@@ -227,7 +232,7 @@ class Run(models.Model):
         self.update(activity=activity_line(activity))
 
     def add_usage(self, usage: Usage, seconds: float = 0) -> None:
-        """To the run, and to the budgets that it draws on."""
+        """Add usage to the run and to the budgets that it draws on."""
         if self.budgets:
             Budget.objects.filter(pk__in=self.budgets).update(
                 tokens=F("tokens") + usage.input_tokens + usage.output_tokens,

@@ -1,3 +1,5 @@
+"""The task: a job with an input and a schedule, and the rules for editing it."""
+
 from __future__ import annotations
 
 import copy
@@ -165,7 +167,7 @@ class Task(UniquelyNamed):
         return {name for name, value in self._values().items() if self._loaded.get(name, ...) != value}
 
     def clean(self) -> None:
-        """Work that has not been edited is not checked again, so that a broken task can still be stopped."""
+        """Validate the task. Its job and input are checked only if edited, so a broken task can be paused."""
         self.state, edited = self.state or {}, self._edited()
         Schedule.parse(self.cron or "* * * * *", self.timezone)
         if self.at and self.cron:

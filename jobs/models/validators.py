@@ -50,7 +50,7 @@ def between(low: float, high: float) -> list[Any]:
 
 
 def stored_copy(instance: M) -> M | None:
-    """The row that a save is about to replace. Django would bring back one that was deleted meanwhile."""
+    """Return the stored row, or None if new. Refuse if it was deleted, since a save would recreate it."""
     if instance._state.adding:
         return None
     if stored := type(instance)._default_manager.filter(pk=instance.pk).first():

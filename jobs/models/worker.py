@@ -1,3 +1,5 @@
+"""The worker and beat processes that are alive, and each worker's capacity."""
+
 import os
 import socket
 import uuid
@@ -59,6 +61,6 @@ class Capacity(models.Model):
         return f"{self.slots} slots"
 
     def register(self) -> None:
-        """Store it, and forget those of workers that are gone."""
+        """Save this row, and delete the rows of workers that are gone."""
         Capacity.objects.exclude(worker__in=Worker.objects.all()).delete()
         self.save()

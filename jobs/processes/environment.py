@@ -1,4 +1,4 @@
-"""What a child process is told. It inherits nothing of the server's but the few variables named here."""
+"""A child process's environment variables and API token. Of the server's variables it gets only a few."""
 
 import json
 import os
@@ -48,7 +48,7 @@ def environment_for(run: Run, fence: UUID) -> Environment:
 
 
 def given_to(run: Run) -> Environment:
-    """What is the run's own, and so may go into the sandbox as well."""
+    """Return the run's own variables and its task's secrets, which the sandbox gets too."""
     secrets = {each.name: each.value for each in run.task.secrets.all()} if run.task else {}
     told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
     if names := left_out(run):

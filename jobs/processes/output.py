@@ -48,7 +48,7 @@ class Recorder:
             self.unreported.setdefault(name, HeadAndTail(EVENT_LENGTH)).add(text)
 
     def _log(self, text: str) -> None:
-        """Reading goes on after an error, since a process whose pipe is full cannot be waited for."""
+        """Append to the log. An error is stored, not raised, since a process blocks on an unread pipe."""
         try:
             self.log_has_room = self.log_has_room and append_to_log(log_path(self.attempt.run), text)
         except OSError as error:
@@ -56,7 +56,7 @@ class Recorder:
             self.log_error.set_result(error)
 
     async def report(self) -> None:
-        """Less and less often, so that even a day's output makes only hundreds of events."""
+        """Keep writing output to the timeline, ever less often, so a day makes only hundreds of events."""
         began = time.monotonic()
         while True:
             await asyncio.sleep(max(0.3, (time.monotonic() - began) / 50))

@@ -42,16 +42,16 @@ class Ended:
     stdout: str
     stderr: str
     timeout: float
-    excess: str = ""  # what it took too much of
+    excess: str = ""  # the limit that it exceeded, in words
 
     @property
     def code(self) -> str:
-        """The error that it amounts to, if any."""
+        """The run's error code for this ending, or "" if the program succeeded."""
         return "limit" if self.excess else {None: "timeout", 0: ""}.get(self.exit_code, "exit")
 
     @property
     def failure(self) -> str:
-        """The end of a sentence about it."""
+        """How it failed, worded to follow the program's name: "exited with 2. ..."."""
         how = {
             "limit": f"was stopped for {self.excess}",
             "timeout": f"ran past {self.timeout:g} s",
@@ -89,7 +89,7 @@ async def run_process(
     stdin: str = "",
     on_stdout: Callable[[str], None] | None = None,
 ) -> Ended:
-    """However this returns or is cancelled, none of the program's processes is left.
+    """Run a program, and leave none of its processes behind, even if cancelled.
 
     `on_stdout` gets that stream piece by piece, masked, in place of the timeline.
     """
@@ -111,7 +111,7 @@ async def launch(
     timeout: float,
     watch: Callable[[int], Awaitable[str]] = lambda pid: asyncio.Future(),
 ) -> Ended:
-    """Run a line from `under_warden`, and record it as `shown`. If `watch` returns, it is stopped."""
+    """Run a command line from `under_warden`, recorded as `shown`. Stop it early if `watch` returns."""
     attempt, exit_code = recorder.attempt, None
     await attempt.proceed()
     name = masked(shown[2]) if shown[1:2] == ["-c"] and shown[2:] else shown[0]
@@ -167,7 +167,7 @@ def has_command(run: Run) -> bool:
 
 @contextlib.asynccontextmanager
 async def turn_to_run(attempt: Attempt) -> AsyncIterator[None]:
-    """A run that is only waiting for its place has done nothing, so a deploy can hand it over."""
+    """Wait for a place among the worker's commands. Until then, a shutdown may hand the run over."""
     resumable, attempt.resumable = attempt.resumable, True
     async with place_among("commands"):
         await attempt.proceed()

@@ -38,7 +38,7 @@ HOW_TO_GET_ONE = (
 
 
 def isolation(network: bool = False) -> list[str]:
-    """The start of a command line. More mounts may follow it."""
+    """Return the start of a bubblewrap command line. The caller may add more mounts."""
     flags = "--unshare-all --unshare-user --disable-userns --cap-drop ALL --new-session --die-with-parent"
     line = [shutil.which("bwrap") or "bwrap", *flags.split(), "--uid", "1000", "--gid", "1000"]
     line += ["--hostname", "sandbox", *(["--share-net"] if network else [])]
@@ -53,7 +53,7 @@ def isolation(network: bool = False) -> list[str]:
 
 
 def _own_folders_among_the_systems() -> Iterator[str]:
-    """Such as /usr/src/app, where a `.env` may lie."""
+    """Yield the server's folders under /usr, such as /usr/src/app, which may hold a `.env` to hide."""
     own = {conf.home, Path.cwd(), Path.home().resolve()}
     for folder in own:
         is_programs = folder.name in ("bin", "sbin", "lib", "local")
@@ -67,7 +67,7 @@ def _own_folders_among_the_systems() -> Iterator[str]:
 
 @cache
 def require_sandbox() -> None:
-    """Only success is remembered, so that installing it takes no restart."""
+    """Fail unless bubblewrap works. Only success is cached, so installing it needs no restart."""
     try:
         line = [*isolation(), "prlimit", "--core=0", "true"]
         tried = subprocess.run(line, capture_output=True, text=True, timeout=30, env=VARIABLES)
@@ -111,7 +111,7 @@ class Sandbox:
         return [*line, *(f"--{name}={most}" for name, most in limits.items()), *shell]
 
     def excess(self, pid: int, output_bytes: int) -> str:
-        """What the whole tree has too much of. The kernel's limits are for one process, and spare root."""
+        """Describe the limit that the process tree exceeds. The kernel's are per process, and exempt root."""
         tree = []
         with suppress(psutil.Error):
             tree = psutil.Process(pid).children(recursive=True)
@@ -124,13 +124,13 @@ class Sandbox:
         )
 
     def overflow(self) -> str:
-        """A workspace that was too full already can still be cleared out."""
+        """Describe the size limit, if the workspace has grown past it. One that began too full may shrink."""
         is_over = self.workspace.size() > max(conf.workspace_bytes, self.size_before)
         return f"more than {conf.workspace_bytes / 10**6:g} MB in the workspace" if is_over else ""
 
 
 def _memory(tree: list[psutil.Process], exact: bool) -> int:
-    """The quick way counts a page again for each process that shares it."""
+    """Add up the processes' memory. Unless `exact`, a shared page counts once for each process."""
     total = 0
     for process in tree:
         with suppress(psutil.Error):
@@ -142,6 +142,6 @@ def _memory(tree: list[psutil.Process], exact: bool) -> int:
 
 
 def script_for(command: str, variables: Mapping[str, str]) -> str:
-    """Variables are set inside, where one such as LD_PRELOAD cannot reach the programs that confine."""
+    """Export the variables inside the sandbox, so that one such as LD_PRELOAD cannot affect bubblewrap."""
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     return f"{exports}eval {shlex.quote(command)} 2>&1"

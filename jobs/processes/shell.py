@@ -33,9 +33,9 @@ def require_right(principal: User, network: bool = False) -> None:
 async def run_confined(
     attempt: Attempt, command: str, sandbox: Sandbox, timeout: float, *, bare: bool = False
 ) -> Ended:
-    """Both of its streams come as `stdout`. `stderr` has only what the sandbox itself says.
+    """Run a shell command in the sandbox. A `bare` one gets none of the run's variables and secrets.
 
-    A `bare` one is given none of the run's variables and secrets.
+    The result's `stdout` has both of the command's streams, and `stderr` has the sandbox's own errors.
     """
     await query(require_right, attempt.run.principal, sandbox.network)
     await asyncio.to_thread(sandbox.prepare)
@@ -62,7 +62,7 @@ async def _watch(sandbox: Sandbox, recorder: Recorder, pid: int) -> str:
 
 
 async def _until_found(check: Callable[[], str]) -> str:
-    """Five times a second or, if looking is slow, for a twentieth of the time."""
+    """Poll `check` until it reports something: five times a second, or less often if it is slow."""
     pause = 0.0
     while True:
         await asyncio.sleep(min(max(0.2, pause), 10))

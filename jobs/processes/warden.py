@@ -1,4 +1,4 @@
-"""A program: `warden.py WORKER_PID SECONDS LONGEST_LINE COMMAND...` lets no process of the command stay.
+"""A program: `warden.py WORKER_PID SECONDS LONGEST_LINE COMMAND...` runs a command and ends its processes.
 
 They are ended when the command exits, at SIGTERM, when the seconds are up, when the worker dies,
 and when a line of output has more bytes than LONGEST_LINE, unless that is 0.
@@ -34,7 +34,7 @@ class Warden:
             self.relay.start()
 
     def relay_lines(self, longest: int) -> None:
-        """For a reader that would hold a line of any length."""
+        """Copy the command's output, and end it if a line is too long for the reader to buffer."""
         assert self.command.stdout
         with contextlib.suppress(BrokenPipeError), open(1, "wb", closefd=False) as output:
             while line := self.command.stdout.readline(longest + 1):

@@ -1,4 +1,4 @@
-"""What a task's run has to get past before its job starts, and so before any model is paid."""
+"""The checks before a task's run starts its job: rights, spending limits and the precheck."""
 
 from jobs.accounting import budgets
 from jobs.models import Run, Task

@@ -6,7 +6,7 @@ from jobs.starting import run_of
 
 
 def reason_held(task: Task) -> str | None:
-    """The ceiling in words. It is worked out afresh, so a new period or a higher limit shows at once."""
+    """Describe the ceiling that holds the task back. It is recomputed, so a raised limit shows at once."""
     return budgets.spent(run_of(task)) if task.ceiling_reached else None
 
 

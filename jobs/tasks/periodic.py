@@ -32,7 +32,7 @@ def find_task(name: str = "", owner: str | None = None) -> Task:
 
 
 def arguments_for(task: Task) -> str:
-    """With its owner, a task's name cannot come to mean another's."""
+    """Return a row's arguments for the task. They include its owner, since names are unique per owner."""
     return json.dumps([task.name, task.owner.username])
 
 
@@ -48,8 +48,8 @@ def starting_rows(**where: Any) -> list[Any]:
 
 
 def fire_rows(known: list[Any]) -> None:
-    """Beat starts these itself. By a message, two beats would start two runs and a wiped Redis none."""
-    # Asking about the first two kinds may save the row, which must not be done to an old copy.
+    """Start the due rows directly. Through the broker, two beats would start two runs, a wiped Redis none."""
+    # `is_due` may save a one-off or expiring row, so those are always read afresh first.
     due = [row.pk for row in known if row.one_off or row.expires or _is_due(row)]
     for row in filter(_is_due, starting_rows(pk__in=due) if due else []):
         unfired, now = PeriodicTask.objects.filter(pk=row.pk, last_run_at=row.last_run_at), timezone.now()

@@ -10,7 +10,7 @@ from jobs.outcomes import Refused
 
 
 def set_state(run: Run, state: dict[str, Any]) -> None:
-    """It becomes the task's if the run succeeds."""
+    """Store a new state on the run. It becomes the task's state if the run succeeds."""
     validate_state(state)
     with locked(run.guard):
         if not Run.objects.live().filter(pk=run.pk, task__isnull=False).update(new_state=state):

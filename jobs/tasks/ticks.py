@@ -48,7 +48,7 @@ def _logged(what: str) -> Iterator[None]:
 
 
 def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
-    """The usual case, in a few statements for them all. Return the tasks that need no `fire`."""
+    """Fire the batch's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
     with those_free(batch) as held:
         tasks = _unhindered(held, now)
         runs = [run_of(task, scheduled_for=task.next_run_at) for task in tasks]
@@ -65,7 +65,7 @@ def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
 
 
 def _unhindered(ids: list[UUID], now: datetime) -> dict[Task, datetime | None]:
-    """Those with no live run and just one tick to fire, on time. Each has the tick after that."""
+    """Map each task that has no live run and exactly one on-time tick to its following tick."""
     busy = set(Run.objects.live().filter(guard__in=ids).values_list("guard", flat=True))
     tasks = [task for task in Task.objects.filter(pk__in=set(ids) - busy) if _is_on_time(task, now)]
     ticks = {task.next_run_at for task in tasks}
@@ -101,7 +101,7 @@ def fire(task: Task, now: datetime) -> None:
 
 
 def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
-    """The latest that are due. Looks back further and further, so that a long gap costs little."""
+    """Return the latest due ticks that `catch_up` allows. The search widens, so a long gap costs little."""
     window = ON_TIME_SECONDS if task.catch_up == Task.CatchUp.NONE else task.catch_up_window
     wanted = MAX_CAUGHT_UP if task.catch_up == Task.CatchUp.ALL else 1
     earliest, span = max(due - INSTANT, now - timedelta(seconds=window)), timedelta(seconds=2)
@@ -114,7 +114,7 @@ def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
 
 
 def start_ticks(task: Task, ticks: list[datetime]) -> None:
-    """Ticks that are caught up together queue behind one another, rather than count as overlapping."""
+    """Queue a run for each tick, applying `overlap`. Ticks given together do not overlap one another."""
     with locked(task.pk):
         matters = ticks and task.overlap in (Task.Overlap.SKIP, Task.Overlap.REPLACE)
         live = list(task.runs.live().filter(guard=task.pk)) if matters else []

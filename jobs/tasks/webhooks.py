@@ -26,7 +26,7 @@ MINUTE = timedelta(minutes=1)
 
 
 def receive(hook: Webhook, body: bytes, headers: Mapping[str, str]) -> Run | None:
-    """Return the delivery's run, also if it has come before, or None if it is not one that the task wants."""
+    """Verify a delivery and return its run, new or existing, or None if the webhook filters it out."""
     try:
         key = hashlib.sha256(_verified_id(hook, body, headers)).hexdigest()
     except PermissionDenied as refusal:
@@ -44,14 +44,14 @@ def receive(hook: Webhook, body: bytes, headers: Mapping[str, str]) -> Run | Non
 
 
 def note_refusal(address: UUID, reason: str) -> None:
-    """For a request that anyone may have sent. One note is kept, and replaced once a minute at most."""
+    """Note why an unverified request was refused. Anyone can send one, so write once a minute at most."""
     now = timezone.now()
     if stale := Webhook.objects.filter(address=address).exclude(refused_at__gt=now - MINUTE).first():
         Webhook.objects.filter(pk=stale.pk).update(refused_at=now, refusal=reason)
 
 
 def _show_refusal(task: Task, code: str, reason: str, headers: Mapping[str, str]) -> None:
-    """For a signed delivery. The skipped run has no key, so that the delivery can be sent again."""
+    """Record a refused, signed delivery as a skipped run. It has no key, so it can be sent again."""
     delivery = headers.get("X-GitHub-Delivery") or headers.get("webhook-id") or "without an id"
     lifecycle.skip(run_of(task), code, storable(f"The delivery {delivery[:100]} was refused. {reason}"))
 
@@ -80,7 +80,7 @@ def _paced(hook: Webhook) -> dict[str, Any]:
 
 
 def _next_turn(hook: Webhook) -> datetime:
-    """A minute after the start of the run `per_minute` places ahead. A queued one counts as now."""
+    """Return when a new run may start: a minute after the run that is `per_minute` places ahead of it."""
     counted = hook.task.runs.filter(WEBHOOKS, Q(started_at__isnull=False) | Q(finished_at=None))
     times = counted.order_by("-created_at").values_list("started_at", "wake_at")
     for started_at, wake_at in times[hook.per_minute - 1 : hook.per_minute]:

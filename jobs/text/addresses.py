@@ -40,7 +40,7 @@ class Address(NamedTuple):
 
 
 def parse(text: str) -> Address | None:
-    """By the parser that fetches use, so that two spellings which are equal here are equal on the wire."""
+    """Parse an address with the parser that fetches use, so that equal results mean equal requests."""
     if not (url := _url(text)):
         return None
     host, port = (url.raw_host or "").removeprefix("www."), None if url.is_default_port() else url.port
@@ -57,7 +57,7 @@ def _url(text: str) -> URL | None:
 
 
 def addresses_in(value: object, *, bare: bool = False) -> list[str]:
-    """In a text, or in any of a JSON value's. One that ends in punctuation is given with it and without."""
+    """Find the addresses in a text or a JSON value, each with and without any trailing punctuation."""
     found: list[str] = []
 
     def search(text: str) -> str:

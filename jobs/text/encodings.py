@@ -29,7 +29,7 @@ class Content(Protocol):
 
 
 def encoding_of(content: Content) -> str:
-    """For a file as people save it. ASCII counts as UTF-8, so that any character can be added to it."""
+    """Detect a file's encoding. ASCII counts as UTF-8, so that any character can be added to it."""
     return _wide_encoding(content) or ("utf-8" if _is_utf8(content) else guess_encoding(content))
 
 
@@ -52,7 +52,7 @@ def is_binary(content: Content) -> bool:
 
 
 def guess_encoding(content: Content) -> str:
-    """For what is not Unicode. A few accents fit many encodings, so Windows-1252 wins a close contest."""
+    """Guess a legacy encoding. A few accents fit many encodings, so Windows-1252 wins a close contest."""
     import chardet
 
     found = chardet.detect_all(
@@ -80,7 +80,7 @@ def _wide_encoding(content: Content) -> str | None:
 
 
 def _is_utf8(content: Content) -> bool:
-    """Even with stray bytes, which make a detector rule it out. Other encodings seldom form its sequences."""
+    """Whether it is UTF-8, allowing for a few stray bytes that would make a detector rule that out."""
     cut = CUT_CHARACTER.search(content[-3:])
 
     def length(encoding: str, errors: str) -> int:
@@ -99,5 +99,5 @@ def _chunks(content: Content, spare: int = 0) -> Iterator[bytes]:
 
 
 def with_plain_lines(text: str) -> str:
-    """Windows and browsers end a line with CRLF, and old Macs with CR."""
+    """Convert CRLF and CR line endings to LF."""
     return text.replace("\r\n", "\n").replace("\r", "\n")

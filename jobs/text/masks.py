@@ -22,7 +22,7 @@ SECRETS = re.compile(
 
 
 def masked(value: Any, depth: int = 0) -> Any:
-    """Also shortened, since it is for a record."""
+    """Return a shortened copy for the audit trail, with anything that looks like a secret hidden."""
     match value:
         case str():
             text = SECRETS.sub(lambda found: "".join(found.groups("")) + MASK, value[: 8 * LENGTH])
@@ -53,7 +53,7 @@ class Masker:
         return self.pattern.sub(MASK, text)
 
     def feed(self, chunk: bytes) -> str:
-        """An empty chunk is the end of the stream."""
+        """Return the masked text that is safe to show so far. An empty chunk ends the stream."""
         text = self.held + self.decoder.decode(chunk, final=not chunk)
         cut = self._undecided_from(text) if chunk else len(text)
         self.held = text[cut:]

@@ -14,7 +14,7 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def storable(value: T) -> T:
-    """Replace what PostgreSQL refuses. For what models and programs produce, which cannot be sent back."""
+    """Replace what PostgreSQL cannot store. Use it on output from models and programs."""
     return map_strings(value, _storable_text)
 
 
@@ -44,7 +44,7 @@ def map_strings(value: T, change: Callable[[str], str]) -> T:
 
 
 def require_storable(value: object, path: tuple[str, ...] = ()) -> None:
-    """Refuse what PostgreSQL refuses. For what people send, which is never changed behind their backs."""
+    """Raise a ValidationError for what PostgreSQL cannot store. Use it on input from people."""
     match value:
         case _ if len(path) > MAX_NESTING:
             raise _invalid(path[:1], f"Is nested more than {MAX_NESTING} levels deep.")

@@ -24,6 +24,7 @@ Kind = Literal["commands", "browsers", "ocr", "readers"]
 QUIET_SECONDS = 1.0  # a shorter wait is not worth two writes
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("current_attempt", default=None)
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], "Pool"]] = WeakKeyDictionary()
 
 
 class Request(NamedTuple):
@@ -77,12 +78,14 @@ class Pool:
             self.waiting.remove(request)
             self.held[request.user] += 1
             request.granted.set_result(None)
-            self.waiting.sort(key=lambda each: each.user == request.user)  # users who hold alike take turns
+            self.waiting.sort(
+                key=lambda each: each.user == request.user
+            )  # users with equal holdings take turns
 
 
 @asynccontextmanager
 async def _shown_waiting(attempt: Attempt, activity: str) -> AsyncIterator[None]:
-    """The run says what it waits for, and the clock of its time limit stands still."""
+    """Show what the run is waiting for, and pause its time limit meanwhile."""
     before, time_left = await attempt.write(_pause, attempt.run, activity)
     try:
         yield
@@ -101,9 +104,6 @@ def _resume(run: Run, activity: str, time_left: timedelta | None) -> None:
     run.show_activity(activity)
     if time_left is not None:
         run.update(deadline=timezone.now() + time_left)
-
-
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], Pool]] = WeakKeyDictionary()
 
 
 def place_among(kind: Kind) -> AbstractAsyncContextManager[None]:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 
+current_run: ContextVar[str] = ContextVar("current_run", default="")
 _threads = ThreadPoolExecutor(conf.database_threads, "database")
 
 
@@ -60,6 +61,3 @@ async def _when_free(call: Callable[[], T]) -> T:
             return await asyncio.get_running_loop().run_in_executor(_threads, call)
         except guard.Busy:
             await asyncio.sleep(next(pause))
-
-
-current_run: ContextVar[str] = ContextVar("current_run", default="")

@@ -1,4 +1,4 @@
-"""Waiting a moment, in the slot, for another run to end. That costs less than parking and resuming."""
+"""Waiting briefly for another run to end while keeping the slot, which is cheaper than parking."""
 
 import asyncio
 import contextlib
@@ -26,6 +26,6 @@ async def wait_for_end(run: Run, seconds: float) -> Run:
 
 
 def note_departure(run_id: UUID) -> None:
-    """This worker has finished with the run."""
+    """Wake whoever is waiting for a run that this worker has finished with."""
     if event := _awaited.get(run_id):
         event.set()

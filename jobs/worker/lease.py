@@ -30,7 +30,7 @@ class Lease:
 
     @property
     def may_reap(self) -> bool:
-        """Only a long, unbroken contact shows that others' silence is their fault, and not the database's."""
+        """Whether the database has answered for long enough that lapsed leases cannot be an outage."""
         return self._in_contact and time.monotonic() - self._contact_since >= 2 * self.heartbeat_seconds
 
     @property
@@ -50,7 +50,7 @@ class Lease:
         self._registered = True
 
     def confirm(self, renewed_at: float) -> None:
-        """Rely on the renewal that was begun at this moment."""
+        """Treat the lease as valid from `renewed_at`, the moment at which its last renewal began."""
         if not self._in_contact or self._contact_since == math.inf:
             self._contact_since = time.monotonic()
         self._renewed_at, self._confirmed_at = renewed_at, time.monotonic()

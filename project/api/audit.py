@@ -1,3 +1,5 @@
+"""The audit route, which lists tool calls."""
+
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters

@@ -89,7 +89,7 @@ class FilesMixin:
 
 
 def serve_text(request: Request, path: Path) -> HttpResponseBase:
-    """A log as far as it has been written, which may be not at all. Only a server can stream it."""
+    """Serve a log, or an empty body if there is none yet. An in-process request gets it unstreamed."""
     try:
         if is_internal(request):
             return HttpResponse(path.read_bytes(), TEXT)

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Claude Code: its command line, and how to read its stream of events."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -6,7 +6,7 @@ from decimal import Decimal
 from agents.builtins.clis.transcript import TEXT_LENGTH, Cli, Json, Transcript, tokens
 from jobs.models.budget import Usage
 
-# A mode alone would leave it whatever its settings allow, and a shell can write.
+# The tools are listed because the user's settings may allow a shell, which can write.
 READING = ["--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep,WebFetch,WebSearch"]
 EDITING = ["--permission-mode", "acceptEdits"]
 

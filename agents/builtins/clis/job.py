@@ -28,7 +28,7 @@ from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-# What a CLI's run is taken to use at most, until it has said.
+# What is reserved from the budget for a CLI's run, whose real usage is known only later.
 HELD_TOKENS, HELD_COST = 1_000_000, Decimal(5)
 CLIS = {each.program: each for each in (claude.CLI, codex.CLI, gemini.CLI)}
 
@@ -49,7 +49,7 @@ class CliResult(Schema):
 
 
 def check_extra_args(_: User, input: CliInput) -> None:
-    """Each word is an allowed flag, with or without `=value`, or else the one value that follows it."""
+    """Refuse any word that is not an allowed flag, `flag=value`, or the value that follows such a flag."""
     if "*" in conf.cli_args:
         return
     for before, word in zip(["", *input.extra_args], input.extra_args, strict=False):

@@ -72,7 +72,7 @@ class Reporter:
 
 @contextlib.asynccontextmanager
 async def following(attempt: Attempt, reader: Reader) -> AsyncIterator[None]:
-    """However the block ends, the run is left with all that the reader has been fed."""
+    """Keep storing the transcript's news on the run, and store the rest however the block ends."""
     reporter = Reporter(attempt, reader.transcript)
     reporting = asyncio.create_task(reporter.keep_up())
     try:

@@ -13,6 +13,9 @@ from jobs.text.storable import storable
 TEXT_LENGTH, EVENT_LENGTH, NAME_LENGTH = 200_000, 4_000, 200
 MAX_TOOL_CALLS = MAX_TEXTS = 1_000
 
+Json = dict[str, Any]
+Program = Literal["claude", "codex", "gemini"]
+
 
 class ToolCall(Schema):
     tool: str
@@ -67,12 +70,8 @@ class Transcript:
         self.model = self.clean(model, NAME_LENGTH)
 
     def complain(self, error: str) -> None:
-        """A CLI may recover, so this matters only if it does not."""
+        """Remember an error message. It is reported only if the CLI goes on to fail."""
         self.error = self.clean(error, EVENT_LENGTH).strip()
-
-
-Json = dict[str, Any]
-Program = Literal["claude", "codex", "gemini"]
 
 
 @dataclass(frozen=True)
@@ -86,6 +85,6 @@ class Cli:
 
 
 def tokens(counts: object, *names: str) -> int:
-    """The sum of these counts. One that is missing, or cannot be a count, is nothing."""
+    """Add up the named counts, ignoring any that is missing or implausible."""
     found = [counts.get(name) for name in names] if isinstance(counts, dict) else []
     return sum(each for each in found if isinstance(each, int) and 0 <= each < 10**12)

@@ -63,7 +63,7 @@ async def run_demo(attempt: Attempt, input: DemoInput) -> DemoResult:
 
 
 def _result(title: str, trial: Trial, said: str, path: str) -> DemoResult:
-    """Whatever the model says of its page, the notes end with what stands against it."""
+    """Build the result. The notes end with the problems found, whatever the model says of its page."""
     tested = not (trial.problems or trial.no_browser)
     notes = render("demo_notes", said=said.strip(), trial=trial)
     return DemoResult(title=title, html=trial.html, tested=tested, notes=notes, path=path)

@@ -1,4 +1,4 @@
-"""The demo sub-agent's tools. Their facts are the record of the page and of what was done to it."""
+"""The demo sub-agent's tools. The facts on their results record the page and each action on it."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass, replace

@@ -54,7 +54,7 @@ async def search_pdf(call: Call, query: Text, url: Url = "") -> Output:
 
 
 def _gaps(document: Document, trouble: str) -> str:
-    """What a search has missed."""
+    """List the pages that a search could not cover, and why."""
     advice = trouble or f"Each search reads {OCR_PAGES_A_SEARCH} more, and read_pages reads any."
     empty = [page.number for page in document.recognized() if not page.text]
     gaps = [
@@ -104,7 +104,7 @@ async def view_page(call: Call, page: int | str, url: Url = "") -> Output:
 
 
 def for_one_document() -> list[Tool]:
-    """A pdf job reads no other, so its tools do not offer to."""
+    """Return the PDF tools without their `url` argument, for a pdf job, which reads one document."""
 
     def without_url(each: Tool) -> Tool:
         properties = {name: part for name, part in each.parameters["properties"].items() if name != "url"}
@@ -149,7 +149,7 @@ def is_address(source: str) -> bool:
 
 
 async def open_pdf(scratch: Scratch, files: Workspace, source: str) -> Resource:
-    """A file is copied, so that the run keeps reading the same one whatever happens to it."""
+    """Open a PDF from an address or the workspace. A file is copied, so later edits do not affect the run."""
     if is_address(source):
         return await open_address(scratch, source)
     if known := await recall(scratch, source):

@@ -1,4 +1,4 @@
-"""From an address to what is there: a text, a PDF or an image. A run keeps it, to read it in parts."""
+"""Downloading an address as a text, a PDF or an image. The run keeps it, so that it can read it in parts."""
 
 import asyncio
 import json
@@ -31,7 +31,7 @@ RELATIVE = re.compile(
 
 
 class NoAnswer(ToolError):
-    """Its message holds nothing that the server wrote."""
+    """A fetch failed, and the message contains nothing that the server wrote."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Resource:
     pager: Sequence[str] = ()  # links to its other pages, which are often in a menu that is left out
 
     def facts(self, asked: str) -> dict[str, Any]:
-        """For a tool's result, as the record of what was really opened."""
+        """Return the record of what was opened, to store with a tool's result."""
         facts = {"page": {"url": self.url, "title": self.title or self.url}, "asked": asked}
         return facts | {"pdf": True} if self.document else facts
 
@@ -104,7 +104,7 @@ async def _get(scratch: Scratch, url: str) -> Resource:
 
 
 async def _download(url: str, draft: BinaryIO) -> Download:
-    """A PDF is of no use in part, so it goes on into the draft."""
+    """Return the start of the body. A PDF is useless in part, so all of it is written to `draft`."""
     async with answer_from(url, TIMEOUT) as answer:
         chunk = start = await read_capped(answer)
         while is_pdf(start) and chunk:
@@ -125,7 +125,7 @@ async def _extract(download: Download) -> Any:
 
 @contextmanager
 def exposing(call: Call, url: str) -> Iterator[None]:
-    """An error can quote the server too, unless it never answered or only gave a status."""
+    """Mark the call as exposed to the page, even on an error, unless the error quotes nothing from it."""
     try:
         yield
     except ToolError as error:

@@ -114,10 +114,10 @@ def _store(call: ModelCall, number: int) -> Event:
 
 
 def _cli_run(run: Run, order: Order, messages: list[Message], number: int) -> Run:
-    """In an empty folder: it needs no files, and a CLI obeys those that it finds."""
+    """Start or find the CLI's run for a draft. Its folder is empty, since a CLI obeys files that it finds."""
     prompt = render("write_by_cli", instructions=order.instructions, messages=messages)
     input = {"cli": order.cli, "prompt": prompt, "cwd": str(Workspace(run.pk).made())}
-    # A failed try's CLI run is not this try's, or a retry would only read the same failure.
+    # The key includes the try, or a retry would only read the failed CLI run again.
     sent = run.children.filter(key__startswith=f"draft-{number}-", status=Run.Status.SUCCEEDED).first()
     key = f"draft-{number}-{run.retries}"
     return sent or start("agent_cli", input, principal=run.principal, parent=run, key=key)
@@ -132,7 +132,7 @@ def _reply_of(child: Run) -> str:
 
 
 def between(tag: str, reply: str) -> str | None:
-    """What the tag holds, which may name the tag itself. One that is closed before another is a first go."""
+    """Return the content of the last top-level `<tag>`, which may itself mention the tag, or None."""
     start, depth = None, 0
     for opening, following in pairwise([*_openings(tag, reply), len(reply)]):
         start = opening if depth <= 0 else start
@@ -141,14 +141,14 @@ def between(tag: str, reply: str) -> str | None:
 
 
 def _openings(tag: str, reply: str) -> list[int]:
-    """Where its content may begin. Within a line, a tag in quotes or before a space is only talked of."""
+    """Return the offsets just after each opening tag, skipping tags that the text only mentions."""
     leading = rf"(?m)^[ \t]*<{tag}>"
     within = rf"""(?s): <{tag}>|(?<!['"`])<{tag}>(?! )(?=.*</{tag}>)"""
     return [found.end() for found in list(re.finditer(leading, reply)) or re.finditer(within, reply)]
 
 
 def bare_prose(reply: str) -> str:
-    """A fence that holds only a small part of the text is an example within it, and stays."""
+    """Strip the tags, greeting, farewell or code fence around a reply. A short fenced example is kept."""
     text = between("answer", reply)
     if text is None:
         text = FAREWELL.sub("", GREETING.sub("", reply.strip()))

@@ -28,6 +28,10 @@ ACTING = re.compile(
 )
 
 
+class Unfit(Exception):
+    """The text is not one query that only reads. The message says why."""
+
+
 class SqlInput(Schema):
     wish: Wish
     dialect: Literal["postgresql", "snowflake", "bigquery", "sqlite"]
@@ -50,8 +54,6 @@ async def write_sql(attempt: Attempt, input: SqlInput) -> Written:
 
 
 def review(input: SqlInput, reply: str) -> Review:
-    # sqlglot is slow to import
-
     text = bare_code(reply)
     try:
         statement = parse_reading(text, input.dialect)
@@ -59,10 +61,6 @@ def review(input: SqlInput, reply: str) -> Review:
         return Review(text, [str(unfit)])
     unknown = [name for name in tables_of(statement) if name.lower() not in input.tables.lower()]
     return Review(text, [], [f"No table {name} was described." for name in unknown])
-
-
-class Unfit(Exception):
-    pass
 
 
 def parse_reading(text: str, dialect: str) -> exp.Query:

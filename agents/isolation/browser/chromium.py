@@ -44,7 +44,6 @@ NO_SANDBOX = (
     "Chromium runs only in a sandbox: bubblewrap's or, for a user other than root, its own. Install "
     "bubblewrap and allow unprivileged user namespaces, or set NIGHTCREW_SANDBOX=none to do without."
 )
-
 LIFE_SECONDS = 3600
 ANSWER_BYTES = 20_000_000
 
@@ -91,7 +90,7 @@ def _has_bubblewrap() -> bool:
 
 @contextlib.asynccontextmanager
 async def running_driver(scratch: Scratch) -> AsyncIterator[Process]:
-    """Under a warden, which ends all of its processes when told to, or when the worker dies."""
+    """Start the driver under a warden, which ends its processes on exit or when the worker dies."""
     async with contextlib.AsyncExitStack() as cleanup:
         folder = await finishing(_new_folder, scratch)
         cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
@@ -113,7 +112,7 @@ async def running_driver(scratch: Scratch) -> AsyncIterator[Process]:
 
 
 def _new_folder(scratch: Scratch) -> str:
-    """There it goes with the run, if the worker is killed."""
+    """Make it in the run's scratch folder, so that it is cleaned up even if the worker is killed."""
     scratch.root.mkdir(parents=True, exist_ok=True)
     return tempfile.mkdtemp(prefix="browser-", dir=scratch.root)
 

@@ -56,7 +56,7 @@ COVER = """(target) => {
 
 
 class Mistake(Exception):
-    """The action's fault, and not the page's."""
+    """The action was wrong, such as a selector that matches nothing. The page is not at fault."""
 
 
 class Tab:
@@ -112,7 +112,7 @@ class Tab:
             await self.page.keyboard.press(key, delay=100)  # long enough for a game's loop to see it
 
     async def look(self, whole_page: bool) -> None:
-        """Every action ends with a look, and this one has nothing else."""
+        """Do nothing: `answer` takes a view after every action."""
 
     async def find(self, selector: str) -> Locator:
         matches = self.page.locator(selector).filter(visible=True)
@@ -123,7 +123,7 @@ class Tab:
         return matches.first
 
     async def press_on(self, target: Locator) -> None:
-        """Playwright's own checks would wait for ever for a target that moves."""
+        """Click without Playwright's own checks, which would wait for ever for a moving target."""
         if cover := await target.evaluate(COVER):
             raise Mistake(f"It is covered by {cover}, which would get the click.")
         await target.click(force=True)
@@ -144,7 +144,7 @@ class Tab:
             await field.fill(text)
 
     async def steady_view(self, whole_page: bool) -> dict[str, Any]:
-        """A page may be in the middle of reloading itself, as a Restart button often makes it."""
+        """Take a view, trying again while the page reloads itself, as it may after a Restart button."""
         while True:
             try:
                 return await self.view(whole_page)
@@ -194,7 +194,7 @@ def _reason(error: Exception) -> str:
 
 
 def watch_memory(most: int) -> None:
-    """Chromium does not start under the kernel's limit. A process that is killed counts as a crash."""
+    """Kill any process that uses too much memory. Chromium does not start under the kernel's limit."""
     while True:
         time.sleep(0.5)
         with contextlib.suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""A run's browser. It may be closed between two actions, and then comes back to where it was."""
+"""A run's browser. It may be closed while idle, and is restored by replaying the earlier actions."""
 
 import asyncio
 import contextlib
@@ -49,7 +49,7 @@ class Session:
         self._idling: asyncio.Task[None] | None = None
 
     async def perform(self, action: Action, past: Sequence[Action] = ()) -> View:
-        """`past` is what led to the page's present state. It is done again if the browser has been closed."""
+        """Perform an action. If the browser has been closed, reopen it and replay `past` first."""
         async with self._in_use():
             restored = self._driver is None and bool(past)
             if self._driver is None:
@@ -64,7 +64,7 @@ class Session:
         return View(**answer, restored=restored)
 
     async def finish(self, html: str) -> list[str]:
-        """Close the browser. Return what went wrong with this page while no action was looking."""
+        """Close the browser, and return this page's problems that no action has reported."""
         await self._look_and_close()
         return await self._kept_and([], html)
 
@@ -83,7 +83,7 @@ class Session:
             await self._close()
 
     async def _keep(self, problems: list[str]) -> None:
-        """In a file, since another worker may end the run."""
+        """Save problems in a file, since another worker may be the one to finish the run."""
         if problems:
             kept = json.dumps(await self._kept_and(problems, self._html))
             await self._scratch.write(self._scratch.about(self._html, ".problems"), kept.encode())

@@ -48,7 +48,7 @@ def without_controls(markup: str) -> str:
 
 
 def _as(name: str, body: bytes) -> str | None:
-    """A few bad bytes are let pass, such as half a character where a download was cut off."""
+    """Decode with this charset, or return None. A few bad bytes are allowed, as in a cut-off download."""
     with suppress(LookupError, ValueError):
         codec = codecs.lookup(NAMES.get(name, name)).name
         if codec.startswith(("utf-16", "utf-32")) and b"\0" not in body:
@@ -60,5 +60,5 @@ def _as(name: str, body: bytes) -> str | None:
 
 
 def _guess(body: bytes) -> str:
-    """By the words that are not ASCII, since markup would drown them."""
+    """Guess the encoding from the text alone, since the markup would outweigh it."""
     return guess_encoding(re.sub(rb"<[^<>]*>", b"\n", body[:500_000]))

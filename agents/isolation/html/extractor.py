@@ -36,7 +36,7 @@ def _unpacked(body: bytes) -> bytes:
 
 
 def _read(text: str, url: str, content_type: str) -> tuple[str, str, str, list[str]]:
-    """By the content rather than its stated type. The libraries are slow to load, and often not needed."""
+    """Choose a parser by the content, not its stated type. Each is imported late, being slow to load."""
     start = text[:4096]
     if start.lstrip().startswith(("{", "[")) and _is_json(text):
         return "", text, "", []

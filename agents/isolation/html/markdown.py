@@ -31,7 +31,7 @@ MARKS = {
 
 
 def as_markdown(root: html.HtmlElement) -> str:
-    """The element is spoilt."""
+    """Return the element as Markdown. This modifies the element."""
     for piece in root.xpath(".//text()[not(ancestor::pre)]"):
         setattr(piece.getparent(), "tail" if piece.is_tail else "text", re.sub(r"\s+", " ", piece))
     for element in root.iter("a", *MARKS):
@@ -52,7 +52,7 @@ def _marks(element: html.HtmlElement) -> tuple[str, str]:
 
 
 def _is_in_a_line(element: html.HtmlElement) -> bool:
-    """Of a list, or of a table that is not there just for layout."""
+    """Whether it is in a list item or a small table cell, whose content should stay on one line."""
     parent = element.getparent()
     return parent is not None and parent.tag in ("td", "th", "li") and len(parent) < 4
 

@@ -55,7 +55,7 @@ def _refresh(tree: html.HtmlElement, url: str) -> str:
 
 
 def _resolve_links(tree: html.HtmlElement, url: str) -> None:
-    """Those that lead nowhere else would only cost tokens."""
+    """Make links absolute, and unlink those that lead to no other web page, to save tokens."""
     tree.make_links_absolute(_take_base(tree, url), handle_failures="discard")
     for link in tree.xpath("//body//a"):
         target = link.get("href", "").partition("#")[0]
@@ -66,7 +66,7 @@ def _resolve_links(tree: html.HtmlElement, url: str) -> None:
 
 
 def _take_base(tree: html.HtmlElement, url: str) -> str:
-    """Left to lxml, a <base> would make one bad link an error."""
+    """Remove any <base> and return the base address. With a <base>, lxml raises for one bad link."""
     stated = [base.attrib.pop("href") for base in tree.xpath("//base[@href]")]
     try:
         return urljoin(url, stated[0].strip()) if stated else url

@@ -1,4 +1,4 @@
-"""Columns that a file paints a row at a time, and that would be read straight across.
+"""Fixing a page's text by its geometry: columns that are painted a row at a time, and missing spaces.
 
 Most files paint one column after the other, which is the order that PDFium keeps.
 """
@@ -12,12 +12,11 @@ from typing import NamedTuple
 LINE = re.compile(r"[^\r\n\ufffe]+\ufffe?")
 WORD = re.compile(r"\S+")
 SPACE = re.compile(r"(?<=\S) +(?=\S)")
+LONG_WORD = re.compile(r"[^\s\ufffe]{3,}")
 SAMPLE_EVERY = 4
 GUTTER = 0.9  # in heights of a line
 MIN_ROWS = 4
 MIN_WIDTH = 16  # in characters
-
-LONG_WORD = re.compile(r"[^\s\ufffe]{3,}")
 GAP = 0.17  # in heights of a line
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
@@ -34,7 +33,7 @@ Row = list[Cell]
 
 
 def untangled(text: str, box: Boxes) -> str | None:
-    """None if it is in order. Boxes are slow to get, so a few lines decide on a closer look."""
+    """Return the text in column order, or None if it already is. Boxes are slow, so lines are sampled."""
     lines = list(LINE.finditer(text))
     sample = [line for line in lines if len(line[0]) > 2 * MIN_WIDTH][1::SAMPLE_EVERY]
     if not any(_has_gutter(line, box) for line in sample):
@@ -87,7 +86,6 @@ def _block_at(rows: list[Row], start: int) -> list[Row]:
 
 
 def _gutters(row: Row) -> list[float]:
-
     return [max(cell.left - 4, (last.right + cell.left) / 2) for last, cell in pairwise(row)]
 
 
@@ -101,7 +99,7 @@ def _columns(block: list[Row]) -> list[list[Cell]]:
 
 
 def _are_prose(columns: list[list[Cell]]) -> bool:
-    """A table is to be read across. Its columns differ in width, or hold no sentences that run on."""
+    """Whether these are columns of prose and not a table: alike in width, with sentences that run on."""
     widths = [median(cell.right - cell.left for cell in column) for column in columns]
     return min(widths) > 0.75 * max(widths) and all(map(_runs_on, columns))
 
@@ -114,7 +112,7 @@ def _runs_on(column: list[Cell]) -> bool:
 
 
 def respaced(text: str, box: Boxes, whole: set[str]) -> str:
-    """Boxes are slow to get, so `whole` gathers the words that need no second look."""
+    """Put spaces into words that have visible gaps. `whole` caches the words found to have none."""
 
     def mend(word: re.Match[str]) -> str:
         if word[0] in whole:

@@ -19,7 +19,7 @@ INDEX_SECONDS, RENDER_SECONDS = 120, 30
 
 
 def is_pdf(start: bytes) -> bool:
-    """Readers allow some rubbish before the header. A text that merely mentions the header is no PDF."""
+    """Whether these bytes begin a PDF. Junk may precede the header, but a mere mention does not count."""
     before, header, _ = start[:1024].partition(b"%PDF-")
     return bool(header) and (not before.strip(b"\xef\xbb\xbf\0 \t\r\n") or b" obj" in start[:2048])
 
@@ -78,7 +78,7 @@ class Document:
         return self.path.with_suffix(f".{number}.failed")
 
     def failed(self) -> list[int]:
-        """Those of them that it has tried to."""
+        """The scans that OCR has tried and failed to read."""
         return [number for number in self.unrecognized() if self.failure_path(number).exists()]
 
     def untried(self) -> list[int]:
@@ -115,5 +115,5 @@ async def _make_index(scratch: Scratch, path: Path) -> None:
 
 
 def _index_of(path: Path) -> closing[sqlite3.Connection]:
-    """It never changes, so it needs none of the locks that a shared volume may lack."""
+    """Open the index as immutable, so that it needs no file locks, which a shared volume may lack."""
     return closing(sqlite3.connect(f"{path.with_suffix('.index').as_uri()}?mode=ro&immutable=1", uri=True))

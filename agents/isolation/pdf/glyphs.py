@@ -28,7 +28,7 @@ COMPOUND = re.compile(r"\b(\w+)-(?=(\w+))")
 
 
 def tidied(text: str) -> str:
-    """All but the hyphens at the ends of lines, which are left as U+FFFE for `rejoined`."""
+    """Clean up a page's text. Hyphens at the ends of lines are left as U+FFFE, for `rejoined`."""
     text = TEX_LIGATURE.sub(lambda found: TEX_LIGATURES[found[0]], text.replace("\r\n", "\n"))
     text = GLYPH_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = LOOSE_ACCENT.sub(_accented, MEANINGLESS.sub("", text.replace("\r", "\n")))
@@ -50,7 +50,7 @@ def compounds_in(text: str) -> set[tuple[str, str]]:
 
 
 def rejoined(text: str, compounds: Container[tuple[str, str]]) -> str:
-    """A hyphen stays if the document writes the word with one elsewhere, or if it is no place to break."""
+    """Join words broken across lines. Keep the hyphen in known compounds, and where a new word begins."""
 
     def mend(found: re.Match[str]) -> str:
         first, second = found.groups()
@@ -61,7 +61,7 @@ def rejoined(text: str, compounds: Container[tuple[str, str]]) -> str:
 
 
 def is_garbled(glyphs: str) -> bool:
-    """As from a font that does not say which characters its glyphs are."""
+    """Whether most of it is nonsense, as when a font does not map its glyphs to characters."""
     return _nonsense_in(glyphs) > len(glyphs) / 2
 
 

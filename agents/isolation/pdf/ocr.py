@@ -68,7 +68,7 @@ def _languages(installed: list[str]) -> str:
 
 
 async def _recognize(document: Document, number: int, command: list[str]) -> None:
-    """A failure is noted, so that the page is not tried at every search."""
+    """Read one page by OCR. A failure is recorded, so that the page is not tried again at every search."""
     async with place_among("ocr"):
         try:
             text = await _text_of(await document.render("scan", number), command)
@@ -84,7 +84,7 @@ def _pages_tried(folder: Path) -> int:
 
 
 async def _text_of(scan: bytes, command: list[str]) -> str:
-    """Layout analysis turns a page upright and finds its columns, but can drop lines of a sparse one."""
+    """Read with layout analysis and, if that finds little, without: it can drop a sparse page's lines."""
     best = await _read(scan, command, WITH_LAYOUT)
     if best.sure < 1500 and (plain := await _read(scan, command, AS_ONE_BLOCK)).sure > 1.15 * best.sure:
         best = plain

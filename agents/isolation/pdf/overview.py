@@ -48,7 +48,7 @@ def _labels(labels: list[str]) -> str:
 
 
 def _numbering(page: tuple[int, str]) -> object:
-    """The same for the pages that are numbered in one series."""
+    """Return a key that is equal for pages numbered in one series."""
     number, label = page
     if counted := re.fullmatch(r"(.*?)(\d+)", label):
         return counted[1], number - int(counted[2])
@@ -56,7 +56,7 @@ def _numbering(page: tuple[int, str]) -> object:
 
 
 def _outline(headings: list[Heading], length: int) -> str:
-    """As many levels as fit, so that it covers the whole document."""
+    """Render as many levels of the outline as fit, so that it covers the whole document."""
     for depth in sorted({heading.level for heading in headings}, reverse=True):
         shown = [heading for heading in headings if heading.level <= depth]
         text = "".join(f"\n{'  ' * each.level}{each.title} (page {each.page})" for each in shown)

@@ -37,7 +37,7 @@ def _glyphs(page: pdfium.PdfPage, whole_words: set[str] | None) -> str:
 
 
 def _upright_layer(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
-    """PDFium jumbles the lines of text that is shown on its side."""
+    """Return the text layer with the page turned upright, since PDFium jumbles sideways lines."""
     layer = page.get_textpage()
     count = layer.count_chars()
     angles = [pdfium.raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 30 + 1)]
@@ -50,7 +50,7 @@ def _upright_layer(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
 
 
 def _box(layer: pdfium.raw.FPDF_TEXTPAGE, box: pdfium.raw.FS_RECTF, quarter_turns: int, index: int) -> Box:
-    """By the raw call, which is much faster than its wrapper."""
+    """Return a character's box, using the raw PDFium call, which is much faster than its wrapper."""
     pdfium.raw.FPDFText_GetLooseCharBox(layer, index, box)
     left, bottom, right, top = box.left, box.bottom, box.right, box.top
     for _ in range(quarter_turns):
@@ -68,7 +68,7 @@ def _content(page: pdfium.PdfPage, glyphs: str) -> tuple[Kind, str]:
 
 
 def _needs_ocr(page: pdfium.PdfPage, text: str) -> bool:
-    """A scan may bear a stamp or a number that is real text, and letters may be drawn as shapes."""
+    """Whether the page looks scanned. A scan may still have a little real text, such as a stamp."""
     if len(text) > A_CAPTION:
         return False
     if not text:

@@ -18,7 +18,7 @@ def search(document: Document, query: str) -> dict[int, str]:
 
 
 def _best(document: Document, query: str) -> list[int]:
-    """What OCR has read goes into a copy of the index, after the last page."""
+    """Return the best pages' numbers. OCR's text is added to a copy of the index, after the last page."""
     recognized = document.recognized()
     with document.index() as index, closing(sqlite3.connect(":memory:")) as copy:
         if recognized:
@@ -41,7 +41,7 @@ def _passage(text: str, query: str) -> str:
 
 
 def _from(text: str, start: int) -> str:
-    """In whole words, where the script has spaces."""
+    """Return the passage at `start`, widened to whole words if the script has spaces."""
     end = start + PASSAGE_LENGTH
     first = text.rfind(" ", max(start - 30, 0), start) + 1 or start
     last = max(text.find(" ", end, end + 30), end)

@@ -1,3 +1,5 @@
+"""A PDF's pages and headings, as its index stores them."""
+
 from typing import Literal, NamedTuple
 
 # A scan has no text of its own to speak of. Once OCR has read it, it is `ocr`.

@@ -112,7 +112,7 @@ class Labels:
 
 
 def _colour(line: int) -> bytes:
-    """Scattered, so that a blend of two, or an emoji's own colour, is not taken for a third."""
+    """Return a line's colour. They are scattered, so that a blend or an emoji matches no other line."""
     return ((line + 1) * 0x9E3779 % 2**24).to_bytes(3)
 
 

@@ -32,7 +32,7 @@ class Canvas:
     height: int
 
     def render(self, root: Element, margin: int = 0, **options: Any) -> Image.Image:
-        """With a margin, which shows what lies beyond the edges."""
+        """Render the drawing. A margin shows what lies beyond its edges."""
         inner = copy.deepcopy(root)
         inner.attrib |= {
             "x": str(margin),
@@ -72,7 +72,7 @@ def restyle(element: Element, *declarations: str) -> None:
 
 
 def backdrop_of(root: Element) -> str:
-    """Browsers paint the root's CSS background, and resvg does not. Under all is a white page."""
+    """Return the root's CSS background colour, or white. Browsers paint it, but resvg does not."""
     sheets = " ".join(each.text or "" for each in root.iter("style"))
     css = ";".join([*re.findall(r"(?<![\w.#-])(?:svg|:root)\s*\{([^}]*)", sheets), root.get("style", "")])
     colours = re.findall(r"background(?:-color)?\s*:\s*(#\w+|(?:rgb|hsl)a?\([^)]*\)|[a-z]+(?![\w(-]))", css)
@@ -80,7 +80,7 @@ def backdrop_of(root: Element) -> str:
 
 
 def without_glyphs(characters: str) -> str:
-    """Those that come out as the same empty box as a character that no font has."""
+    """Return the characters that no font has, which render as the same empty box."""
     cell, tried = 40, [NO_SUCH_CHARACTER, *characters]
     strip = Element("svg", width=str(cell), height=str(cell * len(tried)))
     for row, character in enumerate(tried):
@@ -100,7 +100,7 @@ def _pixels(root: Element, **options: Any) -> Image.Image:
 
 
 def _spare_serif(root: Element) -> None:
-    """resvg draws an unknown font as `serif`. So that is set to sans, and true serif goes by `fantasy`."""
+    """Rename `serif` to `fantasy`, since `serif` is resvg's fallback font and is set to sans-serif."""
 
     def renamed(fonts: str) -> str:
         return re.sub(r"(?<![\w-])serif\b", "fantasy", fonts)

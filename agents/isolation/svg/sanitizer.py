@@ -20,7 +20,7 @@ OUTSIDE = re.compile(
 
 
 class Unusable(Exception):
-    """Its message says why."""
+    """The SVG cannot be parsed, made safe or rendered. The message says why."""
 
 
 def parse(text: str) -> Element:
@@ -61,7 +61,7 @@ def as_text(root: Element) -> str:
 
 
 def clean(root: Element) -> list[str]:
-    """Return what was removed."""
+    """Remove everything unsafe from the tree, and return a list of what was removed."""
     allowed = _allowed(root)
     removed = _prune(root, allowed)
     for element in root.iter():

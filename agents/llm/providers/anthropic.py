@@ -12,7 +12,6 @@ from jobs.models.budget import Usage
 
 THINKING = ("thinking", "redacted_thinking")
 BINDING_BETA = {"anthropic-beta": "thinking-binding-controls-2026-08-01"}
-
 MAX_TOKENS = 16_000
 BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 ID = "[a-zA-Z0-9_-]+"
@@ -124,7 +123,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Json:
 
 
 def _thinking(effort: str, quirks: Set[str]) -> Json:
-    """Thinking is signed for the request that it followed, which a summary or the trailer has changed."""
+    """Return the thinking options. Signed thinking goes stale when a summary or the trailer changes."""
     wanted = effort not in ("", "none") and "no_effort" not in quirks
     unbound = "drop_stale_thinking" in quirks and "no_replay" not in quirks
     binding = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}} if unbound else {}

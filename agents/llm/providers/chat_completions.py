@@ -75,7 +75,7 @@ def _messages(endpoint: Endpoint, request: Request, quirks: Set[str]) -> Iterato
 
 
 def _merged(messages: Iterator[Json]) -> list[Json]:
-    """For chat templates in which a user message may follow only a reply."""
+    """Merge each user message into a preceding user or tool message, for servers that need alternation."""
     merged: list[Json] = []
     for message in messages:
         if message["role"] == "user" and merged[-1]["role"] in ("user", "tool"):
@@ -105,7 +105,7 @@ def _user(text: str, images: list[Json]) -> Json:
 
 
 def _forms(message: Message, endpoint: Endpoint, quirks: Set[str]) -> tuple[list[Json], list[Json]]:
-    """The message as it is sent, if it is. A tool message cannot hold images, so those are given apart."""
+    """Return the message in wire format and, separately, a tool result's images, which it cannot hold."""
     if not history.is_sent(message):
         return [], []
     if message.role == Message.Role.ASSISTANT:

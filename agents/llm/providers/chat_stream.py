@@ -20,7 +20,6 @@ FINISHED = (
     "tool_use",
 )
 TRUNCATED = ("length", "model_length", "max_tokens")
-
 TAGS = {"<think>": "</think>", "<thought>": "</thought>"}
 
 
@@ -118,7 +117,7 @@ def _usage(reported: Json) -> Usage:
 
 
 class ThinkTags:
-    """Parts reasoning from the answer, for servers that leave both in the text. A tag may come in pieces."""
+    """Separates reasoning from the answer when a server sends both as text. A tag may come in pieces."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply, self.held = reply, ""

@@ -1,4 +1,4 @@
-"""What a provider's refusal means, in whichever shape and words it comes."""
+"""Classifying a provider's errors, whatever their format and wording."""
 
 import json
 import re
@@ -36,7 +36,7 @@ class ProviderError(Exception):
 
 
 def refusal(status: int | None, body: object, headers: Mapping[str, str]) -> ProviderError:
-    """`status` is None for an error that came inside a successful response."""
+    """Build the error for a response. `status` is None if the error came inside a successful one."""
     error, whole = _innermost(body), json.dumps(body, default=str)
     code = error.get("code") if isinstance(error, dict) else None
     status = status or (code if isinstance(code, int) else None)

@@ -15,7 +15,7 @@ from jobs.text.storable import require_storable, storable
 
 
 def is_sent(message: Message) -> bool:
-    """Servers refuse an empty reply in a history."""
+    """Whether to include it in a request. Servers refuse a history with an empty reply."""
     return bool(message.text.strip()) or not message.is_final
 
 
@@ -32,17 +32,17 @@ def content_of(message: Message, quirks: Set[str]) -> tuple[str, list[Json]]:
 
 
 def opaque_of(message: Message, endpoint: Endpoint, quirks: Set[str]) -> Json:
-    """Only for the model that wrote it. Sorted, so that it is the same after PostgreSQL has reordered it."""
+    """Return its provider data if this model wrote it, with sorted keys, since PostgreSQL reorders them."""
     if message.opaque.get("by") != str(endpoint) or "no_replay" in quirks:
         return {}
     return dict(json.loads(json.dumps(message.opaque, sort_keys=True)))
 
 
 def arguments_of(call: ToolCall) -> Json:
-    """Servers refuse a history that holds broken arguments. The call's result tells the model of them."""
+    """Return the call's arguments, or {} if they are malformed, since servers refuse such a history."""
     try:
         arguments: Any = json.loads(call["arguments"], parse_constant=lambda _: None)
-        require_storable(arguments := storable(arguments))  # which leaves only its depth to find fault with
+        require_storable(arguments := storable(arguments))  # only too deep a nesting can fail here
     except (ValueError, RecursionError, ValidationError):
         return {}
     return arguments if isinstance(arguments, dict) else {}
@@ -53,5 +53,5 @@ def name_of(call: ToolCall) -> str:
 
 
 def id_of(call_id: str, pattern: str) -> str:
-    """One provider's ids may not suit the next."""
+    """Return the call's id, or a hash of it if it does not fit this provider's pattern."""
     return call_id if re.fullmatch(pattern, call_id) else hashlib.sha256(call_id.encode()).hexdigest()[:9]

@@ -1,4 +1,4 @@
-"""Requests to a model's server. The makers' SDKs would add much of a step's CPU again."""
+"""HTTP requests to a model's server, and parsing its events. The vendors' SDKs would cost too much CPU."""
 
 import asyncio
 import json
@@ -18,7 +18,6 @@ from agents.llm.types import Json, Reply
 from jobs.network import read_capped
 
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
-
 MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
 TOO_LONG = (
     f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
@@ -54,7 +53,7 @@ async def stream(
 
 
 async def _lingers(answer: aiohttp.ClientResponse) -> bool:
-    """The end of the body follows the last event at once, and then the connection can be used again."""
+    """Whether the body stays open after its last event. If it ends, the connection can be reused."""
     try:
         await asyncio.wait_for(answer.content.wait_eof(), 0.5)
     except (TimeoutError, aiohttp.ClientError):
@@ -90,7 +89,7 @@ def session() -> aiohttp.ClientSession:
 
 @lru_cache(maxsize=256)
 def _proxy_for(url: str) -> str | None:
-    """From HTTPS_PROXY and the like. aiohttp would look it up again, in a thread, for each request."""
+    """Find the proxy in HTTPS_PROXY and the like, once. aiohttp would use a thread for each request."""
     address, proxies = URL(url), urllib.request.getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
     if not proxy or urllib.request.proxy_bypass(f"{address.host}:{address.port}"):

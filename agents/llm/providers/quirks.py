@@ -1,4 +1,4 @@
-"""What a server will not take. A worker learns it from the refusal, once for each model."""
+"""Quirks: request features that a server rejects. A worker learns them from errors, once for each model."""
 
 import re
 from collections import defaultdict
@@ -33,7 +33,7 @@ FLEETING = {"bad_image"}
 # llama.cpp answers these with a 500. Any other passing fault says nothing of the request.
 EVEN_IN_A_FAULT = {"no_vision", "alternating"}
 
-# By the tuning too, so that one agent's refused setting is not taken from the others.
+# Keyed by the tuning too, so that one agent's rejected setting does not affect other agents.
 _learnt: defaultdict[tuple[str, str, Tuning], set[str]] = defaultdict(set)
 
 
@@ -42,7 +42,7 @@ def known(endpoint: Endpoint) -> set[str]:
 
 
 def learn(endpoint: Endpoint, error: ProviderError, quirks: set[str]) -> str | None:
-    """Add to `quirks` what the refusal shows, and return that."""
+    """Add the quirk that the error reveals to `quirks`, and return it. Return None if there is none."""
     for quirk, sign in SIGNS.items():
         applies = error.kind == "refused" or (error.kind == "passing" and quirk in EVEN_IN_A_FAULT)
         if applies and quirk not in quirks and re.search(sign, str(error), re.IGNORECASE):

@@ -1,3 +1,5 @@
+"""The console's list of tool calls."""
+
 import json
 from collections.abc import Callable
 from functools import cached_property
@@ -44,7 +46,7 @@ class ToolFilter(DataFilter):
 
 
 class AuditPaginator(CappedPaginator):
-    """PostgreSQL keeps no statistics on the calls' tools and effects, so it is steered to the right plans."""
+    """Steers PostgreSQL's planner, which has no statistics on the calls' tools and effects."""
 
     object_list: Any
 
@@ -53,11 +55,11 @@ class AuditPaginator(CappedPaginator):
         if connection.vendor != "postgresql":
             return super().count
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET LOCAL enable_bitmapscan = off")  # one collects every match before it stops
+            cursor.execute("SET LOCAL enable_bitmapscan = off")  # a bitmap scan cannot stop early
             return super().count
 
     def page(self, number: Any) -> Any:
-        """A few calls are found and then sorted. Going by id, all the others would be read too."""
+        """With few matches, find them first and then sort. A scan in id order would read every call."""
         if not self.is_capped and set(self.object_list.query.order_by) == {"-pk"}:
             self.object_list = self.object_list.order_by((F("pk") + 0).desc())
         return super().page(number)
@@ -75,7 +77,7 @@ class AuditPage(Record, OwnedPage):
     paginator = AuditPaginator
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
-        """Django gives a lone page no LIMIT, and PostgreSQL, expecting many rows, would start its JIT."""
+        """Paginate even a single page. Without a LIMIT, PostgreSQL expects many rows and starts its JIT."""
         listing = super().get_changelist_instance(request)
         if not listing.multi_page:
             listing.result_list = listing.paginator.page(1).object_list

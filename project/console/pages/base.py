@@ -33,7 +33,7 @@ def count_up_to(things: QuerySet[Any], most: int) -> int:
 
 
 class CappedPaginator(Paginator):  # type: ignore[type-arg]
-    """Counting a million rows takes longer than showing fifty."""
+    """Counts only up to MOST_COUNTED, since counting a million rows is slower than showing a page."""
 
     template_name = "console/pagination.html"
 
@@ -67,7 +67,7 @@ class Page(ModelAdmin):
         return form
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        """To one who may only read, Django shows a form's own field as the attribute of its name: a key."""
+        """Hide form-only fields from read-only users. Django would show the attribute, which may be a key."""
         fieldsets = super().get_fieldsets(request, obj)
         if obj is None or self.has_change_permission(request, obj):
             return fieldsets
@@ -78,7 +78,7 @@ class Page(ModelAdmin):
         ]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """What is in the way may be another's, so staff are told only its kind."""
+        """Tell staff only the kinds of object that block a deletion, since those may be another user's."""
         *found, protected = super().get_deleted_objects(objs, request)
         kinds = sorted({each.partition(":")[0] for each in protected})
         return *found, protected if user_of(request).is_superuser else kinds
@@ -98,7 +98,7 @@ class Page(ModelAdmin):
         return render(request, "console/page.html", {**frame, "title": capfirst(str(title)), **context})
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """A form that cannot be saved is taken again, and then comes back with what was typed, and why."""
+        """If the save is refused, show the form again with what was typed and the reason."""
         try:
             return cast("HttpResponse", retry_if_busy(super().changeform_view, request, *args, **kwargs))
         except (Refused, ValidationError, IntegrityError) as error:
@@ -124,7 +124,7 @@ class Page(ModelAdmin):
             return HttpResponseRedirect(request.get_full_path())
 
     def for_each(self, request: HttpRequest, things: Iterable[Any], act: Callable[[Any], str]) -> None:
-        """Carry out an action, and report on each thing by itself."""
+        """Apply an action to each object, and show a success or an error message for each."""
         for thing in things:
             try:
                 messages.success(request, act(thing))
@@ -172,7 +172,7 @@ class OwnedPage(Page):
 
 
 class Record:
-    """For what Nightcrew writes, and people only read."""
+    """A mixin that makes a page read-only."""
 
     sortable_by: list[str] = []  # there may be millions, and only the usual order has an index
 
@@ -211,7 +211,7 @@ class ShareablePage(OwnedPage):
         return obj is None or obj.editable_by(user_of(request))
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
-        """It can be shared but not handed over, which would leave its owner's chats in another's hands."""
+        """Allow sharing but not a new owner, who would gain control of the old owner's chats."""
         form = super().get_form(request, obj, *args, **kwargs)
         if obj and obj.owner_id and (owner := form.base_fields.get("owner")):
             owner.queryset = owner.queryset.filter(pk=obj.owner_id)

@@ -1,3 +1,5 @@
+"""The workspace files that the console's pages list."""
+
 from django.http import HttpRequest
 
 from agents.conversations.workspaces import may_use
