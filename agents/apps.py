@@ -18,6 +18,7 @@ REGISTERING = [
     "conversations.steers",
     "conversations.summaries",
     "isolation.scratch",
+    "runtime.give_up",
     "runtime.job",
 ]
 
@@ -29,7 +30,8 @@ class AgentsConfig(AppConfig):
         for name in REGISTERING:
             import_module(f"agents.{name}")
         for module in walk_packages(builtins.__path__, "agents.builtins."):
-            import_module(module.name)
+            if "._" not in module.name:
+                import_module(module.name)
         post_migrate.connect(make_built_in_agents, sender=self)
         worker_init.connect(load_slow_libraries)
 

@@ -62,10 +62,10 @@ class Tool:
 
     @property
     def is_restricted(self) -> bool:
-        """Whether `as_now` has anything to look up."""
+        """Whether `current_for` has anything to look up."""
         return bool(self.permissions)
 
-    def as_now(self, principal: User) -> Self:
+    def current_for(self, principal: User) -> Self:
         """Return the tool with its current settings, or raise PermissionDenied if the user may not use it."""
         for permission in self.permissions:
             if not principal.has_perm(permission):

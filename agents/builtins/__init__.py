@@ -1,1 +1,1 @@
-"""The built-in tools, sub-agents and jobs. Every module here is imported at start."""
+"""The built-in tools, sub-agents and jobs. Every module is imported at start, unless named `_…`."""

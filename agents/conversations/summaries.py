@@ -76,7 +76,7 @@ async def run_summary(attempt: Attempt, input: SummaryInput) -> SummaryResult:
 
 
 def summarizer(attempt: Attempt, agents_choice: Choice, limits: Limits) -> ModelClient:
-    return ModelClient(attempt, agents_choice.aside("summary"), limits.model_call_seconds)
+    return ModelClient(attempt, agents_choice.for_role("summary"), limits.model_call_seconds)
 
 
 async def fold(

@@ -47,18 +47,18 @@ class Scratch:
         """Yield a temporary file, which is deleted unless it is passed to `keep`."""
         path = self.root / f"{uuid.uuid4().hex}.draft"
         try:
-            with await finishing(self._create, path) as file:
+            with await uncancelled(self._create, path) as file:
                 yield file
         finally:
-            await finishing(partial(path.unlink, missing_ok=True))
+            await uncancelled(partial(path.unlink, missing_ok=True))
 
     async def keep(self, draft: BinaryIO, path: Path) -> None:
-        await finishing(draft.flush)
-        await finishing(Path(draft.name).replace, path)
+        await uncancelled(draft.flush)
+        await uncancelled(Path(draft.name).replace, path)
 
     async def write(self, path: Path, content: bytes) -> None:
         async with self.draft() as draft:
-            await finishing(draft.write, content)
+            await uncancelled(draft.write, content)
             await self.keep(draft, path)
 
     def _create(self, path: Path) -> BinaryIO:
@@ -72,7 +72,7 @@ class Scratch:
         return path.open("x+b")
 
 
-async def finishing(function: Callable[..., T], *arguments: Any) -> T:
+async def uncancelled(function: Callable[..., T], *arguments: Any) -> T:
     """Call it in a thread, and wait for it even if cancelled, so that it cannot write after the clean-up."""
     work = asyncio.ensure_future(asyncio.to_thread(function, *arguments))
     try:

@@ -27,7 +27,7 @@ class Choice:
     otherwise: "Choice | None" = None  # comes after the role's, and before the default role's
     is_pinned: bool = False  # a run's input names the model, so none of its work goes to another
 
-    def aside(self, role: str) -> "Choice":
+    def for_role(self, role: str) -> "Choice":
         """Return the choice for a sub-agent or a summary: that role's model if it has one, or else this."""
         if self.is_pinned:
             return Choice(role, self.model, self.fallback, is_pinned=True)
@@ -47,7 +47,7 @@ def choice_in(conversation: Conversation) -> Choice:
     speaker = None if conversation.agent_id else conversation.speakers.select_related("run", "steers").first()
     if speaker is None or speaker.run.kind not in SUBAGENTS:
         return own
-    return (choice_in(speaker.steers) if speaker.steers else own).aside(speaker.run.kind)
+    return (choice_in(speaker.steers) if speaker.steers else own).for_role(speaker.run.kind)
 
 
 def choose_model(choice: Choice) -> Endpoint:

@@ -48,6 +48,7 @@ class Verdict:
     stage: str  # see `OpenCall.stage`
     tool: Tool | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
+    activity: str = ""
     must_ask: bool = False
     refusal: str = ""
 
@@ -71,12 +72,14 @@ async def judge(turn: Turn, pending: OpenCall) -> Verdict:
         with reported(tool, turn.run):
             arguments = parse_arguments(tool, pending.call["arguments"])
             if tool.is_restricted or turn.store.standing.runs_as:
-                tool = await query(_as_now, turn.run, tool)
+                tool = await query(_current, turn.run, tool)
             own = await _made_up(turn, tool, arguments) if stage == "new" else []
-            decision = decide(tool, turn.store.rights, stage, own)
+            must_ask = decide(tool, turn.store.rights, stage, own) == "ask"
+            activity = tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
     except ToolError as error:
+        call.provenance.may_echo = True  # so a refusal gives no address, whatever it quotes
         return Verdict(pending, call, stage, refusal=str(error))
-    return Verdict(pending, call, stage, tool, arguments, must_ask=decision == "ask")
+    return Verdict(pending, call, stage, tool, arguments, activity, must_ask)
 
 
 def decide(tool: Tool, rights: Rights, stage: str, made_up: Sequence[str]) -> Literal["run", "ask"]:
@@ -96,7 +99,7 @@ def start_of(turn: Turn, verdicts: Sequence[Verdict]) -> Start:
     for verdict in verdicts:
         if not (tool := verdict.tool) or verdict.must_ask:
             continue
-        start.activity = _activity(tool, verdict.arguments)
+        start.activity = verdict.activity
         start.events += [verdict.pending.call_event(tool.effect)] if verdict.stage == "new" else []
         start.files_mark = start.files_mark or (turn.store.mark if tool.files == "write" else None)
     return start
@@ -111,7 +114,7 @@ def ask_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         return until
     if tool.files == "write":
         exposure.expose(call.mark, call.conversation.workspace)
-    run.show_activity(_activity(tool, verdict.arguments))
+    run.show_activity(verdict.activity)
     return None
 
 
@@ -121,9 +124,9 @@ def require_account(run: Run) -> None:
         task.require_editor(task.owner)
 
 
-def _as_now(run: Run, tool: Tool) -> Tool:
+def _current(run: Run, tool: Tool) -> Tool:
     require_account(run)
-    return tool.as_now(User.objects.get(pk=run.principal_id))
+    return tool.current_for(User.objects.get(pk=run.principal_id))
 
 
 async def _made_up(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> list[str]:
@@ -131,10 +134,6 @@ async def _made_up(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> list[st
         return []
     await turn.store.flush()  # the last result may have given the address
     return await query(made_up, turn.conversation, list(tool.opens(**arguments)))
-
-
-def _activity(tool: Tool, arguments: dict[str, Any]) -> str:
-    return tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
 
 
 def _await_approval(call: Call, pending: OpenCall, tool: Tool, arguments: dict[str, Any]) -> datetime | None:

@@ -52,7 +52,7 @@ def _take_mark(run: Run, workspace: Workspace) -> None:
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
     record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in messages)
     text = f"{goal.text}\n\nThe record:\n{head_and_tail(record, setup.context_tokens * 2)}"
-    model = ModelClient(attempt, setup.choice.aside("helper"), setup.limits.model_call_seconds)
+    model = ModelClient(attempt, setup.choice.for_role("helper"), setup.limits.model_call_seconds)
     call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")
     await attempt.commit(call.bill())
     try:

@@ -82,7 +82,7 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
             except output.Unfit as unfit:
                 problem = f"The reply does not fit the schema: {unfit}"
                 objection = _objection("output", problem, messages, output.REPAIRS)
-        await turn.notify(objection)
+        turn.notify(objection)
 
 
 def _result(messages: list[Message]) -> AgentResult:

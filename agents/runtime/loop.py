@@ -29,19 +29,22 @@ async def converse(turn: Turn) -> list[Message]:
     store, window = turn.store, Window(turn)
     try:
         while True:
+            standing = store.standing
             if calls := tool_calls.next_batch(turn):
                 verdicts = [await gate.judge(turn, call) for call in calls]
-                if await store.commit(gate.start_of(turn, verdicts)):  # the reply, and its calls' start
+                if await store.commit(gate.start_of(turn, verdicts), standing):  # the reply and its calls
                     await tool_calls.run(turn, verdicts)
                 continue
             await _take_in_news(turn)
+            if store.standing != standing:
+                continue
             give_up.fail_if_given_up(turn.run, turn.history.own)
             if turn.history.last.is_final:
                 if await _is_over(turn):
                     return give_up.upheld(turn.history.own)
                 continue
             request, start = await _next_request(turn, window)
-            if await store.commit(start):  # the results, and a hold on the model call's cost
+            if await store.commit(start, standing):  # the results, and a hold on the call's cost
                 _keep_reply(turn, await _ask(turn, window, request))
     finally:
         await store.flush()  # what has been done stands, however the run leaves off
@@ -49,6 +52,8 @@ async def converse(turn: Turn) -> list[Message]:
 
 async def _take_in_news(turn: Turn) -> None:
     """Usually there is none, and this writes nothing."""
+    if turn.history.progress.is_stuck:
+        await turn.store.flush()  # a message that has just come would start the count again
     history, unread = turn.history, turn.store.standing.unread
     has_unread = unread or (unread is not None and not history.last.is_final)
     has_delegated = any(call["tool"] == "delegate" for call in history.last_reply_calls)
@@ -75,7 +80,7 @@ async def _is_over(turn: Turn) -> bool:
     if store.standing.unread:
         return False
     if not run.attended and (question := await query(give_up.doubt, run, history.own)):
-        await turn.notify(question)
+        turn.notify(question)
         return False
     return True
 

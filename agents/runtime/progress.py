@@ -45,18 +45,25 @@ class Progress:
 
     def warning(self) -> str:
         """What to warn the model of, if anything. One step past a warning, the run fails."""
+        excess, words = self._excess()
+        if excess > 0:
+            raise Failed("stuck", words)
+        return words if excess == 0 else ""
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._excess()[0] > 0
+
+    def _excess(self) -> tuple[int, str]:
         repeats = max((self.seen[each] + 1 for each in self.step or ()), default=0)
         fruitless = self._fruitless()
-        excess, words = max(
+        return max(
             (repeats - REPEATS, f"The same call has given the same result {repeats} times."),
             (
                 fruitless - FRUITLESS_STEPS,
                 f"For {fruitless} steps no call has given a new, successful result.",
             ),
         )
-        if excess > 0:
-            raise Failed("stuck", words)
-        return words if excess == 0 else ""
 
     def _fruitless(self) -> int:
         if self.step is None or any(outcome[3] and outcome not in self.seen for outcome in self.step):

@@ -100,8 +100,10 @@ class Store:
             )  # a deleted one allows nothing
         return Rights(run.principal, self.agents, run.attended)
 
-    async def commit(self, start: Start) -> bool:
+    async def commit(self, start: Start, decided_on: Standing) -> bool:
         """Store the step, and that this starts. False if it may not: then decide again."""
+        if self.standing != decided_on:  # a write in between has brought news
+            return False
         if not self.attempt.may_proceed:
             await self.flush()  # a step that has been paid for does not wait in memory
             await self.attempt.proceed()
@@ -166,10 +168,8 @@ class Store:
             is_progress=bool(step.messages),
             is_up_to_date=begun.is_model_call,
         )
-        files_mark = None if self.standing.files_mark else begun.files_mark
-        return Writes(
-            step.messages, changes, None if self.standing.mark else self.mark, files_mark, start is not None
-        )
+        mark = self.mark if step.mark or step.from_files else None
+        return Writes(step.messages, changes, mark, begun.files_mark, starts=start is not None)
 
     def _commit_by_orm(self, claim: Claim, writes: "Writes") -> Answer:
         with guard.locked(claim.run.guard):

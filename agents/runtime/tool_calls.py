@@ -61,7 +61,7 @@ async def _admitted(verdict: Verdict) -> Tool:
     attempt, pending, tool = verdict.call.attempt, verdict.pending, verdict.tool
     if tool is None:
         if verdict.stage == "started":  # then the refusal alone would say that nothing has happened
-            raise ToolError(await attempt.write(pending.account, verdict.call.conversation))
+            raise ToolError(await attempt.write(pending.outcome_so_far, verdict.call.conversation))
         raise ToolError(verdict.refusal)
     if verdict.must_ask:
         with reported(tool, attempt.run):

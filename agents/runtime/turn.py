@@ -48,19 +48,17 @@ class Turn:
     def goal(self) -> Goal | None:
         return goal_from(self.run, self.store.standing.goal)
 
-    async def notify(self, notice: Message) -> None:
+    def notify(self, notice: Message) -> None:
         """Add a message of Nightcrew's own, for the model to answer."""
         notice.run = self.run
-        await self.store.flush()
-        self.history.add([await self.attempt.checkpoint(self.conversation.append, notice)])
+        self.store.step.messages.append(self.history.append(notice))
 
     def _catch_up(self) -> None:
         """Close what an earlier turn left open and, unless this one is amid its calls, read the inbox."""
-        expose(self.conversation, self.run.pk, self.store.standing.mark)
         calls = open_calls(self.history.messages)
-        if calls and calls[0].reply.run_id == self.run.pk:
-            return
-        if calls or self.store.standing.unread is not None:
+        is_amid_calls = calls and calls[0].reply.run_id == self.run.pk
+        if not is_amid_calls and (calls or self.store.standing.unread is not None):
             self.history.add([pending.close(self.conversation) for pending in calls])
             self.history.add(inbox.take_in(self.conversation, self.run))
             self.store.standing = self.store.read_standing()
+        expose(self.conversation, self.run.pk, self.store.standing.mark)

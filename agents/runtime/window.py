@@ -205,4 +205,4 @@ def _pointer_to(message: Message) -> Message:
     text = render(
         "moved", start=message.text[:START_SHOWN], size=f"{len(message.text):,}", path=_path_of(message)
     )
-    return message.reworded(text, images=message.images)
+    return message.reworded(text, images=message.images, cut_short=False)

@@ -67,13 +67,15 @@ class OpenCall:
 
     def close(self, conversation: Conversation) -> Message:
         """Append an error as the call's result, without running it."""
-        result = conversation.append(self.result(failure(self.account(conversation) or NOT_RUN), ok=False))
+        result = conversation.append(
+            self.result(failure(self.outcome_so_far(conversation) or NOT_RUN), ok=False)
+        )
         if (run := self.reply.run) and not run.ended:
             event = self.result_event(result)
             run.record(event.type, event.cause, **event.data, message=result.pk)
         return result
 
-    def account(self, conversation: Conversation) -> str:
+    def outcome_so_far(self, conversation: Conversation) -> str:
         """Describe what became of an interrupted call, or return "" if it never started.
 
         If it was waiting for a job that is still live, that job's outcome will arrive as a steer instead.
@@ -85,7 +87,7 @@ class OpenCall:
         awaited = Assignment.objects.filter(run=job, awaited=True)
         account = f"The call was cut short. It had started {job.kind} job {job.pk}, now {job.status}."
         if job.ended and awaited.exists():
-            exposure.expose(exposure.mark_of_runs([job]), conversation.pk)
+            exposure.expose(exposure.mark_of_runs([job]), conversation.pk, self.reply.run_id)
             return f"{account} {json.dumps({'error': job.error, 'result': job.result}, ensure_ascii=False)}"
         awaited.update(awaited=False)
         return account

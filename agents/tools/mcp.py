@@ -50,7 +50,7 @@ class McpTool(Tool):
     def is_restricted(self) -> bool:
         return True
 
-    def as_now(self, principal: User) -> Self:
+    def current_for(self, principal: User) -> Self:
         server = McpServer.objects.filter(pk=self.server.pk).first()
         if server is None or not server.usable_by(principal):
             raise PermissionDenied(f"{principal} may not use the MCP server {self.server}.")

@@ -86,7 +86,7 @@ def transaction_for(guard: UUID) -> Iterator[None]:
 
 
 @contextmanager
-def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
+def locked_if_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
     """Open a transaction, take whichever of the guards are free, and yield those."""
     with transaction.atomic():
         held = list(compress(guards, _try_to_lock(guards)))
@@ -97,7 +97,7 @@ def those_free(guards: Sequence[UUID]) -> Iterator[list[UUID]]:
 @contextmanager
 def timed_transaction() -> Iterator[None]:
     """Open a transaction with no guard, which PostgreSQL still ends if this process freezes."""
-    with those_free([]):
+    with locked_if_free([]):
         yield
 
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from jobs import lifecycle
-from jobs.db.guard import Busy, locked, those_free
+from jobs.db.guard import Busy, locked, locked_if_free
 from jobs.db.outages import is_outage
 from jobs.models import Run, Task
 from jobs.starting import enqueue_or_skip, has_room, run_of
@@ -49,7 +49,7 @@ def _logged(what: str) -> Iterator[None]:
 
 def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
     """Fire the batch's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
-    with those_free(batch) as held:
+    with locked_if_free(batch) as held:
         tasks = _unhindered(held, now)
         runs = [run_of(task, scheduled_for=task.next_run_at) for task in tasks]
         counts = Counter(run.principal_id for run in runs)

@@ -16,7 +16,7 @@ from agents.isolation.pdf.ocr import AFTER_FAILURE, recognize
 from agents.isolation.pdf.overview import name_of, ranges
 from agents.isolation.pdf.search import search
 from agents.isolation.readers import Unreadable
-from agents.isolation.scratch import Scratch, finishing
+from agents.isolation.scratch import Scratch, uncancelled
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.results import quoted
 from jobs.files.workspace import FileError, Workspace
@@ -156,7 +156,7 @@ async def open_pdf(scratch: Scratch, files: Workspace, source: str) -> Resource:
         return known
     try:
         async with scratch.draft() as draft:
-            await finishing(_copy, files, source, draft)
+            await uncancelled(_copy, files, source, draft)
             document = await Document.take_in(scratch, draft)
     except FileError as error:
         raise ToolError(str(error)) from None

@@ -14,7 +14,7 @@ import aiohttp
 from agents.isolation.images import Image, as_image
 from agents.isolation.pdf.document import Document, is_pdf
 from agents.isolation.readers import Unreadable, run_reader
-from agents.isolation.scratch import Scratch, finishing
+from agents.isolation.scratch import Scratch, uncancelled
 from agents.tools.registry import Call, ToolError
 from jobs.network import Download, FetchError, answer_from, download_of, read_capped
 from jobs.text.addresses import addresses_in
@@ -108,7 +108,7 @@ async def _download(url: str, draft: BinaryIO) -> Download:
     async with answer_from(url, TIMEOUT) as answer:
         chunk = start = await read_capped(answer)
         while is_pdf(start) and chunk:
-            await finishing(draft.write, chunk)
+            await uncancelled(draft.write, chunk)
             if draft.tell() > MAX_PDF_BYTES:
                 raise Unreadable(f"is larger than {MAX_PDF_BYTES // 10**6} MB")
             chunk = await read_capped(answer)

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agents.isolation.readers import main_of
-from agents.isolation.scratch import Scratch, finishing
+from agents.isolation.scratch import Scratch, uncancelled
 from jobs.conf import conf
 from jobs.outcomes import Failed
 from jobs.processes.programs import under_warden
@@ -92,7 +92,7 @@ def _has_bubblewrap() -> bool:
 async def running_driver(scratch: Scratch) -> AsyncIterator[Process]:
     """Start the driver under a warden, which ends its processes on exit or when the worker dies."""
     async with contextlib.AsyncExitStack() as cleanup:
-        folder = await finishing(_new_folder, scratch)
+        folder = await uncancelled(_new_folder, scratch)
         cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
         chromium = await asyncio.to_thread(command_line, folder)
         driver = [*main_of("agents.isolation.browser.driver"), str(conf.sandbox_memory_bytes)]

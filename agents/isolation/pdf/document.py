@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 
 from agents.isolation.pdf.types import Heading, Page
 from agents.isolation.readers import run_reader
-from agents.isolation.scratch import Scratch, finishing
+from agents.isolation.scratch import Scratch, uncancelled
 
 PARSER = "agents.isolation.pdf.parser"
 INDEX_SECONDS, RENDER_SECONDS = 120, 30
@@ -36,7 +36,7 @@ class Document:
 
     @classmethod
     async def take_in(cls, scratch: Scratch, draft: BinaryIO) -> Self:
-        path = scratch.root / f"{await finishing(_digest, draft)}.pdf"
+        path = scratch.root / f"{await uncancelled(_digest, draft)}.pdf"
         async with scratch.lock(path.name):
             await scratch.keep(draft, path)
             if not await asyncio.to_thread(path.with_suffix(".index").exists):

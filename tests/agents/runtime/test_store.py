@@ -46,7 +46,7 @@ def reply(store, position=2, **changes):
 
 
 def commit(store, **start):
-    return asyncio.run(store.commit(Start(**start)))
+    return asyncio.run(store.commit(Start(**start), store.standing))
 
 
 def types(store):

@@ -91,7 +91,7 @@ class Lifecycle(RuleBasedStateMachine):
         if not run.attended:
             return
         for pending in open_calls(list(self.chat.transcript())):
-            pending.answer(self.chat, pending.result(Output("Result."), ok=True))
+            self.chat.append(pending.result(Output("Result."), ok=True))
         inbox.take_in(self.chat, run)
         made = [{"id": str(n), "tool": "tool", "arguments": "{}"} for n in range(calls)]
         self.chat.append(Message(role="assistant", text="Reply.", calls=made, run=run))

@@ -1,4 +1,5 @@
 import re
+import threading
 import uuid
 from datetime import timedelta
 from types import SimpleNamespace
@@ -214,3 +215,27 @@ def test_a_summary_that_is_started_by_hand_has_the_agents_budget(api, model, sum
         ]
     )
     assert (run["error"]["code"], len(summarizer.requests)) == ("budget", 2)
+
+
+def test_a_message_that_comes_during_a_tool_is_read_next_although_a_summary_is_due(
+    api, model, site, summarizer
+):
+    summarizer.faults, gate = [401] * 99, threading.Event()
+    chat, button = api.chat(api.agent(context_tokens=3000, tools=["press_button"])), site.page(gate=gate)
+    for _ in range(6):
+        api.ended(api.say(chat, WORDS))
+    turn = api.say(chat, model.script(use("press_button", url=button), following := say("Stopping.")))
+    until(lambda: site.visits_to(button))
+    api.say(chat, "No more!")
+    gate.set()
+    api.ended(turn)
+    assert following.requests[0].texts("user")[-1].startswith("No more!")
+
+
+def test_a_moved_message_keeps_its_path_when_a_later_turn_is_sent_back_to_work(api, model):
+    chat = api.chat(api.agent(context_tokens=3000, tools=["read_file"]))
+    api.ended(api.say(chat, WORDS * 50))
+    (file,) = api.list(f"conversations/{chat}/files/")
+    prompt = model.script(say("Done."), again := say("Done now."), prompt="Finish.")
+    api.ended(api.say(chat, prompt, goal={"text": "Never met.", "rounds": 2}))
+    assert file["path"] in again.requests[0].texts("user")[0]

@@ -17,7 +17,7 @@ from jobs.models import Task
 from jobs.text.masks import masked
 from jobs.worker.attempt import Attempt
 from project.tools.routes import request
-from tests.harness.model import say, use, use_all
+from tests.harness.model import say, stall, use, use_all
 from tests.harness.waiting import until
 
 
@@ -270,3 +270,13 @@ def test_an_agent_that_bounds_a_task_cannot_be_deleted(api):
     bound = api.agent()
     api.task("agent", {"prompt": "Look.", "within": [bound]})
     assert api.http.delete(f"agents/{bound}/").status_code == 409
+
+
+def test_a_right_taken_away_counts_for_a_call_that_was_judged_before_its_neighbour(api, model, site):
+    page, agent = site.page("Words.", kind="text/plain"), api.agent(tools=["list_files", "web_fetch"])
+    both = stall(calls=[("list_files", {}), ("web_fetch", {"url": page})])
+    run = api.ask(model.script(use("web_fetch", url=page), both), agent=agent)
+    until(lambda: both.requests)
+    api.patch(f"agents/{agent}/", tools=["web_fetch"])
+    both.gate.set()
+    assert "does not have the tool list_files" in api.results(run)[1]
