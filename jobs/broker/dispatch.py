@@ -125,6 +125,6 @@ def revoke_tasks(celery_ids: list[UUID]) -> None:
     current_app.control.revoke([str(each) for each in celery_ids], terminate=True, signal=OWN_REVOKE.name)
 
 
-publisher = Courier(publish_runs)
+publisher = Courier(publish_runs, rest=0.03)  # so that under load one count of places serves many runs
 sender = Courier(send_messages)
 revoker = Courier(revoke_tasks)

@@ -15,7 +15,7 @@ from tests.harness.waiting import until
 
 TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
 
-TRIALS_EVERY = 20  # conversations
+TRIALS_EVERY = 50  # conversations
 CALL_COST, CEILING, SPENDERS = 0.012, 0.03, 8  # dollars for a call and for a task, and that task's runs
 
 
