@@ -61,7 +61,7 @@ def test_the_consoles_pages_are_newest_first(client, admin_user, user):
     assert [call.pk for each in lists for call in each.result_list] == made[::-1]
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite does not use these indexes")
+@pytest.mark.postgresql
 def test_each_filter_has_its_index(user):
     run, data = queue(user), {"tool": "read_file", "effect": "read"}
     Event.objects.bulk_create(Event(run=run, type="tool_call", data=data) for _ in range(5000))
