@@ -167,7 +167,7 @@ def test_a_process_that_freezes_while_it_waits_for_a_guard_never_gets_it(stack, 
     with psycopg.connect(stack.postgres.url) as holder:
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [uuid.UUID(run).int % 2**63])
         waiter = stack.start_worker()
-        until(lambda: stack.sql("SELECT FROM pg_stat_activity WHERE query = 'ROLLBACK'"))  # after each try
+        until(lambda: stack.sql("SELECT FROM pg_stat_activity WHERE query LIKE 'SELECT jobs_move%'"))  # a try
         waiter.send_signal(signal.SIGSTOP)
         time.sleep(0.3)
     assert stack.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
