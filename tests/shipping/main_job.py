@@ -9,6 +9,8 @@ def play_the_main_job(stack):
     question = model.script(use("web_fetch", url=page), say(f"At [six]({page})."))
     prompt = model.script(use("research", question=question), say("Asked."), say("Six o'clock."))
     task = api.task("agent", {"prompt": prompt}, cron="* * * * * *")
-    run = api.ended(until(lambda: api.list("runs/", task=task))[-1]["id"])
+    # A beat that is slow to start records its first ticks as missed.
+    fired = until(lambda: [each for each in api.list("runs/", task=task) if each["status"] != "skipped"])
+    run = api.ended(fired[-1]["id"])
     assert run["result"]["text"] == "Six o'clock."
     assert api.list("runs/", parent=run["id"])[0]["result"]["sources"] == [{"url": page, "title": "Tides"}]
