@@ -90,6 +90,7 @@ def database(cluster):
 
     def used():
         wal = cluster.sql("SELECT pg_current_wal_lsn() - '0/0' AS bytes")[0].bytes
+        time.sleep(0.3)  # that query's own process is ending
         return rig.cpu_seconds(server, *server.children()), float(wal)
 
     def round():
