@@ -64,7 +64,6 @@ def send_out(
     *,
     steers: Conversation | None,
     principal: User,
-    awaited: bool = False,
     **links: Any,
 ) -> Run:
     """Start a job whose outcome will steer the conversation."""
@@ -73,9 +72,7 @@ def send_out(
     with latest(steers):
         run = start(kind, input, principal=principal, guard=steers.guard, **links)
         # With its parent's key, `start` may have returned a job that has its assignment already.
-        Assignment.objects.bulk_create(
-            [Assignment(run=run, steers=steers, awaited=awaited)], ignore_conflicts=True
-        )
+        Assignment.objects.bulk_create([Assignment(run=run, steers=steers)], ignore_conflicts=True)
         return run
 
 
