@@ -19,6 +19,10 @@ SQLITE_OUTAGES = {
 }
 
 
+class Overloaded(OperationalError):
+    """All of this process's connections have stayed in use for as long as a caller queues for one."""
+
+
 def is_outage(error: BaseException) -> bool:
     """Whether the fault lies with the database's present state, so that the same work can succeed later."""
     state = getattr(error.__cause__, "sqlstate", None) or ""

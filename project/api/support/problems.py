@@ -16,7 +16,7 @@ from rest_framework import exceptions as rest
 from rest_framework.settings import api_settings
 
 from jobs.conf import conf
-from jobs.db.outages import is_disk_full, is_outage
+from jobs.db.outages import Overloaded, is_disk_full, is_outage
 from jobs.files.workspace import DiskFull, FileError, NoSuchFile, TooLarge
 from jobs.outcomes import Failed, Refused
 
@@ -24,6 +24,7 @@ MEDIA_TYPE = "application/problem+json"
 WHOLE_REQUEST = (django.NON_FIELD_ERRORS, api_settings.NON_FIELD_ERRORS_KEY)
 COLLISION = "Another request changed the same thing at the same moment. Try again."
 OUTAGE = "The database is not answering. Try again shortly."
+OVERLOADED = "The server is too busy: no database connection came free in time. Try again shortly."
 DISK_FULL = "The disk is full, so nothing can be stored. Free some space on the server, and try again."
 
 
@@ -93,7 +94,7 @@ def unavailable(error: BaseException) -> JsonResponse | None:
     if is_disk_full(error) or (is_outage(error) and data_disk_is_full()):
         response = problem(503, DISK_FULL)
     elif is_outage(error):
-        response = problem(503, OUTAGE)
+        response = problem(503, OVERLOADED if isinstance(error, Overloaded) else OUTAGE)
     else:
         return None
     response["Retry-After"] = "2"

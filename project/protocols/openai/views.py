@@ -101,6 +101,7 @@ def _in_openais_shape(error: Exception, context: object) -> JsonResponse | None:
         error = NoAnswer(problem.status_code, None, json.loads(problem.content)["detail"])
     if not isinstance(error, NoAnswer):
         return None
-    if error.status != 429:  # after any other, the work may have begun, or would be refused again
+    # Only these pass with time. If the work has begun all the same, the repeat is refused as its twin.
+    if error.status != 429 and "Retry-After" not in headers:
         headers["X-Should-Retry"] = "false"
     return JsonResponse(error.body, status=error.status, headers=headers)
