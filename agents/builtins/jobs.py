@@ -95,7 +95,7 @@ def _send_map(call: Call, file: str, agent: str | None, **asked: Any) -> Run:
     if sent := call.attempt.run.children.filter(key=call.key).first():
         return sent
     if Run.objects.live().filter(guard=call.attempt.run.guard, kind="map").exists():
-        raise ToolError("Another map is at work here, and the two would write the same results.csv.")
+        raise ToolError("Another map is at work here. Wait until it has ended.")
     try:
         shared = _handed_down(call, agent, **asked).model_dump(exclude_unset=True, exclude_none=True)
         return send(call, "map", MapInput(kind="agent", file=file, input=shared))

@@ -37,7 +37,7 @@ class CommandResult(Schema):
 
 def _needs(run: Run) -> str:
     """A child needs no place, or it could deadlock with a parent command that holds one. A map holds none."""
-    return "" if run.parent_id and not run.is_item else COMMANDS
+    return "" if run.parent_id and not run.map_id else COMMANDS
 
 
 def _workspace_variable(run: Run) -> dict[str, str]:

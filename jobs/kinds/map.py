@@ -1,27 +1,31 @@
 """The `map` job: one child for each input, or for each row of a file."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, closing
 from datetime import timedelta
 from itertools import islice
 from pathlib import PurePath
+from tempfile import TemporaryFile
 from typing import Any, Self
 
 from django.contrib.auth.models import User
+from django.dispatch import receiver
 from django.utils import timezone
 from pydantic import AwareDatetime, Field, model_validator
 
 from jobs import exposure
 from jobs.accounting import budgets
+from jobs.conf import conf
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.maps import children
-from jobs.maps.results import write_results
+from jobs.maps.publishing import expose_results, not_copied, publish, republish
 from jobs.maps.rows import SUFFIXES, rows_of
 from jobs.models import Map, MapItem, Run
 from jobs.outcomes import CEILING, NOT_RETRIED, Failed, Wait
 from jobs.registry import JOBS, find_job, job
 from jobs.schemas import Schema, Text, field_errors
+from jobs.signals import concerning, run_finished
 from jobs.threads import awaitable, uncancelled
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -124,14 +128,16 @@ def _reset(state: Map) -> int:
 
 
 async def _store_items(attempt: Attempt, input: MapInput) -> None:
-    """Store every item before any child starts, so that a fault in the file's last line costs nothing."""
+    """Store every item before any child starts."""
     run = attempt.run
     if run.task_id and find_job(input.kind).spends and (reason := await query(budgets.spent, run)):
         raise Failed(CEILING, reason)
     tries = await query(_earlier_tries, run)
+    earlier = await query(_progress_of, tries[-1]) if tries and tries[-1].error else None
+    if earlier and earlier.out:  # or those items would be done twice
+        raise Wait(timezone.now() + timedelta(seconds=2), "Waiting for items of the earlier try to end")
     for each in reversed(tries):
         await copy_files(attempt, await query(workspace_of, each))
-    earlier = await query(_progress_of, tries[-1]) if tries and tries[-1].error else None
     state, total = await attempt.write(_begin, run, input), 0
     async with aclosing(_copies_of(earlier) if earlier else _new_items(state, input)) as pages:
         async for page in pages:
@@ -181,9 +187,18 @@ async def _new_items(state: Map, input: MapInput) -> AsyncGenerator[list[MapItem
         for start in range(0, len(inputs := input.inputs or []), STORED_A_WRITE):
             yield [MapItem(input=each) for each in inputs[start : start + STORED_A_WRITE]]
         return
-    with closing(rows_of(Workspace(state.workspace), input.file)) as rows:
-        while page := await uncancelled(lambda: list(islice(rows, STORED_A_WRITE))):
-            yield [MapItem(row=row) for row in page]
+    # Every row is checked before any is stored, so that a fault in the last line costs nothing.
+    with TemporaryFile("w+", encoding="utf-8", dir=conf.home) as checked:
+        with closing(rows_of(Workspace(state.workspace), input.file)) as rows:
+            while await uncancelled(lambda: checked.write("".join(map("{}\n".format, _page_of(rows))))):
+                pass
+        checked.seek(0)
+        while page := await uncancelled(_page_of, checked):
+            yield [MapItem(row=row.removesuffix("\n")) for row in page]
+
+
+def _page_of(rows: Iterator[str]) -> list[str]:
+    return list(islice(rows, STORED_A_WRITE))
 
 
 async def _copies_of(earlier: Map) -> AsyncGenerator[list[MapItem], None]:
@@ -213,11 +228,11 @@ def _open(run: Run, input: MapInput, total: int, earlier: Map | None) -> None:
 
 async def _conclude(attempt: Attempt, state: Map) -> MapResult:
     result = MapResult(succeeded=state.succeeded, failed=state.failed)
-    await attempt.write(exposure.expose, state.results_mark or state.items_mark, state.pk, state.workspace)
+    await attempt.write(expose_results, state)
     try:
-        await awaitable(write_results)(state)
+        await awaitable(publish)(state)
     except FileError as error:
-        raise Failed("limit", f"{error} The results are at runs/{state.pk}/items/.", result) from None
+        raise Failed("limit", not_copied(state, error), result) from None
     if state.halt and state.succeeded < (state.total or 0):
         raise Failed(state.halt["code"], f"{state.halt['message']} {state.progress}.", result)
     if first := await query(state.items.filter(status__in=UNSUCCESSFUL).order_by("index").first):
@@ -225,3 +240,13 @@ async def _conclude(attempt: Attempt, state: Map) -> MapResult:
         cause = f"The first was item {first.index}: {(first.error or {})['message'][:1000]}"
         raise Failed("children", f"{state.failed:,} of {state.total:,} failed{stopped}. {cause}", result)
     return result
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.finish_map")
+@concerning(lambda run: run.kind == "map")
+def finish_map(run: Run, **_: Any) -> None:
+    """For a map that was stopped: publish what it had done, or delete the items that it was still storing."""
+    if state := _progress_of(run):
+        republish(state)
+    else:
+        MapItem.objects.filter(map=run.pk).delete()

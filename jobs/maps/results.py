@@ -1,40 +1,92 @@
-"""A map's results, in input order, as results.jsonl and results.csv."""
+"""A map's results, in input order, as results.jsonl and results.csv.
+
+Its items are the record. The files are made from them when first needed, and again after any change.
+"""
 
 import csv
-import io
 import json
+import os
+import shutil
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
-from tempfile import TemporaryFile
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 from jobs.conf import conf
-from jobs.files.workspace import Workspace
 from jobs.models import Map, MapItem
 
+CSV, JSON_LINES = NAMES = "results.csv", "results.jsonl"
 PAGE, MAX_COLUMNS = 200, 200
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def write_results(state: Map) -> None:
-    workspace, columns = Workspace(state.workspace), dict[str, None]()
-    with TemporaryFile(dir=conf.home) as file:
-        for item in _items(state):
-            file.write(f"{json.dumps(_line(item), ensure_ascii=False)}\n".encode())
-            columns |= dict.fromkeys(_cells(item)) if len(columns) < MAX_COLUMNS else {}
-        file.seek(0)
-        workspace.write("results.jsonl", file)
-    names = [*islice(columns or {"index": None, "status": None}, MAX_COLUMNS), "error"]
-    # With the byte order mark, Excel reads it as UTF-8.
-    with io.TextIOWrapper(TemporaryFile(dir=conf.home), "utf-8-sig", newline="") as table:
-        writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_as_cell, names))
-        for item in _items(state):
-            cells = _cells(item) | {"error": item.error and item.error["message"]}
-            writer.writerow(_as_cell(cells.get(name)) for name in names)
-        table.flush()
-        table.buffer.seek(0)
-        workspace.write("results.csv", table.buffer)
+def is_written(state: Map) -> bool:
+    return all((_folder(state) / name).exists() for name in NAMES)
+
+
+def results_folder(state: Map) -> Path:
+    """Return the folder that has the two files, after writing them if they are missing or outdated."""
+    if not is_written(state):
+        with TemporaryDirectory(dir=conf.home) as drafts:
+            _write(state, Path(drafts))
+            _folder(state).mkdir(parents=True, exist_ok=True)
+            for name in NAMES:
+                Path(drafts, name).replace(_folder(state) / name)
+        _delete_outdated(state)
+    return _folder(state)
+
+
+def _versions(map_id: UUID) -> Path:
+    return conf.home / "results" / str(map_id)
+
+
+def _folder(state: Map) -> Path:
+    return _versions(state.pk) / str(state.version)
+
+
+def _delete_outdated(state: Map) -> None:
+    found = set(_versions(state.pk).iterdir())
+    latest = Map.objects.only("version").filter(pk=state.pk)  # it may have changed during the writing
+    for folder in found - set(map(_folder, [state, *latest])):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@receiver(post_delete, sender=Map)
+def delete_results(instance: Map, **_: Any) -> None:
+    transaction.on_commit(partial(shutil.rmtree, _versions(instance.pk), ignore_errors=True))
+
+
+def _write(state: Map, folder: Path) -> None:
+    """The table's columns are known only after the last item, so its rows wait in a temporary file."""
+    columns = dict[str, None]()
+    with TemporaryFile("w+", encoding="utf-8", dir=folder) as rows:
+        with (folder / JSON_LINES).open("w", encoding="utf-8") as lines:
+            for item in _items(state):
+                lines.write(f"{json.dumps(_line(item), ensure_ascii=False)}\n")
+                cells = _cells(item)
+                columns |= dict.fromkeys(cells) if len(columns) < MAX_COLUMNS else {}
+                rows.write(f"{json.dumps(cells | {'error': item.error and item.error['message']})}\n")
+            _sync(lines)
+        names = [*islice(columns or {"index": None, "status": None}, MAX_COLUMNS), "error"]
+        rows.seek(0)
+        # With the byte order mark, Excel reads it as UTF-8.
+        with (folder / CSV).open("w", encoding="utf-8-sig", newline="") as table:
+            writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow(map(_as_cell, names))
+            writer.writerows([_as_cell(cells.get(name)) for name in names] for cells in map(json.loads, rows))
+            _sync(table)
+
+
+def _sync(file: IO[str]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _items(state: Map) -> Iterator[MapItem]:

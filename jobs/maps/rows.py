@@ -56,24 +56,37 @@ def rows_of(workspace: Workspace, path: str) -> Generator[str, None, None]:
         with workspace.view(path) as content:
             if is_binary(content):
                 raise Failed("input", f"{path} is not text. Save it as CSV.")
-            encoding = encoding_of(content)
-            content.file.seek(0)
-            yield from _checked(path, Lines(io.TextIOWrapper(content.file, encoding, newline="")))
+            text = io.TextIOWrapper(content.file, encoding_of(content), newline="")
+            text.seek(0)
+            if _has_too_many(path, Lines(text)):
+                raise Failed("input", f"{path}: A map may have {MAX_ROWS:,} rows at most. Split the file.")
+            text.seek(0)
+            yield from _checked(path, Lines(text))
     except FileError as error:
         raise Failed("input", str(error)) from None
     except UnicodeError:
         raise Failed("input", f"{path} is not all in one encoding. Save it as UTF-8.") from None
 
 
-def _checked(path: str, lines: Lines) -> Iterator[str]:
-    read = _json_rows if PurePath(path).suffix.lower() in JSON_LINES else _csv_rows
+def _is_json(path: str) -> bool:
+    return PurePath(path).suffix.lower() in JSON_LINES
+
+
+def _has_too_many(path: str, lines: Lines) -> bool:
+    """Only count, which is many times quicker than checking. Any other fault is left to the checks."""
     try:
-        for count, row in enumerate(read(lines), 1):
+        rows = filter(str.strip, lines) if _is_json(path) else islice(_filled(_records(lines)), 1, None)
+        return any(islice(rows, MAX_ROWS, None))
+    except (BadRow, csv.Error):
+        return False
+
+
+def _checked(path: str, lines: Lines) -> Iterator[str]:
+    try:
+        for row in _json_rows(lines) if _is_json(path) else _csv_rows(lines):
             require_storable(row)
             if len((text := json.dumps(row, ensure_ascii=False)).encode()) > MAX_ROW_BYTES:
                 raise BadRow(f"A row may have {MAX_ROW_BYTES:,} bytes at most.")
-            if count > MAX_ROWS:
-                raise BadRow(f"A map may have {MAX_ROWS:,} rows at most.")
             yield text
     except (BadRow, ValidationError) as error:
         raise Failed("input", f"{path}, line {lines.number}: {reason_of(error)}") from None
@@ -92,7 +105,7 @@ def _json_rows(lines: Lines) -> Iterator[Any]:
 
 def _csv_rows(lines: Lines) -> Iterator[dict[str, str]]:
     is_tabbed = (reader := _records(lines)).dialect.delimiter == "\t"
-    records = (cells for cells in reader if any(map(str.strip, cells)))
+    records = _filled(reader)
     names = [name.strip() for name in next(records, [])]
     first = list(islice(records, ROWS_SAMPLED)) if len(names) == 1 else []
     _require_headings(names, [cells[0] for cells in first])
@@ -109,6 +122,10 @@ def _csv_rows(lines: Lines) -> Iterator[dict[str, str]]:
                 f"The cell {stray[:40]!r} is under no heading. The first row must name every column."
             )
         yield {name: cell for name, cell in pairs if name}
+
+
+def _filled(records: Iterator[list[str]]) -> Iterator[list[str]]:
+    return (cells for cells in records if "".join(cells).strip())
 
 
 def _require_headings(names: list[str], lone_cells: list[str]) -> None:

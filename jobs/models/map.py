@@ -1,5 +1,8 @@
 """The progress of a `map` run, and its items."""
 
+from typing import Any
+from uuid import uuid4
+
 from django.db import models
 
 from jobs.models.run import Run
@@ -12,7 +15,7 @@ class Map(models.Model):
     kind = models.CharField(max_length=100, help_text="The children's.")
     input = models.JSONField(help_text="What all children share.")
     at_once = models.IntegerField()
-    workspace = models.UUIDField()
+    workspace = models.UUIDField(db_index=True)
     total = models.IntegerField(null=True, help_text="Empty until every item has been stored.")
     out = models.IntegerField(default=0, help_text="Children that have not ended.")
     succeeded = models.IntegerField(default=0)
@@ -22,12 +25,23 @@ class Map(models.Model):
     items_mark = models.JSONField(null=True, help_text="If a stranger could have written the items.")
     results_mark = models.JSONField(null=True, help_text="If a child has read a stranger's text.")
     receipt = models.JSONField(default=dict, help_text="The sum of its ended children's: calls and hosts.")
+    version = models.UUIDField(null=True, help_text="New at each save, which outdates its result files.")
 
     class Meta:
         default_permissions = ()
 
     def __str__(self) -> str:
         return f"map {self.run_id}"
+
+    def save(self, **options: Any) -> None:
+        self.version = uuid4()
+        super().save(**options)
+
+    @property
+    def chat_folder(self) -> str:
+        """In a conversation's workspace, the folder of its results that no later map writes over."""
+        is_in_chat = self.workspace != self.pk and not (self.run.task_id or "item" in self.run.context)
+        return f"maps/{str(self.pk)[:8]}/" if is_in_chat else ""
 
     @property
     def pending(self) -> int:

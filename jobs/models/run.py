@@ -217,9 +217,11 @@ class Run(Labelled):
         return Usage(self.input_tokens, self.output_tokens, self.cached_tokens, self.cost)
 
     @property
-    def is_item(self) -> bool:
-        """Whether it is the child of a map."""
-        return bool(self.parent_id) and "item" in self.context
+    def map_id(self) -> uuid.UUID | None:
+        """The map that it does an item of, as its child or as a retry of one."""
+        if "item" not in self.context:
+            return None
+        return uuid.UUID(named) if (named := self.context["item"].get("map")) else self.parent_id
 
     def update(self, **changes: Any) -> None:
         """Write these columns alone: `save()` would put back stale values of the others."""

@@ -49,7 +49,7 @@ def environment_for(run: Run, fence: UUID) -> Environment:
 
 def given_to(run: Run) -> Environment:
     """Return the run's own variables and its task's secrets, which the sandbox gets too."""
-    task = Task.objects.filter(runs=run.parent_id).first() if run.is_item else run.task
+    task = Task.objects.filter(runs=run.map_id).first() if run.map_id else run.task
     secrets = {each.name: each.value for each in task.secrets.all()} if task else {}
     told = {f"NIGHTCREW_{name.upper()}": text for name, text in _facts(run).items() if _fits(text)}
     if names := left_out(run):

@@ -3,6 +3,7 @@
 from jobs.accounting import budgets
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
+from jobs.maps.files import with_results_of
 from jobs.models import Run, Task
 from jobs.models.precheck import Precheck
 from jobs.network import FetchError, digest_of
@@ -11,6 +12,7 @@ from jobs.processes.programs import run_process
 from jobs.registry import JOBS
 from jobs.tasks import ceilings
 from jobs.text.storable import storable
+from jobs.threads import awaitable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from jobs.worker.files import copy_files
@@ -33,7 +35,8 @@ async def admit(attempt: Attempt) -> None:
     if run.dry_run and task.keep_workspace:
         await copy_files(attempt, Workspace(task.pk))
     if run.context.get("files"):
-        await copy_files(attempt, await query(_upstream_files, run))
+        upstream, workspace = await query(_upstream, run)
+        await copy_files(attempt, await awaitable(with_results_of)(upstream, workspace))
     if precheck and precheck.argv and run.dry_run:
         await attempt.write(run.record, "warning", text=NO_PRECHECK)
     elif precheck and precheck.argv:
@@ -43,9 +46,9 @@ async def admit(attempt: Attempt) -> None:
     run.admitted = True
 
 
-def _upstream_files(run: Run) -> Workspace:
+def _upstream(run: Run) -> tuple[Run, Workspace]:
     if upstream := Run.objects.filter(pk=run.context["upstream"]["run"]).first():
-        return workspace_of(upstream)
+        return upstream, workspace_of(upstream)
     raise Failed("gone", "The run whose files it was to get has been deleted.")
 
 

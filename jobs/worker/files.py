@@ -14,7 +14,7 @@ from jobs.worker.database import query
 async def copy_files(attempt: Attempt, source: Workspace) -> None:
     """Copy them, and their mark, over the run's own."""
     own = await query(workspace_of, attempt.run)
-    if own == source:
+    if own.id == source.id:
         return
     await attempt.write(lambda: exposure.expose(exposure.mark_of(source.id), own.id))
     if await asyncio.to_thread(own.size) > conf.workspace_bytes:

@@ -21,7 +21,7 @@ from project.amounts import NOTHING, duration
 from project.console.routes import address_of
 
 # The jobs that only Nightcrew itself starts.
-INTERNAL = ("summary", "webhook", "notification", "action", "reply", "batch", "rehearsal")
+INTERNAL = ("summary", "webhook", "notification", "action", "reply", "batch", "map_results", "rehearsal")
 
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool", "text", "model")
 

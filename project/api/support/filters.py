@@ -34,6 +34,15 @@ def owner_named(name: str, user: User) -> User:
     raise Http404("No such owner.")
 
 
+class ListFilters(filters.DjangoFilterBackend):
+    """A view set's filters are its list's. On the route of one object, a name such as `status` is free."""
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        return (
+            queryset if getattr(view, "detail", False) else super().filter_queryset(request, queryset, view)
+        )
+
+
 class OwnerAndTimeFilter(filters.FilterSet):
     owner_field = "owner"
 

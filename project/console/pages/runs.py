@@ -11,8 +11,8 @@ from agents.conversations import retries, turns
 from agents.models import Assignment
 from jobs import exposure, lifecycle
 from jobs.files.logs import log_path
-from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
+from jobs.maps.files import files_of
 from jobs.memos import awaited_signals, send_signal
 from jobs.models import Budget, Event, Map, MapItem, Run
 from jobs.outcomes import Refused
@@ -36,7 +36,7 @@ from project.console.routes import Instruction, address_of, go_to, once, route, 
 from project.console.site import site
 from project.console.text import badge, gist, time_taken, when
 
-NOT_BY_HAND = ("action", "batch", "rehearsal")
+NOT_BY_HAND = ("action", "batch", "map_results", "rehearsal")
 EFFECTS_SHOWN = FAILURES_SHOWN = 20
 
 
@@ -118,7 +118,7 @@ class RunPage(Viewed, FilesPage, OwnedPage):
             self.delete_model(request, run)
 
     def workspace(self, run: Run) -> Workspace:
-        return workspace_of(run)
+        return files_of(run)
 
     def view(self, request: HttpRequest, run: Run) -> HttpResponse:
         return self.show(request, "run", original=run, **_facts(request, run))
@@ -230,7 +230,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "feed": events,
         "lines": timeline.lines_of(run, events.rows),
         "has_log": log_path(run).exists(),
-        "files": workspaces.listing(user_of(request), workspace_of(run)) if run.ended else [],
+        "files": workspaces.listing(user_of(request), files_of(run)) if run.ended else [],
         "signals": [] if run.ended else awaited_signals(run),
         "may_retry": run.ended and run.kind not in NOT_BY_HAND and "rehearses" not in run.context,
         "agent": assignment and assignment.speaks_in and assignment.speaks_in.agent,

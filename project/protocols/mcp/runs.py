@@ -14,6 +14,7 @@ from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
 from jobs.kinds.notices import link_to_question
 from jobs.live import updates
+from jobs.maps.files import files_of
 from jobs.models import Run
 from jobs.text.encodings import encoding_of, is_binary, pieces_of
 from jobs.text.excerpts import head_and_tail
@@ -96,7 +97,7 @@ def files(caller: Caller, id: UUID, cursor: str | None) -> results.Files:
 def workspace(caller: Caller, id: UUID) -> Workspace:
     """Whoever may list a run's files may read them."""
     caller.get("runs-files", {"limit": 1}, pk=id)
-    return workspace_of(Run.objects.get(pk=id))
+    return files_of(Run.objects.get(pk=id))
 
 
 def file_content(files: Workspace, id: UUID, path: str, offset: int) -> results.FileContent:
