@@ -36,6 +36,27 @@ class OutcomeUnknown(ToolError):
     facts: Mapping[str, bool] = {"unknown": True}
 
 
+class NoEffect(ToolError):
+    """The call has certainly changed nothing, so a person may retry an approved one."""
+
+    facts: Mapping[str, bool] = {"no_effect": True}
+
+
+class TryLater(NoEffect):
+    """The call could not be sent, or was told to wait. An approved one waits, and is made again.
+
+    The message's first line says why it waits, and must hold nothing that a stranger wrote.
+    """
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+    @property
+    def reason(self) -> str:
+        return str(self).partition("\n")[0]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tool:
     name: str
@@ -51,6 +72,7 @@ class Tool:
     preview: Callable[..., str] | None = None
     opens: Callable[..., Iterable[str]] | None = None
     mutates_if: Callable[..., bool] | None = None  # given the agents and the arguments
+    connects: bool = False  # it awaits `call.before_sending()` between connecting and sending
     lasting: bool = False
     private: bool = False
     for_subjects: bool = True
