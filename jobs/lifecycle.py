@@ -23,7 +23,7 @@ from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.event import Last
 from jobs.models.memo import UNANSWERED
-from jobs.models.run import LIVE, NEEDS_LENGTH, activity_line
+from jobs.models.run import LIVE, NEEDS_LENGTH, RESTORED, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.signals import drop_missing, notify_finished
@@ -41,6 +41,8 @@ def enqueue(run: Run) -> Run:
     """Store a new run. With the key of one of its parent's children, return that child instead."""
     if origin := run.parent or run.cause:
         run.subject = run.subject or origin.subject
+        if origin.restored_at:
+            run.restored_at, run.activity = origin.restored_at, RESTORED
     if run.parent:
         run.guard, run.budgets, run.due_by = run.parent.guard, run.parent.budgets, run.parent.due_by
         run.charged_to_id, run.dry_run = run.parent.charged_to_id, run.dry_run or run.parent.dry_run
@@ -105,7 +107,7 @@ def skip(run: Run, code: str, message: str) -> Run:
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
     for run in Run.objects.select_related("principal").filter(pk=run_id):
-        if run.status != Status.QUEUED or run.behind:
+        if run.status != Status.QUEUED or run.behind or run.restored_at:
             return run if run.status == Status.RUNNING and run.fence == fence else None
         attempt = {
             "worker_id": worker_id,

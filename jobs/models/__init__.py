@@ -8,6 +8,7 @@ from jobs.models.exposure import Exposure
 from jobs.models.map import Map, MapItem
 from jobs.models.memo import Memo
 from jobs.models.oauth import McpGrant, OAuthFlow
+from jobs.models.restore import Restore
 from jobs.models.revision import Revision
 from jobs.models.run import Run
 from jobs.models.subject import SubjectCeiling
@@ -32,6 +33,7 @@ __all__ = [
     "Memo",
     "NotificationTarget",
     "OAuthFlow",
+    "Restore",
     "Revision",
     "Run",
     "Secret",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 LIVE = ("queued", "running", "waiting")
 ACTIVITY_LENGTH = 200
 NEEDS_LENGTH = 150
+RESTORED = "Held since a backup was restored, until a superuser releases it"
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -38,7 +39,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(Q(status__in=LIVE) | Q(settle_at__isnull=False))
 
     def claimable(self) -> Self:
-        return self.filter(status="queued", behind=False)
+        return self.filter(status="queued", behind=False, restored_at=None)
 
     def queued_for(self, principal_id: int, attended: bool) -> Self:
         """Return the user's queued runs, oldest first.
@@ -122,6 +123,9 @@ class Run(Labelled):
         max_length=NEEDS_LENGTH, default="", help_text="What it takes a place among, besides the slots."
     )
     held_back_at = models.DateTimeField(null=True, help_text="Since when it has been queued for a place.")
+    restored_at = models.DateTimeField(
+        null=True, help_text="It comes from a backup. It and what it causes wait for a release."
+    )
     celery_id = models.UUIDField(null=True)
     published_at = models.DateTimeField(null=True)
 
@@ -189,6 +193,7 @@ class Run(Labelled):
                 fields=["export_at"],
                 condition=Q(export_at__isnull=False, finished_at__isnull=False),
             ),
+            models.Index(name="run_restored", fields=["restored_at"], condition=Q(restored_at__isnull=False)),
             models.Index(name="run_unsettled", fields=["settle_at"], condition=Q(settle_at__isnull=False)),
             models.Index(
                 name="run_published", fields=["published_at"], condition=Q(published_at__isnull=False)
