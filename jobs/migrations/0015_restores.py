@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0013_failures_and_erased_users"),
+        ("jobs", "0014_map_results"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
