@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 # The kinds of run that only carry on what their cause said or did.
-FOLLOWERS = ("action", "batch", "notification", "reply", "summary", "webhook")
+FOLLOWERS = ("action", "batch", "map_results", "notification", "reply", "summary", "webhook")
 
 
 def erase_run(run: Run, by: User) -> None:

@@ -16,6 +16,7 @@ from agents.models.message import notice
 from jobs import exposure, memos
 from jobs.db.guard import locked
 from jobs.files.lookup import workspace_of
+from jobs.maps.children import retry_item
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
@@ -47,7 +48,7 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
             raise Refused("The turn's conversation has been deleted.")
         return _retry_turn(run, assignment.speaks_in)
     with locked(run.guard):
-        again = _start_again(run, assignment.steers, current)
+        again = retry_item(run, by) if run.map_id else _start_again(run, assignment.steers, current)
         if (has_input := exposure.has_exposed_input(run)) or run.context.keys() & {"upstream", "item"}:
             exposure.expose(exposure.mark_of_runs([run]), again.pk, in_input=has_input)
         if (again.kind, again.input) != (run.kind, run.input):

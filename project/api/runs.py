@@ -18,8 +18,8 @@ from agents.models import Assignment, Conversation
 from jobs import lifecycle
 from jobs.db.guard import retry_if_busy
 from jobs.files.logs import log_path, traffic_path
-from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
+from jobs.maps.files import files_of
 from jobs.memos import send_signal
 from jobs.models import MapItem, Run, Task
 from jobs.models.subject import SUBJECT_LENGTH, TITLE_LENGTH, validate_metadata, validate_subject
@@ -185,7 +185,7 @@ class RunViewSet(FilesMixin, View, mixins.ListModelMixin, viewsets.GenericViewSe
         return runs.select_related("principal", "task", "assignment", "steer__run")
 
     def workspace(self) -> Workspace:
-        return permitted(user_of(self.request), workspace_of(self.get_object()))
+        return permitted(user_of(self.request), files_of(self.get_object()))
 
     @extend_schema(request=NewRunSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     def create(self, request: Request) -> Response:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework.metadata import SimpleMetadata
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import IsAuthenticated
@@ -15,6 +14,7 @@ from project.api.auth.authentication import BearerAuthentication, SignatureAuthe
 from project.api.auth.throttles import PerMinute
 from project.api.openapi.operations import Operation
 from project.api.support import problems
+from project.api.support.filters import ListFilters
 from project.api.support.pagination import NewestFirst
 from project.api.support.serializers import StorableJSONParser
 
@@ -32,7 +32,7 @@ class View(APIView):
     content_negotiation_class: Any = Negotiation
     metadata_class = SimpleMetadata
     versioning_class = None
-    filter_backends: Any = [DjangoFilterBackend]
+    filter_backends: Any = [ListFilters]
     pagination_class: Any = NewestFirst
     schema = Operation()
 
