@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, create_model
 
-from agents.catalog import MCP_PREFIX, TOOLS, Files, Tool, ToolError
+from agents.catalog import MCP_PREFIX, TOOLS, Files, NoEffect, Tool, ToolError, TryLater
 from jobs.exposure import Mark, new_mark
 from jobs.rights import EFFECTS, Effect, inside_run
 from jobs.schemas import Schema, parse
@@ -26,7 +26,18 @@ if TYPE_CHECKING:
     from agents.tools.toolbox import Toolbox
     from jobs.worker.attempt import Attempt
 
-__all__ = ["NAME", "Call", "Output", "Provenance", "ToolError", "arguments_for", "schema_of", "tool"]
+__all__ = [
+    "NAME",
+    "Call",
+    "NoEffect",
+    "Output",
+    "Provenance",
+    "ToolError",
+    "TryLater",
+    "arguments_for",
+    "schema_of",
+    "tool",
+]
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -42,6 +53,10 @@ class Provenance:
     may_echo: bool = True  # it may repeat an exposed model's words, so only `addresses` count as given
 
 
+async def _already_recorded() -> None:
+    """The agent loop records a call before its tool starts."""
+
+
 @dataclass(frozen=True)
 class Call:
     """A tool's first argument."""
@@ -53,6 +68,7 @@ class Call:
     room: int  # a result of this many characters, with a line or two about it, is shown whole
     provenance: Provenance = field(default_factory=Provenance)
     mark: Mark | None = None  # the conversation's, when the call began
+    before_sending: Callable[[], Awaitable[None]] = _already_recorded  # see `Tool.connects`
 
     def expose(self, by: str) -> None:
         """Say that the result holds text that a stranger could have written, and where that is from."""
