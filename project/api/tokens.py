@@ -13,7 +13,7 @@ from project.api.support.fields import AwareDateTimeField, names
 from project.api.support.serializers import ModelSerializer, Strict
 from project.api.views import View
 from project.api.viewsets import OwnerMixin
-from project.models import Token
+from project.models.tokens import Scope, Token
 
 MAX_CHAIN = 20  # Django deletes a chain by recursion, so a very long one could not be revoked
 
@@ -26,6 +26,11 @@ class TokenSerializer(Strict, ModelSerializer[Token]):
         validators=[validate_future],
         help_text="No later than the token that asks.",
     )
+    scopes = serializers.ListField(
+        child=serializers.ChoiceField(Scope.values),
+        required=False,
+        help_text="No more than those of the token that asks, which are also the default.",
+    )
     agents = names()
     secret = serializers.SerializerMethodField(help_text="Only when it is made.")
 
@@ -37,6 +42,7 @@ class TokenSerializer(Strict, ModelSerializer[Token]):
             "id",
             "owner",
             "name",
+            "scopes",
             "subject",
             "agents",
             "prefix",
@@ -51,9 +57,12 @@ class TokenSerializer(Strict, ModelSerializer[Token]):
 
     def create(self, validated_data: dict[str, Any]) -> Token:
         maker = token_of(self.context["request"])
-        token = Token(**validated_data, made_by=maker)
+        most = maker.scopes if maker else Scope.values
+        token = Token(**{"scopes": most} | validated_data, made_by=maker)
         token.clean()
-        if token.chain_length() > MAX_CHAIN:
+        if more := [each for each in token.scopes if each not in most]:
+            raise PermissionDenied(f"A token cannot give a scope that it lacks: {', '.join(more)}.")
+        if len(token.chain()) > MAX_CHAIN:
             raise PermissionDenied(f"A chain of tokens may be {MAX_CHAIN} long. Ask with an earlier one.")
         if maker and (latest := maker.expires_at):
             token.expires_at = validated_data.get("expires_at", latest)

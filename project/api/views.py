@@ -8,9 +8,11 @@ from rest_framework.metadata import SimpleMetadata
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from project.api.auth.authentication import BearerAuthentication, SignatureAuthentication
+from project.api.auth.scopes import require_scope
 from project.api.auth.throttles import PerMinute
 from project.api.openapi.operations import Operation
 from project.api.support import problems
@@ -35,6 +37,11 @@ class View(APIView):
     filter_backends: Any = [ListFilters]
     pagination_class: Any = NewestFirst
     schema = Operation()
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Scopes are not a permission class, because a view could replace that."""
+        super().initial(request, *args, **kwargs)
+        require_scope(self)
 
     def get_exception_handler(self) -> Callable[..., Any]:
         return problems.handle

@@ -15,6 +15,24 @@ from jobs.rights import for_subject
 from jobs.schemas import field_errors
 
 
+class Scope(models.TextChoices):
+    READ = "read", "Read: see all that its user can"
+    RUN = "run", "Run: start, schedule and stop agents' work, and talk to them"
+    APPROVE = "approve", "Approve: answer approvals and proposals"
+    MANAGE = "manage", "Manage: all else, such as changing agents and running programs on the host"
+
+
+def all_scopes() -> list[str]:
+    return list(Scope.values)
+
+
+def checked_scopes(scopes: object) -> list[str]:
+    """Return them once each, in their usual order."""
+    if not (isinstance(scopes, list) and scopes and all(each in Scope.values for each in scopes)):
+        raise ValidationError({"scopes": f"Give one or more of: {', '.join(Scope.values)}."})
+    return [each for each in Scope.values if each in scopes]
+
+
 class TokenQuerySet(models.QuerySet["Token"]):
     def valid(self) -> Self:
         unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
@@ -27,6 +45,7 @@ class Token(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     name = models.CharField(max_length=100, blank=True, help_text="What it is for.")
     expires_at = models.DateTimeField(null=True, blank=True, help_text="Empty means never.")
+    scopes = models.JSONField(default=all_scopes, help_text="What it may do, within its user's own rights.")
     subject = models.CharField(
         max_length=SUBJECT_LENGTH,
         blank=True,
@@ -55,6 +74,7 @@ class Token(models.Model):
         return f"{self.prefix}…"
 
     def clean(self) -> None:
+        self.scopes = checked_scopes(self.scopes)
         self.agents = self.agents or ([DEFAULT] if self.subject else [])
         require_names(self.agents, "agents")
         if self.agents and not self.subject:
@@ -67,9 +87,9 @@ class Token(models.Model):
     def bearer(self) -> User:
         return for_subject(self.user, self.subject) if self.subject else self.user
 
-    def chain_length(self) -> int:
+    def chain(self) -> list["Token"]:
         """This token, its maker, that one's maker and so on."""
-        return 1 + (self.made_by.chain_length() if self.made_by else 0)
+        return [self, *(self.made_by.chain() if self.made_by else [])]
 
     def issue(self) -> str:
         """Save the token, and return its secret for the only time."""

@@ -64,7 +64,7 @@ def test_json_that_no_database_can_store_is_refused(client, root, text):
 
 
 def test_a_token_cannot_be_made_to_expire_in_the_past(staff, user):
-    fields = {"user": user.pk, "expires_at_0": "2020-01-01", "expires_at_1": "00:00"}
+    fields = {"user": user.pk, "scopes": "read", "expires_at_0": "2020-01-01", "expires_at_1": "00:00"}
     assert list(errors(staff.post(page(Token, "add"), fields))) == ["expires_at"]
 
 

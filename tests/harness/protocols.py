@@ -15,6 +15,11 @@ def token_in(api):
     return api.http.headers["Authorization"].split()[1]
 
 
+def programs_token(api):
+    """What an MCP client is given."""
+    return api.post("tokens/", scopes=["read", "run"])["secret"]
+
+
 def openai_client(url, token, **options):
     import openai
 

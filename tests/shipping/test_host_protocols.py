@@ -19,7 +19,7 @@ UVICORN = [sys.executable, "-m", "uvicorn", "--factory", "django.core.asgi:get_a
 def stack():
     with Stack(DJANGO_SETTINGS_MODULE="shop.settings", PYTHONPATH=ROOT / "examples/shop") as stack:
         variables = stack.variables | {"SHOP_DATA": str(stack.folder / "shop")}
-        for words in ["migrate"], ["open_shop"], ["token", "support@shop.example"]:
+        for words in ["migrate"], ["open_shop"], ["token", "support@shop.example", "--scopes", "read,run"]:
             printed = subprocess.check_output([*MANAGE, *words], env=variables, text=True)
         wsgi, asgi = free_port(), free_port()
         stack.launch("worker", [*MANAGE, "worker"], variables)

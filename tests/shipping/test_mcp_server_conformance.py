@@ -8,6 +8,7 @@ import pytest
 from aiohttp import web
 
 from tests.harness.conformance import conformance
+from tests.harness.protocols import programs_token
 from tests.harness.serving import Server
 from tests.harness.stack import ROOT, Stack
 
@@ -26,7 +27,7 @@ class TokenProxy(Server):
     """The suite cannot send a token, so this adds one. All else passes unchanged, Host and Origin too."""
 
     async def handle(self, http):
-        headers = {**http.headers, "Authorization": self.stack.api.http.headers["Authorization"]}
+        headers = {**http.headers, "Authorization": f"Bearer {self.token}"}
         sent = {"headers": headers, "data": await http.read()}
         async with aiohttp.request(http.method, self.stack.url + http.path, **sent) as answer:
             kind = {"Content-Type": answer.headers["Content-Type"]}
@@ -38,6 +39,7 @@ def proxy(migrated):
     with TokenProxy() as proxy, Stack(NIGHTCREW_PUBLIC_URL=proxy.url) as proxy.stack:
         proxy.stack.begin_with(migrated)
         proxy.stack.start_web()
+        proxy.token = programs_token(proxy.stack.api)
         yield proxy
 
 

@@ -1,17 +1,27 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest
+from unfold.decorators import display
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from jobs.models.validators import validate_future
 from project.api.auth.authentication import user_of
 from project.console.forms.base import Form
 from project.console.pages.base import OwnedPage
 from project.console.site import site
-from project.models import Token
+from project.models.tokens import Scope, Token
 
 
 class TokenForm(Form):
+    scopes = forms.MultipleChoiceField(
+        choices=Scope.choices,
+        initial=[Scope.READ, Scope.RUN],
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text="An MCP client, such as Claude Code, takes a token with no more than Read and Run.",
+    )
+
     def clean_expires_at(self) -> object:
         if moment := self.cleaned_data["expires_at"]:
             validate_future(moment)
@@ -22,9 +32,13 @@ class TokenForm(Form):
 class TokenPage(OwnedPage):
     form = TokenForm
     owner_path = "user"
-    list_display = ["__str__", "name", "user", "subject", "made_by", "created_at", "expires_at"]
+    list_display = ["__str__", "name", "user", "may", "subject", "made_by", "created_at", "expires_at"]
     list_select_related = ["user", "made_by"]
     empty_text = "A token lets a program use the REST API as you."
+
+    @display(description="Scopes")
+    def may(self, token: Token) -> str:
+        return ", ".join(token.scopes)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -12,7 +12,7 @@ from jobs.models.validators import validate_username
 from jobs.schemas import reason_of
 from jobs.users import user_named
 from project.cli.arguments import positive
-from project.models import Token
+from project.models.tokens import Scope, Token, checked_scopes
 
 
 class Command(BaseCommand):
@@ -22,18 +22,25 @@ class Command(BaseCommand):
         parser.add_argument("username")
         parser.add_argument("--superuser", action="store_true")
         parser.add_argument("--name", default="", help="what it is for")
+        parser.add_argument("--scopes", default=",".join(Scope), help="any of %(default)s (all of them)")
         parser.add_argument("--days", type=positive, help="until it expires (never)")
 
-    def handle(self, username: str, superuser: bool, name: str, days: int | None, **_: Any) -> None:
+    def handle(
+        self, username: str, superuser: bool, name: str, scopes: str, days: int | None, **_: Any
+    ) -> None:
         if len(name) > 100 or (days or 0) > 36_500:
             raise CommandError("--name takes at most 100 characters, and --days at most 36500.")
+        try:
+            chosen = checked_scopes(scopes.replace(",", " ").split())
+        except ValidationError as error:
+            raise CommandError(f"--scopes: {error.messages[0]}") from None
         user = user_named(username) or _new_user(username)
         if not user.is_active:
             raise CommandError(f"The user {username} is deactivated.")
         if superuser:
             type(user)._default_manager.filter(pk=user.pk).update(is_superuser=True, is_staff=True)
         expires_at = timezone.now() + timedelta(days) if days else None
-        self.stdout.write(Token(user=user, name=name, expires_at=expires_at).issue())
+        self.stdout.write(Token(user=user, name=name, scopes=chosen, expires_at=expires_at).issue())
 
 
 def _new_user(username: str) -> User:

@@ -1,6 +1,7 @@
 """`/mcp`: the API's authentication and throttle, in front of the SDK's transport."""
 
 import json
+import shlex
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -10,9 +11,10 @@ from django.http import HttpResponseBase
 from rest_framework.request import Request
 
 from jobs.conf import conf
-from project.api.auth.authentication import BearerAuthentication
+from project.api.auth.authentication import BearerAuthentication, token_of
 from project.api.files import AcceptAnything
 from project.api.views import View
+from project.models.tokens import Scope
 from project.protocols.caller import Caller
 
 
@@ -20,13 +22,24 @@ class McpView(View):
     authentication_classes = [BearerAuthentication]
     content_negotiation_class = AcceptAnything
     http_method_names = ["post"]  # GET and DELETE are for sessions, and there are none
-    # Any valid token may come in. The routes behind the tools confine it.
+    # The routes behind the tools confine each kind of token.
     action = "call"
     subject_actions = run_token_actions = (action,)
 
     def perform_authentication(self, request: Request) -> None:
         _require_own_origin(request)
         super().perform_authentication(request)
+
+    def check_permissions(self, request: Request) -> None:
+        """A client's model can often read its token, and could use that to approve its own proposals."""
+        super().check_permissions(request)
+        token = token_of(request)
+        if token and not token.subject and {Scope.APPROVE, Scope.MANAGE} & set(token.scopes):
+            program = "nightcrew" if conf.stand_alone else "manage.py"
+            raise PermissionDenied(
+                "An MCP client may not hold a token that can approve or manage. Make one for it with: "
+                f"{program} token {shlex.quote(token.user.get_username())} --scopes read,run"
+            )
 
     def check_throttles(self, request: Request) -> None:
         if not _is_abort(request.body):

@@ -12,7 +12,7 @@ from jobs.conf import conf
 from project.models import Token
 from tests.harness.by_hand import queue, token_of
 from tests.harness.model import say, stall, use
-from tests.harness.protocols import MCP_HEADERS, McpClient, token_in, tool_call
+from tests.harness.protocols import MCP_HEADERS, McpClient, programs_token, tool_call
 from tests.harness.waiting import free_port, listens, until
 from tests.project.bearing import bearing
 
@@ -22,7 +22,7 @@ BOTH_ERAS = pytest.mark.parametrize("mode", ["auto", "legacy"])
 
 @pytest.fixture
 def mcp(stack, api):
-    return McpClient(stack.url, token_in(api))
+    return McpClient(stack.url, programs_token(api))
 
 
 @BOTH_ERAS
@@ -54,7 +54,10 @@ def test_a_hang_up_stops_no_work(mcp, api, model):
     run = mcp.call("start_agent", prompt=model.script(reply := stall()))["id"]
     message = tool_call("get_run", id=run, wait=60)
     message["params"]["_meta"] = {"progressToken": 1}
-    with api.http.stream("POST", mcp.url, json=message, headers=MCP_HEADERS) as response:
+    with (
+        httpx2.Client(**mcp.options) as http,
+        http.stream("POST", mcp.url, json=message, headers=MCP_HEADERS) as response,
+    ):
         assert any("notifications/progress" in line for line in response.iter_lines())
     assert mcp.call("get_run", id=run, wait=0.1)["finished_at"] is None
     reply.gate.set()
@@ -76,7 +79,7 @@ def test_any_web_process_answers_any_request(stack, mcp, api, model):
 
     try:
         until(lambda: listens(ports[1]))
-        balanced = McpClient(stack.url, token_in(api), "legacy", event_hooks={"request": [balance]})
+        balanced = McpClient(stack.url, programs_token(api), "legacy", event_hooks={"request": [balance]})
         assert balanced.using(work).structured_content["result"]["text"] == "Both."
         assert set(answered) == set(ports)
     finally:
@@ -140,7 +143,7 @@ def test_files_are_read_as_text_in_parts_as_images_or_by_their_address(stack, mc
 
 
 def test_a_task_is_scheduled_run_once_for_a_key_and_paused(stack, person, model):
-    mcp, prompt = McpClient(stack.url, token_in(person)), model.script(say("Digest."))
+    mcp, prompt = McpClient(stack.url, programs_token(person)), model.script(say("Digest."))
     task = mcp.call("schedule_task", name="digest", prompt=prompt, cron="30 7 1 1 *", timezone="Asia/Tokyo")
     assert task["next_run_at"].endswith("12-31T22:30:00Z")
     assert mcp.call("pause_task", name="digest")["paused"] == person.get("tasks/digest/")["paused"] is True
@@ -167,7 +170,7 @@ def test_bad_input_is_an_error_that_names_its_cause(mcp, tool, arguments, cause)
 
 
 def test_anothers_run_does_not_exist(stack, api):
-    run, other = api.ended(api.ask("Hello."))["id"], McpClient(stack.url, token_in(stack.plain))
+    run, other = api.ended(api.ask("Hello."))["id"], McpClient(stack.url, programs_token(stack.plain))
     for tool, more in {"get_run": {}, "abort_run": {}, "list_files": {}, "read_file": {"path": "a"}}.items():
         assert "No Run matches" in other.refusal(tool, id=run, **more)
 
@@ -181,25 +184,32 @@ def test_a_subject_has_only_its_own_agents_and_runs(stack, person):
     assert "only these agents" in mcp.refusal("start_agent", prompt="Hello.", agent="default")
     assert "No Run matches" in mcp.refusal("get_run", id=owners)
     assert "reaches only its own" in mcp.refusal("list_tasks")
-    assert McpClient(stack.url, token_in(person)).call("get_run", id=run["id"])["untrusted"]
+    assert McpClient(stack.url, programs_token(person)).call("get_run", id=run["id"])["untrusted"]
 
 
 def test_only_a_valid_token_from_no_other_site_gets_in(stack, api, person):
-    mcp = McpClient(stack.url, token_in(person))
+    mcp = McpClient(stack.url, programs_token(person))
     assert [mcp.post(PING, Origin=each).status_code for each in (stack.url, "http://evil.test")] == [200, 403]
     assert mcp.post(PING, Host="evil.test").status_code == 400
     assert mcp.post(PING | {"padding": "x" * 2_500_000}).status_code == 413
-    assert person.http.get(mcp.url).status_code == 405
-    broken = person.http.post(
-        mcp.url, content="{", headers=MCP_HEADERS | {"Content-Type": "application/json"}
-    )
+    with httpx2.Client(**mcp.options) as http:
+        assert http.get(mcp.url).status_code == 405
+        broken = http.post(mcp.url, content="{", headers=MCP_HEADERS | {"Content-Type": "application/json"})
     assert (broken.status_code, broken.json()["error"]["code"]) == (400, -32700)
     api.patch(f"users/{person.get('me/')['username']}/", is_active=False)
     for refusal in mcp.post(PING), httpx2.post(mcp.url, json=PING, trust_env=False):
         assert (refusal.status_code, refusal.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
-def test_a_page_of_a_listed_origin_may_call(plain, settings):
+@pytest.mark.parametrize("scopes", [["read", "run", "approve"], ["manage"]])
+def test_a_token_that_can_approve_or_manage_is_told_how_to_make_the_right_one(user, scopes):
+    refusal = bearing(Token(user=user, scopes=scopes).issue()).post("/mcp", PING, headers=MCP_HEADERS)
+    assert refusal.status_code == 403
+    assert refusal.json()["detail"].endswith("nightcrew token plain --scopes read,run")
+
+
+def test_a_page_of_a_listed_origin_may_call(user, settings):
+    plain = bearing(Token(user=user, scopes=["read", "run"]).issue())
     settings.CORS_ALLOWED_ORIGINS = [origin := "https://app.example"]
     assert "mcp-protocol-version" in plain.options(
         "/mcp", headers={"Origin": origin, "Access-Control-Request-Method": "POST"}
@@ -227,7 +237,11 @@ def test_a_runs_token_starts_only_children_and_changes_nothing_else(user):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_call_counts_once_towards_the_rate_limit_and_aborting_is_never_refused(user):
-    conf.requests_per_minute, token, run = 2, Token(user=user).issue(), str(queue(user).pk)
+    conf.requests_per_minute, token, run = (
+        2,
+        Token(user=user, scopes=["read", "run"]).issue(),
+        str(queue(user).pk),
+    )
     first, second, third = (call_in_process(token, "get_run", id=run, wait=0.01) for _ in range(3))
     assert (first["isError"], second["isError"], third) == (False, False, 429)
     assert call_in_process(token, "abort_run", id=run)["structuredContent"]["status"] == "aborted"
