@@ -10,6 +10,7 @@ from agents.conversations import inbox
 from agents.models import Conversation, Message, Summary
 from jobs import exposure
 from jobs.files.workspace import Workspace
+from jobs.models import Run
 
 
 def fork(source: Conversation, message_id: int) -> Conversation:
@@ -37,8 +38,13 @@ def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Co
     return copy_of(source, list(history), before=at.position, **place)
 
 
-def copy_of(source: Conversation, messages: list[Message], before: int | None, **fields: Any) -> Conversation:
-    """Make a conversation of these messages, with the newest summary that ends `before` a position."""
+def copy_of(
+    source: Conversation, messages: list[Message], before: int | None, run: Run | None = None, **fields: Any
+) -> Conversation:
+    """Make a conversation of these messages, with the newest summary that ends `before` a position.
+
+    The copied messages count as `run`'s own.
+    """
     summaries = source.summaries.filter(covers_to__lt=before) if before else source.summaries
     summary = summaries.order_by("covers_to").last()
     copy = Conversation.objects.create(
@@ -52,7 +58,7 @@ def copy_of(source: Conversation, messages: list[Message], before: int | None, *
     exposure.expose(exposure.mark_of(source.pk), copy.pk)
     exposure.expose(exposure.mark_of(source.workspace), copy.workspace)
     for message in messages:
-        message.pk, message.conversation, message.run, message.source_run = None, copy, None, None
+        message.pk, message.conversation, message.run, message.source_run = None, copy, run, None
     Message.objects.bulk_create(messages, batch_size=500)
     if summary:
         Summary.objects.create(conversation=copy, covers_to=summary.covers_to, text=summary.text)

@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Max, QuerySet
 
 from agents.conversations import inbox
+from agents.conversations.forks import copy_of
 from agents.conversations.goals import goal_of, set_for
 from agents.conversations.stops import requests_of, turns_of
 from agents.conversations.turns import latest, open_turn, send_out
@@ -43,7 +44,7 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
         raise Refused("This run is part of a rehearsal. Rehearse the task again.")
     permitted(by, workspace_of(run))
     assignment = Assignment.objects.filter(run=run).first() or Assignment()
-    if run.attended:
+    if run.attended and run.kind == "agent":
         if assignment.speaks_in is None:
             raise Refused("The turn's conversation has been deleted.")
         return _retry_turn(run, assignment.speaks_in)
@@ -62,6 +63,8 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
 
 def _start_again(run: Run, steers: Conversation | None, current: bool) -> Run:
     links: dict[str, Any] = {"cause": run, "context": run.context, "dry_run": run.dry_run, **run.labels}
+    if run.attended:  # such as a reply on a channel, which keeps to its chat's lane
+        links |= {"attended": True, "guard": run.guard, "lane": run.lane}
     if run.task and current:
         return run_now(run.task, run.task.input_for_repeat(run), thread=run.thread, **links)
     if run.task and (run.task.kind, run.task.principal) == (run.kind, run.principal):
@@ -91,20 +94,12 @@ def _carry_on(old: Run, again: Run, source: Conversation) -> None:
 
 
 def _copy_for(again: Run, old: Run, source: Conversation) -> Conversation:
-    same = ["owner_id", "agent_id", "workspace", "in_group", "overrides", "created_at"]
-    same += ["todos", "notes", "loaded", *source.labels]
-    copy = Conversation.objects.create(
-        is_chat=False, guard=again.guard, **{n: getattr(source, n) for n in same}
-    )
+    same = ["agent_id", "workspace", "in_group", "overrides", "finished_todos", "created_at", *source.labels]
+    place = {"is_chat": False, "guard": again.guard} | {name: getattr(source, name) for name in same}
     first_later = _since(old, source).first()
-    history = (
-        source.transcript().filter(position__lt=first_later.position) if first_later else source.transcript()
-    )
-    for message in (messages := list(history)):
-        message.pk, message.conversation, message.run, message.source_run = None, copy, again, None
-    Message.objects.bulk_create(messages, batch_size=500)
-    inbox.close_calls(copy)
-    return copy
+    before = first_later.position if first_later else None
+    history = source.transcript().filter(position__lt=before) if before else source.transcript()
+    return copy_of(source, list(history), before, run=again, **place)
 
 
 def _since(run: Run, conversation: Conversation) -> QuerySet[Message]:
