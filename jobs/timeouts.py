@@ -12,6 +12,8 @@ from jobs.registry import JOBS
 
 FIRST_RETRY_SECONDS = 2
 LONGEST_RETRY_SECONDS = 3600
+LONGEST_OUTAGE_PAUSE = 120
+YEAR = 365 * 86_400
 
 
 def deadline(run: Run) -> datetime | None:
@@ -40,6 +42,15 @@ def retry_time(run: Run, code: str) -> datetime | None:
     first = run.task.retry_delay if run.task else FIRST_RETRY_SECONDS
     seconds = min(first * 2**run.retries, max(first, LONGEST_RETRY_SECONDS))
     return _in(seconds * random.uniform(1, 1.1)) if run.retries < allowed else None
+
+
+def time_after_outage(since: datetime, asked: float | None) -> datetime:
+    """Return when to ask a service again that has been unavailable `since`, and `asked` for some seconds.
+
+    The pauses stay short, since other runs wait in the lane.
+    """
+    usual = min((timezone.now() - since).total_seconds() / 4, LONGEST_OUTAGE_PAUSE)
+    return _in(max(1, min(asked or usual, YEAR)))
 
 
 def takeover_time(run: Run) -> datetime | None:

@@ -3,10 +3,13 @@
 import asyncio
 import json
 import logging
+import sys
+import threading
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from smtplib import SMTPServerDisconnected
 from typing import Any, Literal
 from uuid import UUID, uuid5
 
@@ -20,6 +23,7 @@ from yarl import URL
 from jobs import extras, lifecycle
 from jobs.broker.places import deliveries_to
 from jobs.kinds.notices import Notice, notice
+from jobs.kinds.parts import Unconfirmed, send_parts
 from jobs.models import Destination, Run
 from jobs.models.subject import TITLE_LENGTH
 from jobs.network import PrivateHost, session_for
@@ -34,10 +38,11 @@ logger = logging.getLogger(__name__)
 RETRIES, SECONDS = 12, 30
 NOTICE_LENGTH, NOTICE_PARTS = 100_000, 30  # the most of an outcome that is sent, by whichever is less
 
-Part = Callable[[], bool]  # sends one message, and says whether it arrived
+Send = Callable[[], bool]  # sends one message, and says whether it arrived
 
 # Apprise blocks. In asyncio's few threads, a service that hangs would hold up every run of the worker.
 _threads = ThreadPoolExecutor(256, "notification")
+_apprise = threading.local()  # `error` is what Apprise last caught in this thread
 
 
 class DeliveryInput(Schema):
@@ -153,28 +158,54 @@ async def send_notice(attempt: Attempt, input: DeliveryInput, defang: Callable[[
     parts = await in_thread(_parts, destination.target.url, message, is_good_news)
     if not parts:
         raise Failed("delivery", f"Apprise cannot send to {destination.target}. The worker's log says why.")
-    sent = await query(attempt.run.events.filter(type="part_sent").count)
-    for number, send in enumerate(parts[sent:], sent + 1):
-        await attempt.proceed()
-        if not await in_thread(_arrives, send):
+
+    async def send(number: int, part: Send) -> None:
+        if not await in_thread(_arrives, part):
             which = f" with part {number} of {len(parts)}" if len(parts) > 1 else ""
             problem = f"Apprise could not reach {destination.target}{which}. The worker's log says why."
             raise Failed("delivery", problem)
-        if len(parts) > 1:
-            await attempt.checkpoint(attempt.run.record, "part_sent", part=number, of=len(parts))
+
+    try:
+        await send_parts(attempt, [partial(send, *each) for each in enumerate(parts, 1)])
+    except Unconfirmed:
+        raise Failed("delivery", f"{destination.target} did not answer. It may have arrived.") from None
     return Delivered(to=destination.target.name)
 
 
-def _arrives(send: Part) -> bool:
+def _arrives(send: Send) -> bool:
     """Send one part. Exceptions are only logged, since they may quote the target's secret address."""
+    _apprise.error = None
     try:
-        return send()
-    except Exception:
+        if send():
+            return True
+    except Exception as error:
         logger.exception("Apprise raised")
-        return False
+        _apprise.error = error
+    if _went_unanswered(_apprise.error):
+        raise Unconfirmed
+    return False
 
 
-def _parts(url: str, message: Notice, is_good_news: bool) -> list[Part]:
+def _note_error(record: logging.LogRecord) -> bool:
+    """Apprise returns only False, but it logs a warning while it handles the exception."""
+    _apprise.error = sys.exception() or getattr(_apprise, "error", None)
+    return True
+
+
+logging.getLogger("apprise").addFilter(_note_error)
+
+
+def _went_unanswered(error: BaseException | None) -> bool:
+    """Whether a connection was made, and then timed out or broke."""
+    from urllib3.exceptions import ProtocolError, ReadTimeoutError  # which comes with Apprise
+
+    return error is not None and (
+        isinstance(error, ReadTimeoutError | ProtocolError | SMTPServerDisconnected)
+        or _went_unanswered(error.__context__)
+    )
+
+
+def _parts(url: str, message: Notice, is_good_news: bool) -> list[Send]:
     import apprise  # slow to import
 
     kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
@@ -188,9 +219,9 @@ def _parts(url: str, message: Notice, is_good_news: bool) -> list[Part]:
     return parts
 
 
-def _split(service: Any, **message: Any) -> list[Part]:
+def _split(service: Any, **message: Any) -> list[Send]:
     """Have Apprise format and split the message, and return a function that sends each part."""
-    parts: list[Part] = []
+    parts: list[Send] = []
     send = service.send
 
     def keep(**part: Any) -> bool:

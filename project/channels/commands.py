@@ -10,14 +10,14 @@ from jobs import lifecycle
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.schedules import local_time
-from project.channels import buttons, chats
+from project.channels import buttons, chats, replies
 from project.messengers.base import Said
 from project.models import Channel, Chat, Pairing
 from project.models.channels import digest_of
 
 PAIRING = ("/pair", "/start")  # Telegram sends the second when someone follows a link to the bot
 WAITING_SENT = 10
-HELP = """/stop stops the work in this chat.
+HELP = """/stop stops the work in this chat, and the rest of a long reply.
 /new begins a new conversation.
 /waiting shows the proposals and questions that wait for you.
 /timezone Europe/Berlin sets your time zone."""
@@ -54,7 +54,10 @@ def stop(pairing: Pairing, said: Said, argument: str) -> str:
     busy = here.filter(
         conversation__guard__in=Run.objects.live().filter(principal=pairing.user_id).values("guard")
     )
-    return "Stopped." if sum(map(_stop_work, busy.select_related("conversation"))) else "Nothing is running."
+    stopped = sum(map(_stop_work, busy.select_related("conversation")))
+    # After the work, since a turn that ends queues the replies that it had not sent yet.
+    stopped += replies.stop(pairing, said.place, set(here.values_list("conversation__guard", flat=True)))
+    return "Stopped." if stopped else "Nothing is running."
 
 
 def _stop_work(chat: Chat) -> int:

@@ -26,10 +26,15 @@ GROUP_ROUNDS = 5  # between edits in a group, which may get only 20 messages a m
 
 async def show_progress(channel: Channel, messenger: Messenger) -> None:
     shown: dict[UUID, str] = {}
+    in_doubt: set[UUID] = set()  # the chats that may have got a message whose id is unknown
     for round in count():
         await asyncio.sleep(EVERY_SECONDS)
         before, shown = shown, {}
-        for chat, text in await query(_progress_on, channel):
+        busy = await query(_progress_on, channel)
+        in_doubt &= {chat.pk for chat, _ in busy}
+        for chat, text in busy:
+            if chat.pk in in_doubt:
+                continue
             if text and chat.progress and chat.conversation.in_group and round % GROUP_ROUNDS:
                 shown[chat.pk] = before.get(chat.pk, "")
                 continue
@@ -39,6 +44,8 @@ async def show_progress(channel: Channel, messenger: Messenger) -> None:
                     await asyncio.sleep(BETWEEN_CHATS)
                 shown[chat.pk] = text
             except Unavailable as trouble:
+                if trouble.may_have_arrived and not chat.progress:
+                    in_doubt.add(chat.pk)
                 await asyncio.sleep(trouble.seconds)
 
 

@@ -1,7 +1,7 @@
 """The `reply` job, which sends a message to a chat service. A chat's replies share a lane, to keep order."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Collection
 from contextlib import aclosing
 from datetime import timedelta
 from functools import partial
@@ -16,12 +16,15 @@ from pydantic import Field
 
 from jobs import lifecycle
 from jobs.broker.places import deliveries_to
+from jobs.db.guard import locked
 from jobs.files.workspace import FileError, Workspace
+from jobs.kinds.parts import Part, Unconfirmed, parts_sent, send_parts
 from jobs.models import Run
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.text.storable import storable
+from jobs.timeouts import time_after_outage
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from project.messengers.base import Button, Messenger, Place, Rejected, Unavailable, tried_thrice
@@ -30,8 +33,6 @@ from project.models import Pairing
 
 PATIENCE = timedelta(days=3)
 MAX_FILES, MAX_FILE_BYTES = 10, 50_000_000
-
-Part = Callable[[], Awaitable[object]]
 
 
 class ReplyInput(Schema):
@@ -53,7 +54,7 @@ class Sent(Schema):
 
 def queue(pairing: Pairing, place: Place, text: str, cause: Run | None = None, **more: Any) -> None:
     input = ReplyInput(channel=pairing.channel.name, pairing=pairing.pk, text=text, **place._asdict(), **more)
-    guard = uuid5(NAMESPACE_OID, f"chat {pairing.channel_id} {place.address}")
+    guard = _guard_of(pairing, place)
     lifecycle.enqueue(
         Run(
             kind="reply",
@@ -65,6 +66,33 @@ def queue(pairing: Pairing, place: Place, text: str, cause: Run | None = None, *
             lane=f"replies:{guard}",
         )
     )
+
+
+def stop(pairing: Pairing, place: Place, chats: Collection[UUID]) -> int:
+    """Abort the reply that is being sent here, and the waiting ones of the chats that have these guards.
+
+    Others, such as a task's reminder, still go. Return how many were aborted.
+    """
+    with locked(guard := _guard_of(pairing, place)):
+        own = Run.objects.live().filter(guard=guard, input__pairing=pairing.pk).select_related("cause")
+        unwanted = [
+            reply
+            for reply in own.order_by("-created_at")  # newest first, so that the lane is handed on once
+            if place.thread in ("", reply.input.get("thread")) and _is_unwanted(reply, chats)
+        ]
+        for reply in unwanted:
+            lifecycle.abort(reply, "Stopped from the chat.")
+    return len(unwanted)
+
+
+def _is_unwanted(reply: Run, chats: Collection[UUID]) -> bool:
+    if last := reply.events.filter(type__in=["part_sent", "part_unconfirmed"]).order_by("pk").last():
+        return last.type == "part_unconfirmed" or last.data["part"] < last.data["of"]
+    return reply.cause is not None and reply.cause.guard in chats
+
+
+def _guard_of(pairing: Pairing, place: Place) -> UUID:
+    return uuid5(NAMESPACE_OID, f"chat {pairing.channel_id} {place.address}")
 
 
 def _require_repeat(principal: User, input: ReplyInput) -> None:
@@ -90,27 +118,40 @@ async def send_reply(attempt: Attempt, input: ReplyInput) -> Sent:
     async with aclosing(await asyncio.to_thread(pairing.channel.connect)) as messenger:
         parts = await asyncio.to_thread(_parts, messenger, input)
         pause = messenger.pause if input.address == pairing.address else messenger.group_pause
-        done = await query(run.events.filter(type="part_sent").count)
-        for number, send in enumerate(parts[done:], done + 1):
-            await attempt.proceed()
-            try:
-                await send()
-            except Unavailable as trouble:
-                raise _wait_out(trouble, run) from None
-            except Rejected as refusal:
-                raise Failed("delivery", str(refusal)) from None
-            await attempt.checkpoint(run.record, "part_sent", part=number, of=len(parts))
-            await asyncio.sleep(pause)  # with the lane and the pool of places, this keeps to the rate limits
+        try:
+            # With the lane and the pool of places, the pause keeps to the rate limits.
+            await send_parts(attempt, parts, skip=await query(_sent_before, run), pause=pause)
+        except Unavailable as trouble:
+            raise _wait_out(trouble, run) from None
+        except Unconfirmed as silence:
+            raise _wait_out(Unavailable(str(silence)), run) from None
+        except Rejected as refusal:
+            raise Failed("delivery", str(refusal)) from None
     return Sent(parts=len(parts))
 
 
+def _sent_before(run: Run) -> set[int]:
+    """The Retry of a reply that did not succeed leaves out the parts that had arrived."""
+    sent = set()
+    while (earlier := run.cause) and earlier.kind == "reply" and earlier.error:
+        sent.update(parts_sent(run := earlier))
+    return sent
+
+
 def _wait_out(trouble: Unavailable, run: Run) -> Exception:
-    """The pauses stay short, since all later replies wait behind this one."""
-    now = timezone.now()
-    if now - run.created_at > PATIENCE:
+    if timezone.now() - run.created_at > PATIENCE:
         return Failed("delivery", f"It could not be sent for {PATIENCE.days} days. {trouble}")
-    seconds = trouble.seconds or min(max(1, (now - (run.started_at or now)).total_seconds() / 4), 120)
-    return Wait(now + timedelta(seconds=seconds), f"Waiting to send again. {trouble}", wakeable=False)
+    until = time_after_outage(run.started_at or run.created_at, trouble.seconds)
+    return Wait(until, f"Waiting to send again. {trouble}", wakeable=False)
+
+
+async def _confirmed(send: Part) -> None:
+    try:
+        await send()
+    except Unavailable as trouble:
+        if trouble.may_have_arrived:
+            raise Unconfirmed(str(trouble)) from None
+        raise
 
 
 def _parts(messenger: Messenger, input: ReplyInput) -> list[Part]:
@@ -127,7 +168,7 @@ def _parts(messenger: Messenger, input: ReplyInput) -> list[Part]:
         ]
     if rest := input.files[MAX_FILES:]:
         parts.append(partial(messenger.send, place, [Span(f"{len(rest)} more files were not sent.")]))
-    return parts
+    return [partial(_confirmed, each) for each in parts]
 
 
 async def _send_text(
@@ -146,7 +187,8 @@ async def _send_file(messenger: Messenger, place: Place, files: Workspace, path:
     """If a text gets through when the file does not, the service is up, and the rest can go on."""
     try:
         content = await asyncio.to_thread(_content, files, path)
-        await tried_thrice(partial(messenger.send_file, place, PurePath(path).name, content))
+        upload = partial(messenger.send_file, place, PurePath(path).name, content)
+        await tried_thrice(partial(_confirmed, upload))
     except (FileError, Rejected, Unavailable) as error:
         if getattr(error, "seconds", 0):
             raise

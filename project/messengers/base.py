@@ -12,6 +12,7 @@ from project.messengers.markup import Span
 
 T = TypeVar("T")
 
+GATEWAY_TIMEOUTS = (504, 524)  # the service behind the gateway may still act
 MAX_DOWNLOAD_BYTES = 20_000_000
 TOO_LARGE = f"It is larger than {MAX_DOWNLOAD_BYTES // 10**6} MB."
 
@@ -19,9 +20,9 @@ TOO_LARGE = f"It is larger than {MAX_DOWNLOAD_BYTES // 10**6} MB."
 class Unavailable(Exception):
     """The service did not answer, or asks for a wait. Try again."""
 
-    def __init__(self, reason: str, seconds: float = 0) -> None:
+    def __init__(self, reason: str, seconds: float = 0, *, may_have_arrived: bool = False) -> None:
         super().__init__(reason)
-        self.seconds = seconds
+        self.seconds, self.may_have_arrived = seconds, may_have_arrived
 
 
 class Rejected(Exception):

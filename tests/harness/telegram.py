@@ -35,6 +35,8 @@ class Telegram(Server):
         self.numbers, self.updates, self.calls, self.files, self.faults = count(1), [], [], {}, {}
         self.polls = self.conflicts = 0
         self.breaches = []
+        self.refused = None  # a message that holds these words gets a 403
+        self.unanswered = None  # a message that holds these words is taken, and its connection then breaks
 
     @property
     def fields(self):
@@ -85,12 +87,16 @@ class Telegram(Server):
         if self.faults.get(method):
             status = self.faults[method].pop(0)
             return _error(status, "Trouble", **{"parameters": {"retry_after": 2}} if status == 429 else {})
+        if self.refused and self.refused in str(fields):
+            return _error(403, "Forbidden")
         if breach := _breach(fields):
             self.breaches.append(breach)
             return _error(400, breach)
         if method == "getUpdates":
             return await self._poll(int(fields.get("offset", 0)), int(fields.get("timeout", 0)))
         self.calls.append((method, fields := fields | {"id": next(self.numbers), "at": time.time()}))
+        if self.unanswered and self.unanswered in str(fields):
+            http.transport.abort()
         return web.json_response({"ok": True, "result": self._result(method, fields)})
 
     def _result(self, method, fields):

@@ -3,8 +3,8 @@
 import asyncio
 import html
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -18,6 +18,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
 from project.messengers.base import (
+    GATEWAY_TIMEOUTS,
     Attachment,
     Button,
     Inbox,
@@ -39,6 +40,8 @@ PASSING = (
     *("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"),
     *("invalid_auth", "token_revoked", "token_expired"),
 )
+IN_DOUBT = ("internal_error", "fatal_error")  # after these, a part of the call may have succeeded
+NEVER_SENT = (SlackClientError, aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 BY_PEOPLE = (None, "file_share", "thread_broadcast")  # the subtypes of a message
 REFERENCE = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -66,9 +69,21 @@ class Slack(Messenger):
                 raise Rejected(f"Slack refused it: {code}.") from None
             wait = str(answer.headers.get("Retry-After", ""))
             reason = f"Slack answered {code or 'with an error'}."
-            raise Unavailable(reason, int(wait) if wait.isdecimal() else 0) from None
+            status = answer.status_code if hasattr(answer, "status_code") else answer.status
+            is_in_doubt = code in IN_DOUBT or status in GATEWAY_TIMEOUTS
+            seconds = int(wait) if wait.isdecimal() else 0
+            raise Unavailable(reason, seconds, may_have_arrived=is_in_doubt) from None
         except (SlackClientError, aiohttp.ClientError, TimeoutError) as error:
-            raise Unavailable(f"Slack cannot be reached: {self.masked(error)}") from None
+            reason = f"Slack cannot be reached: {self.masked(error)}"
+            raise Unavailable(reason, may_have_arrived=not isinstance(error, NEVER_SENT)) from None
+
+    @asynccontextmanager
+    async def _sending(self, seconds: float) -> AsyncIterator[AsyncWebClient]:
+        """The SDK's own session has one time limit, which does not tell whether a request has left."""
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=seconds / 3)
+        async with aiohttp.ClientSession(timeout=timeout) as session:
+            with self._calling():
+                yield AsyncWebClient(self.web.token, self.web.base_url, session=session, retry_handlers=[])
 
     async def listen(self, inbox: Inbox) -> None:
         """Slack repeats an event that is not acknowledged, but fails a command or a press after 3 s."""
@@ -167,8 +182,8 @@ class Slack(Messenger):
             {"type": "button", "text": _label(each.label), "value": each.data, "action_id": each.data}
             for each in buttons
         ]
-        with self._calling():
-            sent = await self.web.chat_postMessage(
+        async with self._sending(self.web.timeout) as web:
+            sent = await web.chat_postMessage(
                 channel=place.address,
                 thread_ts=place.thread or None,
                 text=_escaped("".join(span.text for span in spans)),  # for notifications
@@ -180,9 +195,8 @@ class Slack(Messenger):
         return str(sent["ts"])
 
     async def send_file(self, place: Place, name: str, content: bytes) -> None:
-        self.web.timeout = UPLOAD_SECONDS
-        with self._calling():
-            await self.web.files_upload_v2(
+        async with self._sending(UPLOAD_SECONDS) as web:
+            await web.files_upload_v2(
                 channel=place.address, thread_ts=place.thread or None, filename=name, file=content
             )
 

@@ -15,6 +15,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Re
 from telegram.request import HTTPXRequest
 
 from project.messengers.base import (
+    GATEWAY_TIMEOUTS,
     MAX_DOWNLOAD_BYTES,
     TOO_LARGE,
     Attachment,
@@ -33,6 +34,7 @@ ADDRESS = "https://api.telegram.org"
 POLL_SECONDS = 25
 OFFSET_SECONDS = 5 * 86_400  # after a quiet week, Telegram numbers its updates afresh
 ENTITIES = {"bold": "bold", "italic": "italic", "strike": "strikethrough", "code": "code", "block": "pre"}
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?=\s|$)")
 
@@ -45,9 +47,8 @@ class Telegram(Messenger):
 
     def __init__(self, secrets: Mapping[str, str], base_url: str) -> None:
         super().__init__(secrets, base_url or ADDRESS)
-        self.http = HTTPXRequest(
-            read_timeout=30, media_write_timeout=300, httpx_kwargs={"verify": _certificates()}
-        )
+        options = {"verify": _certificates(), "event_hooks": {"response": [_raise_if_timed_out]}}
+        self.http = HTTPXRequest(read_timeout=30, media_write_timeout=300, httpx_kwargs=options)
         addresses = f"{self.base_url}/bot", f"{self.base_url}/file/bot"
         self.bot = Bot(secrets["token"], *addresses, request=self.http, get_updates_request=self.http)
 
@@ -67,7 +68,8 @@ class Telegram(Messenger):
         except (BadRequest, ChatMigrated, Forbidden) as error:
             raise Rejected(f"Telegram refused it: {self.masked(error)}") from None
         except TelegramError as error:
-            raise Unavailable(f"Telegram cannot be reached: {self.masked(error)}") from None
+            reason = f"Telegram cannot be reached: {self.masked(error)}"
+            raise Unavailable(reason, may_have_arrived=_went_unanswered(error)) from None
 
     async def listen(self, inbox: Inbox) -> None:
         with self._calling():
@@ -183,6 +185,16 @@ class Telegram(Messenger):
     async def delete(self, place: Place, id: str) -> None:
         with self._calling():
             await self.bot.delete_message(place.address, int(id))
+
+
+async def _raise_if_timed_out(response: httpx.Response) -> None:
+    """The SDK's errors do not tell the status."""
+    if response.status_code in GATEWAY_TIMEOUTS:
+        raise httpx.ReadTimeout("The gateway timed out.")
+
+
+def _went_unanswered(error: TelegramError) -> bool:
+    return isinstance(error.__cause__, httpx.RequestError) and not isinstance(error.__cause__, NEVER_SENT)
 
 
 def _replied_to(message: Message) -> Message | None:

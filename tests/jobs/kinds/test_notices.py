@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, finish
 from tests.harness.model import say
 from tests.harness.serving import Server
+from tests.harness.waiting import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,7 +26,7 @@ class Mattermost(Server):
     """Takes 4,000 characters, and is down for the requests whose numbers are in `down_for`."""
 
     def __init__(self):
-        self.taken, self.requests, self.down_for = [], 0, ()
+        self.taken, self.requests, self.down_for, self.trouble = [], 0, (), None
 
     async def handle(self, http):
         text = json.loads(await http.read())["text"]
@@ -32,6 +34,8 @@ class Mattermost(Server):
         if len(text) > 4000 or self.requests in self.down_for:
             return web.Response(status=400)
         self.taken.append(text)
+        if self.trouble:
+            await self.trouble(http)
         return web.Response()
 
 
@@ -44,7 +48,7 @@ def chat():
 @pytest.fixture
 def notification_of(root, chat):
     target = NotificationTarget(name="chat")
-    target.url = f"mmost://{chat.host}/abcdefghijklmnopqrstuvwxyz"
+    target.url = f"mmost://{chat.host}/abcdefghijklmnopqrstuvwxyz?rto=1"
     target.save()
     task = Task.objects.create(owner=root, name="digest", kind="errand", input={})
     Destination.objects.create(task=task, target=target)
@@ -59,6 +63,33 @@ def test_a_long_notice_arrives_whole_and_a_retry_sends_only_what_is_missing(noti
     end_wait(run)
     assert work(run).status == "succeeded"
     assert [line for text in chat.taken for line in text.splitlines() if "ITEM" in line] == items(300)
+
+
+async def be_slow(_):
+    await asyncio.sleep(5)
+
+
+async def hang_up(http):
+    http.transport.abort()
+
+
+@pytest.mark.parametrize("trouble", [be_slow, hang_up])
+def test_a_notice_that_gets_no_answer_is_sent_twice_at_most(notification_of, chat, work, trouble):
+    chat.trouble = trouble
+    end_wait(run := work(notification_of(text="Hello.")))
+    run = work(run)
+    assert (run.status, run.error["code"], len(chat.taken)) == ("failed", "lost", 2)
+
+
+def test_a_notice_that_never_left_is_tried_on(notification_of, work):
+    target = NotificationTarget.objects.get()
+    target.url = f"mmost://127.0.0.1:{free_port()}/abcdefghijklmnopqrstuvwxyz"
+    target.save()
+    run = notification_of(text="Hello.")
+    for _ in range(3):
+        run = work(run)
+        assert run.status == "waiting"
+        end_wait(run)
 
 
 def test_an_error_in_apprise_does_not_show_the_targets_address(notification_of, work, monkeypatch):
