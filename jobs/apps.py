@@ -4,6 +4,7 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 from jobs import kinds
 from jobs.conf import conf
@@ -22,3 +23,4 @@ class JobsConfig(AppConfig):
             import_module(f"jobs.{name}")
         for module in walk_packages(kinds.__path__, "jobs.kinds."):
             import_module(module.name)
+        post_migrate.connect(import_module("jobs.accounting.warnings").warn_of_default_ceiling, sender=self)

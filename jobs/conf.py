@@ -47,7 +47,8 @@ class Conf:
     # Models and the web
     connections: dict[str, dict[str, str]] = field(default_factory=dict)  # base_url and api_key, by name
     models: dict[str, str] = field(default_factory=dict)  # connection/model, by role
-    daily_limits: dict[str, float | None] = field(default_factory=dict)  # tokens and cost
+    # Tokens and cost. Without "cost" the default ceiling applies, and None lifts it.
+    daily_limits: dict[str, float | None] = field(default_factory=dict)
     user_daily_limits: dict[str, float | None] = field(default_factory=dict)
     subject_daily_limits: dict[str, float | None] = field(default_factory=lambda: {"tokens": 1_000_000})
     record_traffic: bool = False
@@ -87,6 +88,7 @@ class Conf:
 
     @property
     def has_daily_limits(self) -> bool:
+        """Whether the operator has set any. The default ceiling is not among them."""
         return any([*self.daily_limits.values(), *self.user_daily_limits.values()])
 
     @property

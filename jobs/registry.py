@@ -37,6 +37,7 @@ class Job:
     times_itself: bool
     retries: int
     spends: bool
+    is_priced: Callable[[Run], bool] | None
     has_begun: Callable[[Run], bool]
     needs: Callable[[Run], str]
     can_be_dry: bool | Callable[[Run], bool]
@@ -56,6 +57,9 @@ class Job:
         if self.check:
             self.check(principal, parsed)
 
+    def costs_money(self, run: Run) -> bool:
+        return self.is_priced(run) if self.is_priced else self.spends
+
     def allows_dry(self, run: Run) -> bool:
         return self.can_be_dry(run) if callable(self.can_be_dry) else self.can_be_dry
 
@@ -71,6 +75,7 @@ def job(
     times_itself: bool = False,
     retries: int = 0,
     spends: bool = False,
+    is_priced: Callable[[Run], bool] | None = None,
     has_begun: Callable[[Run], bool] = lambda run: True,
     needs: Callable[[Run], str] = lambda run: "",
     can_be_dry: bool | Callable[[Run], bool] = False,
@@ -85,6 +90,7 @@ def job(
     One that `can_be_dry` changes nothing outside its own run and workspace when `run.dry_run` is set.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
+    The default ceiling lets it through if `is_priced(run)` says that its model is not known to cost money.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
     """
 
@@ -100,6 +106,7 @@ def job(
             times_itself,
             retries,
             spends,
+            is_priced,
             has_begun,
             needs,
             can_be_dry,

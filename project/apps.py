@@ -9,6 +9,7 @@ from jobs.conf import conf
 # Importing a module registers its jobs, tools and receivers.
 REGISTERING = [
     "checks",
+    "channels.ceilings",
     "channels.lapses",
     "channels.listener",
     "channels.news",

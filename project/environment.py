@@ -35,7 +35,7 @@ def nightcrew_settings() -> dict[str, Any]:
         "redis_url": redis_url("REDIS_URL"),
         "connections": _connections(),
         "models": _models(),
-        "daily_limits": _limits("NIGHTCREW_DAILY"),
+        "daily_limits": _installation_limits("NIGHTCREW_DAILY"),
         "user_daily_limits": _limits("NIGHTCREW_USER_DAILY"),
         "subject_daily_limits": _subject_limits("NIGHTCREW_SUBJECT_DAILY"),
         "record_traffic": flag("NIGHTCREW_RECORD_TRAFFIC"),
@@ -72,6 +72,17 @@ def _models() -> dict[str, str]:
 
 def _limits(prefix: str) -> dict[str, float | None]:
     return {"tokens": number(f"{prefix}_TOKENS"), "cost": number(f"{prefix}_COST")}
+
+
+def _installation_limits(prefix: str) -> dict[str, float | None]:
+    """An unset cost is left out, so that the default ceiling applies."""
+    if text(f"{prefix}_COST").lower() == "none":
+        return {"tokens": number(f"{prefix}_TOKENS"), "cost": None}
+    try:
+        number(f"{prefix}_COST")
+    except ImproperlyConfigured as error:
+        raise ImproperlyConfigured(f"{error} For no ceiling, write none.") from None
+    return {unit: most for unit, most in _limits(prefix).items() if most}
 
 
 def _subject_limits(prefix: str) -> dict[str, float | None] | None:

@@ -131,6 +131,12 @@ def unknown_servers():
     quirks._learnt.clear()
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_spending(monkeypatch):
+    monkeypatch.setattr("jobs.accounting.allowance._reading", None)
+    monkeypatch.setattr("agents.llm.prices._lately", {})
+
+
 @pytest.fixture
 def user(db, django_user_model):
     return django_user_model.objects.create_user("plain")

@@ -8,7 +8,7 @@ from math import ceil, inf
 from typing import Any
 from uuid import uuid4
 
-from agents.llm.prices import cost_of
+from agents.llm.prices import cost_of, likely_cost, note_cost
 from agents.llm.providers import complete
 from agents.llm.providers.anthropic import MAX_TOKENS
 from agents.llm.providers.errors import ProviderError
@@ -17,6 +17,7 @@ from agents.llm.tokens import ratio_of, size_of, tokens_in
 from agents.llm.types import Endpoint, Quirks, Reply, Request
 from agents.models import Message
 from agents.models.limits import Limits
+from jobs.accounting import allowance
 from jobs.accounting.holds import Hold
 from jobs.commit import Changes
 from jobs.conf import conf
@@ -70,6 +71,7 @@ class ModelCall:
             self._facts(replace(sent, cost=cost_of(sent, endpoint))),
             f"calls to {endpoint.connection}",
             endpoint.max_calls,
+            likely_cost=likely_cost(endpoint, sent.input_tokens),
         )
 
     async def make(self, quirks: Quirks, limits: Limits) -> None:
@@ -109,6 +111,8 @@ class ModelCall:
         """Return the changes that record the call, add its usage and release its hold."""
         usage, is_estimate = self._usage()
         usage = replace(usage, cost=cost_of(usage, self.endpoint))
+        note_cost(self.endpoint, usage.cost)
+        allowance.note_spent(usage.cost)
         if self.batched_as:
             usage, outcome = _halved(usage, self.reply), outcome | {"batched_as": self.batched_as}
         event = NewEvent(

@@ -18,7 +18,7 @@ from jobs.outcomes import Failed
 from jobs.worker.attempt import Attempt
 from jobs.worker.capacity import places
 from jobs.worker.database import query
-from jobs.worker.reservations import reserve
+from jobs.worker.reservations import is_allowed, reserve
 
 ASK_AGAIN = "Your last reply was empty, or was stopped. Answer now."
 
@@ -53,7 +53,8 @@ class ModelClient:
         endpoint = await self.endpoint()
         if endpoint.max_calls or self.run.subject or self.run.due_by:
             return None
-        return ModelCall(self.run, endpoint, request, "reply").hold(self.limits)
+        hold = ModelCall(self.run, endpoint, request, "reply").hold(self.limits)
+        return hold if await is_allowed(hold) else None
 
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
         """Return a call that succeeded, for the caller to bill. The others are billed here."""

@@ -9,6 +9,11 @@ from agents.llm.types import Endpoint
 from agents.models.connection import OPENAI, Price, is_makers
 from jobs.models.budget import Usage
 
+LIKELY_OUTPUT = 1_000  # tokens
+
+# A moving average of what each model's calls have cost in this process.
+_lately: dict[str, Decimal] = {}
+
 
 class Listing(NamedTuple):
     provider: str
@@ -41,6 +46,28 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
         cache_write_tokens=written,
     )
     return genai_prices.calc_price(tokens, listed.model, provider_id=listed.provider).total_price
+
+
+def likely_cost(endpoint: Endpoint, input_tokens: int) -> Decimal:
+    """The cost with a reply of usual length, or what the model's calls have cost lately if that is more.
+
+    The latter is all that is known of a model that has no price, but whose provider reports each cost.
+    """
+    output = min(LIKELY_OUTPUT, endpoint.tuning.max_output_tokens or LIKELY_OUTPUT)
+    if (usual := cost_of(Usage(input_tokens, output), endpoint)) == 0:
+        return Decimal(0)
+    return max(usual or Decimal(0), _lately.get(_key_of(endpoint), Decimal(0)))
+
+
+def note_cost(endpoint: Endpoint, cost: Decimal | None) -> None:
+    if cost:
+        key = _key_of(endpoint)
+        _lately[key] = (3 * _lately.get(key, Decimal(0)) + cost) / 4
+
+
+def _key_of(endpoint: Endpoint) -> str:
+    """Earlier costs say nothing once the connection has another address or other prices."""
+    return f"{endpoint} {endpoint.url} {endpoint.prices}"
 
 
 def _own_price(endpoint: Endpoint) -> Price | None:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from django.core.exceptions import ValidationError
 
 from agents.catalog import SUBAGENTS
+from agents.llm.prices import likely_cost
 from agents.llm.types import Endpoint
 from agents.models import Agent, Connection, Conversation, RoleModel
 from agents.models.choice import Tuning, find_model
@@ -93,6 +94,17 @@ def choose_model(choice: Choice) -> Endpoint:
         replace(_tuning(choice, roles.get(choice.role) or RoleModel()), context_tokens=context_tokens),
         connection.max_calls,
     )
+
+
+def is_priced(choice: Choice) -> bool:
+    """Whether calls to the chosen model are known to cost money, or might once its name is known."""
+    try:
+        endpoint = choose_model(choice)
+    except Failed:
+        return False  # its run will fail, and say why
+    if not endpoint.model:  # left to the server
+        return any(likely_cost(replace(endpoint, model=name), 1) for name in endpoint.prices)
+    return bool(likely_cost(endpoint, 1))
 
 
 def _reference(choice: Choice, roles: dict[str, RoleModel]) -> tuple[str, int | None]:

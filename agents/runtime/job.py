@@ -12,7 +12,7 @@ from agents.conversations import memory
 from agents.conversations.first_message import open_conversation, rehearsed_by
 from agents.conversations.goals import Goal
 from agents.conversations.knowledge import load_for
-from agents.llm.selection import choice_for
+from agents.llm.selection import choice_for, is_priced
 from agents.models import Agent, Assignment, Message
 from agents.models.agent import DEFAULT, unknown_tool
 from agents.models.choice import find_model
@@ -87,7 +87,12 @@ def check_input(principal: User, input: AgentInput) -> None:
             find_model(input.model)
 
 
-@job("agent", resumable=True, spends=True, can_be_dry=True, check=check_input)
+def _is_priced(run: Run) -> bool:
+    agent = Agent.objects.named(str(run.input.get("agent", DEFAULT)), run.principal)
+    return is_priced(choice_for(agent or Agent(), run.input.get("model")))
+
+
+@job("agent", resumable=True, spends=True, is_priced=_is_priced, can_be_dry=True, check=check_input)
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
     turn = await _equip(attempt, input)
     while True:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from agents.catalog import SUBAGENTS, TOOLS, Tool, roles
 from agents.conversations.first_message import open_conversation
-from agents.llm.selection import choice_in, limits_in
+from agents.llm.selection import Choice, choice_in, is_priced, limits_in
 from agents.models import Message
 from agents.models.choice import ROLE_LENGTH
 from agents.runtime.children import start_job
@@ -36,7 +36,14 @@ def subagent(
             raise ImproperlyConfigured(
                 f"A sub-agent needs a name of its own, of up to {ROLE_LENGTH} characters."
             )
-        job(name, resumable=True, spends=True, timeout=timeout, can_be_dry=can_be_dry)(function)
+        job(
+            name,
+            resumable=True,
+            spends=True,
+            is_priced=lambda run: is_priced(Choice(name)),
+            timeout=timeout,
+            can_be_dry=can_be_dry,
+        )(function)
         input_type = JOBS[name].input_type
 
         async def send_out(call: Call, **arguments: Any) -> str:

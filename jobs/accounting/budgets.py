@@ -6,11 +6,12 @@ from uuid import NAMESPACE_OID, uuid5
 
 from django.db.models import QuerySet
 
-from jobs.accounting import holds
-from jobs.accounting.ceilings import UNITS, Ceiling, Limit, ceilings_of
+from jobs.accounting import allowance, holds
+from jobs.accounting.ceilings import UNITS, Ceiling, Limit, ceilings_of, default_ceiling
 from jobs.db.guard import locked
 from jobs.models import Budget, Run
 from jobs.outcomes import Failed
+from jobs.registry import JOBS
 
 
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
@@ -26,7 +27,18 @@ def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: fl
 
 def first_reached(run: Run) -> Limit | None:
     limits = _limits(Budget.objects.filter(pk__in=run.budgets), list(ceilings_of(run)))
-    return next((limit for limit in limits if limit.used >= limit.most), None)
+    return next((limit for limit in limits if limit.is_reached), None) or _default_if_reached(run)
+
+
+def _default_if_reached(run: Run) -> Limit | None:
+    """The default ceiling holds back only work that is known to cost money."""
+    if not ((ceiling := default_ceiling()) and run.kind in JOBS):
+        return None
+    allowance.renew()
+    if allowance.is_far_below():
+        return None
+    limit = ceiling.measured()
+    return limit if limit.is_reached and JOBS[run.kind].costs_money(run) else None
 
 
 def spent(run: Run) -> str | None:
@@ -34,12 +46,15 @@ def spent(run: Run) -> str | None:
     return str(limit) if (limit := first_reached(run)) else None
 
 
-def reserve(run: Run, hold: holds.Hold, spender: str) -> str | None:
+def reserve(run: Run, hold: holds.Hold, spender: str, is_allowed: bool = False) -> str | None:
     """Place the hold, or describe the limit that other calls' holds have filled. Call it within a write.
 
     A call may start while used plus held is under every limit, so only the last call to start can exceed one.
+    `is_allowed` says that the process's allowance covers the call, so the default ceiling needs no check.
     """
     ceilings = list(ceilings_of(run))
+    if hold.likely_cost and not is_allowed and (default := default_ceiling()):
+        ceilings.append(default)
     with ExitStack() as locks:
         for scope in sorted(
             {str(each.runs) for each in ceilings} | ({hold.pool} if hold.pool_size else set())
@@ -47,7 +62,7 @@ def reserve(run: Run, hold: holds.Hold, spender: str) -> str | None:
             locks.enter_context(locked(uuid5(NAMESPACE_OID, scope)))
         limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), ceilings)
         _require_unspent(limits, spender, has_price=hold.cost is not None)
-        if full := next(filter(_is_full, limits), None):
+        if full := next((each for each in limits if _is_full(each, hold)), None):
             return str(full)
         others = Run.objects.filter(status=Run.Status.RUNNING, hold__pool=hold.pool).exclude(pk=run.pk)
         if hold.pool_size and others.count() >= hold.pool_size:
@@ -61,22 +76,24 @@ def hold_if_free(run: Run, hold: holds.Hold) -> bool:
     if any(ceilings_of(run)):
         return False
     limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), [])
-    if any(_is_full(each) or (each.unit == "cost" and hold.cost is None) for each in limits):
+    if any(_is_full(each, hold) or (each.unit == "cost" and hold.cost is None) for each in limits):
         return False
     holds.place(run, hold)
     return True
 
 
-def _is_full(limit: Limit) -> bool:
+def _is_full(limit: Limit, hold: holds.Hold) -> bool:
+    if limit.is_default:
+        return allowance.room_for(hold, limit) <= 0
     return float(limit.used) + float(limit.held) >= limit.most
 
 
 def _require_unspent(limits: list[Limit], spender: str, has_price: bool) -> None:
     for limit in limits:
-        if limit.unit == "cost" and not has_price:
+        if limit.unit == "cost" and not (has_price or limit.is_default):
             raise Failed("not_configured", f"{limit.name} limits cost, but {spender} has no known price.")
     for limit in limits:
-        if limit.used >= limit.most:
+        if limit.is_reached:
             raise Failed("budget", str(limit))
 
 

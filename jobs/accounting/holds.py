@@ -20,9 +20,10 @@ class Hold:
     pool: str = ""  # such as "calls to openai"
     pool_size: int | None = None  # the most holds in the pool at once, over all workers
     outlasts_waits: bool = False  # the call is in a provider's batch, and stays out while the run is parked
+    likely_cost: Decimal = Decimal(0)  # held from the default ceiling, in place of `cost`
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"cost": f"{self.cost or 0:.9f}"}
+        return vars(self) | {"cost": f"{self.cost or 0:.9f}", "likely_cost": f"{self.likely_cost:.9f}"}
 
 
 def place(run: Run, hold: Hold) -> None:

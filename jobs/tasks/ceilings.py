@@ -15,7 +15,7 @@ def is_newly_reached(task: Task) -> bool:
     ceiling = budgets.first_reached(run_of(task))
     if ceiling is None:
         return False
-    mark = f"{ceiling.name} of {ceiling.most} {ceiling.unit} from {ceiling.since}"
+    mark = ceiling.identity
     return bool(Task.objects.filter(pk=task.pk).exclude(ceiling_reached=mark).update(ceiling_reached=mark))
 
 

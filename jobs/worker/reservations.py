@@ -6,7 +6,8 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from jobs.accounting import budgets
+from jobs.accounting import allowance, budgets
+from jobs.accounting.ceilings import default_ceiling
 from jobs.accounting.holds import Hold
 from jobs.models import Run
 from jobs.outcomes import Wait
@@ -17,12 +18,21 @@ PAUSES = (0.05, 0.1, 0.25, 0.6, 1)  # in the slot, since most calls are short
 SHORTEST_PARK, LONGEST_PARK = timedelta(seconds=1), timedelta(seconds=30)
 
 
+async def is_allowed(hold: Hold) -> bool:
+    """Whether the default ceiling lets the call start with no closer look."""
+    if not (hold.likely_cost and default_ceiling()):
+        return True
+    if allowance.is_stale():
+        await query(allowance.renew)
+    return allowance.take(hold)
+
+
 async def reserve(attempt: Attempt, hold: Hold, spender: str) -> None:
     """Return once the hold is placed. A spent limit fails the run, and one that is only held does not."""
     run = attempt.run
     for pause in PAUSES:
         await attempt.proceed()
-        if not (obstacle := await attempt.write(budgets.reserve, run, hold, spender)):
+        if not (obstacle := await attempt.write(budgets.reserve, run, hold, spender, await is_allowed(hold))):
             return
         await asyncio.sleep(pause)
     park = min(max((await query(_time_waited, run)) / 4, SHORTEST_PARK), LONGEST_PARK)

@@ -128,6 +128,8 @@ class Pairing(models.Model):
     account = models.CharField(max_length=100, default="", help_text="Its id on the service.")
     label = models.CharField("name there", max_length=200, default="")
     address = models.CharField(max_length=100, default="", help_text="Of its private chat with the bot.")
+    # The installation's ceiling, and its period, that the user was last told of here.
+    ceiling_told = models.TextField(default="", editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     code = ""

@@ -108,6 +108,8 @@ def test_an_empty_reply_and_a_deleted_agent_are_told_of(staff, user):
 
 
 def test_home_says_when_there_is_no_ceiling(staff):
+    assert "There is no ceiling" not in text(staff.get("/admin/"))
+    conf.daily_limits = {"cost": None}
     assert "There is no ceiling" in text(staff.get("/admin/"))
     conf.daily_limits = {"cost": 5}
     assert "There is no ceiling" not in text(staff.get("/admin/"))

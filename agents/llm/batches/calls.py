@@ -75,7 +75,8 @@ def _capped(endpoint: Endpoint) -> Endpoint:
 
 
 def _hold(live: Hold) -> Hold:
-    return Hold(live.tokens, live.cost and live.cost / 2, seconds=0, outlasts_waits=True)
+    cost, likely_cost = live.cost and live.cost / 2, live.likely_cost / 2
+    return Hold(live.tokens, cost, seconds=0, outlasts_waits=True, likely_cost=likely_cost)
 
 
 def _look(run: Run) -> tuple[Deadline, BatchedCall | None]:

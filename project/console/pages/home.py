@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from agents.models import Connection
+from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
 from jobs.models import Beat, DailyRuns, Destination, McpGrant, Run, Task, Worker
@@ -33,8 +34,17 @@ def dashboard(request: HttpRequest) -> dict[str, Any]:
         | now(user)
         | totals.by_day(user)
         | {"lapsed_grants": McpGrant.objects.needing(user)}
-        | {"title": "Home", "first_steps": _first_steps(user), "has_no_ceiling": not conf.has_daily_limits}
+        | {"title": "Home", "first_steps": _first_steps(user)}
+        | _ceilings()
     )
+
+
+def _ceilings() -> dict[str, Any]:
+    limits = [each.measured() for each in installation_ceilings()]
+    return {
+        "ceilings": [(each, how_to_raise(each.unit)) for each in limits],
+        "has_no_ceiling": not (conf.has_daily_limits or default_ceiling()),
+    }
 
 
 def now(user: User) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
-from jobs.accounting.ceilings import Limit, ceilings_of
+from jobs.accounting.ceilings import Limit, ceilings_of, installation_ceilings
 from jobs.models import DailyRuns, DailyUsage, Run, Task
 from jobs.models.totals import task_name
 from jobs.rights import within_reach
@@ -41,7 +41,8 @@ def summary(user: User, days: Any) -> dict[str, Any]:
     limited = Task.objects.filter(within_reach(user, "owner")).exclude(
         daily_cost_limit=None, monthly_cost_limit=None
     )
-    shared = [each for each in ceilings_of(Run(principal=user)) if each.runs or user.is_superuser]
+    shared = [each for each in ceilings_of(Run(principal=user)) if each.runs]
+    shared += installation_ceilings() if user.is_superuser else []
     month = DailyUsage.objects.filter(
         within_reach(user, "principal"), day__gte=timezone.now().date().replace(day=1)
     )

@@ -13,7 +13,9 @@ from django.test.utils import CaptureQueriesContext
 from agents.builtins import commands
 from agents.conversations.turns import say as tell
 from agents.models import Agent, Connection, Conversation, Message
+from jobs.accounting import allowance
 from jobs.broker import dispatch
+from jobs.conf import conf
 from jobs.executor.host import Host
 from jobs.files.workspace import Workspace
 from jobs.models import Run
@@ -83,6 +85,20 @@ def trips_a_step(play, step):
 @pytest.mark.postgresql
 def test_a_step_that_reads_a_file_takes_two_round_trips(play):
     assert trips_a_step(play, lambda name: use("read_file", path=name)) == 2
+
+
+@pytest.mark.parametrize(("price", "measured"), [(None, 0), (0, 0), (3, 1)])
+def test_the_default_ceiling_adds_no_query_to_a_step_or_a_start(play, monkeypatch, price, measured):
+    def queries():
+        return len(play(use("read_file", path="a"), use("read_file", path="b"), say("Done.")))
+
+    monkeypatch.setattr(allowance, "SHORTEST_LIFETIME", 60)
+    monkeypatch.setattr(allowance, "LONGEST_LIFETIME", 60)
+    Connection.objects.update(prices={} if price is None else {"scripted": {"input": price, "output": price}})
+    conf.daily_limits = {"cost": None}
+    without = queries()
+    conf.daily_limits = {}
+    assert queries() - without == measured
 
 
 @pytest.mark.postgresql
