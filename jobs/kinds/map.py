@@ -96,7 +96,14 @@ def _can_be_dry(run: Run) -> bool:
     return child.kind in JOBS and JOBS[child.kind].allows_dry(child)
 
 
-@job("map", resumable=True, can_be_dry=_can_be_dry, check=check_input)
+def _is_priced(run: Run) -> bool:
+    """Its first child stands for them all."""
+    input = run.input.get("input", {}) | next(iter(run.input.get("inputs") or ()), {})
+    child = Run(kind=run.input.get("kind", ""), input=input, principal_id=run.principal_id)
+    return child.kind in JOBS and JOBS[child.kind].costs_money(child)
+
+
+@job("map", resumable=True, is_priced=_is_priced, can_be_dry=_can_be_dry, check=check_input)
 async def run_map(attempt: Attempt, input: MapInput) -> MapResult:
     run = attempt.run
     if not await query(_progress_of, run):
