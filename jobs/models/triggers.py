@@ -36,8 +36,20 @@ class On(models.TextChoices):
         )
 
 
-def new_signing_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+class Signed(models.Model):
+    """A webhook or a destination, which has a secret to sign requests with."""
+
+    sealed_secret = models.TextField(editable=False, default="")
+
+    secret = Sealed()
+    new_secret: str | None = None  # only on the instance that made it
+
+    class Meta:
+        abstract = True
+
+    def renew_secret(self) -> None:
+        """The caller saves."""
+        self.secret = self.new_secret = f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
 
 
 class Trigger(models.Model):
@@ -104,20 +116,16 @@ class NotificationTarget(Integration):
             raise ValidationError({"url": "Give an address that Apprise knows, such as slack://A/B/C."})
 
 
-class Destination(models.Model):
+class Destination(Signed):
     """Where a task's results go: to a webhook or to a target."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="destinations")
     on = models.CharField(max_length=10, choices=On, default=On.ALWAYS)
     url = models.CharField("URL", max_length=2000, blank=True, validators=[validate_public_url])
     target = models.ForeignKey(NotificationTarget, models.PROTECT, null=True, blank=True)
-    sealed_secret = models.TextField(editable=False, default="")
     failure = models.TextField(
         default="", editable=False, help_text="Why the last try to deliver failed, if it did."
     )
-
-    secret = Sealed()
-    new_secret: str | None = None  # only on the instance that made it
 
     class Meta:
         constraints = [
@@ -133,7 +141,7 @@ class Destination(models.Model):
 
     def save(self, **options: Any) -> None:
         if self.url and not self.sealed_secret:
-            self.secret = self.new_secret = new_signing_secret()
+            self.renew_secret()
         super().save(**options)
 
     @property
@@ -149,7 +157,7 @@ class Destination(models.Model):
             raise ValidationError(f"{self.task.owner} may not use the target {self.target}.")
 
 
-class Webhook(models.Model):
+class Webhook(Signed):
     """An address at which a signed POST starts a task."""
 
     class Signature(models.TextChoices):
@@ -159,7 +167,6 @@ class Webhook(models.Model):
     address = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     task = models.OneToOneField(Task, models.CASCADE, related_name="webhook")
     signature = models.CharField(max_length=10, choices=Signature, default=Signature.STANDARD)
-    sealed_secret = models.TextField(editable=False, default="")
     only = models.JSONField(
         default=dict, blank=True, help_text='Fields that the payload must match: {"action": ["opened"]}.'
     )
@@ -174,15 +181,12 @@ class Webhook(models.Model):
     )
     refusal = models.TextField(default="", editable=False, help_text="Why that request was refused.")
 
-    secret = Sealed()
-    new_secret: str | None = None  # only on the instance that made it
-
     def __str__(self) -> str:
         return self.url
 
     def save(self, **options: Any) -> None:
         if not self.sealed_secret:
-            self.secret = self.new_secret = new_signing_secret()
+            self.renew_secret()
         super().save(**options)
 
     def definition(self) -> dict[str, Any]:

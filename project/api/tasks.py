@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from agents.runtime.rehearsals import MAX_LAST, USUAL_LAST, rehearse
 from jobs import exposure
+from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
 from jobs.outcomes import Refused
@@ -28,8 +29,11 @@ from project.api.support.idempotency import KEY_PARAMETER, accept
 from project.api.support.serializers import ResourceSerializer, Strict
 from project.api.triggers import (
     DestinationSerializer,
+    RenewSecretSerializer,
+    SigningSecretSerializer,
     TriggerSerializer,
     WebhookSerializer,
+    renew_secret,
     set_destinations,
     set_triggers,
     set_webhook,
@@ -183,6 +187,14 @@ class TaskViewSet(RevisionsMixin, FilesMixin, NamedViewSet[Task]):
             {"cause": request.auth, "budgets": request.auth.budgets} if isinstance(request.auth, Run) else {}
         )
         return accept(request, lambda: RunSerializer(run_now(task, **asked, **links)).data)
+
+    @extend_schema(request=RenewSecretSerializer, responses=SigningSecretSerializer)
+    @action(detail=True, methods=["post"], url_path="renew-secret")
+    def renew_secret(self, request: Request, name: str) -> Response:
+        """Replace the signing secret of a task's webhook or of a destination. The old one stops at once."""
+        task, asked = self.get_object(), RenewSecretSerializer.read(request.data)
+        with locked(task.guard):
+            return Response(SigningSecretSerializer(renew_secret(task, **asked)).data)
 
     @extend_schema(request=RehearseSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
     @action(detail=True, methods=["post"])

@@ -66,6 +66,30 @@ class WebhookSerializer(NestedSerializer, ModelSerializer[Webhook]):
         ]
 
 
+class RenewSecretSerializer(Strict):
+    url = serializers.CharField(required=False, help_text="A destination's. Leave it out for the webhook.")
+
+
+class SigningSecretSerializer(serializers.Serializer[Any]):
+    url = serializers.CharField()
+    secret = serializers.CharField(source="new_secret", help_text="It is not shown again.")
+
+
+def renew_secret(task: Task, url: str | None = None) -> Destination | Webhook:
+    """Destinations that share a URL get the same secret, since one receiver checks them all."""
+    rows: list[Destination | Webhook] = [*task.destinations.filter(url=url)] if url else []
+    rows += [hook for hook in Webhook.objects.filter(task=task) if url in (None, hook.url)]
+    if not rows and url:
+        raise ValidationError({"url": f"The task {task} delivers to no such URL."})
+    if not rows:
+        raise ValidationError({"url": f"The task {task} has no webhook. Give the URL of a destination."})
+    rows[0].renew_secret()
+    for row in rows:
+        row.sealed_secret = rows[0].sealed_secret
+        row.save(update_fields=["sealed_secret"])
+    return rows[0]
+
+
 def set_triggers(task: Task, asked: list[Asked]) -> None:
     task.triggers.all().delete()
     for each in asked:

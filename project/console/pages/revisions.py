@@ -51,15 +51,19 @@ class RevisedPage(Page):
     def restore(self, request: HttpRequest, instance: Any) -> Instruction:
         self._revisions(request, instance)
         number = whole_number(request.POST.get("revision", ""), "revision")
-        retry_if_busy(self._restore, request, instance, number)
+        self.after_restoring(request, retry_if_busy(self._restore, request, instance, number))
         messages.success(request, f"Restored revision {number} of {instance}.")
         return go_to(instance)
 
-    def _restore(self, request: HttpRequest, instance: Any, number: int) -> None:
+    def after_restoring(self, request: HttpRequest, shown: dict[str, Any]) -> None:
+        """`shown` is what the API would have answered, which may hold something that is shown only once."""
+
+    def _restore(self, request: HttpRequest, instance: Any, number: int) -> Any:
         with locked(instance.guard), revising(by=request.user):
             instance.refresh_from_db()
             context = {"view": SimpleNamespace(owner=instance.owner)}
-            restoring(self.serializer_class, instance, number, context).save()
+            (serializer := restoring(self.serializer_class, instance, number, context)).save()
+            return serializer.data
 
     def _revisions(self, request: HttpRequest, instance: Revised) -> Any:
         if not self.has_change_permission(request, instance):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -32,6 +32,7 @@ from project.console.pages.runs import JobFilter
 from project.console.pages.task_overview import in_words, next_times, overview, state_of
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, go_to, link_to, once, route
+from project.console.signing_secrets import SignedForm, show_secret
 from project.console.site import site
 
 INLINE_HINTS = {
@@ -76,7 +77,7 @@ class Triggers(TaskInline, TabularInline):
 
 
 class Destinations(TaskInline, TabularInline):
-    model = Destination
+    model, form = Destination, SignedForm
     verbose_name_plural = "deliver results to"
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -92,7 +93,7 @@ class Destinations(TaskInline, TabularInline):
 
 
 class Webhooks(TaskInline, StackedInline):
-    model = Webhook
+    model, form = Webhook, SignedForm
     verbose_name_plural = "start by webhook"
 
 
@@ -163,10 +164,17 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
                 kwargs["show_hidden_initial"] = True
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
-    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
-        for row in formset.save():
-            if secret := getattr(row, "new_secret", None):
-                messages.warning(request, f"The signing secret for {row}, which is not shown again: {secret}")
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """Show new secrets only once every row is saved, since a refusal would take them back."""
+        super().save_related(request, form, formsets, change)
+        for row in (each.instance for formset in formsets for each in formset):
+            if row.pk and (secret := getattr(row, "new_secret", None)):
+                show_secret(request, row.url, secret)
+
+    def after_restoring(self, request: HttpRequest, shown: dict[str, Any]) -> None:
+        for part in [*shown["deliver"], shown["webhook"] or {}]:
+            if part.get("secret"):
+                show_secret(request, part["url"], part["secret"])
 
     def workspace(self, task: Task) -> Workspace:
         if not task.keep_workspace:

@@ -1,0 +1,35 @@
+"""Renewing a signing secret on a task's form, and showing a new one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
+from django.utils.html import format_html
+from unfold.widgets import UnfoldBooleanSwitchWidget
+
+from project.console.forms.base import InlineForm
+
+
+class SignedForm(InlineForm):
+    renew = forms.BooleanField(
+        label="Renew the secret",
+        required=False,
+        widget=UnfoldBooleanSwitchWidget,
+        help_text="Saving then shows a new signing secret, and the old one stops working.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["renew"].disabled = not self.instance.sealed_secret
+
+    def clean(self) -> Any:
+        if self.cleaned_data.get("renew"):
+            self.instance.renew_secret()
+        return super().clean()
+
+
+def show_secret(request: HttpRequest, url: str, secret: str) -> None:
+    """The page's script does not leave a page that has a `data-secret` by itself."""
+    text = "The signing secret for {}, which is not shown again: <code data-secret>{}</code>"
+    messages.warning(request, format_html(text, url, secret))
