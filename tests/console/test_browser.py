@@ -6,6 +6,7 @@ import os
 import re
 
 import pytest
+import standardwebhooks
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -52,7 +53,7 @@ def page(context, stack):
     """A script error, an alert, a server error or a request to anywhere else fails the test."""
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("dialog", lambda dialog: (vars(page).get("warnings", faults).append(dialog), dialog.accept()))
     page.on("request", lambda asked: asked.url.startswith(stack.url) or faults.append(asked.url))
     page.on("response", lambda answer: answer.status < 500 or faults.append(answer.url))
     yield page
@@ -357,13 +358,18 @@ def test_a_new_user_gets_from_a_bot_token_to_a_reminder(page, api, model, connec
     until(lambda: [each["text"] for each in api.list("memories/")] == ["Stretches daily."])
 
 
-def test_a_skills_zip_is_uploaded_with_its_files(page):
+def test_a_skills_zip_is_saved_with_its_files_after_its_form_was_refused(page, api):
+    api.post("skills/", name="tides", description="Old.", text="Old.")
     skill = "---\nname: tides\ndescription: Tide tables.\n---\nRun the script."
     packed = zipped({"tides/SKILL.md": skill, "tides/scripts/table.py": "print(1)"})
     page.goto("agents/skill/add/")
     page.locator("[type=file]").set_input_files(
         {"name": "a.zip", "mimeType": "application/zip", "buffer": packed}
     )
+    press(page, "Save")
+    expect(page.get_by_text("is still attached")).to_be_visible()
+    shoot(page, "skill")
+    page.locator("#id_name").fill("ebbs")
     page.get_by_role("button", name="Save and continue editing").click()
     expect(page.get_by_text("scripts/table.py")).to_be_visible()
 
@@ -396,6 +402,104 @@ def test_run_now_and_test_use_what_has_been_typed_unless_the_form_is_refused(pag
     model.fixed["missing"] = say("", faults=[404] * 9)
     press(page, "Test the connection")
     expect(page.locator("output")).to_contain_text("HTTP 404")
+
+
+def choose_then_run(page, task):
+    page.locator("#id_triggers-0-task + .select2").click()
+    page.keyboard.type(task)
+    page.get_by_role("option", name=task).click()
+
+
+def test_run_now_saves_a_changed_then_run(page, api):
+    old, new = api.task("errand", {}), api.task("errand", {})
+    open_task(page, task := api.task("errand", {}, triggers=[{"on": "success", "task": old}]))
+    choose_then_run(page, new)
+    press(page, "Run now")
+    expect(page.locator("#effects")).to_contain_text(new)
+    assert api.get(f"tasks/{task}/")["triggers"] == [{"on": "success", "task": new}]
+
+
+def test_run_now_uses_a_prompt_that_back_has_restored(page, api, model, connected):
+    open_task(page, api.task("agent", {"prompt": "The old prompt."}))
+    page.get_by_role("textbox", name="Prompt").fill(prompt := model.script(say("NEW ANSWER")))
+    assert warns_on_leaving(page)
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Prompt")).to_have_value(prompt)
+    press(page, "Run now")
+    expect(page.locator("#result")).to_contain_text("NEW ANSWER")
+
+
+def warns_on_leaving(page):
+    """Leaves for Home. A browser asks first only if the page has been touched."""
+    page.keyboard.press("Tab")
+    page.warnings = []
+    page.goto("")
+    return bool(vars(page).pop("warnings"))
+
+
+def test_run_now_stays_on_a_new_secret_and_a_renewed_one_signs(page, api, site):
+    hook = site.page("")
+    open_task(page, task := api.task("errand", {}, deliver=[{"url": hook}]))
+    page.locator("#id_destinations-0-renew").check()
+    press(page, "Run now")
+    expect(page.get_by_role("link", name="See the run")).to_be_visible()
+    shoot(page, "secret")
+    ((headers, body),) = until(lambda: site.posts[hook])
+    sent = standardwebhooks.Webhook(page.locator("[data-secret]").inner_text()).verify(body, headers)
+    assert sent["data"]["task"] == task
+
+
+@pytest.mark.parametrize("button", ["Run now", "Save"])
+def test_a_file_that_is_chosen_but_not_added_goes_before_the_run_or_the_save(page, api, button):
+    open_task(page, task := api.task("shell", {"command": "cat a.txt"}, keep_workspace=True))
+    page.get_by_label("Files to add").set_input_files({"name": "a.txt", "mimeType": "", "buffer": b"TIDES"})
+    press(page, button)
+    expect(
+        page.get_by_text("TIDES" if button == "Run now" else "was changed successfully").first
+    ).to_be_visible()
+    assert [each["path"] for each in api.list(f"tasks/{task}/files/")] == ["a.txt"]
+
+
+def test_leaving_warns_of_every_kind_of_edit_and_of_nothing_else(page, api):
+    old, new = api.task("errand", {}), api.task("errand", {})
+    wires = {"triggers": [{"on": "success", "task": old}], "webhook": {}, "keep_workspace": True}
+    task, file = api.task("errand", {}, **wires), {"name": "a.txt", "mimeType": "", "buffer": b"a"}
+
+    def be_refused():
+        page.locator("#id_cron").fill("never")
+        press(page, "Save")
+        expect(page.locator(".errornote")).to_be_visible()
+
+    for edit in (
+        lambda: choose_then_run(page, new),
+        page.get_by_role("link", name="Add another Destination").click,
+        lambda: page.get_by_label("Files to add").set_input_files(file),
+        be_refused,
+    ):
+        open_task(page, task)
+        page.wait_for_load_state()
+        edit()
+        assert warns_on_leaving(page), edit
+    open_task(page, task)
+    page.wait_for_load_state()
+    assert not warns_on_leaving(page)
+    forms = ["jobs/task", "agents/agent", "agents/skill", "agents/connection", "jobs/mcpserver"]
+    forms += ["jobs/serviceaccount", "auth/group", "project/token", "django_celery_beat/periodictask"]
+    for address in [*(f"{each}/add/" for each in forms), "auth/user/1/change/", "agents/agent/1/change/"]:
+        page.goto(address)
+        expect(page.locator("form.warn-unsaved-form")).to_be_visible()
+        assert not warns_on_leaving(page), address
+
+
+def test_a_list_that_is_chosen_in_two_boxes_counts_as_edited_only_once_it_is(page, stack, api):
+    api.post("service-accounts/", name="robot", members=[stack.printed("Admin")[1]])
+    for is_edited in (False, True):
+        page.goto("jobs/serviceaccount/")
+        page.get_by_role("link", name="robot").click()
+        expect(page.locator("#id_members_to option")).to_have_count(1)
+        if is_edited:
+            page.locator("#id_members_to option").dblclick()
+        assert warns_on_leaving(page) == is_edited
 
 
 def test_a_webhook_with_its_defaults_is_added_and_a_stale_form_loses_nothing(page, api):

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
+from django.utils.crypto import salted_hmac
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget, UnfoldBooleanSwitchWidget
 
 from jobs.text.encodings import with_plain_lines
@@ -13,6 +14,10 @@ from jobs.text.storable import require_storable
 
 STORED = "One is stored, and is never shown. Leave this empty to keep it."
 MOVED = "A stored secret is never sent to a new address. Type it again, or remove it."
+STALE = (
+    "This has been changed since you opened it, in: {}. Nothing was saved, and what you typed is still here. "
+    "If you save again, this form replaces that change."
+)
 
 
 class TextField(forms.CharField):
@@ -69,8 +74,31 @@ class Form(forms.ModelForm):  # type: ignore[type-arg]
     editor: User
     refusal = ""  # why it could not be saved a moment ago
 
+    @property
+    def seen(self) -> str:
+        """A digest of each stored value. The form sends them back, to show whether it has become stale."""
+        return "" if self.instance._state.adding else " ".join(map(self._digest, self._stored_fields()))
+
+    def _stored_fields(self) -> list[str]:
+        return [name for name in self.fields if name in self.initial]
+
+    def _digest(self, name: str) -> str:
+        value = self.initial[name]
+        if isinstance(self.fields[name], forms.ModelMultipleChoiceField):
+            value = sorted(each.pk for each in value)
+        return salted_hmac("seen", repr([name, value])).hexdigest()[:12]
+
+    def _require_fresh(self) -> None:
+        if (seen := self.data.get(self.add_prefix("seen"), "").split()) and (
+            changed := [
+                str(self[name].label) for name in self._stored_fields() if self._digest(name) not in seen
+            ]
+        ):
+            self.add_error(None, STALE.format(", ".join(changed)))
+
     def clean(self) -> Any:
         """Keep the stored value of each untouched field, since a control may round or reformat it."""
+        self._require_fresh()
         plain = {field.name for field in self.instance._meta.fields if not field.is_relation}
         if not self.instance._state.adding:
             for name in (plain & self.cleaned_data.keys()) - set(self.changed_data):

@@ -1,43 +1,13 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest
-from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.models import Rule, Skill
-from agents.skills import Files, read_upload
 from project.console.forms.base import Form, TextBox, TextField
+from project.console.forms.skill import SkillForm
 from project.console.pages.base import ShareablePage
 from project.console.site import site
-
-
-class SkillForm(Form):
-    file = forms.FileField(
-        label="SKILL.md, or a zip of its folder",
-        required=False,
-        widget=UnfoldAdminFileFieldWidget,
-        help_text="It fills in the fields below.",
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fault: ValidationError | None = None
-        self.folder: Files | None = None
-        if upload := self.files.get("file"):
-            upload.seek(0)
-            try:
-                fields, self.folder = read_upload(upload.read())
-            except ValidationError as error:
-                self.fault, fields = error, {}
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            for name, value in fields.items():
-                self.data[name] = self.fields[name].prepare_value(value)
-
-    def clean_file(self) -> None:
-        if self.fault:
-            raise self.fault
 
 
 @admin.register(Skill, site=site)

@@ -15,11 +15,54 @@ document.addEventListener("DOMContentLoaded", () => {
   // The second click of a double click may find another button, or the same one ready again.
   document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("[data-send] button") && event.preventDefault());
 
+  // The browser's zone, if the server knows it too. As a default, it is no edit, and Back may restore another.
+  function offerOwnZone(box) {
+    const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    if ([...box.list.options].some((option) => option.value === own)) box.defaultValue = own;
+  }
+  document.querySelectorAll("[data-own-zone], [data-new] ~ form #id_timezone[value=UTC]").forEach(offerOwnZone);
+
+  // What a form would send. A list that is chosen in two boxes is all that the second one holds.
+  function valuesOf(form) {
+    const lists = [...form.querySelectorAll("select.filtered")];
+    const plain = [...new FormData(form)].filter(([name]) => !lists.some((list) => list.name === name));
+    const chosen = lists.filter(({ id }) => id.endsWith("_to")).flatMap((list) => [...list].map(({ value }) => [list.name, value]));
+    const pairs = [...plain, ...chosen].map(([name, value]) => [name, value.name ?? value]);
+    return JSON.stringify(pairs.sort(([a], [b]) => a.localeCompare(b)));
+  }
+
+  function valuesAsServed(form) {
+    const copy = form.cloneNode(true);
+    copy.reset();
+    return valuesOf(copy);
+  }
+
+  // Edits are found by comparing, since no event tells of a value that a widget's script or Back has set.
+  const mainForm = document.querySelector("form.warn-unsaved-form");
+  const served = mainForm && valuesAsServed(mainForm);
+  const wasRefused = Boolean(mainForm?.querySelector(".errornote"));
+  const isEdited = () => Boolean(mainForm) && (wasRefused || valuesOf(mainForm) !== served);
+  const withFiles = (selector) => [...document.querySelectorAll(`${selector} [type=file]`)].filter(({ files }) => files.length).map(({ form }) => form);
+  addEventListener("beforeunload", (event) => {
+    if ((isEdited() && !mainForm.ariaBusy) || withFiles("[data-send]").length) event.preventDefault();
+  });
+
+  // Files that have been chosen but not added go before the page is saved or run. Returns whether they did.
+  async function addChosenFiles() {
+    const forms = withFiles("#upload");
+    return (await Promise.all(forms.map((form) => send(form)))).every(Boolean);
+  }
+
   // The admin's own forms leave the page. The wait ends by itself, in case the browser is told to stay.
-  document.addEventListener("submit", (event) => {
+  document.addEventListener("submit", async (event) => {
     const form = event.target;
     if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
     if (form.ariaBusy) return event.preventDefault();
+    if (form === mainForm && withFiles("#upload").length) {
+      event.preventDefault();
+      if (await addChosenFiles()) form.requestSubmit(event.submitter);
+      return;
+    }
     form.ariaBusy = "true";
     setTimeout(() => (form.ariaBusy = null), 30_000);
   });
@@ -30,22 +73,17 @@ document.addEventListener("DOMContentLoaded", () => {
   });
 
   // A button that uses what is stored, such as Run now, first saves the form below it, and is pressed afterwards.
-  const edited = new Set();
-  const isUnsaved = (id) => document.getElementById(id) && (edited.has(id) || document.querySelector("[data-unsaved]"));
-  for (const type of ["input", "change"]) document.addEventListener(type, ({ target }) => edited.add(target.form?.getAttribute("id")));
-  for (const type of ["formset:added", "formset:removed"]) document.addEventListener(type, () => edited.add("task_form"));
-
-  function saveAndPress(form) {
+  async function press(form, button) {
+    if (!(await addChosenFiles())) return tell(form, "The files could not be added, so nothing was started.", "failed");
+    if (!isEdited()) return send(form, button);
     sessionStorage.setItem("press", JSON.stringify([location.pathname, form.getAttribute("id")]));
-    const saved = document.getElementById(form.dataset.saves);
-    saved.requestSubmit(document.querySelector("[name=_continue]"));
+    mainForm.requestSubmit(document.querySelector("[name=_continue]"));
   }
 
   const [savedAt, pressed] = JSON.parse(sessionStorage.getItem("press")) ?? [];
   sessionStorage.removeItem("press");
-  if (savedAt === location.pathname && !document.querySelector("[data-unsaved]")) {
-    setTimeout(() => document.getElementById(pressed)?.querySelector("button").click());
-  }
+  const pending = savedAt === location.pathname && !wasRefused && document.getElementById(pressed);
+  if (pending) setTimeout(() => send(pending, pending.querySelector("button")));
 
   // A message or an answer that is half typed outlasts a reload.
   const keyOf = (form) => `typed ${form.getAttribute("action")}`;
@@ -61,20 +99,33 @@ document.addEventListener("DOMContentLoaded", () => {
     last.after(row);
   });
 
-  // What has been typed since the message went stays.
-  function clear(form, sent) {
-    const { value } = form.elements.text;
-    form.reset();
-    form.elements.text.value = value.startsWith(sent) ? value.slice(sent.length) : value;
+  // Empties the boxes whose content has been sent. What has been typed or chosen since then stays.
+  function clear(form, body, sentText) {
+    for (const box of form.querySelectorAll("[type=file]")) {
+      if ([...box.files].every((file) => body.getAll(box.name).includes(file))) box.value = "";
+    }
+    if (!("clears" in form.dataset)) return;
+    const { text, when_busy } = form.elements;
+    if (text.value.startsWith(sentText)) text.value = text.value.slice(sentText.length);
+    if (when_busy) when_busy.selectedIndex = 0;
   }
 
-  document.addEventListener("submit", async (event) => {
+  document.addEventListener("submit", (event) => {
     const form = event.target;
     if (!("send" in form.dataset)) return;
     event.preventDefault();
-    if (form.ariaBusy) return;
-    if (isUnsaved(form.dataset.saves)) return saveAndPress(form);
-    const body = new FormData(form, event.submitter);
+    (mainForm && form.dataset.saves ? press : send)(form, event.submitter);
+  });
+
+  // Returns whether it went through. A form that is on its way is not sent again.
+  const underWay = new WeakMap();
+  function send(form, button) {
+    if (!form.ariaBusy) underWay.set(form, post(form, button));
+    return underWay.get(form);
+  }
+
+  async function post(form, button) {
+    const body = new FormData(form, button);
     if (form.dataset.with) for (const pair of new FormData(document.getElementById(form.dataset.with))) body.append(...pair);
     body.set("csrfmiddlewaretoken", document.querySelector("[name=csrfmiddlewaretoken]").value);
     const sent = form.elements.text?.value;
@@ -86,17 +137,26 @@ document.addEventListener("DOMContentLoaded", () => {
       const headers = { "Idempotency-Key": form.dataset.key };
       const answer = await ask(form.getAttribute("action"), { method: "POST", body, headers });
       delete form.dataset.key;
-      if (answer.go) return remember(form, ""), location.assign(answer.go);
+      clear(form, body, sent);
+      remember(form, "clears" in form.dataset ? form.elements.text.value : "");
+      // The page stays for a secret that is shown only once, and for what was typed during the request.
+      if (answer.go && form.dataset.saves && (document.querySelector("[data-secret]") || isEdited())) {
+        showLink(form, { link: answer.go, text: "It has started. See the run" });
+      } else if (answer.go) {
+        location.assign(answer.go);
+        return true;
+      }
       if (answer.link) showLink(form, answer);
       if (answer.wait) await report(form, answer.wait);
-      if ("clears" in form.dataset) clear(form, sent);
-      remember(form, "clears" in form.dataset ? form.elements.text.value : "");
       document.dispatchEvent(new Event("console:sent"));
     } catch (error) {
       tell(form, error.message, "failed");
+      form.ariaBusy = null;
+      return false;
     }
     form.ariaBusy = null;
-  });
+    return true;
+  }
   addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 
   function showLink(form, { link, text }) {
@@ -164,19 +224,11 @@ document.addEventListener("DOMContentLoaded", () => {
     });
   }
 
-  // The browser's zone, if the server knows it too.
-  function offerOwnZone(box) {
-    const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    if ([...box.list.options].some((option) => option.value === own)) box.value = own;
-  }
-  document.querySelectorAll("[data-own-zone]").forEach(offerOwnZone);
-
   const task = document.querySelector("[data-preview]");
   const [cron, zone] = ["id_cron", "id_timezone"].map((id) => document.getElementById(id));
   if (task && cron) {
     const words = Object.assign(document.createElement("p"), { id: "schedule-words" });
     cron.closest(".grow").append(words);
-    if ("new" in task.dataset && zone.value === "UTC") offerOwnZone(zone);
     const query = () => new URLSearchParams({ cron: cron.value, timezone: zone.value }).toString();
     const preview = async () => {
       const asked = query();
