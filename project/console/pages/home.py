@@ -13,7 +13,7 @@ from agents.models import Connection
 from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
-from jobs.models import Beat, DailyRuns, Destination, McpGrant, Run, Task, Worker
+from jobs.models import Beat, DailyRuns, Destination, McpGrant, Restore, Run, Task, Worker
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
 from project.console.pages import totals
@@ -65,6 +65,7 @@ def now(user: User) -> dict[str, Any]:
         "failed": _ended_as("failed", lately)[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
         "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
+        "restore": Restore.objects.first(),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
         "flower": conf.flower_url if user.is_superuser else "",
