@@ -62,6 +62,7 @@ class Page(ModelAdmin):
     empty_text = ""
     stays_after_saving = False
     warn_unsaved_form = True
+    change_form_before_template = "console/seen_field.html"
 
     @property
     def media(self) -> forms.Media:
