@@ -15,7 +15,7 @@ from jobs.accounting.totals import roll_up
 from jobs.broker.app import HOUSEKEEPING, app
 from jobs.conf import conf
 from jobs.db.guard import RETENTION, locked
-from jobs.files import uploads
+from jobs.files import drafts
 from jobs.models import Run, Spending
 from jobs.starting import MAIN_THREAD
 from project.models import IdempotencyKey, Pairing, Received, Token
@@ -40,7 +40,7 @@ def prune(now: datetime) -> int:
     if conf.stand_alone:
         call_command("clearsessions")
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
-    uploads.prune(now - DAY)
+    drafts.prune(now - DAY)
     Received.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
     Token.objects.filter(expires_at__lt=now).exclude(subject="").delete()  # one may be made for each visit
     Pairing.objects.filter(expires_at__lt=now).delete()

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.skills import Files, read_upload
-from jobs.files import uploads
+from jobs.files import drafts
 from project.console.forms.base import Form
 
 KEPT = "kept_file"
@@ -53,7 +53,7 @@ class SkillForm(Form):
             return {}
         try:
             key = UUID(self.data[KEPT])
-            fields, self.folder = read_upload(uploads.path_of(self.editor.pk, key).read_bytes())
+            fields, self.folder = read_upload(drafts.path_of(self.editor.pk, key).read_bytes())
         except (ValueError, FileNotFoundError):
             self.fault = ValidationError("The file that you chose is no longer kept. Choose it again.")
             return {}
@@ -78,7 +78,7 @@ class SkillForm(Form):
 
     def _keep(self) -> UUID | None:
         if self._unkept:
-            self._key, self._unkept = uploads.keep(self.editor.pk, self._unkept), None
+            self._key, self._unkept = drafts.keep(self.editor.pk, self._unkept), None
         return self._key
 
     def clean_file(self) -> None:

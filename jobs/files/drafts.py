@@ -16,11 +16,11 @@ def keep(user_id: int, content: bytes) -> UUID:
 
 
 def path_of(user_id: int, key: UUID) -> Path:
-    return conf.home / "uploads" / f"{user_id}-{key}"
+    return conf.home / "drafts" / f"{user_id}-{key}"
 
 
 def prune(before: datetime) -> None:
-    for path in conf.home.glob("uploads/*"):
+    for path in conf.home.glob("drafts/*"):
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < before.timestamp():
                 path.unlink()
