@@ -12,7 +12,7 @@ from jobs.accounting import totals
 from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import McpServer, Secret, ServiceAccount, Task
-from jobs.models.validators import before_renaming
+from jobs.models.validators import InUse, before_renaming
 from jobs.outcomes import Refused
 from jobs.starting import skip_unwanted
 
@@ -46,7 +46,7 @@ def deactivate_user(instance: ServiceAccount, **_: Any) -> None:
 @receiver(pre_delete, sender=McpServer)
 def keep_named_server(instance: McpServer, **_: Any) -> None:
     if task := Task.objects.filter(kind="mcp_tool", input__server=instance.name).first():
-        raise Refused(f"{task.owner}'s task {task} uses the server {instance}. Change that first.")
+        raise InUse(f"The server {instance}", by=task)
 
 
 @receiver(pre_save, sender=Task)

@@ -11,6 +11,7 @@ from django.db import models
 from django.utils import timezone
 
 from jobs.outcomes import Refused
+from jobs.rights import reaches_everyone
 
 M = TypeVar("M", bound=models.Model)
 
@@ -47,6 +48,19 @@ def validate_future(moment: datetime) -> None:
 
 def between(low: float, high: float) -> list[Any]:
     return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+class InUse(Refused):
+    """A task or an agent depends on something. Its name is told only to its owner and to superusers."""
+
+    def __init__(self, thing: str, by: Any) -> None:
+        self.owner, kind = by.owner, by._meta.verbose_name
+        whose = f"{self.owner}'s" if self.owner else "the shared"
+        self.in_full = f"{thing} is used by {whose} {kind} {by}. Change that first."
+        super().__init__(f"{thing} is used by another user's {kind}. Ask a superuser.")
+
+    def told_to(self, user: Any) -> Refused:
+        return Refused(self.in_full) if self.owner in (None, user) or reaches_everyone(user) else self
 
 
 def stored_copy(instance: M) -> M | None:

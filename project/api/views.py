@@ -11,6 +11,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from jobs.models.validators import InUse
 from project.api.auth.authentication import BearerAuthentication, SignatureAuthentication
 from project.api.auth.scopes import require_scope
 from project.api.auth.throttles import PerMinute
@@ -42,6 +43,11 @@ class View(APIView):
         """Scopes are not a permission class, because a view could replace that."""
         super().initial(request, *args, **kwargs)
         require_scope(self)
+
+    def handle_exception(self, error: Exception) -> Any:
+        return super().handle_exception(
+            error.told_to(self.request.user) if isinstance(error, InUse) else error
+        )
 
     def get_exception_handler(self) -> Callable[..., Any]:
         return problems.handle

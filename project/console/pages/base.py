@@ -20,6 +20,7 @@ from unfold.admin import ModelAdmin
 from agents.models import Connection
 from agents.models.shareable import Shareable
 from jobs.db.guard import retry_if_busy
+from jobs.models.validators import InUse
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from jobs.schemas import reason_of
@@ -90,10 +91,12 @@ class Page(ModelAdmin):
         ]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Tell staff only the kinds of object that block a deletion, since those may be another user's."""
-        *found, protected = super().get_deleted_objects(objs, request)
-        kinds = sorted({each.partition(":")[0] for each in protected})
-        return *found, protected if user_of(request).is_superuser else kinds
+        """What goes with an object, or blocks its deletion, may be another's. Staff get only its kind."""
+        found = _, counts, lacking, protected = super().get_deleted_objects(objs, request)
+        if user_of(request).is_superuser:
+            return found
+        chosen = [f"{capfirst(self.opts.verbose_name)}: {each}" for each in objs]
+        return chosen, counts, lacking, sorted({each.partition(":")[0] for each in protected})
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
         usual = super().response_post_save_add(request, obj)
@@ -115,7 +118,7 @@ class Page(ModelAdmin):
         try:
             return retry_if_busy(self._changeform, request, *args, **kwargs)
         except (Refused, ValidationError, IntegrityError) as error:
-            request.refusal = _reason(error)  # type: ignore[attr-defined]
+            request.refusal = _reason(error, request)  # type: ignore[attr-defined]
             return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
 
     def _changeform(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -142,7 +145,7 @@ class Page(ModelAdmin):
         try:
             return view(request, *args, **kwargs)
         except Refused as refusal:
-            messages.error(request, str(refusal))
+            messages.error(request, _reason(refusal, request))
             return HttpResponseRedirect(request.get_full_path())
 
     def for_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], str]) -> None:
@@ -151,10 +154,12 @@ class Page(ModelAdmin):
             try:
                 messages.success(request, act(row))
             except (Refused, PermissionDenied, ValidationError) as error:
-                messages.error(request, f"{row}: {_reason(error)}")
+                messages.error(request, f"{row}: {_reason(error, request)}")
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: Exception, request: HttpRequest) -> str:
+    if isinstance(error, InUse):
+        return str(error.told_to(request.user))
     return COLLISION if isinstance(error, IntegrityError) else reason_of(error)
 
 

@@ -25,6 +25,7 @@ from project.protocols import urls as protocols
 from tests.console.pages import page
 from tests.harness.by_hand import FAILURE, chat_of, finish, queue
 from tests.harness.client import V1
+from tests.harness.routes import api_routes
 from tests.project.bearing import bearing
 
 ASK = {"kind": "agent", "input": {"prompt": "Go."}}
@@ -72,17 +73,7 @@ def lacks(response, scope="manage"):
 
 
 def routes():
-    """Each method and path that takes a token, with X for each of the path's parts."""
-    for pattern in urls.urlpatterns:
-        view = pattern.callback
-        if not getattr(view.cls, "authentication_classes", None):
-            continue
-        path = re.sub(r"\(\?P<\w+>[^)]*\)|<[\w:]+>", "X", str(pattern.pattern)).strip("^$")
-        methods = getattr(view, "actions", None) or [
-            m for m in view.cls.http_method_names if hasattr(view.cls, m)
-        ]
-        allowed = view.initkwargs.get("http_method_names", view.cls.http_method_names)
-        yield from ((m.upper(), path) for m in list(methods) if m in allowed and m not in ("head", "options"))
+    return [(method, re.sub(r"{\w+}", "X", template)) for method, template, _ in api_routes()]
 
 
 @pytest.mark.parametrize("scope", ["read", "run", "approve"])
