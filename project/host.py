@@ -1,4 +1,7 @@
-"""What a project's own code calls. Each call commits, or rolls back, with the caller's transaction."""
+"""What a project's own code calls. Each call commits, or rolls back, with the caller's transaction.
+
+Work for a subject is held to the caps that the subject's own token has, and raises Refused past them.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +23,7 @@ from jobs.schemas import MAX_TEXT, field_errors
 from jobs.starting import start
 from jobs.text.storable import require_storable
 from project import erasure
+from project.api.support import subjects
 from project.models import Token
 
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
@@ -28,13 +32,17 @@ IDLE_LIMIT = "idle_in_transaction_session_timeout"
 def start_run(kind: str, input: dict[str, Any], *, user: User, **labels: Any) -> Run:
     """Queue a run as this user. `labels` are any of `subject`, `title` and `metadata`."""
     with _in_callers_transaction():
-        return start(kind, input, principal=user, **_checked(labels))
+        labels = _checked(labels)
+        if subject := labels.get("subject"):
+            subjects.require_room_for_run(Token(user=user, subject=subject), "")
+        return start(kind, input, principal=user, **labels)
 
 
 def open_chat(agent: str = DEFAULT, *, user: User, **labels: Any) -> Conversation:
-    return Conversation.objects.create(
-        owner=user, agent=Agent.objects.require(agent, user), **_checked(labels)
-    )
+    labels = _checked(labels)
+    if subject := labels.get("subject"):
+        subjects.require_room_for_chat(Token(user=user, subject=subject))
+    return Conversation.objects.create(owner=user, agent=Agent.objects.require(agent, user), **labels)
 
 
 def send_message(chat: Conversation, text: str) -> Message:
@@ -43,6 +51,8 @@ def send_message(chat: Conversation, text: str) -> Message:
         raise ValidationError({"text": f"Give 1 to {MAX_TEXT:,} characters."})
     require_storable({"text": text})
     with _in_callers_transaction():
+        if chat.subject:
+            subjects.require_room_for_run(Token(user=chat.owner, subject=chat.subject), text)
         return turns.say(chat, text, speaker=(chat.subject or str(chat.owner))[:150], source="api")
 
 
