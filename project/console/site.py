@@ -6,7 +6,8 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse, HttpResponseForbidden, QueryDict
 from django.templatetags.static import static
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
@@ -16,11 +17,19 @@ from unfold.settings import CONFIG_DEFAULTS
 from unfold.sites import UnfoldAdminSite
 
 from agents.models.profile import zone_of
+from jobs.conf import conf
 from project.api.auth.authentication import user_of
 from project.console.sidebar import navigation
 
 # Unfold's versions of Django's scripts. Among the static files they would take the place of a host's.
 SCRIPTS = ("admin/js/actions.js", "admin/js/admin/RelatedObjectLookups.js")
+
+PERMISSION = "project.use_console"
+
+
+def may_use_console(user: User) -> bool:
+    """A host's staff are trusted with its own admin, which need not mean its tools and keys."""
+    return user.is_active and user.is_staff and (conf.stand_alone or user.has_perm(PERMISSION))
 
 
 class Site(UnfoldAdminSite):
@@ -56,6 +65,9 @@ class Site(UnfoldAdminSite):
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)
         def in_users_zone(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            if not (may_use_console(user_of(request)) or view == self.logout):
+                refusal = f"Nightcrew's console needs the permission {PERMISSION}."
+                return HttpResponseForbidden(refusal, content_type="text/plain")
             timezone.activate(zone_of(user_of(request).pk))  # until `project.routes` has rendered the page
             return view(request, *args, **kwargs)
 

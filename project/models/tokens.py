@@ -70,6 +70,9 @@ class Token(models.Model):
 
     objects = TokenQuerySet.as_manager()
 
+    class Meta:
+        permissions = [("use_console", "Can use Nightcrew's console, and so make agents and tokens")]
+
     def __str__(self) -> str:
         return f"{self.prefix}…"
 

@@ -49,6 +49,12 @@ def test_a_refund_waits_for_staff(crew, client, desk, order):
     )
 
 
+def test_staff_need_a_permission_for_the_console(client):
+    client.force_login(Person.objects.create(email="packer@shop.example", is_staff=True))
+    assert client.get("/admin/").status_code == 200
+    assert "project.use_console" in client.get("/crew/admin/agents/agent/add/").text
+
+
 def test_a_run_and_a_message_roll_back_with_the_shops_transaction(desk):
     chat = open_chat("support", user=desk)
     with transaction.atomic():

@@ -13,6 +13,7 @@ from jobs.models import Event, Run
 from project.api.auth.authentication import user_of
 from project.api.support.serializers import whole_number
 from project.api.support.streams import EventStream
+from project.console.site import may_use_console
 
 LENGTH, BATCH = 100, 500
 
@@ -59,9 +60,9 @@ def stream(
 
 
 def _is_still_logged_in(request: HttpRequest) -> bool:
-    staff = get_user_model()._default_manager.filter(pk=user_of(request).pk, is_active=True, is_staff=True)
+    user = get_user_model()._default_manager.filter(pk=user_of(request).pk).first()
     session = type(request.session)(request.session.session_key)  # read anew
-    return staff.exists() and SESSION_KEY in session
+    return user is not None and may_use_console(user) and SESSION_KEY in session
 
 
 def _notice(event: Event, is_spoken: bool) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.contrib.auth.models import Permission
 from django.core.management.base import BaseCommand
 from store.models import Order, Person
 from store.views import DESK
@@ -24,6 +25,9 @@ class Command(BaseCommand):
             person, _new = Person.objects.get_or_create(email=email, is_staff=is_staff)
             person.set_password("shop")
             person.save()
+        Person.objects.get(email="staff@shop.example").user_permissions.add(
+            Permission.objects.get(content_type__app_label="project", codename="use_console")
+        )
         # A member of a service account may act as it, and so answers its proposals.
         ServiceAccount.objects.get_or_create(user=desk)[0].members.set(Person.objects.filter(is_staff=True))
         Order.objects.get_or_create(customer=person, item="A kettle", price=30)
