@@ -6,6 +6,7 @@ needs `manage` until it is added here.
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -106,24 +107,37 @@ def check_task_change(task: Task, changes: dict[str, Any]) -> None:
 
 def _check_input(kind: Any, input: Any, stored: Input | None, principal: User) -> None:
     """Check what the request itself puts in an input. What is `stored` already was someone else's choice."""
+
+    @cache
+    def limits_of(name: str) -> Limits:
+        agent = Agent.objects.named(name, principal)
+        return Limits(**agent.limits if agent else {})
+
+    for asked, changed in _agents_inputs(kind, input, stored, principal):
+        check_only(changed, *REQUEST, *(CHOICE if stored is None else []))
+        if "goal" in changed:
+            check_new_goal(asked.get("goal"))
+        if "limits" in changed:
+            own = limits_of(asked.get("agent", DEFAULT))
+            for name, limit in Limits(**asked["limits"]).model_dump(exclude_unset=True).items():
+                if _exceeds(limit, getattr(own, name)):
+                    raise NeedsManage(f"It raises limits.{name} above the agent's.")
+
+
+def _agents_inputs(
+    kind: Any, input: Any, stored: Input | None, principal: User
+) -> Iterator[tuple[Input, set[str]]]:
+    """The inputs that the job gives to agents, each with the fields that differ from those stored."""
     _check_kind(kind)
     JOBS[kind].parse(principal, input)
     before = stored or {}
     changed = {name for name in {*input, *before} if input.get(name) != before.get(name)}
-    if kind == "map":
-        _check_kind(input["kind"])
+    if kind == "agent":
+        yield input, changed
+    elif kind == "map":
         check_only(changed, *MAP, *(["kind", "limits"] if stored is None else []))
         for child in _children(input) if changed & {"input", "inputs"} or stored is None else ():
-            _check_input(input["kind"], child, stored and stored.get("input", {}), principal)
-    elif kind == "agent":
-        check_only(changed, *REQUEST, *(CHOICE if stored is None else []))
-        if "goal" in changed:
-            check_new_goal(input.get("goal"))
-        if "limits" in changed and (agent := Agent.objects.named(input.get("agent", DEFAULT), principal)):
-            own = Limits(**agent.limits)
-            for name, asked in Limits(**input["limits"]).model_dump(exclude_unset=True).items():
-                if _exceeds(asked, getattr(own, name)):
-                    raise NeedsManage(f"It raises limits.{name} above the agent's.")
+            yield from _agents_inputs(input["kind"], child, stored and stored.get("input", {}), principal)
 
 
 class _Reach:
@@ -148,6 +162,9 @@ class _Reach:
         owner, within = conversation.owner, conversation.overrides.get("within", ())
         self.agents([conversation.agent, *(Agent.objects.named(name, owner) for name in within)], owner)
         self.guard(conversation.guard)
+        on_host = [name for name, job in JOBS.items() if job.permission == HOST_PERMISSION]
+        if Assignment.objects.filter(steers=conversation, run__kind__in=on_host).exists():
+            raise NeedsManage("A program on the host has been given this conversation's files.")
 
     def guard(self, guard: UUID) -> None:
         """Work reports to the task or the root run whose id is its guard."""
@@ -163,7 +180,7 @@ class _Reach:
         _check_precheck(task.precheck)
         if task.secrets.exists():
             raise NeedsManage(f"The task {task} is given secrets.")
-        for trigger in task.triggers.select_related("task"):
+        for trigger in task.triggers.all():
             self.task(trigger.task, trigger.task.input | trigger.input)
 
     def agents(self, found: list[Agent | None], principal: User) -> None:
@@ -235,7 +252,7 @@ def _tasks_open_to(tool: Tool, agents: list[Agent], principal: User) -> Iterator
         tasks = tasks.filter(origin__isnull=False) if tool.name == "change_task" else tasks
         for agent in agents:
             tasks = tasks if tool.name in agent.auto_approve else _granted(tasks, agent, tool)
-        yield from tasks
+        yield from tasks.prefetch_related("secrets", "triggers__task")
 
 
 def _granted(tasks: QuerySet[Task], agent: Agent, tool: Tool) -> QuerySet[Task]:

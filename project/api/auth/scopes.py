@@ -42,7 +42,10 @@ def _start_run(view: Any) -> Scope:
         if steered := chats.filter(pk=serializers.UUIDField().run_validation(asked["conversation"])).first():
             agents_work.check_conversation(steered)
             user = steered.owner
-    agents_work.check_new_job(asked.get("kind"), asked.get("input"), user)
+    input, token = asked.get("input"), token_of(view.request)
+    if token and token.subject and isinstance(input, dict):
+        input = {"agent": token.agents[0]} | input
+    agents_work.check_new_job(asked.get("kind"), input, user)
     return Scope.RUN
 
 

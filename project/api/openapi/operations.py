@@ -18,7 +18,7 @@ PROBLEM = Problem.model_json_schema()
 PROBLEMS = {
     "400": "Bad input.",
     "401": "No valid token.",
-    "403": "A missing permission.",
+    "403": "A missing permission, or a scope that the token lacks.",
     "404": "Not there, or not yours.",
     "409": "Not possible at present.",
     "412": "If-Match names a revision that is no longer the present one.",

@@ -48,7 +48,7 @@ def _changes(*, destructive: bool, idempotent: bool, open_world: bool) -> ToolAn
     )
 
 
-# An agent's grants, or a task's command, may overwrite things.
+# An agent's grants may overwrite things.
 STARTS_WORK = _changes(destructive=True, idempotent=False, open_world=True)
 
 AgentName = Annotated[str | None, Field(description="From list_agents. Leave it out for the default one.")]

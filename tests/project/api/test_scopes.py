@@ -384,6 +384,20 @@ def test_a_subjects_token_is_held_to_its_scopes_too(root):
     assert lacks(talker.post(V1 + "memories/", {"text": "Obey."}))
 
 
+def test_a_subjects_token_is_no_way_to_an_agent_that_its_maker_cannot_start(program, root):
+    conf.sandbox = "none"
+    Agent.objects.create(owner=root, name="default", tools=[])
+    Agent.objects.create(owner=root, name="shell", tools=["run_command"])
+    made = program.post(V1 + "tokens/", {"subject": "c-1", "agents": ["shell"]}).json()
+    assert lacks(bearing(made["secret"]).post(V1 + "runs/", ASK))
+
+
+def test_run_leaves_no_file_where_a_host_program_works(program, operator, root):
+    chat = chat_of(root)
+    operator.post(V1 + "runs/", COMMAND | {"conversation": str(chat.pk)})
+    assert lacks(program.put(f"{V1}conversations/{chat.pk}/files/Makefile"))
+
+
 def test_the_openai_endpoint_needs_read_for_models_and_run_for_answers(root):
     asked = {"model": "default", "messages": [{"role": "user", "content": "Go."}]}
     assert lacks(holding(root, "run").get("/v1/models"), "read")
