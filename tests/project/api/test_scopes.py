@@ -328,7 +328,7 @@ def test_run_answers_questions_and_approves_nothing(program, root, kind, status)
 
 
 def test_retrying_an_action_is_approving_it_again(program, root):
-    action = finish(queue(root, "action"), error=FAILURE)
+    action = finish(queue(root, "action", {"tool": "run_task"}), error=FAILURE)
     assert lacks(program.post(f"{V1}runs/{action.pk}/retry/"), "approve")
 
 
