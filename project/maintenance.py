@@ -1,4 +1,4 @@
-"""Periodic housekeeping: adding up the daily totals, then deleting what is past retention."""
+"""Periodic housekeeping: adding up the totals, finishing erasures, and deleting what is past retention."""
 
 import time
 from datetime import datetime, timedelta
@@ -14,10 +14,11 @@ from agents.models import Conversation, Message, Question
 from jobs.accounting.totals import roll_up
 from jobs.broker.app import HOUSEKEEPING, app
 from jobs.conf import conf
-from jobs.db.guard import RETENTION, locked
+from jobs.db.guard import RETENTION, give_way, locked
 from jobs.files import drafts
 from jobs.models import Run, Spending
 from jobs.starting import MAIN_THREAD
+from project.erasure import finish_abandoned
 from project.models import IdempotencyKey, Pairing, Received, Token
 
 BATCH, SECONDS = 50, 60
@@ -29,6 +30,7 @@ KEYS_KEPT = timedelta(days=7)
 def housekeep() -> int:
     try:
         roll_up(batches=200)
+        finish_abandoned(until=time.monotonic() + SECONDS)
         return prune(timezone.now())
     finally:
         connection.close()
@@ -49,6 +51,7 @@ def prune(now: datetime) -> int:
         before = now - max(timedelta(days=conf.retention_days), DAY)
         while time.monotonic() < until and (pruned := _prune_runs(before, now)):
             count += pruned
+            give_way()
     return count
 
 

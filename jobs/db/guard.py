@@ -25,6 +25,7 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 12
 MOMENT_SECONDS = 0.2  # enough for an ordinary write to commit
 FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.04
+SQLITE_POLL_SECONDS = 0.1  # the longest that a writer sleeps between its tries for the lock
 # Guards for work that belongs to no single run.
 CHAINS, TOTALS, RETENTION = (UUID(int=number) for number in (1, 2, 3))
 
@@ -100,6 +101,12 @@ def timed_transaction() -> Iterator[None]:
     """Open a transaction with no guard, which PostgreSQL still ends if this process freezes."""
     with locked_if_free([]):
         yield
+
+
+def give_way() -> None:
+    """Call it between the transactions of a long chore. SQLite has no queue, so others would never get in."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(SQLITE_POLL_SECONDS)
 
 
 def key_of(guard: UUID) -> int:

@@ -8,7 +8,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.conversations.erasure import erase_subject
 from jobs.accounting.ceilings import limits_of_subject
 from jobs.models import SubjectCeiling
 from jobs.outcomes import Refused
@@ -18,6 +17,7 @@ from project.api.support.idempotency import prefix_for
 from project.api.support.serializers import ResourceSerializer
 from project.api.views import View
 from project.api.viewsets import OwnerMixin
+from project.erasure import erase_subject
 from project.models import IdempotencyKey, Token
 
 PATIENCE_SECONDS = 20
@@ -63,10 +63,10 @@ class SubjectView(OwnerMixin, View):
         """Erase a subject. This revokes its tokens, stops its work and deletes all that is stored of it."""
         owner, deadline = self._ceiling(subject).owner, time.monotonic() + PATIENCE_SECONDS
         Token.objects.filter(user=owner, subject=subject).delete()
-        while not erase_subject(owner.pk, subject):
+        answers = Q(key__startswith=prefix_for(subject)) | Q(answer__subject=subject)
+        IdempotencyKey.objects.filter(answers, user=owner).delete()
+        while not erase_subject(owner, subject):
             if time.monotonic() > deadline:
                 raise Refused("Its tokens are revoked, but some of its work is still stopping. Ask again.")
             time.sleep(0.2)
-        answers = Q(key__startswith=prefix_for(subject)) | Q(answer__subject=subject)
-        IdempotencyKey.objects.filter(answers, user=owner).delete()
         return Response(status=204)

@@ -24,7 +24,7 @@ def status_of(api, path):
 
 
 def test_a_deleted_run_takes_its_jobs_transcripts_and_files_and_leaves_its_cost(stack, model):
-    api, writing = stack.user("eraser"), use("write_file", path="a.txt", content="Private.")
+    api, writing = stack.user("run-eraser"), use("write_file", path="a.txt", content="Private.")
     prompt = model.script(writing, use("delegate", prompt="Help."), say("Wait."), say("Done."))
     run = api.ended(api.ask(prompt))
     (child,), before = api.list("runs/", parent=run["id"]), api.list("usage/")
