@@ -74,7 +74,9 @@ def _fill_window(owner: Owner, places: Places) -> None:
 
 def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str | None:
     """Stop at the first run that lacks a place, and return what it needs."""
-    oldest = Run.objects.queued_for(*owner).filter(behind=False).exclude(needs__in=passed_over)
+    oldest = (
+        Run.objects.queued_for(*owner).filter(behind=False, restored_at=None).exclude(needs__in=passed_over)
+    )
     for run_id, kind, needs, published_at in oldest.values_list("pk", "kind", "needs", "published_at")[
         :WINDOW
     ]:

@@ -8,11 +8,12 @@ import json
 import logging
 import math
 import time
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Exists, QuerySet
 from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -21,7 +22,7 @@ from django_celery_beat.schedulers import DatabaseScheduler, ModelEntry
 
 from jobs.broker.app import app
 from jobs.db.guard import locked, timed_transaction
-from jobs.models import Task
+from jobs.models import Restore, Task
 from jobs.models.validators import before_renaming
 from jobs.outcomes import Refused
 from jobs.starting import run_now
@@ -54,7 +55,7 @@ def rows_starting(tasks: QuerySet[Task]) -> Any:
 
 
 def starting_rows(**where: Any) -> list[Any]:
-    rows = PeriodicTask.objects.enabled().filter(task=START_TASK, **where)
+    rows = PeriodicTask.objects.enabled().filter(~Exists(Restore.objects.all()), task=START_TASK, **where)
     return list(rows.select_related("interval", "crontab", "solar", "clocked"))
 
 
@@ -67,6 +68,13 @@ def fire_rows(known: list[Any]) -> None:
         with timed_transaction():
             if unfired.update(last_run_at=now, total_run_count=row.total_run_count + 1):
                 _start(ModelEntry(row, app=app))
+
+
+def skip_rows(until: datetime) -> None:
+    """Count the rows as fired up to this moment."""
+    rows = PeriodicTask.objects.enabled().filter(task=START_TASK)
+    rows.filter(clocked__clocked_time__lte=until).update(enabled=False)
+    rows.filter(clocked=None).update(last_run_at=until)
 
 
 def _is_due(row: Any) -> bool:

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from jobs import lifecycle
 from jobs.db.guard import Busy, locked, locked_if_free
 from jobs.db.outages import is_outage
-from jobs.models import Run, Task
+from jobs.models import Restore, Run, Task
 from jobs.starting import enqueue_or_skip, has_room, run_of
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,12 @@ BATCH = 100
 
 
 def fire_due(now: datetime) -> None:
-    due = list(Task.objects.filter(next_run_at__lte=now).order_by("next_run_at").values_list("pk", flat=True))
+    is_held = Exists(Restore.objects.filter(restored_at__gte=OuterRef("created_at")))
+    due = list(
+        Task.objects.filter(~is_held, next_run_at__lte=now)
+        .order_by("next_run_at")
+        .values_list("pk", flat=True)
+    )
     for batch in (due[start : start + BATCH] for start in range(0, len(due), BATCH)):
         left = set(batch)
         with _logged(f"{len(batch)} tasks together"):

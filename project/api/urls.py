@@ -15,6 +15,7 @@ from project.api.me import MeView
 from project.api.memories import MemoryViewSet
 from project.api.metrics import MetricsView
 from project.api.questions import QuestionViewSet
+from project.api.restore import ReleaseView, RestoreView
 from project.api.runs import RunViewSet
 from project.api.schedules import PreviewView
 from project.api.schema import DocsView, SchemaView
@@ -59,6 +60,8 @@ urlpatterns = [
     path("channels/<str:name>/pairings/<int:pk>/", ChannelViewSet.as_view({"delete": "unpair"})),
     path("skill-files/", SkillViewSet.as_view({"post": "import_file"})),
     path("hooks/<uuid:address>/", HookView.as_view()),
+    path("restore/", RestoreView.as_view()),
+    path("restore/release/", ReleaseView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
     path("signed-urls/", SignedUrlView.as_view()),
     path("subjects/<str:subject>/", SubjectView.as_view()),

@@ -8,10 +8,11 @@ from uuid import UUID
 
 from celery.signals import worker_ready
 from django.core.exceptions import ValidationError
+from django.db.models import Exists
 
 from jobs.executor import sweep
 from jobs.executor.pool import Pool
-from jobs.models import Worker
+from jobs.models import Restore, Worker
 from jobs.outcomes import Failed
 from jobs.schemas import reason_of
 from jobs.worker.database import query
@@ -59,7 +60,7 @@ async def keep_listening(lease: Lease) -> None:
 
 def _take_channels(worker_id: UUID) -> set[Setup]:
     """Take those that no live worker holds, and return all that this one now does."""
-    enabled = Channel.objects.filter(enabled=True)
+    enabled = Channel.objects.filter(~Exists(Restore.objects.all()), enabled=True)
     holders = dict(enabled.values_list("pk", "listener__worker"))
     if not holders:
         return set()

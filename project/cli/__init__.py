@@ -31,6 +31,10 @@ Running it
   web, worker, beat, flower
                 Each of those alone
   migrate       Make the database's tables, or bring them up to date
+  backup FILE   Write the database and the data folder to one file
+  restore FILE  Put them back, and hold the work that could be done twice
+  hold          Hold that work, after a restore by other means
+  release       Let the held work go on
   token NAME    Make the user if needed, and print a new API token
   reseal        Encrypt the stored secrets under the present secret key
   alive         Succeed if a worker, or a beat, is alive on this machine

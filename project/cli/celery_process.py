@@ -7,9 +7,11 @@ from celery._state import get_current_app
 from kombu.transport.virtual import QoS
 
 from jobs.broker.app import app
+from project.upkeep.processes import mark_running
 
 
 def prepared_app() -> Celery:
+    mark_running()
     signals.setup_logging.connect(_keep_djangos_logging)
     QoS.restore_at_shutdown = False  # the database has every run, so a message in hand needs no saving
     warnings.filterwarnings("ignore", r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")

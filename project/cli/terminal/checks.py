@@ -17,7 +17,7 @@ from jobs.conf import conf
 from jobs.models import Beat, Worker
 from jobs.outcomes import Failed
 from jobs.processes.sandbox import require_sandbox
-from project.cli.terminal.installation import broker_problem, database_name, database_problem
+from project.cli.terminal.installation import broker_problem, database_name, database_problem, restore_notice
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 
@@ -33,7 +33,9 @@ class Finding(NamedTuple):
 def findings() -> Iterator[Finding]:
     away = database_problem()
     yield Finding("database", FAILED if away else OK, away or database_name())
-    for check in (broker, workers, beat, models, sandbox, browser, ocr, installed):
+    for check in (broker, workers, beat, restore, models, sandbox, browser, ocr, installed):
+        if away and check is restore:
+            continue
         if away and check in (workers, beat, models):
             yield Finding(check.__name__, SKIPPED, "Mend the database first.")
         else:
@@ -67,6 +69,11 @@ def beat() -> Verdicts:
     names = ", ".join(map(str, Beat.alive().order_by("name")))
     advice = "None is alive, so no schedule fires. Start `nightcrew dev`, or `nightcrew beat`."
     yield (OK, names) if names else (FAILED, advice)
+
+
+def restore() -> Verdicts:
+    if notice := restore_notice():
+        yield FAILED, notice
 
 
 def models() -> Verdicts:

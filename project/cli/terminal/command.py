@@ -8,6 +8,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError
 
+from jobs.conf import conf
+from jobs.outcomes import Refused
 from project.api.support.client import ApiError
 from project.cli.terminal.api import Api
 from project.cli.terminal.installation import database_problem, database_trouble, find_user
@@ -53,6 +55,27 @@ class TerminalCommand(BaseCommand):
         if problem := database_problem():
             raise CommandError(problem)
         return Api(find_user(user))
+
+
+class UpkeepCommand(TerminalCommand):
+    """A command that works on the database and the data folder themselves."""
+
+    only_stand_alone = True
+
+    def handle(self, **options: Any) -> None:
+        if self.only_stand_alone and not conf.stand_alone:
+            raise CommandError(
+                f"Back up and restore your project's database, and {conf.home}, in your own way. "
+                "After a restore, run `hold` before you start a worker or beat."
+            )
+        try:
+            super().handle(**options)
+        except Refused as refusal:
+            raise CommandError(str(refusal)) from None
+        except OSError as error:
+            raise CommandError(
+                ": ".join(map(str, filter(None, [error.filename, error.strerror or error])))
+            ) from None
 
 
 def add_user(parser: ArgumentParser) -> None:

@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import CommandError
 from django.db import Error, connection
-from django.db.migrations.executor import MigrationExecutor
 from redis import RedisError
 
 from jobs.conf import conf
@@ -16,6 +15,9 @@ from jobs.live.pubsub import pubsub
 from jobs.users import USERNAME
 from project import environment
 from project.cli.terminal.screen import Screen, one_line
+from project.upkeep import schema
+from project.upkeep.backup import copy_before_migrating
+from project.upkeep.release import Held
 
 ADMIN = "admin"
 
@@ -37,8 +39,29 @@ def database_trouble(error: Exception) -> str:
 
 
 def is_migrated() -> bool:
-    executor = MigrationExecutor(connection)
-    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return not schema.pending()
+
+
+def migrate(screen: Screen) -> None:
+    """SQLite is copied first, since nobody has been asked."""
+    try:
+        if copy := copy_before_migrating():
+            screen.remark(f"Upgrading the database. A copy of it as it was is in {copy}.")
+    except (Error, OSError) as error:
+        raise CommandError(
+            f"Cannot copy {database_name()} before upgrading it ({one_line(error, 200)}). "
+            "Check that the disk has room. `nightcrew migrate` upgrades it with no copy."
+        ) from None
+    call_command("migrate", verbosity=0)
+
+
+def restore_notice() -> str:
+    if not (held := Held.find()):
+        return ""
+    return (
+        f"Work that may have been done already is held since the {held.restore}: {held}. "
+        "`nightcrew release --list` shows it. Release it with `nightcrew release`, or from Home."
+    )
 
 
 def database_problem() -> str:
@@ -66,7 +89,7 @@ def set_up(screen: Screen) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not is_migrated():
             screen.remark(f"Setting up {database_name()}.")
-            call_command("migrate", verbosity=0)
+            migrate(screen)
         if not User.objects.exists():
             User.objects.create_superuser(ADMIN, password=admin_password())
 

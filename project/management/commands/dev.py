@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
@@ -17,9 +16,17 @@ from jobs.outcomes import Failed
 from project import environment
 from project.cli.arguments import port
 from project.cli.supervisor import Supervisor
-from project.cli.terminal.installation import ADMIN, admin_password, require_stand_alone
+from project.cli.terminal.installation import (
+    ADMIN,
+    admin_password,
+    migrate,
+    require_stand_alone,
+    restore_notice,
+)
+from project.cli.terminal.screen import Screen
 from project.management.commands.flower import flower_login
 from project.models import Token
+from project.upkeep.processes import mark_running
 
 HOST = "127.0.0.1"
 GRACE_SECONDS = 5
@@ -43,12 +50,13 @@ class Command(BaseCommand):
 
     def handle(self, port: int, **_: Any) -> None:
         require_stand_alone()
+        mark_running()
         with _only_dev(), contextlib.ExitStack() as claims:
             if not _claim(port, claims):
                 raise CommandError(f"Port {port} is taken. Choose another with --port.")
             flower_port = _claim(5555, claims) or _claim(0, claims)
             shutil.rmtree(conf.broker_folder, ignore_errors=True)
-            call_command("migrate", verbosity=0)
+            migrate(Screen(self.stdout, self.stderr))
             self.supervise(port, flower_port)
 
     def supervise(self, port: int, flower_port: int) -> None:
@@ -67,6 +75,7 @@ class Command(BaseCommand):
         web, flower = (address.rstrip("/") for address in variables.values())
         flower = extras.missing("flower") or f"{flower}/   {flower_login().replace(':', ' / ', 1)}"
         banner = BANNER.format(web=web, flower=flower, home=conf.home, **_facts())
+        banner += f"\n{notice}\n" if (notice := restore_notice()) else ""
         connection.close()
         supervisor = Supervisor(commands, variables | {"NIGHTCREW_GRACE_SECONDS": str(grace)}, grace + 5)
         with contextlib.closing(supervisor):

@@ -10,6 +10,7 @@ from jobs.live import updates
 from project.api.support import streams
 from project.cli.arguments import port
 from project.cli.terminal.installation import require_stand_alone
+from project.upkeep.processes import mark_running
 
 
 class Server(uvicorn.Server):
@@ -27,6 +28,7 @@ class Command(BaseCommand):
 
     def handle(self, host: str, port: int, **_: Any) -> None:
         require_stand_alone()
+        mark_running()
         updates.start_listening()
         options: dict[str, Any] = {
             "lifespan": "off",

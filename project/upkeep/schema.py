@@ -1,0 +1,58 @@
+"""Which migrations a database has had, and bringing a backup's up to date."""
+
+from collections.abc import Collection
+
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+
+from jobs.outcomes import Refused
+
+Key = tuple[str, str]  # of a migration: its app and its name
+
+
+def applied() -> list[Key]:
+    return sorted(MigrationRecorder(connection).applied_migrations())
+
+
+def pending() -> list[str]:
+    executor = MigrationExecutor(connection)
+    return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+def require_known(migrations: Collection[Key]) -> None:
+    if not any(app == "jobs" for app, _ in migrations):
+        raise Refused("The database in the file is not Nightcrew's.")
+    on_disk = MigrationExecutor(connection).loader.disk_migrations
+    known = {*on_disk, *(key for each in on_disk.values() for key in each.replaces)}
+    if unknown := sorted(set(migrations) - known):
+        raise Refused(
+            f"The backup is from a later version of Nightcrew: it has the migration {'.'.join(unknown[0])}. "
+            "Upgrade first."
+        )
+
+
+def migrate_to(migrations: Collection[Key]) -> None:
+    """Apply just these to an empty database."""
+    executor = _executor()
+    nodes = {key: node for key, node in executor.loader.graph.node_map.items() if key in migrations}
+    executor.migrate(
+        [key for key, node in nodes.items() if not any(each.key in nodes for each in node.children)]
+    )
+
+
+def migrate() -> None:
+    executor = _executor()
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    call_command("migrate", verbosity=0)  # which adds the new models' permissions
+
+
+def _executor() -> MigrationExecutor:
+    """Within one transaction, PostgreSQL alters no table whose deferred constraints are still unchecked."""
+
+    def check(action: str, *_: object) -> None:
+        if action == "apply_start" and connection.in_atomic_block:
+            connection.check_constraints()
+
+    return MigrationExecutor(connection, check)
