@@ -23,12 +23,12 @@ from django.db.models import QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 from django.utils import timezone
 
-from agents.conversations.erasure import delete_files, delete_runs
+from agents.conversations.erasure import delete_conversations, delete_files, delete_runs
 from agents.models import Agent, Conversation, Memory, Message, Question, Rule, Skill
 from jobs import lifecycle
 from jobs.accounting.totals import forget_subject, roll_up
 from jobs.conf import conf
-from jobs.db.guard import give_way, locked, retry_if_busy
+from jobs.db.guard import Busy, give_way, locked, locked_if_free, retry_if_busy
 from jobs.models import MapItem, Run, SubjectCeiling, Task
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 # The kinds of run that only carry on what their cause said or did.
 FOLLOWERS = ("action", "batch", "map_results", "notification", "reply", "summary", "webhook")
-BATCH = 100  # the runs or conversations that one step deletes
+BATCH = 200  # the runs or conversations that one step deletes
 SMALL_ROWS = 50  # the messages, memories or map's items that take as long to delete as one of those
 IDS_A_QUERY = 500
 ABANDONED_AFTER = timedelta(minutes=1)
@@ -309,11 +309,15 @@ def _runs(erasure: Erasure, batch: list[UUID]) -> Deletions:
 
 
 def _conversations(erasure: Erasure, conversations: QuerySet[Conversation]) -> Deletions:
-    while batch := dict(conversations.values_list("pk", "workspace")[:BATCH]):
-        _require_ended(Run.objects.filter(assignment__speaks_in__in=batch))
+    while batch := list(conversations.only("guard", "workspace")[:BATCH]):
+        with locked_if_free(guards := [*{each.guard for each in batch}]) as held:  # until the step ends
+            if busy := set(guards) - set(held):
+                raise Busy(busy.pop())
+        for role in ("speaks_in", "steers"):
+            _require_ended(Run.objects.filter(**{f"assignment__{role}__in": batch}))
         yield from _small_rows(Message.objects.filter(conversation__in=batch))
-        erasure.folders += map(str, set(batch.values()))
-        Conversation.objects.filter(pk__in=batch).delete()
+        erasure.folders += {str(each.workspace) for each in batch}
+        delete_conversations(batch)
         yield len(batch)
 
 

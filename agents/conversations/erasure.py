@@ -1,9 +1,10 @@
-"""Deleting ended runs, and the files that they leave."""
+"""Deleting ended runs and conversations in batches, and the files that they leave."""
 
 from functools import partial
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents.models import Conversation
 from jobs import exposure
@@ -20,17 +21,33 @@ def delete_runs(runs: list[UUID]) -> None:
     transaction.on_commit(partial(delete_files, runs))
 
 
+class Together(QuerySet[Conversation]):
+    """Conversations that the receivers pass over, whose queries for each would be most of the cost."""
+
+
+def delete_conversations(conversations: list[Conversation]) -> None:
+    """Delete these, with their marks and workspaces. The caller has made sure that none has a live run."""
+    ids, workspaces = [each.pk for each in conversations], [each.workspace for each in conversations]
+    Together(Conversation).filter(pk__in=ids).delete()
+    exposure.clear(*ids, *_unused(workspaces))
+    transaction.on_commit(partial(delete_files, workspaces))
+
+
 def delete_files(ids: list[UUID]) -> None:
-    """Delete the logs and workspaces of these ids, unless a run, a task or a conversation still has them.
+    """Delete the logs and workspaces of these ids, except those that are still in use.
 
     Unknown folders stay: they may be another installation's.
     """
-    gone = set(ids).difference(
-        *(model.objects.filter(pk__in=ids).values_list("pk", flat=True) for model in (Run, Task))
-    )
-    for run in gone:
+    for run in set(ids).difference(Run.objects.filter(pk__in=ids).values_list("pk", flat=True)):
         for log in (log_path(Run(pk=run)), traffic_path(Run(pk=run))):
             log.unlink(missing_ok=True)
-    in_use = Conversation.objects.filter(workspace__in=gone).values_list("workspace", flat=True)
-    for folder in gone - set(in_use):
+    for folder in _unused(ids):
         Workspace(folder).delete()
+
+
+def _unused(workspaces: list[UUID]) -> set[UUID]:
+    return set(workspaces).difference(
+        Run.objects.filter(pk__in=workspaces).values_list("pk", flat=True),
+        Task.objects.filter(pk__in=workspaces).values_list("pk", flat=True),
+        Conversation.objects.filter(workspace__in=workspaces).values_list("workspace", flat=True),
+    )

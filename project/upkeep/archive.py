@@ -23,7 +23,10 @@ from jobs.outcomes import Refused
 FORMAT = 1
 MANIFEST, DATABASE, DATA = "manifest.json", "database", "data"
 # What the data folder has that is backed up another way, or is of no use once its processes have ended.
-LEFT_OUT = ("backups", "broker", "scratch", "lost+found", "*.lock", "nightcrew.sqlite3*", "spare-worker.log")
+LEFT_OUT = (
+    *("backups", "broker", "drafts", "scratch", "lost+found", "spare-worker.log"),
+    *("*.lock", "nightcrew.sqlite3*", "tmp????????"),
+)
 LINKS_FROM = 4  # the depth of data/workspaces/ID/NAME. Nightcrew would follow a link above that
 MAX_DEPTH, MAX_PATH_BYTES = 200, 3000  # so that what is written can be unpacked
 MAX_MANIFEST_BYTES = 10_000_000

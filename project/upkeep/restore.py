@@ -19,7 +19,7 @@ from project.upkeep.processes import all_stopped
 from project.upkeep.release import hold
 
 KEY_FILE = "secret-key"
-OWN_FOLDERS = ("logs", "workspaces")  # emptied even if the backup has none
+OWN_FOLDERS = ("logs", "results", "workspaces")  # emptied even if the backup has none
 NAMES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 
 
