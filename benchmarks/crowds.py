@@ -4,13 +4,16 @@ import contextlib
 import socket
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
 
 from benchmarks import rig
 from benchmarks.latency import message
 from tests.harness.model import say, stall
 from tests.harness.waiting import until
 
-CROWD = 5000
+CROWD, BURST = 5000, 150
 
 
 def queue(count, prompt):
@@ -73,6 +76,18 @@ def streams(cluster):
     rig.report("500 open streams", found, "none held by a stream", pooled <= 20)
 
 
+def completions(cluster):
+    worker, said = cluster.start_worker(), cluster.model.script(say("Done.", delay=1))
+    asked = {"model": "default", "messages": [{"role": "user", "content": said}]}
+    options = {"headers": cluster.api.http.headers, "limits": httpx2.Limits(), "timeout": 120}
+    with httpx2.Client(trust_env=False, **options) as http, ThreadPoolExecutor(BURST) as threads:
+        began, address = time.monotonic(), f"{cluster.url}/v1/chat/completions"
+        failed = sum(threads.map(lambda _: http.post(address, json=asked).is_error, range(BURST)))
+    found = f"{failed} failed, all ended after {time.monotonic() - began:.1f} s"
+    rig.report(f"{BURST} completions at once", found, "none fails", not failed)
+    cluster.kill(worker)
+
+
 def long_life(cluster):
     step = say("Done.")
     step.requests = rig.Forgetful()
@@ -110,5 +125,5 @@ def main():
     with rig.cluster(PGAPPNAME="web") as cluster:
         cluster.variables["PGAPPNAME"] = "other"
         rig.join(cluster)
-        for measure in (streams, in_mid_call, long_life, fairness):
+        for measure in (streams, completions, in_mid_call, long_life, fairness):
             measure(cluster)
