@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("project", "0007_ceiling_told"),
+        ("project", "0008_console_permission"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
