@@ -4,16 +4,20 @@ import asyncio
 import contextlib
 import hashlib
 import ipaddress
+import re
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from functools import partial
 
 import aiohappyeyeballs
 import aiohttp
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 from yarl import URL
 
 from jobs.conf import conf
@@ -34,6 +38,27 @@ _resolvers = ThreadPoolExecutor(64, "resolver")
 
 class PrivateHost(OSError):
     pass
+
+
+def is_turned_away(status: int) -> bool:
+    """Whether a server that answers with this status has certainly not carried out the request."""
+    return status in (301, 307, 308, 501, 503) or 400 <= status < 500
+
+
+def asks_to_wait(status: int, headers: Mapping[str, str]) -> bool:
+    """Whether a request that was turned away may be sent again later. Some rate limits answer 403."""
+    return status in (408, 425, 429, 503) or (400 <= status < 500 and retry_after(headers) is not None)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that a Retry-After header asks for, as a number or as a date."""
+    if re.fullmatch(r"\d+(\.\d+)?", header := headers.get("retry-after", "")):
+        return float(header)
+    try:
+        date = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    return (date.replace(tzinfo=date.tzinfo or UTC) - timezone.now()).total_seconds()
 
 
 def is_public(host: str) -> bool:

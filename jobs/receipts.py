@@ -15,6 +15,8 @@ from jobs.rights import Effect
 
 Data = Mapping[str, Any]
 
+# The events that begin a try at an approved call, and that end one which took no effect.
+TRIES = ("tool_approved", "tool_postponed")
 PARTS = {
     "succeeded": "done",
     "proposed": "proposed",
@@ -64,15 +66,22 @@ def _name(line: ReceiptLine, part: str) -> str:
     return "a tool that does not exist" if part == "refused" and not line.effect else line.tool
 
 
-def outcome_of(call: Data, result: Data | None, *, is_approved: bool, has_ended: bool) -> str:
-    """Say what became of a call, from the data of its `tool_call` and `tool_result` events."""
+def outcome_of(
+    call: Data, result: Data | None, *, is_approved: bool, is_postponed: bool, has_ended: bool
+) -> str:
+    """Say what became of a call, from the data of its `tool_call` and `tool_result` events.
+
+    It `is_postponed` if the latest of its TRIES is a `tool_postponed`.
+    """
     if flag := next((each for each in ("proposed", "recorded", "refused") if call.get(each)), None):
         return flag
     if call.get("held") and not is_approved:
         return "refused" if result or has_ended else "awaiting approval"
     if result:
         return "succeeded" if result.get("ok") else "interrupted" if result.get("unknown") else "failed"
-    return "interrupted" if has_ended else "running"
+    if not has_ended:
+        return "running"
+    return "failed" if is_postponed else "interrupted"
 
 
 def receipt_of(run: Run) -> Receipt:
@@ -125,8 +134,8 @@ class Forest:
         self.maps = [run.pk for run in roots if run.kind == "map"]
         self._read_children([run.pk for run in roots if run.kind != "map"])
         self.sums = dict(Map.objects.filter(pk__in=self.maps).values_list("pk", "receipt"))
-        types = "tool_call", "tool_approved", "tool_result", "network"
-        events = Event.objects.filter(run__in=self.has_ended, type__in=types)
+        types = "tool_call", *TRIES, "tool_result", "network"
+        events = Event.objects.filter(run__in=self.has_ended, type__in=types).order_by("run", "pk")
         for run, type, data in events.values_list("run", "type", "data"):
             self.events[run].append((type, data))
 
@@ -164,11 +173,18 @@ class Forest:
     def _calls(self, run: UUID) -> Iterator[tuple[str, str, Any]]:
         """Yield the part, tool and effect of each call that has an outcome."""
         by_key = {(type, data.get("key")): data for type, data in self.events[run]}
+        last_tries = {data.get("key"): type for type, data in self.events[run] if type in TRIES}
         jobs = {child.key: child for child in self.children[run]}
         for call in (data for type, data in self.events[run] if type == "tool_call" and "tool" in data):
             key, effect = call.get("key"), call.get("effect")
             result, is_approved = by_key.get(("tool_result", key)), ("tool_approved", key) in by_key
-            outcome = outcome_of(call, result, is_approved=is_approved, has_ended=self.has_ended[run])
+            outcome = outcome_of(
+                call,
+                result,
+                is_approved=is_approved,
+                is_postponed=last_tries.get(key) == "tool_postponed",
+                has_ended=self.has_ended[run],
+            )
             if key and key in jobs:
                 outcome = _outcome_of_job(jobs[key])
             elif outcome == "interrupted" and effect == "read":  # it has changed nothing

@@ -5,10 +5,13 @@ import base64
 import contextlib
 import re
 import unicodedata
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote, unquote
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
 from jobs.models import Service
@@ -35,6 +38,26 @@ class Unanswered(Exception):
 class Answer:
     status: int
     text: str  # its status, a few headers and its body, with the service's secrets masked
+    headers: Mapping[str, str]
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Awaits a function once there is a connection, before any of the request is written to it."""
+
+    def __init__(self, before_sending: Callable[[], Awaitable[None]]) -> None:
+        super().__init__()
+        self.before_sending = before_sending
+
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **options: Any) -> Connection:
+        connection = await super().connect(req, *args, **options)
+        try:
+            await self.before_sending()
+            if connection.closed:
+                raise Unanswered(f"{req.url.origin()} hung up before the call was sent.", was_sent=False)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
 
 def checked_path(path: str) -> str:
@@ -78,18 +101,27 @@ def _base_of(service: Service) -> str:
     return str(URL(service.base_url)).rstrip("/")
 
 
-async def call(service: Service, method: str, path: str, body: object = None, key: str = "") -> Answer:
+async def call(
+    service: Service,
+    method: str,
+    path: str,
+    body: object,
+    key: str,
+    before_sending: Callable[[], Awaitable[None]],
+) -> Answer:
     """Send one request. Only a GET follows redirects, and only within the base URL. `key` is for a change."""
     headers = {"Accept": "application/json, */*;q=0.5", "User-Agent": "Nightcrew"}
     secrets = {name: value.strip() for name, value in service.secrets.items()}
     timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, service.timeout / 2))
     url, masker = url_for(service, path), _spellings_of(secrets)
-    async with aiohttp.ClientSession(headers=headers, timeout=timeout, middlewares=[_once]) as session:
+    async with aiohttp.ClientSession(
+        connector=_Connector(before_sending), headers=headers, timeout=timeout, middlewares=[_once]
+    ) as session:
         for _ in range(MAX_REDIRECTS + 1):
             sent = secrets | ({"Idempotency-Key": key} if key else {})
             async with session.request(method, url, json=body, headers=sent, allow_redirects=False) as answer:
                 if method != "GET" or not (onward := _redirect_within(service, answer)):
-                    return Answer(answer.status, await _described(answer, masker))
+                    return Answer(answer.status, await _described(answer, masker), answer.headers)
             url = onward
     raise Unanswered(f"{service} redirects more than {MAX_REDIRECTS} times.", was_sent=True)
 

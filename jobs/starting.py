@@ -1,7 +1,9 @@
 """Starting runs on someone's behalf."""
 
 import hashlib
+from datetime import UTC
 from typing import Any
+from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
 from django.db.models import F, Q
@@ -73,6 +75,23 @@ def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
     if not fields.get("dry_run"):
         own["due_by"] = task.due_after(fields.get("scheduled_for") or timezone.now())
     return Run(task=task, guard=task.pk, lane=lane, thread=thread, **(own | fields))
+
+
+def stable_id(run: Run) -> UUID:
+    """Return an id that is the same for a run that does this work again, after a backup is restored.
+
+    It comes from the tick or the webhook's delivery that led to the run. With neither, it is the run's own.
+    """
+    if run.parent and run.key:
+        return uuid5(stable_id(run.parent), run.key)
+    if run.task_id and run.scheduled_for:
+        return uuid5(run.task_id, run.scheduled_for.astimezone(UTC).isoformat())
+    if run.task_id and run.key:
+        return uuid5(run.task_id, run.key)
+    if run.task_id and "upstream" in run.context and run.cause and run.cause.task_id != run.task_id:
+        earlier = run.cause.effects.filter(task=run.task_id, created_at__lt=run.created_at).count()
+        return uuid5(stable_id(run.cause), f"{run.task_id} {earlier}")  # it may trigger one task twice
+    return run.pk
 
 
 def enqueue_or_skip(task: Task, run: Run) -> Run:

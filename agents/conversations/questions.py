@@ -3,27 +3,31 @@
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
+from uuid import UUID, uuid5
 
 from django.db.models import QuerySet
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
-from agents.catalog import ToolError
-from agents.conversations import inbox
+from agents.catalog import SERVICE_TOOL, ToolError
+from agents.conversations import actions, inbox
 from agents.conversations.signals import question_opened
-from agents.models import Assignment, Conversation, Question
+from agents.models import Question
 from agents.models.message import notice
+from agents.models.question import QuestionQuerySet
 from agents.tools.registry import Call
-from jobs import exposure, lifecycle
+from jobs import lifecycle
 from jobs.db.guard import locked
 from jobs.kinds.delivery import announce
 from jobs.kinds.notices import link_to_question
 from jobs.models import Run
+from jobs.models.event import NewEvent
 from jobs.outcomes import Refused
+from jobs.starting import stable_id
 
 PATIENCE, PROPOSAL_LIFE = timedelta(hours=24), timedelta(days=7)
 MAX_PROPOSALS = 200  # that are open, for a task or a chat
 MAX_FOR_A_SUBJECT = 10
-CARRIED_OVER = ("agent", "within", "model", "instructions")  # of the input of the run that proposed
 
 
 def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
@@ -40,18 +44,25 @@ def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION,
     return question
 
 
-def propose(call: Call, digest: str, **details: Any) -> Question:
-    """Store the call as a proposal, unless the same one is waiting. The caller holds the guard."""
+def propose(call: Call, digest: str, event: NewEvent, **details: Any) -> Question:
+    """Record the call and store it as a proposal, unless another run's equal one is waiting.
+
+    The caller holds the guard.
+    """
     run = call.attempt.run
     proposals = Question.objects.filter(kind=Question.Kind.PROPOSAL, run__guard=run.guard)
     waiting = proposals.open()
-    under_way = proposals.filter(action__in=Run.objects.live().filter(guard=run.guard))
-    if same := waiting.filter(digest=digest).first() or under_way.filter(digest=digest).first():
+    if same := _take_over_equal(run, proposals, digest):
+        _record(run, event, same.pk)
         return same
     crowd, most = (open_for_subject(run), MAX_FOR_A_SUBJECT) if run.subject else (waiting, MAX_PROPOSALS)
     if crowd.count() >= most:
         raise ToolError(f"It was neither run nor proposed: {most} proposals are waiting for a person.")
+    # The id is sent as the action's Idempotency-Key, so a tick that is fired again must give the same.
+    id = uuid5(stable_id(run), f"{digest} {proposals.filter(run=run, digest=digest).count()}")
+    _record(run, event, id)
     proposal = Question.objects.create(
+        id=id,
         kind=Question.Kind.PROPOSAL,
         run=run,
         key=call.key,
@@ -65,14 +76,47 @@ def propose(call: Call, digest: str, **details: Any) -> Question:
     return proposal
 
 
+def _record(run: Run, event: NewEvent, proposal: UUID) -> None:
+    run.add_event(NewEvent(event.type, event.data | {"proposal": str(proposal)}, event.cause))
+
+
+def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Question | None:
+    """Return a pending proposal that can stand for this call, and for no other call of the run.
+
+    It must not go before a change to the same thing that was proposed after it: A, B and A end at A.
+    So an open one moves to the end of the list, and one that is approved already does not count.
+    """
+    pending = proposals.open() | proposals.filter(action__in=Run.objects.live().filter(guard=run.guard))
+    if not (equal := list(pending.filter(digest=digest).exclude(run=run).order_by("created_at"))):
+        return None
+    calls = run.events.filter(type="tool_call", data__has_key="proposal")
+    taken = set(calls.values_list(KT("data__proposal"), flat=True))
+    for same in (each for each in equal if str(each.pk) not in taken):
+        later = pending.filter(created_at__gt=same.created_at).exclude(digest=digest)
+        paths = later.values_list("tool", KT("arguments__path"))
+        thing = _thing(same.tool, (same.arguments or {}).get("path"))
+        if not any(_overlap(thing, _thing(*each)) for each in paths):
+            return same
+        if not same.answered_at:
+            Question.objects.filter(pk=same.pk).update(created_at=timezone.now())
+            return same
+    return None
+
+
+def _thing(tool: str, path: object) -> list[str]:
+    """What a call changes, as far as one can tell: a service and the steps of a path, or else anything."""
+    if not (of_service := SERVICE_TOOL.fullmatch(tool)):
+        return []
+    steps = [] if "://" in str(path) else str(path).partition("?")[0].split("/")
+    return [of_service["service"], *filter(None, steps)]
+
+
+def _overlap(one: list[str], other: list[str]) -> bool:
+    return all(mine == theirs for mine, theirs in zip(one, other, strict=False))
+
+
 def open_for_subject(run: Run) -> QuerySet[Question]:
     return Question.objects.open().filter(run__principal=run.principal_id, run__subject=run.subject)
-
-
-def _subjects_chat(run: Run) -> Conversation | None:
-    """Where a customer is waiting to hear what became of this run's proposals."""
-    chats = Conversation.objects.filter(guard=run.guard, subject=run.subject, is_chat=True)
-    return chats.first() if run.subject else None
 
 
 def _announce(question: Question) -> None:
@@ -95,7 +139,7 @@ def _announce(question: Question) -> None:
     )
     if (
         question.kind == Question.Kind.PROPOSAL
-        and earlier.open().filter(created_at__gte=root.created_at).exists()
+        and earlier.open().filter(run__created_at__gte=root.created_at).exists()
     ):
         destinations = destinations.filter(target=None)  # people get one message for a run, and programs each
     more = {"run": str(question.run_id), "url": link_to_question(question.pk)}
@@ -113,27 +157,7 @@ def answer(question: Question, by: str, text: str = "", approve: bool = False) -
             question.run.record("answer", id=str(question.pk), by=by, approved=approved)
             lifecycle.wake(question.run)
         elif approved:
-            Question.objects.filter(pk=question.pk).update(action=_start_action(question))
-        elif chat := _subjects_chat(question.run):
+            actions.start(question, cause=question.run)
+        elif chat := actions.subjects_chat(question.run):
             refusal = f"Your proposed call of {question.tool} was refused. {text}".strip()
             inbox.deliver(chat, [notice("refusal", refusal)], cause=question.run)
-
-
-def _start_action(proposal: Question) -> Run:
-    """A task's actions go one at a time, in the order of their approval."""
-    origin = proposal.run
-    input = {name: origin.input[name] for name in CARRIED_OVER if origin.input.get(name) is not None}
-    action = Run(
-        kind="action",
-        input={"proposal": str(proposal.pk), "tool": proposal.tool, **input},
-        principal_id=origin.principal_id,
-        cause=origin,
-        charged_to_id=origin.charged_to_id,
-        guard=origin.guard,
-        lane=f"actions:{origin.guard}",
-    )
-    exposure.expose(proposal.exposed, action.pk)
-    lifecycle.enqueue(action)
-    if chat := _subjects_chat(origin):
-        Assignment.objects.create(run=action, steers=chat)
-    return action

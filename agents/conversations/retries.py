@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Max, QuerySet
 
-from agents.conversations import inbox
+from agents.conversations import actions, inbox
 from agents.conversations.forks import copy_of
 from agents.conversations.goals import goal_of, set_for
 from agents.conversations.stops import requests_of, turns_of
@@ -42,6 +42,8 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
         raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
     if "rehearses" in run.context:
         raise Refused("This run is part of a rehearsal. Rehearse the task again.")
+    if run.kind == "action":
+        return actions.retry(run, str(by))
     permitted(by, workspace_of(run))
     assignment = Assignment.objects.filter(run=run).first() or Assignment()
     if run.attended and run.kind == "agent":

@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 from django.db.models.lookups import Exact, In
 
 from jobs.models import Event
-from jobs.receipts import outcome_of
+from jobs.receipts import TRIES, outcome_of
 
 INDEXED_LENGTH = 200
 TOOL = Left(KT("data__tool"), INDEXED_LENGTH)  # as the events' indexes have it
@@ -46,6 +46,9 @@ def of_effect(effect: str) -> models.Q:
 class ToolCallManager(models.Manager["AuditedCall"]):
     def get_queryset(self) -> models.QuerySet["AuditedCall"]:
         found: dict[str, Any] = {"result": _data_of("tool_result"), "approval": _data_of("tool_approved")}
+        found["last_try"] = models.Subquery(
+            _events_of_call(*TRIES).order_by("-run", "-pk").values("type")[:1]
+        )
         return (
             super()
             .get_queryset()
@@ -57,10 +60,13 @@ class ToolCallManager(models.Manager["AuditedCall"]):
 
 
 def _data_of(type: str) -> models.Subquery:
-    events = Event.objects.filter(
-        run=models.OuterRef("run"), type=type, data__key=models.OuterRef("data__key")
+    return models.Subquery(_events_of_call(type).values("data")[:1], output_field=models.JSONField())
+
+
+def _events_of_call(*types: str) -> models.QuerySet[Event]:
+    return Event.objects.filter(
+        run=models.OuterRef("run"), type__in=types, data__key=models.OuterRef("data__key")
     )
-    return models.Subquery(events.values("data")[:1], output_field=models.JSONField())
 
 
 class AuditedCall(Event):
@@ -68,6 +74,7 @@ class AuditedCall(Event):
 
     result: dict[str, object] | None
     approval: dict[str, object] | None
+    last_try: str | None
 
     objects: ClassVar[ToolCallManager] = ToolCallManager()
 
@@ -78,4 +85,10 @@ class AuditedCall(Event):
 
     @property
     def outcome(self) -> str:
-        return outcome_of(self.data, self.result, is_approved=bool(self.approval), has_ended=self.run.ended)
+        return outcome_of(
+            self.data,
+            self.result,
+            is_approved=bool(self.approval),
+            is_postponed=self.last_try == "tool_postponed",
+            has_ended=self.run.ended,
+        )

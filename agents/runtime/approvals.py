@@ -3,22 +3,29 @@
 import hashlib
 import json
 import unicodedata
-from datetime import datetime
+from collections.abc import Awaitable
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
 
-from agents.catalog import Tool, ToolError
+from agents.catalog import MCP_PREFIX, NoEffect, Tool, ToolError, TryLater
 from agents.conversations import questions
 from agents.llm.providers.history import arguments_of
 from agents.models import Question
 from agents.runtime.gate import Verdict
 from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
+from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Call, Output
 from jobs import exposure
+from jobs.models import Run
+from jobs.outcomes import Wait
 from jobs.text.storable import storable
+from jobs.timeouts import time_after_outage
+from jobs.worker.database import query
 
+PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 WHY_ASKED = (
     "The agent has read text that a stranger could have written, and now wants to open an address that it "
@@ -70,10 +77,11 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
     call, pending = verdict.call, verdict.pending
     if verdict.stage == "new":
         preview = preview_of(tool, call, pending, verdict.arguments)
-        call.attempt.run.add_event(pending.call_event(tool.effect, proposed=True))
-        questions.propose(
-            call, digest_of(tool, call, pending, preview), text=preview, **_details(verdict, tool)
+        digest, event = (
+            digest_of(tool, call, pending, preview),
+            pending.call_event(tool.effect, proposed=True),
         )
+        questions.propose(call, digest, event, text=preview, **_details(verdict, tool))
     return Output(PROPOSED, {NOT_DONE: "proposed"})
 
 
@@ -108,6 +116,42 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         raise ToolError("Nobody approved it in 24 hours, so it was not run.")
     run.show_activity(f"Waiting for approval of {tool.name}")
     return asked.expires_at
+
+
+async def keeping_approval(verdict: Verdict, result: Awaitable[Output]) -> Output:
+    """Return a call's result. If it is approved and its service is down, wait a little and make it again."""
+    try:
+        return await result
+    except ToolError as error:
+        is_unlisted = verdict.stage == "held" and verdict.pending.call["tool"].startswith(MCP_PREFIX)
+        if not (is_unlisted or (verdict.decision == "ask" and isinstance(error, TryLater))):
+            raise
+        call, run = verdict.call, verdict.call.attempt.run
+        approved = run.questions.filter(key=call.key, kind=Question.Kind.APPROVAL, approved=True)
+        if not ((approval := await query(approved.first)) and approval.answered_at):
+            raise
+        trouble = await _outage_of(run, approval) if is_unlisted else error
+        if not isinstance(trouble, TryLater):
+            raise
+        until = time_after_outage(approval.answered_at, trouble.retry_after)
+        if until > approval.answered_at + PATIENCE_IN_A_CHAT:
+            raise
+        raise await call.attempt.write(postpone, run, call.key, trouble, until) from None
+
+
+async def _outage_of(run: Run, approval: Question) -> NoEffect | None:
+    """A turn has none of an MCP server's tools while that is down."""
+    try:
+        await tools_of_server(run.principal, approval.tool.partition("/")[0])
+    except NoEffect as trouble:
+        return trouble
+    return None
+
+
+def postpone(run: Run, key: str, trouble: TryLater, until: datetime) -> Wait:
+    """Within a write: record that an approved call took no effect, and return the wait for its next try."""
+    run.record("tool_postponed", key=key, reason=trouble.reason, until=until.isoformat())
+    return Wait(until, f"Waiting to try again. {trouble.reason}", wakeable=False)
 
 
 def _visible(text: str) -> str:

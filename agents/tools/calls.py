@@ -42,9 +42,11 @@ class OpenCall:
 
     def stage(self) -> str:
         """Return "new", "held" (for approval), "refused", "proposed", "recorded" (if dry) or "started"."""
-        events = list(self._events("tool_call", "tool_approved").order_by("pk"))
+        events = list(self._events("tool_call", "tool_approved", "tool_postponed").order_by("pk"))
         if not events:
             return "new"
+        if events[-1].type == "tool_postponed":  # it keeps its approval, which is looked at again
+            return "held"
         flags = "held", "refused", "proposed", "recorded"
         return next((stage for stage in flags if events[-1].data.get(stage)), "started")
 
@@ -70,7 +72,7 @@ class OpenCall:
         facts |= {} if seconds is None else {"seconds": round(seconds, 3)}
         facts |= {
             name: answers[name]
-            for name in ("ok", "unknown", "timed_out", "replayed", NOT_DONE)
+            for name in ("ok", "unknown", "no_effect", "timed_out", "replayed", NOT_DONE)
             if name in answers
         }
         facts |= {} if answers["ok"] else {"error": masked(result.text.removeprefix(ERROR))}

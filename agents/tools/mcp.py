@@ -11,19 +11,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+import httpx2
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from agents.catalog import MCP_PREFIX, OutcomeUnknown, Tool, ToolError
+from agents.catalog import MCP_PREFIX, NoEffect, OutcomeUnknown, Tool, ToolError, TryLater
 from agents.isolation.images import Image, as_image, image_type, scaled_down
 from agents.isolation.readers import Unreadable
 from agents.models import Message
 from agents.tools.calls import ERROR
 from agents.tools.registry import NAME, Call, Output
 from agents.tools.rights import Rights
+from jobs.mcp.calls import ToolCall
+from jobs.mcp.client import McpFailure
 from jobs.mcp.grants import NotAuthorized
 from jobs.mcp.sessions import LIST_SECONDS, Session, session_for
 from jobs.models import McpServer, Run
+from jobs.network import asks_to_wait, retry_after
 from jobs.outcomes import NOT_CONNECTED, Failed
 from jobs.rights import Effect
 from jobs.text.addresses import TAIL, addresses_in
@@ -41,8 +45,8 @@ ADDRESS_NAME = re.compile(r"(?:url|uri|href|link|host|hostname|domain)s?$", re.I
 _silent_until: dict[tuple[int, int | None], float] = {}
 
 
-class NotConnected(ToolError):
-    facts = {NOT_CONNECTED: True}
+class NotConnected(NoEffect):
+    facts = {**NoEffect.facts, NOT_CONNECTED: True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +88,18 @@ async def tools_of_servers(attempt: Attempt, rights: Rights) -> tuple[list[Tool]
         await attempt.write(_warn, attempt.run, trouble)
     tools: list[Tool] = [tool for listing in listings for tool in listing]
     return [tool for tool in tools if rights.allows(tool)], tools, troubles
+
+
+async def tools_of_server(principal: User, name: str) -> list[McpTool]:
+    """Return all of one server's tools. Raise TryLater if it is down, and NoEffect if it refuses."""
+    server = await query(McpServer.objects.usable_by(principal).filter(name=name).first)
+    if server is None:
+        raise NoEffect(f"{principal} may not use the MCP server {name}.")
+    failures: dict[str, Failed] = {}
+    tools = await _list(server, principal, failures)
+    if failures:
+        raise _not_carried_out(server, failures[name])
+    return tools
 
 
 def _require_grants(run: Run, failures: dict[str, Failed]) -> None:
@@ -137,6 +153,7 @@ def _as_tool(server: McpServer, remote: Any) -> McpTool:
         schema=lambda: storable(remote.input_schema),
         effect=effect,
         repeatable=effect == "read",
+        connects=True,
         timeout=server.timeout,
         activity=f"Using {server}/{remote.name}".replace("{", "{{").replace("}", "}}"),
         server=server,
@@ -194,24 +211,40 @@ def _whole_addresses(value: object, name: str = "") -> Iterator[str]:
 
 async def _call(server_id: int, tool: str, is_open: bool, call: Call, /, **arguments: Any) -> Output:
     server = await query(McpServer.objects.get, pk=server_id)
+    remote = ToolCall(tool, arguments, is_over_http=bool(server.url))
+
+    async def send(client: Any) -> Any:
+        await call.before_sending()
+        return await remote.send(client)
+
     try:
         session = await session_for(server, call.attempt.run.principal_id)
         if is_open:
             call.expose(f"the MCP tool {server}/{tool}")
-        return await _output(session, await _answer(session, tool, arguments))
-    except NotAuthorized as refusal:
-        raise (NotConnected if refusal.needs_user else ToolError)(str(refusal)) from None
-
-
-async def _answer(session: Session, tool: str, arguments: dict[str, Any]) -> Any:
-    try:
-        return await session.use(lambda client: client.call_tool(tool, arguments))
-    except NotAuthorized:
-        raise
+        answer = await session.use(send)
     except Failed as failure:
-        if session.retired:
+        if remote.may_have_acted:
             raise OutcomeUnknown(f"{failure} Whether the call took effect is unknown.") from None
-        raise ToolError(str(failure)) from None
+        raise _not_carried_out(server, failure, remote) from None
+    return await _output(session, answer)
+
+
+def _not_carried_out(server: McpServer, failure: Failed, call: ToolCall | None = None) -> NoEffect:
+    """Tell a refusal, which a person has to mend, from an outage or a request to wait."""
+    answer = call.rejection if call else None
+    answer = answer or (failure.rejection if isinstance(failure, McpFailure) else None)
+    later = f"The MCP server {server} is not available.\n{failure}"
+    if isinstance(failure, NotAuthorized):
+        return NotConnected(str(failure)) if failure.needs_user else TryLater(later)
+    if answer and (asks_to_wait(answer.status_code, answer.headers) or _has_lost_session(answer)):
+        return TryLater(later, retry_after(answer.headers))
+    is_refused = (call and call.is_refused) or (answer and answer.status_code < 500)
+    return NoEffect(str(failure)) if is_refused else TryLater(later)
+
+
+def _has_lost_session(answer: httpx2.Response) -> bool:
+    """As after a restart of the server. The next try opens a new one."""
+    return answer.status_code == 404 and "mcp-session-id" in answer.request.headers
 
 
 async def _output(session: Session, answer: Any) -> Output:

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlencode
-from uuid import uuid5
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from agents.catalog import SERVICE_EFFECTS, OutcomeUnknown, Tool, ToolError
+from agents.catalog import SERVICE_EFFECTS, NoEffect, OutcomeUnknown, Tool, ToolError, TryLater
+from agents.tools.idempotency import key_for
 from agents.tools.registry import Call, arguments_for, schema_of
 from agents.tools.results import quoted
 from agents.tools.rights import Rights
 from jobs import services
 from jobs.models import Service
+from jobs.network import asks_to_wait, is_turned_away, retry_after
 from jobs.schemas import Schema
+from jobs.worker import database
 
 NO_VERDICT = (302, 502, 504, 520, 524)  # 302 often follows a success, and a gateway cannot know
 MAY_HAVE_ACTED = "It may have taken effect, outcome unknown. Check before you repeat it."
@@ -98,6 +100,7 @@ def _as_tool(service: Service, verb: str) -> ServiceTool:
         schema=partial(schema_of, arguments),
         effect=SERVICE_EFFECTS[verb],
         repeatable=verb == "get",
+        connects=True,
         timeout=service.timeout,
         activity=f"Calling {service}: {{path}}",
         service=service,
@@ -130,24 +133,23 @@ def _preview(service: Service, verb: str, call: Call, path: str, method: str = "
 async def _call(
     service: Service, verb: str, call: Call, path: str, query: Any = None, method: str = "", body: Any = None
 ) -> str:
-    is_change = verb != "get"
-    key = str(uuid5(call.attempt.run.pk, call.key)) if is_change else ""
+    is_change, method, path = verb != "get", method or verb.upper(), _with_query(path, query)
+    key = await database.query(key_for, call.attempt.run, call.key, [method, path, body]) if is_change else ""
     try:
-        answer = await services.call(service, method or verb.upper(), _with_query(path, query), body, key)
+        answer = await services.call(service, method, path, body, key, call.before_sending)
     except services.Unanswered as error:
-        raise _error(str(error), is_in_doubt=is_change and error.was_sent) from None
+        if not error.was_sent:
+            raise TryLater(str(error)) from None
+        raise (OutcomeUnknown(f"{error} {MAY_HAVE_ACTED}") if is_change else ToolError(error)) from None
     if not service.trusted:
         call.expose(f"the service {service}")
     text = answer.text if service.trusted else quoted(answer.text)
     if answer.status < 300 or (is_change and answer.status == 303):  # which says where to see the outcome
         return text
     remark = " Its redirect was not followed." if answer.status < 400 else ""
-    raise _error(
-        f"{service} answered HTTP {answer.status}.{remark}", is_change and answer.status in NO_VERDICT, text
-    )
-
-
-def _error(problem: str, is_in_doubt: bool, answer: str = "") -> ToolError:
-    if is_in_doubt:
-        return OutcomeUnknown(f"{problem} {MAY_HAVE_ACTED}\n{answer}".strip())
-    return ToolError(f"{problem}\n{answer}".strip())
+    problem = f"{service} answered HTTP {answer.status}.{remark}"
+    if asks_to_wait(answer.status, answer.headers):
+        raise TryLater(f"{problem}\n{text}", retry_after(answer.headers))
+    if is_change and answer.status in NO_VERDICT:
+        raise OutcomeUnknown(f"{problem} {MAY_HAVE_ACTED}\n{text}")
+    raise (NoEffect if is_turned_away(answer.status) else ToolError)(f"{problem}\n{text}")

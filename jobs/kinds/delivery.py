@@ -29,6 +29,7 @@ from jobs.models.subject import TITLE_LENGTH
 from jobs.network import PrivateHost, session_for
 from jobs.outcomes import Failed
 from jobs.schemas import Schema
+from jobs.starting import stable_id
 from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -52,15 +53,21 @@ class DeliveryInput(Schema):
         "run.succeeded", "run.failed", "run.aborted", "task.paused", "task.at_ceiling", "question.opened"
     ]
     question: dict[str, Any] | None = None
+    message: UUID | None = None  # its id, which a run that is repeated after a restore gives again
 
 
 class Delivered(Schema):
     to: str
 
 
-def announce(run: Run, type: str, destinations: Iterable[Destination], **more: object) -> None:
+def announce(
+    run: Run, type: str, destinations: Iterable[Destination], question: dict[str, Any] | None = None
+) -> None:
     for destination in {str(each): each for each in destinations}.values():
-        input = {"destination": destination.pk, "run": str(run.pk), "type": type, **more}
+        input: dict[str, Any] = {"destination": destination.pk, "run": str(run.pk), "type": type}
+        input |= {"question": question} if question else {}
+        about = destination.pk, type, question and question["id"]
+        input["message"] = str(uuid5(stable_id(run), json.dumps(about)))
         kind = "notification" if destination.target_id else "webhook"
         title = f"Delivery to {destination.label}"[:TITLE_LENGTH]
         lifecycle.enqueue(
@@ -113,7 +120,8 @@ async def post_run(attempt: Attempt, input: DeliveryInput, describe: Callable[[R
     data = await query(describe, run)
     event = {"type": input.type, "timestamp": attempt.run.created_at.isoformat(), "data": data}
     body, now = json.dumps(event | ({"question": input.question} if input.question else {})), timezone.now()
-    message_id = f"msg_{uuid5(run.pk, input.model_dump_json()).hex}"
+    message = input.message or uuid5(run.pk, input.model_dump_json(exclude={"message"}))  # if 0.2 queued it
+    message_id = f"msg_{message.hex}"
     headers = {
         "Content-Type": "application/json",
         "webhook-id": message_id,

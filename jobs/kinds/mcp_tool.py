@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from pydantic import Field
 
+from jobs.mcp.calls import ToolCall
 from jobs.mcp.client import TEXT_LENGTH, Link
 from jobs.mcp.grants import grant_for
-from jobs.mcp.sessions import is_refusal
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
@@ -67,21 +67,16 @@ async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
 
 async def _call(link: Link, input: McpInput, timeout: float) -> Any:
     """A call that was sent and got no answer fails as `lost`, which is never retried."""
-    answer, may_have_acted = None, False
+    answer, call = None, ToolCall(input.tool, input.arguments, is_over_http=bool(link.server.url))
     try:
         async with asyncio.timeout(timeout), link.connected(timeout) as client:
-            may_have_acted = link.server.effects.get(input.tool, link.server.effects.get("*")) != "read"
-            try:
-                answer = await client.call_tool(input.tool, input.arguments)
-            except Exception as error:
-                may_have_acted &= not is_refusal(error)
-                raise
+            answer = await call.send(client)
     except TimeoutError:
         failure = Failed("timeout", f"{link.server} did not answer in {timeout:g} s.")
     except Failed as error:
         failure = error
     if answer is not None:  # even if hanging up went wrong
         return answer
-    if may_have_acted:
+    if call.may_have_acted and link.server.effects.get(input.tool, link.server.effects.get("*")) != "read":
         raise Failed("lost", f"{failure} Whether the call took effect is unknown, so it is not repeated.")
     raise failure

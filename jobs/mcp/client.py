@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import httpx2
 
+from jobs.mcp import calls
 from jobs.models import McpGrant, McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment
@@ -26,6 +27,12 @@ ADVICE = {
 }
 
 
+class McpFailure(Failed):
+    def __init__(self, message: str, rejection: httpx2.Response | None) -> None:
+        super().__init__("mcp", message)
+        self.rejection = rejection  # the answer to the latest request, if that was an error
+
+
 class Link:
     def __init__(self, server: McpServer, environment: Environment, grant: McpGrant | None = None) -> None:
         self.server, self.environment, self.grant = server, environment, grant
@@ -34,6 +41,7 @@ class Link:
         self.masker = Masker([*environment.secrets, *server.secrets.values(), *credentials])
         self.stderr: IO[str] | None = None
         self.refusal = ""  # the status of the latest request, if that was an error. The SDK does not tell it
+        self.rejection: httpx2.Response | None = None  # that request's answer
 
     @asynccontextmanager
     async def connected(self, lifetime: float) -> AsyncIterator[Any]:
@@ -70,13 +78,17 @@ class Link:
             yield client
 
     def _http(self, lifetime: float) -> httpx2.AsyncClient:
-        hooks: dict[str, list[Any]] = {"response": [self._note_status, partial(bound_body, MESSAGE_BYTES)]}
+        hooks: dict[str, list[Any]] = {
+            "request": [calls.note_request],
+            "response": [calls.note_response, self._note_status, partial(bound_body, MESSAGE_BYTES)],
+        }
         options: dict[str, Any] = {"headers": self.server.secrets, "timeout": lifetime}
         if self.grant is None:
             return httpx2.AsyncClient(event_hooks=hooks, **options)
         from jobs.mcp.oauth.client import AuthorizedClient
 
-        return AuthorizedClient(self.grant, event_hooks=hooks | {"request": [self._note_token]}, **options)
+        hooks["request"].append(self._note_token)
+        return AuthorizedClient(self.grant, event_hooks=hooks, **options)
 
     async def _note_token(self, request: httpx2.Request) -> None:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -89,6 +101,7 @@ class Link:
             advice = "" if self.grant and status in (401, 403) else ADVICE.get(status, "")
             advice += f" It asks for a wait of {wait} s." if wait.isdigit() else ""
             self.refusal = f"HTTP {status} {response.reason_phrase}. {advice}" if status >= 400 else ""
+            self.rejection = response if status >= 400 else None
 
     def failure(self, error: BaseException) -> Failed:
         if isinstance(error, BaseExceptionGroup):
@@ -96,7 +109,9 @@ class Link:
         if isinstance(error, Failed):
             return error
         words = self.masker.mask(f"{str(error).rstrip('.') or type(error).__name__}.")
-        return Failed("mcp", f"{self.server}: {words} {self.refusal}{self._last_words()}".strip())
+        return McpFailure(
+            f"{self.server}: {words} {self.refusal}{self._last_words()}".strip(), self.rejection
+        )
 
     def _last_words(self) -> str:
         if self.stderr is None or self.stderr.closed:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from jobs.mcp.calls import is_refusal
 from jobs.mcp.client import Link
-from jobs.mcp.grants import NotAuthorized, grant_for
+from jobs.mcp.grants import grant_for
 from jobs.models import McpGrant, McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment, inherited
@@ -113,8 +114,3 @@ async def _list_tools(client: Any) -> list[Any]:
             break
         cursors.append(page.next_cursor)
     return list(tools.values())
-
-
-def is_refusal(error: BaseException) -> bool:
-    """Whether a healthy server rejected the call, for wrong arguments, an unknown tool or its token."""
-    return isinstance(error, NotAuthorized) or getattr(error, "code", None) in (-32601, -32602)

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from agents.conversations.reminders import note_origin
-from agents.tools.registry import Call, ToolError, tool
+from agents.tools.registry import Call, NoEffect, ToolError, tool
 from jobs import exposure
 from jobs.models import Run, Task
+from jobs.network import is_turned_away
 from jobs.rights import inside_run
 from jobs.users import fresh_user
 from jobs.worker.database import query
@@ -59,7 +60,7 @@ def request(
     try:
         answer = call_view(user, method, route, given, in_path, auth=run)
     except ApiError as declined:
-        raise ToolError(str(declined)) from None
+        raise (NoEffect if is_turned_away(declined.status) else ToolError)(str(declined)) from None
     if (method, route) in [("POST", "task-list"), ("PATCH", "task-detail")]:
         _note_author(call, answer, is_new=method == "POST", only_pauses=given == {"paused": True})
     if mark := _mark_on(route, in_path, answer):

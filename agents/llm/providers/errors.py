@@ -4,13 +4,12 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 import aiohttp
-from django.utils import timezone
 
 from agents.llm.types import Endpoint
+from jobs.network import retry_after
 from jobs.text.excerpts import head_and_tail
 
 # `refused` may go better with another model. A bad `key` needs the operator.
@@ -75,14 +74,9 @@ def _words(error: Any) -> str:
 
 def _retry_after(headers: Mapping[str, str], whole: str) -> float | None:
     in_body = re.search(r'"retryDelay": "([\d.]+)s"', whole)
-    header = headers.get("retry-after") or (in_body[1] if in_body else "")
-    for text, unit in [(headers.get("retry-after-ms", ""), 0.001), (header, 1)]:
-        if re.fullmatch(r"\d+(\.\d+)?", text):
-            return float(text) * unit
-    try:
-        return (parsedate_to_datetime(header) - timezone.now()).total_seconds()
-    except (ValueError, TypeError):
-        return None
+    if re.fullmatch(r"\d+(\.\d+)?", milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) / 1000
+    return retry_after({"retry-after": headers.get("retry-after") or (in_body[1] if in_body else "")})
 
 
 @contextmanager

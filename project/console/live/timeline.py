@@ -83,6 +83,10 @@ def _happening(type: str, data: dict[str, Any]) -> Line:
             return Line("person", f"{'Refused' if approved is False else 'Answered'} by {by}")
         case "tool_approved", {"by": by}:
             return Line("verified", f"Approved by {by}")
+        case "tool_postponed", {"reason": reason}:
+            return Line("schedule", "Not done yet, and will be tried again", tone="waiting", text=reason)
+        case "retried", {"by": by}:
+            return Line("person", f"Retried by {by}")
         case "triggered", {"task": task, "run": str(run)}:
             return Line("link", f"Triggered {task}", link=run)
         case (("retry" | "stopping"), {"error": {"message": why}}):

@@ -9,15 +9,16 @@ from uuid import UUID
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
 from agents.conversations import questions
+from agents.conversations.actions import may_have_acted
 from agents.models import Question
-from jobs.models import Task
+from jobs.models import Run, Task
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
@@ -94,8 +95,10 @@ def _waiting(user: User) -> dict[str, Any]:
         by_task[question.run.charged_to].append(question)
     now = timezone.now()
     recent = _questions_of(user).filter(created_at__gt=now - 2 * questions.PROPOSAL_LIFE)
-    approved = recent.filter(action__isnull=False, answered_at__gt=now - timedelta(days=1))
-    approved = approved.select_related("action").order_by("-answered_at")[:MOST_APPROVED]
+    lately = recent.filter(action__isnull=False).exclude(action__finished_at__lt=now - timedelta(days=1))
+    is_in_trouble = Q(action__status__in=[Run.Status.WAITING, Run.Status.FAILED])
+    in_order = lately.order_by(Case(When(is_in_trouble, 0), default=1), "-answered_at")
+    approved = list(in_order.select_related("action")[:MOST_APPROVED])
     return {
         "groups": [
             (task, own, sum(each.kind == Question.Kind.PROPOSAL for each in own))
@@ -103,5 +106,8 @@ def _waiting(user: User) -> dict[str, Any]:
         ],
         "has_more": len(waiting) > MOST_WAITING,
         "approved": approved,
+        "retriable": [
+            each for each in approved if each.action and each.action.error and not may_have_acted(each.action)
+        ],
         "is_acting": any(each.action and not each.action.ended for each in approved),
     }

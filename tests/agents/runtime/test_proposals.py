@@ -65,7 +65,7 @@ def test_a_proposal_outlives_its_run_is_not_added_twice_and_runs_once(api, track
         api.http.post(f"runs/{action['id']}/retry/"),
         api.http.post("runs/", json={"kind": "action", "input": action["input"]}),
     )
-    assert [each.status_code for each in again] == [400, 400]
+    assert [each.status_code for each in again] == [409, 400]
     assert (tracker.changes, json.loads(tracker.seen[-1].body)) == (
         ["POST /api/issues/1/labels"],
         {"labels": ["bug"]},
@@ -160,12 +160,12 @@ def test_deleting_a_task_closes_its_proposals(api, tracker, night):
 
 @pytest.fixture
 def proposing(user, scripted, work):
-    """Plays, in this process, a run that proposes to schedule these tasks."""
+    """Plays, in this process, a run of one task that proposes to schedule these tasks."""
+    task = Task.objects.create(owner=user, name="night", kind="agent", input={"prompt": "Look."})
 
     def proposing(*names):
         steps = [use("schedule_task", name=each, prompt="Look.", cron="0 7 1 1 *") for each in names]
-        input = {"prompt": scripted.script(use_all(*steps))}
-        return work(run_now(Task.objects.create(owner=user, name="night", kind="agent", input=input)))
+        return work(run_now(task, {"prompt": scripted.script(use_all(*steps))}))
 
     return proposing
 
@@ -181,10 +181,36 @@ def test_a_proposal_keeps_its_run_for_a_week_and_then_expires(proposing):
     assert prune(timezone.now() + timedelta(days=8)) == 1
 
 
+@pytest.mark.parametrize(
+    ("nights", "waiting"),
+    [
+        (["aba"], "aba"),
+        (["aa"], "aa"),
+        (["aba", "aba"], "aba"),
+        (["ab", "aba"], "aba"),
+        (["a", "b", "a"], "ba"),
+        (["a", "ba"], "ba"),
+    ],
+)
+def test_proposals_wait_in_the_order_in_which_they_were_last_made(proposing, nights, waiting):
+    for names in nights:
+        assert receipt_of(proposing(*names)).proposed[0].count == len(names)
+    assert "".join(each.arguments["name"] for each in Question.objects.order_by("created_at")) == waiting
+
+
+@pytest.mark.parametrize(("first", "waiting"), [("a", 0), ("ab", 1)])
+def test_an_approved_call_is_proposed_again_only_if_another_would_undo_it(proposing, first, waiting):
+    proposing(*first)
+    for proposal in Question.objects.order_by("created_at"):
+        questions.answer(proposal, "plain", approve=True)
+    proposing("a")
+    assert Question.objects.open().count() == waiting
+
+
 def test_proposals_past_the_limit_are_refused(proposing, monkeypatch):
     monkeypatch.setattr(questions, "MAX_PROPOSALS", 2)
     receipt = receipt_of(proposing("a", "b", "c", "a"))
-    assert (Question.objects.count(), receipt.proposed[0].count, receipt.refused[0].count) == (2, 3, 1)
+    assert (Question.objects.count(), receipt.proposed[0].count, receipt.refused[0].count) == (2, 2, 2)
 
 
 @pytest.mark.parametrize(("has_begun", "status"), [(False, "queued"), (True, "failed")])
