@@ -15,7 +15,7 @@ from jobs import exposure, lifecycle
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Map, McpServer, Run, Service, Task
-from jobs.models.validators import before_renaming
+from jobs.models.validators import InUse, before_renaming
 from jobs.outcomes import Refused
 
 
@@ -43,7 +43,7 @@ def delete_files(instance: Conversation, **_: Any) -> None:
 def keep_listed_server(instance: McpServer, **_: Any) -> None:
     for agent in Agent.objects.exclude(tools=None).only("name", "tools"):
         if instance.name in agent.servers:
-            raise Refused(f"The agent {agent} lists tools of the server {instance}. Change that first.")
+            raise InUse(f"The server {instance}", by=agent)
 
 
 @receiver(pre_save, sender=McpServer)
@@ -56,7 +56,7 @@ def keep_listed_name(instance: McpServer, **_: Any) -> None:
 def keep_listed_service(instance: Service, **_: Any) -> None:
     for agent in Agent.objects.exclude(tools=None).only("name", "tools"):
         if instance.name in agent.services:
-            raise Refused(f"The agent {agent} lists tools of the service {instance}. Change that first.")
+            raise InUse(f"The service {instance}", by=agent)
 
 
 @receiver(pre_save, sender=Service)
@@ -76,7 +76,7 @@ def keep_named_connection(instance: Connection, **_: Any) -> None:
             str(each.get("model")).partition("/")[0] == instance.name
             for each in _inputs(task.kind, task.input)
         ):
-            raise Refused(f"{task.owner}'s task {task} uses the connection {instance}. Change that first.")
+            raise InUse(f"The connection {instance}", by=task)
 
 
 @receiver(pre_save, sender=Connection)
@@ -113,6 +113,16 @@ def keep_name_in_use(instance: Agent, **_: Any) -> None:
         _refuse_if_named(stored)
 
 
+@receiver(pre_save, sender=Agent)
+def withdraw_from_others(instance: Agent, **_: Any) -> None:
+    """To everyone but its new owner, an agent that is no longer shared is as if deleted."""
+    if instance.owner_id and (stored := before_renaming(instance)) and stored.owner_id != instance.owner_id:
+        others = instance.conversations.exclude(owner=instance.owner_id)
+        assigned = Q(assignment__speaks_in__in=others) | Q(assignment__steers__in=others)
+        _refuse_if_live(Run.objects.unsettled().filter(assigned), f"The agent {stored}")
+        others.update(agent=None)
+
+
 def _refuse_if_named(agent: Agent) -> None:
     """Refuse to delete or rename an agent that a task or a live run refers to by name."""
     if agent.owner_id is None and agent.name == DEFAULT:
@@ -122,7 +132,7 @@ def _refuse_if_named(agent: Agent) -> None:
     tasks = Task.objects.filter(naming).select_related("owner", "run_as__user")
     for task in tasks.filter(Q(owner=agent.owner) | Q(run_as__user=agent.owner)) if agent.owner else tasks:
         if _names(task, agent) and Agent.objects.named(agent.name, task.principal) == agent:
-            raise Refused(f"The agent {agent} is used by {task.owner}'s task {task}. Change that first.")
+            raise InUse(f"The agent {agent}", by=task)
     runs = Run.objects.live().filter(naming, attended=False)
     own = runs.filter(principal=agent.owner_id) if agent.owner_id else runs
     _refuse_if_live((run for run in own if _names(run, agent)), f"The agent {agent}")

@@ -177,6 +177,8 @@ def _open(attempt: Attempt, input: AgentInput) -> tuple[Turn, Rights, list[Tool]
     conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
     if not (agent := conversation.agent):
         raise Failed("input", "Its agent has been deleted.")
+    if agent.owner_id not in (None, conversation.owner_id):
+        raise Failed("forbidden", "Its agent is no longer shared. Start a conversation with another.")
     require_account(run)
     _note_revision(run, agent)
     agents = [agent, *(find_agent(run.principal, name) for name in input.within)]

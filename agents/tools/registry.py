@@ -121,7 +121,8 @@ def tool(
     `mutates_if` takes the run's agents and the arguments, and says whether this call is a `mutate`.
     What a `lasting` tool writes reaches later conversations, so once this one is exposed it needs a person.
     A `private` tool shows the user's own things, and is not given to a conversation in a group.
-    One that is not `for_subjects` is not given to a subject's run. By default a `private` one is not.
+    One that is not `for_subjects` is not given to a subject's run. By default a plugin's is not, nor is
+    a `private` one.
     `files` says whether it reads or writes the workspace, through which exposure travels.
     One that is not `listed` is given out by code, and no agent can ask for it.
     `arguments` is a schema that stands in for the signature, for a function that takes `**arguments`.
@@ -149,7 +150,7 @@ def tool(
             mutates_if=mutates_if,
             lasting=lasting,
             private=private,
-            for_subjects=not private if for_subjects is None else for_subjects,
+            for_subjects=(built_in or not listed) and not private if for_subjects is None else for_subjects,
             files=files,
             listed=listed,
             built_in=built_in,

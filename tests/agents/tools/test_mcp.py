@@ -31,7 +31,7 @@ def test_the_real_time_server_is_an_agents_tool(api, model):
     asked = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     (good, bad), _ = play(api, model, server, ("convert_time", asked), ("convert_time", {}))
     assert ("T21:00:00+09:00" in good, bad[:5]) == (True, "Error")
-    assert "lists tools" in api.http.delete(f"mcp-servers/{server}/").text
+    assert "is used by" in api.http.delete(f"mcp-servers/{server}/").text
 
 
 def test_over_http_effects_images_and_a_restart_are_handled(api, model):
