@@ -10,6 +10,7 @@ from agents.models import Conversation
 from jobs import exposure
 from jobs.files.logs import log_path, traffic_path
 from jobs.files.workspace import Workspace
+from jobs.maps.results import delete_results_of
 from jobs.models import Run, Task
 
 
@@ -34,11 +35,12 @@ def delete_conversations(conversations: list[Conversation]) -> None:
 
 
 def delete_files(ids: list[UUID]) -> None:
-    """Delete the logs and workspaces of these ids, except those that are still in use.
+    """Delete the logs, results and workspaces of these ids, except those that are still in use.
 
     Unknown folders stay: they may be another installation's.
     """
     for run in set(ids).difference(Run.objects.filter(pk__in=ids).values_list("pk", flat=True)):
+        delete_results_of(run)
         for log in (log_path(Run(pk=run)), traffic_path(Run(pk=run))):
             log.unlink(missing_ok=True)
     for folder in _unused(ids):

@@ -9,6 +9,7 @@ from django.db.models.signals import post_delete, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
+from agents.conversations.erasure import Together
 from agents.models import Agent, Connection, Conversation, Question
 from agents.models.agent import DEFAULT
 from jobs import exposure, lifecycle
@@ -20,14 +21,18 @@ from jobs.outcomes import Refused
 
 
 @receiver(pre_delete, sender=Conversation)
-def keep_busy_conversation(instance: Conversation, **_: Any) -> None:
+def keep_busy_conversation(instance: Conversation, origin: object, **_: Any) -> None:
+    if isinstance(origin, Together):
+        return
     with locked(instance.guard):
         _refuse_if_live(Run.objects.unsettled().filter(pk__in=instance.runs()), "The conversation")
 
 
 @receiver(post_delete, sender=Conversation)
-def delete_files(instance: Conversation, **_: Any) -> None:
+def delete_files(instance: Conversation, origin: object, **_: Any) -> None:
     """Delete the conversation's workspace, unless a task, a map, a chat or an older one also uses it."""
+    if isinstance(origin, Together):
+        return
     exposure.clear(instance.pk)
     sharers = Conversation.objects.filter(
         Q(is_chat=True) | Q(created_at__lte=instance.created_at), workspace=instance.workspace

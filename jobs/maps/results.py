@@ -60,7 +60,11 @@ def _delete_outdated(state: Map) -> None:
 
 @receiver(post_delete, sender=Map)
 def delete_results(instance: Map, **_: Any) -> None:
-    transaction.on_commit(partial(shutil.rmtree, _versions(instance.pk), ignore_errors=True))
+    transaction.on_commit(partial(delete_results_of, instance.pk))
+
+
+def delete_results_of(map_id: UUID) -> None:
+    shutil.rmtree(_versions(map_id), ignore_errors=True)
 
 
 def _write(state: Map, folder: Path) -> None:
