@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
-from agents.runtime.approvals import settle
+from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict
 from agents.runtime.turn import Turn
 from agents.tools.calls import INTERRUPTED, OpenCall, failure, open_calls
@@ -48,7 +48,8 @@ async def run(turn: Turn, verdicts: list[Verdict]) -> None:
 async def _outcome(turn: Turn, verdict: Verdict) -> tuple[Output, bool, float]:
     call, began = verdict.call, time.monotonic()
     try:
-        output, ok = _replayed(turn, verdict) or await _result(verdict, turn.setup.toon), True
+        replayed = _replayed(turn, verdict)
+        output, ok = replayed or await keeping_approval(verdict, _result(verdict, turn.setup.toon)), True
     except ToolError as error:
         output, ok = failure(error), False
     if len(output.text) > call.room + FRAMING:
