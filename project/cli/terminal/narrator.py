@@ -102,6 +102,8 @@ def progress(type: str, data: Json) -> str:
             line = f"waits for a person: {data['text']}"
         case "retry", _:
             line = f"will be tried again: {data['error']['message']}"
+        case "tool_postponed", {"reason": reason}:
+            line = f"will be tried again: {reason}"
         case "fallback", _:
             line = f"falls back to {data['model']}"
         case "worker_lost", _:

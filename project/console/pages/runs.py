@@ -7,7 +7,7 @@ from django.shortcuts import render
 from unfold.decorators import action, display
 
 from agents import catalog
-from agents.conversations import retries, turns
+from agents.conversations import actions, retries, turns
 from agents.models import Assignment
 from jobs import exposure, lifecycle
 from jobs.files.logs import log_path
@@ -36,7 +36,7 @@ from project.console.routes import Instruction, address_of, go_to, once, route, 
 from project.console.site import site
 from project.console.text import badge, gist, time_taken, when
 
-NOT_BY_HAND = ("action", "batch", "map_results", "rehearsal")
+NOT_BY_HAND = ("batch", "map_results", "rehearsal")
 EFFECTS_SHOWN = FAILURES_SHOWN = 20
 
 
@@ -99,7 +99,8 @@ class RunPage(Viewed, FilesPage, OwnedPage):
 
     @action(description="Retry")
     def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.for_each(request, runs, lambda run: _retry(request, run))
+        oldest_first = runs.order_by("created_at")  # so that actions keep their order
+        self.for_each(request, oldest_first, lambda run: _retry(request, run))
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
@@ -196,6 +197,12 @@ def _retry(request: HttpRequest, run: Run) -> str:
     return f"Started {retries.retry(run, user_of(request))}."
 
 
+def _may_retry(run: Run) -> bool:
+    if run.kind == "action":
+        return actions.can_be_retried(run)
+    return run.kind not in NOT_BY_HAND and "rehearses" not in run.context
+
+
 def _effects(run: Run, visible: QuerySet[Run]) -> list[Run]:
     """What the run has led to. For one that has been retried, that is its latest try."""
     runs = visible.defer("result", "context").prefetch_related("task").order_by("created_at")
@@ -232,7 +239,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "has_log": log_path(run).exists(),
         "files": workspaces.listing(user_of(request), files_of(run)) if run.ended else [],
         "signals": [] if run.ended else awaited_signals(run),
-        "may_retry": run.ended and run.kind not in NOT_BY_HAND and "rehearses" not in run.context,
+        "may_retry": run.ended and _may_retry(run),
         "agent": assignment and assignment.speaks_in and assignment.speaks_in.agent,
         **(_map_facts(run) if run.kind == "map" else {}),
         "listens": catalog.takes_messages(run.kind) and not run.ended,
