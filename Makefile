@@ -8,7 +8,7 @@ SCRATCH_HOME := NIGHTCREW_HOME=.tools/home
 # These start whole installations of their own.
 INSTALLATIONS := tests/faults tests/shipping tests/test_docs.py tests/console/test_browser.py $(addprefix tests/project/,cli/test_ask.py cli/test_dev.py test_production.py)
 # These migrate a database or drive Chromium. With DATABASE_URL they stay in `make test`, to be tried on both databases.
-HEAVY := tests/releases tests/console/test_ways_out.py $(addprefix tests/agents/builtins/,test_demo.py test_browsing.py)
+HEAVY := tests/releases tests/console/test_ways_out.py $(addprefix tests/agents/builtins/,test_demo.py test_browsing.py test_clicks.py)
 SLOW := $(INSTALLATIONS) $(if $(DATABASE_URL),,$(HEAVY))
 
 .PHONY: install run demo test test-slow test-live soak bench lint release constraints

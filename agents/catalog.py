@@ -71,10 +71,14 @@ class Tool:
     permissions: Sequence[str] = ()
     preview: Callable[..., str] | None = None
     opens: Callable[..., Iterable[str]] | None = None
+    is_cached: Callable[..., bool] | None = None  # given the call and the arguments: it would send no request
+    acts_on: Callable[..., str] | None = None  # given the arguments: the open page that sees what it chooses
+    completes: Callable[..., dict[str, Any]] | None = None  # gives further arguments, from the transcript
     mutates_if: Callable[..., bool] | None = None  # given the agents and the arguments
     connects: bool = False  # it awaits `call.before_sending()` between connecting and sending
     lasting: bool = False
     private: bool = False
+    impersonal: bool = False
     for_subjects: bool = True
     files: Files = None
     listed: bool = True
@@ -108,6 +112,10 @@ class Tool:
     def is_restricted(self) -> bool:
         """Whether `current_for` has anything to look up."""
         return bool(self.permissions)
+
+    def completed(self, call: object, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments with what the transcript adds to them. This may query the database."""
+        return arguments | self.completes(call, **arguments) if self.completes else arguments
 
     def for_call(self, agents: Sequence[object], arguments: dict[str, Any], may_last: bool) -> Tool:
         """Return the tool with the effect that this call has. An exposed or dry run's writes may not last."""

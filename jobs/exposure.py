@@ -4,15 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypedDict
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from jobs.models import Exposure, Run
+from jobs.conf import conf
+from jobs.models import Exposure, Run, Upload
 from jobs.text.storable import storable
 
 CAUSE_LENGTH = 300
+# The parts of a run's context that Nightcrew cannot know the user wrote.
+FROM_OUTSIDE = {"payload": "a webhook's payload", "precheck": "a precheck's output", "piped": "piped input"}
 
 
 class Mark(TypedDict):
@@ -31,14 +34,40 @@ def expose(mark: Mark | None, *ids: UUID | None, in_input: bool = False) -> None
         Exposure.objects.bulk_create(marks, ignore_conflicts=True)
 
 
+def replace(mark: Mark | None, id: UUID, in_input: bool = False) -> None:
+    """Give the id this mark, or none, whatever it had."""
+    Exposure.objects.filter(pk=id).delete()
+    expose(mark, id, in_input=in_input)
+
+
+def trust(*ids: UUID) -> None:
+    """Remove the marks of what a person has looked at, and of any uploads in it."""
+    Exposure.objects.filter(pk__in=[*ids, *map(uploads_of, ids)]).delete()
+    Upload.objects.filter(workspace__in=ids).update(trusted=True)
+
+
 def clear(*ids: UUID) -> None:
-    Exposure.objects.filter(pk__in=ids).delete()
+    """Forget what has been deleted."""
+    Exposure.objects.filter(pk__in=[*ids, *map(uploads_of, ids)]).delete()
+    Upload.objects.filter(workspace__in=ids).delete()
+
+
+def uploads_of(workspace: UUID) -> UUID:
+    """The id that has the mark of a workspace's untrusted uploads.
+
+    A task's workspace has the task's id, and an upload exposes only those of its runs that read files.
+    """
+    return uuid5(workspace, "uploads")
 
 
 def mark_of(*ids: UUID | None) -> Mark | None:
     """The earliest mark on any of these."""
     marks = Exposure.objects.filter(pk__in=[each for each in ids if each]).values_list("mark", flat=True)
     return min(marks, key=lambda mark: mark["at"], default=None)
+
+
+def mark_of_files(workspace: UUID) -> Mark | None:
+    return mark_of(workspace, uploads_of(workspace))
 
 
 def mark_of_runs(runs: Collection[Run], *others: UUID) -> Mark | None:
@@ -56,9 +85,11 @@ class Spread:
     default: Mark | None
 
     @classmethod
-    def between(cls, run: Run, *others: UUID | None) -> "Spread":
-        """For a run that may read from these and write to them."""
-        return cls([run.pk, run.task_id, *others], [run.pk, *others], own_mark(run))
+    def between(cls, run: Run, workspace: UUID) -> "Spread":
+        """For a run that may read and write any of the workspace's files."""
+        return cls(
+            [run.pk, run.task_id, workspace, uploads_of(workspace)], [run.pk, workspace], own_mark(run)
+        )
 
     def apply(self) -> None:
         expose(mark_of(*self.sources) or self.default, *self.targets)
@@ -70,11 +101,20 @@ def own_mark(run: Run) -> Mark | None:
 
 
 def _source_of(run: Run) -> str:
-    if "payload" in run.context:
-        return "a webhook's payload"
+    if name := next((each for each in FROM_OUTSIDE if run.context.get(each, "") != ""), None):
+        return FROM_OUTSIDE[name]
     if run.kind == "mcp_tool":
         return f"the MCP tool {run.input.get('server')}/{run.input.get('tool')}"
-    return "a command with the network" if run.kind == "shell" and run.input.get("network") else ""
+    if run.kind == "shell" and run.input.get("network"):
+        return "a command with the network"
+    if run.kind == "command" or (run.kind == "shell" and conf.sandbox == "none"):
+        return "a command on the host"
+    return "an agent CLI" if run.kind == "agent_cli" else ""
+
+
+def is_first_hand(run: Run) -> bool:
+    """Whether the run's outcome is a program's, which nothing that an exposed model wrote has reached."""
+    return run.kind in ("command", "mcp_tool") and not (mark_of(run.pk) or has_exposed_input(run))
 
 
 def has_exposed_input(run: Run) -> bool:

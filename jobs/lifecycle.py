@@ -74,7 +74,9 @@ def _join_parent(run: Run, parent: Run) -> Run | None:
     if latest is None or latest.ended or latest.stop:
         raise Refused("A run that is stopping or has ended cannot start another.")
     mark = latest.mark or latest.tasks_mark or exposure.own_mark(parent)
-    exposure.expose(mark, run.pk, in_input=parent.kind in JOBS and JOBS[parent.kind].spends)
+    # A job that is no model may still pass on what one of its children wrote.
+    is_a_models = bool(latest.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)
+    exposure.expose(mark, run.pk, in_input=is_a_models)
     return None
 
 
@@ -277,6 +279,8 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     moved = _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
+    if run.parent_id and not run.map_id:  # a map keeps its children's mark apart from its items'
+        exposure.expose(exposure.mark_of_runs([run]), run.parent_id)
     if run.lane and not run.behind and moved.has_followers:
         followers = _lane(run).order_by("created_at", "pk").values_list("pk", "principal", "attended")
         for pk, principal_id, attended in followers[:1]:

@@ -36,9 +36,7 @@ def take_child(run: Run, key: str, kind: str, input: object) -> Memo | Run:
     """Return the child's result if it has succeeded, or else the child, which is started if need be."""
     if memo := find(run, Memo.Type.CHILD, key):
         return memo
-    if (child := _child(run, key, kind, input)).ended:
-        exposure.expose(exposure.mark_of_runs([child]), run.pk)
-    if child.status != Run.Status.SUCCEEDED:
+    if (child := _child(run, key, kind, input)).status != Run.Status.SUCCEEDED:
         return child
     return Memo.objects.create(run=run, type=Memo.Type.CHILD, key=key, value=json.dumps(child.result))
 

@@ -16,8 +16,10 @@ from agents.isolation.office import is_office
 from agents.isolation.readers import Unreadable, text_of_office
 from agents.isolation.scratch import Scratch
 from agents.tools.registry import Call, Output, ToolError, tool
+from jobs.files import uploads
 from jobs.files.workspace import MOUNT_POINT, FileError, Workspace
 from jobs.schemas import Text
+from jobs.text.addresses import addresses_in
 from jobs.text.encodings import UNICODE, Content, encoding_of, is_binary, marked_encoding, pieces_of
 from jobs.text.parts import locate, part_of, places_of
 from jobs.worker import database
@@ -57,6 +59,10 @@ async def read_file(
         found = await asyncio.to_thread(
             _read_in, call.conversation.files, path, offset, find, encoding, call.room
         )
+        if call.files_mark:
+            call.provenance.is_trusted_upload = await database.query(
+                uploads.is_trusted, call.conversation.files, path
+            )
     if isinstance(found, str):
         return Output(found)
     if found is None:
@@ -69,7 +75,15 @@ async def read_file(
             raise ToolError(NOT_READABLE.format(path))
         return Output("It is an image.", images=[image])  # the path could hold an address
     text = (await _converted(call, path, found)).encode()
-    return Output(await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room))
+    part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
+    digest = await _digest_of(found) if call.files_mark else ""
+    if digest and await database.query(uploads.has, call.conversation.files, digest):
+        call.provenance.links += addresses_in(part, bare=True)  # a plain text's are looked up when needed
+    return Output(part)
+
+
+async def _digest_of(content: bytes) -> str:
+    return (await asyncio.to_thread(hashlib.sha256, content)).hexdigest()
 
 
 def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:
@@ -114,7 +128,7 @@ def _part(content: Content, offset: int, find: str | None, encoding: str, room: 
 async def _converted(call: Call, path: str, document: bytes) -> str:
     """The run keeps the text, so that each further part costs no conversion."""
     scratch = Scratch(call.attempt.run.pk)
-    kept = scratch.about((await asyncio.to_thread(hashlib.sha256, document)).hexdigest(), ".md")
+    kept = scratch.about(await _digest_of(document), ".md")
     try:
         async with scratch.lock(kept.name):
             if not await asyncio.to_thread(kept.exists):
@@ -172,7 +186,7 @@ async def list_files(call: Call, folder: Annotated[str, Field(description="Only 
     return "\n".join(lines) or "There are no files."
 
 
-@tool(effect="local", repeatable=True, files="write", activity="Writing {path}")
+@tool(effect="local", impersonal=True, repeatable=True, files="write", activity="Writing {path}")
 async def write_file(call: Call, path: Path, content: str) -> str:
     """Make or replace a text file in the workspace. Its folders are made too."""
     await asyncio.to_thread(call.conversation.files.write, path, content.encode())

@@ -36,6 +36,7 @@ def _find(call: Call, id: int) -> Memory:
 
 @tool(
     effect="local",
+    impersonal=True,
     lasting=True,
     private=True,
     for_subjects=True,
@@ -62,6 +63,7 @@ async def remember(call: Call, text: Annotated[Text, Field(max_length=MAX_LENGTH
 
 @tool(
     effect="local",
+    impersonal=True,
     lasting=True,
     private=True,
     for_subjects=True,

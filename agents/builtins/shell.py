@@ -70,7 +70,7 @@ def _lay_out(files: dict[str, bytes], folder: Path) -> None:
 def _host_lists(run: Run, sandbox: Sandbox) -> list[list[str]]:
     """A command keeps to its agents' hosts if its model or its workspace is exposed."""
     sender = Conversation.objects.filter(steerers__run=run).first() if run.parent_id else None
-    if sender and exposure.mark_of(run.pk, sender.pk, sandbox.workspace.id):
+    if sender and (exposure.mark_of(run.pk, sender.pk) or exposure.mark_of_files(sandbox.workspace.id)):
         return [agent.hosts for agent in agents_over(sender)] or [[]]
     return []
 

@@ -1,6 +1,7 @@
 """Which addresses a model may open once it has read untrusted text: those it was given, and its `hosts`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from functools import cache, cached_property
 from itertools import chain
 from uuid import UUID
@@ -11,6 +12,7 @@ from agents.conversations.knowledge import loaded_notes
 from agents.models import Agent, Conversation, Message
 from jobs import exposure
 from jobs.db.guard import locked
+from jobs.files import uploads
 from jobs.models import Run
 from jobs.text import addresses
 
@@ -27,7 +29,15 @@ def clear(conversation: Conversation) -> None:
     with locked(conversation.guard):
         is_tasks = conversation.workspace == conversation.guard  # then they are cleared on the task
         turns = [turn.pk for turn in conversation.live_turns()]
-        exposure.clear(conversation.pk, *turns, *([] if is_tasks else [conversation.workspace]))
+        exposure.trust(conversation.pk, *turns, *([] if is_tasks else [conversation.workspace]))
+
+
+class Source(Enum):
+    """Where an address comes from."""
+
+    USER = auto()  # a person, the instructions or a trusted text gave it, or it is on one of the `hosts`
+    STRANGER = auto()  # a stranger's text offered it, as one of any number
+    MODEL = auto()  # nobody gave it
 
 
 class Allowed:
@@ -35,32 +45,45 @@ class Allowed:
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation, self.agents = conversation, agents_over(conversation)
-        self._given_on = cache(self._read_given)
+        self._given_on, self._uploaded_on = cache(self._read_given), cache(self._read_uploads)
 
     def __contains__(self, text: str) -> bool:
-        if self.agents and all(addresses.is_on(agent.hosts, text) for agent in self.agents):
-            return True
-        wanted = addresses.parse(text)
-        if wanted is None:
-            return False
-        # Its own messages come first, since all of a map's children share one workspace.
-        own, shared = (
-            ("conversation", self.conversation.pk),
-            ("conversation__workspace", self.conversation.workspace),
-        )
-        return any(
-            known.covers(wanted) for among in (own, shared) for known in self._given_on(wanted.host, among)
-        )
+        return self.source_of(text) != Source.MODEL
 
-    def _read_given(self, host: str, among: tuple[str, UUID]) -> list[addresses.Address]:
+    def is_on_hosts(self, text: str) -> bool:
+        return addresses.is_on_all([agent.hosts for agent in self.agents], text)
+
+    def source_of(self, text: str) -> Source:
+        if self.is_on_hosts(text):
+            return Source.USER
+        if (wanted := addresses.parse(text)) is None:
+            return Source.MODEL
+        for source, given in self._given(wanted.host):
+            if any(each.covers(wanted) for each in given):
+                return source
+            if any(each.precedes(wanted) for each in given):
+                return Source.STRANGER
+        return Source.MODEL
+
+    def _given(self, host: str) -> Iterator[tuple[Source, list[addresses.Address]]]:
+        """Its own messages come first, since all of a map's children share one workspace."""
+        yield from self._given_on(host, ("conversation", self.conversation.pk)).items()
+        yield from self._given_on(host, ("conversation__workspace", self.conversation.workspace)).items()
+        yield Source.STRANGER, self._uploaded_on(host)
+
+    def _read_given(self, host: str, among: tuple[str, UUID]) -> dict[Source, list[addresses.Address]]:
         """Those in the instructions, and those in the messages that fit `among`."""
-        related = Message.objects.filter(Q(among))
-        related = related.exclude(addresses=[])
+        related = Message.objects.filter(Q(among)).exclude(addresses=[], links=[])
         if "xn--" not in host:  # or it may be stored in another spelling
-            related = related.filter(addresses__icontains=host)
-        given = chain(*related.values_list("addresses", flat=True), self._in_instructions)
-        on_the_host = {each for each in given if host in each.lower() or not each.isascii()}
-        return list(filter(None, map(addresses.parse, on_the_host)))
+            related = related.filter(Q(addresses__icontains=host) | Q(links__icontains=host))
+        found = list(related.values_list("addresses", "links"))
+        return {
+            Source.USER: _on(host, chain(*(given for given, _ in found), self._in_instructions)),
+            Source.STRANGER: _on(host, chain(*(links for _, links in found))),
+        }
+
+    def _read_uploads(self, host: str) -> list[addresses.Address]:
+        return _on(host, uploads.addresses_on(self.conversation.files, host))
 
     @cached_property
     def _in_instructions(self) -> list[str]:
@@ -72,10 +95,10 @@ class Allowed:
         return addresses.addresses_in(texts, bare=True)
 
 
-def not_allowed(conversation: Conversation, wanted: Iterable[str]) -> list[str]:
-    """Return the addresses that the model was never given, and that are outside its agents' `hosts`."""
-    allowed = Allowed(conversation)
-    return [each for each in wanted if each not in allowed]
+def _on(host: str, given: Iterable[str]) -> list[addresses.Address]:
+    return list(
+        filter(None, map(addresses.parse, {each for each in given if addresses.may_name(each, host)}))
+    )
 
 
 def defanged_for(run: Run, text: str) -> str:

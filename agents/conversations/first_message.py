@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from agents.conversations.exposure import expose
 from agents.conversations.forks import copy_of
+from agents.conversations.privacy import has_private_outcome, has_private_state
 from agents.conversations.reminders import reports_to_a_chat
 from agents.conversations.times import tick_of
 from agents.models import Agent, Assignment, Conversation, Message
@@ -42,7 +43,7 @@ def open_conversation(
         return assignment.speaks_in
     conversation = _conversation_for(run, agent())
     Assignment.objects.filter(run=run).update(speaks_in=conversation)
-    first = {"text": briefing(run, prompt, conversation.files), "addresses": addresses_given(run, prompt)}
+    first = {"text": briefing(run, prompt, conversation.files), **_provenance(run, prompt)}
     for fields in [first, *assignment.follow_ups]:
         conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
     expose(conversation, run.pk, exposure.mark_of(conversation.pk) or exposure.mark_of_runs([run]))
@@ -98,12 +99,34 @@ def briefing(run: Run, prompt: str, files: Workspace | None = None) -> str:
     return render("briefing", prompt=prompt, sections=sections) if sections else prompt
 
 
-def addresses_given(run: Run, prompt: str) -> list[str]:
-    """Return the addresses in the prompt and context, except where an exposed model may have written."""
-    given = _given(run)
-    if exposure.mark_of(run.pk, run.task_id):
-        given = {name: given.get(name) for name in ("payload", "precheck")}
-    return ([] if exposure.has_exposed_input(run) else addresses_in(prompt, bare=True)) + addresses_in(given)
+def _provenance(run: Run, prompt: str) -> dict[str, Any]:
+    """The first message's `addresses`, `links` and `private`. An exposed model's words give no address."""
+    given, is_exposed = _given(run), bool(exposure.mark_of(run.pk, run.task_id))
+    upstream = Run.objects.filter(pk=run.context["upstream"]["run"]).first() if "upstream" in given else None
+    foreign = {name: given.pop(name) for name in ("payload", "precheck") if given.get(name)}
+    is_private = (
+        bool(foreign)
+        or "piped" in run.context
+        or ("upstream" in given and (upstream is None or has_private_outcome(upstream)))
+        or ("state" in given and has_private_state(run))
+    )
+    if is_exposed and upstream and exposure.is_first_hand(upstream):
+        foreign["upstream"] = given["upstream"]
+    links = addresses_in(foreign)
+    if is_exposed and run.context.get("item", {}).get("is_upload"):
+        links += addresses_in(given.get("row"), bare=True)
+    if is_exposed and exposure.has_exposed_input(run):
+        return {"links": links, "private": is_private or run.parent_id is None}
+    # The prompt is the user's up to any piped text, unless an exposed job has put it together.
+    own = prompt[: 0 if is_exposed and run.parent_id and not run.map_id else run.context.get("piped")]
+    addresses = addresses_in(own, bare=True)
+    if not is_exposed:
+        addresses += addresses_in(given.pop("row", None), bare=True) + addresses_in(given)
+    return {
+        "addresses": addresses,
+        "links": links + addresses_in(prompt[len(own) :], bare=True),
+        "private": is_private,
+    }
 
 
 def _given(run: Run) -> dict[str, object]:

@@ -9,6 +9,7 @@ from django.db import transaction
 from agents.conversations import inbox
 from agents.models import Conversation, Message, Summary
 from jobs import exposure
+from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from jobs.models import Run
 
@@ -56,7 +57,7 @@ def copy_of(
         **fields,
     )
     exposure.expose(exposure.mark_of(source.pk), copy.pk)
-    exposure.expose(exposure.mark_of(source.workspace), copy.workspace)
+    uploads.copy(source.files, copy.files)
     for message in messages:
         message.pk, message.conversation, message.run, message.source_run = None, copy, run, None
     Message.objects.bulk_create(messages, batch_size=500)

@@ -25,7 +25,7 @@ from jobs.starting import run_now
 
 # After these failures the work so far is still good, and starting afresh would repeat its side effects.
 CUT_OFF = ("budget", "provider", "timeout", "lost", "not_configured", "forbidden", "error")
-SAID = ("role", "text", "images", "files", "speaker", "source", "addresses")
+SAID = ("role", "text", "images", "files", "speaker", "source", "addresses", "links", "private")
 CARRY_ON = (
     "This run was cut off ({why}), and a person has asked you to carry on from here. "
     "Repeat nothing that is done. You may start again any job that was aborted with it."

@@ -3,6 +3,7 @@
 import json
 import re
 
+from agents.conversations.privacy import has_private_outcome
 from agents.conversations.times import delay_of, tick_of
 from agents.models import Conversation, Message
 from agents.prompts import render
@@ -11,6 +12,7 @@ from agents.tools.results import cut_down, keep_whole
 from jobs import exposure
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
+from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail
 from jobs.text.masks import without_secrets
 
@@ -54,6 +56,8 @@ def steer_of(run: Run, conversation: Conversation, is_seen: bool = False) -> Mes
             is_seen=is_seen,
         ),
         source_run=run,
+        links=addresses_in(run.result) if exposure.is_first_hand(run) else [],
+        private=has_private_outcome(run),
         quiet=bool(run.error and run.error["code"] == PARENT_ENDED),
     )
 

@@ -28,11 +28,18 @@ def say(
     text: str,
     when_busy: WhenBusy = "steer",
     goal: Goal | None = None,
+    mark: Mark | None = None,
     **fields: Any,
 ) -> Message:
-    """Store a person's message, with these further fields. Its `run` is the one that will read it."""
-    message = Message(role=Message.Role.USER, text=text, addresses=addresses_in(text, bare=True), **fields)
-    if not goal and inbox.start_if_idle(conversation, message, text):
+    """Store a person's message, with these further fields. Its `run` is the one that will read it.
+
+    `mark` is for one that comes with a stranger's text.
+    """
+    message = Message(
+        role=Message.Role.USER, text=text, **{"addresses": addresses_in(text, bare=True)} | fields
+    )
+    message.private = bool(message.images or message.files)
+    if not (goal or mark) and inbox.start_if_idle(conversation, message, text):
         return message
     with latest(conversation) as conversation:
         busy = inbox.reader(conversation)
@@ -44,6 +51,7 @@ def say(
         if goal:
             set_for(turn, goal)
         Conversation.objects.filter(pk=conversation.pk).update(wakes=0)
+        exposure.expose(mark, conversation.pk, turn.pk)
         _tell(turn, conversation, message)
         return message
 

@@ -10,6 +10,8 @@ from django.db.models import QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from agents.models import Assignment, Conversation, Message
+from jobs import exposure
+from jobs.files import uploads
 from jobs.files.logs import log_path
 from jobs.files.lookup import finders, workspace_of
 from jobs.files.workspace import Readable, Workspace
@@ -60,7 +62,9 @@ def commands_in(workspace: UUID | Subquery) -> QuerySet[Run]:
     return Run.objects.filter(kind="shell", assignment__steers__workspace=workspace).order_by("-created_at")
 
 
-def store_upload(conversation: Conversation, name: str, content: bytes | Readable) -> str:
+def store_upload(
+    conversation: Conversation, name: str, content: bytes | Readable, trusted: bool = False
+) -> str:
     """Save an upload under a name that no file or earlier message uses: a.txt, a-2.txt and so on."""
     messages = Message.objects.filter(conversation=conversation.pk).exclude(files=[])
     linked = {path for paths in messages.values_list("files", flat=True) for path in paths}
@@ -68,8 +72,16 @@ def store_upload(conversation: Conversation, name: str, content: bytes | Readabl
     paths = (f"uploads/{file.stem}{f'-{number}' if number > 1 else ''}{file.suffix}" for number in count(1))
     path = next(each for each in paths if each not in linked and workspace.reserve(each))
     try:
-        workspace.write(path, content)
+        uploads.store(workspace, path, content, trusted)
     except Exception:
         workspace.remove(path)
         raise
     return path
+
+
+def mark_of_attachments(files: Workspace, attachments: list[str]) -> exposure.Mark | None:
+    """A message shows its pictures and its files' names, so they are read before any file is opened."""
+    if any(each.startswith("data:") for each in attachments):
+        return exposure.new_mark("an attached picture")
+    is_trusted = all(uploads.is_trusted(files, path) for path in attachments)
+    return None if is_trusted else exposure.mark_of_files(files.id)

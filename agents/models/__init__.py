@@ -15,6 +15,7 @@ from agents.models.origin import TaskOrigin
 from agents.models.profile import Profile
 from agents.models.question import Question
 from agents.models.search import SearchProvider
+from agents.models.visits import Visits
 
 __all__ = [
     "Agent",
@@ -36,4 +37,5 @@ __all__ = [
     "SkillFile",
     "Summary",
     "TaskOrigin",
+    "Visits",
 ]

@@ -71,6 +71,8 @@ class Message(models.Model):
     source = models.CharField(max_length=100, default="", help_text="Where it was said.")
     stopped = models.BooleanField(default=False, help_text="The turn that had it was stopped.")
     addresses = models.JSONField(default=list, help_text="Those that it gives, and no exposed model wrote.")
+    links = models.JSONField(default=list, help_text="Addresses that a stranger's text in it offers.")
+    private = models.BooleanField(default=False, help_text="It holds the user's files, memories or the like.")
     quiet = models.BooleanField(default=False, help_text="It wakes nobody.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -92,7 +94,7 @@ class Message(models.Model):
         super().save(**options)
 
     def make_storable(self) -> None:
-        for name in ("text", "reasoning", "calls", "answers", "opaque", "addresses", "preamble"):
+        for name in ("text", "reasoning", "calls", "answers", "opaque", "addresses", "links", "preamble"):
             if value := getattr(self, name):
                 setattr(self, name, storable(value))
 

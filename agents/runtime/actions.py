@@ -218,7 +218,7 @@ def _as_approved(call: Call, proposal: Question, pending: OpenCall) -> tuple[Too
     tool = gate.current(run, tool)
     try:
         with reported(tool, run):
-            arguments = parse_arguments(tool, pending.call["arguments"])
+            arguments = tool.completed(call, parse_arguments(tool, pending.call["arguments"]))
             tool = tool.for_call(call.toolbox.agents, arguments, may_last=False)
             preview = preview_of(tool, call, pending, arguments)
     except ToolError as error:

@@ -13,6 +13,7 @@ from agents.catalog import MCP_PREFIX, NoEffect, Tool, ToolError, TryLater
 from agents.conversations import questions
 from agents.llm.providers.history import arguments_of
 from agents.models import Question
+from agents.runtime import visits
 from agents.runtime.gate import Verdict
 from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
@@ -27,9 +28,20 @@ from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
-WHY_ASKED = (
+WHY_INVENTED = (
     "The agent has read text that a stranger could have written, and now wants to open an address that it "
     "wrote itself. Whatever is in the address goes to that server."
+)
+WHY_MANY = (
+    "The agent holds private text, has read text that a stranger could have written, and wants to follow "
+    "more than {most} links on {site}. Its choice of links could spell that text out. It need not ask about "
+    "a site that is in its hosts."
+)
+TOO_MANY = (
+    "It was not done. This run holds private text and has read text from outside, so it may follow only "
+    "{most} links or buttons on {site}, and those are used up. Carry on with what you have, or with other "
+    "sites. Say in your reply what you could not open, and that adding {site} to the agent's hosts would "
+    "lift the limit."
 )
 
 
@@ -41,6 +53,10 @@ def settle(verdict: Verdict, tool: Tool) -> Output | datetime | None:
         return _record(verdict, tool, is_granted)
     if is_granted:
         run.add_event(verdict.pending.call_event(tool.effect, granted=True))
+    elif verdict.decision == "count" and visits.take(verdict.visits):
+        run.add_event(verdict.pending.call_event(tool.effect))
+    elif verdict.decision == "count" and (run.subject or not run.attended):
+        raise ToolError(_about_visits(TOO_MANY, verdict))
     elif verdict.decision == "propose":
         return _propose(verdict, tool)
     elif until := _await_approval(verdict, tool):
@@ -51,10 +67,13 @@ def settle(verdict: Verdict, tool: Tool) -> Output | datetime | None:
     return None
 
 
+def _about_visits(words: str, verdict: Verdict) -> str:
+    return words.format(most=visits.MOST, site=" or ".join(sorted({site for _, site in verdict.visits})))
+
+
 def preview_of(tool: Tool, call: Call, pending: OpenCall, arguments: dict[str, Any]) -> str:
     given = json.dumps(arguments_of(pending.call), indent=2, ensure_ascii=False)
-    what = tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}"
-    return _visible(f"{WHY_ASKED}\n\n{what}" if tool.is_harmless else what)
+    return _visible(tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}")
 
 
 def digest_of(tool: Tool, call: Call, pending: OpenCall, preview: str) -> str:
@@ -101,11 +120,15 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
     def preview() -> str:
         return preview_of(tool, call, pending, verdict.arguments)
 
+    def text() -> str:
+        why = _about_visits(WHY_MANY, verdict) if verdict.visits else WHY_INVENTED
+        return f"{why}\n\n{preview()}" if tool.is_harmless else preview()
+
     if verdict.stage == "new":
         run.add_event(pending.call_event(tool.effect, held=True))
-    asked = questions.ask(call, preview, Question.Kind.APPROVAL, **_details(verdict, tool))
+    asked = questions.ask(call, text, Question.Kind.APPROVAL, **_details(verdict, tool))
     if asked.approved:
-        if preview() != asked.text:
+        if preview() != (asked.text.partition("\n\n")[2] if tool.is_harmless else asked.text):
             raise ToolError(CHANGED)
         run.record("tool_approved", key=pending.key, by=asked.answered_by)
         return None

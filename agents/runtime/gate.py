@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agents.catalog import Tool, ToolError
-from agents.conversations.exposure import not_allowed
+from agents.conversations.exposure import Allowed, Source
+from agents.runtime import visits
 from agents.runtime.store import Start
 from agents.runtime.turn import Turn
+from agents.runtime.visits import Count
 from agents.tools.arguments import parse_arguments
 from agents.tools.calls import INTERRUPTED, OpenCall
 from agents.tools.grants import Grants, fitting
@@ -19,7 +21,7 @@ from jobs.text.masks import masked
 from jobs.users import fresh_user
 from jobs.worker.database import query
 
-Decision = Literal["run", "ask", "propose", "record"]
+Decision = Literal["run", "ask", "propose", "record", "count"]
 
 # What an earlier attempt had decided, by the stage at which it left the call.
 DECIDED: dict[str, Decision] = {"started": "run", "held": "ask", "proposed": "propose", "recorded": "record"}
@@ -68,6 +70,7 @@ class Verdict:
     activity: str = ""
     decision: Decision = "run"
     grants: Grants | None = None  # that it fits. If they have a use left, nobody needs to approve it
+    visits: list[Count] = field(default_factory=list)  # for a decision to "count": it runs if they have room
     refusal: str = ""
 
 
@@ -80,17 +83,15 @@ async def judge(turn: Turn, pending: OpenCall) -> Verdict:
         with reported(tool, turn.run):
             await _judge(turn, verdict, tool)
     except ToolError as error:
-        verdict.call.provenance.may_echo = True  # so a refusal gives no address, whatever it quotes
         verdict.refusal = str(error)
     return verdict
 
 
 def new_call(turn: Turn, key: str) -> Call:
     room = min(RESULT_LENGTH, turn.context) - FRAMING  # characters: a quarter of the context
-    mark = turn.store.mark
-    return Call(
-        turn.attempt, turn.conversation, key, turn.toolbox, room, Provenance(may_echo=bool(mark)), mark
-    )
+    marks = turn.store.mark, turn.store.standing.files_mark
+    provenance = Provenance(may_echo=bool(marks[0]))
+    return Call(turn.attempt, turn.conversation, key, turn.toolbox, room, provenance, *marks)
 
 
 async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
@@ -102,11 +103,22 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
     arguments = parse_arguments(tool, verdict.pending.call["arguments"])
     if tool.is_restricted or turn.store.standing.runs_as:
         tool = await query(current, turn.run, tool)
-    invented, rights = await _invented_addresses(turn, tool, arguments) if is_new else [], turn.store.rights
+    if tool.completes:
+        await turn.store.flush()
+        arguments = await query(tool.completed, verdict.call, arguments)
+    invented: list[str] = []
+    if is_new and is_exposed and (tool.opens or tool.acts_on):
+        await turn.store.flush()  # the last result may have given the address
+        invented, verdict.visits = await query(_check_addresses, verdict.call, tool, arguments)
+    rights = turn.store.rights
     tool = tool.for_call(rights.agents, arguments, may_last=not (is_exposed or turn.run.dry_run))
     decision = decide(tool, rights, is_exposed=is_exposed, is_dry=turn.run.dry_run, invented=invented)
+    if decision == "run" and tool.is_harmless and verdict.visits:
+        decision = "count"
     if is_new and decision != "run" and may_be_granted(tool, invented):
         verdict.grants = await fitting(rights.wanting_a_grant(tool, is_exposed), tool, arguments)
+    # What others' tools return is searched for the model's words. Nightcrew's own may hold them anywhere.
+    verdict.call.provenance.may_echo &= tool.built_in or not tool.listed or bool(tool.files)
     verdict.activity = tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
     verdict.tool, verdict.arguments, verdict.decision = tool, arguments, DECIDED.get(verdict.stage, decision)
 
@@ -135,8 +147,15 @@ def current(run: Run, tool: Tool) -> Tool:
     return tool.current_for(fresh_user(run.principal_id))
 
 
-async def _invented_addresses(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> list[str]:
-    if not (tool.opens and turn.store.mark):
-        return []
-    await turn.store.flush()  # the last result may have given the address
-    return await query(not_allowed, turn.conversation, list(tool.opens(**arguments)))
+def _check_addresses(call: Call, tool: Tool, arguments: dict[str, Any]) -> tuple[list[str], list[Count]]:
+    """Return the call's addresses that its exposed model wrote itself, and the visits that it counts as."""
+    allowed = Allowed(call.conversation)
+    sources = {each: allowed.source_of(each) for each in (tool.opens(**arguments) if tool.opens else ())}
+    if invented := [each for each, source in sources.items() if source == Source.MODEL]:
+        return invented, []
+    links = [each for each, source in sources.items() if source == Source.STRANGER]
+    if links and tool.is_cached and tool.is_cached(call, **arguments):
+        links = []
+    if tool.acts_on and not allowed.is_on_hosts(page := tool.acts_on(**arguments)):
+        links.append(page)
+    return [], visits.counts_for(call.attempt.run, links) if links else []

@@ -85,7 +85,9 @@ async def _call_tool(turn: Turn, check: ToolCheck, key: str) -> str:
 
 def _take_mark(run: Run, workspace: Workspace) -> None:
     """Pass the workspace's exposure mark to the run, since the check's output may quote its files."""
-    exposure.expose(exposure.mark_of(workspace.id), run.pk, Assignment.objects.get(run=run).speaks_in_id)
+    exposure.expose(
+        exposure.mark_of_files(workspace.id), run.pk, Assignment.objects.get(run=run).speaks_in_id
+    )
 
 
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:

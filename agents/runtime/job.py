@@ -123,7 +123,9 @@ async def _unmet_goal(turn: Turn, messages: list[Message]) -> Message | None:
     goal = turn.goal
     if not (goal and (missing := await goal_checks.shortfall(turn, goal, messages))):
         return None
-    return _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
+    objection = _objection("goal", f"The goal is not met: {goal.text}\n{missing}", messages, goal.rounds - 1)
+    objection.private = bool(goal.check)  # whose output it quotes
+    return objection
 
 
 async def _with_output(result: AgentResult, schema: dict[str, Any] | None) -> AgentResult:

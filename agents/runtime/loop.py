@@ -112,5 +112,7 @@ async def _ask(turn: Turn, window: Window, request: Request) -> ModelCall:
 def _keep_reply(turn: Turn, call: ModelCall) -> None:
     bill, step = call.bill(), turn.store.step
     step.changes = replace(bill, events=[])
-    step.add(turn.history.append(call.as_message(turn.store.mark is not None)), bill.events[0])
+    reply = call.as_message(turn.store.mark is not None)
+    reply.private = bool(turn.memories)
+    step.add(turn.history.append(reply), bill.events[0])
     turn.has_replied = True

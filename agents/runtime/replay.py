@@ -35,6 +35,7 @@ class Replay:
         result = stored[min(sum(key == _key(asked) for key, _ in _results(so_far)), len(stored) - 1)]
         call.provenance.mark, call.provenance.may_echo = self.mark, True
         call.provenance.addresses += result.addresses
+        call.provenance.links += result.links
         facts = {
             name: fact for name, fact in (result.answers or {}).items() if name not in ("id", "tool", "ok")
         }

@@ -2,7 +2,7 @@
 
 The loop decides from its `Standing`: the inbox, the to-dos and the rights, as last read. A commit stores a
 step only if that standing still holds. Otherwise it returns the new one, and the loop decides again.
-On PostgreSQL that is one call of a function in agents/migrations/step_1.sql. Elsewhere it is plain ORM.
+On PostgreSQL that is one call of a function in the SQL files of agents/migrations. Elsewhere it is plain ORM.
 """
 
 from collections.abc import Callable, Sequence
@@ -138,7 +138,8 @@ class Store:
     @cached_property
     def _place(self) -> dict[str, Any]:
         run, ids = self.attempt.run, [each.pk for each in self.agents]
-        return {"run": run.pk, "principal": run.principal_id, "task": run.charged_to_id, "agents": ids}
+        place = {"run": run.pk, "principal": run.principal_id, "task": run.charged_to_id, "agents": ids}
+        return place | {"uploads": exposure.uploads_of(self.conversation.workspace)}
 
     def _commit(self, claim: Claim, start: Start | None) -> Answer:
         """All in the database thread, so that no cancellation comes between a commit and its bookkeeping."""
@@ -213,9 +214,9 @@ class Writes:
 def _standing_by_orm(run: Run, conversation: Conversation, agents: Sequence[Agent]) -> Standing:
     lists = {name: F(f"speaks_in__{name}") for name in ("todos", "notes", "loaded", "summarized_to")}
     quiet = list(conversation.inbox().filter(run=run).values_list("quiet", flat=True))
-    marks = dict(
-        Exposure.objects.filter(pk__in=[conversation.pk, conversation.workspace]).values_list("pk", "mark")
-    )
+    uploads = exposure.uploads_of(conversation.workspace)
+    marked = Exposure.objects.filter(pk__in=[conversation.pk, conversation.workspace, uploads])
+    marks = dict(marked.values_list("pk", "mark"))
     rights = Agent.objects.filter(pk__in=[each.pk for each in agents]).values("pk", *RIGHTS)
     own: Any = Assignment.objects.values("goal", is_active=F("run__principal__is_active"), **lists).get(
         run=run
@@ -224,7 +225,7 @@ def _standing_by_orm(run: Run, conversation: Conversation, agents: Sequence[Agen
         **own,
         unread=not all(quiet) if quiet else None,
         mark=marks.get(conversation.pk),
-        files_mark=marks.get(conversation.workspace),
+        files_mark=marks.get(conversation.workspace) or marks.get(uploads),
         runs_as=Task.objects.filter(pk__in=[run.charged_to_id], run_as__isnull=False).exists(),
         rights={str(each.pop("pk")): each for each in map(dict, rights)},
     )

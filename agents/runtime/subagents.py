@@ -54,7 +54,7 @@ def subagent(
             function.__module__,
             inspect.getdoc(function),
         )
-        tool(effect="local", repeatable=True, arguments=input_type, **tool_options)(send_out)
+        tool(effect="local", repeatable=True, impersonal=True, arguments=input_type, **tool_options)(send_out)
         SUBAGENTS.add(name)
         return function
 

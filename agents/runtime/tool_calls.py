@@ -9,6 +9,7 @@ from typing import Any
 from agents.catalog import OutcomeUnknown, Tool, ToolError
 from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict
+from agents.runtime.provenance import note_provenance
 from agents.runtime.turn import Turn
 from agents.tools.calls import INTERRUPTED, OpenCall, failure, open_calls
 from agents.tools.registry import Call, Output
@@ -16,7 +17,6 @@ from agents.tools.results import FRAMING, as_output, cut_down, reported
 from jobs import exposure
 from jobs.commit import Changes
 from jobs.outcomes import Wait
-from jobs.text.addresses import addresses_in
 
 SIDE_BY_SIDE = 8
 
@@ -48,8 +48,7 @@ async def run(turn: Turn, verdicts: list[Verdict]) -> None:
 async def _outcome(turn: Turn, verdict: Verdict) -> tuple[Output, bool, float]:
     call, began = verdict.call, time.monotonic()
     try:
-        replayed = _replayed(turn, verdict)
-        output, ok = replayed or await keeping_approval(verdict, _result(verdict, turn.setup.toon)), True
+        output, ok = await keeping_approval(verdict, _result(turn, verdict)), True
     except ToolError as error:
         output, ok = failure(error), False
     if len(output.text) > call.room + FRAMING:
@@ -58,15 +57,7 @@ async def _outcome(turn: Turn, verdict: Verdict) -> tuple[Output, bool, float]:
     return output, ok, time.monotonic() - began
 
 
-def _replayed(turn: Turn, verdict: Verdict) -> Output | None:
-    if not (turn.replay and verdict.tool and verdict.decision == "run"):
-        return None
-    if output := turn.replay.answer(verdict.call, verdict.tool, verdict.pending.call, turn.history.own):
-        verdict.stage = "started"
-    return output
-
-
-async def _result(verdict: Verdict, toon: bool) -> Output:
+async def _result(turn: Turn, verdict: Verdict) -> Output:
     attempt, pending, tool = verdict.call.attempt, verdict.pending, verdict.tool
     if tool is None:
         if verdict.stage in ("started", "proposed"):  # the refusal alone would say that nothing has happened
@@ -77,7 +68,9 @@ async def _result(verdict: Verdict, toon: bool) -> Output:
         if isinstance(settled, datetime):
             raise Wait(settled)
         verdict.stage = "started"
-        return settled or as_output(await invoke(tool, verdict.call, verdict.arguments), toon)
+        if turn.replay and not settled:
+            settled = turn.replay.answer(verdict.call, tool, pending.call, turn.history.own)
+        return settled or as_output(await invoke(tool, verdict.call, verdict.arguments), turn.setup.toon)
 
 
 def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds: float) -> None:
@@ -85,11 +78,12 @@ def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds
     if verdict.stage == "new":
         known = turn.toolbox.known.get(pending.call["tool"])
         step.changes.events.append(pending.call_event(known.effect if known else None, refused=True))
-    result, files = pending.result(output, ok), verdict.tool and verdict.tool.files
-    gives_all = not provenance.may_echo or (files == "read" and ok)
-    result.addresses = [*provenance.addresses, *(addresses_in(result.text) if gives_all else ())]
-    step.mark = step.mark or provenance.mark
-    step.from_files += [result] if files else []
+    result = pending.result(output, ok)
+    if tool := verdict.tool:
+        note_provenance(turn, verdict.call, tool, pending, result)
+        is_of_files = tool.files and not provenance.is_trusted_upload
+        step.mark = step.mark or provenance.mark or (verdict.call.files_mark if is_of_files else None)
+        step.from_files += [result] if is_of_files else []
     step.add(turn.history.append(result), pending.result_event(result, seconds), seconds)
 
 

@@ -83,7 +83,9 @@ class OpenCall:
 
     def close(self, conversation: Conversation) -> Message:
         """Append an error as the call's result, without running it."""
-        result = conversation.append(self.result(failure(self.outcome_so_far(conversation)), ok=False))
+        result = self.result(failure(self.outcome_so_far(conversation)), ok=False)
+        result.private = self.call["tool"] == "run_command"  # the one tool whose job's outcome it can quote
+        result = conversation.append(result)
         if (run := self.reply.run) and not run.ended:
             event = self.result_event(result)
             run.record(event.type, event.cause, **event.data, message=result.pk)

@@ -62,17 +62,20 @@ def _take(origin: UUID, agent: int, grant: Grant) -> bool:
 
 
 def _origin_of(run: Run) -> UUID:
-    """Go up through parents and causes, to the run that a tick or a person started.
+    """A subject could renew a grant with each message, so theirs is their first run of the UTC day."""
+    if not run.subject:
+        return line_of(run)[-1].pk
+    midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    today = Run.objects.filter(principal=run.principal_id, subject=run.subject, created_at__gte=midnight)
+    return today.order_by("created_at").values_list("pk", flat=True).first() or run.pk
 
-    A subject could renew a grant with each message, so theirs is their first run of the UTC day.
-    """
-    if run.subject:
-        midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-        today = Run.objects.filter(principal=run.principal_id, subject=run.subject, created_at__gte=midnight)
-        return today.order_by("created_at").values_list("pk", flat=True).first() or run.pk
-    while earlier := run.parent or _cause_of(run):
-        run = earlier
-    return run.pk
+
+def line_of(run: Run) -> list[Run]:
+    """The run, and then its parents and causes, up to the one that a tick or a person started."""
+    line = [run]
+    while earlier := line[-1].parent or _cause_of(line[-1]):
+        line.append(earlier)
+    return line
 
 
 def _cause_of(run: Run) -> Run | None:

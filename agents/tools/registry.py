@@ -50,7 +50,9 @@ class Provenance:
 
     mark: Mark | None = None  # if a stranger could have written some of it
     addresses: list[str] = field(default_factory=list)  # those that a page, a search or a person gave
-    may_echo: bool = True  # it may repeat an exposed model's words, so only `addresses` count as given
+    may_echo: bool = True  # an exposed model may have written any of it, so only `addresses` count as given
+    links: list[str] = field(default_factory=list)  # those in an upload, which stay a stranger's
+    is_trusted_upload: bool = False  # so it is not as exposed as the rest of the workspace
 
 
 async def _already_recorded() -> None:
@@ -68,6 +70,7 @@ class Call:
     room: int  # a result of this many characters, with a line or two about it, is shown whole
     provenance: Provenance = field(default_factory=Provenance)
     mark: Mark | None = None  # the conversation's, when the call began
+    files_mark: Mark | None = None  # the workspace's
     before_sending: Callable[[], Awaitable[None]] = _already_recorded  # see `Tool.connects`
 
     def expose(self, by: str) -> None:
@@ -102,9 +105,13 @@ def tool(
     timeout: float = 60,
     activity: str = "",
     opens: Callable[..., Iterable[str]] | None = None,
+    is_cached: Callable[..., bool] | None = None,
+    acts_on: Callable[..., str] | None = None,
+    completes: Callable[..., dict[str, Any]] | None = None,
     mutates_if: Callable[..., bool] | None = None,
     lasting: bool = False,
     private: bool = False,
+    impersonal: bool = False,
     for_subjects: bool | None = None,
     files: Files = None,
     listed: bool = True,
@@ -118,9 +125,11 @@ def tool(
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.
     `opens` takes the arguments without the call, and gives the web addresses that the call would open.
+    `is_cached`, `acts_on` and `completes` are for Nightcrew's own tools for the web: see `Tool`.
     `mutates_if` takes the run's agents and the arguments, and says whether this call is a `mutate`.
     What a `lasting` tool writes reaches later conversations, so once this one is exposed it needs a person.
     A `private` tool shows the user's own things, and is not given to a conversation in a group.
+    The results of an `impersonal` tool hold nothing of the user's, so they put no limit on the run's links.
     One that is not `for_subjects` is not given to a subject's run. By default a plugin's is not, nor is
     a `private` one.
     `files` says whether it reads or writes the workspace, through which exposure travels.
@@ -147,9 +156,13 @@ def tool(
             timeout=timeout,
             activity=activity or f"Using {name}",
             opens=opens,
+            is_cached=is_cached,
+            acts_on=acts_on,
+            completes=completes,
             mutates_if=mutates_if,
             lasting=lasting,
             private=private,
+            impersonal=impersonal,
             for_subjects=(built_in or not listed) and not private if for_subjects is None else for_subjects,
             files=files,
             listed=listed,

@@ -90,6 +90,13 @@ class Workspace:
         self.root.chmod(0o700)  # a command may have shut itself out
         return self.root
 
+    def real_path(self, path: str, follow: bool = True) -> str:
+        """The path from the root, with no links or dots in it."""
+        try:
+            return "/".join(self._resolve(path, follow))
+        except OSError as error:
+            raise _file_error(path, error) from None
+
     def open(self, path: str) -> BinaryIO:
         with self._parent_of(path) as (folder, name):
             descriptor = os.open(name, FILE, dir_fd=folder)

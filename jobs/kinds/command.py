@@ -1,12 +1,17 @@
 """The `command` job: a program on the host."""
 
-from contextlib import nullcontext
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from typing import Annotated
 
+from django.utils import timezone
 from pydantic import Field, StringConstraints
 
+from jobs import exposure
 from jobs.broker.places import COMMANDS
+from jobs.files import uploads
 from jobs.files.lookup import workspace_of
+from jobs.files.workspace import Workspace
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import left_out
@@ -14,6 +19,7 @@ from jobs.processes.programs import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
 from jobs.schemas import Schema, Seconds
+from jobs.threads import uncancelled
 from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -40,11 +46,31 @@ def _needs(run: Run) -> str:
     return "" if run.parent_id and not run.map_id else COMMANDS
 
 
-def _workspace_variable(run: Run) -> dict[str, str]:
+def _stage_files(run: Run) -> Workspace | None:
     """Only a stage of a pipeline is told of its workspace, so that no other run leaves an empty folder."""
     hands_on = run.task and run.task.triggers.filter(files=True).exists()
-    is_stage = hands_on or run.context.keys() & {"files", "item"}
-    return {"NIGHTCREW_WORKSPACE": str(workspace_of(run).made())} if is_stage else {}
+    return workspace_of(run) if hands_on or run.context.keys() & {"files", "item"} else None
+
+
+def _mark_files(run: Run, files: Workspace) -> bool:
+    """Mark whatever the program may write. Return whether that is as free of a model's words as an upload."""
+    if is_first_hand := exposure.is_first_hand(run) and not exposure.mark_of(files.id):
+        uploads.expect_from_host(files)
+    else:
+        exposure.Spread.between(run, files.id).apply()
+    return is_first_hand
+
+
+@asynccontextmanager
+async def _handing_over_files(attempt: Attempt) -> AsyncIterator[dict[str, str]]:
+    """Yield the variable that names the workspace, if the program gets one."""
+    if not (files := await query(_stage_files, attempt.run)):
+        yield {}
+        return
+    began, is_first_hand = timezone.now(), await attempt.write(_mark_files, attempt.run, files)
+    yield {"NIGHTCREW_WORKSPACE": str(await uncancelled(files.made))}
+    if is_first_hand:
+        await attempt.write(uploads.adopt, files, await uncancelled(uploads.written_since, files, began))
 
 
 @job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command, needs=_needs)
@@ -53,9 +79,11 @@ async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     for name in left_out(attempt.run):
         text = f"{name} is not set, since it is too large. Read it from GET runs/{attempt.run.pk}/context/."
         await attempt.write(attempt.run.record, "warning", text=text)
-    env = await query(_workspace_variable, attempt.run) | input.env
-    async with turn_to_run(attempt) if _needs(attempt.run) else nullcontext():
-        ended = await run_process(attempt, input.argv, timeout=timeout, cwd=input.cwd, env=env)
+    place = turn_to_run(attempt) if _needs(attempt.run) else nullcontext()
+    async with place, _handing_over_files(attempt) as variable:
+        ended = await run_process(
+            attempt, input.argv, timeout=timeout, cwd=input.cwd, env=variable | input.env
+        )
     result = CommandResult(exit_code=ended.exit_code, stdout=ended.stdout, stderr=ended.stderr)
     if ended.code:
         raise Failed(ended.code, f"{input.argv[0]} {ended.failure}", result)

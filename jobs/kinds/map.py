@@ -16,6 +16,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from jobs import exposure
 from jobs.accounting import budgets
 from jobs.conf import conf
+from jobs.files import uploads
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.maps import children
@@ -151,7 +152,20 @@ async def _store_items(attempt: Attempt, input: MapInput) -> None:
             for total, item in enumerate(page, total + 1):  # noqa: B020
                 item.map, item.index = state, total - 1
             await attempt.checkpoint(_insert, page)
-    await attempt.write(_open, run, input, total, earlier)
+    files = Workspace(state.workspace)
+    digest = await uncancelled(_digest_of, files, input.file) if input.file and not earlier else ""
+    await attempt.write(_open, run, input, total, earlier, digest)
+
+
+def _digest_of(files: Workspace, path: str) -> str:
+    return uploads.digest_of(files.open(path))
+
+
+def _is_upload(run: Run, files: Workspace, digest: str) -> bool:
+    """Not if a command has run beside the map, since it could have swapped the file while that was read."""
+    commands = Run.objects.filter(guard=run.guard, kind="shell")
+    beside = commands.live(), commands.filter(finished_at__gte=run.started_at)
+    return uploads.has(files, digest) and not any(each.exists() for each in beside)
 
 
 def _insert(items: list[MapItem]) -> None:
@@ -217,7 +231,7 @@ async def _copies_of(earlier: Map) -> AsyncGenerator[list[MapItem], None]:
         ]
 
 
-def _open(run: Run, input: MapInput, total: int, earlier: Map | None) -> None:
+def _open(run: Run, input: MapInput, total: int, earlier: Map | None, digest: str) -> None:
     tokens = input.limits.tokens or max(FEWEST_TOKENS, TOKENS_AN_ITEM * total)
     budgets.open_budget(run, tokens=tokens, cost=input.limits.cost, seconds=None)
     run.due_by = None if run.dry_run else input.due_by or run.due_by
@@ -225,10 +239,13 @@ def _open(run: Run, input: MapInput, total: int, earlier: Map | None) -> None:
     state = Map.objects.get(run=run)
     state.total, state.retries = total, run.retries
     state.succeeded = state.items.filter(status=MapItem.Status.SUCCEEDED).count()
-    state.items_mark = exposure.mark_of_runs([run], *([state.workspace] if input.file else []))
+    on_file = exposure.mark_of_files(state.workspace) if input.file else None
+    state.items_mark = exposure.mark_of_runs([run]) or on_file
+    state.is_upload = bool(digest) and _is_upload(run, Workspace(state.workspace), digest)
     if earlier:
+        state.is_upload = earlier.is_upload
         state.items_mark, state.results_mark = earlier.items_mark or state.items_mark, earlier.results_mark
-    if state.items_mark and input.file and find_job(input.kind).spends:
+    if state.items_mark and input.file and not state.is_upload and find_job(input.kind).spends:
         run.record("warning", text=EXPOSED.format(by=state.items_mark["by"]))
     state.save()
 

@@ -42,7 +42,8 @@ def start_some(state: Map, run: Run, most: int = STARTED_A_WRITE) -> bool:
 
 
 def _start(state: Map, run: Run, item: MapItem) -> None:
-    context = {"item": {"index": item.index, "workspace": str(state.workspace)}}
+    place = {"index": item.index, "workspace": str(state.workspace)}
+    context = {"item": place | ({"is_upload": True} if state.is_upload else {})}
     context |= {"row": json.loads(item.row)} if item.row else {}
     links = {"parent": run, "key": f"{item.index}.{state.retries}", "context": context}
     try:
@@ -61,9 +62,7 @@ def _start(state: Map, run: Run, item: MapItem) -> None:
 
 def _pass_mark(state: Map, run: Run, child: Run) -> None:
     """A child is as exposed as its item, and not as the map's task may have become since they were read."""
-    exposure.clear(child.pk)
-    if state.items_mark:
-        exposure.expose(state.items_mark, child.pk, in_input=exposure.has_exposed_input(run))
+    exposure.replace(state.items_mark, child.pk, bool(state.items_mark) and exposure.has_exposed_input(run))
 
 
 def retry_item(old: Run, by: User) -> Run:

@@ -4,7 +4,7 @@ from jobs.models.access import McpServer, Secret, Service, ServiceAccount
 from jobs.models.budget import Budget
 from jobs.models.command import Command
 from jobs.models.event import Event
-from jobs.models.exposure import Exposure
+from jobs.models.exposure import Exposure, Upload
 from jobs.models.map import Map, MapItem
 from jobs.models.memo import Memo
 from jobs.models.oauth import McpGrant, OAuthFlow
@@ -43,6 +43,7 @@ __all__ = [
     "SubjectCeiling",
     "Task",
     "Trigger",
+    "Upload",
     "Webhook",
     "Worker",
 ]

@@ -1,4 +1,4 @@
-"""The table of exposure marks. `jobs.exposure` reads and writes it."""
+"""Exposure marks, which `jobs.exposure` keeps, and uploads, which `jobs.files.uploads` does."""
 
 from django.db import models
 
@@ -14,3 +14,19 @@ class Exposure(models.Model):
 
     def __str__(self) -> str:
         return f"exposure of {self.pk}"
+
+
+class Upload(models.Model):
+    """A file that was brought into a workspace from outside, so that no model wrote it."""
+
+    workspace = models.UUIDField()
+    path = models.TextField()
+    digest = models.CharField(max_length=64, help_text="SHA-256. It is an upload only while that still fits.")
+    trusted = models.BooleanField(default=False, help_text="A person vouches for it, so it exposes nothing.")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(name="upload_in_workspace", fields=["workspace"])]
+
+    def __str__(self) -> str:
+        return self.path

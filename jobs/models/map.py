@@ -23,6 +23,9 @@ class Map(models.Model):
     retries = models.IntegerField(default=0, help_text="The run's, when its failed items were last reset.")
     halt = models.JSONField(null=True, help_text="The error that keeps more children from starting.")
     items_mark = models.JSONField(null=True, help_text="If a stranger could have written the items.")
+    is_upload = models.BooleanField(
+        default=False, help_text="No model wrote its file, so rows give addresses."
+    )
     results_mark = models.JSONField(null=True, help_text="If a child has read a stranger's text.")
     receipt = models.JSONField(default=dict, help_text="The sum of its ended children's: calls and hosts.")
     version = models.UUIDField(null=True, help_text="New at each save, which outdates its result files.")

@@ -1,10 +1,14 @@
 """Finding web addresses in text, and telling whether two of them would send the same request."""
 
+import ipaddress
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
+from publicsuffixlist import PublicSuffixList
 from yarl import URL
 
 from jobs.text.storable import map_strings
@@ -29,6 +33,8 @@ PREVIEWED = re.compile(
 # Punctuation, emphasis, a possessive or a footnote's mark.
 TAIL = re.compile(r"(?:[.,;:!?*_~'…\u2018\u2019]|['\u2019]s|\[\^?\d[\d,-]*\])\Z")
 HOST = re.compile(r"\*|(?:\*\.)?(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d{1,5})?", re.IGNORECASE)
+ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
+NUMBERED = re.compile(r"([^=]+=)([0-9]{1,9})")
 
 
 class Address(NamedTuple):
@@ -44,6 +50,31 @@ class Address(NamedTuple):
         """Whether `other` is this address, or a path above it."""
         is_above = other[:3] == self[:3] and not other.query and f"{self.path}/".startswith(f"{other.path}/")
         return other == self or is_above
+
+    def precedes(self, other: "Address") -> bool:
+        """Whether `other` is the next page of this one: a number in its query is higher by one."""
+        if other[:4] != self[:4]:
+            return False
+        own, wanted = self.query.split("&"), other.query.split("&")
+        if not any(each.startswith("page=") for each in own) and "page=2" in wanted:
+            own = [*filter(None, own), "page=1"]  # a first page often has no number
+        numbers = [(at, found) for at, each in enumerate(own) if (found := NUMBERED.fullmatch(each))]
+        return any(wanted == [*own[:at], f"{n[1]}{int(n[2]) + 1}", *own[at + 1 :]] for at, n in numbers)
+
+    @property
+    def site(self) -> str:
+        """What one owner controls, whatever its subdomains and ports: example.co.uk, or an IP address."""
+        try:
+            address = ipaddress.ip_address(self.host)
+        except ValueError:
+            return _suffixes().privatesuffix(self.host) or self.host
+        return str(ipaddress.ip_network((address, 48), strict=False) if address.version == 6 else address)
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    """Without the list's private part, under which a hosting service gives anyone many names for nothing."""
+    return PublicSuffixList(only_icann=True)
 
 
 def parse(text: str) -> Address | None:
@@ -63,8 +94,11 @@ def _url(text: str) -> URL | None:
         return None
 
 
-def addresses_in(value: object, *, bare: bool = False) -> list[str]:
-    """Find the addresses in a text or a JSON value, each with and without any trailing punctuation."""
+def addresses_in(value: object, *, bare: bool = False, cells: bool = False) -> list[str]:
+    """Find the addresses in a text or a JSON value, each with and without any trailing punctuation.
+
+    `bare` also finds those with no scheme. With `cells`, a comma or a semicolon may end one, as in CSV.
+    """
     found: list[str] = []
 
     def search(text: str) -> str:
@@ -73,7 +107,19 @@ def addresses_in(value: object, *, bare: bool = False) -> list[str]:
         return text
 
     map_strings(value, search)
+    if cells:
+        map_strings(value, lambda text: search(re.sub("[,;]", " ", text)))
     return list(dict.fromkeys(form for each in found if len(each) <= MAX_LENGTH for form in readings(each)))
+
+
+def unescaped(text: str) -> str:
+    """Undo JSON's escapes, in which servers write an address as https:\\/\\/ or its & as \\u0026."""
+    return ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+
+
+def may_name(text: str, host: str) -> bool:
+    """A quick test, before parsing. A host that is not ASCII has two spellings."""
+    return host in text.lower() or ("xn--" in host and not text.isascii())
 
 
 def readings(link: str) -> Iterator[str]:
@@ -114,3 +160,8 @@ def defanged(text: str, is_allowed: Callable[[str], bool]) -> str:
         return f"{kept} {rest}" if runs_on else link
 
     return PREVIEWED.sub(rewrite, text)
+
+
+def is_on_all(host_lists: Iterable[Iterable[str]], text: str) -> bool:
+    """Whether there are lists of hosts, and each has the address's."""
+    return {is_on(hosts, text) for hosts in host_lists} == {True}

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from jobs import exposure
 from jobs.conf import conf
+from jobs.files import uploads
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.outcomes import Failed
@@ -16,7 +16,7 @@ async def copy_files(attempt: Attempt, source: Workspace) -> None:
     own = await query(workspace_of, attempt.run)
     if own.id == source.id:
         return
-    await attempt.write(lambda: exposure.expose(exposure.mark_of(source.id), own.id))
+    await attempt.write(uploads.copy, source, own)
     if await asyncio.to_thread(own.size) > conf.workspace_bytes:
         raise Failed("limit", "The files could not be copied, since the workspace is full.")
     try:

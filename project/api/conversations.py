@@ -14,7 +14,7 @@ from agents.conversations import turns
 from agents.conversations.exposure import clear
 from agents.conversations.forks import fork
 from agents.conversations.goals import Goal
-from agents.conversations.workspaces import permitted
+from agents.conversations.workspaces import mark_of_attachments, permitted
 from agents.isolation.images import attach
 from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
@@ -223,9 +223,9 @@ class ConversationViewSet(FilesMixin, View, viewsets.ModelViewSet[Conversation])
             subjects.require_only(request.data, "text", "when_busy", "attachments")
         asked["speaker"] = asked["speaker"] or (token.subject[:150] if token else str(request.user))
         with field_errors("attachments"):
-            asked["images"], asked["files"] = attach(
-                asked.pop("attachments"), permitted(user_of(request), conversation.files)
-            )
+            attachments, files = asked.pop("attachments"), permitted(user_of(request), conversation.files)
+            asked["images"], asked["files"] = attach(attachments, files)
+        asked["mark"] = mark_of_attachments(files, attachments)
         if asked["goal"]:
             asked["goal"].require_right(conversation.owner)
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, re_path
 from django.utils.http import content_disposition_header
@@ -15,6 +15,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from project.api.auth.throttles import is_internal
 from project.api.openapi.operations import extend_schema
@@ -35,6 +36,20 @@ class FileSerializer(serializers.Serializer[Any]):
     path = serializers.CharField()
     size = serializers.IntegerField()
     modified_at = DateTimeField()
+
+
+class TrustSerializer(serializers.Serializer[Any]):
+    trusted = serializers.BooleanField(
+        default=False, help_text="No stranger wrote it, so it exposes nothing."
+    )
+
+    @classmethod
+    def is_asked(cls, request: Request) -> bool:
+        serializer = cls(data=request.query_params)
+        serializer.is_valid(raise_exception=True)
+        if (trusted := bool(serializer.validated_data["trusted"])) and subjects.confining(request):
+            raise PermissionDenied("A subject cannot mark an upload as trusted.")
+        return trusted
 
 
 class AcceptAnything(Negotiation):
@@ -78,20 +93,20 @@ class FilesMixin:
         """Get a file's bytes."""
         return serve(request, self.workspace().open(path), path)
 
-    @extend_schema(request=BYTES, responses={200: None, 201: None})
+    @extend_schema(request=BYTES, responses={200: None, 201: None}, parameters=[TrustSerializer])
     def upload(self, request: Request, path: str, **_: str) -> Response:
         """Write a file, whose bytes are the body."""
         if request.content_type.startswith("multipart/"):
             raise ValidationError("Send the file's bytes as the body, not in a form.")
-        workspace = self.workspace()
+        workspace, trusted = self.workspace(), TrustSerializer.is_asked(request)
         if subjects.confining(request):
             subjects.require_room_for_upload(request, workspace)
-        return Response(status=201 if workspace.write(path, request) else 200)
+        return Response(status=201 if uploads.store(workspace, path, request, trusted) else 200)
 
     @extend_schema(responses={204: None})
     def delete_file(self, request: Request, path: str, **_: str) -> Response:
         """Delete a file or a folder."""
-        self.workspace().remove(path)
+        uploads.remove(self.workspace(), path)
         return Response(status=204)
 
 

@@ -113,7 +113,7 @@ class TaskSerializer(ResourceSerializer[Task]):
         }
         task = super().update(instance, validated_data)
         if "exposed" in parts:
-            exposure.clear(task.pk)
+            exposure.trust(task.pk)
         if "triggers" in parts:
             with field_errors("triggers"):
                 set_triggers(task, parts["triggers"])

@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.conversations import turns
-from agents.conversations.workspaces import store_upload
+from agents.conversations.workspaces import mark_of_attachments, store_upload
 from agents.isolation.images import Image, image_at
 from agents.tools.results import quoted
 from jobs import exposure
@@ -17,6 +17,7 @@ from jobs.db.guard import timed_transaction
 from jobs.files.workspace import FileError
 from jobs.outcomes import Refused
 from jobs.schemas import reason_of
+from jobs.text.addresses import addresses_in
 from jobs.text.storable import storable
 from jobs.worker.database import query
 from project.channels import buttons, chats, commands, replies
@@ -91,8 +92,6 @@ class ChannelInbox:
         contents = [
             (_file_name(each.name), await tried_thrice(each.download)) for each in message.attachments
         ]
-        if contents:
-            await query(exposure.expose, mark, conversation.workspace)
         for name, content in contents:
             paths.append(await query(store_upload, conversation, name, content))
             images += filter(None, [await image_at(conversation.files, paths[-1])])
@@ -100,8 +99,9 @@ class ChannelInbox:
         text = "\n\n".join(filter(None, [message.text, about])) or "(No text.)"
 
         def say() -> str:
-            exposure.expose(mark, conversation.pk)
             origin: dict[str, Any] = {"speaker": str(pairing.user), "source": self.channel.kind}
+            origin |= {"mark": mark or mark_of_attachments(conversation.files, paths)}
+            origin |= {"addresses": [], "links": addresses_in(text, bare=True)} if mark else {}
             turns.say(conversation, storable(text), images=images, files=paths, **origin)
             return ""
 

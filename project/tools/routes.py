@@ -75,8 +75,7 @@ def _note_author(call: Call, answer: Mapping[str, Any], is_new: bool, only_pause
         note_origin(task, call.conversation)
     is_approved = call.attempt.run.events.filter(type="tool_approved", data__key=call.key).exists()
     if not (only_pauses or is_approved) and (mark := exposure.mark_of(call.conversation.pk)):
-        exposure.clear(task.pk)  # an older mark would not say that the input is exposed
-        exposure.expose(mark, task.pk, in_input=True)
+        exposure.replace(mark, task.pk, in_input=True)  # an older mark would not say that of the input
 
 
 def _mark_on(route: str, in_path: Mapping[str, Any], answer: Any) -> exposure.Mark | None:

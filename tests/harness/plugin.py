@@ -123,3 +123,27 @@ async def run_order(attempt: Attempt, input: Order) -> Done:
     approval = await attempt.signal("approved", input.timeout)
     await attempt.step("ship", lambda: digest_of(f"{input.visit}?ship"))
     return Done(text=f"{booking} {[each['text'] for each in packed]} {approval}")
+
+
+class Relay(Schema):
+    prompts: list[str]  # each is followed by the last child's answer
+
+
+@job("relay", resumable=True)
+async def run_relay(attempt: Attempt, input: Relay) -> Done:
+    """Written with `start` and `Wait`, and not with `attempt.child`."""
+    run, text = attempt.run, ""
+    for index, prompt in enumerate(input.prompts):
+        links = {"principal": run.principal, "parent": run, "key": f"child-{index}"}
+        child = await attempt.write(start, "agent", {"prompt": f"{prompt}\n{text}"}, **links)
+        if not child.ended:
+            raise Wait
+        text = child.result["text"]
+    return Done(text=text)
+
+
+@tool(effect="read")
+async def read_notice(call: Call, board: str, words: str = "") -> str:
+    """Gives a stranger's notice: the links that the file `board` holds, with {} for the words."""
+    call.expose("a notice")
+    return (await asyncio.to_thread(Path(board).read_text)).format(words)

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from uuid import uuid4
 
+from jobs.files.workspace import Workspace
 from tests.releases.upgrading import in_own_database, migrate_from_first
 
 
@@ -11,6 +12,7 @@ def store(apps):
     for status, input, tool in [("aborted", {}, "read_file"), ("succeeded", {"model": "own/m"}, "web_fetch")]:
         place = {"owner": owner, "guard": uuid4(), "workspace": uuid4()}
         chat = apps.get_model("agents", "Conversation").objects.create(**place)
+        Workspace(chat.workspace).write("sites.csv", b"site\nhttps://c.example\n")
         run = apps.get_model("jobs", "Run").objects.create(
             kind="agent", input=input, principal=owner, guard=chat.guard, status=status, finished_at=now
         )
@@ -25,14 +27,16 @@ def store(apps):
 
 def upgrade():
     from agents.models import Conversation
-    from jobs.exposure import mark_of
+    from jobs.exposure import mark_of, mark_of_files
+    from jobs.files.uploads import addresses_on
 
     migrate_from_first(store)
     return [
         [
             chat.overrides,
             bool(mark_of(chat.pk)),
-            [(each.stopped, each.addresses) for each in chat.transcript()],
+            [mark_of_files(chat.workspace)["by"], *addresses_on(chat.files, "c.example")],
+            [(each.stopped, each.addresses, each.links, each.private) for each in chat.transcript()],
         ]
         for chat in Conversation.objects.order_by("created_at")
     ]
@@ -40,6 +44,16 @@ def upgrade():
 
 def test_they_are_marked_by_what_they_hold():
     assert in_own_database(upgrade) == [
-        [{}, False, [[True, ["https://a.example/x"]], [False, []]]],
-        [{"model": "own/m"}, True, [[False, ["https://a.example/x"]], [False, ["https://b.example"]]]],
+        [
+            {},
+            False,
+            ["a file from before the upgrade", "https://c.example"],
+            [[True, ["https://a.example/x"], [], False], [False, [], [], True]],
+        ],
+        [
+            {"model": "own/m"},
+            True,
+            ["text from outside, read before the upgrade"],
+            [[False, ["https://a.example/x"], [], False], [False, [], ["https://b.example"], False]],
+        ],
     ]

@@ -20,7 +20,7 @@ SABOTAGE = {
         ),
     },
     "stop": {"agents.runtime.window.as_shown": list},
-    "exposure": {"agents.runtime.gate.not_allowed": lambda *_: []},
+    "exposure": {"agents.runtime.gate._check_addresses": lambda *_: ([], [])},
     "holds": {"jobs.accounting.holds.place": lambda *_: None},
     "grants": {"agents.tools.grants._take": lambda *_: True},
 }

@@ -8,14 +8,12 @@ from decimal import Decimal
 from typing import Any
 
 from agents.builtins.clis.transcript import Cli, Transcript
-from jobs import exposure
 from jobs.models.budget import Usage
 from jobs.models.run import Run
 from jobs.worker.attempt import Attempt
 
 MAX_LINE_LENGTH = 8_000_000
 REPORT_SECONDS = 0.3
-WEB_TOOLS = ("WebFetch", "WebSearch", "web_fetch", "web_search", "google_web_search")
 
 
 class Reader:
@@ -97,8 +95,6 @@ def _difference(now: Usage, before: Usage) -> Usage:
 def _store(run: Run, events: list[tuple[str, dict[str, Any]]], usage: Usage, activity: str) -> None:
     for type, data in events:
         run.record(type, **data)
-        if type == "tool_call" and data["tool"] in WEB_TOOLS:
-            exposure.expose(exposure.new_mark(f"an agent CLI's {data['tool']}"), run.pk)
     run.add_usage(usage)
     if activity:
         run.show_activity(activity)

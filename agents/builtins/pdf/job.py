@@ -73,7 +73,7 @@ async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:
 
 
 def _mark(run: Run, path: str) -> None:
-    on_files = exposure.mark_of(workspace_of(run).id)
+    on_files = exposure.mark_of_files(workspace_of(run).id)
     exposure.expose(exposure.new_mark(f"the page {path}") if is_address(path) else on_files, run.pk)
 
 

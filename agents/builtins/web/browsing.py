@@ -3,54 +3,130 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+from django.db.models import Subquery
 from pydantic import AfterValidator, Field
 
 from agents.isolation.browser.browser import Action, NoBrowser
-from agents.isolation.browser.live import LiveBrowser
+from agents.isolation.browser.live import HELD, LOST, LiveBrowser
 from agents.models import Agent
 from agents.runtime.progress import ONLY_LOOKED
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.results import quoted
 from jobs.network import validate_url
-from jobs.schemas import Text
-from jobs.text.addresses import is_on
+from jobs.schemas import Schema, Text
+from jobs.text.addresses import is_on_all
 from jobs.text.parts import locate
 from jobs.worker.attempt import Attempt
 
 SECONDS = 900  # most of which is for the wait for a browser
 PART_LENGTH = 15_000
+LINES_NEAR = 3
+PAGE = "open_page"  # a fact of a result: the page, and the steps that have brought it to its state
 
 _browsers: dict[Attempt, LiveBrowser] = {}
 
 Address = Annotated[str, AfterValidator(lambda url: validate_url(url) or url)]
 
 
-@tool(
-    effect="local", repeatable=True, timeout=SECONDS, opens=lambda url, **_: [url], activity="Opening {url}"
-)
-async def browser_open(
-    call: Call, url: Address, find: Text | None = None, offset: Annotated[int, Field(ge=0)] = 0
-) -> str:
-    """Open a page in a browser, to click or type in it. To read on in the open page, add find or offset."""
-    is_reading_on = (find or offset) and _browser(call).url == url
-    view = await _perform(call, {"do": "look"} if is_reading_on else {"do": "open", "url": url})
-    return _shown(call, view, find, offset)
-
-
-@tool(effect="local", timeout=SECONDS, activity="Clicking {name}")
-async def browser_click(
-    call: Call, name: Text, role: str | None = None, nth: Annotated[int, Field(ge=1)] = 1
-) -> str:
-    """Click a link, button or box in the open page, by its name in the tree."""
-    return _shown(call, await _perform(call, {"do": "click", "name": name, "role": role, "nth": nth}))
-
-
-def _is_outside_hosts(agents: Sequence[Agent], url: str, **_: object) -> bool:
-    return not (agents and all(is_on(agent.hosts, url) for agent in agents))
+def _is_reading_on(call: Call, url: str, find: str | None, offset: int) -> bool:
+    return bool(find or offset) and call.attempt in _browsers and _browsers[call.attempt].url == url
 
 
 @tool(
     effect="local",
+    impersonal=True,
+    repeatable=True,
+    timeout=SECONDS,
+    opens=lambda url, **_: [url],
+    is_cached=_is_reading_on,
+    activity="Opening {url}",
+)
+async def browser_open(
+    call: Call, url: Address, find: Text | None = None, offset: Annotated[int, Field(ge=0)] = 0
+) -> Output:
+    """Open a page in a browser, to click or type in it. To read on in the open page, add find or offset."""
+    action = {"do": "look"} if _is_reading_on(call, url, find, offset) else {"do": "open", "url": url}
+    return _shown(call, await _perform(call, action), find, offset)
+
+
+class Click(Schema):
+    name: Text
+    role: str | None = None
+    nth: int = Field(default=1, ge=1)
+    send: bool = Field(default=False, description="Only after a click whose request was held back.")
+
+
+def _page_before(call: Call, name: str, role: str | None, nth: int, send: bool) -> dict[str, Any]:
+    """The page as the model last saw it. An approved click is made in a new browser, which must get there."""
+    position, index = map(int, call.key.split("."))
+    transcript = call.conversation.transcript()
+    before = transcript.filter(position__lte=position + index, answers__has_key=PAGE)
+    seen = before.filter(run=Subquery(transcript.filter(position=position).values("run"))).last()
+    if not (seen and seen.answers):
+        raise ToolError(LOST)
+    page = seen.answers[PAGE]
+    steps, click = page["steps"], {"do": "click", "name": name, "role": role, "nth": nth}
+    if send and steps and steps[-1] == click | {HELD: True}:
+        steps, seen = steps[:-1], None
+    target = page["forms"].get(" ".join(name.split())) if role in (None, "button") else None
+    return {
+        "url": page["url"],
+        "steps": steps,
+        "near": _near(name, nth, seen.text) if seen and page["is_from_the_top"] else "",
+        "send": send or bool(target and _is_outside_hosts(call.toolbox.agents, target)),
+    }
+
+
+def _near(name: str, nth: int, shown: str) -> str:
+    """The lines of the tree that lead up to an element, which tell one row's button from the next row's."""
+    lines = [each.strip() for each in shown.splitlines() if each.lstrip().startswith("- ")]
+    found = [at for at, each in enumerate(lines) if f'"{name}"' in each][nth - 1 : nth]
+    return "\n".join(each[:200] for at in found for each in lines[max(at - LINES_NEAR, 0) : at + 1])
+
+
+def _preview_click(
+    call: Call, name: str, url: str, steps: list[Action], near: str, send: bool, **_: object
+) -> str:
+    first = [
+        f"Click {each['name']!r}" if each["do"] == "click" else f"Type {each['fields']}" for each in steps
+    ]
+    click = f"Click {name!r}{', and let the page send its request, such as a form' if send else ''}"
+    return "\n".join([f"Open {url}", *first, click, *([f"\nIn the page:\n{near}"] if near else [])])
+
+
+@tool(
+    effect="local",
+    impersonal=True,
+    arguments=Click,
+    completes=_page_before,
+    acts_on=lambda url, **_: url,
+    mutates_if=lambda agents, send, **_: send and not _has_every_host(agents),
+    preview=_preview_click,
+    timeout=SECONDS,
+    activity="Clicking {name}",
+)
+async def browser_click(
+    call: Call, url: str, steps: list[Action], near: str, send: bool, **element: Any
+) -> Output:
+    """Click a link, button or box in the open page, by its name in the tree."""
+    if not _browser(call).is_at(url, steps):  # as after a wait for approval
+        view = await _perform(call, {"do": "open", "url": url, "steps": steps})
+        if near and near != _near(element["name"], element["nth"], view["text"]):
+            raise ToolError("Nothing was clicked, because the page has changed since it was seen.")
+    return _shown(call, await _perform(call, {"do": "click", **element}, is_approved=send))
+
+
+def _is_outside_hosts(agents: Sequence[Agent], url: str, **_: object) -> bool:
+    return not is_on_all([agent.hosts for agent in agents], url)
+
+
+def _has_every_host(agents: Sequence[Agent]) -> bool:
+    return {"*" in agent.hosts for agent in agents} == {True}
+
+
+@tool(
+    effect="local",
+    impersonal=True,
     mutates_if=_is_outside_hosts,
     timeout=SECONDS,
     opens=lambda url, **_: [url],
@@ -63,17 +139,17 @@ async def browser_type(
         dict[str, str], Field(min_length=1, max_length=30, description="Texts, by field's name.")
     ],
     submit: Annotated[bool, Field(description="Press Enter in the last.")] = False,
-) -> str:
+) -> Output:
     """Fill in a page's fields and lists, all in one call. The page is opened if it is not the open one."""
     if _browser(call).url != url:  # as after a wait for approval
         await _perform(call, {"do": "open", "url": url})
     agents = call.toolbox.agents  # with no approval, the text must not go to another host
-    stay = not (_is_outside_hosts(agents, url) or all("*" in agent.hosts for agent in agents))
+    stay = not (_is_outside_hosts(agents, url) or _has_every_host(agents))
     typing = {"do": "type", "url": url, "fields": fields, "submit": submit, "stay": stay}
-    return _shown(call, await _perform(call, typing))
+    return _shown(call, await _perform(call, typing, is_approved=not stay))
 
 
-@tool(effect="local", repeatable=True, timeout=SECONDS, activity="Looking at the page")
+@tool(effect="local", impersonal=True, repeatable=True, timeout=SECONDS, activity="Looking at the page")
 async def browser_screenshot(call: Call) -> Output:
     """See the open page as a picture."""
     view = await _perform(call, {"do": "picture"})
@@ -89,11 +165,13 @@ def _browser(call: Call) -> LiveBrowser:
     return _browsers[attempt]
 
 
-async def _perform(call: Call, action: Action) -> dict[str, Any]:
+async def _perform(call: Call, action: Action, is_approved: bool = False) -> dict[str, Any]:
+    """Unless it is approved as a change, the page may send more than a GET only to the agents' `hosts`."""
+    hosts = [["*"]] if is_approved else [agent.hosts for agent in call.toolbox.agents]
     if url := action.get("url") or _browser(call).url:
         call.expose(f"the page {url}")
     try:
-        view = await _browser(call).perform(action)
+        view = await _browser(call).perform(action, hosts)
     except NoBrowser as error:
         raise ToolError(f"There is no browser. {error}") from None
     call.provenance.addresses += [
@@ -103,11 +181,13 @@ async def _perform(call: Call, action: Action) -> dict[str, Any]:
     return view
 
 
-def _shown(call: Call, view: dict[str, Any], find: str | None = None, offset: int = 0) -> str:
+def _shown(call: Call, view: dict[str, Any], find: str | None = None, offset: int = 0) -> Output:
     tree, room = view["text"], max(min(PART_LENGTH, call.room - 1000), 500)
     start, found = locate(find, [tree], offset) if find else (offset, "")
     end = (start := start or 0) + room
     more = f"It has {len(tree):,} characters. Go on with offset {end}." if end < len(tree) else ""
     status = f"The server answered HTTP {view['status']}." if view["status"] >= 400 else ""
     page = quoted(f"Address: {view['url']}\nTitle: {view['title']}\n\n{tree[start:end]}")
-    return "\n".join([page, *(f"[{each}]" for each in (status, found, more) if each), view["remark"]]).strip()
+    text = "\n".join([page, *(f"[{each}]" for each in (status, found, more) if each), view["remark"]]).strip()
+    state = {"url": view["url"], "steps": list(_browser(call).steps), "forms": view["forms"]}
+    return Output(text, {PAGE: state | {"is_from_the_top": not start}})

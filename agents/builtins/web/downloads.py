@@ -60,8 +60,7 @@ class Resource:
 
 async def retrieve(scratch: Scratch, url: str, afresh: bool, attempt: Attempt | None = None) -> Resource:
     """With an attempt, a page that is empty without its scripts is opened in a browser."""
-    url = url.strip().partition("#")[0]
-    async with scratch.lock(url):
+    async with scratch.lock(url := _without_fragment(url)):
         if not afresh and (known := await recall(scratch, url)):
             return known
         try:
@@ -73,6 +72,14 @@ async def retrieve(scratch: Scratch, url: str, afresh: bool, attempt: Attempt | 
         except Unreadable as reason:
             raise ToolError(f"{url} {reason}.") from None
     return resource
+
+
+def is_kept(call: Call, url: str) -> bool:
+    return Scratch(call.attempt.run.pk).about(_without_fragment(url), ".json").exists()
+
+
+def _without_fragment(url: str) -> str:
+    return url.strip().partition("#")[0]
 
 
 async def remember(scratch: Scratch, source: str, resource: Resource) -> Resource:

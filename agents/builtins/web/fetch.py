@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from pydantic import Field
 
 from agents.builtins.files import Find
-from agents.builtins.web.downloads import Resource, exposing, links_from, retrieve
+from agents.builtins.web.downloads import Resource, exposing, is_kept, links_from, retrieve
 from agents.isolation.pdf.document import Document
 from agents.isolation.pdf.excerpts import excerpt, require_pages
 from agents.isolation.pdf.overview import overview
@@ -23,7 +23,18 @@ PART_LENGTH = 20_000
 CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest is left out."
 
 
-@tool(effect="read", timeout=600, opens=lambda url, **_: [url], activity="Reading {url}")
+def _is_from_the_top(offset: int, page: int, find: str | None) -> bool:
+    return (offset, page, find) == (0, 1, None)
+
+
+@tool(
+    effect="read",
+    impersonal=True,
+    timeout=600,
+    opens=lambda url, **_: [url],
+    is_cached=lambda call, url, **part: not _is_from_the_top(**part) and is_kept(call, url),
+    activity="Reading {url}",
+)
 async def web_fetch(
     call: Call,
     url: Text,
@@ -32,7 +43,7 @@ async def web_fetch(
     find: Find = None,
 ) -> Output:
     """Read a public web page, feed or Office file as Markdown, or a PDF from a page on, in parts."""
-    fragment, is_from_the_top = unquote(url.strip().partition("#")[2]), (offset, page, find) == (0, 1, None)
+    fragment, is_from_the_top = unquote(url.strip().partition("#")[2]), _is_from_the_top(offset, page, find)
     with exposing(call, url):
         resource = await retrieve(Scratch(call.attempt.run.pk), url, is_from_the_top, call.attempt)
     call.provenance.addresses += [url, resource.url, *resource.pager]

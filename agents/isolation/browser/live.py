@@ -1,5 +1,6 @@
 """A browser for live pages. It has no logins, and lasts no longer than the attempt that opened it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from yarl import URL
@@ -17,7 +18,8 @@ LOST = (
     "Open it again with browser_open."
 )
 REOPENED = "The browser had been closed while it was idle, so the page was loaded afresh."
-NOT_CLICKED = "Nothing was clicked, since what had been typed or chosen is gone."
+NOT_REPEATED = "Nothing was clicked, because bringing the page back to where it was would repeat a change."
+HELD, SENT = "held", "sent"  # of a step: it caused a request other than GET, which was held back or sent
 
 
 class PageProxy(Proxy):
@@ -37,11 +39,18 @@ class PageProxy(Proxy):
 class LiveBrowser(Browser):
     def __init__(self, attempt: Attempt) -> None:
         self.proxy, self.url = PageProxy(attempt, host_lists=(), secrets=()), ""
-        self.only_reads, self.has_state = attempt.run.dry_run, False
+        self.steps: list[Action] = []  # the clicks and the typing since the page was loaded
+        self.only_reads = attempt.run.dry_run
         super().__init__(Scratch(attempt.run.pk), self.proxy)
 
-    async def perform(self, action: Action) -> dict[str, Any]:
-        """Return the driver's answer, with a `remark` for the model. Raise NoBrowser or a ToolError."""
+    def is_at(self, url: str, steps: list[Action]) -> bool:
+        return self._driver is not None and (self.url, self.steps) == (url, steps)
+
+    async def perform(self, action: Action, hosts: Sequence[Sequence[str]] = ()) -> dict[str, Any]:
+        """Return the driver's answer, with a `remark` for the model. Raise NoBrowser or a ToolError.
+
+        A request other than GET that a click or typing causes is sent only if each list has its host.
+        """
         is_opening, remark = action["do"] == "open", ""
         if not (self.url or is_opening):
             raise ToolError(LOST)
@@ -50,24 +59,54 @@ class LiveBrowser(Browser):
                 if self._driver is None:
                     await self._open()
                     if not is_opening:
-                        if action["do"] == "click" and self.has_state:
-                            action, remark = {"do": "look"}, NOT_CLICKED
-                        remark, _ = f"{REOPENED} {remark}", await self._load(self.url)
-                answer = await (self._load(action["url"]) if is_opening else self._ask(action, SECONDS))
+                        remark, _ = REOPENED, await self._load(self.url, hosts)
+                if is_opening:
+                    answer = await self._load(action["url"], hosts, action.get("steps", ()))
+                else:
+                    answer = await self._act(action, hosts)
         except CutOff as error:
             self.url = ""
             raise ToolError(str(error)) from None
-        self.has_state |= action["do"] in ("click", "type")
-        remark, self.url = f"{remark}{self.proxy.report}".strip(), answer.get("url", self.url)
+        remarks = remark, self.proxy.report.strip(), _about_held(action, answer["held"])
+        remark, self.url = " ".join(filter(None, remarks)), answer["url"]
         self.proxy.problems.clear()
         if "mistake" in answer:
             raise ToolError(f"{answer['mistake']} {remark}".strip())
         return answer | {"remark": remark}
 
-    async def _load(self, url: str) -> dict[str, Any]:
-        """The last page goes first, so that it cannot use what the next may reach."""
-        if self.url:
+    async def _act(self, action: Action, hosts: Sequence[Sequence[str]]) -> dict[str, Any]:
+        if action["do"] not in ("click", "type"):
+            return await self._ask(action, SECONDS)
+        answer = await self._ask(action | {"hosts": () if self.only_reads else hosts}, SECONDS)
+        if answer["url"] != self.url:
+            self.steps = []
+        elif "mistake" not in answer:
+            is_sent = answer["has_sent"] and (action["do"] == "click" or action["submit"])
+            self.steps.append(action | ({SENT: True} if is_sent else {HELD: True} if answer["held"] else {}))
+        return answer
+
+    async def _load(
+        self, url: str, hosts: Sequence[Sequence[str]], steps: Sequence[Action] = ()
+    ) -> dict[str, Any]:
+        """Open the page, and repeat these steps with nothing sent."""
+        if any(SENT in each for each in steps):
+            raise ToolError(NOT_REPEATED)
+        if self.url:  # the last page goes first, so that it cannot use what the next may reach
             await self._ask({"do": "leave"}, SECONDS)
-        self.has_state = False
         self.proxy.turn_to(url)
-        return await self._ask({"do": "open", "url": url, "only_reads": self.only_reads}, SECONDS)
+        rules = {"hosts": () if self.only_reads else hosts, "is_loading": not self.only_reads}
+        answer, self.steps = await self._ask({"do": "open", "url": url, **rules}, SECONDS), []
+        for step in steps:
+            if "mistake" in answer:
+                break
+            again = {name: each for name, each in step.items() if name != HELD}
+            answer = await self._ask(again | {"hosts": ()}, SECONDS) | {"held": []}
+            self.steps.append(step)
+        return answer
+
+
+def _about_held(action: Action, held: list[str]) -> str:
+    if not held:
+        return ""
+    advice = " If the click is meant to do that, make it again with send." if action["do"] == "click" else ""
+    return f"Held back, as a change that nobody has approved: {', '.join(held)}.{advice}"

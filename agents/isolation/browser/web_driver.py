@@ -6,8 +6,9 @@ import contextlib
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Browser, BrowserContext, Error, Locator, Page, Response, Route
+from playwright.async_api import Browser, BrowserContext, Error, Locator, Page, Response
 
+from agents.isolation.browser.changes import Changes
 from agents.isolation.browser.policy import HEIGHT, WIDTH
 from agents.isolation.browser.program import Mistake, drive, reason_of
 
@@ -17,6 +18,15 @@ CLICKABLE = ("link", "button", "tab", "menuitem", "checkbox", "radio", "switch",
 FIELDS: Any = ("textbox", "searchbox", "combobox", "spinbutton")
 FORMS_TARGET = "(field) => new URL(field.form?.getAttribute('action') ?? '', document.baseURI).href"
 LINKS = "() => [...document.links].map((link) => link.href)"
+# The name of each button that posts a form, and where to. It only tells which clicks to ask about in advance.
+FORMS = r"""() => [...document.querySelectorAll("button, input[type=submit], input[type=image]")]
+    .filter((it) => it.form && it.type !== "button" && it.type !== "reset")
+    .flatMap((it) => {
+        const of = (name) => it.getAttribute(`form${name}`) ?? it.form.getAttribute(name) ?? "";
+        const name = it.ariaLabel || it.textContent.trim() || it.alt || it.value || it.title || "Submit";
+        const target = Object.assign(document.createElement("a"), { href: of("action") }).href;
+        return of("method").toLowerCase() === "post" ? [[name.replace(/\s+/g, " "), target]] : [];
+    })"""
 
 
 class WebTab:
@@ -24,6 +34,7 @@ class WebTab:
 
     def __init__(self, browser: Browser, proxy: str) -> None:
         self.browser, self.proxy, self.status = browser, proxy, 200
+        self.changes = Changes()
 
     async def renew(self) -> None:
         """Only this context has the proxy, so Chromium's own services reach nothing."""
@@ -35,6 +46,7 @@ class WebTab:
         )
         context.set_default_timeout(ACTION_MS)
         context.on("response", self.note_status)
+        await self.changes.watch(context)
         self.context = context
         await context.new_page()
 
@@ -51,13 +63,15 @@ class WebTab:
                 self.status = response.status
 
     async def answer(self, do: str, **arguments: Any) -> dict[str, Any]:
+        if "hosts" in arguments:
+            self.changes.allow(arguments.pop("hosts"), arguments.pop("is_loading", False))
         try:
             view: dict[str, Any] = await getattr(self, do)(**arguments)
         except (Mistake, Error) as error:
             view = {"mistake": reason_of(error)}
         address = self.page.url if self.context.pages else ""
         is_lost = "mistake" in view and not address.startswith("http")  # as on Chromium's page of an error
-        return view | {"url": "" if is_lost else address, "status": self.status}
+        return view | {"url": "" if is_lost else address, "status": self.status} | self.changes.report()
 
     async def leave(self) -> dict[str, Any]:
         old = list(self.context.pages)
@@ -66,11 +80,9 @@ class WebTab:
             await page.close()
         return {}
 
-    async def open(self, url: str, only_reads: bool) -> dict[str, Any]:
+    async def open(self, url: str) -> dict[str, Any]:
         if not self.context.pages:
             await self.leave()
-        if only_reads:
-            await self.context.route("**", _only_read)
         await self.page.goto(url, wait_until="domcontentloaded", timeout=LOAD_MS)
         return await self.look()
 
@@ -108,6 +120,9 @@ class WebTab:
             "title": (await self.page.title())[:300],
             "text": tree[:MAX_LENGTH],
             "links": links[:MAX_LINKS],
+            "forms": {
+                str(name)[:200]: str(url)[:2000] for name, url in (await self.page.evaluate(FORMS))[:100]
+            },
         }
 
     async def markup(self) -> dict[str, Any]:
@@ -116,10 +131,6 @@ class WebTab:
     async def picture(self) -> dict[str, Any]:
         picture = await self.page.screenshot(type="jpeg", quality=70, timeout=LOAD_MS)
         return {"picture": base64.b64encode(picture).decode()}
-
-
-async def _only_read(route: Route) -> None:
-    await (route.continue_() if route.request.method in ("GET", "HEAD") else route.abort("blockedbyclient"))
 
 
 async def _found(name: str, nth: int, *ways: Locator) -> Locator:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from agents.conversations.workspaces import permitted, store_upload
+from agents.conversations.workspaces import mark_of_attachments, permitted, store_upload
 from agents.isolation.images import attach
 from agents.models import Conversation
 from jobs import exposure
@@ -53,6 +53,11 @@ def take_message(request: HttpRequest, conversation: Conversation) -> dict[str, 
             "attachments": [file.name for file in uploads],
         }
     )
-    images, files = attach([store_upload(conversation, file.name or "", file) for file in uploads], workspace)
+    paths = [store_upload(conversation, file.name or "", file, "trusted" in request.POST) for file in uploads]
+    images, files = attach(paths, workspace)
     said = {"text": asked["text"], "when_busy": asked["when_busy"], "images": images, "files": files}
-    return said | {"speaker": str(request.user), "source": "console"}
+    return said | {
+        "mark": mark_of_attachments(workspace, paths),
+        "speaker": str(request.user),
+        "source": "console",
+    }

@@ -13,6 +13,7 @@ from unfold.decorators import action, display
 from agents.runtime.rehearsals import rehearse
 from jobs import exposure
 from jobs.accounting.totals import roll_up
+from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.outcomes import Refused
@@ -228,7 +229,7 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
     @route("POST", "<uuid:pk>/upload/")
     def upload(self, request: HttpRequest, task: Task) -> None:
         for file in request.FILES.getlist("files"):
-            self.files_of(request, task).write(file.name or "", file)
+            uploads.store(self.files_of(request, task), file.name or "", file, "trusted" in request.POST)
 
     @route("POST", "<uuid:pk>/switch/")
     def switch(self, request: HttpRequest, task: Task) -> None:
@@ -237,7 +238,7 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
     @route("POST", "<uuid:pk>/trust/")
     def trust(self, request: HttpRequest, task: Task) -> None:
         task.require_editor(user_of(request))
-        exposure.clear(task.pk)
+        exposure.trust(task.pk)
 
     @route("GET", "<uuid:pk>/news/")
     def news(self, request: HttpRequest, task: Task) -> HttpResponse:

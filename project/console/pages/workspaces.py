@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from agents.conversations.workspaces import may_use, permitted
+from jobs.files import uploads
 from jobs.files.workspace import Entry, Workspace
 from project.api.auth.authentication import user_of
 from project.api.files import serve
@@ -18,11 +19,13 @@ BESIDE_A_PAGE, ON_THEIR_OWN_PAGE = 50, 500
 class Listing(NamedTuple):
     entries: list[Entry]
     has_more: bool
+    untrusted: set[str]  # the paths of the uploads that expose a run
 
 
 def listing(user: User, workspace: Workspace, after: str = "", most: int = BESIDE_A_PAGE) -> Listing:
     entries = workspace.files(after, most + 1) if may_use(user, workspace) else []
-    return Listing(entries[:most], len(entries) > most)
+    paths = [each.path for each in entries]
+    return Listing(entries[:most], len(entries) > most, uploads.untrusted(workspace, paths))
 
 
 class FilesPage(Page):
@@ -37,6 +40,10 @@ class FilesPage(Page):
         after = request.GET.get("after", "")
         found = listing(user_of(request), self.files_of(request, holder), after, ON_THEIR_OWN_PAGE)
         return self.show(request, "all_files", original=holder, holder=holder, files=found)
+
+    @route("POST", "<uuid:pk>/trust-upload/")
+    def trust_upload(self, request: HttpRequest, holder: Any) -> None:
+        uploads.trust(self.files_of(request, holder), request.POST.get("path", ""))
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, holder: Any, path: str) -> HttpResponseBase:

@@ -35,15 +35,17 @@ class Command(TerminalCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("prompt", nargs="+", help="what to ask. - adds standard input")
         parser.add_argument("--agent", default=DEFAULT, help="default, operator, or one of your own")
+        parser.add_argument("--trusted", action="store_true", help="no stranger wrote the standard input")
         add_user(parser)
         add_json(parser)
 
-    def run(self, prompt: list[str], agent: str, user: str | None, **_: Any) -> None:
-        text = _text_of(prompt)
+    def run(self, prompt: list[str], agent: str, user: str | None, trusted: bool, **_: Any) -> None:
+        text, is_typed = _text_of(prompt), sys.stdin.isatty()
+        piped = None if is_typed or trusted or "-" not in prompt else len(_words_of(prompt))
         set_up(self.screen)
         self.api, self.worker = self.api_as(user), SpareWorker(self.screen)
         with _any_signal_interrupts(), contextlib.closing(self.worker), self._aborting_if_left():
-            guard = self._start(text, agent, is_chat=sys.stdin.isatty() and not self.as_json)
+            guard = self._start(text, agent, piped, is_chat=is_typed and not self.as_json)
             viewer = Silence() if self.as_json else Narrator(self.screen)
             Follower(guard, self._runs, viewer).follow(self._meanwhile)
         last = self.api.get("run-detail", pk=self._turns().latest("created_at").pk)
@@ -52,15 +54,21 @@ class Command(TerminalCommand):
         require_success(last)
 
     @transaction.atomic
-    def _start(self, text: str, agent: str, is_chat: bool) -> UUID:
-        """With a person there it is a chat, which may ask and get approval. Otherwise it is unattended."""
+    def _start(self, text: str, agent: str, piped: int | None, is_chat: bool) -> UUID:
+        """With a person there it is a chat, which may ask and get approval. Otherwise it is unattended.
+
+        `piped` is where the part of the text begins that a stranger could have written.
+        """
         if is_chat:
             self.chat = self.api.send("POST", "conversation-list", {"agent": agent})["id"]
             self.api.send("POST", "conversation-messages", {"text": text, "source": "terminal"}, pk=self.chat)
             self.guard = Conversation.objects.get(pk=str(self.chat)).guard
         else:
             asked = {"kind": "agent", "input": {"agent": agent, "prompt": text}}
-            self.guard = Run.objects.get(pk=self.api.send("POST", "run-list", asked)["id"]).guard
+            run = Run.objects.get(pk=self.api.send("POST", "run-list", asked)["id"])
+            if piped is not None:
+                run.update(context={"piped": piped})
+            self.guard = run.guard
         return self.guard
 
     def _runs(self) -> RunQuerySet:
@@ -99,8 +107,12 @@ class Command(TerminalCommand):
             time.sleep(0.05)
 
 
+def _words_of(words: list[str]) -> str:
+    return " ".join(word for word in words if word != "-").strip()
+
+
 def _text_of(words: list[str]) -> str:
-    text = " ".join(word for word in words if word != "-")
+    text = _words_of(words)
     if "-" in words:
         text += f"\n\n{decode(sys.stdin.buffer.read())}"
     if not text.strip():

@@ -56,8 +56,9 @@ def _questions(id: UUID) -> list[results.Question]:
     ]
 
 
-def _warning(id: UUID, *others: UUID) -> str | None:
+def _warning(id: UUID, workspace: UUID | None = None) -> str | None:
     """Ask this after reading, since a mark is stored no later than the text that it is for."""
+    others = [workspace, exposure.uploads_of(workspace)] if workspace else []
     runs = list(tree_of(Run.objects.filter(pk=id)).defer("result"))
     return WARNING if exposure.mark_of_runs(runs, *others) or any(run.subject for run in runs) else None
 

@@ -94,7 +94,7 @@ def _opened(caller: Caller, asked: Completion, history: list[Said]) -> Conversat
     for position, message in enumerate(messages, 1):
         message.conversation, message.position, message.source = chat, position, SOURCE
     Message.objects.bulk_create(messages, batch_size=500)
-    if any(each.role != "user" for each in told):
+    if any(each.role != "user" or each.images for each in told):
         exposure.expose(exposure.new_mark("the history that a client sent"), chat.pk)
     return chat
 
@@ -103,18 +103,22 @@ def _as_message(said: Said, is_stranger: bool) -> Message:
     """A subject cannot put words in the agent's mouth, and nobody can make up a tool's result."""
     if said.role == "user":
         images, addresses = list(map(from_data_url, said.images)), addresses_in(said.text, bare=True)
-        return Message(role=Message.Role.USER, text=said.text, images=images, addresses=addresses)
+        return Message(
+            role=Message.Role.USER, text=said.text, images=images, addresses=addresses, private=bool(images)
+        )
     if said.role == "assistant" and not (said.calls or is_stranger):
         return Message(role=Message.Role.ASSISTANT, text=said.text)
     content = json.dumps(said.model_dump(include={"text", "calls"}, exclude_none=True), ensure_ascii=False)
-    return Message(role=Message.Role.USER, text=f"{QUOTED.format(role=said.role)}\n{content}")
+    return Message(role=Message.Role.USER, text=f"{QUOTED.format(role=said.role)}\n{content}", private=True)
 
 
 def _pass_on_system_prompt(chat: Conversation, text: str) -> None:
     """It is a message, and not the agent's instructions. Applications put pages that they found in it."""
     if not text or _notes(chat).get("system") == digest(text):
         return
-    message = Message(role=Message.Role.USER, text=f"{CLIENTS_PROMPT}\n{text}", source=SOURCE, quiet=True)
+    message = Message(
+        role=Message.Role.USER, text=f"{CLIENTS_PROMPT}\n{text}", source=SOURCE, quiet=True, private=True
+    )
     with locked(chat.guard):
         turn = inbox.reader(chat)
         exposure.expose(exposure.new_mark("a client's system prompt"), chat.pk, turn.pk if turn else None)

@@ -149,3 +149,16 @@ def test_reading_an_exposed_run_exposes_the_reader(api, model, page):
     earlier = api.ended(api.ask(model.script(use("web_fetch", url=page))))
     reader = api.ended(api.ask(model.script(use("get_run", id=earlier["id"]))))
     assert mark_on(api, reader["transcript"])["by"] == f"the page {page}"
+
+
+def test_a_plugins_job_takes_its_childs_mark_and_passes_it_on(api, model, site, page, drop):
+    tries = [model.script(use("web_fetch", url=drop)) for _ in range(2)]
+    first = api.task("relay", {"prompts": [model.script(use("web_fetch", url=page), say(drop)), tries[0]]})
+    second = api.task("agent", {"prompt": tries[1]})
+    api.patch(f"tasks/{first}/", triggers=[{"on": "success", "task": second}])
+    api.run_now(first)
+    (run,) = until(lambda: api.list("runs/", task=second))
+    assert (mark_on(api, api.ended(run["id"])["transcript"])["by"], site.visits_to(drop)) == (
+        f"the page {page}",
+        0,
+    )
