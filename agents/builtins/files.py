@@ -59,7 +59,7 @@ async def read_file(
         found = await asyncio.to_thread(
             _read_in, call.conversation.files, path, offset, find, encoding, call.room
         )
-        if call.files_mark:
+        if call.files_mark and not call.mark:
             call.provenance.is_trusted_upload = await database.query(
                 uploads.is_trusted, call.conversation.files, path
             )
