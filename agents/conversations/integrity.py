@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
-from django.db.models.signals import post_delete, pre_delete, pre_save
+from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -68,6 +68,13 @@ def keep_listed_service(instance: Service, **_: Any) -> None:
 def keep_listed_services_name(instance: Service, **_: Any) -> None:
     if stored := before_renaming(instance):
         keep_listed_service(stored)
+
+
+@receiver(post_save, sender=Task)
+def store_environments_connections(created: bool, **_: Any) -> None:
+    """A task may rely on the only one, which must count as the oldest even if no run has used it yet."""
+    if created:
+        Connection.objects.with_environment()
 
 
 @receiver(pre_delete, sender=Connection)

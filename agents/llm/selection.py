@@ -75,8 +75,10 @@ def limits_in(conversation: Conversation) -> Limits:
 def choose_model(choice: Choice) -> Endpoint:
     roles = {each.role: each for each in RoleModel.objects.all()}
     reference, context_tokens = _reference(choice, roles)
+    if not (reference := reference or first_connection()):
+        raise _not_configured("No model is set up.")
     try:
-        connection, model = find_model(reference or _only_connection())
+        connection, model = find_model(reference)
     except ValidationError as error:
         raise _not_configured(f"Cannot use the model {reference}. {error.messages[0]}") from None
     is_at_makers = is_makers(connection.url, connection.protocol_in_use)
@@ -134,17 +136,9 @@ def _tuning(choice: Choice, role: RoleModel) -> Tuning:
     )
 
 
-def _only_connection() -> str:
-    names = list(Connection.objects.with_environment().order_by("name").values_list("name", flat=True))
-    if len(names) > 1:
-        raise Failed(
-            "not_configured",
-            f"There are several connections ({', '.join(names)}). "
-            "Set NIGHTCREW_MODEL, or the default role in the admin, to connection/model.",
-        )
-    if not names:
-        raise _not_configured("No model is set up.")
-    return names[0]
+def first_connection() -> str:
+    """The oldest connection serves when no model is chosen, so that adding another changes nothing."""
+    return Connection.objects.with_environment().order_by("pk").values_list("name", flat=True).first() or ""
 
 
 def _not_configured(problem: str) -> Failed:

@@ -109,6 +109,8 @@ class Connection(models.Model):
     def save(self, **options: Any) -> None:
         if has_moved(self, "sealed_key", "url"):
             self.key = ""
+        if self._state.adding and self.name not in conf.connections:
+            Connection.objects.with_environment()  # those were there first, and the oldest is the default
         super().save(**options)
 
     def clean(self) -> None:

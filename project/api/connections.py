@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents import catalog
-from agents.llm.selection import model_of
+from agents.llm.selection import first_connection, model_of
 from agents.models import Connection, RoleModel
 from agents.models.connection import validate_key
 from project.api.auth.permissions import OperatorsOnly
@@ -66,7 +66,7 @@ class ConnectionViewSet(NamedViewSet[Connection]):
 
 class RoleSerializer(ResourceSerializer[RoleModel]):
     model = serializers.CharField(max_length=200, allow_blank=True, allow_null=True)
-    in_use = serializers.SerializerMethodField(help_text="This model, or else the environment's.")
+    in_use = serializers.SerializerMethodField(help_text="This model, or else the default.")
 
     class Meta:
         model = RoleModel
@@ -74,7 +74,7 @@ class RoleSerializer(ResourceSerializer[RoleModel]):
         read_only_fields = ["role"]
 
     def get_in_use(self, stored: RoleModel) -> str:
-        return model_of(stored.role) or model_of("default")
+        return model_of(stored.role) or model_of("default") or first_connection()
 
 
 class RoleViewSet(

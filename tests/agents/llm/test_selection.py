@@ -7,6 +7,7 @@ from agents.llm.selection import Choice, choose_model
 from agents.llm.types import Endpoint
 from agents.models import Connection, RoleModel
 from jobs.conf import conf
+from jobs.models import Task
 from jobs.models.budget import Usage
 from jobs.outcomes import Failed
 
@@ -54,10 +55,30 @@ def test_what_is_missing_is_named():
     Connection.objects.create(name="hosted")
     assert "hosted has no key" in complaint()
     Connection.objects.create(name="local", base_url="http://localhost:1/v1", allowed_models=["small"])
-    assert "several connections (hosted, local). Set NIGHTCREW_MODEL" in complaint()
+    assert "hosted has no key" in complaint()
     conf.models = {"default": "gpt-5", "research": "local/large"}
     assert "No connection is named 'gpt-5'" in complaint()
     assert "allows only small" in complaint("research")
+
+
+def test_a_second_connection_leaves_the_default_as_it_was(environment):
+    Connection.objects.create(name="another", base_url="http://localhost:1/v1")
+    assert choose_model(Choice("research")).connection == "openai"
+    RoleModel.objects.create(role="default", model="another")
+    assert choose_model(Choice("research")).connection == "another"
+
+
+def test_a_connection_that_the_environment_gains_leaves_the_default_as_it_was():
+    Connection.objects.create(name="stored", base_url="http://localhost:1/v1")
+    conf.connections = {"openai": {"base_url": "", "api_key": "sk-environment"}}
+    assert choose_model(Choice("default")).connection == "stored"
+
+
+def test_a_task_keeps_the_environments_only_connection_though_it_has_never_run(user):
+    conf.connections = {"anthropic": {"base_url": "", "api_key": "sk-first"}}
+    Task.objects.create(owner=user, name="t", kind="agent", input={"prompt": "Hi."})
+    conf.connections = {"openai": {"base_url": "", "api_key": "sk-second"}} | conf.connections
+    assert choose_model(Choice("default")).connection == "anthropic"
 
 
 def test_the_environments_key_does_not_follow_a_new_address(environment):
