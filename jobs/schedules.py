@@ -94,12 +94,13 @@ class Schedule:
         try:
             patterns, fixed = _read(cron)
         except ValueError as error:
-            raise ValidationError({"cron": str(error)}) from None
+            other = _with_seconds_first(cron)
+            advice = f" Seconds go last here. If you mean {_reading(other)}." if other else ""
+            raise ValidationError({"cron": f"{error}{advice}"}) from None
         return cls(cron, patterns, zone, fixed)
 
     def __str__(self) -> str:
-        texts = _split(self.cron)
-        return f"{in_words(list(map(Field.simplify, FIELDS, texts)), _either_day(texts))} ({self.zone})"
+        return f"{_described(self.cron)} ({self.zone})"
 
     def ticks(self, after: datetime) -> Iterator[datetime]:
         while True:
@@ -139,6 +140,63 @@ class Schedule:
             unchanged = middle.astimezone(self.zone).utcoffset() == offset
             before, after = (middle, after) if unchanged else (before, middle)
         return after
+
+
+def is_ambiguous(cron: str) -> bool:
+    """Whether it makes sense with the seconds last, as here, and also first, as in Spring and n8n."""
+    texts = _split(cron)
+    if not (_is_valid(cron) and (other := _with_seconds_first(cron))):
+        return False
+    is_far_fetched = texts[0] == "*" and texts[5] != "*"  # each second, but only on some weekdays
+    return not is_far_fetched and _fields(other) != _fields(cron)
+
+
+def refuse_if_ambiguous(cron: str) -> None:
+    if is_ambiguous(cron):
+        readings = _reading(_without_zero_seconds(cron)), _reading(_with_seconds_first(cron))
+        problem = "It reads two ways. With the seconds last it means {}. With the seconds first it means {}."
+        raise ValidationError({"cron": problem.format(*readings)})
+
+
+def unambiguous(cron: str) -> str:
+    """Return the same schedule in a form that is not refused. Seconds of two digits cannot be a weekday."""
+    if not is_ambiguous(cron):
+        return cron
+    *others, seconds = _split(cron)
+    return " ".join([*others, re.sub(r"(?<![/\d])\d(?!\d)", r"0\g<0>", seconds.replace("*", "0-59"))])
+
+
+def _with_seconds_first(cron: str) -> str:
+    """Return what six fields mean if the seconds are first, in this module's order, or "" if nothing."""
+    texts = _split(cron)
+    if len(texts) != len(FIELDS) or re.search(r"\d\d", texts[-1]):
+        return ""
+    moved = " ".join([*texts[1:], texts[0]])
+    return _without_zero_seconds(moved) if _is_valid(moved) else ""
+
+
+def _without_zero_seconds(cron: str) -> str:
+    return " ".join(_split(cron)).removesuffix(" 0")
+
+
+def _fields(cron: str) -> list[str]:
+    return list(map(Field.expand, FIELDS, [*_split(cron), "0"]))
+
+
+def _is_valid(cron: str) -> bool:
+    try:
+        return bool(_read(cron))
+    except ValueError:
+        return False
+
+
+def _reading(cron: str) -> str:
+    return f'"{_described(cron)}": write {unambiguous(cron)}'
+
+
+def _described(cron: str) -> str:
+    texts = _split(cron)
+    return in_words(list(map(Field.simplify, FIELDS, texts)), _either_day(texts))
 
 
 def zone_named(name: str) -> zoneinfo.ZoneInfo:

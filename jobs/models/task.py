@@ -22,7 +22,7 @@ from jobs.models.revision import Revised
 from jobs.models.validators import UniquelyNamed, between, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
-from jobs.schedules import Once, Schedule
+from jobs.schedules import Once, Schedule, is_ambiguous, refuse_if_ambiguous
 from jobs.schemas import field_errors
 from jobs.text.storable import require_storable
 
@@ -205,6 +205,8 @@ class Task(Revised, UniquelyNamed):
         """Validate the task. Its job and input are checked only if edited, so a broken task can be paused."""
         self.state, edited = self.state or {}, self._edited()
         Schedule.parse(self.cron or "* * * * *", self.timezone)
+        if "cron" in edited and is_ambiguous(self.cron) and not self._has_had(self.cron):
+            refuse_if_ambiguous(self.cron)
         if self.at and self.cron:
             raise ValidationError({"at": "Give either cron or at."})
         if self.at and "at" in edited:
@@ -214,6 +216,10 @@ class Task(Revised, UniquelyNamed):
             self.require_editor(self.owner)
             find_job(self.kind).validate(self.principal, self.input)
             Precheck.read(self.precheck, self.principal)
+
+    def _has_had(self, cron: str) -> bool:
+        """An earlier schedule keeps its meaning, so that its revision can be restored."""
+        return not self._state.adding and self.revisions().filter(value__cron=cron).exists()
 
     @property
     def principal(self) -> User:

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.schedules import Schedule
+from jobs.schedules import Schedule, refuse_if_ambiguous
 from project.api.openapi.operations import extend_schema
 from project.api.support.serializers import DateTimeField, Strict
 from project.api.views import View
@@ -50,5 +50,6 @@ class PreviewView(View):
         """List the next times of a cron expression."""
         asked = PreviewSerializer.read(request.query_params)
         schedule = Schedule.parse(asked["cron"], asked["timezone"])
+        refuse_if_ambiguous(asked["cron"])
         ticks = islice(schedule.ticks(asked.get("after") or timezone.now()), asked["count"])
         return Response(described(schedule, ticks, asked["timezone"]))

@@ -13,7 +13,7 @@ from agents.conversations.times import zone_for
 from agents.tools.registry import Call, ToolError, tool
 from jobs.models import Task
 from jobs.models.validators import validate_future
-from jobs.schedules import Once, Schedule, zone_named
+from jobs.schedules import Once, Schedule, refuse_if_ambiguous, zone_named
 from jobs.schemas import Text, field_errors
 from project.tools.records import TASK_FIELDS
 from project.tools.routes import request, route_tool
@@ -54,6 +54,7 @@ def _preview_new(
 ) -> str:
     if Task.objects.filter(owner=call.principal, name=name).exists():
         raise ToolError(f"A task is named {name} already. Choose another name.")
+    refuse_if_ambiguous(cron or "")
     when, agent = _in_words(_timing(cron, at, timezone or zone_for(call.attempt.run))), call.toolbox.agents[0]
     return f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
 
@@ -111,6 +112,8 @@ def _changes(
         if paused is False and task.at <= clock.now():
             raise ToolError("Its time has passed. Give a new one.")
         at = timezone and f"{task.at.astimezone(zone_named(task.timezone)):%Y-%m-%dT%H:%M:%S}"
+    if cron and cron != task.cron:
+        refuse_if_ambiguous(cron)
     if cron or at or timezone:
         changes |= _timing(cron or (None if at else task.cron), at, timezone or task.timezone)
     if prompt:

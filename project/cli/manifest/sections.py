@@ -9,6 +9,7 @@ from typing import Any
 from django.utils import timezone
 from rest_framework.renderers import JSONRenderer
 
+from jobs.schedules import unambiguous
 from project.api.agents import AgentSerializer
 from project.api.tasks import TaskSerializer
 from project.api.triggers import DestinationSerializer, WebhookSerializer
@@ -40,6 +41,8 @@ class Shape:
     def _part(self, name: str, value: Any) -> Any:
         if shape := self.parts.get(name):
             return [*map(shape.definition, value)] if isinstance(value, list) else shape.definition(value)
+        if name == "cron" and value:  # or another installation would refuse it
+            return unambiguous(value)
         return sorted(value) if name == "secrets" else value
 
 

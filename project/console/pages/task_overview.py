@@ -15,6 +15,7 @@ from jobs.files.workspace import Workspace
 from jobs.models import Run, Task, Trigger, Webhook
 from jobs.registry import JOBS
 from jobs.rights import may_act_as
+from jobs.schedules import Once, Schedule, refuse_if_ambiguous
 from jobs.schemas import reason_of
 from jobs.starting import run_of
 from jobs.tasks import ceilings
@@ -70,16 +71,22 @@ def _not_delivered(runs: list[Run]) -> set[UUID | None]:
     return set(troubled.exclude(effects__status="succeeded").values_list("cause", flat=True))
 
 
+def _schedule_of(task: Task) -> Schedule | Once | None:
+    if task._state.adding:  # it is being typed
+        refuse_if_ambiguous(task.cron)
+    return task.schedule
+
+
 def in_words(task: Task) -> str:
     try:
-        return str(task.schedule or "By hand, a trigger or a webhook")
+        return str(_schedule_of(task) or "By hand, a trigger or a webhook")
     except ValidationError as error:
         return reason_of(error)
 
 
 def next_times(task: Task, count: int = 5) -> list[str]:
     try:
-        times: list[datetime] = task.next_times(count)
+        times: list[datetime] = task.next_times(count) if _schedule_of(task) else []
     except ValidationError:
         return []
     clock = "%H:%M:%S" if any(each.second for each in times) else "%H:%M"
