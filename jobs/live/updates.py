@@ -29,12 +29,21 @@ class Delta(NamedTuple):
     part: str  # "text" or "reasoning"
     at: int = 0  # the characters of that part that came before it
 
+    def follows_a_gap(self, earlier: "Delta | None") -> bool:
+        """Whether text has been lost between the two. A delta that begins a text again follows nothing."""
+        is_same_text = earlier and (self.run, self.step, self.part) == (
+            earlier.run,
+            earlier.step,
+            earlier.part,
+        )
+        return bool(earlier and is_same_text and self.at not in (0, earlier.at + len(earlier.text)))
+
 
 Watcher = Callable[[Delta | None], object]
 
 _watchers: defaultdict[str, set[Watcher]] = defaultdict(set)
 _watchers_lock = threading.Lock()
-_drafts: dict[str, Delta] = {}  # by run: all that this process has heard of its latest reply
+_drafts: dict[str, Delta] = {}  # by run: what this process has heard of its latest reply, up to any gap
 
 
 def nudge(guard: UUID) -> None:
@@ -110,7 +119,8 @@ def _hear(guard: str, delta: Delta | None) -> None:
 
 def _extend_draft(delta: Delta) -> None:
     earlier = _drafts.pop(delta.run, None)
-    before = "" if not delta.at else earlier.text if earlier and earlier.step == delta.step else "… "
-    _drafts[delta.run] = delta._replace(text=before + delta.text, at=0)
+    if earlier and delta.at and earlier.step == delta.step:
+        delta = earlier if delta.follows_a_gap(earlier) else earlier._replace(text=earlier.text + delta.text)
+    _drafts[delta.run] = delta
     if len(_drafts) > DRAFTS_KEPT:
         del _drafts[next(iter(_drafts))]

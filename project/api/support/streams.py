@@ -56,6 +56,7 @@ class EventStream:
         # For each run whose deltas are wanted, the last step that has been sent whole.
         self.steps = dict.fromkeys(speakers, -1)
         self.deltas: deque[updates.Delta] = deque(maxlen=DELTAS_KEPT)
+        self.latest: dict[tuple[str, str], updates.Delta] = {}  # that was passed on, by run and part
         self.read_at = -math.inf
         self.over = False
 
@@ -70,8 +71,9 @@ class EventStream:
             loop.call_soon_threadsafe(self._receive, news)
 
         with updates.watching(self.guard, receive, self.drafts_of) as drafts:
+            self.latest = {(each.run, each.part): each for each in drafts}
             for draft in drafts:
-                yield _delta_frame(draft._replace(part="draft"))
+                yield _delta_frame(draft._replace(part="draft", text=("… " if draft.at else "") + draft.text))
             sent_at = -math.inf
             while not (self.over or closing.is_set()):
                 self.arrived.clear()
@@ -108,7 +110,14 @@ class EventStream:
 
         due = list(filter(is_due, self.deltas))
         self.deltas = deque(filterfalse(is_due, self.deltas), maxlen=DELTAS_KEPT)
-        return [_delta_frame(each) for each in due if each.step > self.steps.get(each.run, math.inf)]
+        frames = []
+        for delta in due:
+            is_wanted = delta.step > self.steps.get(delta.run, math.inf)
+            # After a gap a reply's deltas stop, so that a client which joins them never shows a hole.
+            if is_wanted and not delta.follows_a_gap(self.latest.get((delta.run, delta.part))):
+                self.latest[delta.run, delta.part] = delta
+                frames.append(_delta_frame(delta))
+        return frames
 
     async def _new_events(self) -> list[dict[str, Any]]:
         self.read_at = time.monotonic()

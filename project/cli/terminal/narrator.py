@@ -35,7 +35,8 @@ class Narrator:
         is_new = delta.step > self.stored_steps.get(delta.run, -1)
         if delta.part != "text" or self.is_late or not is_new or not self.replies(delta.run):
             return
-        if self.streaming in (None, (delta.run, delta.step)):
+        # After a lost delta, the stored reply gives the rest.
+        if self.streaming in (None, (delta.run, delta.step)) and delta.at == len(self.streamed):
             self.streaming, self.streamed = (delta.run, delta.step), self.streamed + delta.text
             self.screen.stream(delta.text)
 

@@ -54,9 +54,13 @@ class Answer:
         if closing.is_set():
             raise NoAnswer(503, "shutdown", "The server is shutting down, so the run was aborted.")
         for delta in self._deltas():
-            if delta.part == "text" and delta.run in self.speakers:
-                self.text.draft((delta.run, delta.step), delta.text)
-        if time.monotonic() >= self.next_look:
+            if delta.part != "text" or not self.text.is_streamed or self.is_over:
+                continue
+            if delta.at == 0:  # earlier replies come first, even if the notice of their commit was lost
+                await sync_to_async(self._look_through_outage)()
+            if delta.run in self.speakers:
+                self.text.draft((delta.run, delta.step), delta.text, delta.at)
+        if not self.is_over and time.monotonic() >= self.next_look:
             await sync_to_async(self._look_through_outage)()
         return self.text.take()
 

@@ -14,6 +14,7 @@ class Text:
         self.is_streamed = is_streamed
         self.parts: dict[Hashable, str] = {}  # as they were written, by reply or note
         self.closed: set[Hashable] = set()  # to deltas
+        self.heard: dict[Hashable, int] = {}  # how many characters of each reply its deltas have brought
         self.pieces: list[str] = []
         self.taken = 0
         self.is_exposed = False
@@ -27,16 +28,20 @@ class Text:
         new, self.taken = self.pieces[self.taken :], len(self.pieces)
         return "".join(new)
 
-    def draft(self, reply: Hashable, delta: str) -> None:
+    def draft(self, reply: Hashable, delta: str, at: int) -> None:
+        """Add the piece that begins `at` characters in. After a lost one, `settle` gives the rest."""
+        if at != self.heard.get(reply, 0):
+            self.stop_draft(reply)
         if self.is_streamed and reply not in self.closed:
+            self.heard[reply] = at + len(delta)
             self._write(reply, delta)
 
     def stop_draft(self, reply: Hashable) -> None:
-        """Its model call has failed. The next try would start again from the top."""
+        """Take no more of its deltas. If its model call has failed, the next try starts from the top."""
         self.closed.add(reply)
 
     def settle(self, reply: Hashable, text: str) -> None:
-        """Add what the draft lacks. If the draft is not its start, as after a lost delta, add all of it."""
+        """Add what the draft lacks. If the draft is not its start, as after a failed call, add all of it."""
         self.closed.add(reply)
         if not self.is_streamed:
             self.parts, self.pieces = {}, []

@@ -153,18 +153,15 @@ def test_leaving_a_chat_aborts_its_jobs_and_wakes_no_turn(user, scripted, work, 
     assert [run.status for run in Run.objects.order_by("created_at")] == ["succeeded", "aborted"]
 
 
-@pytest.mark.parametrize(
-    ("deltas", "shown"),
-    [(["One ", "two "], "One two three\n"), (["One ", "three"], "One three\nOne two three\n")],
-)
-def test_the_stored_reply_makes_up_for_lost_deltas(user, deltas, shown):
+@pytest.mark.parametrize("deltas", [["One ", "two "], ["One ", "three"], ["two ", "three"]])
+def test_the_stored_reply_makes_up_for_lost_deltas(user, deltas):
     run, out = start("agent", {"prompt": "p"}, principal=user), io.StringIO()
     narrator, id = Narrator(Screen(OutputWrapper(out), OutputWrapper(io.StringIO()))), str(run.pk)
     for text in deltas:
-        narrator.delta(Delta(id, 1, text, "text"))
+        narrator.delta(Delta(id, 1, text, "text", "One two three".index(text)))
     narrator.event({"id": 1, "run": id, "type": "model_call", "data": {"step": 1, "text": "One two three"}})
     narrator.delta(Delta(id, 1, "late", "text"))
-    assert out.getvalue() == shown
+    assert out.getvalue() == "One two three\n"
 
 
 def test_following_a_sub_agent_prints_its_checked_result_without_the_page(user, scripted, worker):

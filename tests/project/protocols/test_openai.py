@@ -360,17 +360,17 @@ def test_a_silent_stream_is_kept_alive_and_closing_it_aborts_the_run(plain, monk
 )
 def test_the_stored_reply_makes_up_for_lost_deltas_and_an_image_becomes_a_link(deltas, stored, shown):
     text = Text(is_streamed=True)
-    for delta in deltas:
-        text.draft("reply", delta)
+    for count, delta in enumerate(deltas):
+        text.draft("reply", delta, len("".join(deltas[:count])))
     text.settle("reply", stored)
-    text.draft("reply", "late")
+    text.draft("reply", "late", len("".join(deltas)))
     assert text.take() == shown
 
 
 def test_an_exposed_chats_html_is_broken_also_across_deltas():
     text = Text(is_streamed=True)
-    text.draft(1, "<b> ")
+    text.draft(1, "<b> ", 0)
     text.is_exposed = True
-    text.draft(1, "1 < 2 <")
-    text.draft(1, "img src=x>")
+    text.draft(1, "1 < 2 <", 4)
+    text.draft(1, "img src=x>", 11)
     assert text.whole == "<b> 1 < 2 < img src=x>"
