@@ -132,6 +132,8 @@ def play(step):
             Path(name).write_text(text)
         case ["hang"]:
             time.sleep(120)
+        case ["sleep", seconds]:
+            time.sleep(seconds)
         case ["exit", code]:
             sys.exit(code)
 

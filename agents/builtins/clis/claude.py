@@ -1,9 +1,14 @@
 """Claude Code: its command line, and how to read its stream of events."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
-from agents.builtins.clis.transcript import TEXT_LENGTH, Cli, Json, Transcript, tokens
+from agents.builtins.clis.transcript import NAME_LENGTH, TEXT_LENGTH, Cli, Json, Transcript, tokens
+from agents.llm.prices import cost_of
+from agents.llm.tokens import BYTES_A_TOKEN
+from agents.llm.types import Endpoint
+from agents.models.connection import MAKERS
 from jobs.models.budget import Usage
 
 # The tools are listed because the user's settings may allow a shell, which can write.
@@ -57,10 +62,24 @@ def _read_answers(transcript: Transcript, blocks: list[object]) -> None:
 
 
 def _count(transcript: Transcript, message: Json) -> None:
-    """Each block of a message comes as an event of its own, which repeats the message's usage."""
+    """Each block of a message comes as an event of its own, which repeats the message's usage.
+
+    The cost is reported only at the end, so until then it is estimated. So is the output, for that purpose,
+    since a message's count of it dates from its first token.
+    """
+    usage, written = Usage(), len(str(message["content"])) // BYTES_A_TOKEN
     if (key := str(message.get("id"))[:100]) not in transcript.counted:
         transcript.counted.append(key)
-        transcript.usage = _sum([transcript.usage, _message_usage(message.get("usage"))])
+        usage = _message_usage(message.get("usage"))
+    cost = _listed_cost(replace(usage, output_tokens=max(usage.output_tokens, written)), message.get("model"))
+    transcript.usage = _sum([transcript.usage, usage], (transcript.usage.cost or 0) + cost)
+
+
+def _listed_cost(usage: Usage, model: object) -> Decimal:
+    """A model that the price list lacks is priced as Anthropic's usual one."""
+    url, usual = MAKERS["anthropic"]
+    costs = (cost_of(usage, Endpoint("claude", url, name, "")) for name in (str(model)[:NAME_LENGTH], usual))
+    return round(next(filter(None, costs), Decimal(0)), 9)
 
 
 def _conclude(transcript: Transcript, event: Json) -> None:
@@ -76,7 +95,7 @@ def _conclude(transcript: Transcript, event: Json) -> None:
 def _total(event: Json, so_far: Usage) -> Usage:
     """`modelUsage` includes sub-agents, which `usage` leaves out."""
     cost = event.get("total_cost_usd")
-    dollars = Decimal(f"{cost:.9f}") if isinstance(cost, int | float) and 0 <= cost < 10**6 else None
+    dollars = Decimal(f"{cost:.9f}") if isinstance(cost, int | float) and 0 < cost < 10**6 else so_far.cost
     match event:
         case {"modelUsage": dict(models)} if models:
             return _sum([_model_usage(each) for each in models.values()], dollars)
@@ -87,7 +106,8 @@ def _total(event: Json, so_far: Usage) -> Usage:
 
 def _message_usage(counts: object) -> Usage:
     read = tokens(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    return Usage(read, tokens(counts, "output_tokens"), tokens(counts, "cache_read_input_tokens"))
+    cached, written = tokens(counts, "cache_read_input_tokens"), tokens(counts, "cache_creation_input_tokens")
+    return Usage(read, tokens(counts, "output_tokens"), cached, cache_write_tokens=written)
 
 
 def _model_usage(counts: object) -> Usage:
@@ -95,12 +115,12 @@ def _model_usage(counts: object) -> Usage:
     return Usage(read, tokens(counts, "outputTokens"), tokens(counts, "cacheReadInputTokens"))
 
 
-def _sum(usages: list[Usage], cost: Decimal | None = None) -> Usage:
+def _sum(usages: list[Usage], cost: Decimal | None) -> Usage:
     return Usage(
         sum(each.input_tokens for each in usages),
         sum(each.output_tokens for each in usages),
         sum(each.cached_tokens for each in usages),
-        usages[0].cost if cost is None else cost,
+        cost,
     )
 
 

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from pydantic import Field, StrictBool
 
 from agents.builtins.clis import claude, codex, gemini
-from agents.builtins.clis.stream import Reader, following
+from agents.builtins.clis.stream import CutOff, Reader, following
 from agents.builtins.clis.transcript import Program, ToolCall, Transcript
 from agents.conversations.first_message import briefing
 from agents.prompts import render
@@ -30,6 +30,7 @@ from jobs.worker.reservations import reserve
 
 # What is reserved from the budget for a CLI's run, whose real usage is known only later.
 HELD_TOKENS, HELD_COST = 1_000_000, Decimal(5)
+LIKELY_COST = Decimal("0.25")  # of its next calls. What it has spent is counted as it goes
 CLIS = {each.program: each for each in (claude.CLI, codex.CLI, gemini.CLI)}
 
 
@@ -60,28 +61,41 @@ def check_extra_args(_: User, input: CliInput) -> None:
             raise ValidationError({"input": f"extra_args: {problem}"})
 
 
+def _is_priced(run: Run) -> bool:
+    return run.input.get("cli") in CLIS and CLIS[run.input["cli"]].reports_cost
+
+
 @job(
     "agent_cli",
     permission=HOST_PERMISSION,
     times_itself=True,
     spends=True,
+    is_priced=_is_priced,
     has_begun=has_command,
     check=check_extra_args,
 )
 async def run_cli(attempt: Attempt, input: CliInput) -> CliResult:
     run, cli = attempt.run, CLIS[input.cli]
     await query(lambda: check_extra_args(run.principal, input))
-    await reserve(attempt, Hold(HELD_TOKENS, HELD_COST if cli.reports_cost else None, 0), cli.program)
+    priced, unpriced = Hold(HELD_TOKENS, HELD_COST, 0, likely_cost=LIKELY_COST), Hold(HELD_TOKENS, None, 0)
+    await reserve(attempt, priced if cli.reports_cost else unpriced, cli.program)
     environment = await query(environment_for, run, attempt.fence)
     reader = Reader(cli, transcript := Transcript(Masker(environment.secrets).mask))
-    async with following(attempt, reader):
-        ended = await _run(attempt, input, reader)
-    result = CliResult(
+    transcript.note_context(input.prompt)
+    try:
+        async with following(attempt, reader):
+            ended = await _run(attempt, input, reader)
+    except CutOff as limit:
+        raise Failed("budget", f"{cli.program} was stopped. {limit}", _result(transcript)) from None
+    if ended.exit_code != 0 or not transcript.succeeded:
+        raise _failure(ended, reader, _result(transcript))
+    return _result(transcript)
+
+
+def _result(transcript: Transcript) -> CliResult:
+    return CliResult(
         text=transcript.text, model=transcript.model, tool_calls=[*transcript.tool_calls.values()]
     )
-    if ended.exit_code != 0 or not transcript.succeeded:
-        raise _failure(ended, reader, result)
-    return result
 
 
 async def _run(attempt: Attempt, input: CliInput, reader: Reader) -> Ended:

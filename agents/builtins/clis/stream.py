@@ -8,12 +8,18 @@ from decimal import Decimal
 from typing import Any
 
 from agents.builtins.clis.transcript import Cli, Transcript
+from jobs.accounting import allowance, budgets
 from jobs.models.budget import Usage
 from jobs.models.run import Run
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 MAX_LINE_LENGTH = 8_000_000
 REPORT_SECONDS = 0.3
+
+
+class CutOff(Exception):
+    """The CLI has been ended, since it reached the limit that the message describes."""
 
 
 class Reader:
@@ -50,33 +56,50 @@ class Reader:
             return
         if isinstance(event, dict):
             self.cli.read(self.transcript, event)
+            self.transcript.note_context(line)
 
 
 class Reporter:
     def __init__(self, attempt: Attempt, transcript: Transcript) -> None:
         self.attempt, self.transcript = attempt, transcript
         self.usage, self.activity = Usage(), ""
+        self.spent: str | None = None  # the limit that it was cut off for
 
-    async def keep_up(self) -> None:
-        while True:
+    async def keep_up(self, cutoff: asyncio.Timeout) -> None:
+        """Report, until the CLI's usage has spent a budget or a ceiling. Then cut it off."""
+        while not self.spent:
             await asyncio.sleep(REPORT_SECONDS)
+            before = self.usage
             await self.flush()
+            if self.usage != before:
+                reason = await query(budgets.spent, self.attempt.run)
+                self.spent = reason if self.transcript.succeeded is None else None  # or it is done anyway
+        cutoff.reschedule(0)
 
     async def flush(self) -> None:
-        now = self.transcript
-        if now.unreported or (now.usage, now.activity) != (self.usage, self.activity):
-            news = now.unreported, _difference(now.usage, self.usage), now.activity
-            now.unreported, self.usage, self.activity = [], now.usage, now.activity
+        now, usage = self.transcript, self.transcript.usage_so_far
+        if now.unreported or (usage, now.activity) != (self.usage, self.activity):
+            news = now.unreported, _difference(usage, self.usage), now.activity
+            now.unreported, self.usage, self.activity = [], usage, now.activity
+            allowance.note_spent(news[1].cost)
             await self.attempt.write(_store, self.attempt.run, *news)
 
 
 @contextlib.asynccontextmanager
 async def following(attempt: Attempt, reader: Reader) -> AsyncIterator[None]:
-    """Keep storing the transcript's news on the run, and store the rest however the block ends."""
-    reporter = Reporter(attempt, reader.transcript)
-    reporting = asyncio.create_task(reporter.keep_up())
+    """Keep storing the transcript's news on the run, and store the rest however the block ends.
+
+    Once a limit on spending is reached, the block is cancelled, and this raises `CutOff`.
+    """
+    reporter, cutoff = Reporter(attempt, reader.transcript), asyncio.timeout(None)
+    reporting = asyncio.create_task(reporter.keep_up(cutoff))
     try:
-        yield
+        async with cutoff:
+            yield
+    except TimeoutError:
+        if not cutoff.expired():
+            raise
+        raise CutOff(reporter.spent) from None
     finally:
         reporting.cancel()
         reader.close()

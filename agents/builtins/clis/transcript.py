@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agents.llm.tokens import BYTES_A_TOKEN
+from agents.llm.types import USUAL_MOST_CONTEXT
 from jobs.models.budget import Usage
 from jobs.schemas import Schema
 from jobs.text.excerpts import HeadAndTail, head_and_tail
@@ -12,6 +14,7 @@ from jobs.text.storable import storable
 
 TEXT_LENGTH, EVENT_LENGTH, NAME_LENGTH = 200_000, 4_000, 200
 MAX_TOOL_CALLS = MAX_TEXTS = 1_000
+LONGEST_RESULT = 10_000  # tokens. A CLI shows its model about this much of a tool's output at most
 
 Json = dict[str, Any]
 Program = Literal["claude", "codex", "gemini"]
@@ -29,10 +32,28 @@ class Transcript:
         self.succeeded: bool | None = None  # None until the final event
         self.has_stopped_short = False  # whatever the final event says
         self.usage = Usage()
+        self._estimate, self._context = Usage(), 0  # for a CLI that counts its tokens only at its end
         self.counted: deque[str] = deque(maxlen=100)  # the latest messages that are in `usage`
         self.tool_calls: dict[str, ToolCall] = {}
         self.unreported: list[tuple[str, dict[str, Any]]] = []
         self._mask, self._draft, self._texts = mask, HeadAndTail(TEXT_LENGTH), 0
+
+    @property
+    def usage_so_far(self) -> Usage:
+        return self._estimate if self.usage == Usage() else self.usage
+
+    def note_context(self, text: str) -> None:
+        """Its prompt, or a line of its stream, which its model reads again in each later call."""
+        self._context = min(
+            self._context + min(len(text) // BYTES_A_TOKEN, LONGEST_RESULT), USUAL_MOST_CONTEXT
+        )
+
+    def _estimate_call(self, written: str, is_new_call: bool) -> None:
+        read = self._context if is_new_call or not self._estimate.input_tokens else 0
+        so_far = self._estimate
+        self._estimate = Usage(
+            so_far.input_tokens + read, so_far.output_tokens + len(written) // BYTES_A_TOKEN
+        )
 
     def clean(self, text: str, limit: int) -> str:
         # The stream is masked already, but a secret may appear only once its pieces are joined.
@@ -41,6 +62,7 @@ class Transcript:
     def say(self, text: str) -> None:
         if not text.strip():
             return
+        self._estimate_call(text, is_new_call=False)
         self.text, self._texts = self.clean(text, TEXT_LENGTH), self._texts + 1
         self.activity = shown = head_and_tail(self.text, EVENT_LENGTH)
         if self._texts <= MAX_TEXTS:
@@ -59,6 +81,7 @@ class Transcript:
         self.activity = f"Using {tool}"
         if key not in self.tool_calls and len(self.tool_calls) < MAX_TOOL_CALLS:
             self.tool_calls[key] = ToolCall(tool=tool)
+            self._estimate_call(tool, is_new_call=True)
             self.unreported.append(("tool_call", {"tool": tool, "key": key}))
 
     def answer(self, key: str, *, ok: bool) -> None:

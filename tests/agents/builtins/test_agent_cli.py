@@ -1,6 +1,8 @@
 import json
 import shutil
 import uuid
+from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 from django.core.exceptions import ValidationError
@@ -10,8 +12,10 @@ from agents.builtins.clis.stream import MAX_LINE_LENGTH, Reader
 from agents.builtins.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
 from jobs import exposure
 from jobs.conf import conf
+from jobs.models import Task
 from jobs.models.budget import Usage
 from jobs.registry import JOBS
+from jobs.starting import run_now
 from tests.harness import fake_cli
 from tests.harness.by_hand import queue
 from tests.harness.fake_cli import ANSWER, ERROR, FAILURES, STREAMS, claude_reply, codex_item, gemini_piece
@@ -114,7 +118,8 @@ def test_a_failure_quotes_the_cli_and_stderr_and_keeps_what_is_known(
     message = run.error["message"]
     assert (run.error["code"], message.splitlines()[:2]) == (code, [f"{cli} {how}.", ERROR])
     assert (message.endswith("Last words."), len(message) < 1200) == (True, True)
-    assert (len(run.result["tool_calls"]), run.input_tokens) == (2, 0 if cli == "codex" else 400)
+    assert len(run.result["tool_calls"]) == 2
+    assert 0 < run.input_tokens < 400 if cli == "codex" else run.input_tokens == 400  # Codex gave no count
 
 
 @every_cli
@@ -182,6 +187,54 @@ def test_a_cost_ceiling_refuses_a_cli_that_reports_no_cost(api, tmp_path, cli):
 def test_what_claude_reports_counts_towards_the_ceiling(api, tmp_path):
     task = api.task("agent_cli", playing(tmp_path, "claude"), monthly_cost_limit="0.2")
     assert [api.run_now(task)["status"] for _ in range(2)] == ["succeeded", "skipped"]
+
+
+def costly_reply(id, model="claude-opus-4-5"):
+    """By the price list, it costs $15 with that model."""
+    reply = claude_reply(id, {"type": "text", "text": "Looking."})
+    reply["message"] |= {"model": model, "usage": {"input_tokens": 3_000_000}}
+    return reply
+
+
+@pytest.mark.parametrize(("limits", "replies"), [({}, 2), ({"cost": 10}, 1), ({"tokens": 1000}, 1)])
+def test_a_ceiling_stops_claude_midway(run_here, tmp_path, limits, replies):
+    conf.daily_limits = limits
+    run = run_here(playing(tmp_path, "claude", *map(costly_reply, range(replies)), ["hang"], timeout=20))
+    assert (run.error["code"], run.result["text"], round(run.cost)) == ("budget", "Looking.", 15 * replies)
+    assert "installation's daily ceiling" in run.error["message"]
+    assert (run.commands.get().finished_at is not None, run.hold) == (True, None)
+    assert run_here(playing(tmp_path, "claude")).commands.count() == 0
+
+
+@pytest.mark.parametrize("cli", ["codex", "gemini"])
+def test_a_ceiling_on_tokens_stops_a_cli_that_counts_only_at_its_end(run_here, tmp_path, cli):
+    conf.daily_limits = {"tokens": 1000}
+    input = playing(tmp_path, cli, *STREAMS[cli][:-1], ["hang"], prompt="Fix it. " * 500, timeout=20)
+    run = run_here(input)
+    assert (run.error["code"], run.input_tokens >= 1000) == ("budget", True)
+
+
+def test_the_default_ceiling_lets_a_cli_that_reports_no_cost_through(run_here, work, root, tmp_path):
+    queue(root).update(cost=25)
+    tasks = [
+        Task.objects.create(owner=root, name=cli, kind="agent_cli", input=playing(tmp_path, cli))
+        for cli in ("claude", "codex")
+    ]
+    assert [work(run_now(task)).status for task in tasks] == ["skipped", "succeeded"]
+
+
+@pytest.mark.parametrize(("model", "cost"), [("claude-opus-4-5", 15), ("not-in-the-list", 6)])
+def test_claude_cut_short_is_billed_by_the_price_list(run_here, tmp_path, model, cost):
+    run = run_here(
+        playing(tmp_path, "claude", costly_reply("m", model), costly_reply("m", model), ["exit", 1])
+    )
+    assert (run.error["code"], round(run.cost)) == ("exit", cost)
+
+
+def test_the_cost_that_claude_reports_replaces_the_estimate(run_here, tmp_path):
+    steps = costly_reply("m"), ["sleep", 0.5], STREAMS["claude"][-1]
+    run = run_here(playing(tmp_path, "claude", *steps))
+    assert (run.status, round(run.cost, 6)) == ("succeeded", Decimal("0.25"))
 
 
 def test_it_needs_the_permission_to_run_programs_on_the_host(stack, tmp_path):
@@ -273,7 +326,7 @@ def test_an_error_that_codex_recovers_from_is_no_failure(run_here, tmp_path):
 def test_claudes_sub_agent_costs_tokens_but_does_not_speak_for_it():
     aside = claude_reply("m9", {"type": "text", "text": "An aside."}, parent_tool_use_id="a")
     transcript = read("claude", lines(*STREAMS["claude"][:3], aside))
-    assert (transcript.text, transcript.usage) == ("Looking.", Usage(200, 2, 60))
+    assert (transcript.text, replace(transcript.usage, cost=None)) == ("Looking.", Usage(200, 2, 60))
 
 
 def test_claude_is_quoted_when_it_runs_out_of_turns():
