@@ -16,10 +16,9 @@ from agents.tools.registry import Call, ToolError, tool
 from jobs import exposure
 from jobs.schedules import local_time
 from jobs.schemas import Text
-from jobs.text.excerpts import head_and_tail
 from jobs.worker.database import query as read
 
-MEMORIES_FOUND, MESSAGES_FOUND, SHOWN = 10, 6, 1_000
+MEMORIES_FOUND, MESSAGES_FOUND = 10, 6
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 
@@ -82,15 +81,25 @@ async def recall(call: Call, query: Text) -> str:
     memories, zone = await read(lambda: (list(_own(call)), zone_for(call.attempt.run)))
     messages: list[Any] = await read(said_before, call.conversation, query)
     facts = await asyncio.to_thread(rank, [("", each.text) for each in memories], query, MEMORIES_FOUND)
-    best = await asyncio.to_thread(rank, [("", each.start) for each in messages], query, MESSAGES_FOUND)
+    best = await asyncio.to_thread(rank, [("", _searched(each)) for each in messages], query, MESSAGES_FOUND)
     found = [messages[at] for at in best]
     if mark := await read(exposure.mark_of, *(each.conversation_id for each in found)):
         call.provenance.mark, call.provenance.may_echo = mark, True
     said = [
         f"- {local_time(each.created_at, zone)}, {'the person' if each.role == 'user' else 'you'}: "
-        + json.dumps(head_and_tail(each.start, SHOWN), ensure_ascii=False)
+        + json.dumps(_shown(each), ensure_ascii=False)
         for each in found
     ]
     parts = {"Memories:": [line_of(memories[at]) for at in facts], "From earlier chats:": said}
     text = "\n".join(line for heading, lines in parts.items() if lines for line in [heading, *lines])
     return text or "Nothing was found. Try other words."
+
+
+def _searched(message: Any) -> str:
+    is_within_start = message.place - 1 + len(message.passage) <= len(message.start)
+    return str(message.start) if is_within_start else f"{message.start} {message.passage}"
+
+
+def _shown(message: Any) -> str:
+    goes_on = message.place - 1 + len(message.passage) < message.length
+    return f"{'…' if message.place > 1 else ''}{message.passage}{'…' if goes_on else ''}"

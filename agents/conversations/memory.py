@@ -1,10 +1,9 @@
 """What an agent knows of a user beyond one conversation: its memories, and their earlier chats."""
 
-from functools import reduce
-from operator import or_
+from collections.abc import Iterator
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Left
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Greatest, Least, Left, Length, Lower, StrIndex, Substr
 
 from agents.fulltext import terms
 from agents.models import Agent, Conversation, Memory, Message
@@ -12,7 +11,7 @@ from agents.models.message import SYSTEM
 from jobs.models import Run
 
 BUDGET, MOST_GIVEN = 3_000, 100  # characters, and memories
-CANDIDATES, SEARCHED_LENGTH, WORDS = 1_000, 4_000, 12
+CANDIDATES, SEARCHED_LENGTH, PASSAGE_LENGTH, WORDS = 1_000, 4_000, 1_000, 12
 OPENING = "What you remember of this person, each fact with its id. This replaces any earlier such list."
 
 
@@ -41,20 +40,60 @@ def notes(memories: list[Memory], context: int) -> dict[str, str]:
 
 
 def said_before(conversation: Conversation, query: str) -> list[Message]:
-    """Return what may fit the query from the owner's other chats with this agent, each with its `start`."""
-    stems = {word[: max(4, len(word) - 3)] for word in terms(query)[:WORDS]}
-    if not stems:
-        return []
-    # SQLite ignores case only in ASCII.
-    holds_one = reduce(or_, (Q(text__icontains=each) | Q(text__contains=each.capitalize()) for each in stems))
+    """Return what may fit the query from the owner's other chats with this agent, newest first.
+
+    Each has its `start`, its `length`, and the `passage` around its rarest word, with the `place` of that.
+    """
     chats = Conversation.objects.filter(
         owner=conversation.owner_id, agent=conversation.agent_id, subject=conversation.subject, is_chat=True
     )
+    # Given their ids, SQLite reads them newest first, and stops when it has enough.
     messages = Message.objects.filter(
-        holds_one,
-        conversation__in=chats.exclude(pk=conversation.pk),
+        pk__in=Message.objects.filter(conversation__in=chats.exclude(pk=conversation.pk)).values("pk"),
         role__in=[Message.Role.USER, Message.Role.ASSISTANT],
         stopped=False,
     ).exclude(source__startswith=SYSTEM)
-    brief = messages.only("conversation", "role", "created_at").annotate(start=Left("text", SEARCHED_LENGTH))
-    return list(brief.order_by("-pk")[:CANDIDATES])
+    found: dict[int, Message] = {}
+    searches = _search(messages, list(dict.fromkeys(terms(query)))[:WORDS])
+    for text, ids in sorted(searches, key=lambda each: len(each[1])):
+        found |= {each.pk: each for each in _with_passage(set(ids) - found.keys(), text)}
+    return [found[pk] for pk in sorted(found, reverse=True)]
+
+
+def _search(messages: QuerySet[Message], words: list[str]) -> Iterator[tuple[str, list[int]]]:
+    """Yield texts, each with the newest messages that hold it.
+
+    Each word has its own share of the candidates, so that a common one cannot crowd out a rare one.
+    """
+
+    def newest(*conditions: Q) -> list[int]:
+        return list(messages.filter(*conditions).order_by("-pk").values_list("pk", flat=True)[:share])
+
+    share, common = CANDIDATES // max(len(words), 2), []
+    for word in words:
+        stem = word[: max(4, len(word) - 3)]
+        yield stem, (ids := newest(_holds(stem)))
+        if len(ids) == share:  # perhaps only as part of other words, as "contr" is of "control"
+            yield word, newest(_holds(word), Q(text__iregex=f"(^|[^a-z]){word}([^a-z]|$)"))
+            common.append(stem)
+    if len(common) > 1:  # they may be rare together
+        yield common[0], newest(*map(_holds, common))
+
+
+def _holds(text: str) -> Q:
+    found = Q(text__icontains=text)
+    # SQLite ignores case only in ASCII.
+    return found if text.isascii() else found | Q(text__contains=text.capitalize())
+
+
+def _with_passage(ids: set[int], text: str) -> QuerySet[Message]:
+    # The passage has the text in its middle, unless that would leave part of it unused.
+    centred = StrIndex(Lower("text"), Value(text)) - PASSAGE_LENGTH // 2
+    place = Greatest(Least(centred, Length("text") - PASSAGE_LENGTH + 1), 1)
+    brief = Message.objects.filter(pk__in=ids).only("conversation", "role", "created_at")
+    return brief.annotate(
+        start=Left("text", SEARCHED_LENGTH),
+        place=place,
+        passage=Substr("text", place, PASSAGE_LENGTH),
+        length=Length("text"),
+    )
