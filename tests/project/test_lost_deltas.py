@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 import uuid
 from types import SimpleNamespace
 
@@ -50,6 +51,26 @@ def test_replies_keep_their_order_when_the_notices_of_commits_are_lost_too(
     answer.news.extend(each for count, each in enumerate(sent) if count not in lost)
     assert async_to_sync(answer.advance)() == "Let me look.\n\nIt is high."
     answer.close()
+
+
+def test_a_hang_up_that_comes_together_with_news_is_not_missed(user):
+    chat, asked = chat_of(user), Completion(model="default", messages=[{"role": "user", "content": "Hi."}])
+    answer = Answer(SimpleNamespace(token=None), asked, chat, tell(chat, "Hi.").run)
+    answer.next_look = time.monotonic() + 60
+
+    async def hang_up_after(turns):
+        answer.news.clear()
+        waiting = asyncio.create_task(answer._wait_for_news())
+        await asyncio.sleep(0.01)
+        updates._hear(str(chat.guard), None)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        was_waiting = waiting.cancel()
+        await asyncio.wait([waiting])
+        return waiting.cancelled() == was_waiting
+
+    with answer.held:
+        assert all(asyncio.run(hang_up_after(turns)) for turns in range(5))
 
 
 def frames_of(before, after):

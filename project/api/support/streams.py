@@ -83,7 +83,8 @@ class EventStream:
                     yield frames or ":\n\n"
                 if not self.over:
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self.arrived.wait(), POLL_SECONDS)
+                        async with asyncio.timeout(POLL_SECONDS):
+                            await self.arrived.wait()
 
     def _receive(self, delta: updates.Delta | None) -> None:
         if delta:

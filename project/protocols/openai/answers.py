@@ -93,7 +93,9 @@ class Answer:
             contextlib.suppress(TimeoutError),
         ):
             if not self.news:
-                await asyncio.wait_for(arrived.wait(), self.next_look - time.monotonic())
+                # Not `wait_for`, which on Python 3.11 swallows a cancellation that comes with the news.
+                async with asyncio.timeout(self.next_look - time.monotonic()):
+                    await arrived.wait()
 
     def _deltas(self) -> Iterator[updates.Delta]:
         """Those that have come, up to the notice of a commit, which makes a look due."""
