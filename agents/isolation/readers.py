@@ -68,7 +68,8 @@ async def run_limited(
         *line, stdin=source, stdout=into or PIPE, stderr=PIPE, env=_variables(), start_new_session=True
     )
     try:
-        output, complaint = await asyncio.wait_for(process.communicate(content), PATIENCE * seconds)
+        async with asyncio.timeout(PATIENCE * seconds):
+            output, complaint = await process.communicate(content)
     except TimeoutError:
         raise Unreadable(f"takes more than {PATIENCE * seconds} s to read") from None
     finally:

@@ -20,7 +20,8 @@ async def wait_for_end(run: Run, seconds: float) -> Run:
     while not run.ended and (left := deadline - time.monotonic()) > 0:
         departed = None
         with contextlib.suppress(TimeoutError):
-            departed = await asyncio.wait_for(departures.get(), min(left, POLL_SECONDS))
+            async with asyncio.timeout(min(left, POLL_SECONDS)):
+                departed = await departures.get()
         run = departed or await query(Run.objects.get, pk=run.pk)
     return run
 

@@ -71,6 +71,15 @@ def test_at_the_ceiling_a_task_is_skipped_only_if_its_model_costs_money(user, co
     assert list(Task.objects.exclude(ceiling_reached="").values_list("name", "failures")) == [("usual", 0)]
 
 
+def test_at_the_ceiling_a_map_is_held_back_only_if_its_model_costs_money(user, connect):
+    spend(user, 25)
+    inputs = [
+        {"kind": "agent", "input": {"model": model}, "inputs": [{"prompt": "Hi."}]}
+        for model in ("usual", "free")
+    ]
+    assert [bool(budgets.spent(queue(user, "map", each))) for each in inputs] == [True, False]
+
+
 def test_a_model_whose_provider_reports_each_cost_is_stopped_though_it_has_no_price(user, connect, work):
     prices.note_cost(choose_model(Choice("default", "local")), Decimal("0.01"))
     spend(user, 25)

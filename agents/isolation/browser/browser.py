@@ -100,7 +100,8 @@ class Browser:
         assert self._driver
         assert self._driver.stdout
         try:
-            return dict(json.loads(await asyncio.wait_for(self._driver.stdout.readline(), seconds)))
+            async with asyncio.timeout(seconds):
+                return dict(json.loads(await self._driver.stdout.readline()))
         except TimeoutError:
             raise CutOff(f"The page hung: it did not respond for {seconds:g} s, and was cut off.") from None
         except ValueError:

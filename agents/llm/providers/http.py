@@ -93,7 +93,8 @@ async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) ->
 async def _lingers(answer: aiohttp.ClientResponse) -> bool:
     """Whether the body stays open after its last event. If it ends, the connection can be reused."""
     try:
-        await asyncio.wait_for(answer.content.wait_eof(), 0.5)
+        async with asyncio.timeout(0.5):
+            await answer.content.wait_eof()
     except (TimeoutError, aiohttp.ClientError):
         return True
     return False
