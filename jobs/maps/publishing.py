@@ -1,6 +1,7 @@
 """Keeping the results of the latest map in its workspace, where tasks, agents and commands read them."""
 
 from jobs import exposure, lifecycle
+from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.maps.files import copy_results
 from jobs.maps.results import is_written, results_folder
@@ -17,6 +18,8 @@ def expose_results(state: Map) -> None:
 def publish(state: Map, if_room: bool = True) -> None:
     """Write the results, and copy them to the workspace. A FileError says why they could not be copied."""
     results, workspace = results_folder(state), Workspace(state.workspace)
+    if state.run.ended and workspace_of(state.run) != workspace:
+        return  # its task or conversation has been deleted, and nothing would delete the folder again
     if _is_latest(state):
         copy_results(results, workspace, if_room=if_room)
     if state.chat_folder:

@@ -26,7 +26,7 @@ from jobs.starting import run_now
 from project import erasure
 from project.models import Token
 from tests.harness.by_hand import FAILURE, chat_of, claim, end_wait, finish, latest
-from tests.harness.protocols import McpClient, token_in
+from tests.harness.protocols import McpClient, programs_token
 from tests.project.bearing import bearing
 
 
@@ -176,7 +176,7 @@ def test_mcp_reads_an_earlier_runs_results(stack, api):
     for port in ("Brest", "Oban"):
         api.send("PUT", f"tasks/{task}/files/rows.csv", content=f"port\n{port}".encode())
         runs.append(api.run_now(task)["id"])
-    text = McpClient(stack.url, token_in(api)).call("read_file", id=runs[0], path="results.csv")["text"]
+    text = McpClient(stack.url, programs_token(api)).call("read_file", id=runs[0], path="results.csv")["text"]
     assert ("Brest" in text, "Oban" in text) == (True, False)
 
 
@@ -187,6 +187,14 @@ def test_the_results_of_an_aborted_map_are_as_exposed_as_its_children(mapped, ta
     assert kept(task) == ["Hull started"]
     finish(child)
     assert (kept(task), exposure.mark_of(task.pk)["by"]) == (["Hull aborted"], "a page")
+
+
+def test_a_late_child_does_not_bring_back_a_deleted_tasks_workspace(mapped, task, rest):
+    run, folder = mapped("Hull"), Workspace(task.pk).root
+    child = claim(run.children.get())
+    task.delete()
+    finish(child)
+    assert (own(rest, run), folder.exists()) == (["Hull aborted"], False)
 
 
 def test_a_large_maps_results_are_written_after_its_abort_by_a_run(mapped, task, work, monkeypatch):
