@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def delete_stray_items(apps, schema_editor):
+def delete_stray_items(apps: Any, schema_editor: object) -> None:
     """Those of maps that ended while they were reading their rows."""
     unread = apps.get_model("jobs", "Map").objects.filter(total=None, run__finished_at__isnull=False)
     apps.get_model("jobs", "MapItem").objects.filter(map__in=unread).delete()

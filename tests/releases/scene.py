@@ -65,6 +65,8 @@ def carry_on(stack):
     assert len(stack.model.requests) - before == 5
     for run in api.list("runs/", kind="map"):  # which 0.1 did not have
         assert api.ended(run["id"])["result"] == {"succeeded": 2, "failed": 0}
+        lines = api.http.get(f"runs/{run['id']}/files/results.jsonl").text.splitlines()
+        assert [json.loads(line)["result"]["output"] for line in lines] == ["0\n", "1\n"]
 
 
 def data(stack, verb, path):
