@@ -345,4 +345,4 @@ def test_claude_may_use_the_web_tools_that_it_is_offered_and_is_then_exposed(run
     fetch = claude_reply("m", {"type": "tool_use", "id": "w", "name": "WebFetch", "input": {}})
     run = run_here(playing(tmp_path, "claude", fetch, *STREAMS["claude"]))
     assert "--allowedTools WebFetch,WebSearch --" in " ".join(fake_cli.call(tmp_path)["argv"])
-    assert exposure.mark_of(run.pk)["by"] == "an agent CLI's WebFetch"
+    assert exposure.mark_of_runs([run])["by"] == "an agent CLI"
