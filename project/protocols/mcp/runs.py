@@ -76,7 +76,8 @@ async def wait_for_end(id: UUID, seconds: float, report: Callable[[float, str], 
             if waited >= seconds:
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), min(seconds - waited, POLL_SECONDS))
+                async with asyncio.timeout(min(seconds - waited, POLL_SECONDS)):
+                    await changed.wait()
             changed.clear()
 
 
