@@ -123,7 +123,7 @@ def _require_unreferenced(user: User) -> None:
         if row := rows_starting(Task.objects.filter(owner=user)).first():
             raise Refused(f"The periodic task {row.name} starts one of {user}'s tasks. Change that first.")
     relation: Any
-    for relation in get_candidate_relations_to_delete(user._meta):
+    for relation in get_candidate_relations_to_delete(user._meta):  # type: ignore[arg-type]
         model, field = relation.related_model, relation.field
         if relation.on_delete is not models.PROTECT or model in (Run, Conversation, Task, Agent, Skill, Rule):
             continue
@@ -161,7 +161,9 @@ def _belonging_to(roots: QuerySet[Run], ids: Iterable[UUID | None]) -> set[UUID]
         links = Run.objects.filter(pk__in=set(batch) - found).values_list(
             "pk", "parent", "cause", "kind", "task"
         )
-        above = {run: {parent, cause if _follows(*what) else None} for run, parent, cause, *what in links}
+        above = {
+            run: {parent, cause if _follows(kind, task) else None} for run, parent, cause, kind, task in links
+        }
         inside = _belonging_to(roots, set().union(*above.values()))
         found.update(run for run, origins in above.items() if origins & inside)
     return found

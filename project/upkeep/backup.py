@@ -43,7 +43,7 @@ def write(output: IO[bytes]) -> list[str]:
         raise Refused("The database is empty, so there is nothing to back up.")
     with work_folder() as folder:
         facts = {"version": version("nightcrew"), "made_at": timezone.now(), "database": connection.vendor}
-        manifest = archive.Manifest(**facts, **engine().dump(folder / archive.DATABASE))
+        manifest = archive.Manifest.model_validate(facts | engine().dump(folder / archive.DATABASE))
         return archive.write(output, manifest, folder / archive.DATABASE, conf.home)
 
 

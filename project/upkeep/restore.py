@@ -1,7 +1,9 @@
 """Putting an installation back as a backup has it. Nothing changes until all of that has been checked."""
 
+import contextlib
 import io
 import shutil
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -39,20 +41,27 @@ def restore(source: io.BufferedReader, replace: bool = False, without_secrets: b
         with backup.work_folder() as folder:
             manifest = _unpack(source, folder)
             replaced = _keep_present_data() if has_data else None
-            try:
-                with backup.engine().loaded(folder / archive.DATABASE, manifest):
-                    unreadable = _reseal(folder / archive.DATA / KEY_FILE, without_secrets)
-                    hold(backed_up_at := manifest.made_at if manifest else None)
-                    if manifest:
-                        _move_in(
-                            folder / archive.DATA,
-                            replaced if replaced and replaced.is_dir() else folder / "old",
-                        )
-            except Refused:
-                if replaced:
-                    shutil.rmtree(replaced) if replaced.is_dir() else replaced.unlink()
-                raise
+            backed_up_at, data = manifest.made_at if manifest else None, folder / archive.DATA
+            old_files = replaced if replaced and replaced.is_dir() else folder / "old"
+            with _deleted_if_refused(replaced), backup.engine().loaded(folder / archive.DATABASE, manifest):
+                unreadable = _reseal(data / KEY_FILE, without_secrets)
+                hold(backed_up_at)
+                if manifest:
+                    _move_in(data, old_files)
     return Restored(backed_up_at, replaced, unreadable)
+
+
+@contextlib.contextmanager
+def _deleted_if_refused(kept: Path | None) -> Iterator[None]:
+    """A refusal has changed nothing. After any other failure, the copy may be needed."""
+    try:
+        yield
+    except Refused:
+        if kept and kept.is_dir():
+            shutil.rmtree(kept)
+        elif kept:
+            kept.unlink()
+        raise
 
 
 def _has_data() -> bool:

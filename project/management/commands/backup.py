@@ -29,7 +29,7 @@ class Command(UpkeepCommand):
             self.screen.remark(f"Left out {each}.")
         if skipped[MOST_NAMED:]:
             self.screen.remark(f"Left out {len(skipped) - MOST_NAMED:,} more.")
-        size = "" if file == "-" else f" to {file} ({Path(file).stat().st_size / 1e6:,.1f} MB)"
+        size = "" if file == "-" else f" to {file} ({Path(file).stat().st_size:,} bytes)"
         self.screen.remark(f"Backed up{size}. {_about_the_key()}")
 
 
