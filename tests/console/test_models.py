@@ -23,6 +23,7 @@ from agents.models import (
     SkillFile,
     Summary,
     TaskOrigin,
+    Visits,
 )
 from jobs.models import (
     Beat,
@@ -39,6 +40,7 @@ from jobs.models import (
     Memo,
     NotificationTarget,
     OAuthFlow,
+    Restore,
     Revision,
     Run,
     Secret,
@@ -48,12 +50,13 @@ from jobs.models import (
     SubjectCeiling,
     Task,
     Trigger,
+    Upload,
     Webhook,
 )
 from jobs.models.worker import Capacity
 from jobs.worker.lease import Lease
 from project.console.urls import site
-from project.models import Channel, Chat, IdempotencyKey, Listener, Pairing, Received, Token
+from project.models import Channel, Chat, Erasure, IdempotencyKey, Listener, Pairing, Received, Token
 from tests.console.pages import MARKUP, page, task_form
 from tests.harness.by_hand import chat_of, finish, queue, status
 from tests.harness.samples import SKILL
@@ -66,6 +69,7 @@ OURS = [
     and model not in (*ON_THEIR_TASKS_PAGE, Capacity, Exposure, GrantUse, SkillFile, Spending)
     and model not in (Chat, Listener, OAuthFlow, Received, SubjectCeiling, TaskOrigin)
     and model not in (BatchedCall, Map, MapItem, Memo, ProviderBatch, Revision)
+    and model not in (Erasure, Restore, Upload, Visits)
 ]
 
 

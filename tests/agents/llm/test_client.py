@@ -68,8 +68,10 @@ def test_reasoning_streams_apart_from_the_answer(api, model):
 @pytest.mark.parametrize("connection", ["openai", "anthropic"])
 def test_images_reach_the_model_from_messages_and_tools(api, model, site, connection):
     chat, after = api.chat(api.agent(model=f"{connection}/scripted")), say("Two pictures.")
-    prompt = model.script(use("web_fetch", url=site.page(PNG, kind="application/octet-stream")), after)
-    api.ended(api.say(chat, prompt, attachments=[ATTACHMENT]))
+    prompt = model.script(
+        use("web_fetch", url=(url := site.page(PNG, kind="application/octet-stream"))), after
+    )
+    api.ended(api.say(chat, f"{prompt}\n{url}", attachments=[ATTACHMENT]))
     assert json.dumps(after.requests[0].body).count("image/png") == 2
 
 

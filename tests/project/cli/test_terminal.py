@@ -8,7 +8,9 @@ from django.core.management.base import OutputWrapper
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.models import Message
 from jobs.conf import conf
+from jobs.exposure import mark_of
 from jobs.live.updates import Delta
 from jobs.models import Run, Task
 from jobs.starting import start
@@ -123,6 +125,20 @@ def test_ask_reads_a_pipe_and_fails_with_its_run(user, scripted, worker, monkeyp
     assert said.json["input"]["prompt"].endswith("\n\nCafé")
     assert (said.json["status"], said.error.returncode) == ("failed", 1)
     assert "No agent is named 'nobody'" in str(Said("ask", "Hi", "--agent=nobody").error)
+
+
+@pytest.mark.parametrize(("flags", "by"), [([], "piped input"), (["--trusted"], None)])
+def test_piped_input_exposes_and_its_addresses_are_a_strangers(
+    user, scripted, worker, monkeypatch, flags, by
+):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"See https://b.example/x")))
+    run = Said("ask", "Check https://a.example/x", "-", "--json", *flags).json
+    first = Message.objects.get(run=run["id"], position=1)
+    assert (mark_of(run["transcript"]) or {}).get("by") == by
+    assert ("https://a.example/x" in first.addresses, "https://b.example/x" in first.links) == (
+        True,
+        bool(by),
+    )
 
 
 def test_at_a_terminal_ask_is_a_chat_with_questions_approvals_and_jobs(user, scripted, worker, monkeypatch):
