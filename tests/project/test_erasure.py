@@ -88,10 +88,10 @@ def test_a_connection_or_an_agent_that_a_task_names_is_neither_deleted_nor_renam
     Task.objects.create(owner=user, name="nightly", kind=kind, input=input)
     for each in named:
         each.name = "another"
-        with pytest.raises(Refused, match="is used by another user.s task"), transaction.atomic():
+        with pytest.raises(Refused, match="is used by another user's task"), transaction.atomic():
             each.save()
         each.refresh_from_db()
-        with pytest.raises(Refused, match="is used by another user.s task"), transaction.atomic():
+        with pytest.raises(Refused, match="is used by another user's task"), transaction.atomic():
             each.delete()
 
 
