@@ -111,8 +111,8 @@ def measures(cluster, run, chat):
 
     from jobs.accounting.ceilings import ceilings_of
     from jobs.conf import conf
-    from jobs.executor.sweep import sweep
     from jobs.models import Run, Task
+    from jobs.worker.executor.sweep import sweep
     from jobs.worker.lease import Lease
 
     other, owner = cluster.user("other"), User.objects.get(username="root")

@@ -10,7 +10,7 @@ from jobs import kinds
 from jobs.conf import conf
 
 # Importing a module registers its jobs and receivers. Every module in `kinds` is imported too.
-REGISTERING = ["integrity", "tasks.receivers"]
+REGISTERING = ["integrity", "tasks.admission", "tasks.receivers"]
 
 
 class JobsConfig(AppConfig):

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models.signals import post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
-from jobs import exposure, lifecycle
 from jobs.accounting import totals
 from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import McpServer, Secret, ServiceAccount, Task
 from jobs.models.validators import InUse, before_renaming
 from jobs.outcomes import Refused
+from jobs.runs import exposure, lifecycle
 from jobs.starting import skip_unwanted
 
 

@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.db.models import F, Q
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Run, Task
 from jobs.outcomes import DISABLED, PAUSED, Refused
 from jobs.registry import find_job
+from jobs.runs import lifecycle
 
 MAIN_THREAD = "main"
 # A task's runs, by what started them.

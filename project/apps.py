@@ -14,11 +14,11 @@ REGISTERING = [
     "channels.listener",
     "channels.news",
     "deliveries",
-    "maintenance",
     "tools.records",
     "tools.scheduling",
     "tools.skills",
     "tracing.setup",
+    "upkeep.maintenance",
 ]
 
 

@@ -22,9 +22,9 @@ from jobs.models.subject import validate_metadata
 from jobs.schemas import MAX_TEXT, field_errors
 from jobs.starting import start
 from jobs.text.storable import require_storable
-from project import erasure
 from project.api.support import subjects
 from project.models import Token
+from project.upkeep import erasure
 
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
 

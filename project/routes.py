@@ -10,7 +10,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.utils import timezone, translation
 from django.views.decorators.csrf import csrf_exempt
 
-from jobs import traces
+from jobs.runs import traces
 from project.api import urls as api
 from project.api.support.problems import no_such_route, problem, unavailable
 from project.console import urls as console

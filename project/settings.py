@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from project import environment as env
+from project.standalone import environment as env
 
 os.environ.update(env.read_dotenv(Path(".env")) | os.environ)
 
@@ -87,7 +87,7 @@ CORS_ALLOW_HEADERS = [
 CORS_EXPOSE_HEADERS = ["etag", "retry-after"]
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
-AUTHENTICATION_BACKENDS = ["project.logins.LimitedBackend"]
+AUTHENTICATION_BACKENDS = ["project.standalone.logins.LimitedBackend"]
 
 ROOT_URLCONF = "project.urls"
 APPEND_SLASH = False  # the redirect would turn a POST into a GET
@@ -153,7 +153,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
-        "json": {"()": "project.logs.JsonFormatter"},
+        "json": {"()": "project.standalone.logs.JsonFormatter"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

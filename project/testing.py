@@ -106,11 +106,11 @@ class Crew:
 
 
 async def _work() -> None:
-    from jobs import lifecycle
-    from jobs.executor.execution import execute
     from jobs.models import Run
+    from jobs.runs import lifecycle
     from jobs.worker.attempt import Attempt
     from jobs.worker.database import query
+    from jobs.worker.executor.execution import execute
 
     lease: Any = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), valid=True, draining=False)
     attempts: list[asyncio.Task[Any]] = []
@@ -134,7 +134,7 @@ def _outcome_of(run_id: Any) -> Outcome:
     from agents.llm.providers.history import arguments_of
     from agents.models import Question
     from jobs.models import Run
-    from jobs.receipts import receipt_of
+    from jobs.runs.receipts import receipt_of
 
     run = Run.objects.get(pk=run_id)
     messages = list(run.messages.exclude(position=None).order_by("position"))

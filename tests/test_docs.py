@@ -46,7 +46,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_the_readme_lists_every_page_and_the_settings_page_every_variable():
     readme, listed = (ROOT / "README.md").read_text(), (ROOT / "docs/settings.md").read_text()
     assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
-    read = set(re.findall(r'"(NIGHTCREW_[A-Z_]*[A-Z])"', (ROOT / "project/environment.py").read_text()))
+    read = set(
+        re.findall(r'"(NIGHTCREW_[A-Z_]*[A-Z])"', (ROOT / "project/standalone/environment.py").read_text())
+    )
     shortened = [name for name in read if f"`_{name.rpartition('_')[2]}`" in listed]
     assert [name for name in sorted(read) if name not in listed and name not in shortened] == []
 

@@ -15,13 +15,13 @@ from agents.models import Assignment
 from agents.runtime.children import send, started
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights
-from jobs import lifecycle
 from jobs.conf import conf
 from jobs.files.logs import log_path
 from jobs.models import Run
 from jobs.outcomes import Wait
 from jobs.processes.sandbox import LOGS
 from jobs.processes.shell import OUTPUT_LENGTH
+from jobs.runs import lifecycle
 from jobs.text.excerpts import head_and_tail
 from jobs.worker.database import query
 from jobs.worker.endings import wait_for_end

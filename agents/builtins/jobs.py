@@ -11,9 +11,9 @@ from agents.models import Agent, Assignment
 from agents.runtime.children import send, started
 from agents.runtime.job import AgentInput
 from agents.tools.registry import Call, ToolError, tool
-from jobs import exposure, lifecycle
-from jobs.kinds.map import MapInput
+from jobs.kinds.maps.job import MapInput
 from jobs.models import Run
+from jobs.runs import exposure, lifecycle
 from jobs.schemas import Text
 
 MAX_DEPTH, MAX_AT_ONCE = 3, 8

@@ -13,8 +13,8 @@ from agents.fulltext import rank
 from agents.models import Memory
 from agents.models.memory import MAX_LENGTH
 from agents.tools.registry import Call, ToolError, tool
-from jobs import exposure
-from jobs.schedules import local_time
+from jobs.models.schedules import local_time
+from jobs.runs import exposure
 from jobs.schemas import Text
 from jobs.worker.database import query as read
 

@@ -11,7 +11,6 @@ from agents.conversations.knowledge import SKILLS
 from agents.conversations.workspaces import sandbox_for
 from agents.isolation.scratch import Scratch
 from agents.models import Conversation, Skill, SkillFile
-from jobs import exposure
 from jobs.broker.places import COMMANDS
 from jobs.models import Run
 from jobs.outcomes import Failed
@@ -19,9 +18,10 @@ from jobs.processes.programs import has_command
 from jobs.processes.sandbox import Sandbox
 from jobs.processes.shell import can_be_dry, require_right, run_confined
 from jobs.registry import job
+from jobs.runs import exposure
+from jobs.runs.timeouts import time_limit
 from jobs.schemas import Schema, Text, field_errors
 from jobs.threads import uncancelled
-from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -1,10 +1,10 @@
 """Starting the action of an approved proposal, and starting it again if its call took no effect."""
 
 from agents.models import Assignment, Conversation, Question
-from jobs import exposure, lifecycle
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.outcomes import Refused
+from jobs.runs import exposure, lifecycle
 
 CARRIED_OVER = ("agent", "within", "model", "instructions")  # of the input of the run that proposed
 

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents.models import Conversation
-from jobs import exposure
 from jobs.files.logs import log_path, traffic_path
 from jobs.files.workspace import Workspace
-from jobs.maps.results import delete_results_of
+from jobs.kinds.maps.results import delete_results_of
 from jobs.models import Run, Task
+from jobs.runs import exposure
 
 
 def delete_runs(runs: list[UUID]) -> None:

@@ -10,10 +10,10 @@ from django.db.models import Q
 
 from agents.conversations.knowledge import loaded_notes
 from agents.models import Agent, Conversation, Message
-from jobs import exposure
 from jobs.db.guard import locked
 from jobs.files import uploads
 from jobs.models import Run
+from jobs.runs import exposure
 from jobs.text import addresses
 
 KNOWLEDGE_LENGTH = 10_000_000

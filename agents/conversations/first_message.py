@@ -14,10 +14,10 @@ from agents.conversations.times import tick_of
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.prompts import render
 from agents.tools.results import keep_whole
-from jobs import exposure
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
+from jobs.runs import exposure
 from jobs.starting import run_of
 from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail

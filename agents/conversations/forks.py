@@ -8,10 +8,10 @@ from django.db import transaction
 
 from agents.conversations import inbox
 from agents.models import Conversation, Message, Summary
-from jobs import exposure
 from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from jobs.models import Run
+from jobs.runs import exposure
 
 
 def fork(source: Conversation, message_id: int) -> Conversation:

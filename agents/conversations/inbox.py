@@ -12,13 +12,13 @@ from django.utils import timezone
 from agents.conversations.exposure import expose
 from agents.models import Assignment, Conversation, Message
 from agents.tools.calls import OpenCall, open_calls
-from jobs import exposure, lifecycle, traces
 from jobs.accounting import budgets
 from jobs.broker import dispatch
 from jobs.db import functions, guard
 from jobs.live import updates
 from jobs.models import Run
 from jobs.models.event import Last
+from jobs.runs import exposure, lifecycle, traces
 
 MAX_WAKES = 20
 

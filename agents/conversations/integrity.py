@@ -12,12 +12,12 @@ from django.utils import timezone
 from agents.conversations.erasure import Together
 from agents.models import Agent, Connection, Conversation, Question
 from agents.models.agent import DEFAULT
-from jobs import exposure, lifecycle
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Map, McpServer, Run, Service, Task
 from jobs.models.validators import InUse, before_renaming
 from jobs.outcomes import Refused
+from jobs.runs import exposure, lifecycle
 
 
 @receiver(pre_delete, sender=Conversation)

@@ -16,13 +16,13 @@ from agents.models import Question
 from agents.models.message import notice
 from agents.models.question import QuestionQuerySet
 from agents.tools.registry import Call
-from jobs import lifecycle
 from jobs.db.guard import locked
 from jobs.kinds.delivery import announce
 from jobs.kinds.notices import link_to_question
 from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Refused
+from jobs.runs import lifecycle
 from jobs.starting import stable_id
 
 PATIENCE, PROPOSAL_LIFE = timedelta(hours=24), timedelta(days=7)

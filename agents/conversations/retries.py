@@ -14,14 +14,15 @@ from agents.conversations.turns import latest, open_turn, send_out
 from agents.conversations.workspaces import permitted
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import notice
-from jobs import exposure, memos
 from jobs.db.guard import locked
 from jobs.files.lookup import workspace_of
-from jobs.maps.children import retry_item
+from jobs.kinds.maps.children import retry_item
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
+from jobs.runs import exposure
 from jobs.starting import run_now
+from jobs.worker import memos
 
 # After these failures the work so far is still good, and starting afresh would repeat its side effects.
 CUT_OFF = ("budget", "provider", "timeout", "lost", "not_configured", "forbidden", "error")

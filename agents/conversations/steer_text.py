@@ -9,9 +9,9 @@ from agents.models import Conversation, Message
 from agents.prompts import render
 from agents.tools.registry import Output
 from agents.tools.results import cut_down, keep_whole
-from jobs import exposure
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
+from jobs.runs import exposure
 from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail
 from jobs.text.masks import without_secrets

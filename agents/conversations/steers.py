@@ -11,8 +11,8 @@ from agents.catalog import TOOLS
 from agents.conversations import inbox, stops
 from agents.conversations.steer_text import steer_of
 from agents.models import Assignment, Conversation, Message
-from jobs import lifecycle
 from jobs.models import Run
+from jobs.runs import lifecycle
 from jobs.signals import run_finished
 
 

@@ -7,8 +7,8 @@ from django.db.models import Max, Min, Q, QuerySet
 
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import SYSTEM
-from jobs import lifecycle
 from jobs.models import Run
+from jobs.runs import lifecycle
 
 WITHHELD = (
     "[From the system: the person sent a request here and then stopped it, so it is not shown. "

@@ -7,7 +7,7 @@ from django.utils.timesince import timesince
 
 from agents.models.profile import zone_of
 from jobs.models import Run
-from jobs.schedules import local_time
+from jobs.models.schedules import local_time
 
 LATE = timedelta(minutes=5)
 

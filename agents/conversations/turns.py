@@ -11,11 +11,11 @@ from agents import catalog
 from agents.conversations import inbox, questions
 from agents.conversations.goals import Goal, set_for
 from agents.models import Assignment, Conversation, Message, Question
-from jobs import exposure, lifecycle
 from jobs.db.guard import locked
-from jobs.exposure import Mark
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
+from jobs.runs import exposure, lifecycle
+from jobs.runs.exposure import Mark
 from jobs.schemas import MAX_UNREAD
 from jobs.starting import require_room, start
 from jobs.text.addresses import addresses_in

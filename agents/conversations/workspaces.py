@@ -10,7 +10,6 @@ from django.db.models import QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from agents.models import Assignment, Conversation, Message
-from jobs import exposure
 from jobs.files import uploads
 from jobs.files.logs import log_path
 from jobs.files.lookup import finders, workspace_of
@@ -18,6 +17,7 @@ from jobs.files.workspace import Readable, Workspace
 from jobs.models import Run, Task
 from jobs.processes.sandbox import Sandbox
 from jobs.rights import may_act_as
+from jobs.runs import exposure
 
 LOGS_SHOWN = 100
 

@@ -19,13 +19,13 @@ from agents.models import Message
 from agents.models.limits import Limits
 from jobs.accounting import allowance
 from jobs.accounting.holds import Hold
-from jobs.commit import Changes
 from jobs.conf import conf
 from jobs.files.logs import traffic_path
 from jobs.live import updates
 from jobs.models import Run
 from jobs.models.budget import Usage
 from jobs.models.event import NewEvent
+from jobs.runs.commit import Changes
 from jobs.text.addresses import addresses_in
 
 LONGEST_REPLY = 128_000  # tokens, where no limit on output is set

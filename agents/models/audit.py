@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 from django.db.models.lookups import Exact, In
 
 from jobs.models import Event
-from jobs.receipts import TRIES, outcome_of
+from jobs.runs.receipts import TRIES, outcome_of
 
 INDEXED_LENGTH = 200
 TOOL = Left(KT("data__tool"), INDEXED_LENGTH)  # as the events' indexes have it

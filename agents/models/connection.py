@@ -12,10 +12,10 @@ from pydantic import Field
 from yarl import URL
 
 from jobs.conf import conf
+from jobs.db.secrets import Sealed
 from jobs.models.validators import has_moved, validate_name
 from jobs.network import validate_base_url as validate_base_url
 from jobs.schemas import Schema, parse
-from jobs.secrets import Sealed
 
 OPENAI = "https://api.openai.com/v1", "gpt-5.4-mini"
 # For each protocol, its maker's address and the model that is used there when none is named.

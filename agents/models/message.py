@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 
 from jobs.models import Run
-from jobs.schedules import local_time
+from jobs.models.schedules import local_time
 from jobs.text.storable import storable
 
 FROM_THE_SYSTEM = "[From the system, not from the user.]"

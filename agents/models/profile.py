@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db import models
 
-from jobs.schedules import zone_named
+from jobs.models.schedules import zone_named
 
 
 class Profile(models.Model):

@@ -5,9 +5,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from jobs.db.secrets import Sealed
 from jobs.models.validators import has_moved
 from jobs.network import validate_base_url
-from jobs.secrets import Sealed
 
 
 class SearchProvider(models.Model):

@@ -25,14 +25,15 @@ from agents.tools.results import RESULT_LENGTH, as_output, reported
 from agents.tools.rights import Rights
 from agents.tools.services import tools_of_services
 from agents.tools.toolbox import Toolbox
-from jobs import exposure, memos
 from jobs.models import Memo, Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Failed
 from jobs.registry import job
+from jobs.runs import exposure
+from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
 from jobs.text.excerpts import head_and_tail
-from jobs.timeouts import time_after_outage
+from jobs.worker import memos
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -19,11 +19,11 @@ from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
 from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Call, Output
-from jobs import exposure
 from jobs.models import Run
 from jobs.outcomes import Wait
+from jobs.runs import exposure
+from jobs.runs.timeouts import time_after_outage
 from jobs.text.storable import storable
-from jobs.timeouts import time_after_outage
 from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them

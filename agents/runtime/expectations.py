@@ -8,7 +8,7 @@ from pydantic import Field
 from agents.conversations.stops import turns_of
 from agents.tools.mcp import name_of
 from jobs.models import Run
-from jobs.receipts import receipts_of
+from jobs.runs.receipts import receipts_of
 from jobs.schemas import Schema, Text
 
 

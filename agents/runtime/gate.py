@@ -17,8 +17,8 @@ from agents.tools.registry import Call, Provenance
 from agents.tools.results import FRAMING, RESULT_LENGTH, reported
 from agents.tools.rights import Rights
 from jobs.models import Run, Task
+from jobs.models.users import fresh_user
 from jobs.text.masks import masked
-from jobs.users import fresh_user
 from jobs.worker.database import query
 
 Decision = Literal["run", "ask", "propose", "record", "count"]

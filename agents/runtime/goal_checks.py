@@ -19,13 +19,13 @@ from agents.runtime.turn import Setup, Turn
 from agents.tools.arguments import parse_arguments
 from agents.tools.mcp import name_of
 from agents.tools.results import as_output, reported
-from jobs import exposure
-from jobs.commit import Changes
 from jobs.files.workspace import Workspace
 from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Failed
 from jobs.processes.shell import run_confined
+from jobs.runs import exposure
+from jobs.runs.commit import Changes
 from jobs.text.excerpts import head_and_tail
 from jobs.text.masks import masked
 from jobs.worker.attempt import Attempt

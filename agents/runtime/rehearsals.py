@@ -10,12 +10,12 @@ from django.db.models import F, Sum
 from pydantic import Field
 
 from agents.runtime.replay import ids_in_tree
-from jobs import exposure, lifecycle
 from jobs.db.guard import locked
 from jobs.models import Event, Run, Task
 from jobs.outcomes import Failed, Refused, Wait
-from jobs.receipts import Receipt, receipt_of
 from jobs.registry import find_job, job
+from jobs.runs import exposure, lifecycle
+from jobs.runs.receipts import Receipt, receipt_of
 from jobs.schemas import Schema
 from jobs.starting import require_room, run_of
 from jobs.text.excerpts import head_and_tail

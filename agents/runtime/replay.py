@@ -12,8 +12,8 @@ from agents.models import Message
 from agents.models.message import ToolCall
 from agents.tools.registry import Call, Output
 from agents.tools.toolbox import FINDER
-from jobs import exposure
 from jobs.models import Run
+from jobs.runs import exposure
 
 REPLAYED = "replayed"  # a fact of such a result
 # These load something into the conversation, or look at what this very run has made.

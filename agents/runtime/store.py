@@ -16,13 +16,13 @@ from django.db.models import F
 from agents.conversations.exposure import expose
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.tools.rights import Rights
-from jobs import commit, exposure
 from jobs.accounting.holds import Hold
-from jobs.commit import Answer, Changes, Claim
 from jobs.db import functions, guard
-from jobs.exposure import Mark
 from jobs.models import Exposure, Run, Task
 from jobs.models.event import NewEvent
+from jobs.runs import commit, exposure
+from jobs.runs.commit import Answer, Changes, Claim
+from jobs.runs.exposure import Mark
 from jobs.worker.attempt import Attempt
 
 P = ParamSpec("P")

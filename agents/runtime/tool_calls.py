@@ -14,9 +14,9 @@ from agents.runtime.turn import Turn
 from agents.tools.calls import INTERRUPTED, OpenCall, failure, open_calls
 from agents.tools.registry import Call, Output
 from agents.tools.results import FRAMING, as_output, cut_down, reported
-from jobs import exposure
-from jobs.commit import Changes
 from jobs.outcomes import Wait
+from jobs.runs import exposure
+from jobs.runs.commit import Changes
 
 SIDE_BY_SIDE = 8
 

@@ -18,12 +18,12 @@ from agents.models import Message
 from agents.prompts import render
 from agents.runtime.history import History
 from agents.runtime.turn import Turn
-from jobs import exposure, lifecycle
-from jobs.commit import Changes
 from jobs.files.workspace import FileError
 from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Failed, Wait
+from jobs.runs import exposure, lifecycle
+from jobs.runs.commit import Changes
 from jobs.worker.database import query
 
 SUMMARY_DUE, NEARLY_FULL = 0.6, 0.9

@@ -12,9 +12,9 @@ from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import ToolCall
 from agents.tools.registry import Output
-from jobs import exposure
 from jobs.models import Event, Run
 from jobs.models.event import Last, NewEvent
+from jobs.runs import exposure
 from jobs.text.masks import masked
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."

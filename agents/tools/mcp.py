@@ -22,14 +22,14 @@ from agents.models import Message
 from agents.tools.calls import ERROR
 from agents.tools.registry import NAME, Call, Output
 from agents.tools.rights import Rights
-from jobs.mcp.calls import ToolCall
-from jobs.mcp.client import McpFailure
-from jobs.mcp.grants import NotAuthorized
-from jobs.mcp.sessions import LIST_SECONDS, Session, session_for
 from jobs.models import McpServer, Run
 from jobs.network import asks_to_wait, retry_after
 from jobs.outcomes import NOT_CONNECTED, Failed
 from jobs.rights import Effect
+from jobs.services.mcp.calls import ToolCall
+from jobs.services.mcp.client import McpFailure
+from jobs.services.mcp.grants import NotAuthorized
+from jobs.services.mcp.sessions import LIST_SECONDS, Session, session_for
 from jobs.text.addresses import TAIL, addresses_in
 from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt

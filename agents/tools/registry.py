@@ -14,8 +14,8 @@ from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, create_model
 
 from agents.catalog import MCP_PREFIX, TOOLS, Files, NoEffect, Tool, ToolError, TryLater
-from jobs.exposure import Mark, new_mark
 from jobs.rights import EFFECTS, Effect, inside_run
+from jobs.runs.exposure import Mark, new_mark
 from jobs.schemas import Schema, parse
 from jobs.threads import awaitable
 

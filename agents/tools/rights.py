@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from agents.catalog import Tool
 from agents.models import Agent, Conversation
 from jobs.models import Run
+from jobs.models.users import fresh_user
 from jobs.rights import NETWORK_PERMISSION
-from jobs.users import fresh_user
 
 
 @dataclass(frozen=True)

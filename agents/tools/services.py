@@ -15,18 +15,16 @@ from agents.tools.idempotency import key_for
 from agents.tools.registry import Call, arguments_for, schema_of
 from agents.tools.results import quoted
 from agents.tools.rights import Rights
-from jobs import services
 from jobs.models import Service
 from jobs.network import asks_to_wait, is_turned_away, retry_after
 from jobs.schemas import Schema
+from jobs.services import http
 from jobs.worker import database
 
 NO_VERDICT = (302, 502, 504, 520, 524)  # 302 often follows a success, and a gateway cannot know
 MAY_HAVE_ACTED = "It may have taken effect, outcome unknown. Check before you repeat it."
 
-Path = Annotated[
-    str, AfterValidator(services.checked_path), Field(description="After the base URL: /issues/7")
-]
+Path = Annotated[str, AfterValidator(http.checked_path), Field(description="After the base URL: /issues/7")]
 Value = str | bool | int | float
 
 
@@ -36,7 +34,7 @@ class Get(Schema):
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
-        services.checked_path(_with_query(self.path, self.query))
+        http.checked_path(_with_query(self.path, self.query))
         return self
 
 
@@ -111,7 +109,7 @@ def _as_tool(service: Service, verb: str) -> ServiceTool:
 def _parse(service: Service, arguments: type[Schema], given: Any) -> dict[str, Any]:
     """Answers give whole addresses, as for their next page. A grant sees only the path."""
     address = given.get("path") if isinstance(given, dict) else None
-    if isinstance(address, str) and (path := services.path_within(service, address)) is not None:
+    if isinstance(address, str) and (path := http.path_within(service, address)) is not None:
         given = given | {"path": path}
     return arguments_for(arguments, given)
 
@@ -127,7 +125,7 @@ def _with_query(path: str, query: dict[str, Any] | None) -> str:
 
 def _preview(service: Service, verb: str, call: Call, path: str, method: str = "", body: Any = None) -> str:
     content = "" if body is None else json.dumps(body, indent=2, ensure_ascii=False, sort_keys=True)
-    return f"{method or verb.upper()} {services.url_for(service, path)}\n{content}".strip()
+    return f"{method or verb.upper()} {http.url_for(service, path)}\n{content}".strip()
 
 
 async def _call(
@@ -136,8 +134,8 @@ async def _call(
     is_change, method, path = verb != "get", method or verb.upper(), _with_query(path, query)
     key = await database.query(key_for, call.attempt.run, call.key, [method, path, body]) if is_change else ""
     try:
-        answer = await services.call(service, method, path, body, key, call.before_sending)
-    except services.Unanswered as error:
+        answer = await http.call(service, method, path, body, key, call.before_sending)
+    except http.Unanswered as error:
         if not error.was_sent:
             raise TryLater(str(error)) from None
         raise (OutcomeUnknown(f"{error} {MAY_HAVE_ACTED}") if is_change else ToolError(error)) from None

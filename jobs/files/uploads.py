@@ -13,10 +13,10 @@ from typing import BinaryIO, cast
 
 from django.db.models import Q, QuerySet
 
-from jobs import exposure
 from jobs.db.guard import locked
 from jobs.files.workspace import CLOCK_STEP, FileError, Readable, Workspace
 from jobs.models import Upload
+from jobs.runs import exposure
 from jobs.text.addresses import addresses_in, may_name
 from jobs.text.encodings import decode, is_binary
 from jobs.text.storable import storable

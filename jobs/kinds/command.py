@@ -7,7 +7,6 @@ from typing import Annotated
 from django.utils import timezone
 from pydantic import Field, StringConstraints
 
-from jobs import exposure
 from jobs.broker.places import COMMANDS
 from jobs.files import uploads
 from jobs.files.lookup import workspace_of
@@ -18,9 +17,10 @@ from jobs.processes.environment import left_out
 from jobs.processes.programs import has_command, run_process, turn_to_run
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
+from jobs.runs import exposure
+from jobs.runs.timeouts import time_limit
 from jobs.schemas import Schema, Seconds
 from jobs.threads import uncancelled
-from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

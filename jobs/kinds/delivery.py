@@ -20,7 +20,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from yarl import URL
 
-from jobs import extras, lifecycle
+from jobs import extras
 from jobs.broker.places import deliveries_to
 from jobs.kinds.notices import Notice, notice
 from jobs.kinds.parts import Unconfirmed, send_parts
@@ -28,6 +28,7 @@ from jobs.models import Destination, Run
 from jobs.models.subject import TITLE_LENGTH
 from jobs.network import PrivateHost, session_for
 from jobs.outcomes import Failed
+from jobs.runs import lifecycle
 from jobs.schemas import Schema
 from jobs.starting import stable_id
 from jobs.text.storable import storable

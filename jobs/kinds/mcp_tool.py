@@ -8,18 +8,18 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from pydantic import Field
 
-from jobs.mcp.calls import ToolCall
-from jobs.mcp.client import TEXT_LENGTH, Link
-from jobs.mcp.grants import grant_for
 from jobs.models import McpServer
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
 from jobs.processes.programs import STDERR_QUOTED
 from jobs.registry import job
+from jobs.runs.timeouts import time_limit
 from jobs.schemas import Schema, Seconds, Text
+from jobs.services.mcp.calls import ToolCall
+from jobs.services.mcp.client import TEXT_LENGTH, Link
+from jobs.services.mcp.grants import grant_for
 from jobs.text.excerpts import head_and_tail
 from jobs.text.storable import map_strings
-from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

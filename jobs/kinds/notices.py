@@ -6,7 +6,7 @@ from typing import Any
 
 from jobs.conf import conf
 from jobs.models import Run, Task
-from jobs.receipts import receipt_of
+from jobs.runs.receipts import receipt_of
 from jobs.text.excerpts import head_and_tail
 
 READABLE_FIELDS = ("text", "brief", "stdout")

@@ -13,6 +13,7 @@ from django.core.validators import RegexValidator
 from django.db import models, transaction
 from django.db.models import Q
 
+from jobs.db.secrets import Sealed
 from jobs.models.validators import (
     UniquelyNamed,
     between,
@@ -23,7 +24,6 @@ from jobs.models.validators import (
 )
 from jobs.network import validate_base_url, validate_url
 from jobs.rights import EFFECTS, HOST_PERMISSION
-from jobs.secrets import Sealed
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

@@ -1,4 +1,4 @@
-"""Exposure marks, which `jobs.exposure` keeps, and uploads, which `jobs.files.uploads` does."""
+"""Exposure marks, which `jobs.runs.exposure` keeps, and uploads, which `jobs.files.uploads` does."""
 
 from django.db import models
 

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from jobs.db.secrets import Sealed
 from jobs.rights import inside_run, within_reach
-from jobs.secrets import Sealed
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

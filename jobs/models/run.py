@@ -58,7 +58,7 @@ class RunQuerySet(models.QuerySet["Run"]):
 
 
 class Run(Labelled):
-    """One execution of a job. Only `jobs.lifecycle` changes its status."""
+    """One execution of a job. Only `jobs.runs.lifecycle` changes its status."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"

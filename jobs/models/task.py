@@ -19,10 +19,10 @@ from django.utils import timezone
 from jobs.models.access import Secret, ServiceAccount
 from jobs.models.precheck import Precheck
 from jobs.models.revision import Revised
+from jobs.models.schedules import Once, Schedule, is_ambiguous, refuse_if_ambiguous
 from jobs.models.validators import UniquelyNamed, between, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
-from jobs.schedules import Once, Schedule, is_ambiguous, refuse_if_ambiguous
 from jobs.schemas import field_errors
 from jobs.text.storable import require_storable
 

@@ -16,12 +16,12 @@ from yarl import URL
 from jobs import extras
 from jobs.conf import conf
 from jobs.db.guard import CHAINS, locked
+from jobs.db.secrets import Sealed
 from jobs.models.access import Integration
 from jobs.models.task import Task
 from jobs.models.validators import between
 from jobs.network import validate_public_url
 from jobs.registry import find_job
-from jobs.secrets import Sealed
 
 
 class On(models.TextChoices):

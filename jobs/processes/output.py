@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from jobs.commit import Changes
 from jobs.files.logs import append_to_log, log_path
 from jobs.models.event import NewEvent
+from jobs.runs.commit import Changes
 from jobs.text.excerpts import HeadAndTail
 from jobs.text.masks import Masker
 from jobs.worker.attempt import Attempt

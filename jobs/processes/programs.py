@@ -14,12 +14,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from jobs.commit import Changes
-from jobs.exposure import Spread
 from jobs.models import Command, Run
 from jobs.outcomes import Failed
 from jobs.processes.environment import environment_for
 from jobs.processes.output import Recorder
+from jobs.runs.commit import Changes
+from jobs.runs.exposure import Spread
 from jobs.text.masks import masked
 from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt

@@ -13,12 +13,13 @@ from pathlib import Path
 from yarl import URL
 
 from jobs import network
-from jobs.commit import Changes
 from jobs.conf import conf
 from jobs.models.event import NewEvent
+from jobs.runs.commit import Changes
 from jobs.text.addresses import is_on
 from jobs.text.masks import Masker
 from jobs.worker.attempt import Attempt
+from jobs.worker.capacity import CONNECTIONS_A_PROXY
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ OPENING = (
     f"python3 -I -S {INSIDE}/listen.py {PORT} {INSIDE}/proxy 2>&1 || "
     "{ echo 'The network could not be set up. It needs python3 under /usr.'; exit 125; }\n"
 )
-MAX_CONNECTIONS, MAX_HOSTS, PROBLEMS_SHOWN, CONNECT_SECONDS = 128, 200, 10, 30
+MAX_HOSTS, PROBLEMS_SHOWN, CONNECT_SECONDS = 200, 10, 30
 CHUNK, END_OF_HEAD = 65_536, b"\r\n\r\n"
 INTERIM = re.compile(rb"HTTP/1\.\d 1(?!01)")
 NOT_PASSED_ON = (b"host:", b"connection:", b"keep-alive:", b"proxy-")
@@ -55,7 +56,7 @@ class Proxy:
         self.masker = Masker(each.lower() for each in secrets)  # as a host's name is written
         self.reached: set[str] = set()
         self.problems: dict[str, str] = {}  # by host
-        self.places = asyncio.Semaphore(MAX_CONNECTIONS)
+        self.places = asyncio.Semaphore(CONNECTIONS_A_PROXY)
 
     @staticmethod
     def variables() -> dict[str, str]:

@@ -11,7 +11,6 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
 from jobs.conf import conf
-from jobs.exposure import Spread
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment, given_to
 from jobs.processes.output import Recorder
@@ -19,6 +18,7 @@ from jobs.processes.programs import Confinement, Ended, launch, turn_to_run, und
 from jobs.processes.proxy import OPENING, Proxy
 from jobs.processes.sandbox import VARIABLES, Sandbox, script_for
 from jobs.rights import HOST_PERMISSION, NETWORK_PERMISSION
+from jobs.runs.exposure import Spread
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 

@@ -3,7 +3,7 @@
 from jobs.accounting import budgets
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
-from jobs.maps.files import with_results_of
+from jobs.kinds.maps.files import with_results_of
 from jobs.models import Run, Task
 from jobs.models.precheck import Precheck
 from jobs.network import FetchError, digest_of
@@ -15,6 +15,7 @@ from jobs.text.storable import storable
 from jobs.threads import awaitable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+from jobs.worker.executor.execution import admissions
 from jobs.worker.files import copy_files
 
 PRECHECK_SECONDS = 60
@@ -44,6 +45,9 @@ async def admit(attempt: Attempt) -> None:
     found = {"context": run.context, "precheck_digest": run.precheck_digest} if precheck else {}
     await attempt.write(run.update, admitted=True, activity="", **found)
     run.admitted = True
+
+
+admissions.append(admit)
 
 
 def _upstream(run: Run) -> tuple[Run, Workspace]:

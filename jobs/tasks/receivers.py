@@ -7,11 +7,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import F
 from django.dispatch import receiver
 
-from jobs import exposure, lifecycle
 from jobs.kinds.delivery import announce
 from jobs.models import Run, Task, Trigger
 from jobs.models.triggers import On
 from jobs.outcomes import CEILING
+from jobs.runs import exposure, lifecycle
 from jobs.schemas import reason_of
 from jobs.signals import concerning, run_finished
 from jobs.starting import run_of, skip_unwanted, start_or_skip

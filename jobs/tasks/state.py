@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from jobs import exposure
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.task import validate_state
 from jobs.outcomes import Refused
+from jobs.runs import exposure
 
 
 def set_state(run: Run, state: dict[str, Any]) -> None:

@@ -11,10 +11,10 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.db.guard import Busy, locked, locked_if_free
 from jobs.db.outages import is_outage
 from jobs.models import Restore, Run, Task
+from jobs.runs import lifecycle
 from jobs.starting import enqueue_or_skip, has_room, run_of
 
 logger = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Run, Task, Webhook
+from jobs.runs import lifecycle
 from jobs.schemas import reason_of
 from jobs.starting import WEBHOOKS, BacklogFull, require_room, run_of, start_or_skip
 from jobs.text.storable import MAX_NESTING, require_storable, storable

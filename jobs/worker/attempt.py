@@ -10,14 +10,14 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from jobs import memos
-from jobs.commit import Answer, Changes, Claim, commit
 from jobs.db import guard
 from jobs.live import updates
 from jobs.models import Memo, Run
 from jobs.outcomes import ChildFailed, Failed, Fenced, HandOver, Wait
 from jobs.registry import JOBS
+from jobs.runs.commit import Answer, Changes, Claim, commit
 from jobs.threads import awaitable
+from jobs.worker import memos
 from jobs.worker.database import query
 from jobs.worker.lease import Lease
 

@@ -23,6 +23,8 @@ Kind = Literal["commands", "browsers", "ocr", "readers"]
 
 QUIET_SECONDS = 1.0  # a shorter wait is not worth two writes
 
+CONNECTIONS_A_PROXY = 128  # that a command or a browser may have open
+
 current_attempt: ContextVar[Attempt | None] = ContextVar("current_attempt", default=None)
 _pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], "Pool"]] = WeakKeyDictionary()
 

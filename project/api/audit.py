@@ -6,8 +6,8 @@ from rest_framework import mixins, serializers, viewsets
 
 from agents.models import AuditedCall
 from agents.models.audit import of_effect, of_tool
+from jobs.models.users import user_named
 from jobs.rights import EFFECTS, within_reach
-from jobs.users import user_named
 from project.api.auth.authentication import user_of
 from project.api.support.pagination import ById
 from project.api.support.serializers import ModelSerializer

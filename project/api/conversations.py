@@ -18,11 +18,11 @@ from agents.conversations.workspaces import mark_of_attachments, permitted
 from agents.isolation.images import attach
 from agents.models import Agent, Conversation, Message, Summary
 from agents.models.agent import DEFAULT
-from jobs import exposure
 from jobs.db.guard import retry_if_busy
 from jobs.files.workspace import Workspace
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
+from jobs.runs import exposure
 from jobs.schemas import MAX_TEXT, field_errors, parse
 from project.api.auth.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
@@ -36,7 +36,7 @@ from project.api.support.pagination import ORDER_PARAMETER, oldest_first
 from project.api.support.serializers import EraseSerializer, ModelSerializer, Strict
 from project.api.views import View
 from project.api.viewsets import METHODS
-from project.erasure import erase_conversation
+from project.upkeep.erasure import erase_conversation
 
 
 class ConversationSerializer(Strict, ModelSerializer[Conversation]):

@@ -88,7 +88,7 @@ class McpGrantViewSet(OwnerMixin, View, viewsets.GenericViewSet[McpServer]):
     @action(detail=True, methods=["post"])
     def connect(self, request: Request, name: str) -> Response:
         """Start connecting to a server."""
-        from jobs.mcp.oauth import connecting
+        from jobs.services.mcp.oauth import connecting
 
         return Response({"url": connecting.start(self.get_object(), self.owner, _session(request))[0]})
 
@@ -96,7 +96,7 @@ class McpGrantViewSet(OwnerMixin, View, viewsets.GenericViewSet[McpServer]):
     @action(detail=True, methods=["post"])
     def callback(self, request: Request, name: str) -> Response:
         """Finish connecting to a server. Only the token that has started it can."""
-        from jobs.mcp.oauth import connecting
+        from jobs.services.mcp.oauth import connecting
 
         server, url = self.get_object(), CallbackSerializer.read(request.data)["url"]
         connecting.finish(server, self.owner, _session(request), url)
@@ -104,7 +104,7 @@ class McpGrantViewSet(OwnerMixin, View, viewsets.GenericViewSet[McpServer]):
 
     def destroy(self, request: Request, name: str) -> Response:
         """Disconnect from a server. The tokens are deleted and, where the server allows it, revoked."""
-        from jobs.mcp.oauth import connecting
+        from jobs.services.mcp.oauth import connecting
 
         if not (server := self.get_object()).grants.filter(user=self.owner).exists():
             raise Http404("There is no such grant.")

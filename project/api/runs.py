@@ -15,19 +15,18 @@ from rest_framework.response import Response
 from agents.conversations import retries, turns
 from agents.conversations.workspaces import permitted
 from agents.models import Assignment, Conversation
-from jobs import lifecycle
 from jobs.db.guard import retry_if_busy
 from jobs.files.logs import log_path, traffic_path
 from jobs.files.workspace import Workspace
-from jobs.maps.files import files_of
-from jobs.memos import send_signal
+from jobs.kinds.maps.files import files_of
 from jobs.models import MapItem, Run, Task
 from jobs.models.subject import SUBJECT_LENGTH, TITLE_LENGTH, validate_metadata, validate_subject
-from jobs.receipts import receipt_of, receipts_of
 from jobs.rights import subject_of
+from jobs.runs import lifecycle
+from jobs.runs.receipts import receipt_of, receipts_of
 from jobs.schemas import MAX_TEXT
 from jobs.tasks.state import set_state
-from project import erasure
+from jobs.worker.memos import send_signal
 from project.api.auth.authentication import user_of
 from project.api.events import EVENT_PARAMETERS, EVENT_RENDERERS, EventSerializer, timeline
 from project.api.files import FilesMixin, serve_text
@@ -39,6 +38,7 @@ from project.api.support.pagination import ORDER_PARAMETER, gathered, oldest_fir
 from project.api.support.serializers import ModelSerializer, Strict
 from project.api.support.streams import wait_for_end
 from project.api.views import View
+from project.upkeep import erasure
 
 ITEM_STATUS = OpenApiParameter("status", enum=MapItem.Status.values)
 

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from jobs.schedules import Schedule, refuse_if_ambiguous
+from jobs.models.schedules import Schedule, refuse_if_ambiguous
 from project.api.openapi.operations import extend_schema
 from project.api.support.serializers import DateTimeField, Strict
 from project.api.views import View

@@ -17,8 +17,8 @@ from project.api.support.idempotency import prefix_for
 from project.api.support.serializers import ResourceSerializer
 from project.api.views import View
 from project.api.viewsets import OwnerMixin
-from project.erasure import erase_subject
 from project.models import IdempotencyKey, Token
+from project.upkeep.erasure import erase_subject
 
 PATIENCE_SECONDS = 20
 

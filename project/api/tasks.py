@@ -9,15 +9,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.runtime.rehearsals import MAX_LAST, USUAL_LAST, rehearse
-from jobs import exposure
 from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
+from jobs.models.users import USERNAME
 from jobs.outcomes import Refused
+from jobs.runs import exposure
 from jobs.schemas import MAX_WIRES, field_errors
 from jobs.starting import run_now
 from jobs.tasks import ceilings
-from jobs.users import USERNAME
 from project.api.auth.authentication import user_of
 from project.api.files import FilesMixin
 from project.api.openapi.operations import extend_schema

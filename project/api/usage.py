@@ -13,8 +13,8 @@ from jobs.accounting.totals import AMOUNTS, roll_up
 from jobs.models import DailyUsage
 from jobs.models.budget import Usage
 from jobs.models.totals import task_name
+from jobs.models.users import USERNAME
 from jobs.rights import within_reach
-from jobs.users import USERNAME
 from project.api.auth.authentication import user_of
 from project.api.openapi.operations import extend_schema
 from project.api.support.pagination import AS_GIVEN, NewestFirst, link_to

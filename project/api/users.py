@@ -23,8 +23,8 @@ from project.api.support.pagination import ById
 from project.api.support.serializers import DateTimeField, EraseSerializer, ModelSerializer, Strict
 from project.api.views import View
 from project.api.viewsets import METHODS
-from project.erasure import erase_user
 from project.models import LOCKED_OUT, locks_out
+from project.upkeep.erasure import erase_user
 
 
 class UserSerializer(Strict, ModelSerializer[User]):

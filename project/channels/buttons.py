@@ -12,7 +12,7 @@ from jobs.kinds.notices import link_to_question
 from jobs.outcomes import Refused
 from jobs.rights import inside_run, within_reach
 from project.channels import replies
-from project.messengers.base import Place, Verdict
+from project.channels.messengers.base import Place, Verdict
 from project.models import Pairing
 
 APPROVE, REFUSE = "Approve", "Refuse"

@@ -13,7 +13,7 @@ from jobs.models import Run
 from jobs.outcomes import CEILING
 from jobs.signals import concerning, run_finished
 from project.channels import replies
-from project.messengers.base import Place
+from project.channels.messengers.base import Place
 from project.models import Pairing
 
 logger = logging.getLogger(__name__)

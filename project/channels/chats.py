@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from agents.models import Agent, Conversation, TaskOrigin
-from project import messengers
-from project.messengers.base import Said
+from project.channels import messengers
+from project.channels.messengers.base import Said
 from project.models import Chat, Pairing
 
 

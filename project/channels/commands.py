@@ -6,12 +6,12 @@ from django.utils import timezone
 
 from agents.models import Question
 from agents.models.profile import set_zone, zone_of
-from jobs import lifecycle
 from jobs.db.guard import locked
 from jobs.models import Run
-from jobs.schedules import local_time
+from jobs.models.schedules import local_time
+from jobs.runs import lifecycle
 from project.channels import buttons, chats, replies
-from project.messengers.base import Said
+from project.channels.messengers.base import Said
 from project.models import Channel, Chat, Pairing
 from project.models.channels import digest_of
 

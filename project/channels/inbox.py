@@ -12,16 +12,16 @@ from agents.conversations import turns
 from agents.conversations.workspaces import mark_of_attachments, store_upload
 from agents.isolation.images import Image, image_at
 from agents.tools.results import quoted
-from jobs import exposure
 from jobs.db.guard import timed_transaction
 from jobs.files.workspace import FileError
 from jobs.outcomes import Refused
+from jobs.runs import exposure
 from jobs.schemas import reason_of
 from jobs.text.addresses import addresses_in
 from jobs.text.storable import storable
 from jobs.worker.database import query
 from project.channels import buttons, chats, commands, replies
-from project.messengers.base import Pressed, Rejected, Said, Unavailable, Verdict, tried_thrice
+from project.channels.messengers.base import Pressed, Rejected, Said, Unavailable, Verdict, tried_thrice
 from project.models import Channel, Listener, Pairing, Received
 
 logger = logging.getLogger(__name__)

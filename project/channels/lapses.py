@@ -5,10 +5,10 @@ from typing import Any
 from django.db.models import Q
 from django.dispatch import receiver
 
-from jobs.mcp.grants import advice, grant_lapsed
 from jobs.models import McpGrant, ServiceAccount
+from jobs.services.mcp.grants import advice, grant_lapsed
 from project.channels import replies
-from project.messengers.base import Place
+from project.channels.messengers.base import Place
 from project.models import Pairing
 
 

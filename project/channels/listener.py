@@ -10,16 +10,16 @@ from celery.signals import worker_ready
 from django.core.exceptions import ValidationError
 from django.db.models import Exists
 
-from jobs.executor import sweep
-from jobs.executor.pool import Pool
 from jobs.models import Restore, Worker
 from jobs.outcomes import Failed
 from jobs.schemas import reason_of
 from jobs.worker.database import query
+from jobs.worker.executor import sweep
+from jobs.worker.executor.pool import Pool
 from jobs.worker.lease import Lease
 from project.channels.inbox import ChannelInbox
+from project.channels.messengers.base import Rejected, Unavailable
 from project.channels.progress import show_progress
-from project.messengers.base import Rejected, Unavailable
 from project.models import Channel, Listener
 
 logger = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from jobs.kinds.notices import CUT_SHORT, link_to_question
 from jobs.models import Run
 from jobs.signals import concerning, run_finished
 from project.channels import buttons, replies
-from project.messengers.base import Place
-from project.messengers.markup import paths_in, spans_of
+from project.channels.messengers.base import Place
+from project.channels.messengers.markup import paths_in, spans_of
 from project.models import Chat, Pairing
 
 PROPOSALS_SENT = 10  # for a task, while they are open

@@ -15,8 +15,8 @@ from agents.models import Question
 from jobs.models import Run
 from jobs.text.addresses import defanged
 from jobs.worker.database import query
-from project.messengers.base import Messenger, Rejected, Unavailable
-from project.messengers.markup import Span
+from project.channels.messengers.base import Messenger, Rejected, Unavailable
+from project.channels.messengers.markup import Span
 from project.models import Channel, Chat, Pairing
 
 LONG = timedelta(seconds=4)

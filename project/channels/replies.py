@@ -14,7 +14,6 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from pydantic import Field
 
-from jobs import lifecycle
 from jobs.broker.places import deliveries_to
 from jobs.db.guard import locked
 from jobs.files.workspace import FileError, Workspace
@@ -22,13 +21,14 @@ from jobs.kinds.parts import Part, Unconfirmed, parts_sent, send_parts
 from jobs.models import Run
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
+from jobs.runs import lifecycle
+from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
 from jobs.text.storable import storable
-from jobs.timeouts import time_after_outage
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
-from project.messengers.base import Button, Messenger, Place, Rejected, Unavailable, tried_thrice
-from project.messengers.markup import Span, spans_of, split
+from project.channels.messengers.base import Button, Messenger, Place, Rejected, Unavailable, tried_thrice
+from project.channels.messengers.markup import Span, spans_of, split
 from project.models import Pairing
 
 PATIENCE = timedelta(days=3)

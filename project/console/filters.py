@@ -1,6 +1,6 @@
 from django import template
 
-from jobs.receipts import Receipt
+from jobs.runs.receipts import Receipt
 from project.amounts import dollars
 from project.console import results, routes, text
 

@@ -19,8 +19,8 @@ from jobs.models import Worker
 from jobs.models.access import HEADER_VALUE, IntegrationWithSecrets
 from jobs.models.validators import has_moved, stored_copy
 from jobs.network import validate_base_url
-from project import messengers
-from project.messengers.base import Messenger, Place
+from project.channels import messengers
+from project.channels.messengers.base import Messenger, Place
 
 CODE_LETTERS, CODE_LENGTH, CODE_LIFE = "ABCDEFGHJKMNPQRSTUVWXYZ23456789", 12, timedelta(minutes=15)
 

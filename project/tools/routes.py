@@ -8,11 +8,11 @@ from pydantic_core import to_jsonable_python
 
 from agents.conversations.reminders import note_origin
 from agents.tools.registry import Call, NoEffect, ToolError, tool
-from jobs import exposure
 from jobs.models import Run, Task
+from jobs.models.users import fresh_user
 from jobs.network import is_turned_away
 from jobs.rights import inside_run
-from jobs.users import fresh_user
+from jobs.runs import exposure
 from jobs.worker.database import query
 from project.api.support.client import ApiError, arguments_in_path, call_view, cursor_after
 

@@ -12,8 +12,8 @@ from agents.builtins.jobs import overrides_of
 from agents.conversations.times import zone_for
 from agents.tools.registry import Call, ToolError, tool
 from jobs.models import Task
+from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous, zone_named
 from jobs.models.validators import validate_future
-from jobs.schedules import Once, Schedule, refuse_if_ambiguous, zone_named
 from jobs.schemas import Text, field_errors
 from project.tools.records import TASK_FIELDS
 from project.tools.routes import request, route_tool

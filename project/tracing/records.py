@@ -12,7 +12,7 @@ from django.db.models.fields.json import KT
 
 from agents.models import Connection, Message
 from jobs.models import Event, Run
-from jobs.traces import Place, span_id
+from jobs.runs.traces import Place, span_id
 from project.tracing.content import Content, is_asked_for
 
 Row = TypeVar("Row", Event, Message)

@@ -9,7 +9,7 @@ from agents.catalog import takes_messages
 from agents.models import Message
 from agents.models.agent import DEFAULT
 from jobs.models import Event, Run
-from jobs.traces import Place, span_id
+from jobs.runs.traces import Place, span_id
 from project.tracing.records import MOST_MILESTONES, Record
 
 Attributes = dict[str, Any]  # one that is None is left out

@@ -13,11 +13,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.models import Question
-from jobs import lifecycle
 from jobs.conf import conf
 from jobs.db.guard import give_way, locked, locked_if_free, retry_if_busy
 from jobs.models import Beat, Restore, Run, Task, Worker
 from jobs.models.run import RESTORED
+from jobs.runs import lifecycle
 from jobs.starting import run_of
 from project.models import Channel
 

@@ -14,8 +14,8 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from jobs.conf import conf
+from jobs.db.secrets import reseal
 from jobs.outcomes import Refused
-from jobs.secrets import reseal
 from project.upkeep import archive, backup, sqlite
 from project.upkeep.processes import all_stopped
 from project.upkeep.release import hold

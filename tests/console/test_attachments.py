@@ -1,7 +1,7 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from jobs.conf import conf
-from jobs.exposure import mark_of, mark_of_files
+from jobs.runs.exposure import mark_of, mark_of_files
 from project.console.routes import address_of
 from tests.harness.by_hand import chat_of
 

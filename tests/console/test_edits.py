@@ -10,8 +10,8 @@ from django.utils import timezone
 from agents.models import Rule, Skill
 from jobs.conf import conf
 from jobs.models import Destination, ServiceAccount, Task, Webhook
-from project import maintenance
 from project.console.routes import address_of
+from project.upkeep import maintenance
 from tests.console.pages import page, task_form
 from tests.harness.samples import zipped
 

@@ -4,9 +4,9 @@ import pytest
 from django.test import Client
 
 from agents.models import Agent
-from jobs.mcp.grants import note_lapse
+from jobs.db.secrets import reseal
 from jobs.models import McpGrant, McpServer, OAuthFlow, Run, ServiceAccount
-from jobs.secrets import reseal
+from jobs.services.mcp.grants import note_lapse
 from jobs.starting import start
 from project.models import Channel, Pairing
 from tests.console.pages import page

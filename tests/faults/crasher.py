@@ -45,11 +45,11 @@ def sabotage(fault, target):
 
 
 def work():
-    from jobs import lifecycle
     from jobs.broker import dispatch
     from jobs.broker.app import BACKGROUND_QUEUE, CHAT_QUEUE
-    from jobs.executor.host import Host
     from jobs.models import Run
+    from jobs.runs import lifecycle
+    from jobs.worker.executor.host import Host
 
     dispatch.publisher.send = dispatch.sender.send = lambda _: None
     for orphan in Run.objects.filter(status="running"):

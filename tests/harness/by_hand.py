@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from agents.conversations.turns import send_out
 from agents.models import Agent, Conversation
-from jobs import lifecycle
 from jobs.db.guard import retry_if_busy
 from jobs.models import Run
 from jobs.processes.environment import token_for
+from jobs.runs import lifecycle
 
 
 def queue(user, kind="errand", input=None, **links):

@@ -9,8 +9,8 @@ from django.db import connections
 
 from agents.llm.providers import http
 from agents.models import Connection
-from jobs.executor.execution import execute
 from jobs.worker.attempt import Attempt
+from jobs.worker.executor.execution import execute
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import ScriptedModel
 

@@ -8,10 +8,10 @@ import pytest
 from agents.catalog import TOOLS
 from agents.runtime.tool_calls import invoke
 from agents.tools.registry import Call
-from jobs import lifecycle
-from jobs.executor.execution import execute
 from jobs.outcomes import Fenced
+from jobs.runs import lifecycle
 from jobs.worker.attempt import Attempt
+from jobs.worker.executor.execution import execute
 from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, latest, queue
 

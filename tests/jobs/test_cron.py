@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 
-from jobs.schedules import Schedule
+from jobs.models.schedules import Schedule
 
 
 def ticks(cron, zone, after, count=3):

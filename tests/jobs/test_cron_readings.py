@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.models import Task
-from jobs.schedules import Schedule, is_ambiguous, refuse_if_ambiguous, unambiguous
+from jobs.models.schedules import Schedule, is_ambiguous, refuse_if_ambiguous, unambiguous
 from project.models import Token
 from tests.project.bearing import bearing
 

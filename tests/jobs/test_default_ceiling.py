@@ -17,8 +17,8 @@ from jobs.accounting.holds import Hold
 from jobs.conf import conf
 from jobs.models import Run, Task
 from jobs.starting import run_now
-from project import environment
 from project.models import Channel, Pairing
+from project.standalone import environment
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.model import say
 

@@ -9,10 +9,10 @@ from uuid import uuid4
 import pytest
 from django.db import connection, transaction
 
-from jobs import lifecycle
 from jobs.db import guard
 from jobs.db.guard import CHAINS, Busy, locked, retry_if_busy
 from jobs.models import Run, Task, Trigger
+from jobs.runs import lifecycle
 from jobs.starting import run_now
 from jobs.worker.database import query
 from project.models import Token

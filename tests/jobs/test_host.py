@@ -5,13 +5,13 @@ from uuid import uuid4
 
 from jobs.broker.app import BACKGROUND_QUEUE, CHAT_QUEUE
 from jobs.conf import conf
-from jobs.executor.host import NOT_CLAIMED, Host
+from jobs.worker.executor.host import NOT_CLAIMED, Host
 
 
 def test_a_chat_turn_is_claimed_ahead_of_background_runs_that_wait_for_a_thread(database_thread, monkeypatch):
     host, busy, claimed, turn = Host(), threading.Event(), [], uuid4()
     host.lease.confirm(time.monotonic() + 600)
-    monkeypatch.setattr("jobs.lifecycle.claim", lambda run_id, **_: claimed.append(run_id))
+    monkeypatch.setattr("jobs.runs.lifecycle.claim", lambda run_id, **_: claimed.append(run_id))
 
     async def work():
         database_thread.submit(busy.wait)

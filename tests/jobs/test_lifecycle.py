@@ -5,9 +5,9 @@ import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import Refused
+from jobs.runs import lifecycle
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
 
 

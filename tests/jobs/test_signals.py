@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.models import Event, Run
+from jobs.runs import lifecycle
 from jobs.signals import run_finished
 from tests.harness.by_hand import claim, finish, latest, queue, status
 

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 import pytest
 
 from agents.conversations.retries import retry
-from jobs import lifecycle
-from jobs.memos import send_signal
 from jobs.models import Run, Task
 from jobs.outcomes import ChildFailed, Fenced, Refused
 from jobs.registry import JOBS, job
+from jobs.runs import lifecycle
 from jobs.starting import run_now, start
 from jobs.worker.attempt import Attempt
+from jobs.worker.memos import send_signal
 from tests.harness import plugin
 from tests.harness.by_hand import FAILURE, claim, end_wait, finish, latest
 from tests.harness.plugin import Done, Errand

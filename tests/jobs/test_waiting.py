@@ -4,9 +4,9 @@ import pytest
 from django.utils import timezone
 
 from agents.conversations import turns
-from jobs import lifecycle
 from jobs.outcomes import Wait
 from jobs.registry import JOBS, job
+from jobs.runs import lifecycle
 from jobs.worker.database import query
 from tests.harness.by_hand import FAILURE, chat_of, claim, end_wait, finish, queue, status
 from tests.harness.model import Refusal, say

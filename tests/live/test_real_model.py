@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from project.environment import read_dotenv
+from project.standalone.environment import read_dotenv
 from tests.harness.site import article
 from tests.harness.stack import Stack
 from tests.harness.waiting import until

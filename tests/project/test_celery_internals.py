@@ -20,9 +20,9 @@ from kombu.transport.virtual import QoS
 
 from jobs.broker.app import app
 from jobs.broker.filesystem import Transport
-from jobs.executor.pool import Pool
 from jobs.tasks import scheduler
 from jobs.tasks.periodic import START_TASK, RowScheduler
+from jobs.worker.executor.pool import Pool
 
 
 @pytest.fixture

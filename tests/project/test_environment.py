@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from project.environment import read_dotenv
+from project.standalone.environment import read_dotenv
 from tests.harness.stack import Stack
 
 DOTENV = '# Café\nexport KEY = "sk-a$b#c"\n\nMODEL=openai/größe  # the usual one\nEMPTY=\n'

@@ -12,8 +12,8 @@ from jobs.models import DailyUsage, Run, Task
 from jobs.models.budget import Usage
 from jobs.outcomes import Refused
 from jobs.starting import run_now
-from project.erasure import erase_conversation, erase_run
 from project.host import erase_user
+from project.upkeep.erasure import erase_conversation, erase_run
 from tests.harness.by_hand import chat_of, finish, queue
 from tests.harness.model import TOKENS_IN, say, stall, use
 from tests.harness.waiting import until

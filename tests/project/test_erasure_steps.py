@@ -17,8 +17,8 @@ from jobs.models import DailyUsage, Run, Task
 from jobs.models.budget import Usage
 from jobs.outcomes import Refused
 from jobs.tasks.periodic import START_TASK, arguments_for
-from project import erasure, maintenance
 from project.models import Erasure
+from project.upkeep import erasure, maintenance
 from tests.harness.by_hand import chat_of, finish, queue
 
 pytestmark = pytest.mark.django_db(transaction=True)

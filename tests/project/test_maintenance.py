@@ -14,7 +14,7 @@ from jobs.models import DailyRuns, Event, Run, Spending, Task
 from jobs.outcomes import Refused
 from jobs.starting import run_now, start
 from jobs.tasks.ticks import start_ticks
-from project import maintenance
+from project.upkeep import maintenance
 from tests.harness.by_hand import claim, finish, job_of, queue
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -7,7 +7,7 @@ import sys
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from project import environment
+from project.standalone import environment
 from tests.harness.services import Redis, program
 from tests.harness.waiting import listens, until
 

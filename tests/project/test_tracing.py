@@ -14,9 +14,9 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
 from agents.conversations import turns
-from jobs import lifecycle, traces
 from jobs.conf import Conf, conf
 from jobs.models import Destination, Run, Secret, Task, Trigger
+from jobs.runs import lifecycle, traces
 from jobs.starting import run_now, start
 from project.host import start_run
 from project.models import Token

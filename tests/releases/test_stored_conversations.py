@@ -27,8 +27,8 @@ def store(apps):
 
 def upgrade():
     from agents.models import Conversation
-    from jobs.exposure import mark_of, mark_of_files
     from jobs.files.uploads import addresses_on
+    from jobs.runs.exposure import mark_of, mark_of_files
 
     migrate_from_first(store)
     return [

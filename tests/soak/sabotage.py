@@ -3,9 +3,9 @@
 import os
 from unittest import mock
 
-from jobs.commit import Claim
 from jobs.models import Run
 from jobs.outcomes import Fenced
+from jobs.runs.commit import Claim
 from jobs.worker.attempt import Attempt
 
 interrupt = Attempt.interrupt

@@ -21,9 +21,9 @@ from jobs.processes.environment import environment_for
 from jobs.processes.programs import STDERR_QUOTED, Ended, MissingProgram, folder_at, has_command, run_process
 from jobs.registry import job
 from jobs.rights import HOST_PERMISSION
+from jobs.runs.timeouts import time_limit
 from jobs.schemas import Schema, Seconds, Text
 from jobs.text.masks import Masker
-from jobs.timeouts import time_limit
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from jobs.worker.reservations import reserve

@@ -14,10 +14,11 @@ from agents.prompts import render
 from agents.runtime.subagents import run_subagent, subagent
 from agents.tools.registry import ToolError
 from agents.tools.results import quoted
-from jobs import exposure, extras
+from jobs import extras
 from jobs.files.lookup import workspace_of
 from jobs.models import Run
 from jobs.outcomes import Failed
+from jobs.runs import exposure
 from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query

@@ -18,12 +18,12 @@ from agents.llm.images import with_images_fitted
 from agents.llm.providers import PROTOCOLS, protocol_for, quirks
 from agents.llm.types import Endpoint, Request
 from agents.models import BatchedCall, ProviderBatch
-from jobs import lifecycle
 from jobs.accounting.holds import Hold
-from jobs.commit import Changes
 from jobs.models import Run
 from jobs.models.budget import Usage
 from jobs.outcomes import Wait
+from jobs.runs import lifecycle
+from jobs.runs.commit import Changes
 from jobs.signals import concerning, run_finished
 from jobs.worker.database import query
 from jobs.worker.reservations import reserve

@@ -19,10 +19,10 @@ from agents.llm.providers.errors import ProviderError, translated
 from agents.llm.selection import Choice, choose_model
 from agents.llm.types import Json, Request
 from agents.models import BatchedCall, Message, ProviderBatch
-from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Failed, Wait
 from jobs.registry import job
+from jobs.runs import lifecycle
 from jobs.schemas import Schema
 from jobs.signals import concerning, run_finished
 from jobs.worker.attempt import Attempt

@@ -10,8 +10,8 @@ from agents.models.connection import Price
 from agents.models.grant import Grant
 from agents.models.limits import Limits
 from jobs.models.precheck import Precheck
-from jobs.receipts import Receipt
 from jobs.rights import Effect
+from jobs.runs.receipts import Receipt
 
 Object = dict[str, Any]
 

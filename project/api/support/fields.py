@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from jobs import exposure
 from jobs.models import Run
-from jobs.users import USERNAME
+from jobs.models.users import USERNAME
+from jobs.runs import exposure
 from project.api.support.serializers import DateTimeField
 
 MARK = {

@@ -17,8 +17,8 @@ from django_filters import rest_framework as filters
 from rest_framework.request import Request
 
 from jobs.models.subject import METADATA_KEY
+from jobs.models.users import user_named
 from jobs.rights import may_act_as
-from jobs.users import user_named
 from project.api.auth import signatures
 from project.api.auth.authentication import user_of
 

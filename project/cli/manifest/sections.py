@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 from rest_framework.renderers import JSONRenderer
 
-from jobs.schedules import unambiguous
+from jobs.models.schedules import unambiguous
 from project.api.agents import AgentSerializer
 from project.api.tasks import TaskSerializer
 from project.api.triggers import DestinationSerializer, WebhookSerializer

@@ -12,9 +12,9 @@ from redis import RedisError
 
 from jobs.conf import conf
 from jobs.live.pubsub import pubsub
-from jobs.users import USERNAME
-from project import environment
+from jobs.models.users import USERNAME
 from project.cli.terminal.screen import Screen, one_line
+from project.standalone import environment
 from project.upkeep import schema
 from project.upkeep.backup import copy_before_migrating
 from project.upkeep.release import Held

@@ -11,7 +11,7 @@ from django.core.management.base import CommandError
 
 from agents.conversations.steer_text import without_files
 from jobs.models import Run, Worker
-from jobs.receipts import Receipt
+from jobs.runs.receipts import Receipt
 from project.amounts import dollars, duration
 from project.cli.terminal.api import Api, Json
 from project.cli.terminal.follower import Follower, require_success, tree_of

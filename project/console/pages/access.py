@@ -18,8 +18,8 @@ from project.api.auth.authentication import user_of
 from project.console.forms.base import Form
 from project.console.pages.base import Page
 from project.console.site import site
-from project.erasure import erase_user
 from project.models import LOCKED_OUT, locks_out
+from project.upkeep.erasure import erase_user
 
 
 class RightsPage(Page):

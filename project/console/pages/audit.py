@@ -16,8 +16,8 @@ from unfold.decorators import display
 from agents.catalog import TOOLS
 from agents.models import AuditedCall
 from agents.models.audit import of_effect, of_tool, of_tools_containing
+from jobs.models.users import USERNAME
 from jobs.rights import EFFECTS
-from jobs.users import USERNAME
 from project.console.pages.base import CappedPaginator, OwnedPage, Record
 from project.console.site import site
 

@@ -10,8 +10,8 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 from agents.models import Agent
 from agents.models.agent import DEFAULT
-from project import messengers
 from project.api.auth.authentication import user_of
+from project.channels import messengers
 from project.console.forms.base import Form, secret_field
 from project.console.pages.base import OwnedPage, Page, Record
 from project.console.routes import Instruction, route

@@ -7,8 +7,8 @@ from django.http import HttpRequest
 from agents.conversations.workspaces import mark_of_attachments, permitted, store_upload
 from agents.isolation.images import attach
 from agents.models import Conversation
-from jobs import exposure
 from jobs.models import Run
+from jobs.runs import exposure
 from jobs.text.encodings import with_plain_lines
 from project.api.auth.authentication import user_of
 from project.api.conversations import NewMessageSerializer

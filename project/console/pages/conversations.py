@@ -14,7 +14,6 @@ from jobs.files.workspace import Workspace
 from jobs.models import Event
 from jobs.schemas import field_errors
 from jobs.text.storable import require_storable
-from project import erasure
 from project.api.auth.authentication import user_of
 from project.api.support.viewer import download_headers
 from project.console import text
@@ -25,6 +24,7 @@ from project.console.pages.base import OwnedPage, Viewed
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, go_to, is_repeat, once, route
 from project.console.site import site
+from project.upkeep import erasure
 
 
 class KindFilter(admin.SimpleListFilter):

@@ -56,7 +56,7 @@ class McpGrantPage(Record, OwnedPage):
 
     @route("POST", "connect/<int:server_id>/")
     def connect(self, request: HttpRequest, server_id: int) -> Instruction:
-        from jobs.mcp.oauth import connecting
+        from jobs.services.mcp.oauth import connecting
 
         (server, user), secret = (
             _chosen(request, server_id, request.POST.get("owner", "")),
@@ -77,7 +77,7 @@ class McpGrantPage(Record, OwnedPage):
 
     @route("POST", "disconnect/<int:server_id>/")
     def disconnect(self, request: HttpRequest, server_id: int) -> Instruction:
-        from jobs.mcp.oauth import connecting
+        from jobs.services.mcp.oauth import connecting
 
         server, user = _chosen(request, server_id, request.POST.get("owner", ""))
         if not server.grants.filter(user=user).exists():
@@ -92,7 +92,7 @@ def _chosen(request: HttpRequest, server_id: int, owner: str) -> tuple[McpServer
 
 
 def _finish(request: HttpRequest, secret: str, server_id: int, owner: str) -> None:
-    from jobs.mcp.oauth import connecting
+    from jobs.services.mcp.oauth import connecting
 
     try:
         server, user = _chosen(request, server_id, owner)

@@ -9,17 +9,16 @@ from unfold.decorators import action, display
 from agents import catalog
 from agents.conversations import actions, retries, turns
 from agents.models import Assignment
-from jobs import exposure, lifecycle
 from jobs.files.logs import log_path
 from jobs.files.workspace import Workspace
-from jobs.maps.files import files_of
-from jobs.memos import awaited_signals, send_signal
+from jobs.kinds.maps.files import files_of
 from jobs.models import Budget, Event, Map, MapItem, Run
 from jobs.outcomes import Refused
-from jobs.receipts import receipt_of
 from jobs.registry import JOBS
+from jobs.runs import exposure, lifecycle
+from jobs.runs.receipts import receipt_of
 from jobs.text.storable import require_storable
-from project import erasure
+from jobs.worker.memos import awaited_signals, send_signal
 from project.amounts import dollars
 from project.api.auth.authentication import user_of
 from project.api.files import serve
@@ -35,6 +34,7 @@ from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, address_of, go_to, once, route, wait_for
 from project.console.site import site
 from project.console.text import badge, gist, time_taken, when
+from project.upkeep import erasure
 
 NOT_BY_HAND = ("batch", "map_results", "rehearsal")
 EFFECTS_SHOWN = FAILURES_SHOWN = 20

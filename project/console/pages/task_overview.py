@@ -10,12 +10,12 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from jobs import exposure
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task, Trigger, Webhook
+from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous
 from jobs.registry import JOBS
 from jobs.rights import may_act_as
-from jobs.schedules import Once, Schedule, refuse_if_ambiguous
+from jobs.runs import exposure
 from jobs.schemas import reason_of
 from jobs.starting import run_of
 from jobs.tasks import ceilings

@@ -11,13 +11,13 @@ from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
 
 from agents.runtime.rehearsals import rehearse
-from jobs import exposure
 from jobs.accounting.totals import roll_up
 from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as, within_reach
+from jobs.runs import exposure
 from jobs.schemas import MAX_WIRES
 from jobs.starting import run_now
 from project.api.auth.authentication import user_of

@@ -13,7 +13,6 @@ from agents.llm.selection import Choice, choose_model
 from jobs import extras
 from jobs.conf import conf
 from jobs.outcomes import Failed
-from project import environment
 from project.cli.arguments import port
 from project.cli.supervisor import Supervisor
 from project.cli.terminal.installation import (
@@ -26,6 +25,7 @@ from project.cli.terminal.installation import (
 from project.cli.terminal.screen import Screen
 from project.management.commands.flower import flower_login
 from project.models import Token
+from project.standalone import environment
 from project.upkeep.processes import mark_running
 
 HOST = "127.0.0.1"

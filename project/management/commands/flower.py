@@ -8,7 +8,7 @@ from jobs import extras
 from jobs.conf import conf
 from project.cli.arguments import port
 from project.cli.celery_process import prepared_app
-from project.environment import kept_secret
+from project.standalone.environment import kept_secret
 
 
 def flower_login() -> str:

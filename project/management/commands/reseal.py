@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from jobs.conf import conf
-from jobs.secrets import reseal
+from jobs.db.secrets import reseal
 
 
 class Command(BaseCommand):

@@ -8,9 +8,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.utils import timezone
 
 from jobs.conf import conf
+from jobs.models.users import user_named
 from jobs.models.validators import validate_username
 from jobs.schemas import reason_of
-from jobs.users import user_named
 from project.cli.arguments import positive
 from project.models.tokens import Scope, Token, checked_scopes
 

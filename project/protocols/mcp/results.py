@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from jobs.receipts import Receipt
+from jobs.runs.receipts import Receipt
 
 
 class Untrusted(BaseModel):

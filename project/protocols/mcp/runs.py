@@ -8,14 +8,14 @@ from urllib.parse import quote
 from uuid import UUID
 
 from agents.models import Question
-from jobs import exposure
 from jobs.conf import conf
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
+from jobs.kinds.maps.files import files_of
 from jobs.kinds.notices import link_to_question
 from jobs.live import updates
-from jobs.maps.files import files_of
 from jobs.models import Run
+from jobs.runs import exposure
 from jobs.text.encodings import encoding_of, is_binary, pieces_of
 from jobs.text.excerpts import head_and_tail
 from jobs.text.parts import part_of

@@ -11,11 +11,11 @@ from django.db import connection
 from django.db.models import Max, QuerySet
 
 from agents.models import Conversation, Message, Question
-from jobs import exposure, lifecycle
 from jobs.db.guard import locked
 from jobs.db.outages import is_outage
 from jobs.live import updates
 from jobs.models import Event, Run
+from jobs.runs import exposure, lifecycle
 from project.api.events import EventSerializer
 from project.api.support.streams import DELTAS_KEPT, POLL_SECONDS, closing
 from project.cli.terminal.follower import tree_of

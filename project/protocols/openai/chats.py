@@ -15,10 +15,10 @@ from django.utils.text import Truncator
 from agents.conversations import inbox, turns
 from agents.isolation.images import from_data_url
 from agents.models import Conversation, Message
-from jobs import exposure
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.rights import subject_of
+from jobs.runs import exposure
 from jobs.schemas import field_errors
 from jobs.text.addresses import addresses_in
 from project.api.support import subjects

@@ -10,11 +10,11 @@ from django.core.exceptions import ValidationError
 from agents.builtins.clis.job import CLIS
 from agents.builtins.clis.stream import MAX_LINE_LENGTH, Reader
 from agents.builtins.clis.transcript import MAX_TEXTS, MAX_TOOL_CALLS, TEXT_LENGTH, Transcript
-from jobs import exposure
 from jobs.conf import conf
 from jobs.models import Task
 from jobs.models.budget import Usage
 from jobs.registry import JOBS
+from jobs.runs import exposure
 from jobs.starting import run_now
 from tests.harness import fake_cli
 from tests.harness.by_hand import queue

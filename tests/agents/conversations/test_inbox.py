@@ -4,9 +4,9 @@ from agents.conversations import inbox
 from agents.conversations.retries import retry
 from agents.conversations.turns import say, send_out
 from agents.models import Conversation, Message
-from jobs import lifecycle
 from jobs.files.workspace import Workspace
 from jobs.outcomes import Refused
+from jobs.runs import lifecycle
 from tests.harness.by_hand import FAILURE, chat_of, claim, finish, job_of, latest, status
 
 

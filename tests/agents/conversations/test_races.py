@@ -10,9 +10,9 @@ from rest_framework.test import APIClient
 
 from agents.conversations.turns import say
 from agents.models import Conversation
-from jobs import lifecycle
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
+from jobs.runs import lifecycle
 from jobs.tasks.ticks import fire_due
 from project.models import Token
 from tests.harness.by_hand import chat_of, claim, job_of, latest, queue, status

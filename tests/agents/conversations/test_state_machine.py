@@ -23,9 +23,9 @@ from agents.conversations.turns import say
 from agents.models import Message
 from agents.tools.calls import open_calls
 from agents.tools.registry import Output
-from jobs import lifecycle
 from jobs.models import Run
 from jobs.outcomes import Refused
+from jobs.runs import lifecycle
 from jobs.signals import run_finished
 from tests.harness.by_hand import FAILURE, chat_of, claim, job_of
 

@@ -9,9 +9,9 @@ from django.utils import timezone
 from agents.llm.batches import apis
 from agents.llm.providers.errors import ProviderError
 from agents.models import BatchedCall, Connection
-from jobs import lifecycle
 from jobs.models import Budget, Run, Task
 from jobs.outcomes import HandOver
+from jobs.runs import lifecycle
 from jobs.starting import run_now, start
 from tests.harness.batches import Batch, BatchingModel
 from tests.harness.by_hand import claim, end_wait, latest

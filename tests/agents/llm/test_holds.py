@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from jobs import lifecycle
 from jobs.accounting import budgets
 from jobs.accounting.holds import Hold
 from jobs.models import Budget
+from jobs.runs import lifecycle
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.model import TOKENS_IN, TOKENS_OUT, say, use, use_all
 

@@ -9,14 +9,14 @@ from django.utils import timezone
 
 from agents.conversations import questions
 from agents.models import Question
-from jobs import lifecycle
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
-from jobs.receipts import receipt_of
+from jobs.runs import lifecycle
+from jobs.runs.receipts import receipt_of
 from jobs.starting import run_now
-from project.maintenance import prune
+from project.upkeep.maintenance import prune
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import say, stall, use, use_all
 from tests.harness.tracker import counted

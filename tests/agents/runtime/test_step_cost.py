@@ -16,12 +16,12 @@ from agents.models import Agent, Connection, Conversation, Message
 from jobs.accounting import allowance
 from jobs.broker import dispatch
 from jobs.conf import conf
-from jobs.executor.host import Host
 from jobs.files.workspace import Workspace
 from jobs.models import Run
 from jobs.signals import run_finished
 from jobs.worker import endings
 from jobs.worker.database import query
+from jobs.worker.executor.host import Host
 from tests.harness.by_hand import latest
 from tests.harness.in_process import hang_up
 from tests.harness.model import say, use

@@ -11,16 +11,16 @@ from django.utils import timezone
 from agents.conversations.turns import say
 from agents.models import Agent, Conversation, Message
 from agents.runtime.store import Start, Store
-from jobs import exposure, lifecycle
 from jobs.accounting import budgets
 from jobs.accounting.holds import Hold
-from jobs.commit import Changes
 from jobs.conf import conf
 from jobs.db import functions
 from jobs.models import Budget, Command, Task
 from jobs.models.budget import Usage
 from jobs.models.event import Last, NewEvent
 from jobs.outcomes import Fenced
+from jobs.runs import exposure, lifecycle
+from jobs.runs.commit import Changes
 from jobs.worker.attempt import Attempt
 from tests.harness.by_hand import chat_of, claim, latest
 

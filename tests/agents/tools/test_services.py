@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.models import Service
-from jobs.services import url_for
+from jobs.services.http import url_for
 from tests.harness.model import use, use_all
 from tests.harness.tracker import KEY, Tracker, counted
 from tests.harness.waiting import free_port

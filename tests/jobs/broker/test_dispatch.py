@@ -5,9 +5,9 @@ from django.db import connection
 from django.utils import timezone
 
 from jobs.broker import dispatch
-from jobs.executor.slots import Slots
-from jobs.executor.sweep import sweep
 from jobs.models import Run
+from jobs.worker.executor.slots import Slots
+from jobs.worker.executor.sweep import sweep
 from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, queue
 

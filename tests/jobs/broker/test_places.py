@@ -10,18 +10,18 @@ from uuid import UUID
 import pytest
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.broker import dispatch
 from jobs.broker.places import SLOTS, Places
 from jobs.conf import conf
-from jobs.executor.host import Host
-from jobs.executor.slots import Slots
-from jobs.executor.sweep import sweep
 from jobs.models import Destination, Run, Task, Worker
 from jobs.models.worker import Capacity
+from jobs.runs import lifecycle
 from jobs.worker import capacity
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
+from jobs.worker.executor.host import Host
+from jobs.worker.executor.slots import Slots
+from jobs.worker.executor.sweep import sweep
 from jobs.worker.lease import Lease
 from tests.harness.by_hand import claim, finish, latest, queue
 from tests.harness.waiting import until

@@ -8,13 +8,13 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.conversations.exposure import defanged_for
 from agents.conversations.retries import retry
-from jobs import exposure, lifecycle
 from jobs.conf import conf
 from jobs.files.workspace import Workspace
-from jobs.maps.rows import rows_of
+from jobs.kinds.maps.rows import rows_of
 from jobs.models import Run, Task
 from jobs.outcomes import Failed
-from jobs.receipts import receipt_of
+from jobs.runs import exposure, lifecycle
+from jobs.runs.receipts import receipt_of
 from jobs.starting import run_now, start
 from tests.harness.by_hand import FAILURE, end_wait, finish, latest
 from tests.harness.model import TOKENS_IN, say, stall, use

@@ -14,17 +14,17 @@ from rest_framework.test import APIClient
 
 from agents.conversations.retries import retry
 from agents.conversations.turns import send_out
-from jobs import exposure, lifecycle
 from jobs.conf import conf
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
-from jobs.maps import publishing, rows
+from jobs.kinds.maps import publishing, rows
 from jobs.models import Map, MapItem, Run, Secret, ServiceAccount, Task, Trigger
 from jobs.outcomes import Refused
 from jobs.processes.environment import given_to
+from jobs.runs import exposure, lifecycle
 from jobs.starting import run_now
-from project import erasure
 from project.models import Token
+from project.upkeep import erasure
 from tests.harness.by_hand import FAILURE, chat_of, claim, end_wait, finish, latest
 from tests.harness.protocols import McpClient, programs_token
 from tests.project.bearing import bearing

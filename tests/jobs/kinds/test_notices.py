@@ -5,10 +5,10 @@ import pytest
 from aiohttp import web
 
 from agents.models import Agent
-from jobs import exposure
 from jobs.kinds import delivery
 from jobs.kinds.notices import CUT_SHORT, TOO_LONG, Notice
 from jobs.models import Destination, NotificationTarget, Task
+from jobs.runs import exposure
 from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, finish
 from tests.harness.model import say

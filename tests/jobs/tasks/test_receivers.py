@@ -4,9 +4,9 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.accounting.budgets import spent
 from jobs.models import Destination, Run, Task, Trigger
+from jobs.runs import lifecycle
 from jobs.starting import run_now
 from jobs.tasks.state import set_state
 from tests.harness.by_hand import FAILURE, claim, end_wait, finish, latest, queue, status

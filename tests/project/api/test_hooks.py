@@ -6,9 +6,9 @@ import pytest
 import standardwebhooks
 from django.utils import timezone
 
-from jobs import lifecycle
 from jobs.conf import conf
 from jobs.models import Run, Webhook
+from jobs.runs import lifecycle
 from jobs.tasks.webhooks import MAX_BYTES
 from tests.harness.by_hand import claim, finish, latest
 from tests.harness.client import V1

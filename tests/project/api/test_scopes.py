@@ -13,10 +13,10 @@ from django.utils import timezone
 from agents.catalog import SUBAGENTS, TOOLS
 from agents.conversations.first_message import open_conversation
 from agents.models import Agent, Conversation, Question, TaskOrigin
-from jobs import exposure
 from jobs.conf import conf
 from jobs.models import Run, Secret, ServiceAccount, Task, Trigger
 from jobs.registry import JOBS
+from jobs.runs import exposure
 from jobs.starting import run_now
 from project.api import urls
 from project.api.auth.scopes import ROUTES

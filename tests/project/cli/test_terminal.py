@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from agents.models import Message
 from jobs.conf import conf
-from jobs.exposure import mark_of
 from jobs.live.updates import Delta
 from jobs.models import Run, Task
+from jobs.runs.exposure import mark_of
 from jobs.starting import start
 from project import cli
 from project.cli.terminal.api import Api

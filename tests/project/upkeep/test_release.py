@@ -13,10 +13,10 @@ from django_celery_beat.models import ClockedSchedule, PeriodicTask
 
 from agents.conversations import questions
 from agents.models import Agent, Question
-from jobs import lifecycle
 from jobs.broker import dispatch
 from jobs.models import Destination, Restore, Run, Task
 from jobs.models.run import RESTORED
+from jobs.runs import lifecycle
 from jobs.starting import run_now
 from jobs.tasks import periodic
 from jobs.tasks.ticks import fire_due

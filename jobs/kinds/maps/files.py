@@ -1,0 +1,84 @@
+"""The files of a run. A map's are its workspace's, but with its own results in place of the latest."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from jobs.files.lookup import workspace_of
+from jobs.files.workspace import MOUNT_POINT, Entry, NoSuchFile, Workspace
+from jobs.kinds.maps.results import NAMES, results_folder
+from jobs.models import Map, Run
+from jobs.outcomes import Refused
+
+
+def files_of(run: Run) -> Workspace:
+    return with_results_of(run, workspace_of(run))
+
+
+def with_results_of(run: Run, workspace: Workspace) -> Workspace:
+    if run.kind != "map":
+        return workspace
+    state = Map.objects.filter(run=run).exclude(total=None).first() if run.ended else None
+    return MapFiles(workspace.id, results_folder(state) if state else None)
+
+
+@dataclass(frozen=True)
+class MapFiles(Workspace):
+    results: Path | None  # none while the map is live, or if it ended before it had read its items
+
+    def open(self, path: str) -> BinaryIO:
+        if not (name := _result_named(path)):
+            return super().open(path)
+        if self.results is None:
+            raise NoSuchFile(f"There is no {name}: a map has results once it has read its items and ended.")
+        return (self.results / name).open("rb")
+
+    def files(self, after: str = "", limit: int | None = None) -> list[Entry]:
+        shared = super().files(after, limit and limit + len(NAMES))
+        own = [_entry(self.results / name) for name in NAMES if name > after] if self.results else []
+        entries = [each for each in shared if each.path not in NAMES] + own
+        return sorted(entries, key=lambda each: each.path)[:limit]
+
+    def write(self, path: str, *arguments: Any, **options: Any) -> bool:
+        _refuse_results(path)
+        return super().write(path, *arguments, **options)
+
+    def remove(self, path: str) -> None:
+        _refuse_results(path)
+        super().remove(path)
+
+    def copy_to(self, other: Workspace) -> None:
+        super().copy_to(other)
+        copy_results(self.results, other)
+
+
+def copy_results(results: Path | None, workspace: Workspace, folder: str = "", if_room: bool = True) -> None:
+    """Put these results in the workspace. If there are none, or they do not fit, no older ones stay there."""
+    stale = list(NAMES)
+    try:
+        for name in NAMES if results else ():
+            with Path(results or "", name).open("rb") as file:
+                workspace.write(folder + name, file, if_room=if_room)
+            stale.remove(name)
+    finally:
+        for name in stale:
+            with suppress(NoSuchFile):
+                workspace.remove(folder + name)
+
+
+def _result_named(path: str) -> str | None:
+    name = posixpath.normpath(path.removeprefix(f"{MOUNT_POINT}/"))
+    return name if name in NAMES else None
+
+
+def _refuse_results(path: str) -> None:
+    if name := _result_named(path):
+        raise Refused(f"{name} is made from the map's items, and is deleted with its run.")
+
+
+def _entry(file: Path) -> Entry:
+    facts = file.stat()
+    return Entry(file.name, facts.st_size, datetime.fromtimestamp(facts.st_mtime, UTC))

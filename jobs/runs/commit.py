@@ -1,0 +1,160 @@
+"""A run's writes as plain data, and the fenced commits that store them.
+
+On PostgreSQL a commit is one call of a function in jobs/migrations/commit_1.sql. Elsewhere the ORM
+does the same.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+from uuid import UUID
+
+from django.utils import timezone
+
+from jobs.accounting import budgets, holds
+from jobs.conf import conf
+from jobs.db import functions, guard
+from jobs.models import Command, Run
+from jobs.models.budget import Usage
+from jobs.models.event import NewEvent
+from jobs.models.run import activity_line
+from jobs.runs.exposure import Spread
+from jobs.text.storable import storable
+
+# The columns that a change of status may set.
+STATE = (
+    *("status", "result", "error", "activity", "stop", "woken", "wake_at", "wakeable", "deadline"),
+    *("published_at", "held_back_at", "celery_id", "worker_id", "fence", "writes"),
+    *("attempts", "retries", "stalls", "started_at", "finished_at"),
+)
+
+
+@dataclass
+class Changes:
+    events: list[NewEvent] = field(default_factory=list)
+    activity: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0  # in model calls and tools, for the budgets
+    ends_hold: bool = False
+    hold: holds.Hold | None = None  # placed only if that needs no waiting: see `Answer.is_held`
+    command: Command | None = None  # stored as it starts, and again once it has a `finished_at`
+    spread: Spread | None = None
+    is_progress: bool = False  # a step has been finished, so earlier takeovers no longer count
+    is_up_to_date: bool = False  # the job has seen all that woke it
+
+    def columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {} if self.activity is None else {"activity": activity_line(self.activity)}
+        return (
+            columns
+            | ({"stalls": 0} if self.is_progress else {})
+            | ({"woken": False} if self.is_up_to_date else {})
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return self.columns() | {
+            **{name: getattr(self, name) for name in ("usage", "seconds", "ends_hold", "spread")},
+            "command": self.command and functions.row_of(self.command),
+            "events": [vars(each) | {"data": storable(each.data)} for each in self.events],
+            "hold": self.hold.as_json() if self.hold and not conf.has_daily_limits else None,
+            "at": timezone.now(),
+            "is_priced": bool(self.hold and self.hold.cost is not None),
+        }
+
+
+class Claim(NamedTuple):
+    """An attempt's right to make its next commit."""
+
+    run: Run
+    fence: UUID
+    writes: int  # that it has committed so far
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run.pk,
+            "fence": self.fence,
+            "writes": self.writes,
+            **guard.as_json(self.run.guard),
+        }
+
+
+class Answer(NamedTuple):
+    # ours: checked, and nothing written. landed: an earlier try was stored, and only its answer was lost.
+    outcome: Literal["ours", "stored", "landed", "busy", "fenced"]
+    stop: dict[str, str] | None = None  # the error that the run has been told to end with
+    is_held: bool = False
+
+    @property
+    def is_stored(self) -> bool:
+        return self.outcome in ("stored", "landed")
+
+
+def commit(claim: Claim, changes: Changes) -> Answer:
+    """Store the changes if the claim still holds. In a transaction, the guard stays held until its end."""
+    if functions.are_installed():
+        return Answer(**functions.call("jobs_commit", claim.as_json(), changes.as_json()))
+    with guard.locked(claim.run.guard):
+        answer = check(claim)
+        return apply(claim, changes, answer) if answer.outcome == "ours" else answer
+
+
+def check(claim: Claim) -> Answer:
+    """Whether the run is still the claim's. The caller holds the guard."""
+    found = Run.objects.filter(pk=claim.run.pk).values_list("status", "fence", "writes", "stop", "hold")
+    for status, fence, writes, stop, hold in found:
+        if (fence, writes) == (claim.fence, claim.writes + 1):
+            return Answer("landed", stop, hold is not None)
+        if (status, fence, writes) == (Run.Status.RUNNING, claim.fence, claim.writes):
+            return Answer("ours", stop, hold is not None)
+    return Answer("fenced")
+
+
+def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
+    run, is_held = claim.run, checked.is_held
+    run.update(writes=claim.writes + 1, **changes.columns())
+    if changes.seconds or changes.usage != Usage():
+        run.add_usage(changes.usage, changes.seconds)
+    if changes.ends_hold and is_held:
+        holds.release(run)
+        is_held = False
+    if changes.hold and not is_held:
+        is_held = budgets.hold_if_free(run, changes.hold)
+    if changes.command:
+        _store_command(changes.command)
+    if changes.spread:
+        changes.spread.apply()
+    for event in changes.events:
+        run.add_event(event)
+    return Answer("stored", checked.stop, is_held)
+
+
+def _store_command(command: Command) -> None:
+    row = functions.row_of(command)
+    if command.finished_at:
+        ending = {name: row[name] for name in ("exit_code", "output_bytes", "finished_at")}
+        Command.objects.filter(run=command.run_id, started_at=command.started_at).update(**ending)
+    else:
+        Command.objects.create(**row)
+
+
+class Move(NamedTuple):
+    """The outcome of `move`, and what may need attention after it. Each False saves the caller a query."""
+
+    outcome: Literal["stored", "stale", "busy"]
+    has_backlog: bool = True  # some run is queued, and not published yet
+    has_children: bool = True
+    has_followers: bool = True  # in its lane
+    has_waiting_parent: bool = True
+
+
+def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> Move:
+    """For `lifecycle`: set these columns and record a `status` event, unless the run has moved on."""
+    if functions.are_installed():
+        before = {"run": run.pk, "lock": guard.key_of(run.guard), "status": run.status, "fence": run.fence}
+        after = {name: getattr(run, name) for name in STATE} | state
+        return Move(
+            **functions.call("jobs_move", before, after, {"data": announcement, "at": timezone.now()})
+        )
+    with guard.locked(run.guard):
+        if not Run.objects.filter(pk=run.pk, status=run.status, fence=run.fence).update(**state):
+            return Move("stale")
+        run.record("status", **announcement)
+        return Move("stored", Run.objects.claimable().filter(published_at=None).exists())

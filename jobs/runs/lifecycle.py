@@ -1,0 +1,363 @@
+"""Every change of a run's status.
+
+queued -> running -> succeeded | failed | aborted
+   ^        |  |
+   +--------+  +-> waiting -> queued        (skipped: its job never started)
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from jobs.accounting import holds
+from jobs.broker import dispatch
+from jobs.db.guard import Busy, locked
+from jobs.live import updates
+from jobs.models import Event, Run
+from jobs.models.event import Last
+from jobs.models.memo import UNANSWERED
+from jobs.models.run import LIVE, NEEDS_LENGTH, RESTORED, activity_line
+from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
+from jobs.registry import JOBS
+from jobs.runs import commit, exposure, timeouts, traces
+from jobs.signals import drop_missing, notify_finished
+from jobs.text.storable import storable
+
+Error = dict[str, str]
+Status = Run.Status
+
+SUSPECT_STALLS, MAX_STALLS = 4, 5
+RETRYING = "It failed, and will be tried again."
+ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was stopped or has ended."}
+
+
+def enqueue(run: Run) -> Run:
+    """Store a new run. With the key of one of its parent's children, return that child instead."""
+    if origin := run.parent or run.cause:
+        run.subject = run.subject or origin.subject
+        if origin.restored_at:
+            run.restored_at, run.activity = origin.restored_at, RESTORED
+    if run.parent:
+        run.guard, run.budgets, run.due_by = run.parent.guard, run.parent.budgets, run.parent.due_by
+        run.charged_to_id, run.dry_run = run.parent.charged_to_id, run.dry_run or run.parent.dry_run
+    if run.dry_run and not JOBS[run.kind].allows_dry(run):
+        problem = f"This {run.kind} job cannot be dry, since Nightcrew could not hold back its changes."
+        raise ValidationError({"dry_run": problem})
+    run.guard, run.needs = run.guard or run.pk, _needs(run)
+    with locked(run.guard):
+        if run.parent and (sent := _join_parent(run, run.parent)):
+            return sent
+        run.behind = bool(run.lane) and _lane(run).exists()
+        traces.assign(run).save(force_insert=True)
+        _announce_new(run, run.parent_id or run.cause_id)
+        _publish(run)
+    return run
+
+
+def _join_parent(run: Run, parent: Run) -> Run | None:
+    """Return the child that has this run's key. If there is none, pass the parent's mark on to the run."""
+    family = Run.objects.filter(Q(pk=parent.pk) | (Q(parent=parent, key=run.key) if run.key else Q()))
+    found: dict[UUID, Any] = {
+        each.pk: each
+        for each in family.defer("input").annotate(mark=exposure.marks(), tasks_mark=exposure.marks("task"))
+    }
+    latest = found.pop(parent.pk, None)
+    if found:
+        sent: Run = found.popitem()[1]
+        return sent
+    if latest is None or latest.ended or latest.stop:
+        raise Refused("A run that is stopping or has ended cannot start another.")
+    mark = latest.mark or latest.tasks_mark or exposure.own_mark(parent)
+    # A job that is no model may still pass on what one of its children wrote.
+    is_a_models = bool(latest.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)
+    exposure.expose(mark, run.pk, in_input=is_a_models)
+    return None
+
+
+def enqueue_first(runs: Sequence[Run]) -> None:
+    """Store new runs that have no parent or cause, and whose guards are held and have no live run."""
+    for run in runs:
+        run.needs = _needs(run)
+    Run.objects.bulk_create(map(traces.assign, runs))
+    Event.objects.bulk_create(
+        [Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs]
+    )
+    for run in {(run.principal_id, run.attended): run for run in runs}.values():
+        _publish(run)
+
+
+def _needs(run: Run) -> str:
+    return JOBS[run.kind].needs(run)[:NEEDS_LENGTH] if run.kind in JOBS else ""
+
+
+def skip(run: Run, code: str, message: str) -> Run:
+    """Store a new run that will never start, with the reason."""
+    run.status, run.finished_at = Status.SKIPPED, timezone.now()
+    run.error = {"code": code, "message": message}
+    with locked(run.guard):
+        traces.assign(run).save(force_insert=True)
+        _announce_new(run, run.cause_id)
+    return run
+
+
+def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
+    """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
+    for run in Run.objects.select_related("principal").filter(pk=run_id):
+        if run.status != Status.QUEUED or run.behind or run.restored_at:
+            return run if run.status == Status.RUNNING and run.fence == fence else None
+        attempt = {
+            "worker_id": worker_id,
+            "fence": fence,
+            "celery_id": celery_id,
+            "writes": 0,
+            "woken": False,
+        }
+        clock = {"started_at": run.started_at or timezone.now(), "deadline": timeouts.deadline(run)}
+        activity = "" if run.held_back_at or run.activity.startswith(RETRYING) else run.activity
+        if _try_to_move(run, Status.RUNNING, activity=activity, **attempt, **clock):
+            updates.nudge(run.guard)
+            return run
+        return claim(run_id, worker_id=worker_id, fence=fence, celery_id=celery_id)  # it changed meanwhile
+    return None
+
+
+def release(run: Run) -> Run:
+    """Give a running run back to the queue, at no cost in attempts."""
+    with _latest(run) as run:
+        if run.stop:
+            _end(run)
+        else:
+            _move(run, Status.QUEUED)
+        return run
+
+
+def park(run: Run, until: datetime | None = None, wakeable: bool = True) -> Run | None:
+    """Make a running run wait for a time, or else for its children. None if that has happened already."""
+    with _latest(run) as run:
+        if run.stop:
+            _end(run)
+        elif (wakeable and _take_news(run)) or not (until or run.has_jobs_out()):
+            return None
+        else:
+            _move(run, Status.WAITING, wake_at=until, wakeable=wakeable, stalls=0)
+        return run
+
+
+def wake(run: Run) -> bool:
+    """Tell a run that something has arrived, and say whether it is live.
+
+    If it is running, it will look again before it parks or ends.
+    """
+    with locked(run.guard):
+        if Run.objects.if_status(run.pk, Status.RUNNING).update(woken=True):
+            return True
+        run = Run.objects.get(pk=run.pk)
+        if run.status == Status.WAITING and run.wakeable:
+            _move(run, Status.QUEUED, wake_at=None)
+        return not run.ended
+
+
+def wake_if_due(run: Run) -> None:
+    """Queue a run whose time to wait is over."""
+    with _latest(run) as run:
+        is_due = run.status == Status.WAITING and run.wake_at and run.wake_at <= timezone.now()
+        if is_due and not _must_wait_its_turn(run):
+            _move(run, Status.QUEUED, wake_at=None)
+
+
+def _must_wait_its_turn(run: Run) -> bool:
+    """Runs that are near their last attempt go one at a time, so that none is lost for another's fault."""
+    others = Run.objects.filter(status__in=[Status.QUEUED, Status.RUNNING], stalls__gte=SUSPECT_STALLS)
+    return run.stalls >= SUSPECT_STALLS and others.exists()
+
+
+def finish(run: Run, result: Any = None, error: Error | None = None) -> Run | None:
+    """End a running run. None if it was about to succeed, but was woken meanwhile and must look again."""
+    with _latest(run) as run:
+        if not (error or run.stop) and _take_news(run):
+            return None
+        _end(run, result, error)
+        return run
+
+
+def _take_news(run: Run) -> bool:
+    if run.woken:
+        run.update(woken=False)
+    return run.woken
+
+
+def take_over(run: Run) -> None:
+    """Deal with a run whose attempt, `run.fence`, will never end it."""
+    fence = run.fence
+    with _latest(run) as run:
+        if run.status != Status.RUNNING or run.fence != fence:
+            return
+        run.record("worker_lost", attempt=run.attempts)
+        holds.bill_lost_call(run)
+        if run.stop:
+            _end(run)
+        elif not (run.kind in JOBS and (JOBS[run.kind].resumable or not JOBS[run.kind].has_begun(run))):
+            _lose(run, "Its worker died, and this kind of job is not run twice. Its outcome is unknown.")
+        elif run.stalls >= MAX_STALLS:
+            _lose(run, f"Its worker died each time: {MAX_STALLS} takeovers made no progress.")
+        else:
+            wake_at = timeouts.takeover_time(run)
+            status = Status.WAITING if wake_at else Status.QUEUED
+            _move(run, status, wake_at=wake_at, attempts=run.attempts + 1, stalls=run.stalls + 1)
+
+
+def _lose(run: Run, message: str) -> None:
+    _end(run, error={"code": "lost", "message": message})
+
+
+def stop(run: Run, error: Error) -> None:
+    """End a run with this error: at once or, if it is running, as soon as its worker hears of it."""
+    with _latest(run) as run:
+        if run.ended or (run.stop and _weight(error) <= _weight(run.stop)):
+            return
+        if run.status == Status.RUNNING:
+            run.update(stop=error)
+            run.record("stopping", error=error)
+            dispatch.revoke(run)
+        else:
+            _end(run, error=error)
+
+
+def time_out(run: Run) -> None:
+    """Stop a run if it is still past its deadline. Another sweep may have sent it on to its next try."""
+    with _latest(run) as run:
+        if run.deadline and run.deadline <= timezone.now() and not run.held_back_at:
+            stop(run, {"code": "timeout", "message": "It ran past its time limit."})
+
+
+def _weight(reason: Error) -> int:
+    """A timeout may be retried, an abort is final, and an ancestor's end also wakes nobody."""
+    return {ABORTED: 1, PARENT_ENDED: 2}.get(reason["code"], 0)
+
+
+def abort(run: Run, message: str) -> None:
+    """Stop a run and its descendants. They may be live although it has ended."""
+    with _latest(run) as run:
+        if drop_missing(run):  # the way out for an ended run that owes a plugin which is gone
+            _settle(run)
+        stop(run, {"code": ABORTED, "message": message})
+        _stop_descendants(run)
+
+
+def _stop_descendants(run: Run) -> None:
+    """Search upwards from the guard's live runs, since a map may have a million ended children."""
+    live = Run.objects.live().filter(guard=run.guard).exclude(parent=None).order_by("created_at")
+    parents: dict[Any, Any] = dict(candidates := list(live.values_list("pk", "parent")))
+    while unknown := set(parents.values()) - parents.keys() - {None, run.pk}:
+        parents |= dict.fromkeys(unknown) | dict(
+            Run.objects.filter(pk__in=unknown).values_list("pk", "parent")
+        )
+    for candidate, ancestor in candidates:
+        while ancestor not in (None, run.pk):
+            ancestor = parents[ancestor]
+        if ancestor:
+            stop(Run(pk=candidate, guard=run.guard), ORPHANED)
+
+
+def settle(run: Run) -> None:
+    """Try again the `run_finished` receivers that have failed."""
+    with _latest(run) as run:
+        if run.settle_at and run.settle_at <= timezone.now():
+            _settle(run)
+
+
+def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
+    error = storable(run.stop or error)
+    if error and (retry_at := timeouts.retry_time(run, error["code"])):
+        _retry(run, error, retry_at)
+        return
+    status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
+    moved = _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
+    if run.parent_id and not run.map_id:  # a map keeps its children's mark apart from its items'
+        exposure.expose(exposure.mark_of_runs([run]), run.parent_id)
+    if run.lane and not run.behind and moved.has_followers:
+        followers = _lane(run).order_by("created_at", "pk").values_list("pk", "principal", "attended")
+        for pk, principal_id, attended in followers[:1]:
+            Run.objects.filter(pk=pk).update(behind=False)
+            dispatch.publish(principal_id, attended)
+    if not run.attended and moved.has_children:
+        _stop_descendants(run)
+    _settle(run, moved.has_waiting_parent)
+
+
+def _retry(run: Run, error: Error, at: datetime) -> None:
+    run.record("retry", error=error, at=at.isoformat())
+    next_try = {"wake_at": at, "wakeable": False, "retries": run.retries + 1, "stop": None, "deadline": None}
+    _move(run, Status.WAITING, activity=activity_line(f"{RETRYING} {error['message']}"), **next_try)
+    run.memos.filter(UNANSWERED).delete()
+    if not JOBS[run.kind].resumable:  # it starts afresh, so nothing of the failed try may stay
+        run.update(new_state=None)
+        _stop_descendants(run)
+
+
+def _settle(run: Run, has_waiting_parent: bool = True) -> None:
+    with traces.joining(""):  # what an ending starts belongs to its trace, even if a request has aborted it
+        is_settled = notify_finished(run)
+    if is_settled and run.parent_id and has_waiting_parent:
+        for parent in Run.objects.filter(pk=run.parent_id, status=Status.WAITING, wake_at=None):
+            if not parent.has_jobs_out():
+                _move(parent, Status.QUEUED)
+
+
+def _lane(run: Run) -> QuerySet[Run]:
+    return Run.objects.live().filter(guard=run.guard, lane=run.lane)
+
+
+@contextmanager
+def _latest(run: Run) -> Iterator[Run]:
+    with locked(run.guard):
+        yield Run.objects.get(pk=run.pk)
+
+
+def _move(run: Run, status: Status, **changes: Any) -> commit.Move:
+    """`run` must have been read under the guard."""
+    if run.ended or not (moved := _try_to_move(run, status, **changes)):
+        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    return moved
+
+
+def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None:
+    """Change the run's status. Return None if its status or its fence is no longer as it was read."""
+    changes = {
+        "wakeable": True,
+        **changes,
+        "status": status.value,
+        "published_at": None,
+        "held_back_at": None,
+    }
+    moved = commit.move(run, changes, _announcement(status, changes.get("error")))
+    if moved.outcome == "busy":
+        raise Busy(run.guard)
+    if moved.outcome == "stale":
+        return None
+    if run.hold and not (run.hold.get("outlasts_waits") and status in LIVE):
+        holds.release(run)
+    if moved.has_backlog:
+        _publish(run)
+    for name, value in changes.items():
+        setattr(run, name, value)
+    return moved
+
+
+def _announce_new(run: Run, origin: UUID | None) -> None:
+    run.record("status", Last(origin) if origin else None, **_announcement(run.status, run.error))
+
+
+def _announcement(status: str, error: Error | None) -> dict[str, Any]:
+    return {"status": str(status), **({"error": error} if error else {})}
+
+
+def _publish(run: Run) -> None:
+    """The run has become claimable, or has made room for one that is."""
+    dispatch.publish(run.principal_id, run.attended)

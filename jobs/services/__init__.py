@@ -1,0 +1,1 @@
+"""Clients of the outside systems that people register."""

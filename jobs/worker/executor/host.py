@@ -1,0 +1,185 @@
+"""A worker process's event loop, on which all its runs are coroutines, with its heartbeat and its sweep."""
+
+import asyncio
+import contextlib
+import faulthandler
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from jobs.broker import dispatch
+from jobs.broker.app import CHAT_QUEUE
+from jobs.conf import conf
+from jobs.db.outages import is_outage
+from jobs.models import Run
+from jobs.models.worker import Capacity
+from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
+from jobs.runs import lifecycle
+from jobs.worker import endings
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import current_run, in_background, query
+from jobs.worker.executor import sweep
+from jobs.worker.executor.execution import execute
+from jobs.worker.executor.slots import Slots
+from jobs.worker.lease import Lease
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+MAX_UNANSWERED_HEARTBEATS = 12
+NOT_CLAIMED = "not claimed"
+REVOKED = "Terminated in Flower, or by another Celery client."
+CUT_OFF = "Its worker was shut down, and it did not end within the grace period."
+
+
+class Host:
+    def __init__(self, slots: Slots | None = None) -> None:
+        self.slots = slots
+        self.registered_as: UUID | None = None
+        self.lease = Lease()
+        self.loop = asyncio.new_event_loop()
+        # By fence. An entry precedes its claim, so that the sweep never finds a claim without one.
+        self.attempts: dict[UUID, Attempt | None] = {}
+        self.stopped = threading.Event()
+        self.unanswered_heartbeats = 0
+
+    def start(self) -> None:
+        threading.Thread(target=self._run_loop, name="runs", daemon=True).start()
+        self._repeat(self._heartbeat, self.lease.heartbeat_seconds)
+        self._repeat(self._sweep, sweep.interval())
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    async def work_on(self, run_id: UUID, celery_id: UUID, queue: str) -> tuple[str, dict[str, str] | None]:
+        """Claim the run, if it is there to be claimed, and work on it. Return its status and error."""
+        current_run.set(str(run_id))
+        in_background.set(queue != CHAT_QUEUE)
+        while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        if self.lease.draining:
+            return NOT_CLAIMED, None
+        fence, worker_id = uuid4(), self.lease.worker_id
+        self.attempts[fence] = left = None
+        try:
+            if run := await query(
+                lifecycle.claim, run_id, worker_id=worker_id, fence=fence, celery_id=celery_id
+            ):
+                attempt = self.attempts[fence] = Attempt(run, fence, self.lease)
+                left = await execute(attempt)
+        except Fenced:
+            logger.warning("Dropped run %s, which has been taken over", run_id)
+        finally:
+            del self.attempts[fence]
+            endings.note_departure(run_id, left)
+        if left:
+            return left.status, left.error
+        found = Run.objects.filter(pk=run_id).values_list("status", "error")
+        return await query(lambda: next(iter(found.all()), (NOT_CLAIMED, None)))
+
+    def interrupt(self, celery_id: UUID) -> None:
+        """Cancel the attempt with this Celery id. A reason for stopping that is already stored is kept."""
+        for attempt in self._claimed():
+            if attempt.run.celery_id == celery_id:
+                attempt.interrupt(Failed(ABORTED, REVOKED))
+
+    async def abort(self, run_id: UUID) -> None:
+        if run := await query(Run.objects.filter(pk=run_id).first):
+            await query(lifecycle.abort, run, REVOKED)
+
+    def drain(self) -> None:
+        """Claim nothing more, and hand each run over at its next step. Safe in a signal handler."""
+        if not self.lease.draining:
+            self.lease.draining = True
+            self.loop.call_soon_threadsafe(self.loop.call_later, conf.grace_seconds, self._cut_off)
+
+    def stop(self) -> None:
+        self.stopped.set()
+        with contextlib.suppress(DatabaseError):
+            self.lease.surrender()
+        dispatch.publisher.flush()
+        dispatch.sender.flush()
+
+    def _run_loop(self) -> None:
+        while True:
+            # asyncio lets these out of any task. The task has the exception too, and its run fails.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.loop.run_forever()
+
+    def _cut_off(self) -> None:
+        for attempt in self._claimed():
+            attempt.interrupt(HandOver() if attempt.resumable else Failed("lost", CUT_OFF))
+
+    def _claimed(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.copy().values() if attempt]
+
+    def _heartbeat(self) -> None:
+        if self.unanswered_heartbeats >= MAX_UNANSWERED_HEARTBEATS:
+            logger.critical("A job has blocked the event loop. Exiting, so that its runs are taken over.")
+            faulthandler.dump_traceback()
+            os._exit(1)
+        began, attempts = time.monotonic(), self._claimed()
+        self.lease.renew()
+        self._register_capacity()
+        ours = Run.objects.filter(status=Run.Status.RUNNING, worker=self.lease.worker_id)
+        stops = dict(ours.values_list("fence", "stop"))
+        self.unanswered_heartbeats += 1
+        self.loop.call_soon_threadsafe(self._reconcile, attempts, stops, began)
+
+    def _register_capacity(self) -> None:
+        if self.lease.draining:  # its slots must not count towards shares on the other workers
+            Capacity.objects.filter(worker=self.lease.worker_id).delete()
+        elif self.slots and self.registered_as != self.lease.worker_id:
+            Capacity(
+                worker_id=self.lease.worker_id,
+                slots=self.slots.total,
+                background_slots=self.slots.for_background,
+                commands=conf.max_commands,
+            ).register()
+            self.registered_as = self.lease.worker_id
+
+    def _reconcile(self, attempts: list[Attempt], stops: dict[UUID | None, Any], renewed_at: float) -> None:
+        for attempt in attempts:
+            if attempt.fence not in stops:
+                attempt.interrupt(Fenced())
+            elif stop := stops[attempt.fence]:
+                attempt.interrupt(Failed(**stop))
+        # Confirm after the interrupts, or a run that was taken over could start a model call.
+        self.lease.confirm(renewed_at)
+        self.unanswered_heartbeats = 0
+
+    def _sweep(self) -> None:
+        queues = self.slots.queues_with_room() if self.slots and not self.lease.draining else []
+        sweep.sweep(self.lease, self.attempts, queues)
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        """Repeat a chore in its own thread and connection, so that a busy worker still renews its lease."""
+
+        def repeat() -> None:
+            while not self.stopped.is_set():
+                began = time.monotonic()
+                self.stopped.wait(
+                    began + seconds - time.monotonic() if self._succeeds(chore) else min(seconds, 1)
+                )
+            connection.close()
+
+        threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
+
+    def _succeeds(self, chore: Callable[[], None]) -> bool:
+        try:
+            chore()
+        except Exception as error:
+            logger.warning("The %s failed: %s", chore.__name__[1:], error, exc_info=not is_outage(error))
+            self.lease.lose_contact()
+            connection.close()
+            return False
+        return True

@@ -1,0 +1,270 @@
+"""Slack's Web API, with events by Socket Mode."""
+
+import asyncio
+import html
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from project.channels.messengers.base import (
+    GATEWAY_TIMEOUTS,
+    Attachment,
+    Button,
+    Inbox,
+    Messenger,
+    Place,
+    Pressed,
+    Rejected,
+    Said,
+    Unavailable,
+)
+from project.channels.messengers.markup import Span
+
+Json = dict[str, Any]
+
+ADDRESS, FILES = "https://slack.com", "https://files.slack.com"
+CONNECT_SECONDS, CHECK_SECONDS, UPLOAD_SECONDS, LABEL_LENGTH = 30, 5, 300, 75
+# Slack's own troubles, and tokens that may yet be put right.
+PASSING = (
+    *("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"),
+    *("invalid_auth", "token_revoked", "token_expired"),
+)
+IN_DOUBT = ("internal_error", "fatal_error")  # after these, a part of the call may have succeeded
+NEVER_SENT = (SlackClientError, aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+BY_PEOPLE = (None, "file_share", "thread_broadcast")  # the subtypes of a message
+REFERENCE = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+
+
+class Slack(Messenger):
+    title, secret_names = "Slack", ("token", "app_token")
+    length, pause, group_pause = 3000, 1, 1
+
+    def __init__(self, secrets: Mapping[str, str], base_url: str) -> None:
+        super().__init__(secrets, base_url)
+        self.web = AsyncWebClient(secrets["token"], f"{base_url or ADDRESS}/api/", retry_handlers=[])
+
+    async def aclose(self) -> None:
+        """The client keeps no connection."""
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            yield
+        except SlackApiError as error:
+            answer = error.response
+            data = getattr(answer, "data", None)
+            code = data.get("error") if isinstance(data, dict) else None
+            if code and code not in PASSING:
+                raise Rejected(f"Slack refused it: {code}.") from None
+            wait = str(answer.headers.get("Retry-After", ""))
+            reason = f"Slack answered {code or 'with an error'}."
+            status = answer.status_code if hasattr(answer, "status_code") else answer.status
+            is_in_doubt = code in IN_DOUBT or status in GATEWAY_TIMEOUTS
+            seconds = int(wait) if wait.isdecimal() else 0
+            raise Unavailable(reason, seconds, may_have_arrived=is_in_doubt) from None
+        except (SlackClientError, aiohttp.ClientError, TimeoutError) as error:
+            reason = f"Slack cannot be reached: {self.masked(error)}"
+            raise Unavailable(reason, may_have_arrived=not isinstance(error, NEVER_SENT)) from None
+
+    @asynccontextmanager
+    async def _sending(self, seconds: float) -> AsyncIterator[AsyncWebClient]:
+        """The SDK's own session has one time limit, which does not tell whether a request has left."""
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=seconds / 3)
+        async with aiohttp.ClientSession(timeout=timeout) as session:
+            with self._calling():
+                yield AsyncWebClient(self.web.token, self.web.base_url, session=session, retry_handlers=[])
+
+    async def listen(self, inbox: Inbox) -> None:
+        """Slack repeats an event that is not acknowledged, but fails a command or a press after 3 s."""
+        requests: asyncio.Queue[SocketModeRequest] = asyncio.Queue()  # the SDK would take them side by side
+        socket: Any = SocketModeClient(self.secrets["app_token"], web_client=self.web)
+
+        async def arrive(_: object, request: SocketModeRequest) -> None:
+            requests.put_nowait(request)
+            if request.type != "events_api":
+                await socket.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+
+        socket.socket_mode_request_listeners.append(arrive)
+        try:
+            with self._calling():
+                me = await self.web.auth_test()
+                socket.wss_uri = await socket.issue_new_wss_url()  # `connect` would hide a wrong token
+                await asyncio.wait_for(socket.connect(), CONNECT_SECONDS)
+                await inbox.connected(f"@{me['user']}")
+                while request := await _next(requests, socket):
+                    with suppress(Rejected), self._calling():
+                        await self._pass_on(request, me["user_id"], inbox)
+                    if request.type == "events_api":
+                        await socket.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+        finally:
+            await socket.close()
+
+    async def _pass_on(self, request: SocketModeRequest, me: str, inbox: Inbox) -> None:
+        payload = request.payload
+        if request.type == "events_api" and (said := self._said(payload["event"], me)):
+            await inbox.said(said)
+        elif request.type == "slash_commands":
+            await inbox.said(await self._command(payload))
+        elif request.type == "interactive" and payload["type"] == "block_actions":
+            await self._pass_press(payload, inbox)
+
+    def _said(self, event: Json, me: str) -> Said | None:
+        is_private = event["type"] == "message" and event.get("channel_type") == "im"
+        is_by_person = event.get("user") and not event.get("bot_id") and event.get("subtype") in BY_PEOPLE
+        if not (is_by_person and (is_private or event["type"] == "app_mention")):
+            return None
+        shared = [each.get("text", "") for each in event.get("attachments", []) if each.get("is_share")]
+        return Said(
+            f"{event['channel']}:{event['ts']}",
+            event["user"],
+            event["user"],
+            Place(event["channel"], event.get("thread_ts") or ("" if is_private else event["ts"])),
+            is_private,
+            text=_plain(re.sub(rf"<@{me}(?:\|[^>]*)?>", "", event.get("text", ""))),
+            quoted=_plain("\n".join(shared)),
+            is_foreign=bool(shared)
+            or any(each.get("user") != event["user"] for each in event.get("files", [])),
+            attachments=[
+                Attachment(each.get("name") or "file", partial(self._content_of, each))
+                for each in event.get("files", [])
+            ],
+        )
+
+    async def _command(self, given: Json) -> Said:
+        address = given["channel_id"]
+        if is_private := address.startswith("D"):  # it may have been typed in a chat with someone else
+            address = (await self.web.conversations_open(users=given["user_id"]))["channel"]["id"]
+        text = _plain(f"{given['command']} {given.get('text', '')}")
+        return Said(
+            given["trigger_id"], given["user_id"], given["user_name"], Place(address), is_private, text
+        )
+
+    async def _content_of(self, file: Json) -> bytes:
+        url = file.get("url_private_download", "")
+        if not url.startswith(f"{URL(self.base_url or FILES).origin()}/"):  # the token goes nowhere else
+            raise Rejected("It is not stored in Slack.")
+        return await self.download(url, {"Authorization": f"Bearer {self.secrets['token']}"})
+
+    async def _pass_press(self, press: Json, inbox: Inbox) -> None:
+        account, channel, message = press["user"]["id"], press["channel"]["id"], press["message"]
+        if not (verdict := await inbox.pressed(Pressed(account, press["actions"][0].get("value", "")))):
+            return
+        with suppress(Rejected, Unavailable), self._calling():  # the answer is stored, and this only shows it
+            if verdict.is_final:
+                blocks = [each for each in message["blocks"] if each["type"] != "actions"]
+                blocks.append({"type": "context", "elements": [_label(verdict.text)]})
+                await self.web.chat_update(
+                    channel=channel, ts=message["ts"], text=_escaped(verdict.text), blocks=blocks
+                )
+            else:
+                await self.web.chat_postEphemeral(
+                    channel=channel,
+                    user=account,
+                    text=_escaped(verdict.text),
+                    thread_ts=message.get("thread_ts"),
+                )
+
+    async def send(
+        self, place: Place, spans: Sequence[Span], buttons: Sequence[Button] = (), silent: bool = False
+    ) -> str:
+        keys = [
+            {"type": "button", "text": _label(each.label), "value": each.data, "action_id": each.data}
+            for each in buttons
+        ]
+        async with self._sending(self.web.timeout) as web:
+            sent = await web.chat_postMessage(
+                channel=place.address,
+                thread_ts=place.thread or None,
+                text=_escaped("".join(span.text for span in spans)),  # for notifications
+                blocks=[_rich_text(spans), *([{"type": "actions", "elements": keys}] if keys else [])],
+                mrkdwn=False,
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+        return str(sent["ts"])
+
+    async def send_file(self, place: Place, name: str, content: bytes) -> None:
+        async with self._sending(UPLOAD_SECONDS) as web:
+            await web.files_upload_v2(
+                channel=place.address, thread_ts=place.thread or None, filename=name, file=content
+            )
+
+    async def edit(self, place: Place, id: str, text: str) -> None:
+        with self._calling():
+            await self.web.chat_update(
+                channel=place.address, ts=id, text=_escaped(text), blocks=[_rich_text([Span(text)])]
+            )
+
+    async def delete(self, place: Place, id: str) -> None:
+        with self._calling():
+            await self.web.chat_delete(channel=place.address, ts=id)
+
+
+async def _next(requests: asyncio.Queue[SocketModeRequest], socket: SocketModeClient) -> SocketModeRequest:
+    """After a failed reconnection the SDK would try the same, expired address for ever."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CHECK_SECONDS):
+                return await requests.get()
+        if not await socket.is_connected():
+            raise Unavailable("The connection to Slack has broken.")
+
+
+def _plain(text: str) -> str:
+    """Undo Slack's markup of links, and its three escapes."""
+
+    def written_out(found: re.Match[str]) -> str:
+        target, label = found[1], found[2]
+        if not label or target.endswith(label):
+            return label if label and not target.startswith("https:") else target  # as it was typed
+        return f"{label} ({target})"
+
+    return (
+        REFERENCE.sub(written_out, text)
+        .replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&amp;", "&")
+        .strip()
+    )
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _label(text: str) -> Json:
+    return {
+        "type": "plain_text",
+        "text": text if len(text) <= LABEL_LENGTH else f"{text[: LABEL_LENGTH - 1]}…",
+    }
+
+
+def _rich_text(spans: Sequence[Span]) -> Json:
+    parts = [
+        {
+            "type": "rich_text_preformatted" if is_block else "rich_text_section",
+            "elements": list(map(_element, group)),
+        }
+        for is_block, group in groupby(spans, lambda span: "block" in span.styles)
+    ]
+    return {"type": "rich_text", "elements": parts}
+
+
+def _element(span: Span) -> Json:
+    style = dict.fromkeys(sorted(span.styles - {"block"}), True)
+    kind = {"type": "link", "url": span.link} if span.link else {"type": "text"}
+    return kind | {"text": span.text} | ({"style": style} if style else {})
+
+
+MESSENGER = Slack

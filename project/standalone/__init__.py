@@ -1,0 +1,1 @@
+"""What only the stand-alone installation needs, and a host project brings itself."""
