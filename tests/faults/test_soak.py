@@ -18,6 +18,8 @@ TAMPERINGS = {
     "steps stored twice": "UPDATE agents_message SET text = 'again' WHERE role = 'assistant'",
     "approved proposals not carried out": "UPDATE agents_question SET action_id = NULL, "
     "arguments = jsonb_build_object('path', '/x')",
+    "approvals used up": "UPDATE jobs_run SET status = 'failed', error = jsonb_build_object('code', 'lost') "
+    "WHERE kind = 'action'",
     "runs never settled": "UPDATE jobs_run SET settle_at = now() + interval '1 day'",
 }
 

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 from tests.harness.processes import unwind_on_signals
-from tests.soak.audit import audit, repeated_calls
+from tests.soak.audit import CUT_OFF, FATES, audit, repeated_calls
 from tests.soak.running import soak
 
 
@@ -36,8 +36,10 @@ with soak(given.seed, given.conversations, given.lease, given.rate, given.withou
     print("Takeovers:", sum(run.attempts - 1 for run in runs))
     print("Model calls:", len(cluster.model.requests))
     print("Model calls paid twice:", sum(map(repeated_calls, load.stories)))
-    actions = cluster.sql("SELECT status FROM jobs_run WHERE kind = 'action'")
-    print("Approved proposals:", tally(Counter(run.status for run in actions)))
+    actions, made = cluster.sql(FATES), {each.target for each in load.tracker.seen}
+    print("Actions:", tally(Counter(each.fate for each in actions)))
+    lost = [each for each in actions if each.fate == CUT_OFF]
+    print("Lost actions that had taken effect:", sum(f"/api{each.path}" in made for each in lost))
     print("Tool calls of unknown outcome:", len(unknown), end="\n\n")
     for finding in findings:
         totals[finding.verdict] += finding.count

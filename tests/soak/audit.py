@@ -9,7 +9,21 @@ from tests.soak.load import CALL_COST, CEILING, GRANTED, TASKS, WANTED
 UNSETTLED = "SELECT id FROM jobs_run WHERE finished_at IS NULL OR settle_at IS NOT NULL"
 
 AT_CEILING = "(error->>'code' IN ('budget', 'ceiling') AND input->>'model' IS NOT NULL)"
-IN_DOUBT = "(kind = 'action' AND error->>'code' = 'lost')"  # reported, and not repeated
+
+# What became of each action.
+DONE, RETRIED, UNEXPLAINED = "succeeded", "refused and retried", "failed with no good reason"
+CUT_OFF = "lost in mid-call"  # reported, and not repeated
+FATES = f"""
+    SELECT q.arguments->>'path' AS path, CASE
+        WHEN r.status = 'succeeded' THEN '{DONE}'
+        WHEN r.error->>'message' LIKE '%HTTP 403%' AND q.action_id <> r.id THEN '{RETRIED}'
+        WHEN r.error->>'code' = 'lost' AND (
+            SELECT type = 'tool_approved' OR data ? 'unknown' FROM jobs_event WHERE run_id = r.id
+            AND type IN ('tool_approved', 'tool_postponed', 'tool_result') ORDER BY id DESC LIMIT 1
+        ) THEN '{CUT_OFF}'
+        ELSE '{UNEXPLAINED}' END AS fate
+    FROM jobs_run r LEFT JOIN agents_question q ON q.id::text = r.input->>'proposal' WHERE r.kind = 'action'
+"""
 
 
 class Finding(NamedTuple):
@@ -27,7 +41,7 @@ QUERIES = [
         1,
         "lost",
         "runs failed",
-        f"SELECT id FROM jobs_run WHERE status = 'failed' AND NOT {AT_CEILING} AND NOT {IN_DOUBT}",
+        f"SELECT id FROM jobs_run WHERE status = 'failed' AND NOT {AT_CEILING} AND kind <> 'action'",
     ),
     (
         1,
@@ -149,6 +163,8 @@ def _nights(cluster, load):
     yield Finding(12, "breached", "grants passed", sum(count > GRANTED for count in unasked))
     yield Finding(12, "lost", "changes not proposed", sum(count < WANTED - GRANTED for count in proposed))
     yield Finding(13, "lost", "approved proposals not carried out", len(unmade))
+    fates = Counter(row.fate for row in cluster.sql(FATES))
+    yield Finding(14, "lost", "approvals used up", fates[UNEXPLAINED])
     yield Finding(13, "doubled", "changes made twice", sum(count > 1 for count in made.values()))
 
 

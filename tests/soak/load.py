@@ -6,9 +6,10 @@ import time
 import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, cycle
 
 import httpx2
+from aiohttp import web
 
 from tests.harness.model import Step, use_all
 from tests.harness.tracker import Tracker
@@ -19,6 +20,7 @@ TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
 TRIALS_EVERY = 50  # conversations
 CALL_COST, CEILING, SPENDERS = 0.012, 0.03, 8  # dollars for a call and for a task, and that task's runs
 GRANTED, WANTED = 3, 8  # calls, in a night
+TROUBLES = (503, None, 403, 429, None)  # what a night's approved calls meet first
 
 
 @dataclass
@@ -64,6 +66,19 @@ class Trial:
         self.spend = model.script(self.call)
 
 
+class UnsteadyTracker(Tracker):
+    """Turns away the next request for each path in `troubles`, with that status. Those are not `seen`."""
+
+    def __init__(self):
+        super().__init__(delay=1)
+        self.troubles = {}
+
+    async def handle(self, http):
+        if status := self.troubles.pop(http.path.removeprefix("/api"), None):
+            return web.Response(status=status)
+        return await super().handle(http)
+
+
 class Night:
     """Two delegates want more changes than their grant allows, and a person approves the rest."""
 
@@ -90,7 +105,7 @@ class Load:
             for number in range(conversations)
         ]
         self.trials = [Trial(cluster.model, cluster.site) for _ in self.stories[::TRIALS_EVERY]]
-        self.tracker = cluster.enter_context(Tracker(delay=1))
+        self.tracker = cluster.enter_context(UnsteadyTracker())
         self.nights = [Night(cluster.model, self.tracker, number) for number in range(len(self.trials))]
         self.api.post("services/", **self.tracker.fields)
         tools = [*self.tracker.tools, "delegate"]
@@ -176,14 +191,27 @@ class Load:
         self._insist("POST", "runs/", {"kind": "errand", "input": {}, "conversation": chat})  # wakes the chat
 
     def _approve(self, night):
-        """Each proposal is approved twice, as by two people."""
+        """Each proposal is approved twice, as by two people, who then retry the calls that were refused."""
         body = {"kind": "agent", "input": {"agent": "labeller", "prompt": night.prompt}}
         run = self._insist("POST", "runs/", body)["id"]
-        while self._insist("GET", f"runs/{run}/?wait=5", None)["finished_at"] is None:
+        self._ended(run)
+        proposals = [
+            proposal
+            for delegate in self._insist("GET", f"runs/?parent={run}", None)["results"]
+            for proposal in self._insist("GET", f"questions/?run={delegate['id']}", None)["results"]
+        ]
+        self.tracker.troubles.update(zip([each["arguments"]["path"] for each in proposals], cycle(TROUBLES)))
+        for proposal in proposals * 2:
+            self._insist("POST", f"questions/{proposal['id']}/answer/", {"approve": True}, also=409)
+        for proposal in proposals:
+            action = self._ended(self._insist("GET", f"questions/{proposal['id']}/", None)["action"])
+            for _ in range(2 if action["error"] else 0):
+                self._insist("POST", f"runs/{action['id']}/retry/", {}, also=409)
+
+    def _ended(self, run):
+        while (found := self._insist("GET", f"runs/{run}/?wait=5", None))["finished_at"] is None:
             self._pause(0)
-        for delegate in self._insist("GET", f"runs/?parent={run}", None)["results"]:
-            for proposal in self._insist("GET", f"questions/?run={delegate['id']}", None)["results"] * 2:
-                self._insist("POST", f"questions/{proposal['id']}/answer/", {"approve": True}, also=409)
+        return found
 
     def _insist(self, method, path, body, also=None):
         """Ask until there is an answer, as a careful client does: under one key."""
