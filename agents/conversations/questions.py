@@ -85,6 +85,7 @@ def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Ques
 
     It must not go before a change to the same thing that was proposed after it: A, B and A end at A.
     So an open one moves to the end of the list, and one that is approved already does not count.
+    An open one also moves behind the run's earlier calls, which it may depend on.
     """
     pending = proposals.open() | proposals.filter(action__in=Run.objects.live().filter(guard=run.guard))
     if not (equal := list(pending.filter(digest=digest).exclude(run=run).order_by("created_at"))):
@@ -92,14 +93,15 @@ def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Ques
     calls = run.events.filter(type="tool_call", data__has_key="proposal")
     taken = set(calls.values_list(KT("data__proposal"), flat=True))
     for same in (each for each in equal if str(each.pk) not in taken):
-        later = pending.filter(created_at__gt=same.created_at).exclude(digest=digest)
-        paths = later.values_list("tool", KT("arguments__path"))
         thing = _thing(same.tool, (same.arguments or {}).get("path"))
-        if not any(_overlap(thing, _thing(*each)) for each in paths):
-            return same
-        if not same.answered_at:
+        later = pending.filter(created_at__gt=same.created_at).exclude(digest=digest)
+        facts = list(later.values_list("pk", "tool", KT("arguments__path")))
+        is_undone = any(_overlap(thing, _thing(tool, path)) for _, tool, path in facts)
+        if same.answered_at and is_undone:
+            continue
+        if not same.answered_at and (is_undone or any(str(pk) in taken for pk, *_ in facts)):
             Question.objects.filter(pk=same.pk).update(created_at=timezone.now())
-            return same
+        return same
     return None
 
 

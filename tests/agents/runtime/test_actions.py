@@ -56,10 +56,10 @@ def approved(user, scripted, work, service):
     """Has a task propose these calls, approves them, and gives their actions."""
     Agent.objects.create(owner=user, name="labeller", tools=service.tools)
 
-    def approved(*steps):
+    def approved(*steps, approve=True):
         input = {"agent": "labeller", "prompt": scripted.script(use_all(*steps))}
         task = Task.objects.get_or_create({"input": input}, owner=user, name="night", kind="agent")[0]
-        for proposal in work(run_now(task, input)).questions.order_by("created_at"):
+        for proposal in work(run_now(task, input)).questions.order_by("created_at") if approve else ():
             questions.answer(proposal, "plain", approve=True)
         return list(Run.objects.filter(kind="action").order_by("created_at"))
 
@@ -176,6 +176,13 @@ def test_changes_to_other_things_keep_their_places_and_are_not_proposed_twice(ap
     assert Question.objects.count() == 2
     approved(service.remove(1), service.label(1))
     assert Question.objects.count() == 4
+
+
+def test_repeated_proposals_take_the_order_of_the_run_that_repeats_them(approved, service):
+    approved(service.label(1), service.label(2), approve=False)
+    approved(service.label(3), service.label(1), approve=False)
+    paths = [each.arguments["path"] for each in Question.objects.order_by("created_at")]
+    assert paths == [f"/issues/{number}/labels" for number in (2, 3, 1)]
 
 
 def propose(api, model, tools, step):
