@@ -23,7 +23,7 @@ from jobs.receipts import receipt_of
 from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, latest
 from tests.harness.mcp_setup import register
-from tests.harness.model import use, use_all
+from tests.harness.model import say, use, use_all
 from tests.harness.serving import Server
 from tests.harness.tracker import Tracker, counted
 from tests.harness.waiting import until
@@ -59,7 +59,8 @@ def approved(user, scripted, work, service):
     def approved(*steps, approve=True):
         input = {"agent": "labeller", "prompt": scripted.script(use_all(*steps))}
         task = Task.objects.get_or_create({"input": input}, owner=user, name="night", kind="agent")[0]
-        for proposal in work(run_now(task, input)).questions.order_by("created_at") if approve else ():
+        run = work(run_now(task, input))
+        for proposal in run.questions.order_by("created_at") if approve else ():
             questions.answer(proposal, "plain", approve=True)
         return list(Run.objects.filter(kind="action").order_by("created_at"))
 
@@ -279,3 +280,31 @@ def test_an_mcp_job_that_was_turned_away_is_not_lost(api, remote):
     remote.faults["tools/call"] = [503]
     run = api.run_now(api.task("mcp_tool", {"server": remote.name, "tool": "act"}, retries=1, retry_delay=1))
     assert (run["status"], len(remote.calls)) == ("succeeded", 2)
+
+
+def approve_in_a_chat(api, model, tools, step, meanwhile=lambda: None):
+    chat = api.chat(api.agent(tools=tools))
+    turn = api.say(chat, model.script(step, say("Done.")))
+    question = api.question(chat)
+    until(lambda: api.get(f"runs/{turn}/")["status"] == "waiting")
+    meanwhile()
+    api.post(f"questions/{question['id']}/answer/", approve=True)
+    return turn
+
+
+@pytest.mark.parametrize(("wait", "part", "sent"), [("1", "done", 2), ("3600", "failed", 1)])
+def test_an_approval_in_a_chat_outlasts_a_short_outage(api, model, tracker, wait, part, sent):
+    tracker.answers[LABEL] = in_turn(503, **{"Retry-After": wait})
+    turn = api.ended(approve_in_a_chat(api, model, tracker.tools, tracker.label(1)))
+    assert (counted(turn, part), len(tracker.seen)) == ({"send": 1}, sent)
+    assert len({each.headers["Idempotency-Key"] for each in tracker.seen}) == 1
+
+
+def test_an_approval_in_a_chat_waits_for_its_mcp_server(api, model, remote):
+    ways_back = []
+    turn = approve_in_a_chat(
+        api, model, remote.tools, remote.step, lambda: ways_back.append(stop_listening(remote))
+    )
+    until(lambda: "is not available" in api.get(f"runs/{turn}/")["activity"])
+    ways_back[0]()
+    assert api.results(turn) == ["Acted."]
