@@ -24,7 +24,7 @@ from jobs.services import http
 from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, latest
 from tests.harness.mcp_setup import register
-from tests.harness.model import use, use_all
+from tests.harness.model import say, use, use_all
 from tests.harness.serving import Server
 from tests.harness.tracker import Tracker, counted
 from tests.harness.waiting import until
@@ -57,10 +57,11 @@ def approved(user, scripted, work, service):
     """Has a task propose these calls, approves them, and gives their actions."""
     Agent.objects.create(owner=user, name="labeller", tools=service.tools)
 
-    def approved(*steps):
+    def approved(*steps, approve=True):
         input = {"agent": "labeller", "prompt": scripted.script(use_all(*steps))}
         task = Task.objects.get_or_create({"input": input}, owner=user, name="night", kind="agent")[0]
-        for proposal in work(run_now(task, input)).questions.order_by("created_at"):
+        run = work(run_now(task, input))
+        for proposal in run.questions.order_by("created_at") if approve else ():
             questions.answer(proposal, "plain", approve=True)
         return list(Run.objects.filter(kind="action").order_by("created_at"))
 
@@ -179,6 +180,13 @@ def test_changes_to_other_things_keep_their_places_and_are_not_proposed_twice(ap
     assert Question.objects.count() == 4
 
 
+def test_repeated_proposals_take_the_order_of_the_run_that_repeats_them(approved, service):
+    approved(service.label(1), service.label(2), approve=False)
+    approved(service.label(3), service.label(1), approve=False)
+    paths = [each.arguments["path"] for each in Question.objects.order_by("created_at")]
+    assert paths == [f"/issues/{number}/labels" for number in (2, 3, 1)]
+
+
 def propose(api, model, tools, step):
     run = api.ended(api.ask(model.script(step), agent=api.agent(tools=tools)))
     return api.proposals(run=run["id"])[0]
@@ -273,3 +281,31 @@ def test_an_mcp_job_that_was_turned_away_is_not_lost(api, remote):
     remote.faults["tools/call"] = [503]
     run = api.run_now(api.task("mcp_tool", {"server": remote.name, "tool": "act"}, retries=1, retry_delay=1))
     assert (run["status"], len(remote.calls)) == ("succeeded", 2)
+
+
+def approve_in_a_chat(api, model, tools, step, meanwhile=lambda: None):
+    chat = api.chat(api.agent(tools=tools))
+    turn = api.say(chat, model.script(step, say("Done.")))
+    question = api.question(chat)
+    until(lambda: api.get(f"runs/{turn}/")["status"] == "waiting")
+    meanwhile()
+    api.post(f"questions/{question['id']}/answer/", approve=True)
+    return turn
+
+
+@pytest.mark.parametrize(("wait", "part", "sent"), [("1", "done", 2), ("3600", "failed", 1)])
+def test_an_approval_in_a_chat_outlasts_a_short_outage(api, model, tracker, wait, part, sent):
+    tracker.answers[LABEL] = in_turn(503, **{"Retry-After": wait})
+    turn = api.ended(approve_in_a_chat(api, model, tracker.tools, tracker.label(1)))
+    assert (counted(turn, part), len(tracker.seen)) == ({"send": 1}, sent)
+    assert len({each.headers["Idempotency-Key"] for each in tracker.seen}) == 1
+
+
+def test_an_approval_in_a_chat_waits_for_its_mcp_server(api, model, remote):
+    ways_back = []
+    turn = approve_in_a_chat(
+        api, model, remote.tools, remote.step, lambda: ways_back.append(stop_listening(remote))
+    )
+    until(lambda: "is not available" in api.get(f"runs/{turn}/")["activity"])
+    ways_back[0]()
+    assert api.results(turn) == ["Acted."]
