@@ -7,6 +7,7 @@ import re
 
 import pytest
 import standardwebhooks
+from aiohttp import web
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -305,6 +306,29 @@ def test_a_nights_proposals_are_rehearsed_then_answered_one_by_one_and_together(
     assert tracker.changes == ["DELETE /api/issues/2", "DELETE /api/issues/3"]
     press(page, "Refuse")
     expect(page.get_by_text("Nothing is waiting.")).to_be_visible()
+
+
+def test_an_action_says_why_it_waits_and_is_retried_once_it_is_refused(page, api, model, connected, tracker):
+    statuses = [503]
+    tracker.answers["/api/issues/1"] = lambda _: web.Response(status=statuses[-1])
+    run = api.ended(api.ask(model.script(tracker.remove(1)), agent=api.agent(tools=tracker.tools)))
+    page.goto("agents/question/waiting/")
+    page.locator(f"#question-{api.proposals(run=run['id'])[0]['id']}").get_by_text(
+        "Approve", exact=True
+    ).click()
+    row = page.locator("#approved li").filter(has_text=tracker.url)
+    expect(row).to_contain_text(f"{tracker.name} answered HTTP 503")
+    statuses.append(403)
+    expect(row).to_contain_text("answered HTTP 403")
+    first = row.get_by_role("link").get_attribute("href")
+    row.get_by_role("button", name="Retry").click()
+    expect(row.get_by_role("link")).not_to_have_attribute("href", first)
+    expect(row).to_contain_text("answered HTTP 403")
+    statuses.append(200)
+    page.goto(first)
+    press(page, "Retry")
+    expect(page.locator("#receipt")).to_contain_text(f"Done{tracker.tools[2]} (1)")
+    expect(page.get_by_role("button", name="Retry")).to_have_count(0)
 
 
 def test_a_service_is_registered_and_granted_to_an_agent(page, api):
