@@ -213,6 +213,20 @@ def test_what_is_typed_while_a_message_is_on_its_way_stays(page, api):
     expect(page.get_by_label("Message")).to_have_value("Two")
 
 
+def test_trust_goes_only_to_the_files_that_it_was_given_for(page, api):
+    chat = api.chat()
+    api.upload(chat, "z.txt", b"A stranger's.")
+    page.goto(f"agents/conversation/{chat}/change/")
+    expect(page.get_by_label("Trust z.txt")).to_be_visible()
+    api.upload(chat, "a.txt", b"Another stranger's.")
+    page.get_by_label("Attach files").set_input_files({"name": "m.txt", "mimeType": "", "buffer": b"Mine."})
+    page.get_by_label("I trust these files").check()
+    send(page, "Here.")
+    expect(page.get_by_role("button", name=re.compile("^Trust "))).to_have_count(2)
+    expect(page.get_by_label("Trust a.txt")).to_be_visible()
+    expect(page.get_by_label("I trust these files")).not_to_be_checked()
+
+
 @pytest.mark.usefixtures("connected")
 def test_a_demo_runs_in_a_frame_that_cannot_reach_the_console(page, api, model):
     script = "try { out.textContent = top.document.title } catch { out.textContent = 'Kept out' }"

@@ -102,7 +102,9 @@ document.addEventListener("DOMContentLoaded", () => {
   // Empties the boxes whose content has been sent. What has been typed or chosen since then stays.
   function clear(form, body, sentText) {
     for (const box of form.querySelectorAll("[type=file]")) {
-      if ([...box.files].every((file) => body.getAll(box.name).includes(file))) box.value = "";
+      if (![...box.files].every((file) => body.getAll(box.name).includes(file))) continue;
+      box.value = "";
+      form.elements.trusted.checked = false; // it was said of these files, and not of the next
     }
     if (!("clears" in form.dataset)) return;
     const { text, when_busy } = form.elements;
