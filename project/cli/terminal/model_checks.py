@@ -108,6 +108,7 @@ def _price(trial: Trial) -> tuple[str, str]:
     if rates[0] is None or rates[1] is None:
         return (
             WARNING,
-            f"Not known, so a limit on cost refuses this model. Set the connection's prices.{spent}",
+            f"Not known, so a limit on cost refuses this model, and the default ceiling ignores it. "
+            f"Set the connection's prices.{spent}",
         )
     return OK, f"${rates[0] * 1000:.2f} in and ${rates[1] * 1000:.2f} out, a million tokens.{spent}"
