@@ -1,26 +1,26 @@
 """Starting runs on someone's behalf."""
 
-import hashlib
 from datetime import UTC
 from typing import Any
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Run, Task
+from jobs.models.run import StartedBy
 from jobs.outcomes import DISABLED, PAUSED, Refused
 from jobs.registry import find_job
 from jobs.runs import lifecycle
+from jobs.runs.lineage import new_run, run_of
 
-MAIN_THREAD = "main"
 # A task's runs, by what started them.
 TICKS = Q(scheduled_for__isnull=False)
-WEBHOOKS = ~Q(key="") & Q(dry_run=False)
-TRIGGERED = Q(context__has_key="upstream") & ~Q(cause__task=F("task"))  # but not a Retry of one
+WEBHOOKS = Q(started_by=StartedBy.WEBHOOK)
+TRIGGERED = Q(started_by=StartedBy.TRIGGER)
 
 
 class BacklogFull(Refused):
@@ -28,10 +28,10 @@ class BacklogFull(Refused):
 
 
 def start(kind: str, input: object, *, principal: User, **links: Any) -> Run:
-    """Check the principal's right and the input, and queue a run. `links` are further fields of the run."""
+    """Check the principal's right and the input, and queue a run. `links` are for `lineage.new_run`."""
     find_job(kind).validate(principal, input)
     require_room(principal.pk)
-    return lifecycle.enqueue(Run(kind=kind, input=input, principal=principal, **links))
+    return lifecycle.enqueue(new_run(kind, input, principal=principal, **links))
 
 
 def run_now(task: Task, input: dict[str, Any] | None = None, **fields: Any) -> Run:
@@ -61,22 +61,6 @@ def skip_unwanted(task: Task) -> None:
             lifecycle.stop(run, {"code": code, "message": f"The task {task} was {code} before it started."})
 
 
-def run_of(task: Task, thread: str = "", **fields: Any) -> Run:
-    """Build an unsaved run of the task. Runs of one thread go one at a time, whatever `overlap` says."""
-    thread = thread or (MAIN_THREAD if task.conversation == Task.Conversation.CONTINUE else "")
-    lane = f"task:{task.pk}" if thread or task.overlap != Task.Overlap.ALLOW else ""
-    if thread not in ("", MAIN_THREAD):
-        lane += f":{hashlib.sha256(thread.encode()).hexdigest()[:32]}"
-    if fields.get("dry_run"):  # it neither holds up the real runs nor speaks in their conversation
-        thread = lane = ""
-    principal_id = task.run_as.user_id if task.run_as else task.owner_id
-    own = {"kind": task.kind, "input": task.input, "principal_id": principal_id, "charged_to": task}
-    own["task_revision"] = task.revision
-    if not fields.get("dry_run"):
-        own["due_by"] = task.due_after(fields.get("scheduled_for") or timezone.now())
-    return Run(task=task, guard=task.pk, lane=lane, thread=thread, **(own | fields))
-
-
 def stable_id(run: Run) -> UUID:
     """Return an id that is the same for a run that does this work again, after a backup is restored.
 
@@ -86,9 +70,9 @@ def stable_id(run: Run) -> UUID:
         return uuid5(stable_id(run.parent), run.key)
     if run.task_id and run.scheduled_for:
         return uuid5(run.task_id, run.scheduled_for.astimezone(UTC).isoformat())
-    if run.task_id and run.key:
+    if run.task_id and run.started_by == StartedBy.WEBHOOK and run.key:
         return uuid5(run.task_id, run.key)
-    if run.task_id and "upstream" in run.context and run.cause and run.cause.task_id != run.task_id:
+    if run.started_by == StartedBy.TRIGGER and run.task_id and run.cause:
         earlier = run.cause.effects.filter(task=run.task_id, created_at__lt=run.created_at).count()
         return uuid5(stable_id(run.cause), f"{run.task_id} {earlier}")  # it may trigger one task twice
     return run.pk

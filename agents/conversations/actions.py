@@ -3,8 +3,10 @@
 from agents.models import Assignment, Conversation, Question
 from jobs.db.guard import locked
 from jobs.models import Run
+from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
 from jobs.runs import exposure, lifecycle
+from jobs.runs.lineage import new_run
 
 CARRIED_OVER = ("agent", "within", "model", "instructions")  # of the input of the run that proposed
 
@@ -13,12 +15,12 @@ def start(proposal: Question, cause: Run) -> Run:
     """A task's actions go one at a time, in the order of their approval. The caller holds the guard."""
     origin = proposal.run
     input = {name: origin.input[name] for name in CARRIED_OVER if origin.input.get(name) is not None}
-    action = Run(
-        kind="action",
-        input={"proposal": str(proposal.pk), "tool": proposal.tool, **input},
+    action = new_run(
+        "action",
+        {"proposal": str(proposal.pk), "tool": proposal.tool, **input},
+        StartedBy.APPROVAL,
         principal_id=origin.principal_id,
         cause=cause,
-        charged_to_id=origin.charged_to_id,
         guard=origin.guard,
         lane=f"actions:{origin.guard}",
     )

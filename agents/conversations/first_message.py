@@ -18,7 +18,7 @@ from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
 from jobs.runs import exposure
-from jobs.starting import run_of
+from jobs.runs.lineage import run_of
 from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail
 

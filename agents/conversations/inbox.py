@@ -18,7 +18,9 @@ from jobs.db import functions, guard
 from jobs.live import updates
 from jobs.models import Run
 from jobs.models.event import Last
-from jobs.runs import exposure, lifecycle, traces
+from jobs.models.run import StartedBy
+from jobs.runs import exposure, lifecycle
+from jobs.runs.lineage import new_run
 
 MAX_WAKES = 20
 
@@ -46,7 +48,6 @@ def start_if_idle(conversation: Conversation, message: Message, prompt: str = ""
     turn = _new_turn(
         conversation, {"prompt": prompt}, celery_id=uuid4(), published_at=timezone.now(), **links
     )
-    traces.assign(turn)
     message.make_storable()
     place = {"conversation_id": conversation.pk, "run_id": turn.pk}
     given = guard.as_json(turn.guard) | {"max_wakes": MAX_WAKES}
@@ -68,15 +69,13 @@ def start_if_idle(conversation: Conversation, message: Message, prompt: str = ""
 def _new_turn(conversation: Conversation, input: dict[str, Any], **fields: Any) -> Run:
     place = {"guard": conversation.guard, "lane": conversation.lane or f"conversation:{conversation.pk}"}
     fields |= {"subject": conversation.subject, "metadata": conversation.metadata}
-    return Run(
-        kind="agent", input=input, principal_id=conversation.owner_id, attended=True, **place, **fields
-    )
+    return new_run("agent", input, principal_id=conversation.owner_id, attended=True, **place, **fields)
 
 
 def steer(conversation: Conversation, message: Message, job: Run) -> None:
     """`deliver`, for the one steer of a job that has just ended."""
     may_wake = conversation.is_chat and not message.quiet and not budgets.spent(job)
-    if may_wake and start_if_idle(conversation, message, cause=job, budgets=job.budgets):
+    if may_wake and start_if_idle(conversation, message, started_by=StartedBy.STEER, cause=job):
         _pass_mark(message, conversation)
     else:
         deliver(conversation, [message], cause=job)
@@ -87,9 +86,10 @@ def deliver(conversation: Conversation, messages: Sequence[Message], cause: Run)
     turn = reader(conversation)
     if turn is None and not all(message.quiet for message in messages):
         # A person's message opens a budget of its own. A steer's turn draws on those of its job.
-        job = None if any(each.role == Message.Role.USER and not each.quiet for each in messages) else cause
-        if not (job and budgets.spent(job)) and _count_wake(conversation):
-            turn = start_turn(conversation, cause=cause, budgets=job.budgets if job else [])
+        is_asked = any(each.role == Message.Role.USER and not each.quiet for each in messages)
+        if (is_asked or not budgets.spent(cause)) and _count_wake(conversation):
+            started_by = StartedBy.PERSON if is_asked else StartedBy.STEER
+            turn = start_turn(conversation, started_by=started_by, cause=cause)
     hand_to(turn, conversation, messages)
 
 

@@ -18,6 +18,7 @@ from jobs.db.guard import locked
 from jobs.files.lookup import workspace_of
 from jobs.kinds.maps.children import retry_item
 from jobs.models import Run
+from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
 from jobs.runs import exposure
@@ -41,7 +42,7 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
         raise Refused("The run has not ended. Abort it first.")
     if run.task and not may_act_as(by, run.task.owner):
         raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
-    if "rehearses" in run.context:
+    if run.rehearses:
         raise Refused("This run is part of a rehearsal. Rehearse the task again.")
     if run.kind == "action":
         return actions.retry(run, str(by))
@@ -53,8 +54,6 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
         return _retry_turn(run, assignment.speaks_in)
     with locked(run.guard):
         again = retry_item(run, by) if run.map_id else _start_again(run, assignment.steers, current)
-        if (has_input := exposure.has_exposed_input(run)) or run.context.keys() & {"upstream", "item"}:
-            exposure.expose(exposure.mark_of_runs([run]), again.pk, in_input=has_input)
         if (again.kind, again.input) != (run.kind, run.input):
             return again
         if run.error:
@@ -65,7 +64,12 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
 
 
 def _start_again(run: Run, steers: Conversation | None, current: bool) -> Run:
-    links: dict[str, Any] = {"cause": run, "context": run.context, "dry_run": run.dry_run, **run.labels}
+    links: dict[str, Any] = {
+        "started_by": StartedBy.RETRY,
+        "cause": run,
+        "context": run.context,
+        **run.labels,
+    }
     if run.attended:  # such as a reply on a channel, which keeps to its chat's lane
         links |= {"attended": True, "guard": run.guard, "lane": run.lane}
     if run.task and current:
@@ -125,7 +129,7 @@ def _retry_turn(old: Run, conversation: Conversation) -> Run:
         is_open = last and not last.is_final and old.error and not _since(old, conversation).exists()
         if not (is_open or requests):
             raise Refused("No person's message began that turn, and the conversation has gone on since.")
-        turn = open_turn(conversation, old.input["prompt"], cause=old)
+        turn = open_turn(conversation, old.input["prompt"], started_by=StartedBy.RETRY, cause=old)
         if goal := goal_of(old):
             set_for(turn, goal)
         if is_open:

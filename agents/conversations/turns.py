@@ -56,7 +56,7 @@ def say(
         return message
 
 
-def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None) -> Run:
+def open_turn(conversation: Conversation, prompt: str, **links: Any) -> Run:
     if any(not turn.attended for turn in conversation.live_turns()):
         raise Refused("A background run is using this conversation. A message can only join it, as a steer.")
     if conversation.agent_id is None:
@@ -64,7 +64,7 @@ def open_turn(conversation: Conversation, prompt: str, cause: Run | None = None)
     require_room(conversation.owner_id, attended=True)
     if not conversation.is_chat:
         Conversation.objects.filter(pk=conversation.pk).update(is_chat=True)
-    return inbox.start_turn(conversation, prompt, cause=cause)
+    return inbox.start_turn(conversation, prompt, **links)
 
 
 def send_out(

@@ -12,12 +12,14 @@ from pydantic import Field
 from agents.runtime.replay import ids_in_tree
 from jobs.db.guard import locked
 from jobs.models import Event, Run, Task
+from jobs.models.run import StartedBy
 from jobs.outcomes import Failed, Refused, Wait
 from jobs.registry import find_job, job
 from jobs.runs import exposure, lifecycle
+from jobs.runs.lineage import new_run, run_of
 from jobs.runs.receipts import Receipt, receipt_of
 from jobs.schemas import Schema
-from jobs.starting import require_room, run_of
+from jobs.starting import require_room
 from jobs.text.excerpts import head_and_tail
 from jobs.worker.attempt import Attempt
 
@@ -71,7 +73,7 @@ def rehearse(task: Task, input: dict[str, Any], last: int = USUAL_LAST) -> Run:
         require_room(task.principal.pk)
         asked = {"task": task.name, "input": input, "runs": runs}
         links = {"guard": task.pk, "charged_to": task, "dry_run": True, "title": f"Rehearsal of {task}"}
-        return lifecycle.enqueue(Run(kind="rehearsal", input=asked, principal=task.principal, **links))
+        return lifecycle.enqueue(new_run("rehearsal", asked, principal=task.principal, **links))
 
 
 def _refuse_by_hand(principal: User, input: RehearsalInput) -> None:
@@ -109,10 +111,9 @@ def _start(rehearsal: Run, task: Task, old: Run, changes: dict[str, Any], key: s
     input = task.input_for_repeat(old) | changes
     find_job(task.kind).validate(task.principal, input)
     then = {"context": old.context | {"rehearses": str(old.pk)}, "new_state": _state_before(old, task)}
-    new = lifecycle.enqueue(run_of(task, input=input, dry_run=True, parent=rehearsal, key=key, **then))
-    if (has_input := exposure.has_exposed_input(old)) or "upstream" in old.context:
-        exposure.expose(exposure.mark_of_runs([old]), new.pk, in_input=has_input)
-    return new
+    return lifecycle.enqueue(
+        run_of(task, StartedBy.REHEARSAL, input=input, parent=rehearsal, key=key, **then)
+    )
 
 
 def _state_before(old: Run, task: Task) -> Any:

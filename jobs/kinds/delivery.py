@@ -25,10 +25,12 @@ from jobs.broker.places import deliveries_to
 from jobs.kinds.notices import Notice, notice
 from jobs.kinds.parts import Unconfirmed, send_parts
 from jobs.models import Destination, Run
+from jobs.models.run import StartedBy
 from jobs.models.subject import TITLE_LENGTH
 from jobs.network import PrivateHost, session_for
 from jobs.outcomes import Failed
 from jobs.runs import lifecycle
+from jobs.runs.lineage import new_run
 from jobs.schemas import Schema
 from jobs.starting import stable_id
 from jobs.text.storable import storable
@@ -71,9 +73,8 @@ def announce(
         input["message"] = str(uuid5(stable_id(run), json.dumps(about)))
         kind = "notification" if destination.target_id else "webhook"
         title = f"Delivery to {destination.label}"[:TITLE_LENGTH]
-        lifecycle.enqueue(
-            Run(kind=kind, input=input, principal_id=destination.task.owner_id, cause=run, title=title)
-        )
+        fields = {"principal_id": destination.task.owner_id, "cause": run, "title": title}
+        lifecycle.enqueue(new_run(kind, input, StartedBy.OUTCOME, **fields))
 
 
 async def noting_failure(attempt: Attempt, input: DeliveryInput, delivery: Awaitable[Delivered]) -> Delivered:

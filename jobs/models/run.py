@@ -27,6 +27,23 @@ NEEDS_LENGTH = 150
 RESTORED = "Held since a backup was restored, until a superuser releases it"
 
 
+class StartedBy(models.TextChoices):
+    """What starts a run. `jobs.runs.lineage` says what each passes on."""
+
+    PERSON = "person", "a person or their program"
+    TICK = "tick", "its schedule"
+    WEBHOOK = "webhook", "a webhook"
+    TRIGGER = "trigger", "another task's run"
+    PARENT = "parent", "its parent"
+    MAP = "map", "a map"
+    REHEARSAL = "rehearsal", "a rehearsal"
+    RETRY = "retry", "a retry"
+    STEER = "steer", "a job's outcome"
+    APPROVAL = "approval", "an approval"
+    OUTCOME = "outcome", "a run with something to report"
+    CAUSE = "cause", "another run"
+
+
 class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, user: User) -> Self:
         return self.filter(within_reach(user, "principal"))
@@ -82,6 +99,7 @@ class Run(Labelled):
     )
 
     principal = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    started_by = models.CharField(max_length=10, choices=StartedBy, default=StartedBy.PERSON)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     key = models.CharField(max_length=100, default="", help_text="Unique for its parent or its task.")
     cause = models.ForeignKey("self", models.SET_NULL, null=True, related_name="effects")
@@ -228,6 +246,11 @@ class Run(Labelled):
             return None
         return uuid.UUID(named) if (named := self.context["item"].get("map")) else self.parent_id
 
+    @property
+    def rehearses(self) -> uuid.UUID | None:
+        """The past run that it repeats, as a part of a rehearsal."""
+        return uuid.UUID(self.context["rehearses"]) if self.started_by == StartedBy.REHEARSAL else None
+
     def update(self, **changes: Any) -> None:
         """Write these columns alone: `save()` would put back stale values of the others."""
         Run.objects.filter(pk=self.pk).update(**changes)
@@ -245,6 +268,7 @@ class Run(Labelled):
         """Link this run to its cause, whose budgets then pay for it."""
         self.cause, self.budgets, self.dry_run = cause, cause.budgets, cause.dry_run
         self.charged_to_id = self.charged_to_id or cause.charged_to_id
+        self.subject, self.restored_at = cause.subject, cause.restored_at
         return self
 
     def record(self, type: str, cause: Last | None = None, /, **data: Any) -> Event:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypedDict
+from typing import Any, TypedDict
 from uuid import UUID, uuid5
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from jobs.conf import conf
@@ -74,6 +74,17 @@ def mark_of_runs(runs: Collection[Run], *others: UUID) -> Mark | None:
     """Return a mark on the runs, their tasks or `others`, or a new one if a run takes in untrusted text."""
     stored = mark_of(*(each for run in runs for each in (run.pk, run.task_id)), *others)
     return stored or next(filter(None, map(own_mark, runs)), None)
+
+
+def with_marks(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Read each run's `mark` and its task's in the same query, for `mark_on`."""
+    return runs.annotate(mark=marks(), tasks_mark=marks("task"))
+
+
+def mark_on(run: Any) -> Mark | None:
+    """`mark_of_runs`, with no query, for a run that has been read `with_marks`."""
+    mark: Mark | None = run.mark or run.tasks_mark or own_mark(run)
+    return mark
 
 
 @dataclass(frozen=True)

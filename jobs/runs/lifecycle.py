@@ -11,21 +11,19 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from jobs.accounting import holds
 from jobs.broker import dispatch
 from jobs.db.guard import Busy, locked
 from jobs.live import updates
-from jobs.models import Event, Run
-from jobs.models.event import Last
+from jobs.models import Event, Exposure, Run
 from jobs.models.memo import UNANSWERED
-from jobs.models.run import LIVE, NEEDS_LENGTH, RESTORED, activity_line
+from jobs.models.run import LIVE, NEEDS_LENGTH, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
-from jobs.runs import commit, exposure, timeouts, traces
+from jobs.runs import commit, exposure, lineage, timeouts, traces
 from jobs.signals import drop_missing, notify_finished
 from jobs.text.storable import storable
 
@@ -38,72 +36,63 @@ ORPHANED: Error = {"code": PARENT_ENDED, "message": "The run that started it was
 
 
 def enqueue(run: Run) -> Run:
-    """Store a new run. With the key of one of its parent's children, return that child instead."""
-    if origin := run.parent or run.cause:
-        run.subject = run.subject or origin.subject
-        if origin.restored_at:
-            run.restored_at, run.activity = origin.restored_at, RESTORED
-    if run.parent:
-        run.guard, run.budgets, run.due_by = run.parent.guard, run.parent.budgets, run.parent.due_by
-        run.charged_to_id, run.dry_run = run.parent.charged_to_id, run.dry_run or run.parent.dry_run
-    if run.dry_run and not JOBS[run.kind].allows_dry(run):
-        problem = f"This {run.kind} job cannot be dry, since Nightcrew could not hold back its changes."
-        raise ValidationError({"dry_run": problem})
-    run.guard, run.needs = run.guard or run.pk, _needs(run)
+    """Store a run that `lineage` has made. With the key of one of its parent's children, return that."""
     with locked(run.guard):
-        if run.parent and (sent := _join_parent(run, run.parent)):
-            return sent
         run.behind = bool(run.lane) and _lane(run).exists()
-        traces.assign(run).save(force_insert=True)
-        _announce_new(run, run.parent_id or run.cause_id)
-        _publish(run)
-    return run
+        return enqueue_all([run])[0]
 
 
-def _join_parent(run: Run, parent: Run) -> Run | None:
-    """Return the child that has this run's key. If there is none, pass the parent's mark on to the run."""
-    family = Run.objects.filter(Q(pk=parent.pk) | (Q(parent=parent, key=run.key) if run.key else Q()))
-    found: dict[UUID, Any] = {
-        each.pk: each
-        for each in family.defer("input").annotate(mark=exposure.marks(), tasks_mark=exposure.marks("task"))
-    }
-    latest = found.pop(parent.pk, None)
-    if found:
-        sent: Run = found.popitem()[1]
-        return sent
-    if latest is None or latest.ended or latest.stop:
-        raise Refused("A run that is stopping or has ended cannot start another.")
-    mark = latest.mark or latest.tasks_mark or exposure.own_mark(parent)
-    # A job that is no model may still pass on what one of its children wrote.
-    is_a_models = bool(latest.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)
-    exposure.expose(mark, run.pk, in_input=is_a_models)
-    return None
-
-
-def enqueue_first(runs: Sequence[Run]) -> None:
-    """Store new runs that have no parent or cause, and whose guards are held and have no live run."""
+def enqueue_all(runs: Sequence[Run]) -> list[Run]:
+    """`enqueue`, in a few statements. The caller holds the guards, and no run has another in its lane."""
     for run in runs:
-        run.needs = _needs(run)
-    Run.objects.bulk_create(map(traces.assign, runs))
-    Event.objects.bulk_create(
-        [Event(run_id=run.pk, type="status", data={"status": run.status}) for run in runs]
-    )
+        run.needs = JOBS[run.kind].needs(run)[:NEEDS_LENGTH] if run.kind in JOBS else ""
+    stored = _store(runs)
     for run in {(run.principal_id, run.attended): run for run in runs}.values():
         _publish(run)
-
-
-def _needs(run: Run) -> str:
-    return JOBS[run.kind].needs(run)[:NEEDS_LENGTH] if run.kind in JOBS else ""
+    return stored
 
 
 def skip(run: Run, code: str, message: str) -> Run:
     """Store a new run that will never start, with the reason."""
-    run.status, run.finished_at = Status.SKIPPED, timezone.now()
+    run.status, run.finished_at, run.restored_at, run.activity = Status.SKIPPED, timezone.now(), None, ""
     run.error = {"code": code, "message": message}
     with locked(run.guard):
-        traces.assign(run).save(force_insert=True)
-        _announce_new(run, run.cause_id)
-    return run
+        return _store([run])[0]
+
+
+def _store(runs: Sequence[Run]) -> list[Run]:
+    relatives = _relatives(runs)
+    sent = {(each.parent_id, each.key): each for each in relatives.values() if each.parent_id and each.key}
+    new = [run for run in runs if (run.parent_id, run.key) not in sent]
+    for parent in map(relatives.get, {run.parent_id for run in new if run.parent_id}):
+        if parent is None or parent.ended or parent.stop:
+            raise Refused("A run that is stopping or has ended cannot start another.")
+    Run.objects.bulk_create(new)
+    Exposure.objects.bulk_create(lineage.marks_for(new, relatives), ignore_conflicts=True)
+    last_events = {id: each.last_event for id, each in relatives.items()}
+    Event.objects.bulk_create(
+        Event(
+            run_id=run.pk,
+            type="status",
+            data=storable(_announcement(run.status, run.error)),
+            cause=last_events.get(run.parent_id or run.cause_id),
+        )
+        for run in new
+    )
+    return [sent.get((run.parent_id, run.key), run) for run in runs]
+
+
+def _relatives(runs: Sequence[Run]) -> dict[Any, Any]:
+    """Read the runs that these come from, and any children that have their keys already."""
+    if not (origins := lineage.origins_of(runs)):
+        return {}
+    wanted = Q(pk__in=origins)
+    if keyed := [run for run in runs if run.parent_id and run.key]:
+        parents, keys = {run.parent_id for run in keyed}, {run.key for run in keyed}
+        wanted |= Q(parent__in=parents, key__in=keys) & ~Q(key="")  # which is the index's condition
+    last_event = Event.objects.filter(run=OuterRef("pk")).order_by("-id").values("id")[:1]
+    found = exposure.with_marks(Run.objects.filter(wanted).defer("input"))
+    return {each.pk: each for each in found.annotate(last_event=Subquery(last_event))}
 
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
@@ -348,10 +337,6 @@ def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None
     for name, value in changes.items():
         setattr(run, name, value)
     return moved
-
-
-def _announce_new(run: Run, origin: UUID | None) -> None:
-    run.record("status", Last(origin) if origin else None, **_announcement(run.status, run.error))
 
 
 def _announcement(status: str, error: Error | None) -> dict[str, Any]:

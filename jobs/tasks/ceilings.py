@@ -2,7 +2,7 @@
 
 from jobs.accounting import budgets
 from jobs.models import Task
-from jobs.starting import run_of
+from jobs.runs.lineage import run_of
 
 
 def reason_held(task: Task) -> str | None:

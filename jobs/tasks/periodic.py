@@ -23,6 +23,7 @@ from django_celery_beat.schedulers import DatabaseScheduler, ModelEntry
 from jobs.broker.app import app
 from jobs.db.guard import locked, timed_transaction
 from jobs.models import Restore, Task
+from jobs.models.run import StartedBy
 from jobs.models.validators import before_renaming
 from jobs.outcomes import Refused
 from jobs.starting import run_now
@@ -96,7 +97,7 @@ def _start(entry: ModelEntry) -> None:
 def start_task(name: str, owner: str | None = None) -> str:
     """For the admin's "Run selected tasks"."""
     try:
-        return str(run_now(find_task(name, owner)).pk)
+        return str(run_now(find_task(name, owner), started_by=StartedBy.TICK).pk)
     finally:
         connection.close()
 

@@ -9,12 +9,14 @@ from django.dispatch import receiver
 
 from jobs.kinds.delivery import announce
 from jobs.models import Run, Task, Trigger
+from jobs.models.run import StartedBy
 from jobs.models.triggers import On
 from jobs.outcomes import CEILING
-from jobs.runs import exposure, lifecycle
+from jobs.runs import lifecycle
+from jobs.runs.lineage import run_of
 from jobs.schemas import reason_of
 from jobs.signals import concerning, run_finished
-from jobs.starting import run_of, skip_unwanted, start_or_skip
+from jobs.starting import skip_unwanted, start_or_skip
 from jobs.tasks import ceilings
 
 logger = logging.getLogger(__name__)
@@ -88,12 +90,11 @@ def trigger(run: Run, **_: Any) -> None:
         started = _start_downstream(
             each, run, {"upstream": upstream} | ({"files": True} if each.files else {})
         )
-        exposure.expose(exposure.mark_of_runs([run]), started.pk)
         run.record("triggered", task=each.task.name, run=str(started.pk), status=started.status)
 
 
 def _start_downstream(trigger: Trigger, cause: Run, context: dict[str, Any]) -> Run:
-    links = {"cause": cause, "budgets": cause.budgets, "context": context}
+    links: dict[str, Any] = {"started_by": StartedBy.TRIGGER, "cause": cause, "context": context}
     try:
         return start_or_skip(trigger.task, input=trigger.merged_input(), **links)
     except (ValidationError, PermissionDenied) as error:  # the task has changed since the trigger was saved

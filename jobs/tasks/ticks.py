@@ -14,8 +14,10 @@ from django.utils import timezone
 from jobs.db.guard import Busy, locked, locked_if_free
 from jobs.db.outages import is_outage
 from jobs.models import Restore, Run, Task
+from jobs.models.run import StartedBy
 from jobs.runs import lifecycle
-from jobs.starting import enqueue_or_skip, has_room, run_of
+from jobs.runs.lineage import run_of
+from jobs.starting import enqueue_or_skip, has_room
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
     """Fire the batch's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
     with locked_if_free(batch) as held:
         tasks = _unhindered(held, now)
-        runs = [run_of(task, scheduled_for=task.next_run_at) for task in tasks]
+        runs = [run_of(task, StartedBy.TICK, scheduled_for=task.next_run_at) for task in tasks]
         counts = Counter(run.principal_id for run in runs)
         if not (runs and all(has_room(principal, count=count) for principal, count in counts.items())):
             return set()
@@ -66,7 +68,7 @@ def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
             by_next_tick[tick].append(task.pk)
         for tick, ids in by_next_tick.items():
             Task.objects.filter(pk__in=ids).update(next_run_at=tick, last_run_at=timezone.now())
-        lifecycle.enqueue_first(runs)
+        lifecycle.enqueue_all(runs)
         return {task.pk for task in tasks}
 
 
@@ -102,7 +104,9 @@ def fire(task: Task, now: datetime) -> None:
         fired = set(task.runs.filter(scheduled_for__in=[due, *ticks]).values_list("scheduled_for", flat=True))
         if due not in ticks and due not in fired:
             gap = f"from {due:%Y-%m-%d %H:%M:%S} until {ticks[0] if ticks else now:%Y-%m-%d %H:%M:%S} UTC"
-            lifecycle.skip(run_of(task, scheduled_for=due), "missed", f"No beat fired the ticks {gap}.")
+            lifecycle.skip(
+                run_of(task, StartedBy.TICK, scheduled_for=due), "missed", f"No beat fired the ticks {gap}."
+            )
         start_ticks(task, [tick for tick in ticks if tick not in fired])
 
 
@@ -133,11 +137,13 @@ def start_ticks(task: Task, ticks: list[datetime]) -> None:
         if live and task.overlap == Task.Overlap.SKIP:
             for tick in ticks:
                 lifecycle.skip(
-                    run_of(task, scheduled_for=tick), "overlap", f"Run {live[-1].pk} had not ended."
+                    run_of(task, StartedBy.TICK, scheduled_for=tick),
+                    "overlap",
+                    f"Run {live[-1].pk} had not ended.",
                 )
             return
         if task.overlap == Task.Overlap.REPLACE:
             for run in [each for each in live if each.scheduled_for]:
                 lifecycle.abort(run, "Replaced by the task's next tick.")
         for tick in ticks:
-            enqueue_or_skip(task, run_of(task, scheduled_for=tick))
+            enqueue_or_skip(task, run_of(task, StartedBy.TICK, scheduled_for=tick))

@@ -17,9 +17,11 @@ from django.utils import timezone
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Run, Task, Webhook
+from jobs.models.run import StartedBy
 from jobs.runs import lifecycle
+from jobs.runs.lineage import run_of
 from jobs.schemas import reason_of
-from jobs.starting import WEBHOOKS, BacklogFull, require_room, run_of, start_or_skip
+from jobs.starting import WEBHOOKS, BacklogFull, require_room, start_or_skip
 from jobs.text.storable import MAX_NESTING, require_storable, storable
 
 MAX_BYTES = 27_000_000  # GitHub sends up to 25 MB, which may mean 25 MiB
@@ -54,7 +56,11 @@ def note_refusal(address: UUID, reason: str) -> None:
 def _show_refusal(task: Task, code: str, reason: str, headers: Mapping[str, str]) -> None:
     """Record a refused, signed delivery as a skipped run. It has no key, so it can be sent again."""
     delivery = headers.get("X-GitHub-Delivery") or headers.get("webhook-id") or "without an id"
-    lifecycle.skip(run_of(task), code, storable(f"The delivery {delivery[:100]} was refused. {reason}"))
+    lifecycle.skip(
+        run_of(task, StartedBy.WEBHOOK),
+        code,
+        storable(f"The delivery {delivery[:100]} was refused. {reason}"),
+    )
 
 
 def _accept(hook: Webhook, key: str, payload: Any, event: str) -> Run | None:
@@ -65,7 +71,8 @@ def _accept(hook: Webhook, key: str, payload: Any, event: str) -> Run | None:
         if run := task.runs.filter(key=key).defer("context").first():
             return run
         require_room(task.principal.pk)  # a 202 would tell the sender that it need not try again
-        return start_or_skip(task, key=key, thread=_thread(hook, payload), context=context, **_paced(hook))
+        fields = {"key": key, "thread": _thread(hook, payload), "context": context, **_paced(hook)}
+        return start_or_skip(task, started_by=StartedBy.WEBHOOK, **fields)
 
 
 def _paced(hook: Webhook) -> dict[str, Any]:

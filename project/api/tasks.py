@@ -183,10 +183,8 @@ class TaskViewSet(RevisionsMixin, FilesMixin, NamedViewSet[Task]):
         """Run a task now."""
         task, asked = self.get_object(), RunNowSerializer.read(request.data)
         # A run that an agent starts is paid for out of the agent's budgets.
-        links = (
-            {"cause": request.auth, "budgets": request.auth.budgets} if isinstance(request.auth, Run) else {}
-        )
-        return accept(request, lambda: RunSerializer(run_now(task, **asked, **links)).data)
+        cause = request.auth if isinstance(request.auth, Run) else None
+        return accept(request, lambda: RunSerializer(run_now(task, **asked, cause=cause)).data)
 
     @extend_schema(request=RenewSecretSerializer, responses=SigningSecretSerializer)
     @action(detail=True, methods=["post"], url_path="renew-secret")

@@ -19,9 +19,11 @@ from jobs.db.guard import locked
 from jobs.files.workspace import FileError, Workspace
 from jobs.kinds.parts import Part, Unconfirmed, parts_sent, send_parts
 from jobs.models import Run
+from jobs.models.run import StartedBy
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.runs import lifecycle
+from jobs.runs.lineage import new_run
 from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
 from jobs.text.storable import storable
@@ -56,9 +58,10 @@ def queue(pairing: Pairing, place: Place, text: str, cause: Run | None = None, *
     input = ReplyInput(channel=pairing.channel.name, pairing=pairing.pk, text=text, **place._asdict(), **more)
     guard = _guard_of(pairing, place)
     lifecycle.enqueue(
-        Run(
-            kind="reply",
-            input=storable(input.model_dump(mode="json", exclude_defaults=True)),
+        new_run(
+            "reply",
+            storable(input.model_dump(mode="json", exclude_defaults=True)),
+            StartedBy.OUTCOME if cause else StartedBy.PERSON,
             principal_id=pairing.user_id,
             attended=True,  # so that it does not wait behind background work
             cause=cause,

@@ -17,7 +17,7 @@ from jobs.conf import conf
 from jobs.db.guard import RETENTION, give_way, locked
 from jobs.files import drafts
 from jobs.models import Run, Spending
-from jobs.starting import MAIN_THREAD
+from jobs.runs.lineage import MAIN_THREAD
 from project.models import IdempotencyKey, Pairing, Received, Token
 from project.upkeep.erasure import finish_abandoned
 

@@ -16,9 +16,9 @@ from agents.models import Question
 from jobs.conf import conf
 from jobs.db.guard import give_way, locked, locked_if_free, retry_if_busy
 from jobs.models import Beat, Restore, Run, Task, Worker
-from jobs.models.run import RESTORED
+from jobs.models.run import RESTORED, StartedBy
 from jobs.runs import lifecycle
-from jobs.starting import run_of
+from jobs.runs.lineage import run_of
 from project.models import Channel
 
 BATCH = 100
@@ -125,4 +125,4 @@ def _skip_ticks(task: Task, until: datetime) -> None:
             next_run_at=following
         )
         if is_unchanged and not task.runs.filter(scheduled_for=task.next_run_at).exists():
-            lifecycle.skip(run_of(task, scheduled_for=task.next_run_at), "missed", DISCARDED)
+            lifecycle.skip(run_of(task, StartedBy.TICK, scheduled_for=task.next_run_at), "missed", DISCARDED)

@@ -10,10 +10,11 @@ from jobs.db.guard import retry_if_busy
 from jobs.models import Run
 from jobs.processes.environment import token_for
 from jobs.runs import lifecycle
+from jobs.runs.lineage import new_run
 
 
 def queue(user, kind="errand", input=None, **links):
-    return lifecycle.enqueue(Run(kind=kind, input=input or {}, principal=user, **links))
+    return lifecycle.enqueue(new_run(kind, input or {}, principal=user, **links))
 
 
 def chat_of(user):

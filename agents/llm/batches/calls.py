@@ -24,6 +24,7 @@ from jobs.models.budget import Usage
 from jobs.outcomes import Wait
 from jobs.runs import lifecycle
 from jobs.runs.commit import Changes
+from jobs.runs.lineage import new_run
 from jobs.signals import concerning, run_finished
 from jobs.worker.database import query
 from jobs.worker.reservations import reserve
@@ -138,10 +139,8 @@ def start_keeper(root: Run, model: str) -> Run:
     """Start the `batch` run. It is not the root's child, since it must outlive an abort to cancel."""
     root.refresh_from_db(fields=["budgets"])
     wait = {"status": Run.Status.WAITING, "wake_at": timezone.now() + timedelta(seconds=1), "wakeable": False}
-    keeper = Run(
-        kind="batch", input={"model": model}, principal_id=root.principal_id, guard=root.guard, **wait
-    )
-    return lifecycle.enqueue(keeper.caused_by(root))
+    links = {"principal_id": root.principal_id, "cause": root, "guard": root.guard}
+    return lifecycle.enqueue(new_run("batch", {"model": model}, **links, **wait))
 
 
 def _park(run: Run, deadline: Deadline) -> Wait:

@@ -11,6 +11,7 @@ from django.dispatch import receiver
 from jobs.accounting import budgets
 from jobs.kinds.maps.publishing import republish
 from jobs.models import Map, MapItem, Run
+from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as
 from jobs.runs import exposure, lifecycle
@@ -45,7 +46,12 @@ def _start(state: Map, run: Run, item: MapItem) -> None:
     place = {"index": item.index, "workspace": str(state.workspace)}
     context = {"item": place | ({"is_upload": True} if state.is_upload else {})}
     context |= {"row": json.loads(item.row)} if item.row else {}
-    links = {"parent": run, "key": f"{item.index}.{state.retries}", "context": context}
+    links = {
+        "started_by": StartedBy.MAP,
+        "parent": run,
+        "key": f"{item.index}.{state.retries}",
+        "context": context,
+    }
     try:
         with transaction.atomic():
             child = start(state.kind, state.input | item.input, principal=run.principal, **links)
@@ -54,15 +60,9 @@ def _start(state: Map, run: Run, item: MapItem) -> None:
         item.status, item.error = Status.FAILED, {"code": code, "message": reason_of(error)}
         state.failed += 1
     else:
-        _pass_mark(state, run, child)
         item.status, item.child = Status.STARTED, child.pk
         state.out += 1
     item.save()
-
-
-def _pass_mark(state: Map, run: Run, child: Run) -> None:
-    """A child is as exposed as its item, and not as the map's task may have become since they were read."""
-    exposure.replace(state.items_mark, child.pk, bool(state.items_mark) and exposure.has_exposed_input(run))
 
 
 def retry_item(old: Run, by: User) -> Run:
@@ -75,13 +75,12 @@ def retry_item(old: Run, by: User) -> Run:
     if item.status == Status.STARTED:
         raise Refused(f"Item {item.index} is being tried again already.")
     context = old.context | {"item": old.context["item"] | {"map": str(run.pk)}}
-    links = {"cause": old, "guard": run.guard, "charged_to_id": old.charged_to_id, "dry_run": old.dry_run}
+    links = {"started_by": StartedBy.RETRY, "cause": old, "guard": run.guard}
     is_open = item.status != Status.SUCCEEDED  # a success stays until there is another
     parent = run if is_open and run.status == Run.Status.WAITING else None  # for its budget and its abort
     again = start(
         old.kind, old.input, principal=old.principal, parent=parent, context=context, **links, **old.labels
     )
-    _pass_mark(state, run, again)
     if is_open:
         state.failed -= item.status != Status.PENDING
         state.out += 1
@@ -108,12 +107,8 @@ def collect(run: Run, **_: Any) -> None:
         if not state.out:
             lifecycle.wake(parent)
     state.save()
-    if parent.ended and (_is_retry(run) or not state.out):
+    if parent.ended and (run.started_by == StartedBy.RETRY or not state.out):
         republish(state)
-
-
-def _is_retry(child: Run) -> bool:
-    return "map" in child.context["item"]
 
 
 def _keep_outcome(state: Map, child: Run) -> None:

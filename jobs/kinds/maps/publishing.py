@@ -5,7 +5,9 @@ from jobs.files.workspace import FileError, Workspace
 from jobs.kinds.maps.files import copy_results
 from jobs.kinds.maps.results import is_written, results_folder
 from jobs.models import Map, Run
+from jobs.models.run import StartedBy
 from jobs.runs import exposure, lifecycle
+from jobs.runs.lineage import new_run
 
 WRITER = "map_results"
 MOST_IN_AN_ENDING = 500  # items. The results of more would hold the ending's transaction for too long
@@ -53,5 +55,10 @@ def not_copied(state: Map, error: FileError) -> str:
 
 def _start_writer(run: Run) -> None:
     if not run.effects.filter(kind=WRITER, status=Run.Status.QUEUED).exists():
-        links = {"principal_id": run.principal_id, "cause": run, "guard": run.guard}
-        lifecycle.enqueue(Run(kind=WRITER, input={"map": str(run.pk)}, lane=f"results:{run.pk}", **links))
+        links = {
+            "principal_id": run.principal_id,
+            "cause": run,
+            "guard": run.guard,
+            "lane": f"results:{run.pk}",
+        }
+        lifecycle.enqueue(new_run(WRITER, {"map": str(run.pk)}, StartedBy.OUTCOME, **links))

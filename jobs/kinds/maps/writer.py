@@ -26,7 +26,7 @@ def _refuse_by_hand(principal: User, input: MapResultsInput) -> None:
     raise ValidationError({"kind": "This job starts by itself, when the results of a map have changed."})
 
 
-@job(WRITER, resumable=True, retries=3, check=_refuse_by_hand)
+@job(WRITER, resumable=True, retries=3, can_be_dry=True, check=_refuse_by_hand)
 def write_map_results(attempt: Attempt, input: MapResultsInput) -> MapResultsResult:
     for state in Map.objects.filter(pk=input.map):
         try:

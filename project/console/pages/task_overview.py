@@ -16,8 +16,8 @@ from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous
 from jobs.registry import JOBS
 from jobs.rights import may_act_as
 from jobs.runs import exposure
+from jobs.runs.lineage import run_of
 from jobs.schemas import reason_of
-from jobs.starting import run_of
 from jobs.tasks import ceilings
 from project.console.pages import totals, workspaces
 from project.console.pages.tree import trees_of

@@ -12,7 +12,7 @@ from jobs.accounting.ceilings import Limit, ceilings_of, installation_ceilings
 from jobs.models import DailyRuns, DailyUsage, Run, Task
 from jobs.models.totals import task_name
 from jobs.rights import within_reach
-from jobs.starting import run_of
+from jobs.runs.lineage import run_of
 
 DAYS, LISTED = 14, 20
 COLOURS = {"succeeded": "#22a565", "failed": "#e5484d", "aborted": "#f0a020", "skipped": "#9ca3af"}

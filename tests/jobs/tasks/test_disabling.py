@@ -32,11 +32,15 @@ def fate(run):
     [("enabled", False, ["disabled"] * 3), ("paused", True, ["paused", "queued", "queued"])],
 )
 def test_what_it_would_no_longer_queue_is_skipped_and_the_rest_goes_on(task, user, field, value, skipped):
-    triggered = {"cause": finish(queue(user)), "context": {"upstream": {}}}
+    triggered = {"started_by": "trigger", "cause": finish(queue(user)), "context": {"upstream": {}}}
     earlier = finish(start_or_skip(task, **triggered))
     running = claim(tick(task, 2))
     by_hand = [run_now(task), retry(earlier, user)]
-    automatic = [tick(task, 1), start_or_skip(task, **triggered), start_or_skip(task, key="delivery")]
+    automatic = [
+        tick(task, 1),
+        start_or_skip(task, **triggered),
+        start_or_skip(task, started_by="webhook", key="delivery"),
+    ]
     setattr(task, field, value)
     task.save()
     assert [fate(run) for run in automatic] == skipped
