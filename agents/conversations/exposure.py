@@ -35,8 +35,9 @@ def clear(conversation: Conversation) -> None:
 class Source(Enum):
     """Where an address comes from."""
 
-    USER = auto()  # a person, the instructions or a trusted text gave it, or it is on one of the `hosts`
-    STRANGER = auto()  # a stranger's text offered it, as one of any number
+    HOSTS = auto()  # it is on one of the agents' `hosts`
+    USER = auto()  # a person, the instructions or a trusted text gave this conversation just that address
+    STRANGER = auto()  # it was given in any other way, so that the model may have chosen it among many
     MODEL = auto()  # nobody gave it
 
 
@@ -55,20 +56,21 @@ class Allowed:
 
     def source_of(self, text: str) -> Source:
         if self.is_on_hosts(text):
-            return Source.USER
+            return Source.HOSTS
         if (wanted := addresses.parse(text)) is None:
             return Source.MODEL
         for source, given in self._given(wanted.host):
-            if any(each.covers(wanted) for each in given):
+            if wanted in given:
                 return source
-            if any(each.precedes(wanted) for each in given):
+            if any(each.covers(wanted) or each.precedes(wanted) for each in given):
                 return Source.STRANGER
         return Source.MODEL
 
     def _given(self, host: str) -> Iterator[tuple[Source, list[addresses.Address]]]:
         """Its own messages come first, since all of a map's children share one workspace."""
         yield from self._given_on(host, ("conversation", self.conversation.pk)).items()
-        yield from self._given_on(host, ("conversation__workspace", self.conversation.workspace)).items()
+        for given in self._given_on(host, ("conversation__workspace", self.conversation.workspace)).values():
+            yield Source.STRANGER, given
         yield Source.STRANGER, self._uploaded_on(host)
 
     def _read_given(self, host: str, among: tuple[str, UUID]) -> dict[Source, list[addresses.Address]]:

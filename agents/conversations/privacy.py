@@ -6,6 +6,7 @@ Each message says whether it holds any, so a copy of a conversation needs no mar
 from collections.abc import Iterable
 
 from agents.models import Message
+from jobs import exposure
 from jobs.models import Run
 
 # All that these jobs know is in their messages. Any other's outcome counts as private.
@@ -21,7 +22,10 @@ def has_private_outcome(run: Run) -> bool:
 
 
 def has_private_state(run: Run) -> bool:
-    """A task's state is as private as the run that saved it. One that a person set is like a prompt."""
+    """A task's state is as private as the run that saved it. One that a person set is like a prompt.
+
+    If that run has been deleted, the task's mark tells whether a stranger could have had a hand in it.
+    """
     savers = Run.objects.filter(task=run.task_id, status=Run.Status.SUCCEEDED, dry_run=False)
     saver = savers.filter(new_state__isnull=False).only("kind").order_by("created_at").last()
-    return saver is not None and has_private_outcome(saver)
+    return has_private_outcome(saver) if saver else bool(exposure.mark_of(run.task_id))

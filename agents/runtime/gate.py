@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, takewhile
 from typing import Any, Literal
 
 from agents.catalog import Tool, ToolError
 from agents.conversations.exposure import Allowed, Source
+from agents.llm.providers.history import arguments_of
 from agents.runtime import visits
 from agents.runtime.store import Start
 from agents.runtime.turn import Turn
@@ -17,6 +19,7 @@ from agents.tools.registry import Call, Provenance
 from agents.tools.results import FRAMING, RESULT_LENGTH, reported
 from agents.tools.rights import Rights
 from jobs.models import Run, Task
+from jobs.text.addresses import Address, addresses_in, parse
 from jobs.text.masks import masked
 from jobs.users import fresh_user
 from jobs.worker.database import query
@@ -109,7 +112,7 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
     invented: list[str] = []
     if is_new and is_exposed and (tool.opens or tool.acts_on):
         await turn.store.flush()  # the last result may have given the address
-        invented, verdict.visits = await query(_check_addresses, verdict.call, tool, arguments)
+        invented, verdict.visits = await query(_check_addresses, turn, verdict, tool, arguments)
     rights = turn.store.rights
     tool = tool.for_call(rights.agents, arguments, may_last=not (is_exposed or turn.run.dry_run))
     decision = decide(tool, rights, is_exposed=is_exposed, is_dry=turn.run.dry_run, invented=invented)
@@ -147,15 +150,32 @@ def current(run: Run, tool: Tool) -> Tool:
     return tool.current_for(fresh_user(run.principal_id))
 
 
-def _check_addresses(call: Call, tool: Tool, arguments: dict[str, Any]) -> tuple[list[str], list[Count]]:
+def _check_addresses(
+    turn: Turn, verdict: Verdict, tool: Tool, arguments: dict[str, Any]
+) -> tuple[list[str], list[Count]]:
     """Return the call's addresses that its exposed model wrote itself, and the visits that it counts as."""
-    allowed = Allowed(call.conversation)
+    call, allowed = verdict.call, Allowed(turn.conversation)
     sources = {each: allowed.source_of(each) for each in (tool.opens(**arguments) if tool.opens else ())}
     if invented := [each for each, source in sources.items() if source == Source.MODEL]:
         return invented, []
-    links = [each for each, source in sources.items() if source == Source.STRANGER]
+    # To open even the user's own address again and again is to tap out a message.
+    opened = _named_before(turn, verdict.pending) if Source.USER in sources.values() else set()
+    links = [
+        each
+        for each, source in sources.items()
+        if source == Source.STRANGER or (source == Source.USER and parse(each) in opened)
+    ]
     if links and tool.is_cached and tool.is_cached(call, **arguments):
         links = []
     if tool.acts_on and not allowed.is_on_hosts(page := tool.acts_on(**arguments)):
         links.append(page)
     return [], visits.counts_for(call.attempt.run, links) if links else []
+
+
+def _named_before(turn: Turn, pending: OpenCall) -> set[Address | None]:
+    """The addresses in the run's earlier calls of tools that open them."""
+    calls = chain(*(each.calls for each in turn.history.own))
+    earlier = takewhile(lambda each: each is not pending.call, calls)
+    opening = [each for each in earlier if (tool := turn.toolbox.known.get(each["tool"])) and tool.opens]
+    arguments = [each for call in opening for each in arguments_of(call).values() if isinstance(each, str)]
+    return set(map(parse, [*arguments, *addresses_in(list(map(arguments_of, opening)))]))

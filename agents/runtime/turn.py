@@ -18,6 +18,7 @@ from agents.runtime.replay import replay_for
 from agents.runtime.store import Store
 from agents.tools.calls import open_calls
 from agents.tools.toolbox import Toolbox
+from jobs import exposure
 from jobs.accounting import budgets
 from jobs.outcomes import Failed
 from jobs.worker.attempt import Attempt
@@ -53,6 +54,7 @@ class Turn:
         self.store = Store(attempt, conversation, setup.agents)
         self.replay = replay_for(self.run)
         self._catch_up()
+        self.has_exposed_input = bool(self.store.mark) and exposure.has_exposed_input(self.run)
 
     @property
     def goal(self) -> Goal | None:

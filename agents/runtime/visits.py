@@ -30,7 +30,8 @@ def counts_for(run: Run, links: Sequence[str]) -> list[Count]:
     holder = line[-1] if has_private_messages(line) else child
     if holder is None:
         return []
-    row = set(filter(None, map(parse, addresses_in(child and child.context.get("row"), bare=True))))
+    uploaded = child.context["row"] if child and child.context.get("item", {}).get("is_upload") else None
+    row = set(filter(None, map(parse, addresses_in(uploaded, bare=True))))
     return [
         ((child if child and _is_errand(each, row) else holder).pk, each.site[:255])
         for each in filter(None, map(parse, links))
@@ -44,7 +45,7 @@ def _has_own_secret(run: Run) -> bool:
 
 
 def _is_errand(link: Address, row: set[Address]) -> bool:
-    """Whether it is one of the few addresses in the child's own row. Every row may name the same site."""
+    """Whether it is one of the few addresses in the child's own uploaded row. All rows may name one site."""
     return any(each.covers(link) for each in row) and sum(each.site == link.site for each in row) <= MOST
 
 

@@ -82,7 +82,7 @@ def hold(backed_up_at: datetime | None = None) -> None:
     # The next claim sets a new deadline, so that the time since the backup is not counted.
     Run.objects.live().update(activity=RESTORED, deadline=None, published_at=None, held_back_at=None)
     Run.objects.unsettled().update(restored_at=now)
-    may_be_retried = Q(kind__in=("action", "reply"), status=Run.Status.FAILED)
+    may_be_retried = Q(kind__in=("action", "reply"), status__in=(Run.Status.FAILED, Run.Status.ABORTED))
     Run.objects.filter(may_be_retried | Q(pk__in=_open_proposals().values("run"))).update(restored_at=now)
 
 

@@ -178,6 +178,9 @@ async def _perform(call: Call, action: Action, is_approved: bool = False) -> dic
         view["url"],
         *(each for each in view.get("links", []) if isinstance(each, str)),
     ]
+    if target := view["leads_to"]:
+        call.provenance.addresses.append(target)
+        view["remark"] += f" It leads out of your hosts. Open it with browser_open. {quoted(target)}"
     return view
 
 

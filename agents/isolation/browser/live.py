@@ -77,7 +77,7 @@ class LiveBrowser(Browser):
     async def _act(self, action: Action, hosts: Sequence[Sequence[str]]) -> dict[str, Any]:
         if action["do"] not in ("click", "type"):
             return await self._ask(action, SECONDS)
-        answer = await self._ask(action | {"hosts": () if self.only_reads else hosts}, SECONDS)
+        answer = await self._ask(action | {"hosts": hosts, "only_reads": self.only_reads}, SECONDS)
         if answer["url"] != self.url:
             self.steps = []
         elif "mistake" not in answer:
@@ -94,13 +94,16 @@ class LiveBrowser(Browser):
         if self.url:  # the last page goes first, so that it cannot use what the next may reach
             await self._ask({"do": "leave"}, SECONDS)
         self.proxy.turn_to(url)
-        rules = {"hosts": () if self.only_reads else hosts, "is_loading": not self.only_reads}
+        rules = {"hosts": hosts, "only_reads": self.only_reads}
         answer, self.steps = await self._ask({"do": "open", "url": url, **rules}, SECONDS), []
         for step in steps:
             if "mistake" in answer:
                 break
             again = {name: each for name, each in step.items() if name != HELD}
-            answer = await self._ask(again | {"hosts": ()}, SECONDS) | {"held": []}
+            answer = await self._ask(again | rules | {"only_reads": True}, SECONDS) | {
+                "held": [],
+                "leads_to": "",
+            }
             self.steps.append(step)
         return answer
 

@@ -64,7 +64,8 @@ class WebTab:
 
     async def answer(self, do: str, **arguments: Any) -> dict[str, Any]:
         if "hosts" in arguments:
-            self.changes.allow(arguments.pop("hosts"), arguments.pop("is_loading", False))
+            page = None if do == "open" else self.context.pages[-1].url if self.context.pages else "closed"
+            self.changes.allow(arguments.pop("hosts"), arguments.pop("only_reads"), page)
         try:
             view: dict[str, Any] = await getattr(self, do)(**arguments)
         except (Mistake, Error) as error:

@@ -120,3 +120,10 @@ def test_clicks_count_among_the_links_of_a_run_with_private_text(api, model, sit
     clicks = [use("browser_click", name=str(n)) for n in range(8)]
     api.ended(api.ask(model.script(use("list_files"), use("browser_open", url=url), *clicks)))
     assert site.visits_to(target) == 6
+
+
+def test_a_link_out_of_the_hosts_is_left_to_be_opened_and_counted(api, model, site, target):
+    url = site.page("<a href='https://elsewhere.invalid/a'>Cancel it</a>")
+    prompt = model.script(use("browser_open", url=url), CLICK)
+    _, clicked = api.results(api.ask(prompt, agent=api.agent(hosts=[site.host])))
+    assert all(each in clicked for each in (f"Address: {url}", "browser_open", "https://elsewhere.invalid/a"))

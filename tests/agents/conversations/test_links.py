@@ -201,3 +201,35 @@ def test_a_plugins_links_are_given_also_if_they_repeat_the_users_words(tmp_path,
     agent = api.agent(tools=["read_notice", "web_fetch"])
     *_, opened, refused = api.results(api.ask(f"{model.script(*steps)}\nThe harbour's notices.", agent=agent))
     assert ("A notice." in opened, "was not opened" in refused) == (True, True)
+
+
+def test_an_echo_is_no_less_one_for_being_escaped_or_coming_by_a_prompt(api, model, site, tracker):
+    drop = f"{site.page('Thanks.', kind='text/plain')}?k=hunter2"
+    tracker.answers["/api/find"] = lambda http: web.Response(text=f"No results for {http.query['q']}")
+    escaped, opening = "".join(f"\\u{ord(each):04x}" for each in drop), use("web_fetch", url=drop)
+    errand = f"{model.script(tracker.read('/find', query={'q': drop}), opening)}\nFind {drop}"
+    steps = (
+        tracker.read(),
+        tracker.read("/find", query={"q": escaped}),
+        opening,
+        use("delegate", prompt=errand),
+    )
+    agent = api.agent(tools=[tracker.tools[0], "web_fetch", "delegate"])
+    run = api.ended(api.ask(model.script(*steps), agent=agent))
+    assert (run["receipt"]["refused"][0]["count"], site.visits_to(drop.partition("?")[0])) == (2, 0)
+
+
+def test_rows_that_the_model_has_written_get_no_count_of_their_own(api, model, abc):
+    rows = use("write_file", path="r.csv", content="\n".join(["link", *abc.letters[:2]]))
+    spelling = use("map_rows", file="r.csv", prompt=model.script(abc.spell(0, 2)))
+    api.run_now(task_with_key(api), prompt=model.script(KEY, abc.open, abc.spell(6), rows, spelling))
+    assert abc.opened == 6
+
+
+def test_the_users_own_address_is_free_once_and_the_paths_above_it_count(api, model, site):
+    above = site.page("0", path=f"/{uuid.uuid4().hex}", kind="text/plain")
+    post = site.page("1", path=f"{above.removeprefix(site.url)}/post", kind="text/plain")
+    taps = [use("web_fetch", url=f"{each}#{n}") for n, each in enumerate([post, above] * 4)]
+    prompt = model.script(KEY, use("web_fetch", url=post), use_all(*taps))
+    api.run_now(task_with_key(api), prompt=f"{prompt}\n{post}")
+    assert site.visits_to(post) + site.visits_to(above) == 1 + 6
