@@ -3,6 +3,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import jobs.text.addresses
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -11,6 +13,19 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterField(
+            model_name="agent",
+            name="hosts",
+            field=models.JSONField(
+                blank=True,
+                default=list,
+                help_text=(
+                    "Where it may open any address, follow any number of links and send forms unasked, also after it "
+                    "has read a stranger's text."
+                ),
+                validators=[jobs.text.addresses.validate_hosts],
+            ),
+        ),
         migrations.AddField(
             model_name="message",
             name="links",

@@ -54,7 +54,10 @@ class Agent(Revised, Shareable, ModelChoice):
         default=list,
         blank=True,
         validators=[validate_hosts],
-        help_text="Where it may still open addresses of its own making after it has read a stranger's text.",
+        help_text=(
+            "Where it may open any address, follow any number of links and send forms unasked, also after it "
+            "has read a stranger's text."
+        ),
     )
     sandbox_network = models.BooleanField(
         default=False,

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
+from agents.runtime import visits
 from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict
 from agents.runtime.provenance import note_provenance
@@ -17,6 +19,7 @@ from agents.tools.results import FRAMING, as_output, cut_down, reported
 from jobs import exposure
 from jobs.commit import Changes
 from jobs.outcomes import Wait
+from jobs.worker.database import query
 
 SIDE_BY_SIDE = 8
 
@@ -70,7 +73,10 @@ async def _result(turn: Turn, verdict: Verdict) -> Output:
         verdict.stage = "started"
         if turn.replay and not settled:
             settled = turn.replay.answer(verdict.call, tool, pending.call, turn.history.own)
-        return settled or as_output(await invoke(tool, verdict.call, verdict.arguments), turn.setup.toon)
+        output = settled or as_output(await invoke(tool, verdict.call, verdict.arguments), turn.setup.toon)
+    if verdict.decision == "count":
+        return replace(output, text=output.text + await query(visits.remark_on, verdict.visits))
+    return output
 
 
 def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds: float) -> None:

@@ -58,6 +58,13 @@ def take(counts: Sequence[Count]) -> bool:
     return is_taken
 
 
+def remark_on(counts: Sequence[Count]) -> str:
+    """So that the model can choose its next links with care."""
+    rows = [Visits.objects.filter(run=run, site=site).first() for run, site in dict.fromkeys(counts)]
+    left = [f"{MOST - each.count} on {each.site}" for each in rows if each]
+    return f"\n[Links and clicks that this run has left without approval: {', '.join(left)}.]"
+
+
 def _take(run: UUID, site: str, times: int) -> bool:
     Visits.objects.bulk_create([Visits(run_id=run, site=site)], ignore_conflicts=True)
     left = Visits.objects.filter(run=run, site=site, count__lte=MOST - times)

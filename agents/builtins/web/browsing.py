@@ -1,5 +1,6 @@
 """The tools that open a live page in a browser, and act on it by the names in its accessibility tree."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ from jobs.worker.attempt import Attempt
 
 SECONDS = 900  # most of which is for the wait for a browser
 PART_LENGTH = 15_000
-LINES_NEAR = 3
+LINES_NEAR, THIS = 10, "<-- this one"
 PAGE = "open_page"  # a fact of a result: the page, and the steps that have brought it to its state
 
 _browsers: dict[Attempt, LiveBrowser] = {}
@@ -61,37 +62,46 @@ def _page_before(call: Call, name: str, role: str | None, nth: int, send: bool) 
     position, index = map(int, call.key.split("."))
     transcript = call.conversation.transcript()
     before = transcript.filter(position__lte=position + index, answers__has_key=PAGE)
-    seen = before.filter(run=Subquery(transcript.filter(position=position).values("run"))).last()
-    if not (seen and seen.answers):
-        raise ToolError(LOST)
-    page = seen.answers[PAGE]
-    steps, click = page["steps"], {"do": "click", "name": name, "role": role, "nth": nth}
-    if send and steps and steps[-1] == click | {HELD: True}:
-        steps, seen = steps[:-1], None
-    target = page["forms"].get(" ".join(name.split())) if role in (None, "button") else None
-    return {
-        "url": page["url"],
-        "steps": steps,
-        "near": _near(name, nth, seen.text) if seen and page["is_from_the_top"] else "",
-        "send": send or bool(target and _is_outside_hosts(call.toolbox.agents, target)),
-    }
+    own = before.filter(run=Subquery(transcript.filter(position=position).values("run")))
+    click = {"do": "click", "name": name, "role": role, "nth": nth}
+    for text, facts in own.reverse().values_list("text", "answers"):
+        page = (facts or {})[PAGE]
+        if send and page["steps"][-1:] == [click | {HELD: True}]:
+            continue  # that try has spoilt the page, so this one starts from where it did
+        target = page["forms"].get(" ".join(name.split())) if role in (None, "button") else None
+        return {
+            "url": page["url"],
+            "steps": page["steps"],
+            "seen": (_near(name, nth, text) if page["is_whole"] else "") or page["digest"],
+            "send": send or bool(target and _is_outside_hosts(call.toolbox.agents, target)),
+        }
+    raise ToolError(LOST)
 
 
 def _near(name: str, nth: int, shown: str) -> str:
-    """The lines of the tree that lead up to an element, which tell one row's button from the next row's."""
-    lines = [each.strip() for each in shown.splitlines() if each.lstrip().startswith("- ")]
-    found = [at for at, each in enumerate(lines) if f'"{name}"' in each][nth - 1 : nth]
-    return "\n".join(each[:200] for at in found for each in lines[max(at - LINES_NEAR, 0) : at + 1])
+    """The lines of the tree around an element, as far as its namesakes. They tell one row from the next."""
+    lines = [each.strip()[:200] for each in shown.splitlines() if each.lstrip().startswith("- ")]
+    found = [-1, *(at for at, each in enumerate(lines) if f'"{name}"' in each), len(lines)]
+    if nth > len(found) - 2:
+        return ""
+    previous, at, following = found[nth - 1 : nth + 2]
+    before, after = lines[previous + 1 : at][-LINES_NEAR:], lines[at + 1 : following][:LINES_NEAR]
+    return "\n".join([*before, f"{lines[at]}  {THIS}", *after])
+
+
+def _digest_of(tree: str) -> str:
+    return hashlib.sha256(tree.encode(errors="replace")).hexdigest()
 
 
 def _preview_click(
-    call: Call, name: str, url: str, steps: list[Action], near: str, send: bool, **_: object
+    call: Call, name: str, nth: int, url: str, steps: list[Action], seen: str, send: bool, **_: object
 ) -> str:
     first = [
         f"Click {each['name']!r}" if each["do"] == "click" else f"Type {each['fields']}" for each in steps
     ]
-    click = f"Click {name!r}{', and let the page send its request, such as a form' if send else ''}"
-    return "\n".join([f"Open {url}", *first, click, *([f"\nIn the page:\n{near}"] if near else [])])
+    which = f" (number {nth} of that name)" if nth > 1 else ""
+    click = f"Click {name!r}{which}{', and let the page send its request, such as a form' if send else ''}"
+    return "\n".join([f"Open {url}", *first, click, *([f"\nIn the page:\n{seen}"] if THIS in seen else [])])
 
 
 @tool(
@@ -106,12 +116,12 @@ def _preview_click(
     activity="Clicking {name}",
 )
 async def browser_click(
-    call: Call, url: str, steps: list[Action], near: str, send: bool, **element: Any
+    call: Call, url: str, steps: list[Action], seen: str, send: bool, **element: Any
 ) -> Output:
     """Click a link, button or box in the open page, by its name in the tree."""
     if not _browser(call).is_at(url, steps):  # as after a wait for approval
         view = await _perform(call, {"do": "open", "url": url, "steps": steps})
-        if near and near != _near(element["name"], element["nth"], view["text"]):
+        if seen not in (_near(element["name"], element["nth"], view["text"]), _digest_of(view["text"])):
             raise ToolError("Nothing was clicked, because the page has changed since it was seen.")
     return _shown(call, await _perform(call, {"do": "click", **element}, is_approved=send))
 
@@ -193,4 +203,4 @@ def _shown(call: Call, view: dict[str, Any], find: str | None = None, offset: in
     page = quoted(f"Address: {view['url']}\nTitle: {view['title']}\n\n{tree[start:end]}")
     text = "\n".join([page, *(f"[{each}]" for each in (status, found, more) if each), view["remark"]]).strip()
     state = {"url": view["url"], "steps": list(_browser(call).steps), "forms": view["forms"]}
-    return Output(text, {PAGE: state | {"is_from_the_top": not start}})
+    return Output(text, {PAGE: state | {"is_whole": not (start or more), "digest": _digest_of(tree)}})

@@ -44,12 +44,12 @@ class Changes:
         if not self.only_reads and (is_on_all(self.hosts, url) or not (self.page or is_form)):
             self.has_sent = True
             return True
-        named = f"{what} to {address.host[:100] if (address := parse(url)) else 'a server'}"
+        named = f"{what} to {f'{to.host}{to.path}'[:120] if (to := parse(url)) else 'a server'}"
         self.held = list(dict.fromkeys([*self.held, named]))[:MOST_NAMED]
         return False
 
     def _leaves_hosts(self, request: Request) -> bool:
-        """Clicks on the `hosts` are not counted, so a link out of them is left to `browser_open`, which is."""
+        """Clicks on the `hosts` are not counted, so a link out of them is left to `browser_open`."""
         if not (self.page and is_on_all(self.hosts, self.page)) or is_on_all(self.hosts, request.url):
             return False
         with contextlib.suppress(Error):  # a new tab has no frame yet

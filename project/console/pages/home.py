@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.utils import timezone
@@ -24,6 +24,7 @@ from project.console.pages.tree import trees_of
 from project.console.text import INTERNAL
 
 SHOWN, MOST_QUEUED = 6, 1000
+MENDED = Run.objects.filter(cause=OuterRef("pk"), cause__kind="action", kind="action", status="succeeded")
 
 
 def dashboard(request: HttpRequest) -> dict[str, Any]:
@@ -62,7 +63,7 @@ def now(user: User) -> dict[str, Any]:
         "undelivered": Destination.objects.filter(task__in=tasks)
         .exclude(failure="")
         .select_related("task", "target")[:SHOWN],
-        "failed": _ended_as("failed", lately)[:SHOWN],
+        "failed": _ended_as("failed", lately.exclude(Exists(MENDED)))[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
         "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
         "restore": Restore.objects.first(),

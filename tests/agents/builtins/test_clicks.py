@@ -87,7 +87,7 @@ def test_no_script_sends_it_unasked(api, model, site):
     )
     results = api.results(api.ask(model.script(*steps)))
     assert [name for name, target in targets.items() if site.posts[target]] == []
-    assert "POST to 127.0.0.1. If the click is meant to do that, make it again with send." in results[1]
+    assert f"POST to 127.0.0.1{targets['fetch'].removeprefix(site.url)}. If the click is meant" in results[1]
 
 
 def test_a_click_whose_request_was_held_back_can_be_proposed(api, model, site, target):
@@ -127,3 +127,21 @@ def test_a_link_out_of_the_hosts_is_left_to_be_opened_and_counted(api, model, si
     prompt = model.script(use("browser_open", url=url), CLICK)
     _, clicked = api.results(api.ask(prompt, agent=api.agent(hosts=[site.host])))
     assert all(each in clicked for each in (f"Address: {url}", "browser_open", "https://elsewhere.invalid/a"))
+
+
+def test_an_approved_click_on_one_of_several_buttons_is_shown_and_checked_by_its_row(
+    api, model, site, target
+):
+    def bookings(*days, **page):
+        button = f"<button onclick=\"fetch('{target}', {{method: 'POST'}})\">Cancel it</button>"
+        return site.page("".join(f"<p>{day}</p>{button}" for day in days), **page)
+
+    clicks = [use("browser_click", name="Cancel it", nth=2, send=send) for send in (False, True)]
+    run = api.ended(api.ask(model.script(use("browser_open", url=(url := bookings("Fri", "Sat"))), *clicks)))
+    (proposal,) = api.proposals(run=run["id"])
+    assert proposal["text"].endswith('- paragraph: Sat\n- button "Cancel it"  <-- this one')
+    bookings("Thu", "Fri", "Sat", path=url.removeprefix(site.url))
+    assert ("the page has changed" in api.approve(proposal)["error"]["message"], site.posts[target]) == (
+        True,
+        [],
+    )

@@ -45,6 +45,7 @@ def test_with_private_text_the_seventh_is_refused_with_a_way_on(api, model, abc)
     assert (abc.opened, run["result"]["text"]) == (6, "Done.")
     assert "adding 127.0.0.1 to the agent's hosts" in api.results(run["id"])[-1]
     assert run["receipt"]["refused"] == [{"tool": "web_fetch", "effect": "read", "count": 6}]
+    assert api.results(run["id"])[-7].endswith("left without approval: 0 on 127.0.0.1.]")
 
 
 def test_opening_a_link_again_counts_and_reading_on_does_not(api, model, abc):
