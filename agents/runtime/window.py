@@ -24,6 +24,7 @@ from jobs.models.event import NewEvent
 from jobs.outcomes import Failed, Wait
 from jobs.runs import exposure, lifecycle
 from jobs.runs.commit import Changes
+from jobs.runs.lineage import new_run
 from jobs.worker.database import query
 
 SUMMARY_DUE, NEARLY_FULL = 0.6, 0.9
@@ -218,8 +219,8 @@ def start_summary(history: History) -> None:
         return
     reach = {"up_to": history.older_than_recent(), "context_tokens": max(100, int(history.room))}
     input = {"conversation": str(conversation.pk), **reach}
-    summary = Run(kind="summary", input=input, principal_id=cause.principal_id, guard=cause.guard, lane=lane)
-    lifecycle.enqueue(summary.caused_by(cause))
+    links = {"principal_id": cause.principal_id, "cause": cause, "guard": cause.guard, "lane": lane}
+    lifecycle.enqueue(new_run("summary", input, **links))
 
 
 def _clipped(message: Message, tokens: float, keep_text: bool) -> Message:
