@@ -16,15 +16,24 @@ from agents.isolation.office import is_office
 from agents.isolation.readers import Unreadable, text_of_office
 from agents.isolation.scratch import Scratch
 from agents.tools.registry import Call, Output, ToolError, tool
-from jobs.files import uploads
+from jobs.files import uploads, volumes
 from jobs.files.workspace import MOUNT_POINT, FileError, Workspace
 from jobs.schemas import Text
 from jobs.text.addresses import addresses_in
-from jobs.text.encodings import UNICODE, Content, encoding_of, is_binary, marked_encoding, pieces_of
+from jobs.text.encodings import (
+    UNICODE,
+    Content,
+    encoding_of,
+    is_binary,
+    is_plain_utf8,
+    marked_encoding,
+    pieces_of,
+)
 from jobs.text.parts import locate, part_of, places_of
 from jobs.worker import database
 
 MAX_LISTED, MAX_MATCHES, MATCHES_A_FILE, MAX_SEARCHED_BYTES, SEARCH_SECONDS = 300, 100, 10, 20_000_000, 40
+SMALL_BYTES = 64_000
 NOT_SEARCHED = re.compile(r"\.git/|results/[0-9a-f]{16}\.txt")  # the latter hold long tool results
 NOT_READABLE = "{} is not text, an Office file, or a PNG, JPEG, GIF or WebP image."
 
@@ -56,9 +65,7 @@ async def read_file(
         content = await database.query(file_of_skill, call.conversation, path)
         found = await asyncio.to_thread(_read, content, path, offset, find, encoding, call.room)
     else:
-        found = await asyncio.to_thread(
-            _read_in, call.conversation.files, path, offset, find, encoding, call.room
-        )
+        found = await _read_file(call.conversation.files, path, offset, find, encoding, call.room)
         if call.files_mark and not call.mark:
             call.provenance.is_trusted_upload = await database.query(
                 uploads.is_trusted, call.conversation.files, path
@@ -84,6 +91,17 @@ async def read_file(
 
 async def _digest_of(content: bytes) -> str:
     return (await asyncio.to_thread(hashlib.sha256, content)).hexdigest()
+
+
+async def _read_file(
+    files: Workspace, path: str, offset: int, find: str | None, encoding: str | None, room: int
+) -> str | bytes | None:
+    """Handing a small, plain text on a local disk to a thread would cost more than reading it."""
+    if not (find or encoding) and await volumes.is_local(files.root.parent):
+        with files.view(path) as content:
+            if len(content) <= SMALL_BYTES and is_plain_utf8(whole := content[:]):
+                return _read(whole, path, offset, find, "utf-8", room)
+    return await asyncio.to_thread(_read_in, files, path, offset, find, encoding, room)
 
 
 def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:

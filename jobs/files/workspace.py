@@ -16,7 +16,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -81,9 +81,9 @@ class FileView:
 class Workspace:
     id: uuid.UUID
 
-    @property
+    @cached_property
     def root(self) -> Path:
-        return conf.home / "workspaces" / str(self.id)
+        return conf.home.joinpath("workspaces", str(self.id))
 
     def made(self) -> Path:
         self.root.mkdir(parents=True, exist_ok=True)
@@ -205,6 +205,8 @@ class Workspace:
 
     def _resolve(self, path: str, follow: bool, hops: int = 8) -> list[str]:
         """Return the path's components from the root. Links are resolved here, and must stay inside."""
+        if self._is_direct(steps := path.split("/")):
+            return steps
         root = os.path.realpath(self.root)
         asked = os.path.join(root, path.removeprefix(f"{MOUNT_POINT}/"))  # noqa: PTH118
         folder, name = os.path.split(asked.rstrip("/"))
@@ -221,6 +223,14 @@ class Workspace:
         if len(steps) > MAX_DEPTH:
             raise FileError(f"A path may be {MAX_DEPTH} folders deep at most.")
         return steps
+
+    def _is_direct(self, steps: list[str]) -> bool:
+        """Whether these are plain names, and none is a link. Most paths need no resolving."""
+        place = str(self.root)
+        for step in steps:
+            if step in ("", ".", "..") or "\0" in step or os.path.islink(place := f"{place}/{step}"):  # noqa: PTH114
+                return False
+        return len(steps) <= MAX_DEPTH
 
 
 def _entries(name: str, parent: int | None, prefix: str) -> Iterator[tuple[str, os.stat_result]]:

@@ -4,6 +4,7 @@ Sandboxed readers see no other module of this package, so this one imports none.
 """
 
 import codecs
+import re
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -16,6 +17,7 @@ WESTERN_OR_OTHER_SCRIPTS = tuple(each for each in IN_USE if each not in ("cp1250
 MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 BYTE_ORDER_MARK = "\ufeff"
 CHUNK = 1 << 16
+DECLARATION = re.compile(rb"(?:charset|coding)\s*[=:]")
 SAMPLE = 200_001  # chardet judges by 200,000 bytes. One more tells it that the text goes on.
 
 
@@ -29,10 +31,23 @@ class Content(Protocol):
 
 def encoding_of(content: Content, among: Sequence[str] = IN_USE) -> str:
     """ASCII counts as UTF-8, which may follow the sample, and so does what chardet cannot tell."""
+    if is_plain_utf8(sample := content[:SAMPLE]):
+        return "utf-8"
     import chardet  # slow to import
 
-    found = chardet.detect(content[:SAMPLE], include_encodings=among, compat_names=False)["encoding"]
+    found = chardet.detect(sample, include_encodings=among, compat_names=False)["encoding"]
     return found if found and found != "ascii" else "utf-8"
+
+
+def is_plain_utf8(sample: bytes) -> bool:
+    """Whether it is valid UTF-8, with no byte order mark, NUL or declaration that might say otherwise."""
+    try:
+        codecs.utf_8_decode(sample, "strict", len(sample) < SAMPLE)
+    except UnicodeDecodeError:
+        return False
+    head = sample[:4096].lower()
+    is_declared = (b"charset" in head or b"coding" in head) and DECLARATION.search(head)
+    return not (is_declared or b"\0" in sample or sample.startswith(codecs.BOM_UTF8))
 
 
 def decode(content: bytes, among: Sequence[str] = IN_USE) -> str:
