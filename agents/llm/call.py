@@ -143,9 +143,8 @@ class ModelCall:
         written = tokens_in([Message(text=reply.reasoning + reply.text, calls=reply.calls)])
         return replace(usage, output_tokens=max(usage.output_tokens, written)), True
 
-    def _stream(self, part: str, text: str) -> None:
+    def _stream(self, part: str, text: str, at: int) -> None:
         if self.purpose == "reply":
-            at = len(getattr(self.reply, part)) - len(text)
             updates.send_delta(self.run.guard, updates.Delta(str(self.run.pk), self.step, text, part, at))
 
     def make_ids_unique(self) -> None:

@@ -14,6 +14,7 @@ from agents.models.message import Message, ToolCall
 from jobs.models.budget import Usage
 
 Json = dict[str, Any]
+Part = Literal["text", "reasoning"]
 Quirks = dict[str, Any]  # see agents.llm.providers.quirks
 
 UNKNOWN_CONTEXT = 100_000
@@ -90,7 +91,7 @@ class Request:
 class Reply:
     """Filled in as the stream arrives, so that a call which is cut off still leaves a record."""
 
-    listener: Callable[[Literal["text", "reasoning"], str], None] = lambda part, text: None
+    listener: Callable[[Part, str, int], None] = lambda part, text, at: None
     silence: float = 300  # the seconds for which the server may send nothing
     text: str = ""
     reasoning: str = ""
@@ -101,11 +102,21 @@ class Reply:
     accepted: bool = False  # the provider has begun to answer, and so to charge
     truncated: bool = False  # it ran into the limit on output
     traffic: list[Json] | None = None  # a list, if raw traffic is being recorded
+    unannounced: dict[Part, tuple[int, list[str]]] = field(default_factory=dict)  # an offset, and the pieces
 
-    def write(self, part: Literal["text", "reasoning"], text: str) -> None:
+    def write(self, part: Part, text: str) -> None:
         if text:
-            setattr(self, part, getattr(self, part) + text)
-            self.listener(part, text)
+            before = getattr(self, part)
+            setattr(self, part, before + text)
+            if part not in self.unannounced:
+                self.unannounced[part] = len(before), []
+            self.unannounced[part][1].append(text)
+
+    def announce(self) -> None:
+        """Tell the listener what has been written since it was last told."""
+        for part, (at, pieces) in self.unannounced.items():
+            self.listener(part, "".join(pieces), at)
+        self.unannounced.clear()
 
     def turn_down(self) -> None:
         """The stream holds an error. If that came before any output or count, nothing is charged."""

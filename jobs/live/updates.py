@@ -59,9 +59,10 @@ def broadcast(items: list[tuple[UUID, Delta | None]]) -> None:
 
 
 def _joined(items: list[tuple[UUID, Delta | None]]) -> Iterator[tuple[UUID, Delta | None]]:
-    """Merge consecutive deltas of the same step and part, then split them to fit in packets."""
+    """Merge a guard's consecutive nudges, and deltas of one step and part. Split those to fit in packets."""
     for (guard, kind), group in groupby(
-        items, lambda item: (item[0], item[1] and (item[1][:2], item[1].part))
+        sorted(items, key=lambda item: item[0].int),
+        lambda item: (item[0], item[1] and (item[1][:2], item[1].part)),
     ):
         deltas = [delta for _, delta in group if delta]
         text = "".join(delta.text for delta in deltas)

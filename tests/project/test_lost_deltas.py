@@ -35,6 +35,11 @@ def test_a_completion_is_the_reply_whichever_deltas_arrive(arrived):
     assert text.whole == REPLY.strip()
 
 
+def by_word(delta):
+    words = re.finditer(r"\s+\S*|\S+", delta.text)
+    return [delta._replace(text=word[0], at=delta.at + word.start()) for word in words]
+
+
 @pytest.mark.parametrize("lost", [{1}, {0}, {0, 1, 2}])
 def test_replies_keep_their_order_when_the_notices_of_commits_are_lost_too(
     user, scripted, work, monkeypatch, lost
@@ -44,7 +49,7 @@ def test_replies_keep_their_order_when_the_notices_of_commits_are_lost_too(
     turn = tell(chat, prompt).run
     asked = Completion(model="default", messages=[{"role": "user", "content": prompt}], stream=True)
     answer = Answer(SimpleNamespace(token=None), asked, chat, turn)
-    monkeypatch.setattr(updates, "send_delta", lambda _, delta: sent.append(delta))
+    monkeypatch.setattr(updates, "send_delta", lambda _, delta: sent.extend(by_word(delta)))
     monkeypatch.setattr("project.protocols.openai.chats.expect_next", lambda *_: None)
     work(turn)
     assert len({each.step for each in sent[:3]}) == 1 < len({each.step for each in sent})

@@ -24,6 +24,7 @@ FINISHED = (
 TRUNCATED = ("length", "model_length", "max_tokens")
 # For an Ollama that was not recognised, behind a proxy that passes only /v1.
 CUT_BY_OLLAMA = "Ollama read less than half of the request, and cut the rest."
+REASONING = {"reasoning", "reasoning_content", "reasoning_details"}
 TAGS = {"<think>": "</think>", "<thought>": "</thought>"}
 
 
@@ -39,13 +40,15 @@ class Stream:
         if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
             self.reply.usage = _usage(usage)
             self.is_ollama = chunk.get("system_fingerprint") == "fp_ollama"
-        for choice in chunk.get("choices") or []:
+        for choice in chunk.get("choices") or ():
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             delta = choice.get("delta") or {}
             self.refusal += delta.get("refusal") or ""
-            self._add_reasoning(delta)
-            self._add_content(delta.get("content") or "")
-            for part in delta.get("tool_calls") or []:
+            if not REASONING.isdisjoint(delta):
+                self._add_reasoning(delta)
+            if content := delta.get("content"):
+                self._add_content(content)
+            for part in delta.get("tool_calls") or ():
                 self._add_call(part)
 
     def end(self) -> None:

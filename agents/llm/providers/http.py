@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -10,6 +11,7 @@ from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import aiohttp
+import orjson
 from pydantic_core import to_json
 from yarl import URL
 
@@ -20,6 +22,8 @@ from jobs.network import read_capped
 CONNECT_SECONDS = 15
 BATCH_TIMEOUT = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=300)
 MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
+LONGEST_REST, SHORTEST_REST, REST_SHARE = 0.04, 0.002, 0.1  # the share is of the stream's time so far
+TRICKLE_BYTES = 16_000  # a read of more than this is worth its cost
 TOO_LONG = (
     f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
 )
@@ -72,12 +76,14 @@ async def stream(url: str, headers: Mapping[str, str], body: Json, reply: Reply,
         reply.accepted = True
         raise ProviderError(f"The server sent nothing for {reply.silence:g} s.", "timeout") from None
     reader.end()
+    reply.announce()
 
 
 async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) -> None:
     if answer.content_type == "application/json":
         raise refusal(None, json.loads(await read_capped(answer)), answer.headers)
     reply.accepted, events = True, Events(answer.content_type == "application/x-ndjson")
+    began = time.monotonic()
     while True:
         chunk = await answer.content.readany()
         for event in events.feed(chunk):
@@ -86,8 +92,24 @@ async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) ->
                 reply.turn_down()
                 raise refusal(None, event, {})
             reader.add(event)
+        reply.announce()
         if not chunk or (events.are_done and not answer.content.is_eof() and await _lingers(answer)):
             return
+        if len(chunk) < TRICKLE_BYTES:
+            await _let_packets_gather(answer, min(LONGEST_REST, REST_SHARE * (time.monotonic() - began)))
+
+
+async def _let_packets_gather(answer: aiohttp.ClientResponse, seconds: float) -> None:
+    """Stop reading for a moment, since waking for each token costs far more than parsing it."""
+    transport = answer.connection and answer.connection.transport
+    if seconds < SHORTEST_REST or not (transport and transport.is_reading()):
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(seconds)
+    finally:
+        if not transport.is_closing():
+            transport.resume_reading()
 
 
 async def _lingers(answer: aiohttp.ClientResponse) -> bool:
@@ -160,7 +182,18 @@ class Events:
             raise ProviderError(TOO_LONG, "refused")
         lines = (self.rest + chunk).splitlines(keepends=True)
         self.rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
-        return [event for line in lines if (event := self._take(line.strip())) is not None]
+        if self.are_lines:
+            return [_parsed(line) for line in lines if line.strip()]
+        events = []
+        for line in map(bytes.strip, lines):
+            if not line:
+                if (event := self._end_event()) is not None:
+                    events.append(event)
+            elif line.startswith(b"data:"):
+                self.data.append(line[5:])
+            elif line.startswith(b"event:"):
+                self.name = line[6:].strip()
+        return events
 
     def _last(self) -> list[Any]:
         """Some servers leave out the last blank line. An event that was cut off is left unread."""
@@ -169,21 +202,19 @@ class Events:
         except ValueError:
             return []
 
-    def _take(self, line: bytes) -> Any:
-        if self.are_lines:
-            return json.loads(line.decode(errors="replace")) if line else None
-        if line.startswith(b"data:"):
-            self.data.append(line[5:])
-        elif line.startswith(b"event:"):
-            self.name = line[6:].strip()
-        elif not line:
-            name, text, self.name, self.data = self.name, b"\n".join(self.data).strip(), b"", []
-            self.are_done |= text.startswith(b"[DONE]")
-            if name == b"error":
-                return {"error": json_or_text(text) or "no reason given"}
-            if text and not self.are_done and name != b"ping":
-                return json.loads(text.decode(errors="replace"))
-        return None
+    def _end_event(self) -> Any:
+        name, text, self.name, self.data = self.name, b"\n".join(self.data).strip(), b"", []
+        self.are_done |= text.startswith(b"[DONE]")
+        if name == b"error":
+            return {"error": json_or_text(text) or "no reason given"}
+        return _parsed(text) if text and not self.are_done and name != b"ping" else None
+
+
+def _parsed(text: bytes) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # servers also send half of a surrogate pair, or of a UTF-8 sequence
+        return json.loads(text.decode(errors="replace"))
 
 
 def json_or_text(body: bytes) -> object:
