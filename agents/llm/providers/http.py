@@ -15,6 +15,7 @@ import orjson
 from pydantic_core import to_json
 from yarl import URL
 
+from agents.llm.overview import Serialised
 from agents.llm.providers.errors import ProviderError, refusal
 from agents.llm.types import Json, Reply
 from jobs.network import read_capped
@@ -67,7 +68,8 @@ async def lines(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
 
 async def stream(url: str, headers: Mapping[str, str], body: Json, reply: Reply, reader: Reader) -> None:
     """POST the body, and give the reader each of the events that come back."""
-    reply.note("sent", body)
+    if reply.traffic is not None:
+        reply.note("sent", json.loads(encoded(body)))
     timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=reply.silence)
     try:
         async with _answer(url, headers, body, timeout) as answer:
@@ -122,11 +124,23 @@ async def _lingers(answer: aiohttp.ClientResponse) -> bool:
     return False
 
 
+def encoded(body: Json) -> bytes:
+    """Serialise a request's body, whose lists may have items that are serialised already."""
+
+    def value_of(value: object) -> bytes:
+        if not isinstance(value, list):
+            return to_json(value)
+        items = [each.json if isinstance(each, Serialised) else to_json(each) for each in value]
+        return b"[%b]" % b",".join(items)
+
+    return b"{%b}" % b",".join([b"%b:%b" % (to_json(name), value_of(value)) for name, value in body.items()])
+
+
 def _answer(
     url: str, headers: Mapping[str, str], body: Json | None, timeout: aiohttp.ClientTimeout
 ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
     if body:
-        return _request("POST", url, {"Content-Type": "application/json", **headers}, to_json(body), timeout)
+        return _request("POST", url, {"Content-Type": "application/json", **headers}, encoded(body), timeout)
     return _request("GET", url, headers, None, timeout)
 
 
