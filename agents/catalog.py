@@ -76,6 +76,7 @@ class Tool:
     completes: Callable[..., dict[str, Any]] | None = None  # gives further arguments, from the transcript
     mutates_if: Callable[..., bool] | None = None  # given the agents and the arguments
     connects: bool = False  # it awaits `call.before_sending()` between connecting and sending
+    exposes: bool = True
     lasting: bool = False
     private: bool = False
     impersonal: bool = False

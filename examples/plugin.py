@@ -11,7 +11,7 @@ from jobs.worker.attempt import Attempt
 from project.tools.routes import route_tool
 
 
-@tool(effect="read", permissions=["auth.view_user"])
+@tool(effect="read", permissions=["auth.view_user"], exposes=False)
 def list_users(call: Call) -> list[dict[str, object]]:
     """List the users, and when each last logged in."""
     return [
@@ -23,6 +23,7 @@ def list_users(call: Call) -> list[dict[str, object]]:
     effect="destructive",
     permissions=["auth.change_user"],
     preview=lambda call, username: f"Lock {username} out, and stop their tasks from running.",
+    exposes=False,
 )
 def deactivate_user(call: Call, username: str) -> str:
     """Lock a user out."""
@@ -31,7 +32,7 @@ def deactivate_user(call: Call, username: str) -> str:
     return "Locked out."
 
 
-@route_tool("PATCH", "task-detail", fields=["name", "paused"], effect="mutate")
+@route_tool("PATCH", "task-detail", fields=["name", "paused"], effect="mutate", exposes=False)
 def pause_task(call: Call, name: str, paused: bool = True) -> None:
     """Stop a task's schedule, or start it again."""
 
@@ -44,7 +45,7 @@ class Tally(Schema):
     by_status: dict[str, int]
 
 
-@job("tally", resumable=True)
+@job("tally", resumable=True, exposes=False)
 def tally(attempt: Attempt, input: Question) -> Tally:
     runs = Run.objects.visible_to(attempt.run.principal).filter(kind=input.kind)
     return Tally(by_status=dict(runs.values_list("status").annotate(Count("pk"))))

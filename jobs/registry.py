@@ -41,6 +41,13 @@ class Job:
     has_begun: Callable[[Run], bool]
     needs: Callable[[Run], str]
     can_be_dry: bool | Callable[[Run], bool]
+    exposes: bool | Callable[[Run], str]
+    first_hand: bool
+    knows_only_messages: bool
+    agents_work: bool
+    internal: bool
+    not_by_hand: str
+    holds_retries: bool
     permission: str | None
     check: Check | None
 
@@ -54,6 +61,8 @@ class Job:
     def validate(self, principal: User, input: object) -> None:
         validate_input(input)
         parsed = self.parse(principal, input)
+        if self.not_by_hand:
+            raise ValidationError({"kind": self.not_by_hand})
         if self.check:
             self.check(principal, parsed)
 
@@ -79,6 +88,13 @@ def job(
     has_begun: Callable[[Run], bool] = lambda run: True,
     needs: Callable[[Run], str] = lambda run: "",
     can_be_dry: bool | Callable[[Run], bool] = False,
+    exposes: bool | Callable[[Run], str] = True,
+    first_hand: bool = False,
+    knows_only_messages: bool = False,
+    agents_work: bool = False,
+    internal: bool = False,
+    not_by_hand: str = "",
+    holds_retries: bool = False,
     permission: str | None = None,
     check: Check | None = None,
 ) -> Callable[[F], F]:
@@ -92,6 +108,15 @@ def job(
     A task whose job `spends` on models is skipped while a limit on spending is reached.
     The default ceiling lets it through if `is_priced(run)` says that its model is not known to cost money.
     `check(principal, input)` refuses, with a ValidationError, an input that is well formed but cannot work.
+
+    A run `exposes` its children and whatever reads its outcome. Say False only if the job itself reads
+    nothing that a stranger could have written. A function names what this run reads, or returns "".
+    The outcome of a `first_hand` job is a program's, so the addresses in it are no model's invention.
+    An outcome counts as private, unless the job `knows_only_messages`, each of which says whether it is.
+    A token with the scope `run` may start only `agents_work`.
+    An `internal` job is Nightcrew's own housework: it is erased with its cause, and offered for no task.
+    `not_by_hand` is the refusal for whoever asks for a job that only Nightcrew may start.
+    After a restore, a job that `holds_retries` has those of its failed runs wait for the release.
     """
 
     def register(function: F) -> F:
@@ -110,6 +135,13 @@ def job(
             has_begun,
             needs,
             can_be_dry,
+            exposes,
+            first_hand,
+            knows_only_messages,
+            agents_work,
+            internal,
+            not_by_hand,
+            holds_retries,
             permission,
             check,
         )
@@ -127,6 +159,10 @@ def _schemas(function: Function) -> tuple[type[BaseModel], type[BaseModel]]:
     raise ImproperlyConfigured(
         f"{function.__name__} must be `def (attempt, input: A) -> B`, with pydantic models for A and B."
     )
+
+
+def kinds_that(declare: Callable[[Job], object]) -> list[str]:
+    return sorted(name for name, job in JOBS.items() if declare(job))
 
 
 def find_job(kind: str) -> Job:

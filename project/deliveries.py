@@ -16,11 +16,19 @@ from jobs.worker.attempt import Attempt
 from project.api.runs import RunSerializer
 
 
-@job("webhook", resumable=True, retries=RETRIES, needs=place_needed, check=check_repeat)
+@job(
+    "webhook",
+    resumable=True,
+    retries=RETRIES,
+    needs=place_needed,
+    exposes=False,
+    internal=True,
+    check=check_repeat,
+)
 async def post_webhook(attempt: Attempt, input: DeliveryInput) -> Delivered:
     return await noting_failure(attempt, input, post_run(attempt, input, lambda run: RunSerializer(run).data))
 
 
-@job("notification", retries=RETRIES, needs=place_needed, check=check_repeat)
+@job("notification", retries=RETRIES, needs=place_needed, exposes=False, internal=True, check=check_repeat)
 async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     return await noting_failure(attempt, input, send_notice(attempt, input, defanged_for))

@@ -31,7 +31,7 @@ SECONDS_IN_SLOT = 2  # after which the turn parks
 NO_NETWORK = "\n[It had no network. That takes a permission, and a dry run never has it.]"
 
 
-@tool(effect="local", repeatable=True, files="write", activity="Running {command}")
+@tool(effect="local", repeatable=True, files="write", exposes=False, activity="Running {command}")
 async def run_command(
     call: Call,
     command: Script,
@@ -80,7 +80,7 @@ def _outcome(run: Run) -> str:
     return "\n".join(filter(None, lines))
 
 
-@tool(effect="read", files="read", activity="Checking a command")
+@tool(effect="read", files="read", exposes=False, activity="Checking a command")
 async def check_command(call: Call, id: UUID) -> str:
     """See whether a command has ended, and its output so far. Do not poll: its end is announced."""
     run = await query(_find, call, id)
@@ -90,7 +90,7 @@ async def check_command(call: Call, id: UUID) -> str:
     return f"{state}\n{head_and_tail(await asyncio.to_thread(_log, run), OUTPUT_LENGTH)}".strip()
 
 
-@tool(effect="read", files="read", activity="Reading a command's output")
+@tool(effect="read", files="read", exposes=False, activity="Reading a command's output")
 async def read_command_output(
     call: Call,
     id: UUID,
@@ -119,7 +119,7 @@ def _excerpt(run: Run, start: int, count: int, search: str) -> str:
     return "\n".join(shown) or f"No such line, among {len(lines)}."
 
 
-@tool(effect="local", repeatable=True, activity="Stopping a command")
+@tool(effect="local", repeatable=True, exposes=False, activity="Stopping a command")
 async def stop_command(call: Call, id: UUID) -> str:
     """End a command that is running in the background, and all of its processes."""
 

@@ -19,7 +19,7 @@ from jobs.schemas import Text
 MAX_DEPTH, MAX_AT_ONCE = 3, 8
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Aborting a job")
+@tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Aborting a job")
 async def abort_job(call: Call, id: UUID) -> str:
     """Abort one of this conversation's background jobs."""
 
@@ -33,7 +33,7 @@ async def abort_job(call: Call, id: UUID) -> str:
     return await call.attempt.write(abort)
 
 
-@tool(effect="local", impersonal=True, activity="Sending a job a follow-up")
+@tool(effect="local", impersonal=True, exposes=False, activity="Sending a job a follow-up")
 async def message_job(call: Call, id: UUID, text: Text) -> str:
     """Tell a sub-agent that you have started, and that is still at work, something more."""
 
@@ -54,7 +54,7 @@ async def message_job(call: Call, id: UUID, text: Text) -> str:
     return "It will read that before its next step."
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Delegating")
+@tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Delegating")
 async def delegate(
     call: Call,
     prompt: Annotated[Text, Field(description="It must stand alone, and say what to report back.")],
@@ -78,7 +78,7 @@ def _send(call: Call, prompt: str, agent: str | None) -> Run:
     return run
 
 
-@tool(effect="local", repeatable=True, private=True, files="write", activity="Starting a map")
+@tool(effect="local", repeatable=True, private=True, files="write", exposes=False, activity="Starting a map")
 async def map_rows(
     call: Call,
     prompt: Annotated[Text, Field(description="What to do with one row. It must stand alone.")],

@@ -11,7 +11,7 @@ from jobs.schemas import Text
 from jobs.worker import database
 
 
-@tool(effect="read", impersonal=True, activity="Looking up {query}")
+@tool(effect="read", impersonal=True, exposes=False, activity="Looking up {query}")
 async def search_knowledge(call: Call, query: Text) -> str:
     """Find tools, skills and playbook rules by a few key words. What is found is yours from then on."""
     tools = [each for each in call.toolbox.tools.values() if each.listed and each.name != "search_knowledge"]

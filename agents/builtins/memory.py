@@ -41,6 +41,7 @@ def _find(call: Call, id: int) -> Memory:
     for_subjects=True,
     repeatable=True,
     preview=lambda call, text: f"Remember, for all later conversations and tasks:\n\n{text}",
+    exposes=False,
     activity="Remembering",
 )
 async def remember(call: Call, text: Annotated[Text, Field(max_length=MAX_LENGTH)]) -> str:
@@ -67,6 +68,7 @@ async def remember(call: Call, text: Annotated[Text, Field(max_length=MAX_LENGTH
     private=True,
     for_subjects=True,
     preview=lambda call, id: f"Forget, for good:\n\n{_find(call, id).text}",
+    exposes=False,
     activity="Forgetting",
 )
 async def forget(call: Call, id: Id) -> str:
@@ -75,7 +77,7 @@ async def forget(call: Call, id: Id) -> str:
     return "Forgotten."
 
 
-@tool(effect="read", private=True, for_subjects=True, activity="Recalling {query}")
+@tool(effect="read", private=True, for_subjects=True, exposes=False, activity="Recalling {query}")
 async def recall(call: Call, query: Text) -> str:
     """Search your memories of the person, and your earlier chats with them, by a few key words."""
     memories, zone = await read(lambda: (list(_own(call)), zone_for(call.attempt.run)))

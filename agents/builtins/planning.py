@@ -17,7 +17,7 @@ class Todo(Schema):
     status: Literal["todo", "doing", "done"]
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Updating its to-do list")
+@tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Updating its to-do list")
 async def update_todos(call: Call, todos: Annotated[list[Todo], Field(max_length=20)]) -> str:
     """Replace the to-do list that the person sees. For work of several steps, with one item `doing`."""
     if sum(todo.status == "doing" for todo in todos) > 1:
@@ -35,7 +35,7 @@ def _replace_todos(call: Call, todos: list[dict[str, str]]) -> None:
     call.attempt.run.record("todos", todos=todos)
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Taking notes")
+@tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Taking notes")
 async def keep_notes(
     call: Call, notes: Annotated[list[Annotated[str, Field(max_length=300)]], Field(max_length=30)]
 ) -> str:
@@ -44,7 +44,7 @@ async def keep_notes(
     return "The notes are kept."
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Setting a goal")
+@tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Setting a goal")
 async def set_goal(
     call: Call, text: GoalText, check: Check = None, rounds: Annotated[int, Field(ge=1, le=5)] = 3
 ) -> str:

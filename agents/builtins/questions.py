@@ -14,7 +14,13 @@ from jobs.text.addresses import addresses_in
 Option = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-@tool(effect="local", impersonal=True, repeatable=True, activity="Waiting for an answer: {question}")
+@tool(
+    effect="local",
+    impersonal=True,
+    repeatable=True,
+    exposes=False,
+    activity="Waiting for an answer: {question}",
+)
 async def ask_user(
     call: Call,
     question: Annotated[Text, Field(max_length=1000)],

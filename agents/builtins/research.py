@@ -39,7 +39,9 @@ class ResearchResult(Schema):
     cut_short: bool
 
 
-@subagent("research", can_be_dry=True, activity="Sending out research")
+@subagent(
+    "research", can_be_dry=True, exposes=False, knows_only_messages=True, activity="Sending out research"
+)
 async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult:
     """Have a question researched on the web, in the background. The brief comes later, as a message."""
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question

@@ -12,6 +12,7 @@ from agents.conversations.workspaces import sandbox_for
 from agents.isolation.scratch import Scratch
 from agents.models import Conversation, Skill, SkillFile
 from jobs.broker.places import COMMANDS
+from jobs.conf import conf
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.processes.programs import has_command
@@ -75,12 +76,19 @@ def _host_lists(run: Run, sandbox: Sandbox) -> list[list[str]]:
     return []
 
 
+def _untrusted_source(run: Run) -> str:
+    if run.input.get("network"):
+        return "a command with the network"
+    return "a command on the host" if conf.sandbox == "none" else ""
+
+
 @job(
     "shell",
     times_itself=True,
     has_begun=has_command,
     needs=lambda run: COMMANDS,
     can_be_dry=lambda run: can_be_dry(run.input.get("network")),
+    exposes=_untrusted_source,
     check=_check,
 )
 async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:

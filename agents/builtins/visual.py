@@ -46,6 +46,7 @@ class VisualResult(Schema):
     files="write",
     listed=False,
     timeout=600,
+    exposes=False,
     activity="Rendering the drawing",
 )
 async def submit_svg(call: Call, svg: Svg) -> Output:
@@ -57,7 +58,7 @@ async def submit_svg(call: Call, svg: Svg) -> Output:
     )
 
 
-@subagent("visual", can_be_dry=True, activity="Sending out a drawing")
+@subagent("visual", can_be_dry=True, exposes=False, activity="Sending out a drawing")
 async def run_visual(attempt: Attempt, input: VisualInput) -> VisualResult:
     """Have a diagram, chart or picture drawn as SVG and PNG, in the background. Paths come as a message."""
     extras.require("visual")

@@ -7,10 +7,8 @@ from collections.abc import Iterable
 
 from agents.models import Message
 from jobs.models import Run
+from jobs.registry import JOBS
 from jobs.runs import exposure
-
-# All that these jobs know is in their messages. Any other's outcome counts as private.
-ONLY_MESSAGES = ("agent", "research")
 
 
 def has_private_messages(runs: Iterable[Run]) -> bool:
@@ -18,7 +16,7 @@ def has_private_messages(runs: Iterable[Run]) -> bool:
 
 
 def has_private_outcome(run: Run) -> bool:
-    return run.kind not in ONLY_MESSAGES or has_private_messages([run])
+    return not (run.kind in JOBS and JOBS[run.kind].knows_only_messages) or has_private_messages([run])
 
 
 def has_private_state(run: Run) -> bool:

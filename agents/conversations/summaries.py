@@ -67,6 +67,8 @@ def _find(principal: User, input: SummaryInput) -> Conversation:
     spends=True,
     retries=RETRIES,
     can_be_dry=lambda run: bool(run.cause_id),
+    exposes=False,
+    internal=True,
     check=_find,
 )
 async def run_summary(attempt: Attempt, input: SummaryInput) -> SummaryResult:

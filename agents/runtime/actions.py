@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from pydantic import Field
 
@@ -57,15 +56,18 @@ class ActionResult(Schema):
     text: str
 
 
-def _refuse_by_hand(principal: User, input: ActionInput) -> None:
-    raise ValidationError({"kind": "An action starts only when a person approves a proposal, and only once."})
-
-
 def _is_in_doubt(run: Run) -> bool:
     return may_have_acted(run) and not memos.find(run, Memo.Type.STEP, OUTCOME)
 
 
-@job("action", has_begun=_is_in_doubt, check=_refuse_by_hand)
+@job(
+    "action",
+    has_begun=_is_in_doubt,
+    exposes=False,
+    internal=True,
+    holds_retries=True,
+    not_by_hand="An action starts only when a person approves a proposal, and only once.",
+)
 async def run_action(attempt: Attempt, input: ActionInput) -> ActionResult:
     if stored := await query(memos.find, attempt.run, Memo.Type.STEP, OUTCOME):
         outcome = json.loads(stored.value)

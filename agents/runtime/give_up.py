@@ -20,7 +20,7 @@ QUESTION = (
 BOOKKEEPING = ("give_up", "nothing_to_report", "save_state")  # these succeed whatever became of the work
 
 
-@tool(effect="local", impersonal=True, repeatable=True, listed=False, activity="Giving up")
+@tool(effect="local", impersonal=True, repeatable=True, listed=False, exposes=False, activity="Giving up")
 async def give_up(
     call: Call, reason: Annotated[Text, Field(description="For the person who reads it later.")]
 ) -> Output:

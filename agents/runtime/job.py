@@ -92,7 +92,17 @@ def _is_priced(run: Run) -> bool:
     return is_priced(choice_for(agent or Agent(), run.input.get("model")))
 
 
-@job("agent", resumable=True, spends=True, is_priced=_is_priced, can_be_dry=True, check=check_input)
+@job(
+    "agent",
+    resumable=True,
+    spends=True,
+    is_priced=_is_priced,
+    can_be_dry=True,
+    exposes=False,
+    knows_only_messages=True,
+    agents_work=True,
+    check=check_input,
+)
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
     turn = await _equip(attempt, input)
     while True:

@@ -4,8 +4,6 @@ import json
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db.models import F, Sum
 from pydantic import Field
 
@@ -76,11 +74,14 @@ def rehearse(task: Task, input: dict[str, Any], last: int = USUAL_LAST) -> Run:
         return lifecycle.enqueue(new_run("rehearsal", asked, principal=task.principal, **links))
 
 
-def _refuse_by_hand(principal: User, input: RehearsalInput) -> None:
-    raise ValidationError({"kind": "Start a rehearsal from its task, with POST tasks/NAME/rehearse/."})
-
-
-@job("rehearsal", resumable=True, can_be_dry=True, check=_refuse_by_hand)
+@job(
+    "rehearsal",
+    resumable=True,
+    can_be_dry=True,
+    exposes=False,
+    internal=True,
+    not_by_hand="Start a rehearsal from its task, with POST tasks/NAME/rehearse/.",
+)
 async def run_rehearsal(attempt: Attempt, input: RehearsalInput) -> RehearsalResult:
     pairs = [
         pair for old in input.runs if (pair := await attempt.write(_pair, attempt.run, old, input.input))

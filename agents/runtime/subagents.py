@@ -24,11 +24,18 @@ F = TypeVar("F", bound=Callable[[Attempt, Any], Awaitable[BaseModel]])
 
 
 def subagent(
-    name: str, *, timeout: float = 3600, can_be_dry: bool = False, **tool_options: Any
+    name: str,
+    *,
+    timeout: float = 3600,
+    can_be_dry: bool = False,
+    exposes: bool = True,
+    knows_only_messages: bool = False,
+    **tool_options: Any,
 ) -> Callable[[F], F]:
     """Register `async def f(attempt, input: A) -> B` as a job, a tool and a model role of this name.
 
     The tool's arguments are the fields of A, and its description is the function's docstring.
+    `timeout`, `can_be_dry`, `exposes` and `knows_only_messages` are the job's. Other options are the tool's.
     """
 
     def register(function: F) -> F:
@@ -43,6 +50,9 @@ def subagent(
             is_priced=lambda run: is_priced(Choice(name)),
             timeout=timeout,
             can_be_dry=can_be_dry,
+            exposes=exposes,
+            knows_only_messages=knows_only_messages,
+            agents_work=True,
         )(function)
         input_type = JOBS[name].input_type
 
@@ -54,7 +64,14 @@ def subagent(
             function.__module__,
             inspect.getdoc(function),
         )
-        tool(effect="local", repeatable=True, impersonal=True, arguments=input_type, **tool_options)(send_out)
+        tool(
+            effect="local",
+            repeatable=True,
+            impersonal=True,
+            exposes=False,
+            arguments=input_type,
+            **tool_options,
+        )(send_out)
         SUBAGENTS.add(name)
         return function
 

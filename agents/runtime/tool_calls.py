@@ -113,3 +113,6 @@ async def invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
         error = ToolError(late) if tool.effect == "read" else OutcomeUnknown(f"{late} {INTERRUPTED}")
         error.facts = {**error.facts, "timed_out": True}
         raise error from None
+    finally:
+        if tool.exposes:  # last, so that the tool can name the source better
+            call.expose(f"the tool {tool.name}")

@@ -14,6 +14,7 @@ from agents.isolation.readers import Unreadable, faults_in
 from agents.models import Agent, GrantUse
 from agents.models.grant import Grant
 from jobs.models import Exposure, Run
+from jobs.models.run import StartedBy
 
 Grants = dict[int, list[Grant]]  # by agent's id. A call needs one of each agent's
 
@@ -82,7 +83,5 @@ def _cause_of(run: Run) -> Run | None:
     """None if a person has stepped in: by approving an action, or by repeating a run that had succeeded."""
     if not (cause := run.cause) or cause.kind == "action":
         return None
-    shares_a_budget = bool(set(cause.budgets) & set(run.budgets))
-    is_same_work = (cause.kind, cause.task_id) == (run.kind, run.task_id)
-    is_repeat = is_same_work and cause.error is None and not shares_a_budget
+    is_repeat = run.started_by in (StartedBy.RETRY, StartedBy.PERSON) and cause.error is None
     return None if is_repeat else cause

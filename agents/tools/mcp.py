@@ -145,6 +145,7 @@ def _as_tool(server: McpServer, remote: Any) -> McpTool:
     effect = _effect(server, remote)
     is_open = not (remote.annotations and remote.annotations.open_world_hint is False)
     return McpTool(
+        exposes=False,  # `_call` does, once it has reached the server
         name=name_for(server.name, remote.name),
         description=storable(remote.description or remote.title or remote.name)[:DESCRIPTION_LENGTH],
         function=partial(_call, server.pk, remote.name, is_open),

@@ -109,6 +109,7 @@ def tool(
     acts_on: Callable[..., str] | None = None,
     completes: Callable[..., dict[str, Any]] | None = None,
     mutates_if: Callable[..., bool] | None = None,
+    exposes: bool = False,
     lasting: bool = False,
     private: bool = False,
     impersonal: bool = False,
@@ -127,6 +128,8 @@ def tool(
     `opens` takes the arguments without the call, and gives the web addresses that the call would open.
     `is_cached`, `acts_on` and `completes` are for Nightcrew's own tools for the web: see `Tool`.
     `mutates_if` takes the run's agents and the arguments, and says whether this call is a `mutate`.
+    A call `exposes` its conversation, whether it returns or raises. Say False only if no stranger could have
+    written any of the result, or if the tool calls `call.expose` whenever one could.
     What a `lasting` tool writes reaches later conversations, so once this one is exposed it needs a person.
     A `private` tool shows the user's own things, and is not given to a conversation in a group.
     The results of an `impersonal` tool hold nothing of the user's, so they put no limit on the run's links.
@@ -160,6 +163,7 @@ def tool(
             acts_on=acts_on,
             completes=completes,
             mutates_if=mutates_if,
+            exposes=exposes,
             lasting=lasting,
             private=private,
             impersonal=impersonal,

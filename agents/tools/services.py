@@ -90,6 +90,7 @@ def tools_of_services(rights: Rights) -> tuple[list[Tool], list[Tool]]:
 def _as_tool(service: Service, verb: str) -> ServiceTool:
     arguments, description = VERBS[verb]
     return ServiceTool(
+        exposes=False,  # `_call` does, if a service that is not trusted answers
         name=f"http__{service}__{verb}",
         description=f"{description.format(service)} Its key is added for you. {service.description}".strip(),
         function=partial(_call, service, verb),

@@ -73,7 +73,15 @@ async def _handing_over_files(attempt: Attempt) -> AsyncIterator[dict[str, str]]
         await attempt.write(uploads.adopt, files, await uncancelled(uploads.written_since, files, began))
 
 
-@job("command", permission=HOST_PERMISSION, times_itself=True, has_begun=has_command, needs=_needs)
+@job(
+    "command",
+    permission=HOST_PERMISSION,
+    times_itself=True,
+    has_begun=has_command,
+    needs=_needs,
+    exposes=lambda run: "a command on the host",
+    first_hand=True,
+)
 async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     timeout = time_limit(attempt.run, input.timeout, 300)
     for name in left_out(attempt.run):

@@ -45,7 +45,13 @@ def find_server(principal: User, input: McpInput) -> McpServer:
     return server
 
 
-@job("mcp_tool", check=find_server, times_itself=True)
+@job(
+    "mcp_tool",
+    exposes=lambda run: f"the MCP tool {run.input.get('server')}/{run.input.get('tool')}",
+    first_hand=True,
+    check=find_server,
+    times_itself=True,
+)
 async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
     run, timeout = attempt.run, time_limit(attempt.run, input.timeout, 300)
     server = await query(find_server, run.principal, input)

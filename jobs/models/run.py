@@ -264,13 +264,6 @@ class Run(Labelled):
         own, tasks = Run.objects.values_list("new_state", "task__state").get(pk=self.pk)
         return dict(tasks or {}) if own is None else dict(own)
 
-    def caused_by(self, cause: Run) -> Self:
-        """Link this run to its cause, whose budgets then pay for it."""
-        self.cause, self.budgets, self.dry_run = cause, cause.budgets, cause.dry_run
-        self.charged_to_id = self.charged_to_id or cause.charged_to_id
-        self.subject, self.restored_at = cause.subject, cause.restored_at
-        return self
-
     def record(self, type: str, cause: Last | None = None, /, **data: Any) -> Event:
         return self.add_event(NewEvent(type, data, cause))
 

@@ -9,8 +9,8 @@ from uuid import UUID, uuid5
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from jobs.conf import conf
 from jobs.models import Exposure, Run, Upload
+from jobs.registry import JOBS
 from jobs.text.storable import storable
 
 CAUSE_LENGTH = 300
@@ -114,18 +114,14 @@ def own_mark(run: Run) -> Mark | None:
 def _source_of(run: Run) -> str:
     if name := next((each for each in FROM_OUTSIDE if run.context.get(each, "") != ""), None):
         return FROM_OUTSIDE[name]
-    if run.kind == "mcp_tool":
-        return f"the MCP tool {run.input.get('server')}/{run.input.get('tool')}"
-    if run.kind == "shell" and run.input.get("network"):
-        return "a command with the network"
-    if run.kind == "command" or (run.kind == "shell" and conf.sandbox == "none"):
-        return "a command on the host"
-    return "an agent CLI" if run.kind == "agent_cli" else ""
+    exposes = JOBS[run.kind].exposes if run.kind in JOBS else True
+    return exposes(run) if callable(exposes) else f"the job {run.kind}" if exposes else ""
 
 
 def is_first_hand(run: Run) -> bool:
     """Whether the run's outcome is a program's, which nothing that an exposed model wrote has reached."""
-    return run.kind in ("command", "mcp_tool") and not (mark_of(run.pk) or has_exposed_input(run))
+    is_a_programs = run.kind in JOBS and JOBS[run.kind].first_hand
+    return is_a_programs and not (mark_of(run.pk) or has_exposed_input(run))
 
 
 def has_exposed_input(run: Run) -> bool:

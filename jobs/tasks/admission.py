@@ -61,7 +61,7 @@ def _look_up(run: Run) -> tuple[Task | None, Precheck | None]:
     if run.task is None:
         return None, None
     run.task.require_editor(run.task.owner)
-    is_rehearsal = "rehearses" in run.context  # it has what the precheck printed at the time
+    is_rehearsal = bool(run.rehearses)  # it has what the precheck printed at the time
     return run.task, None if is_rehearsal else Precheck.read(run.task.precheck, run.principal)
 
 

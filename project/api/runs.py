@@ -20,6 +20,7 @@ from jobs.files.logs import log_path, traffic_path
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import files_of
 from jobs.models import MapItem, Run, Task
+from jobs.models.run import StartedBy
 from jobs.models.subject import SUBJECT_LENGTH, TITLE_LENGTH, validate_metadata, validate_subject
 from jobs.rights import subject_of
 from jobs.runs import lifecycle
@@ -82,6 +83,7 @@ class RunSerializer(ModelSerializer[Run]):
     usage = UsageSerializer()
     parent = serializers.UUIDField(source="parent_id", allow_null=True)  # type: ignore[assignment]
     cause = serializers.UUIDField(source="cause_id", allow_null=True)
+    started_by = serializers.ChoiceField(StartedBy.choices)
     principal = serializers.CharField()
     task = serializers.CharField(allow_null=True)
     conversation = serializers.SerializerMethodField()
@@ -97,7 +99,8 @@ class RunSerializer(ModelSerializer[Run]):
             *("id", "kind", "status", "input", "result", "error", "activity", "usage", "attempts"),
             *("retries", "silent", "dry_run", "receipt", "revisions", "due_by"),
             *("subject", "title", "metadata"),
-            *("principal", "parent", "cause", "conversation", "transcript", "task", "scheduled_for", "steer"),
+            *("principal", "started_by", "parent", "cause"),
+            *("conversation", "transcript", "task", "scheduled_for", "steer"),
             *("celery_id", "created_at", "started_at", "finished_at"),
         ]
 

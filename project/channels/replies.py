@@ -108,6 +108,9 @@ def _require_repeat(principal: User, input: ReplyInput) -> None:
     "reply",
     resumable=True,
     needs=lambda run: deliveries_to(f"the channel {run.input['channel']}"),
+    exposes=False,
+    internal=True,
+    holds_retries=True,
     check=_require_repeat,
 )
 async def send_reply(attempt: Attempt, input: ReplyInput) -> Sent:
@@ -136,7 +139,7 @@ async def send_reply(attempt: Attempt, input: ReplyInput) -> Sent:
 def _sent_before(run: Run) -> set[int]:
     """The Retry of a reply that did not succeed leaves out the parts that had arrived."""
     sent = set()
-    while (earlier := run.cause) and earlier.kind == "reply" and earlier.error:
+    while run.started_by == StartedBy.RETRY and (earlier := run.cause) and earlier.error:
         sent.update(parts_sent(run := earlier))
     return sent
 

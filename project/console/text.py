@@ -17,11 +17,9 @@ from markdown_it.token import Token
 
 from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
+from jobs.models.run import StartedBy
 from project.amounts import NOTHING, duration
 from project.console.routes import address_of
-
-# The jobs that only Nightcrew itself starts.
-INTERNAL = ("summary", "webhook", "notification", "action", "reply", "batch", "map_results", "rehearsal")
 
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool", "text", "model")
 
@@ -60,7 +58,7 @@ def gist(run: Run) -> str:
     asked = run.title or next((run.input[name] for name in GISTS if run.input.get(name)), "")
     text = " ".join(map(str, asked)) if isinstance(asked, list) else str(asked)
     return Truncator(" ".join(text[:400].split())).chars(80) or (
-        "A reply to a job's outcome" if run.attended else str(run)
+        "A reply to a job's outcome" if run.started_by == StartedBy.STEER else str(run)
     )
 
 

@@ -42,12 +42,12 @@ Cursor = Annotated[str | None, Field(description="From the last answer, for the 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "aborted", "skipped"]
 
 
-@route_tool("GET", "task-list", fields=TASK_FIELDS, effect="read", activity="Listing tasks")
+@route_tool("GET", "task-list", fields=TASK_FIELDS, effect="read", exposes=False, activity="Listing tasks")
 def list_tasks(call: Call, cursor: Cursor = None) -> None:
     """List the scheduled tasks."""
 
 
-@route_tool("GET", "run-list", fields=RUN_FIELDS, effect="read", activity="Listing runs")
+@route_tool("GET", "run-list", fields=RUN_FIELDS, effect="read", exposes=False, activity="Listing runs")
 def list_runs(
     call: Call,
     task: str | None = None,
@@ -60,18 +60,25 @@ def list_runs(
     """List runs, newest first, with their status, error and cost."""
 
 
-@route_tool("GET", "task-detail", fields=TASK_DETAILS, effect="read", activity="Reading the task {name}")
+@route_tool(
+    "GET",
+    "task-detail",
+    fields=TASK_DETAILS,
+    effect="read",
+    exposes=False,
+    activity="Reading the task {name}",
+)
 def get_task(call: Call, name: Text) -> None:
     """Read a task: its input, schedule, limits and triggers."""
 
 
-@tool(effect="read", private=True, activity="Reading a run")
+@tool(effect="read", private=True, exposes=False, activity="Reading a run")
 async def get_run(call: Call, id: UUID) -> Any:
     """Read a run: its input, result, error, cost and times."""
     return _shortened(await query(request, call, "GET", "run-detail", pk=id), RUN_TEXT)
 
 
-@tool(effect="read", private=True, activity="Reading a run's timeline")
+@tool(effect="read", private=True, exposes=False, activity="Reading a run's timeline")
 async def run_events(call: Call, id: UUID, cursor: Cursor = None) -> Any:
     """List a run's model calls, tool calls, retries and changes of status, newest first."""
     asked = {"order": "newest", "limit": EVENTS_A_PAGE, "cursor": cursor}
@@ -80,7 +87,7 @@ async def run_events(call: Call, id: UUID, cursor: Cursor = None) -> Any:
     return {"results": _shortened(events, EVENT_TEXT), "cursor": cursor_after(page)}
 
 
-@tool(effect="read", private=True, activity="Reading a run's log")
+@tool(effect="read", private=True, exposes=False, activity="Reading a run's log")
 async def read_run_log(
     call: Call,
     id: UUID,
@@ -99,7 +106,7 @@ def _lines_holding(text: str, log: str) -> str:
     )
 
 
-@tool(effect="read", for_subjects=False, activity="Checking on the workers")
+@tool(effect="read", for_subjects=False, exposes=False, activity="Checking on the workers")
 async def get_status(call: Call) -> Any:
     """Tell the time, and whether workers (which do the runs) and beat (which fires schedules) are alive."""
     return {

@@ -67,6 +67,7 @@ def _preview_new(
     private=False,
     for_subjects=False,
     preview=_preview_new,
+    exposes=False,
     activity="Scheduling {name}",
 )
 def schedule_task(
@@ -135,7 +136,13 @@ def _preview_change(call: Call, name: str, **asked: Any) -> str:
     return "\n".join(lines)
 
 
-@tool(effect="mutate", for_subjects=False, preview=_preview_change, activity="Changing the task {name}")
+@tool(
+    effect="mutate",
+    for_subjects=False,
+    preview=_preview_change,
+    exposes=False,
+    activity="Changing the task {name}",
+)
 async def change_task(
     call: Call,
     name: Text,
@@ -171,6 +178,7 @@ def _described(call: Call, name: str) -> str:
     "task-run",
     fields=("id", "status"),
     effect="mutate",
+    exposes=False,
     activity="Running the task {name}",
     preview=lambda call, name: f"Run now {_described(call, name)}",
 )
@@ -184,6 +192,7 @@ def run_task(call: Call, name: Text) -> None:
     effect="destructive",
     private=False,
     for_subjects=False,
+    exposes=False,
     activity="Deleting the task {name}",
     preview=lambda call, name: f"Delete for good, and abort the live runs of, {_described(call, name)}",
 )

@@ -20,6 +20,7 @@ def _preview(call: Call, name: str, description: str, text: str) -> str:
     effect="mutate",
     lasting=True,
     preview=_preview,
+    exposes=False,
     activity="Saving {name}",
 )
 def save_skill(

@@ -19,7 +19,7 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 from django.utils import timezone
 
@@ -29,7 +29,9 @@ from jobs.accounting.totals import forget_subject, roll_up
 from jobs.conf import conf
 from jobs.db.guard import Busy, give_way, locked, locked_if_free, retry_if_busy
 from jobs.models import MapItem, Run, SubjectCeiling, Task
+from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
+from jobs.registry import kinds_that
 from jobs.rights import may_act_as
 from jobs.runs import lifecycle
 from project.models import Channel, Erasure, IdempotencyKey
@@ -39,8 +41,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# The kinds of run that only carry on what their cause said or did.
-FOLLOWERS = ("action", "batch", "map_results", "notification", "reply", "summary", "webhook")
 BATCH = 200  # the runs or conversations that one step deletes
 SMALL_ROWS = 50  # the messages, memories or map's items that take as long to delete as one of those
 IDS_A_QUERY = 500
@@ -158,20 +158,19 @@ def _belonging_to(roots: QuerySet[Run], ids: Iterable[UUID | None]) -> set[UUID]
     wanted, found = [*{each for each in ids if each}], set[UUID]()
     for batch in (wanted[start : start + IDS_A_QUERY] for start in range(0, len(wanted), IDS_A_QUERY)):
         found.update(roots.filter(pk__in=batch).values_list("pk", flat=True))
-        links = Run.objects.filter(pk__in=set(batch) - found).values_list(
-            "pk", "parent", "cause", "kind", "task"
-        )
+        links = Run.objects.filter(pk__in=set(batch) - found).annotate(follows=_follows())
         above = {
-            run: {parent, cause if _follows(kind, task) else None} for run, parent, cause, kind, task in links
+            run: {parent, cause if follows else None}
+            for run, parent, cause, follows in links.values_list("pk", "parent", "cause", "follows")
         }
         inside = _belonging_to(roots, set().union(*above.values()))
         found.update(run for run, origins in above.items() if origins & inside)
     return found
 
 
-def _follows(kind: str, task: UUID | None) -> bool:
+def _follows() -> Q:
     """Whether a run goes with its cause. One that a trigger started belongs to its own task."""
-    return kind in FOLLOWERS and task is None
+    return Q(task=None) & (Q(started_by=StartedBy.CAUSE) | Q(kind__in=kinds_that(lambda job: job.internal)))
 
 
 def _require_ended(runs: QuerySet[Run]) -> None:
@@ -295,8 +294,7 @@ def _trees(erasure: Erasure, roots: QuerySet[Run]) -> Deletions:
 def _just_below(batch: list[UUID]) -> list[UUID]:
     if children := list(Run.objects.filter(parent__in=batch).values_list("pk", flat=True)[:BATCH]):
         return children
-    effects = Run.objects.filter(cause__in=batch).values_list("pk", "kind", "task")
-    return [run for run, kind, task in effects if _follows(kind, task)][:BATCH]
+    return list(Run.objects.filter(_follows(), cause__in=batch).values_list("pk", flat=True)[:BATCH])
 
 
 def _runs(erasure: Erasure, batch: list[UUID]) -> Deletions:

@@ -17,6 +17,7 @@ from jobs.conf import conf
 from jobs.db.guard import give_way, locked, locked_if_free, retry_if_busy
 from jobs.models import Beat, Restore, Run, Task, Worker
 from jobs.models.run import RESTORED, StartedBy
+from jobs.registry import kinds_that
 from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
 from project.models import Channel
@@ -82,7 +83,9 @@ def hold(backed_up_at: datetime | None = None) -> None:
     # The next claim sets a new deadline, so that the time since the backup is not counted.
     Run.objects.live().update(activity=RESTORED, deadline=None, published_at=None, held_back_at=None)
     Run.objects.unsettled().update(restored_at=now)
-    may_be_retried = Q(kind__in=("action", "reply"), status__in=(Run.Status.FAILED, Run.Status.ABORTED))
+    may_be_retried = Q(
+        kind__in=kinds_that(lambda job: job.holds_retries), status__in=(Run.Status.FAILED, Run.Status.ABORTED)
+    )
     Run.objects.filter(may_be_retried | Q(pk__in=_open_proposals().values("run"))).update(restored_at=now)
 
 

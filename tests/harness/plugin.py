@@ -70,20 +70,20 @@ def write_and_freeze(run):
         time.sleep(0.5)  # the signal may take a moment to reach this thread
 
 
-job("errand", resumable=True)(run_errand)
-job("one_shot")(run_errand)
-job("hasty", timeout=0.5)(run_errand)
-job("privileged", permission="agents.share_agent")(run_errand)
+job("errand", resumable=True, exposes=False)(run_errand)
+job("one_shot", exposes=False)(run_errand)
+job("hasty", timeout=0.5, exposes=False)(run_errand)
+job("privileged", permission="agents.share_agent", exposes=False)(run_errand)
 
 
-@tool(effect="local")
+@tool(effect="local", exposes=False)
 async def press_button(call: Call, url: str) -> str:
     """Has an effect, so must never be repeated."""
     await digest_of(url)
     return "Pressed."
 
 
-@tool(effect="read", timeout=0.3)
+@tool(effect="read", timeout=0.3, exposes=False)
 async def misbehave(call: Call, how: str) -> str:
     """Goes wrong."""
     if how == "hang":
@@ -93,7 +93,7 @@ async def misbehave(call: Call, how: str) -> str:
     raise KeyError(how)
 
 
-@tool(effect="read")
+@tool(effect="read", exposes=False)
 async def list_tides(call: Call) -> list[dict[str, object]]:
     """Gives a table."""
     return [{"port": "Dover", "metres": 6.1}, {"port": "Leith", "metres": 5.4}]
@@ -115,7 +115,7 @@ class Order(Schema):
     timeout: float = 3600
 
 
-@job("order", resumable=True)
+@job("order", resumable=True, exposes=False)
 async def run_order(attempt: Attempt, input: Order) -> Done:
     await attempt.step("quote", lambda: digest_of(f"{input.visit}?quote"))
     booking = await attempt.step("book", lambda: attempt.run.record("booked").pk, atomic=True)
@@ -129,7 +129,7 @@ class Relay(Schema):
     prompts: list[str]  # each is followed by the last child's answer
 
 
-@job("relay", resumable=True)
+@job("relay", resumable=True, exposes=False)
 async def run_relay(attempt: Attempt, input: Relay) -> Done:
     """Written with `start` and `Wait`, and not with `attempt.child`."""
     run, text = attempt.run, ""

@@ -72,6 +72,7 @@ def _is_priced(run: Run) -> bool:
     spends=True,
     is_priced=_is_priced,
     has_begun=has_command,
+    exposes=lambda run: "an agent CLI",
     check=check_extra_args,
 )
 async def run_cli(attempt: Attempt, input: CliInput) -> CliResult:

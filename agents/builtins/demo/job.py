@@ -38,7 +38,7 @@ class DemoResult(Schema):
     path: str
 
 
-@subagent("demo", can_be_dry=True, activity="Sending out a demo")
+@subagent("demo", can_be_dry=True, exposes=False, activity="Sending out a demo")
 async def run_demo(attempt: Attempt, input: DemoInput) -> DemoResult:
     """Have an interactive HTML page built and tested, in the background. Its path comes as a message."""
     prompt, instructions = (

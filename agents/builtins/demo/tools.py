@@ -57,7 +57,13 @@ def last_trial(conversation: Conversation) -> Trial | None:
 
 
 @tool(
-    effect="local", repeatable=True, files="write", listed=False, timeout=SECONDS, activity="Testing the page"
+    effect="local",
+    repeatable=True,
+    files="write",
+    listed=False,
+    timeout=SECONDS,
+    exposes=False,
+    activity="Testing the page",
 )
 async def submit_demo(call: Call, html: Html) -> Output:
     """Replace the page, and load it in a browser. Returns what went wrong, its controls and a screenshot."""
@@ -73,7 +79,14 @@ async def submit_demo(call: Call, html: Html) -> Output:
         return Output(text, {"action": action, "no_browser": str(error)})
 
 
-@tool(effect="local", repeatable=True, listed=False, timeout=SECONDS, activity="Clicking in the page")
+@tool(
+    effect="local",
+    repeatable=True,
+    listed=False,
+    timeout=SECONDS,
+    exposes=False,
+    activity="Clicking in the page",
+)
 async def click(
     call: Call,
     selector: Selector = None,
@@ -86,7 +99,14 @@ async def click(
     return await _act(call, {"do": "click", "selector": selector, "x": x, "y": y})
 
 
-@tool(effect="local", repeatable=True, listed=False, timeout=SECONDS, activity="Typing in the page")
+@tool(
+    effect="local",
+    repeatable=True,
+    listed=False,
+    timeout=SECONDS,
+    exposes=False,
+    activity="Typing in the page",
+)
 async def type(
     call: Call,
     text: Annotated[str, Field(max_length=2000)] = "",
@@ -101,7 +121,7 @@ async def type(
     return await _act(call, {"do": "type", "text": text, "selector": selector, "key": key})
 
 
-@tool(effect="read", listed=False, timeout=SECONDS, activity="Looking at the page")
+@tool(effect="read", listed=False, timeout=SECONDS, exposes=False, activity="Looking at the page")
 async def screenshot(call: Call, whole_page: bool = False) -> Output:
     """Look again, to see what is below the window or has changed with time. The other tools look already."""
     return await _act(call, {"do": "look", "whole_page": whole_page})

@@ -51,6 +51,7 @@ class PdfResult(Schema):
     "pdf",
     can_be_dry=True,
     opens=lambda path, **_: filter(is_address, [path]),
+    exposes=False,
     activity="Sending out a PDF to be read",
 )
 async def run_pdf(attempt: Attempt, input: PdfInput) -> PdfResult:

@@ -48,6 +48,7 @@ Pages = Annotated[
 
 
 OF_A_DOCUMENT: dict[str, Any] = {
+    "exposes": False,  # only one from the web does
     "opens": lambda url, **_: [url] if url else [],
     "is_cached": lambda call, url, **_: is_kept(call, url),
     "impersonal": True,  # a pdf job reads a file, but opens nothing, and its outcome counts as private

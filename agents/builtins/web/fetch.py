@@ -33,6 +33,7 @@ def _is_from_the_top(offset: int, page: int, find: str | None) -> bool:
     timeout=600,
     opens=lambda url, **_: [url],
     is_cached=lambda call, url, **part: not _is_from_the_top(**part) and is_kept(call, url),
+    exposes=False,
     activity="Reading {url}",
 )
 async def web_fetch(

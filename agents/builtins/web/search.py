@@ -95,7 +95,7 @@ def _advice(provider: SearchProvider, status: int) -> str:
     return " Its key may be wrong." if status in (401, 403, 422) else ""
 
 
-@tool(effect="read", impersonal=True, timeout=30, activity="Searching for {query}")
+@tool(effect="read", impersonal=True, timeout=30, exposes=False, activity="Searching for {query}")
 async def web_search(call: Call, query: Text) -> str:
     """Search the web. Gives titles, addresses and snippets."""
     if not (hits := await search(query)):

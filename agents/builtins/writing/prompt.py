@@ -40,7 +40,7 @@ def check_input(principal: User, input: PromptInput) -> None:
     find_agent(principal, input.agent)
 
 
-@job("prompt", resumable=True, spends=True, timeout=3600, check=check_input)
+@job("prompt", resumable=True, spends=True, timeout=3600, exposes=False, check=check_input)
 async def write_prompt(attempt: Attempt, input: PromptInput) -> Written:
     return await write(attempt, await query(lambda: _order(attempt.run.principal, input)))
 

@@ -49,7 +49,7 @@ def check_input(principal: User, input: SqlInput) -> None:
             raise ValidationError({"input": f"You may use no {model._meta.verbose_name} named {name!r}."})
 
 
-@job("sql", resumable=True, spends=True, timeout=3600, check=check_input)
+@job("sql", resumable=True, spends=True, timeout=3600, exposes=False, check=check_input)
 async def write_sql(attempt: Attempt, input: SqlInput) -> Written:
     extras.require("sql")
     if input.service or input.server:

@@ -6,8 +6,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -42,11 +40,13 @@ class BatchResult(Schema):
     provider_ids: list[str]
 
 
-def _refuse_by_hand(principal: User, input: BatchInput) -> None:
-    raise ValidationError({"kind": "A batch starts by itself, for a map or a task that has due_by."})
-
-
-@job("batch", resumable=True, check=_refuse_by_hand)
+@job(
+    "batch",
+    resumable=True,
+    exposes=False,
+    internal=True,
+    not_by_hand="A batch starts by itself, for a map or a task that has due_by.",
+)
 async def run_batch(attempt: Attempt, input: BatchInput) -> BatchResult:
     batch, deadline = await attempt.write(_seal, attempt.run)
     if not batch.is_sealed:

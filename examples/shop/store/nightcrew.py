@@ -20,13 +20,18 @@ def _refundable(call: Call, order: int) -> Order:
     raise ToolError(f"This customer has no order {order} that can be refunded.")
 
 
-@tool(effect="read", for_subjects=True)
+@tool(effect="read", for_subjects=True, exposes=False)
 def list_orders(call: Call) -> list[dict[str, object]]:
     """List the customer's orders."""
     return list(_orders_of(call).values("id", "item", "price", "is_refunded"))
 
 
-@tool(effect="mutate", for_subjects=True, preview=lambda call, order: f"Refund {_refundable(call, order)}.")
+@tool(
+    effect="mutate",
+    for_subjects=True,
+    preview=lambda call, order: f"Refund {_refundable(call, order)}.",
+    exposes=False,
+)
 def refund(call: Call, order: int) -> str:
     """Refund one of the customer's orders in full."""
     Order.objects.filter(pk=_refundable(call, order).pk).update(is_refunded=True)

@@ -104,7 +104,15 @@ def _is_priced(run: Run) -> bool:
     return child.kind in JOBS and JOBS[child.kind].costs_money(child)
 
 
-@job("map", resumable=True, is_priced=_is_priced, can_be_dry=_can_be_dry, check=check_input)
+@job(
+    "map",
+    resumable=True,
+    is_priced=_is_priced,
+    can_be_dry=_can_be_dry,
+    exposes=False,
+    agents_work=True,
+    check=check_input,
+)
 async def run_map(attempt: Attempt, input: MapInput) -> MapResult:
     run = attempt.run
     if not await query(_progress_of, run):

@@ -2,9 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
-
 from jobs.files.workspace import FileError
 from jobs.kinds.maps.publishing import WRITER, not_copied, publish
 from jobs.models import Map
@@ -22,11 +19,15 @@ class MapResultsResult(Schema):
     pass
 
 
-def _refuse_by_hand(principal: User, input: MapResultsInput) -> None:
-    raise ValidationError({"kind": "This job starts by itself, when the results of a map have changed."})
-
-
-@job(WRITER, resumable=True, retries=3, can_be_dry=True, check=_refuse_by_hand)
+@job(
+    WRITER,
+    resumable=True,
+    retries=3,
+    can_be_dry=True,
+    exposes=False,
+    internal=True,
+    not_by_hand="This job starts by itself, when the results of a map have changed.",
+)
 def write_map_results(attempt: Attempt, input: MapResultsInput) -> MapResultsResult:
     for state in Map.objects.filter(pk=input.map):
         try:

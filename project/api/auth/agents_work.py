@@ -13,13 +13,13 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from agents.catalog import SUBAGENTS, TOOLS, Tool
+from agents.catalog import TOOLS, Tool
 from agents.models import Agent, Assignment, Conversation
 from agents.models.agent import DEFAULT
 from agents.models.limits import Limits
 from jobs.conf import conf
 from jobs.models import Run, Task
-from jobs.registry import JOBS
+from jobs.registry import JOBS, kinds_that
 from jobs.rights import HOST_PERMISSION
 
 Input = dict[str, Any]
@@ -162,7 +162,7 @@ class _Reach:
         owner, within = conversation.owner, conversation.overrides.get("within", ())
         self.agents([conversation.agent, *(Agent.objects.named(name, owner) for name in within)], owner)
         self.guard(conversation.guard)
-        on_host = [name for name, job in JOBS.items() if job.permission == HOST_PERMISSION]
+        on_host = kinds_that(lambda job: job.permission == HOST_PERMISSION)
         if Assignment.objects.filter(steers=conversation, run__kind__in=on_host).exists():
             raise NeedsManage("A program on the host has been given this conversation's files.")
 
@@ -207,7 +207,7 @@ class _Reach:
 
 
 def _check_kind(kind: object) -> None:
-    if kind not in (kinds := ["agent", *sorted(SUBAGENTS), "map"]):
+    if kind not in (kinds := kinds_that(lambda job: job.agents_work)):
         raise NeedsManage(f"The scope run covers only these kinds of job: {', '.join(kinds)}.")
 
 

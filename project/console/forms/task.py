@@ -8,14 +8,13 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 from jobs.models import Task
 from jobs.models.precheck import Precheck
-from jobs.registry import JOBS
+from jobs.registry import JOBS, kinds_that
 from project.console.forms.agent import agent_names, server_names
 from project.console.forms.base import Form
 from project.console.forms.controls import Layout, SuggestingWidget, TypedField
 from project.console.forms.lists import ValuesField
 from project.console.forms.slots import slots_of
 from project.console.forms.writing_helpers import helpers_for
-from project.console.text import INTERNAL
 
 PURPOSES = {
     "agent": "an agent works on a prompt",
@@ -59,7 +58,7 @@ class TaskForm(Form):
         kinds = [
             kind
             for kind in dict.fromkeys([*PURPOSES, *sorted(JOBS)])
-            if kind in JOBS and kind not in INTERNAL
+            if kind in JOBS and not JOBS[kind].internal
         ]
         kinds += [self.instance.kind] if self.instance.kind not in ("", *kinds) else []
         labels = [(kind, f"{kind}: {PURPOSES[kind]}" if kind in PURPOSES else kind) for kind in kinds]
@@ -88,7 +87,7 @@ class TaskForm(Form):
             return {"server": server_names(self.editor)}
         principal = self.instance.principal if self.instance.owner_id else self.editor
         if kind == "map":
-            return {"kind": [each for each in sorted(JOBS) if each not in INTERNAL], "input": [], "file": []}
+            return {"kind": kinds_that(lambda job: not job.internal), "input": [], "file": []}
         return {"agent": agent_names(principal)} if kind == "agent" else {}
 
     def clean_precheck(self) -> Any:

@@ -14,6 +14,7 @@ from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
 from jobs.models import Beat, DailyRuns, Destination, McpGrant, Restore, Run, Task, Worker
+from jobs.registry import kinds_that
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
 from project.console.pages import totals
@@ -21,7 +22,6 @@ from project.console.pages.base import count_up_to
 from project.console.pages.profile import zone_form
 from project.console.pages.questions import open_questions
 from project.console.pages.tree import trees_of
-from project.console.text import INTERNAL
 
 SHOWN, MOST_QUEUED = 6, 1000
 MENDED = Run.objects.filter(cause=OuterRef("pk"), cause__kind="action", kind="action", status="succeeded")
@@ -53,7 +53,8 @@ def now(user: User) -> dict[str, Any]:
     runs = Run.objects.visible_to(user).prefetch_related("task").defer("result", "context")
     tasks = Task.objects.filter(within_reach(user, "owner"))
     lately = _ended_lately(user).prefetch_related("task").defer("result", "context")
-    unattended = lately.exclude(attended=True).exclude(parent__isnull=False).exclude(kind__in=INTERNAL)
+    internal = kinds_that(lambda job: job.internal)
+    unattended = lately.exclude(attended=True).exclude(parent__isnull=False).exclude(kind__in=internal)
     return {
         "questions": open_questions(user)[:SHOWN],
         "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],

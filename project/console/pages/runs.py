@@ -36,7 +36,6 @@ from project.console.site import site
 from project.console.text import badge, gist, time_taken, when
 from project.upkeep import erasure
 
-NOT_BY_HAND = ("batch", "map_results", "rehearsal")
 EFFECTS_SHOWN = FAILURES_SHOWN = 20
 
 
@@ -200,7 +199,7 @@ def _retry(request: HttpRequest, run: Run) -> str:
 def _may_retry(run: Run) -> bool:
     if run.kind == "action":
         return actions.can_be_retried(run)
-    return run.kind not in NOT_BY_HAND and "rehearses" not in run.context
+    return not (run.rehearses or (run.kind in JOBS and JOBS[run.kind].not_by_hand))
 
 
 def _effects(run: Run, visible: QuerySet[Run]) -> list[Run]:
