@@ -9,13 +9,13 @@ from typing import Any, Self
 from django.db.models import F
 from django.dispatch import receiver
 from django.utils import timezone
-from pydantic_core import to_json
 
 from agents.llm.batches import answers
 from agents.llm.call import ModelCall
 from agents.llm.client import ModelClient
 from agents.llm.images import with_images_fitted
 from agents.llm.providers import PROTOCOLS, protocol_for, quirks
+from agents.llm.providers.http import encoded
 from agents.llm.types import Endpoint, Request
 from agents.models import BatchedCall, ProviderBatch
 from jobs.accounting.holds import Hold
@@ -123,7 +123,7 @@ def _add(call: ModelCall, deadline: Deadline) -> Wait:
     known = quirks.known(call.endpoint) | ({"max_completion_tokens": True} if call.endpoint.is_makers else {})
     protocol = protocol_for(call.endpoint, known)
     body = PROTOCOLS[protocol].body_for(call.endpoint, call.request, known)
-    text = to_json({name: value for name, value in body.items() if name not in ("stream", "stream_options")})
+    text = encoded({name: value for name, value in body.items() if name not in ("stream", "stream_options")})
     place = {"root": deadline.root, "model": str(call.endpoint), "protocol": protocol}
     batch = ProviderBatch.objects.filter(**place, is_sealed=False, size__lte=MAX_BYTES - len(text)).first()
     batch = batch or ProviderBatch.objects.create(
