@@ -52,7 +52,7 @@ Find = Annotated[Words | None, Field(description="Start where these words are.")
 Encoding = Annotated[str, AfterValidator(_known)] | None
 
 
-@tool(effect="read", files="read", timeout=180, activity="Reading {path}")
+@tool(effect="read", files="read", timeout=180, exposes=False, activity="Reading {path}")
 async def read_file(
     call: Call,
     path: Path,
@@ -156,7 +156,7 @@ async def _converted(call: Call, path: str, document: bytes) -> str:
     return await asyncio.to_thread(kept.read_text, "utf-8")
 
 
-@tool(effect="read", files="read", timeout=180, activity="Searching the files for {query}")
+@tool(effect="read", files="read", timeout=180, exposes=False, activity="Searching the files for {query}")
 async def search_files(call: Call, query: Words) -> str:
     """Find the lines that hold these words, in any case, in the workspace's text and Office files."""
     files, lines, unread = call.conversation.files, list[str](), list[str]()
@@ -191,7 +191,7 @@ def _matches(path: str, words: str, pieces: Iterable[str]) -> list[str]:
     return lines[:MATCHES_A_FILE] + [f"[{path} has more.]"] * (len(places) > MATCHES_A_FILE)
 
 
-@tool(effect="read", files="read", activity="Listing files")
+@tool(effect="read", files="read", exposes=False, activity="Listing files")
 async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
     """List the workspace's files, with their sizes in bytes."""
     steps = [step for step in folder.removeprefix(MOUNT_POINT).split("/") if step not in ("", ".")]
@@ -204,14 +204,16 @@ async def list_files(call: Call, folder: Annotated[str, Field(description="Only 
     return "\n".join(lines) or "There are no files."
 
 
-@tool(effect="local", impersonal=True, repeatable=True, files="write", activity="Writing {path}")
+@tool(
+    effect="local", impersonal=True, repeatable=True, files="write", exposes=False, activity="Writing {path}"
+)
 async def write_file(call: Call, path: Path, content: str) -> str:
     """Make or replace a text file in the workspace. Its folders are made too."""
     await asyncio.to_thread(call.conversation.files.write, path, content.encode())
     return f"Wrote {len(content):,} characters to {path}."
 
 
-@tool(effect="local", files="write", activity="Editing {path}")
+@tool(effect="local", files="write", exposes=False, activity="Editing {path}")
 async def edit_file(
     call: Call, path: Path, old: Annotated[str, Field(min_length=1)], new: str, encoding: Encoding = None
 ) -> str:

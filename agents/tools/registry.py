@@ -109,7 +109,7 @@ def tool(
     acts_on: Callable[..., str] | None = None,
     completes: Callable[..., dict[str, Any]] | None = None,
     mutates_if: Callable[..., bool] | None = None,
-    exposes: bool = False,
+    exposes: bool = True,
     lasting: bool = False,
     private: bool = False,
     impersonal: bool = False,
