@@ -1,5 +1,6 @@
 """The `nightcrew` command. Its subcommands are in `project.management.commands`."""
 
+import gc
 import importlib.metadata
 import io
 import os
@@ -9,7 +10,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from project.cli.supervisor import follow_supervisor
+from project.cli.supervisor import SUPERVISED, follow_supervisor
 
 OVERVIEW = """\
 Nightcrew runs AI agents in the background.
@@ -49,13 +50,25 @@ def main() -> None:
         print(OVERVIEW)
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
-    follow_supervisor()
+    if os.environ.pop(SUPERVISED, None):
+        follow_supervisor()
     try:
         _require_own_environment()
-        django.setup()  # or Django would hide a fault in the settings behind "Unknown command"
+        _set_up_django()  # or Django would hide a fault in the settings behind "Unknown command"
     except ImproperlyConfigured as error:
         sys.exit(f"nightcrew: {error}")
     execute_from_command_line(["nightcrew", *sys.argv[1:]])
+
+
+def _set_up_django() -> None:
+    """What imports make lasts as long as the process, so the garbage collector is kept from searching it."""
+    gc.disable()
+    from project.apps import ProjectConfig  # it reads the settings
+
+    ProjectConfig.defers_plugins = sys.argv[1] == "dev"
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def _require_own_environment() -> None:

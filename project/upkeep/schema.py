@@ -1,11 +1,14 @@
-"""Which migrations a database has had, and bringing a backup's up to date."""
+"""Which migrations a database has had, making a new one's tables, and bringing a backup's up to date."""
 
 from collections.abc import Collection
 
+from django.apps import apps
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 
 from jobs.outcomes import Refused
 
@@ -31,6 +34,27 @@ def require_known(migrations: Collection[Key]) -> None:
             f"The backup is from a later version of Nightcrew: it has the migration {'.'.join(unknown[0])}. "
             "Upgrade first."
         )
+
+
+def create_tables() -> None:
+    """Give an empty SQLite database what all the migrations would, without replaying them.
+
+    The tables are made from the models. A test checks that the migrations add nothing else.
+    """
+    executor = MigrationExecutor(connection)
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+        for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            executor.record_migration(migration)
+        executor.check_replacements()
+
+
+def add_built_in_rows() -> None:
+    """Add the permissions and agents that `migrate` does, without replaying the migrations in memory."""
+    plain_models = ProjectState.from_apps(apps).apps  # as in a migration, saving one records no revision
+    emit_post_migrate_signal(0, False, connection.alias, apps=plain_models)
 
 
 def migrate_to(migrations: Collection[Key]) -> None:

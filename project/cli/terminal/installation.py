@@ -43,6 +43,15 @@ def is_migrated() -> bool:
 
 
 def migrate(screen: Screen) -> None:
+    if connection.vendor == "sqlite" and not connection.introspection.table_names():
+        schema.create_tables()
+    if is_migrated():
+        schema.add_built_in_rows()
+    else:
+        _upgrade(screen)
+
+
+def _upgrade(screen: Screen) -> None:
     """SQLite is copied first, since nobody has been asked."""
     try:
         if copy := copy_before_migrating():

@@ -1,18 +1,25 @@
 import contextlib
 import fcntl
+import os
 import shutil
 import socket
+import sys
+import tempfile
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import connection
 
 from agents.llm.selection import Choice, choose_model
 from jobs import extras
 from jobs.conf import conf
 from jobs.outcomes import Failed
+from project.apps import load_plugins
 from project.cli.arguments import port
 from project.cli.supervisor import Supervisor
 from project.cli.terminal.installation import (
@@ -30,6 +37,17 @@ from project.upkeep.processes import mark_running
 
 HOST = "127.0.0.1"
 GRACE_SECONDS = 5
+# What the children would otherwise import after their forks. None of it may start a thread or connect.
+SHARED = [
+    "celery.apps.beat",
+    "celery.apps.worker",
+    "celery.worker.consumer",
+    "genai_prices",
+    "jobs.worker.executor.pool",
+    "project.api.urls",
+    "project.management.commands.web",
+    "unfold.admin",
+]
 
 BANNER = """
 Nightcrew is running. Ctrl-C stops it.
@@ -44,11 +62,13 @@ Nightcrew is running. Ctrl-C stops it.
 
 class Command(BaseCommand):
     help = "Migrate, then run web, worker, beat and Flower on this machine."
+    requires_system_checks = []  # `set_up` runs them, with the plugins loaded
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=port, default=8000)
+        parser.add_argument("--skip-checks", action="store_true", help="Skip system checks.")
 
-    def handle(self, port: int, **_: Any) -> None:
+    def handle(self, port: int, skip_checks: bool, **_: Any) -> None:
         require_stand_alone()
         mark_running()
         with _only_dev(), contextlib.ExitStack() as claims:
@@ -56,34 +76,53 @@ class Command(BaseCommand):
                 raise CommandError(f"Port {port} is taken. Choose another with --port.")
             flower_port = _claim(5555, claims) or _claim(0, claims)
             shutil.rmtree(conf.broker_folder, ignore_errors=True)
-            migrate(Screen(self.stdout, self.stderr))
-            self.supervise(port, flower_port)
+            _configure(port, flower_port)
+            commands: dict[str, dict[str, int]] = {"web": {"port": port}, "worker": {}, "beat": {}}
+            if not extras.missing("flower"):
+                commands["flower"] = {"port": flower_port, "verbosity": 0}
+            supervisor = Supervisor()
+            self.banner = self.set_up(supervisor, skip_checks)
+            child = supervisor.keep_running(commands, conf.grace_seconds + 5, lambda: self.announce(port))
+        if child:
+            load_plugins()
+            call_command(child, **commands[child])
 
-    def supervise(self, port: int, flower_port: int) -> None:
-        commands = [
-            ["web", f"--port={port}"],
-            ["worker"],
-            ["beat"],
-            *([] if extras.missing("flower") else [["flower", f"--port={flower_port}", "-v0"]]),
-        ]
-        grace = environment.number("NIGHTCREW_GRACE_SECONDS") or GRACE_SECONDS
-        addresses = {
-            "NIGHTCREW_PUBLIC_URL": f"http://{HOST}:{port}",
-            "NIGHTCREW_FLOWER_URL": f"http://{HOST}:{flower_port}/",
-        }
-        variables = {name: environment.text(name, usual) for name, usual in addresses.items()}
-        web, flower = (address.rstrip("/") for address in variables.values())
-        flower = extras.missing("flower") or f"{flower}/   {flower_login().replace(':', ' / ', 1)}"
-        banner = BANNER.format(web=web, flower=flower, home=conf.home, **_facts())
-        banner += f"\n{notice}\n" if (notice := restore_notice()) else ""
-        connection.close()
-        supervisor = Supervisor(commands, variables | {"NIGHTCREW_GRACE_SECONDS": str(grace)}, grace + 5)
-        with contextlib.closing(supervisor):
-            while supervisor.watch():
-                if banner and _listens(port):
-                    self.stdout.write(banner)
-                    self.stdout.flush()
-                    banner = ""
+    def set_up(self, supervisor: Supervisor, skip_checks: bool) -> str:
+        """Migrate, and return the banner. A child does it, so that this process never uses the database."""
+        with tempfile.TemporaryFile("w+", errors="surrogateescape") as banner:
+            if not (child := supervisor.fork("set-up")):
+                try:
+                    load_plugins()
+                except ImproperlyConfigured as error:
+                    raise CommandError(error) from None
+                if not skip_checks:
+                    self.check()
+                migrate(Screen(self.stdout, self.stderr))
+                banner.write(_banner())
+                sys.exit()
+            for name in SHARED:
+                import_module(name)
+            if os.waitpid(child, 0)[1]:
+                sys.exit(1)  # the child has said why
+            banner.seek(0)
+            return banner.read()
+
+    def announce(self, port: int) -> None:
+        if self.banner and _listens(port):
+            self.stdout.write(self.banner)
+            self.stdout.flush()
+            self.banner = ""
+
+
+def _configure(port: int, flower_port: int) -> None:
+    """Give `dev`'s own defaults to the settings that no variable has set."""
+    if not environment.text("NIGHTCREW_PUBLIC_URL"):
+        conf.public_url = f"http://{HOST}:{port}"
+        settings.CSRF_TRUSTED_ORIGINS = [conf.public_url]
+    if not environment.text("NIGHTCREW_FLOWER_URL"):
+        conf.flower_url = f"http://{HOST}:{flower_port}/"
+    if not environment.text("NIGHTCREW_GRACE_SECONDS"):
+        conf.grace_seconds = GRACE_SECONDS
 
 
 @contextlib.contextmanager
@@ -112,19 +151,23 @@ def _listens(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def _facts() -> dict[str, str]:
+def _banner() -> str:
     password = admin_password()
     admin = User.objects.filter(username=ADMIN, is_superuser=True).first()
-    if not User.objects.filter(username=ADMIN).exists():
+    if is_new := not User.objects.filter(username=ADMIN).exists():
         admin = User.objects.create_superuser(ADMIN, password=password)
+    has_password = is_new or (admin and admin.check_password(password))
     token = admin and environment.kept_secret(conf.home / "admin-token", Token(user=admin).issue)
-    return {
-        "admin": f"admin / {password}" if admin and admin.check_password(password) else "(your own login)",
-        "token": f"Bearer {token}"
-        if token and Token.find(token)
-        else "(`nightcrew token NAME` makes a token)",
-        "model": _model(),
-    }
+    banner = BANNER.format(
+        web=conf.public_url,
+        admin=f"admin / {password}" if has_password else "(your own login)",
+        flower=extras.missing("flower")
+        or f"{conf.flower_url.rstrip('/')}/   {flower_login().replace(':', ' / ', 1)}",
+        token=f"Bearer {token}" if token and Token.find(token) else "(`nightcrew token NAME` makes a token)",
+        home=conf.home,
+        model=_model(),
+    )
+    return f"{banner}\n{notice}\n" if (notice := restore_notice()) else banner
 
 
 def _model() -> str:

@@ -16,7 +16,7 @@ from tests.harness.waiting import until
 
 def children(stack):
     alive = [each for each in psutil.Process(stack.dev.pid).children() if is_alive(each.pid)]
-    return {each.cmdline()[4]: each for each in alive if len(each.cmdline()) > 4}
+    return {each.name(): each for each in alive}
 
 
 def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
