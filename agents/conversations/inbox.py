@@ -48,6 +48,8 @@ def start_if_idle(conversation: Conversation, message: Message, prompt: str = ""
     turn = _new_turn(
         conversation, {"prompt": prompt}, celery_id=uuid4(), published_at=timezone.now(), **links
     )
+    if turn.restored_at:  # it may not be published until the release
+        return False
     message.make_storable()
     place = {"conversation_id": conversation.pk, "run_id": turn.pk}
     given = guard.as_json(turn.guard) | {"max_wakes": MAX_WAKES}
@@ -67,9 +69,9 @@ def start_if_idle(conversation: Conversation, message: Message, prompt: str = ""
 
 
 def _new_turn(conversation: Conversation, input: dict[str, Any], **fields: Any) -> Run:
-    place = {"guard": conversation.guard, "lane": conversation.lane or f"conversation:{conversation.pk}"}
+    fields |= {"guard": conversation.guard, "lane": conversation.lane or f"conversation:{conversation.pk}"}
     fields |= {"subject": conversation.subject, "metadata": conversation.metadata}
-    return new_run("agent", input, principal_id=conversation.owner_id, attended=True, **place, **fields)
+    return new_run("agent", input, principal_id=conversation.owner_id, attended=True, **fields)
 
 
 def steer(conversation: Conversation, message: Message, job: Run) -> None:

@@ -71,7 +71,9 @@ def rehearse(task: Task, input: dict[str, Any], last: int = USUAL_LAST) -> Run:
         require_room(task.principal.pk)
         asked = {"task": task.name, "input": input, "runs": runs}
         links = {"guard": task.pk, "charged_to": task, "dry_run": True, "title": f"Rehearsal of {task}"}
-        return lifecycle.enqueue(new_run("rehearsal", asked, principal=task.principal, **links))
+        return lifecycle.enqueue(
+            new_run("rehearsal", asked, StartedBy.PERSON, principal=task.principal, **links)
+        )
 
 
 @job(

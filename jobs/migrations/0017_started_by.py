@@ -1,4 +1,6 @@
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 from django.db.models import F, Q
 
 CHOICES = [
@@ -34,7 +36,7 @@ CLUES = [
 ]
 
 
-def fill(apps, schema_editor):
+def fill(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     runs = apps.get_model("jobs", "Run").objects.using(schema_editor.connection.alias)
     for started_by, clue in CLUES:
         runs.filter(clue, started_by="person").update(started_by=started_by)

@@ -38,8 +38,7 @@ def new_run(kind: str, input: object, started_by: StartedBy | None = None, **fie
     run.started_by = started_by or (
         StartedBy.PARENT if parent else StartedBy.CAUSE if cause else StartedBy.PERSON
     )
-    for origin in filter(None, [parent, cause]):
-        run.dry_run = run.dry_run or origin.dry_run
+    run.dry_run = any(each.dry_run for each in (run, parent, cause) if each)
     if origin := parent or cause:
         run.subject = run.subject or origin.subject
         if origin.restored_at:
@@ -108,10 +107,10 @@ def _mark_of_items(map_id: UUID) -> Passed:
     return None
 
 
-def _inherited(run: Run, origins: Mapping[Any, Run]) -> Passed:
+def _inherited(run: Run, origins: Mapping[Any, Any]) -> Passed:
     if not run.map_id and (parent := origins.get(run.parent_id)) and (mark := exposure.mark_on(parent)):
         # A job that is no model may still pass on what one of its children wrote.
-        return mark, bool(parent.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)  # type: ignore[attr-defined]
+        return mark, bool(parent.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)
     if not (earlier := origins.get(run.rehearses or run.cause_id)) or not (mark := exposure.mark_on(earlier)):
         return None
     if run.started_by == StartedBy.CAUSE and run.task and run.input == run.task.input:

@@ -21,6 +21,7 @@ from agents.models import BatchedCall, ProviderBatch
 from jobs.accounting.holds import Hold
 from jobs.models import Run
 from jobs.models.budget import Usage
+from jobs.models.run import StartedBy
 from jobs.outcomes import Wait
 from jobs.runs import lifecycle
 from jobs.runs.commit import Changes
@@ -140,7 +141,7 @@ def start_keeper(root: Run, model: str) -> Run:
     root.refresh_from_db(fields=["budgets"])
     wait = {"status": Run.Status.WAITING, "wake_at": timezone.now() + timedelta(seconds=1), "wakeable": False}
     links = {"principal_id": root.principal_id, "cause": root, "guard": root.guard}
-    return lifecycle.enqueue(new_run("batch", {"model": model}, **links, **wait))
+    return lifecycle.enqueue(new_run("batch", {"model": model}, StartedBy.CAUSE, **links, **wait))
 
 
 def _park(run: Run, deadline: Deadline) -> Wait:
