@@ -20,8 +20,8 @@ from pydantic import Field
 
 from agents.llm.call import ModelCall
 from agents.llm.client import ModelClient, Overflow
-from agents.llm.selection import Choice, choice_in, limits_in
 from agents.llm.overview import bytes_in
+from agents.llm.selection import Choice, choice_in, limits_in
 from agents.llm.tokens import BYTES_A_TOKEN, cut_to, exchanges
 from agents.llm.types import UNKNOWN_CONTEXT, Request
 from agents.models import Conversation, Message, Summary
