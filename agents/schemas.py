@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import jsonschema
-
 Schema = dict[str, Any]
 
 UNIONS = ("anyOf", "oneOf", "allOf")
@@ -71,6 +69,8 @@ def for_output(schema: Schema, *, all_required: bool = False) -> Schema | None:
 
 
 def check_schema(schema: Schema) -> Schema:
+    import jsonschema
+
     try:
         validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
@@ -91,6 +91,8 @@ def unknown_keywords(schema: Schema) -> list[str]:
 
 
 def validator_for(schema: Schema) -> Any:
+    import jsonschema
+
     named = schema if isinstance(schema.get("$schema", ""), str) else {}
     return jsonschema.validators.validator_for(named, default=jsonschema.Draft202012Validator)
 

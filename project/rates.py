@@ -8,13 +8,14 @@ import threading
 import time
 from collections import Counter
 from functools import cache
+from typing import TYPE_CHECKING
 
-import redis
 from django.http import HttpRequest
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from jobs.conf import conf
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +25,7 @@ REST_SECONDS = 5  # for which a Redis that has failed is left alone
 
 class Tally:
     def __init__(self, redis_url: str) -> None:
-        timeouts = {"socket_timeout": PATIENCE_SECONDS, "socket_connect_timeout": PATIENCE_SECONDS}
-        self.redis = (
-            redis.Redis.from_url(redis_url, retry=Retry(NoBackoff(), 0), **timeouts) if redis_url else None
-        )
+        self.redis = _client(redis_url) if redis_url else None
         self.failed_at = -math.inf
         self.lock, self.minute, self.counts = threading.Lock(), 0, Counter[str]()
 
@@ -47,15 +45,26 @@ class Tally:
     def _add_in_redis(self, key: str, amount: int) -> int:
         if self.redis is None or time.monotonic() - self.failed_at < REST_SECONDS:
             return 0
+        from redis import RedisError
+
         try:
             both = self.redis.pipeline()
             both.incrby(key, amount)
             both.expire(key, 120)
             return int(both.execute()[0])
-        except (redis.RedisError, OSError) as error:
+        except (RedisError, OSError) as error:
             self.failed_at = time.monotonic()
             logger.warning("Redis is not answering, so this process counts requests alone: %r", error)
             return 0
+
+
+def _client(url: str) -> "Redis":
+    import redis  # slow, and not needed on one machine
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    timeouts = {"socket_timeout": PATIENCE_SECONDS, "socket_connect_timeout": PATIENCE_SECONDS}
+    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **timeouts)
 
 
 @cache

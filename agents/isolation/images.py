@@ -9,7 +9,6 @@ import re
 import sys
 from typing import BinaryIO
 
-import PIL.Image
 from asgiref.sync import async_to_sync
 from django.core.exceptions import ValidationError
 
@@ -41,6 +40,8 @@ def image_type(content: bytes) -> str | None:
 
 def longest_side(content: bytes) -> int:
     """In pixels, from the header alone. 0 if that cannot be read."""
+    import PIL.Image
+
     try:
         with PIL.Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
             return max(image.size)

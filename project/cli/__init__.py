@@ -12,6 +12,8 @@ from django.core.management import execute_from_command_line
 
 from project.cli.supervisor import SUPERVISED, follow_supervisor
 
+UNUSED_BY_THE_API = ("django.contrib.postgres", "markdown", "pygments", "requests")
+
 OVERVIEW = """\
 Nightcrew runs AI agents in the background.
 
@@ -66,9 +68,20 @@ def _set_up_django() -> None:
     from project.apps import ProjectConfig  # it reads the settings
 
     ProjectConfig.defers_plugins = sys.argv[1] == "dev"
+    if os.environ["DJANGO_SETTINGS_MODULE"] == "project.settings":
+        _import_bare_drf()
     django.setup()
     gc.freeze()
     gc.enable()
+
+
+def _import_bare_drf() -> None:
+    """Django REST framework imports each of its optional libraries that is installed. Hide them meanwhile."""
+    hidden = [name for name in UNUSED_BY_THE_API if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # importing a None fails
+    importlib.import_module("rest_framework.compat")
+    for name in hidden:
+        del sys.modules[name]
 
 
 def _require_own_environment() -> None:

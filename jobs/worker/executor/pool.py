@@ -9,8 +9,6 @@ from uuid import UUID
 from celery import Task, signals
 from celery.concurrency import thread
 from celery.exceptions import Ignore
-from kombu.exceptions import OperationalError
-from redis import RedisError
 
 from jobs.broker import dispatch
 from jobs.broker.app import app
@@ -79,7 +77,7 @@ def work_on(self: "Task[[str], str]", run_id: str) -> str:
     with pool.slots.taking(queue):
         status, error = pool.host.submit(pool.host.work_on(UUID(run_id), UUID(request.id), queue)).result()
     if status == Run.Status.ABORTED:
-        with contextlib.suppress(OperationalError, RedisError):  # only Flower misses it
+        with contextlib.suppress(Exception):  # whatever the broker raises, only Flower misses it
             self.send_event("task-revoked", terminated=True, retry=False)
         raise Ignore
     if status == Run.Status.FAILED and error:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode as Node
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode as Node
 
 Style = Literal["bold", "italic", "strike", "code", "block"]
 
 STYLES: dict[str, Style] = {"strong": "bold", "heading": "bold", "th": "bold", "em": "italic", "s": "strike"}
 MAX_STYLED = 90  # Telegram ignores a message's entities past 100
 MAX_LINK_LENGTH = 2_000
-
-_parser = MarkdownIt("js-default", {"html": False})
 
 
 @dataclass(frozen=True)
@@ -30,28 +30,41 @@ def units(text: str) -> int:
 
 
 def spans_of(markdown: str) -> list[Span]:
-    spans = [each for each in _joined(Node(_parser.parse(markdown)).children, Span(""), "\n\n") if each.text]
+    spans = [each for each in _joined(_tree(markdown).children, Span(""), "\n\n") if each.text]
     return spans if any(each.text.strip() for each in spans) else [Span(markdown)]
 
 
 def paths_in(markdown: str) -> list[str]:
     """Return the targets of its links and images that are not web addresses."""
-    nodes = [each for each in Node(_parser.parse(markdown)).walk() if each.type in ("link", "image")]
+    nodes = [each for each in _tree(markdown).walk() if each.type in ("link", "image")]
     targets = [unquote(_target(each)).removeprefix("sandbox:") for each in nodes]
     return [each for each in targets if each and ":" not in each and not each.startswith("#")]
 
 
-def _target(node: Node) -> str:
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("js-default", {"html": False})
+
+
+def _tree(markdown: str) -> "Node":
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(_parser().parse(markdown))
+
+
+def _target(node: "Node") -> str:
     return str(node.attrs.get("href") or node.attrs.get("src") or "")
 
 
-def _joined(nodes: Iterable[Node], look: Span, between: str, indent: str = "") -> Iterator[Span]:
+def _joined(nodes: Iterable["Node"], look: Span, between: str, indent: str = "") -> Iterator[Span]:
     for index, node in enumerate(nodes):
         yield Span(between if index else "")
         yield from _spans(node, look, indent)
 
 
-def _spans(node: Node, look: Span, indent: str) -> Iterator[Span]:
+def _spans(node: "Node", look: Span, indent: str) -> Iterator[Span]:
     """`look` has the styles and the link of the nodes above."""
     match node.type:
         case "text":

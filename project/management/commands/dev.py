@@ -44,6 +44,8 @@ SHARED = [
     "celery.worker.consumer",
     "genai_prices",
     "jobs.worker.executor.pool",
+    "jsonschema",
+    "markdown_it",
     "project.api.urls",
     "project.management.commands.web",
     "unfold.admin",
