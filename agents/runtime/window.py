@@ -21,6 +21,7 @@ from agents.runtime.turn import Turn
 from jobs.files.workspace import FileError
 from jobs.models import Run
 from jobs.models.event import NewEvent
+from jobs.models.run import StartedBy
 from jobs.outcomes import Failed, Wait
 from jobs.runs import exposure, lifecycle
 from jobs.runs.commit import Changes
@@ -220,7 +221,7 @@ def start_summary(history: History) -> None:
     reach = {"up_to": history.older_than_recent(), "context_tokens": max(100, int(history.room))}
     input = {"conversation": str(conversation.pk), **reach}
     links = {"principal_id": cause.principal_id, "cause": cause, "guard": cause.guard, "lane": lane}
-    lifecycle.enqueue(new_run("summary", input, **links))
+    lifecycle.enqueue(new_run("summary", input, StartedBy.CAUSE, **links))
 
 
 def _clipped(message: Message, tokens: float, keep_text: bool) -> Message:
