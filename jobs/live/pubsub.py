@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-import redis
-
 from jobs.conf import conf
 
 REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
@@ -19,12 +17,19 @@ REDIS_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 2}
 
 class RedisPubSub:
     def __init__(self, url: str) -> None:
+        import redis  # slow, and not needed on one machine
+
         self.client = redis.Redis.from_url(url, health_check_interval=10, **REDIS_TIMEOUTS)
         # Channels, unlike keys, are common to all of a server's databases.
         self.channel = f"nightcrew.live.{self.client.get_connection_kwargs().get('db', 0)}"
 
     def ping(self) -> None:
-        self.client.ping()
+        from redis import RedisError
+
+        try:
+            self.client.ping()
+        except RedisError as error:
+            raise ConnectionError(error) from None
 
     def publish(self, packets: list[bytes]) -> None:
         self.client.publish(self.channel, b"\n".join(packets))
