@@ -1,10 +1,12 @@
 """Stopped requests. They stay in the transcript, but later turns are told not to carry them out."""
 
 from collections.abc import Sequence
+from functools import partial
 from uuid import UUID
 
 from django.db.models import Max, Min, Q, QuerySet
 
+from agents.llm.overview import derived
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import SYSTEM
 from jobs.models import Run
@@ -58,11 +60,18 @@ def as_shown(messages: Sequence[Message]) -> list[Message]:
     shown, has_spoken, hides_plans = [], False, is_latest_stopped(messages)
     for message in reversed(messages):
         if hides_plans and message.preamble:
-            preamble = [each for each in message.preamble if each[0] not in (GOAL, TODOS)]
-            message = message.reworded(message.text, preamble=preamble)
-        shown.append(_as_stopped(message, has_spoken) if message.stopped else message)
-        has_spoken = has_spoken or (message.is_request and not message.stopped)
+            message = derived(message, "without plans", _without_plans)
+        if message.stopped:
+            message = derived(message, f"stopped {has_spoken}", partial(_as_stopped, has_spoken=has_spoken))
+        else:
+            has_spoken = has_spoken or message.is_request
+        shown.append(message)
     return shown[::-1]
+
+
+def _without_plans(message: Message) -> Message:
+    preamble = [each for each in message.preamble if each[0] not in (GOAL, TODOS)]
+    return message.reworded(message.text, preamble=preamble)
 
 
 def _as_stopped(message: Message, has_spoken: bool) -> Message:

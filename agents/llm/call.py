@@ -68,7 +68,7 @@ class ModelCall:
             most.input_tokens + most.output_tokens,
             cost_of(most, endpoint),
             ceil(min(limits.model_call_seconds, USUAL_SECONDS)),
-            self._facts(replace(sent, cost=cost_of(sent, endpoint))),
+            self._facts(Usage(sent.input_tokens, cost=cost_of(sent, endpoint))),
             f"calls to {endpoint.connection}",
             endpoint.max_calls,
             likely_cost=likely_cost(endpoint, sent.input_tokens),
@@ -149,11 +149,9 @@ class ModelCall:
 
     def make_ids_unique(self) -> None:
         """Some servers give no ids, or the same in every reply."""
-        if not self.reply.calls:
-            return
-        seen = {"", *(call["id"] for message in self.request.messages for call in message.calls)}
+        earlier, seen = self.request.overview.call_ids, {""}
         for call in self.reply.calls:
-            if call["id"] in seen:
+            if call["id"] in earlier or call["id"] in seen:
                 call["id"] = f"call_{uuid4().hex[:24]}"
             seen.add(call["id"])
 

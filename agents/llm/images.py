@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from agents.isolation.images import Image, longest_side, scaled_down
 from agents.isolation.readers import Unreadable
+from agents.llm.overview import derived
 from agents.llm.types import Request
 from agents.models import Message
 
@@ -21,19 +22,23 @@ _scaled: OrderedDict[tuple[bytes, int], Image | None] = OrderedDict()
 
 async def with_images_fitted(request: Request) -> Request:
     """Scale down the images that are too large. If there are too many, leave out the oldest."""
-    if not (count := sum(len(each.images) for each in request.messages)):
+    if not (indexes := request.overview.with_images[::-1]):
         return request
+    fitted = list(request.messages)
+    count = sum(len(fitted[at].images) for at in indexes)
     side = MAX_SIDE if count <= MANY else MAX_SIDE_AMONG_MANY
     places = MAX_IMAGES - (MAX_IMAGES - count) % LEFT_OUT_TOGETHER if count > MAX_IMAGES else count
-    characters, fitted = MAX_CHARACTERS, []
-    for message in reversed(request.messages):
-        if message.images:
-            message = await _scaled_to(side, message) if places > 0 else message
-            places -= len(message.images)
-            characters -= sum(len(each["data"]) for each in message.images)
-            message = message if min(places, characters) >= 0 else _with(message, [])
-        fitted.append(message)
-    return replace(request, messages=fitted[::-1])
+    characters = MAX_CHARACTERS
+    for at in indexes:
+        message = await _scaled_to(side, fitted[at]) if places > 0 else fitted[at]
+        places -= len(message.images)
+        characters -= sum(len(each["data"]) for each in message.images)
+        fitted[at] = message if min(places, characters) >= 0 else derived(message, "bare", _without_images)
+    return replace(request, messages=tuple(fitted), cache=request.cache.for_fitted_images)
+
+
+def _without_images(message: Message) -> Message:
+    return _with(message, [])
 
 
 async def _scaled_to(side: int, message: Message) -> Message:

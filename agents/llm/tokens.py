@@ -2,39 +2,32 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from agents.llm.overview import bytes_in, size_in_bytes
 from agents.llm.types import Request
 from agents.models import Message
 from jobs.text.excerpts import head_and_tail
 
 BYTES_A_TOKEN = 4  # of UTF-8, which holds across scripts far better than a count of characters
-TOKENS_AN_IMAGE = 1500
 TEMPLATE_TOKENS = 100  # that a server may put around any request
 
 
 def tokens_in(messages: Sequence[Message]) -> int:
-    return sum(each.derived.get("size") or _size(each) for each in messages) // BYTES_A_TOKEN
-
-
-def _size(message: Message) -> int:
-    texts = [
-        message.text,
-        *(call["arguments"] for call in message.calls),
-        *(text for _, text in message.preamble),
-    ]
-    images = BYTES_A_TOKEN * TOKENS_AN_IMAGE * len(message.images)
-    message.derived["size"] = size = 20 + sum(map(bytes_in, texts)) + images
-    return size
-
-
-def bytes_in(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return sum(each.derived.get("size") or size_in_bytes(each) for each in messages) // BYTES_A_TOKEN
 
 
 def size_of(request: Request) -> int:
     """Estimate the request's size in tokens."""
-    texts = [request.instructions, *(text for _, text in request.preamble)]
-    size = sum(map(bytes_in, texts)) + sum(tool.size for tool in [*request.tools, *request.late_tools])
-    return size // BYTES_A_TOKEN + tokens_in(request.messages)
+    size = _bytes_of_overhead(request) + sum(bytes_in(text) for _, text in request.preamble)
+    return size // BYTES_A_TOKEN + request.overview.size // BYTES_A_TOKEN
+
+
+def overhead_of(request: Request) -> int:
+    """Estimate the tokens of its instructions and tools."""
+    return _bytes_of_overhead(request) // BYTES_A_TOKEN
+
+
+def _bytes_of_overhead(request: Request) -> int:
+    return bytes_in(request.instructions) + sum(tool.size for tool in [*request.tools, *request.late_tools])
 
 
 def ratio_of(counted: int, request: Request) -> float:

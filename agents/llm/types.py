@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from agents.catalog import Tool
+from agents.llm.overview import Cache, Overview
 from agents.models.choice import Tuning
 from agents.models.connection import is_makers
 from agents.models.message import Message, ToolCall
@@ -74,11 +75,16 @@ class Request:
     may_call: bool = True
     output_schema: Json | None = None  # that a final reply must fit
     is_repair: bool = False  # it only asks for the last reply again, in the schema's form
+    cache: Cache = field(default_factory=Cache, compare=False, repr=False)
+
+    @property
+    def overview(self) -> Overview:
+        return self.cache.overview_of(self.messages)
 
     @cached_property
     def preamble(self) -> list[list[str]]:
         """Pairs of subject and text: the notes and late tools that are new or changed, and the remarks."""
-        shown = {subject: text for each in self.messages for subject, text in each.preamble if subject}
+        shown = self.overview.shown
         ended = {
             subject: f"The {subject} above no longer applies." for subject, text in shown.items() if text
         }

@@ -12,9 +12,10 @@ from agents.conversations.stops import as_shown
 from agents.llm.batches.calls import batched_reply
 from agents.llm.call import ModelCall
 from agents.llm.client import Overflow
-from agents.llm.tokens import cut_to, size_of, tokens_in
+from agents.llm.overview import Cache
+from agents.llm.tokens import cut_to, overhead_of, size_of, tokens_in
 from agents.llm.types import Request
-from agents.models import Message
+from agents.models import Message, Summary
 from agents.prompts import render
 from agents.runtime.history import History
 from agents.runtime.turn import Turn
@@ -60,19 +61,21 @@ class Window:
         self.relieved_at: int | None = None  # the step at which results were last cleared
         self.cannot_summarize = False
         self.refusal = ""  # the provider's last, of a request that was too long
+        self.cache = Cache()
+        self.openings: dict[tuple[Summary | None, int], Message] = {}
 
     async def fill(self, request: Request) -> Request:
         """Return the request with its messages, after making room if it would be too long."""
         await self.turn.learn_context()
         await self._take_up_summary(self.store.standing.summarized_to)
-        self.history.overhead = size_of(Request(request.instructions, [], request.tools, request.late_tools))
+        self.history.overhead = overhead_of(request)
         if size_of(filled := self._filled(request)) <= NEARLY_FULL * self.history.room:
             return filled
         await self.store.flush()
         if self.history.overhead >= NEARLY_FULL * self.history.room:
             problem = f"The instructions and tools, of about {self.history.overhead:,} tokens, leave no room."
             raise Failed("limit", f"{problem} {await self._remedy()}")
-        await self._make_room(replace(request, messages=[]))
+        await self._make_room(replace(request, messages=[], cache=Cache()))
         return self._filled(request)
 
     async def ask(self, request: Request) -> ModelCall:
@@ -107,9 +110,15 @@ class Window:
     def _filled(self, request: Request) -> Request:
         messages, summary = self.history.messages, self.history.summary
         left_out = (messages[0].position or 1) - 1 - self.history.covered_to
-        text = render("earlier", summary=summary, left_out=left_out) if summary or left_out else ""
-        opening = [Message(role=Message.Role.USER, text=text)] if text else []
-        return replace(request, messages=[*opening, *as_shown(messages)])
+        opening = [self._opening(summary, left_out)] if summary or left_out else []
+        return replace(request, messages=(*opening, *as_shown(messages)), cache=self.cache)
+
+    def _opening(self, summary: Summary | None, left_out: int) -> Message:
+        """The same message at each step, so that the cache holds."""
+        if (summary, left_out) not in self.openings:
+            text = render("earlier", summary=summary, left_out=left_out)
+            self.openings = {(summary, left_out): Message(role=Message.Role.USER, text=text)}
+        return self.openings[summary, left_out]
 
     async def _take_up_summary(self, summarized_to: int) -> None:
         history = self.history

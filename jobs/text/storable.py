@@ -19,7 +19,7 @@ def storable(value: T) -> T:
 
 
 def _storable_text(text: str) -> str:
-    if not UNSTORABLE.search(text):
+    if (text.isascii() and "\0" not in text) or not UNSTORABLE.search(text):
         return text
     # A stream may split a surrogate pair over two chunks: the round trip joins the halves.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")

@@ -1,10 +1,12 @@
 """Anthropic's Messages, streamed."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from agents import schemas
 from agents.catalog import Tool
+from agents.llm.overview import Serialised, derived
 from agents.llm.providers import history
 from agents.llm.providers.errors import ProviderError
 from agents.llm.providers.quirks import effort_of
@@ -33,9 +35,13 @@ def url_of(endpoint: Endpoint, route: str) -> str:
 def headers(endpoint: Endpoint, body: Json | None = None) -> dict[str, str]:
     key, body = endpoint.api_key or "none", body or {}
     betas = [BINDING_BETA] if "block_binding" in body.get("thinking", {}) else []
-    betas += [LATE_TOOLS_BETA] if any(turn["role"] == "system" for turn in body.get("messages", [])) else []
+    betas += [LATE_TOOLS_BETA] if any(map(_adds_tools, body.get("messages", []))) else []
     usual = {"X-Api-Key": key, "Authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
     return usual | {"anthropic-beta": ",".join(betas)} if betas else usual
+
+
+def _adds_tools(turn: Json | Serialised) -> bool:
+    return "system" in turn.roles if isinstance(turn, Serialised) else turn["role"] == "system"
 
 
 class Stream:
@@ -115,7 +121,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
         "model": endpoint.model,
         "max_tokens": max_tokens,
         "system": [_text(request.instructions) | BREAKPOINT],
-        "messages": _turns(endpoint, request, quirks, adds_late),
+        "messages": _messages(endpoint, request, quirks),
         "tools": tools or None,
         "tool_choice": {"type": "none"} if tools and not request.may_call else None,
         "temperature": None
@@ -130,7 +136,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
 
 def _max_tokens(endpoint: Endpoint, request: Request, quirks: Quirks) -> int:
     """Some servers refuse a limit that is more than the context has left."""
-    ratio = next((each.token_ratio for each in reversed(request.messages) if each.token_ratio != 1), 1)
+    ratio = request.overview.token_ratio
     size = size_of(request) * (ratio if endpoint.is_makers else max(ratio, 1.25))
     left = max(max(endpoint.context, endpoint.room) - size, 1024) if endpoint.context else MAX_TOKENS
     wanted = endpoint.tuning.max_output_tokens or min(MAX_TOKENS, left)
@@ -170,7 +176,15 @@ def _thinking(endpoint: Endpoint, quirks: Quirks, max_tokens: int) -> Json | Non
     return history.without_nulls(thinking)
 
 
-def _turns(endpoint: Endpoint, request: Request, quirks: Quirks, adds_late: bool) -> list[Json]:
+def _messages(endpoint: Endpoint, request: Request, quirks: Quirks) -> list[Json | Serialised]:
+    older, latest = history.converted(endpoint, request, quirks, _turns)
+    # The last step's breakpoint finds what it cached, however many blocks have come since.
+    for turn in [each for each in latest if each["role"] == "user"][-2:]:
+        turn["content"][-1] = turn["content"][-1] | BREAKPOINT
+    return [*older, *latest]
+
+
+def _turns(entries: Iterable[history.Entry], endpoint: Endpoint, quirks: Quirks) -> list[Json]:
     def convert(message: Message) -> list[Json]:
         if message.role == Message.Role.ASSISTANT:
             return _reply(message, history.opaque_of(message, endpoint, quirks))
@@ -178,20 +192,17 @@ def _turns(endpoint: Endpoint, request: Request, quirks: Quirks, adds_late: bool
 
     turns: list[Json] = []
     form = history.form_of("anthropic", endpoint, quirks)
-    for entry in history.entries(request):
+    for entry in entries:
         if isinstance(entry, Message):
             role = "assistant" if entry.role == Message.Role.ASSISTANT else "user"
             if not turns or turns[-1]["role"] != role:
                 turns.append({"role": role, "content": []})
-            turns[-1]["content"] += history.wire_form(entry, form, convert)
-        elif adds_late:
+            turns[-1]["content"] += derived(entry, form, convert)
+        elif history.adds_tools_late(endpoint, quirks):
             tools = [{"type": "tool_definition", "definition": _tool(each, quirks)} for each in entry]
             turns.append(
                 {"role": "system", "content": [{"type": "tool_addition", "tool": each} for each in tools]}
             )
-    # The last step's breakpoint finds what it cached, however many blocks have come since.
-    for turn in [each for each in turns if each["role"] == "user"][-2:]:
-        turn["content"][-1] = turn["content"][-1] | BREAKPOINT
     return turns
 
 

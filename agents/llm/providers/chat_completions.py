@@ -1,10 +1,11 @@
 """OpenAI's Chat Completions, streamed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agents import schemas
 from agents.catalog import Tool
+from agents.llm.overview import Serialised, derived
 from agents.llm.providers import history
 from agents.llm.providers.anthropic import BREAKPOINT
 from agents.llm.providers.chat_stream import Stream
@@ -37,15 +38,13 @@ def reader_for(reply: Reply, request: Request) -> Stream:
 
 def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
     """This protocol has no way to add a tool late, so such a tool changes the start of the request."""
-    tuning, messages = endpoint.tuning, list(_messages(endpoint, request, quirks))
-    messages = _merged(messages) if "alternating" in quirks else messages
-    is_claude = "claude" in endpoint.model.lower() and "no_cache_control" not in quirks
+    tuning = endpoint.tuning
     has_tools = request.tools and (request.may_call or "no_tool_choice" not in quirks)
     schema = history.output_schema_of(request, quirks, allows_calls=endpoint.is_makers or _is_azure(endpoint))
     cap = "max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"
     body = {
         "model": endpoint.model,
-        "messages": _with_breakpoints(messages) if is_claude else messages,
+        "messages": _messages(endpoint, request, quirks),
         "tools": [tool_of(each, quirks) for each in [*request.tools, *request.late_tools]]
         if has_tools
         else None,
@@ -66,12 +65,29 @@ def format_of(schema: Json) -> Json:
     return {"name": "answer", "schema": strict or schema, "strict": bool(strict)}
 
 
-def _messages(endpoint: Endpoint, request: Request, quirks: Quirks) -> Iterator[Json]:
-    yield {"role": "system", "content": request.instructions}
+def _messages(endpoint: Endpoint, request: Request, quirks: Quirks) -> list[Json | Serialised]:
+    older, latest = history.converted(endpoint, request, quirks, _converted)
+    system = {"role": "system", "content": request.instructions}
+    if _takes_breakpoints(endpoint, quirks):
+        system, *latest = _with_breakpoints([_in_parts(system), *latest])
+    return [system, *older, *latest]
+
+
+def _takes_breakpoints(endpoint: Endpoint, quirks: Quirks) -> bool:
+    return "claude" in endpoint.model.lower() and "no_cache_control" not in quirks
+
+
+def _converted(entries: Iterable[history.Entry], endpoint: Endpoint, quirks: Quirks) -> list[Json]:
+    messages = list(_on_the_wire(history.messages_in(entries), endpoint, quirks))
+    messages = _merged(messages) if "alternating" in quirks else messages
+    return list(map(_in_parts, messages)) if _takes_breakpoints(endpoint, quirks) else messages
+
+
+def _on_the_wire(messages: list[Message], endpoint: Endpoint, quirks: Quirks) -> Iterator[Json]:
     form = history.form_of("chat", endpoint, quirks)
     images: list[Json] = []
-    for message in history.messages_of(request):
-        sent, own = history.wire_form(message, form, lambda each: _forms(each, endpoint, quirks))
+    for message in messages:
+        sent, own = derived(message, form, lambda each: _forms(each, endpoint, quirks))
         if images and not message.answers:
             yield _user(IMAGES_FOLLOW, images)
             images = []
@@ -86,21 +102,26 @@ def _with_breakpoints(messages: list[Json]) -> list[Json]:
     ends = [at for at, each in enumerate(messages[1:]) if each["role"] == "assistant"]
     marked = {0, *ends[-1:], len(messages) - 1}
     return [
-        each if each["role"] == "assistant" else each | {"content": _marked(each["content"], at in marked)}
+        _marked(each) if at in marked and each["role"] != "assistant" else each
         for at, each in enumerate(messages)
     ]
 
 
-def _marked(content: str | list[Json], is_marked: bool) -> list[Json]:
-    *parts, last = _parts(content)
-    return [*parts, last | BREAKPOINT if is_marked else last]
+def _in_parts(message: Json) -> Json:
+    """Only a part can have a mark, and a message must keep its form when the mark moves on."""
+    return message if message["role"] == "assistant" else message | {"content": _parts(message["content"])}
+
+
+def _marked(message: Json) -> Json:
+    *parts, last = message["content"]
+    return message | {"content": [*parts, last | BREAKPOINT]}
 
 
 def _merged(messages: list[Json]) -> list[Json]:
     """Merge each user message into a preceding user or tool message, for servers that need alternation."""
     merged: list[Json] = []
     for message in messages:
-        if message["role"] == "user" and merged[-1]["role"] in ("user", "tool"):
+        if message["role"] == "user" and merged and merged[-1]["role"] in ("user", "tool"):
             merged[-1] = merged[-1] | {"content": _joined(merged[-1]["content"], message["content"])}
         else:
             merged.append(message)

@@ -3,59 +3,80 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from django.core.exceptions import ValidationError
+from pydantic_core import to_json
 
 from agents import schemas
 from agents.catalog import Tool
+from agents.llm.overview import Serialised, derived, is_sent
 from agents.llm.types import TOOL, Endpoint, Json, Quirks, Request
 from agents.models import Message
 from agents.models.message import FROM_THE_SYSTEM, ToolCall
 from jobs.text.storable import require_storable, storable
 
-T = TypeVar("T")
+Entry = Message | list[Tool]  # the latter are late tools
+Converter = Callable[[Iterable[Entry], Endpoint, Quirks], Iterable[Json]]
+
+_decoder = json.JSONDecoder(parse_constant=lambda _: None)
 
 
-def entries(request: Request) -> Iterator[Message | list[Tool]]:
+def converted(
+    endpoint: Endpoint, request: Request, quirks: Quirks, convert: Converter
+) -> tuple[list[Serialised], list[Json]]:
+    """Return the request's messages in a protocol's form: the older ones as JSON, if any, and the latest.
+
+    The latest hold the last reply and what it answered, and so every place that a breakpoint can have.
+    Earlier steps have serialised most of the older ones.
+    """
+    overview, basis = request.overview, (convert, endpoint, dict(quirks), list(request.late_tools))
+    older = overview.serialised if overview.serialised.basis == basis else Serialised(basis)
+    tools = {TOOL + each.name: each for each in request.late_tools}
+    unplaced = {subject: tool for subject, tool in tools.items() if subject not in older.late_tools}
+    cut = overview.after_replies[-2] if len(overview.after_replies) > 1 else 0
+    if cut > older.count:
+        items = list(convert(_entries(overview.messages[older.count : cut], unplaced), endpoint, quirks))
+        joined = b",".join(filter(None, [older.json, *map(to_json, items)]))
+        roles, placed = older.roles.union(each.get("role") for each in items), tools.keys() - unplaced
+        older = overview.serialised = Serialised(basis, cut, joined, roles, frozenset(placed))
+    latest = list(convert(_entries(overview.messages[cut:], unplaced, request.preamble), endpoint, quirks))
+    return [older] if cut else [], latest
+
+
+def _entries(
+    messages: Sequence[Message], unplaced: dict[str, Tool], ending: Sequence[list[str]] = ()
+) -> Iterator[Entry]:
     """Yield the messages to send, with each preamble in its place, and the late tools where they came."""
-    late = {TOOL + each.name: each for each in request.late_tools}
 
-    def spoken(preamble: list[list[str]], messages: list[Message]) -> Iterator[Message | list[Tool]]:
-        yield from messages
-        if tools := [late.pop(subject) for subject, _ in preamble if subject in late]:
+    def spoken(preamble: Sequence[list[str]], said: list[Message]) -> Iterator[Entry]:
+        yield from said
+        if tools := [unplaced.pop(subject) for subject, _ in preamble if subject in unplaced]:
             yield tools
 
-    for message in request.messages:
+    for message in messages:
         if message.preamble:
-            if "preamble" not in message.derived:
-                message.derived["preamble"] = _as_messages(message.preamble)
-            yield from spoken(message.preamble, message.derived["preamble"])
-        if message.text.strip() or not message.is_final:  # servers refuse a history with an empty reply
+            said = derived(message, "preamble", lambda each: _as_messages(each.preamble))
+            yield from spoken(message.preamble, said)
+        if is_sent(message):
             yield message
-    yield from spoken(request.preamble, _as_messages(request.preamble))
+    if ending:
+        yield from spoken(ending, _as_messages(ending))
 
 
-def messages_of(request: Request) -> Iterator[Message]:
-    return (each for each in entries(request) if isinstance(each, Message))
+def messages_in(entries: Iterable[Entry]) -> list[Message]:
+    return [each for each in entries if isinstance(each, Message)]
 
 
-def _as_messages(preamble: list[list[str]]) -> list[Message]:
+def _as_messages(preamble: Sequence[list[str]]) -> list[Message]:
     notes = "\n\n".join(text for subject, text in preamble if subject and text)
     texts = [notes, *(text for subject, text in preamble if not subject)]
     return [Message(role=Message.Role.USER, text=f"{FROM_THE_SYSTEM}\n{text}") for text in texts if text]
 
 
-def wire_form(message: Message, form: str, convert: Callable[[Message], T]) -> T:
-    """Convert the message only once for each `form_of`, and not at every step."""
-    if form not in message.derived:
-        message.derived[form] = convert(message)
-    converted: T = message.derived[form]
-    return converted
-
-
 def form_of(protocol: str, endpoint: Endpoint, quirks: Quirks) -> str:
+    """A name for a message's wire form, among those that are `derived` from it."""
     return " ".join([protocol, str(endpoint), *sorted(quirks)])
 
 
@@ -104,7 +125,7 @@ def opaque_of(message: Message, endpoint: Endpoint, quirks: Quirks) -> Json:
 def arguments_of(call: ToolCall) -> Json:
     """Return the call's arguments, or {} if they are malformed, since servers refuse such a history."""
     try:
-        arguments: Any = json.loads(call["arguments"], parse_constant=lambda _: None)
+        arguments: Any = _decoder.decode(call["arguments"])
         require_storable(arguments := storable(arguments))  # only too deep a nesting can fail here
     except (ValueError, RecursionError, ValidationError):
         return {}

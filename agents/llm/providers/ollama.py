@@ -1,7 +1,9 @@
 """Ollama's own chat protocol: the only one in which it takes a context, and refuses what does not fit."""
 
 import json
+from collections.abc import Iterable
 
+from agents.llm.overview import derived
 from agents.llm.providers import history
 from agents.llm.providers.chat_completions import headers, tool_of
 from agents.llm.providers.chat_stream import ThinkTags
@@ -24,11 +26,7 @@ def url_of(endpoint: Endpoint, route: str) -> str:
 
 def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
     tuning, effort = endpoint.tuning, effort_of(endpoint, quirks)
-    form = history.form_of("ollama", endpoint, quirks)
-    messages = [
-        history.wire_form(each, form, lambda message: _message(message, endpoint, quirks))
-        for each in history.messages_of(request)
-    ]
+    older, latest = history.converted(endpoint, request, quirks, _messages)
     options = {
         "num_ctx": tuning.context_tokens or endpoint.context,
         "num_predict": tuning.max_output_tokens,
@@ -36,7 +34,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
     }
     body = {
         "model": endpoint.model,
-        "messages": [{"role": "system", "content": request.instructions}, *messages],
+        "messages": [{"role": "system", "content": request.instructions}, *older, *latest],
         "tools": [tool_of(each, quirks) for each in [*request.tools, *request.late_tools]] or None,
         "format": history.output_schema_of(request, quirks, allows_calls=False),
         "think": THINK.get(effort, effort),
@@ -46,6 +44,14 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
         "stream": True,
     }
     return history.without_nulls(body)
+
+
+def _messages(entries: Iterable[history.Entry], endpoint: Endpoint, quirks: Quirks) -> list[Json]:
+    form = history.form_of("ollama", endpoint, quirks)
+    return [
+        derived(each, form, lambda message: _message(message, endpoint, quirks))
+        for each in history.messages_in(entries)
+    ]
 
 
 def _message(message: Message, endpoint: Endpoint, quirks: Quirks) -> Json:

@@ -1,9 +1,10 @@
 """OpenAI's Responses, streamed. Nothing is stored there, so reasoning comes and goes back encrypted."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agents.catalog import Tool
+from agents.llm.overview import derived
 from agents.llm.providers import history
 from agents.llm.providers.chat_completions import format_of, headers, url_of
 from agents.llm.providers.chat_stream import usage_of
@@ -31,10 +32,11 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
     tools = [_tool(each, quirks) for each in [*request.tools, *(() if adds_late else request.late_tools)]]
     schema = history.output_schema_of(request, quirks, allows_calls=not endpoint.server)
     conversation = endpoint.is_makers and request.messages[-1].conversation_id
+    older, latest = history.converted(endpoint, request, quirks, _items)
     body = {
         "model": endpoint.model,
         "instructions": request.instructions,
-        "input": list(_items(endpoint, request, quirks, adds_late)),
+        "input": [*older, *latest],
         "tools": tools or None,
         "tool_choice": "none" if tools and not request.may_call else None,
         "text": {"format": {"type": "json_schema", **format_of(schema)}} if schema else None,
@@ -60,17 +62,17 @@ def _tool(tool: Tool, quirks: Quirks) -> Json:
     return {"type": "function", **facts, "parameters": history.parameters_of(tool, quirks), "strict": False}
 
 
-def _items(endpoint: Endpoint, request: Request, quirks: Quirks, adds_late: bool) -> Iterator[Json]:
+def _items(entries: Iterable[history.Entry], endpoint: Endpoint, quirks: Quirks) -> Iterator[Json]:
     def convert(message: Message) -> list[Json]:
         if message.role == Message.Role.ASSISTANT:
             return _reply(message, history.opaque_of(message, endpoint, quirks))
         return [_heard(message, quirks)]
 
     form = history.form_of("responses", endpoint, quirks)
-    for entry in history.entries(request):
+    for entry in entries:
         if isinstance(entry, Message):
-            yield from history.wire_form(entry, form, convert)
-        elif adds_late:
+            yield from derived(entry, form, convert)
+        elif history.adds_tools_late(endpoint, quirks):
             yield {
                 "type": "additional_tools",
                 "role": "developer",
