@@ -10,6 +10,7 @@ from django.apps.registry import Apps
 from django.db.models.signals import post_migrate
 
 from agents import builtins
+from jobs.db.functions import install_current
 
 # Importing a module registers its jobs, tools and receivers. Every module in `builtins` is imported too.
 REGISTERING = [
@@ -36,6 +37,7 @@ class AgentsConfig(AppConfig):
         for module in walk_packages(builtins.__path__, "agents.builtins."):
             if "._" not in module.name:
                 import_module(module.name)
+        post_migrate.connect(install_current, sender=self)
         post_migrate.connect(make_built_in_agents, sender=self)
 
 

@@ -8,6 +8,7 @@ from django.db.models.signals import post_migrate
 
 from jobs import kinds
 from jobs.conf import conf
+from jobs.db.functions import install_current
 
 # Importing a module registers its jobs and receivers. Every module in `kinds` is imported too.
 REGISTERING = ["integrity", "tasks.admission", "tasks.receivers"]
@@ -23,4 +24,5 @@ class JobsConfig(AppConfig):
             import_module(f"jobs.{name}")
         for module in walk_packages(kinds.__path__, "jobs.kinds."):
             import_module(module.name)
+        post_migrate.connect(install_current, sender=self)
         post_migrate.connect(import_module("jobs.accounting.warnings").warn_of_default_ceiling, sender=self)

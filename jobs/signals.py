@@ -9,18 +9,21 @@ Until then `Run.owed` holds its name: its `dispatch_uid` or, with none, its modu
 import inspect
 import logging
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import connection, transaction
+from django.db.models import BooleanField, ExpressionWrapper
 from django.dispatch import Signal
 from django.utils import timezone
 
 from jobs.conf import conf
 from jobs.db.guard import Busy, may_wait
+from jobs.db.statements import Prepared, prepared
 from jobs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -29,6 +32,20 @@ F = TypeVar("F", bound=Callable[..., object])
 
 LONGEST_PAUSE = timedelta(hours=1)
 MISSING = "No receiver of this name is loaded. Restore its plugin, or abort the run to do without it."
+
+
+@dataclass(frozen=True, eq=False)
+class OnlyIf:
+    """A condition on the ended run's row, which holds whenever a receiver has work."""
+
+    condition: Any  # what `filter` takes
+
+
+@dataclass(frozen=True, eq=False)
+class Together:
+    """Does a receiver's work for many runs of one guard at once."""
+
+    function: Callable[[Sequence[Run]], None]
 
 
 @dataclass(frozen=True)
@@ -50,8 +67,8 @@ class Receiver:
         """Both names under which `Run.owed` may list it, since it may have gained a `dispatch_uid` later."""
         return {self.name, self.path}
 
-    def concerns(self, run: Run) -> bool:
-        return bool(getattr(self.function, "concerns", bool)(run))
+    def concerns(self, run: Run) -> object:
+        return getattr(self.function, "concerns", bool)(run)
 
 
 class RunFinished(Signal):
@@ -83,7 +100,11 @@ _too_slow: set[tuple[UUID, str]] = set()
 
 
 def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
-    """Call the decorated receiver only for runs that pass `test`, which saves the others a savepoint."""
+    """Call the decorated receiver only for runs that pass `test`. A run that concerns none ends in one call.
+
+    The test makes no query, and may be given the worker's copy of the run, in which only what was there at
+    its claim and its outcome are current. For anything else it returns an `OnlyIf`, made once.
+    """
 
     def mark(receiver: F) -> F:
         receiver.concerns = test  # type: ignore[attr-defined]
@@ -95,7 +116,7 @@ def concerning(test: Callable[[Run], object]) -> Callable[[F], F]:
 def notify_finished(run: Run) -> bool:
     """Call the receivers that have yet to succeed for this run. Return whether all now have."""
     # `send_robust` would let one receiver's database error spoil the transaction for the rest.
-    concerned = [each for each in run_finished.connected.values() if each.concerns(run)]
+    concerned = _concerned_by(run)
     due = [each for each in concerned if not run.settle_at or each.names.intersection(run.owed)]
     owed = [each.name for each in due if not _succeeds(each, run)]
     for name in _missing(run):
@@ -109,6 +130,25 @@ def notify_finished(run: Run) -> bool:
         run.update(owed=[], settle_at=None)
         run.record("settled")
     return not owed
+
+
+def concerns_of(run: Run) -> tuple[object, ...]:
+    """What the tests of the receivers say of the run, where that is not no."""
+    return tuple(filter(None, (each.concerns(run) for each in run_finished.connected.values())))
+
+
+def _concerned_by(run: Run) -> list[Receiver]:
+    said = {each: concern for each in run_finished.connected.values() if (concern := each.concerns(run))}
+    conditions = tuple(each for each in said.values() if isinstance(each, OnlyIf))
+    found = _which_hold(conditions)(run.pk).run()[0] if conditions else ()
+    idle = [condition for condition, holds in zip(conditions, found, strict=True) if not holds]
+    return [each for each, concern in said.items() if concern not in idle]
+
+
+@cache
+def _which_hold(conditions: tuple[OnlyIf, ...]) -> Prepared[Any]:
+    columns = [ExpressionWrapper(each.condition, BooleanField()) for each in conditions]
+    return prepared(lambda run: Run.objects.filter(pk=run).values_list(*columns))
 
 
 def drop_missing(run: Run) -> bool:

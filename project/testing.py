@@ -164,7 +164,7 @@ def crew(transactional_db: None, monkeypatch: pytest.MonkeyPatch, tmp_path: Any)
         return endpoint
 
     for module in ("agents.llm.client", "agents.runtime.turn"):
-        monkeypatch.setattr(f"{module}.choose_model", lambda choice: replace(model, tuning=choice.tuning))
+        monkeypatch.setattr(f"{module}.choose_model", lambda choice, *_: replace(model, tuning=choice.tuning))
     monkeypatch.setattr("agents.llm.client.examined", examined)
     monkeypatch.setattr("agents.llm.call.complete", crew._complete)
     for courier in (dispatch.publisher, dispatch.sender, dispatch.revoker, updates.courier):

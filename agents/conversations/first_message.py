@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Self
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, QuerySet
 
 from agents.conversations.exposure import expose
 from agents.conversations.forks import copy_of
 from agents.conversations.privacy import has_private_outcome, has_private_state
-from agents.conversations.reminders import reports_to_a_chat
+from agents.conversations.reminders import REPORTS_TO_A_CHAT
 from agents.conversations.times import tick_of
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.prompts import render
 from agents.tools.results import keep_whole
-from jobs.files.lookup import workspace_of
+from jobs.db.statements import prepared
+from jobs.files.lookup import workspace_given, workspace_of
 from jobs.files.workspace import Workspace
-from jobs.models import Run, Task
+from jobs.models import Exposure, Run, Task
 from jobs.runs import exposure
+from jobs.runs.exposure import Mark
 from jobs.runs.lineage import run_of
 from jobs.text.addresses import addresses_in
 from jobs.text.excerpts import head_and_tail
@@ -35,26 +38,102 @@ HEADINGS = {
 }
 
 
+class Background(NamedTuple):
+    """What a run's first message is written from, besides the run itself."""
+
+    own_state: dict[str, Any] | None
+    tasks_state: dict[str, Any] | None
+    own_mark: Mark | None
+    tasks_mark: Mark | None
+    has_exposed_input: bool
+    reports_to_a_chat: bool
+    reports_to_a_group: bool
+    steered_workspace: UUID | None
+    has_follow_ups: bool
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(*background_of(run.pk).run()[0])
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return (self.tasks_state if self.own_state is None else self.own_state) or {}
+
+    @property
+    def mark(self) -> Mark | None:
+        return self.own_mark or self.tasks_mark
+
+
+@prepared
+def background_of(run: Any) -> QuerySet[Run, Any]:
+    groups, in_input = Conversation.objects.filter(in_group=True), Exposure.objects.filter(in_input=True)
+    columns: list[Any] = [
+        "new_state",
+        "task__state",
+        exposure.marks(),
+        exposure.marks("task"),
+        Exists(in_input.filter(pk=OuterRef("pk"))) | Exists(in_input.filter(pk=OuterRef("task"))),
+        REPORTS_TO_A_CHAT.condition,
+        Exists(groups.filter(scheduled__task=OuterRef("task"))) | Exists(groups.filter(steerers__run=run)),
+        "assignment__steers__workspace",
+        Exists(follow_ups_of.build(run)),
+    ]
+    return Run.objects.filter(pk=run).values_list(*columns)
+
+
+@prepared
+def follow_ups_of(run: Any) -> QuerySet[Assignment, Any]:
+    return Assignment.objects.filter(run=run).exclude(follow_ups=[]).values_list("pk")
+
+
 def open_conversation(
     run: Run, prompt: str, agent: Callable[[], Agent | None] = lambda: None
 ) -> Conversation:
-    assignment, _ = Assignment.objects.select_related("speaks_in__agent__connection").get_or_create(run=run)
+    """Within a write: return the run's conversation. If it has none, its first messages go to the inbox."""
+    assignment, _ = Assignment.objects.select_related("speaks_in").get_or_create(run=run)
     if assignment.speaks_in:
         return assignment.speaks_in
-    conversation = _conversation_for(run, agent())
+    background = Background.of(run)
+    conversation = _conversation_for(run, _columns(run, agent(), workspace_of(run), background))
     Assignment.objects.filter(run=run).update(speaks_in=conversation)
-    first = {"text": briefing(run, prompt, conversation.files), **_provenance(run, prompt)}
-    for fields in [first, *assignment.follow_ups]:
+    conversation.receive(_first_message(run, prompt, conversation.files, background))
+    for fields in assignment.follow_ups:
         conversation.receive(Message(role=Message.Role.USER, run=run, **fields))
     expose(conversation, run.pk, exposure.mark_of(conversation.pk) or exposure.mark_of_runs([run]))
     return conversation
 
 
-def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
+def starts_afresh(run: Run, background: Background) -> bool:
+    """Whether the run gets a new conversation with one message, and so needs only `new_conversation`."""
+    is_long = any(len(_as_section(each)) > SECTION_LENGTH for each in _given(run, background).values())
+    return not (run.dry_run or run.thread or background.has_follow_ups or is_long)
+
+
+def new_conversation(
+    run: Run, prompt: str, agent: Agent, background: Background
+) -> tuple[Conversation, Message]:
+    """Return them unsaved. It reads the database only for a task's state, and for an upstream run."""
+    files = workspace_given(run, background.steered_workspace)
+    conversation = Conversation(owner_id=run.principal_id, **_columns(run, agent, files, background))
+    return conversation, _first_message(run, prompt, files, background)
+
+
+def _columns(run: Run, agent: Agent | None, files: Workspace, background: Background) -> dict[str, Any]:
     overrides = {name: run.input[name] for name in OVERRIDES if run.input.get(name) is not None}
-    latest = {"agent": agent, "overrides": overrides}
-    new: dict[str, Any] = latest | {"is_chat": False, "guard": run.guard, "workspace": workspace_of(run).id}
-    new |= run.labels | {"in_group": _reports_to_a_group(run)}
+    place = {"is_chat": False, "guard": run.guard, "workspace": files.id}
+    return (
+        place
+        | run.labels
+        | {"agent": agent, "overrides": overrides, "in_group": background.reports_to_a_group}
+    )
+
+
+def _first_message(run: Run, prompt: str, files: Workspace, background: Background) -> Message:
+    text = briefing(run, prompt, files, background)
+    return Message(role=Message.Role.USER, run=run, text=text, **_provenance(run, prompt, background))
+
+
+def _conversation_for(run: Run, new: dict[str, Any]) -> Conversation:
     if source := rehearsed_by(run):
         first = (
             source.transcript().filter(run=run.context["rehearses"]).first()
@@ -66,13 +145,9 @@ def _conversation_for(run: Run, agent: Agent | None) -> Conversation:
     if not (run.thread and run.task_id):
         return Conversation.objects.create(owner_id=run.principal_id, **new)
     thread = {"task_id": run.task_id, "lane": run.lane, "owner_id": run.principal_id}
+    latest = {name: new[name] for name in ("agent", "overrides")}
     kept = {"workspace": run.task_id} if run.task and run.task.keep_workspace else {}
     return Conversation.objects.update_or_create(latest | kept, create_defaults=new, **thread)[0]
-
-
-def _reports_to_a_group(run: Run) -> bool:
-    heard_by = Q(scheduled__task=run.task_id) if run.task_id else Q(steerers__run=run)
-    return Conversation.objects.filter(heard_by, in_group=True).exists()
 
 
 def rehearsed_by(run: Run) -> Conversation | None:
@@ -86,22 +161,24 @@ def rehearsed_by(run: Run) -> Conversation | None:
     ).first()
 
 
-def briefing(run: Run, prompt: str, files: Workspace | None = None) -> str:
+def briefing(
+    run: Run, prompt: str, files: Workspace | None = None, background: Background | None = None
+) -> str:
     """Return the prompt, then the run's context, quoted. A long section is saved in `files`, if given."""
-    given = _given(run)
+    given = _given(run, background := background or Background.of(run))
     sections = [
         (heading, _section(run, name, given[name], files))
         for name, heading in HEADINGS.items()
         if name in given
     ]
     if tick := tick_of(run):
-        prompt += f"\n\n[{tick}{FROM_A_CHAT if reports_to_a_chat(run) else ''}]"
+        prompt += f"\n\n[{tick}{FROM_A_CHAT if background.reports_to_a_chat else ''}]"
     return render("briefing", prompt=prompt, sections=sections) if sections else prompt
 
 
-def _provenance(run: Run, prompt: str) -> dict[str, Any]:
+def _provenance(run: Run, prompt: str, background: Background) -> dict[str, Any]:
     """The first message's `addresses`, `links` and `private`. An exposed model's words give no address."""
-    given, is_exposed = _given(run), bool(exposure.mark_of(run.pk, run.task_id))
+    given, is_exposed = _given(run, background), bool(background.mark)
     upstream = Run.objects.filter(pk=run.context["upstream"]["run"]).first() if "upstream" in given else None
     foreign = {name: given.pop(name) for name in ("payload", "precheck") if given.get(name)}
     is_private = (
@@ -115,7 +192,7 @@ def _provenance(run: Run, prompt: str) -> dict[str, Any]:
     links = addresses_in(foreign)
     if is_exposed and run.context.get("item", {}).get("is_upload"):
         links += addresses_in(given.get("row"), bare=True)
-    if is_exposed and exposure.has_exposed_input(run):
+    if background.has_exposed_input:
         return {"links": links, "private": is_private or run.parent_id is None}
     # The prompt is the user's up to any piped text, unless an exposed job has put it together.
     own = prompt[: 0 if is_exposed and run.parent_id and not run.map_id else run.context.get("piped")]
@@ -129,15 +206,19 @@ def _provenance(run: Run, prompt: str) -> dict[str, Any]:
     }
 
 
-def _given(run: Run) -> dict[str, object]:
-    state = run.task_state() if run.task_id else None
+def _as_section(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _given(run: Run, background: Background) -> dict[str, object]:
+    state = background.state if run.task_id else None
     return {name: run.context[name] for name in HEADINGS if name in run.context} | (
         {"state": state} if state else {}
     )
 
 
 def _section(run: Run, name: str, value: object, files: Workspace | None) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = _as_section(value)
     if files is None or len(text) <= SECTION_LENGTH:
         return text
     exposure.expose(exposure.mark_of_runs([run]), files.id)

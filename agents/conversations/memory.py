@@ -1,6 +1,7 @@
 """What an agent knows of a user beyond one conversation: its memories, and their earlier chats."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Greatest, Least, Left, Length, Lower, StrIndex, Substr
@@ -8,6 +9,7 @@ from django.db.models.functions import Greatest, Least, Left, Length, Lower, Str
 from agents.fulltext import terms
 from agents.models import Agent, Conversation, Memory, Message
 from agents.models.message import SYSTEM
+from jobs.db.statements import Statement, prepared
 from jobs.models import Run
 
 BUDGET, MOST_GIVEN = 3_000, 100  # characters, and memories
@@ -21,11 +23,18 @@ def line_of(memory: Memory) -> str:
 
 def memories_for(run: Run, agent: Agent) -> QuerySet[Memory]:
     """Newest first. A subject's run has that subject's, and none of its user's."""
-    return Memory.objects.filter(owner=run.principal_id, agent=agent, subject=run.subject).order_by("-pk")
+    return _memories(run.principal_id, agent.pk, run.subject)
 
 
-def newest(run: Run, agent: Agent) -> list[Memory]:
-    return list(memories_for(run, agent)[: MOST_GIVEN + 1])
+def _memories(owner: Any, agent: Any, subject: Any) -> QuerySet[Memory]:
+    return Memory.objects.filter(owner=owner, agent=agent, subject=subject).order_by("-pk")
+
+
+_newest = prepared(lambda owner, agent, subject: _memories(owner, agent, subject)[: MOST_GIVEN + 1])
+
+
+def newest(run: Run, agent: Agent) -> Statement[list[Memory]]:
+    return _newest(run.principal_id, agent.pk, run.subject)
 
 
 def notes(memories: list[Memory], context: int) -> dict[str, str]:

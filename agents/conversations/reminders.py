@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.dispatch import receiver
 
 from agents.conversations import inbox, turns
@@ -11,7 +12,7 @@ from agents.models import Agent, Conversation, Message, Question, TaskOrigin
 from agents.models.agent import DEFAULT
 from jobs.models import Run, Task
 from jobs.outcomes import CEILING
-from jobs.signals import concerning, run_finished
+from jobs.signals import OnlyIf, concerning, run_finished
 
 
 def note_origin(task: Task, conversation: Conversation) -> None:
@@ -22,12 +23,11 @@ def note_origin(task: Task, conversation: Conversation) -> None:
     TaskOrigin.objects.create(task=task, chat=chat, venue=chat.venue if chat else None)
 
 
-def reports_to_a_chat(run: Run) -> bool:
-    return bool(run.task_id) and TaskOrigin.objects.filter(task=run.task_id, venue__isnull=False).exists()
+REPORTS_TO_A_CHAT = OnlyIf(Exists(TaskOrigin.objects.filter(task=OuterRef("task"), venue__isnull=False)))
 
 
 def _is_news(run: Run) -> bool:
-    if run.dry_run or not (reports_to_a_chat(run) and run.task):
+    if run.dry_run or not (run.task_id and run.task):
         return False
     if run.status == Run.Status.SKIPPED:  # a one-off will not come again
         return bool(run.task.at and run.error and run.error["code"] == CEILING)
@@ -35,7 +35,7 @@ def _is_news(run: Run) -> bool:
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.steer_scheduling_chat")
-@concerning(_is_news)
+@concerning(lambda run: _is_news(run) and REPORTS_TO_A_CHAT)
 def steer_chat(run: Run, **_: Any) -> None:
     origin = TaskOrigin.objects.select_related("task", "chat").get(task=run.task_id)
     if origin.task.owner_id != run.principal_id:  # it has come to run as someone else

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
 
 from agents.catalog import TOOLS
@@ -13,13 +13,17 @@ from agents.conversations.steer_text import steer_of
 from agents.models import Assignment, Conversation, Message
 from jobs.models import Run
 from jobs.runs import lifecycle
-from jobs.signals import run_finished
+from jobs.signals import OnlyIf, concerning, run_finished
+
+_unread = Exists(Message.objects.filter(conversation=OuterRef("speaks_in"), position=None))
+_in_need = Assignment.objects.filter(Q(steers__isnull=False) | _unread, run=OuterRef("pk"))
+HAS_NEWS = OnlyIf(Q(error__isnull=False) | Exists(_in_need))
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
+@concerning(lambda run: HAS_NEWS)
 def tell_conversations(run: Run, **_: Any) -> None:
-    unread = Message.objects.filter(conversation=OuterRef("speaks_in"), position=None)
-    for assignment in Assignment.objects.filter(run=run).annotate(has_unread=Exists(unread)):
+    for assignment in Assignment.objects.filter(run=run).annotate(has_unread=_unread):
         if assignment.speaks_in_id and (assignment.has_unread or run.status != Run.Status.SUCCEEDED):
             _leave_in_order(run, Conversation.objects.get(pk=assignment.speaks_in_id))
         if assignment.steers_id:

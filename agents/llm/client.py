@@ -49,9 +49,9 @@ class ModelClient:
         return self._examined
 
     async def hold_for(self, request: Request) -> Hold | None:
-        """Return a hold for the caller to commit, or None if a place, a ceiling or a batch comes first."""
+        """A hold for the caller to commit. None if a place, the default ceiling or a batch comes first."""
         endpoint = await self.endpoint()
-        if endpoint.max_calls or self.run.subject or self.run.due_by:
+        if endpoint.max_calls or self.run.due_by:
             return None
         hold = ModelCall(self.run, endpoint, request, "reply").hold(self.limits)
         return hold if await is_allowed(hold) else None

@@ -1,18 +1,23 @@
 """Which model a run uses. Asked afresh each time that a run starts or resumes."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from agents.catalog import SUBAGENTS
 from agents.llm.prices import likely_cost
 from agents.llm.types import Endpoint
 from agents.models import Agent, Connection, Conversation, RoleModel
-from agents.models.choice import Tuning, find_model
+from agents.models.choice import ModelChoice, Tuning, model_among
 from agents.models.connection import MAKERS, is_makers
 from agents.models.limits import Limits
 from jobs.conf import conf
+from jobs.db.statements import prepared
 from jobs.outcomes import Failed
+
+C = TypeVar("C", bound=ModelChoice)
 
 HOW_TO_CONNECT = (
     "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL for a local server, or add a connection "
@@ -72,13 +77,52 @@ def limits_in(conversation: Conversation) -> Limits:
     return limits_in(speaker.steers).for_subagent() if speaker and speaker.steers else Limits()
 
 
-def choose_model(choice: Choice) -> Endpoint:
-    roles = {each.role: each for each in RoleModel.objects.all()}
+@prepared
+def _connections() -> QuerySet[Connection]:
+    return Connection.objects.order_by("pk")
+
+
+@prepared
+def _roles() -> QuerySet[RoleModel]:
+    return RoleModel.objects.all()
+
+
+class Models:
+    """The connections and the roles, as they are stored."""
+
+    STATEMENTS = (_connections(), _roles())  # whose answers it is made from
+
+    def __init__(self, connections: list[Connection], roles: list[RoleModel]) -> None:
+        self.connections = {each.name: each for each in connections}
+        self.roles = {each.role: self.linked(each) for each in roles}
+
+    @classmethod
+    def read(cls) -> "Models":
+        models = cls(_connections().run(), _roles().run())
+        if models.is_whole:
+            return models
+        Connection.objects.with_environment()
+        return cls(_connections().run(), _roles().run())
+
+    @property
+    def is_whole(self) -> bool:
+        """A connection from the environment gets its row when it is first needed."""
+        return conf.connections.keys() <= self.connections.keys()
+
+    def linked(self, choice: C) -> C:
+        """Give an agent or a role its connection, so that reading its `model` takes no query."""
+        choice.connection = next((c for c in self.connections.values() if c.pk == choice.connection_id), None)
+        return choice
+
+
+def choose_model(choice: Choice, models: Models | None = None) -> Endpoint:
+    roles = (models := models or Models.read()).roles
     reference, context_tokens = _reference(choice, roles)
-    if not (reference := reference or first_connection()):
+    # The oldest connection serves when no model is chosen, so that adding another changes nothing.
+    if not (reference := reference or next(iter(models.connections), "")):
         raise _not_configured("No model is set up.")
     try:
-        connection, model = find_model(reference)
+        connection, model = model_among(models.connections, reference)
     except ValidationError as error:
         raise _not_configured(f"Cannot use the model {reference}. {error.messages[0]}") from None
     is_at_makers = is_makers(connection.url, connection.protocol_in_use)
@@ -93,7 +137,7 @@ def choose_model(choice: Choice) -> Endpoint:
         connection.api_key,
         connection.prices,
         connection.protocol_in_use,
-        replace(_tuning(choice, roles.get(choice.role) or RoleModel()), context_tokens=context_tokens),
+        replace(_tuning(choice, roles.get(choice.role)), context_tokens=context_tokens),
         connection.max_calls,
     )
 
@@ -129,16 +173,14 @@ def _model(role: str, stored: dict[str, RoleModel]) -> str:
     return (stored[role].model if role in stored else "") or conf.models.get(role, "")
 
 
-def _tuning(choice: Choice, role: RoleModel) -> Tuning:
+def _tuning(choice: Choice, role: RoleModel | None) -> Tuning:
     """The agent's settings, and the role's for those that it leaves open."""
-    return replace(
-        role.tuning, **{name: each for name, each in asdict(choice.tuning).items() if each not in ("", None)}
-    )
+    own = {name: each for name, each in vars(choice.tuning).items() if each not in ("", None)}
+    return replace(role.tuning, **own) if role else choice.tuning
 
 
 def first_connection() -> str:
-    """The oldest connection serves when no model is chosen, so that adding another changes nothing."""
-    return Connection.objects.with_environment().order_by("pk").values_list("name", flat=True).first() or ""
+    return next(iter(Models.read().connections), "")
 
 
 def _not_configured(problem: str) -> Failed:

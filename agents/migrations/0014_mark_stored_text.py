@@ -12,7 +12,6 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from jobs.conf import conf
-from jobs.db.functions import install
 from jobs.text.storable import storable
 
 IMPERSONAL = [
@@ -80,7 +79,6 @@ def digest_of(path: Path) -> str:
 class Migration(migrations.Migration):
     dependencies = [("agents", "0013_links_and_privacy"), ("jobs", "0016_uploads")]
     operations = [
-        install("agents.migrations", "standing_2.sql"),
         migrations.RunPython(mark_messages, migrations.RunPython.noop),
         migrations.RunPython(mark_files, migrations.RunPython.noop),
     ]

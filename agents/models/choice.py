@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
@@ -68,11 +69,15 @@ def reference_to(connection: Connection | None, model: str) -> str:
 
 
 def find_model(reference: str) -> tuple[Connection, str]:
+    name = reference.partition("/")[0]
+    found = Connection.objects.filter(name=name) or Connection.objects.with_environment()
+    return model_among({each.name: each for each in found}, reference)
+
+
+def model_among(connections: Mapping[str, Connection], reference: str) -> tuple[Connection, str]:
     name, _, model = reference.partition("/")
-    found = Connection.objects.filter(name=name) or Connection.objects.with_environment().filter(name=name)
-    connection = next(iter(found), None)
-    if connection is None:
-        known = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "none yet"
+    if (connection := connections.get(name)) is None:
+        known = ", ".join(sorted(connections)) or "none yet"
         raise ValidationError(
             f"No connection is named {name!r}. Write connection/model (connections: {known})."
         )

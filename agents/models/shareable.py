@@ -27,7 +27,10 @@ class ShareableQuerySet(models.QuerySet[S]):
 
     def named(self, name: str, user: User) -> S | None:
         """The user's own of this name, or else the shared one."""
-        return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True)).first()
+        return self.all_named(name, user).first()
+
+    def all_named(self, name: str, user: User) -> Self:
+        return self.usable_by(user).filter(name=name).order_by(F("owner").asc(nulls_last=True))
 
     def require(self, name: str, user: User) -> S:
         if instance := self.named(name, user):

@@ -14,7 +14,7 @@ from agents.models import Question
 from agents.models.agent import DEFAULT
 from agents.runtime import gate
 from agents.runtime.approvals import digest_of, postpone, preview_of
-from agents.runtime.job import find_agent
+from agents.runtime.opening import find_agent
 from agents.runtime.tool_calls import invoke
 from agents.tools.arguments import parse_arguments
 from agents.tools.calls import ERROR, OpenCall, failure

@@ -40,7 +40,7 @@ def fail_if_given_up(run: Run, messages: Sequence[Message]) -> None:
             raise Failed("gave_up", f"The agent gave up: {facts['gave_up']}")
 
 
-def success_check(run: Run, messages: Sequence[Message]) -> Message | None:
+def success_check(run: Run, messages: Sequence[Message], has_children: bool) -> Message | None:
     """Return a notice asking whether the work was done, if no tool call succeeded. It is asked only once."""
     given_up = [at for at, each in enumerate(messages) if each.answers and "gave_up" in each.answers]
     recent = messages[given_up[-1] if given_up else 0 :]
@@ -49,8 +49,8 @@ def success_check(run: Run, messages: Sequence[Message]) -> Message | None:
         return None
     # Starting a job, or a command, is no success if that then failed.
     succeeded = sum(each["ok"] for each in results)
-    failed_jobs = run.children.filter(status=Run.Status.FAILED, created_at__gte=recent[0].created_at)
-    if succeeded and succeeded > failed_jobs.count():
+    since = {"status": Run.Status.FAILED, "created_at__gte": recent[0].created_at}
+    if succeeded and succeeded > (run.children.filter(**since).count() if has_children else 0):
         return None
     return notice(SUCCESS_CHECK, QUESTION)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from agents.conversations.times import zone_for
 from agents.llm.tokens import recent, tokens_in
 from agents.models import Conversation, Message
 from agents.models.message import ToolCall
@@ -16,16 +15,24 @@ PAGE = 200
 class History:
     """`messages` may be replaced by shortened copies. The transcript stays as it is."""
 
-    def __init__(self, run: Run, conversation: Conversation, context: float) -> None:
+    def __init__(
+        self,
+        run: Run,
+        conversation: Conversation,
+        context: float,
+        zone: str = "UTC",
+        whole: list[Message] | None = None,
+    ) -> None:
+        """`whole` is all of the transcript, newest first. Without it, the end of that is read here."""
         self.run, self.conversation, self.context = run, conversation, context  # in the server's tokens
-        self.zone = zone_for(run)
+        self.zone = zone
         self.token_ratio = 1.0  # the server's tokens for each estimated one, by its latest count
         self.overhead = 0  # the estimated tokens of a request's instructions and tools
         self.summary = conversation.newest_summary() if conversation.summarized_to else None
         self.messages: list[Message] = []
         self.own: list[Message] = []
         self.replies, self.progress = 0, Progress()
-        latest = self._load()
+        latest = self._load() if whole is None else whole[::-1]
         if latest and latest[0].position != 1:
             for message in conversation.transcript().filter(run=run, position__lt=latest[0].position):
                 self._own(message)

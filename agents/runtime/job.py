@@ -8,8 +8,7 @@ from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, Field
 
 from agents.catalog import TOOLS, Tool
-from agents.conversations import memory
-from agents.conversations.first_message import open_conversation, rehearsed_by
+from agents.conversations.first_message import rehearsed_by
 from agents.conversations.goals import Goal
 from agents.conversations.knowledge import load_for
 from agents.llm.selection import choice_for, is_priced
@@ -23,6 +22,7 @@ from agents.runtime import expectations, goal_checks, output
 from agents.runtime.expectations import Expectation
 from agents.runtime.gate import require_account
 from agents.runtime.loop import converse
+from agents.runtime.opening import find_agent, read_opening
 from agents.runtime.turn import Setup, Turn
 from agents.schemas import check_schema
 from agents.tools.calls import NOT_DONE
@@ -30,10 +30,13 @@ from agents.tools.mcp import tools_of_servers
 from agents.tools.rights import Rights
 from agents.tools.services import ServiceTool, tools_of_services
 from agents.tools.toolbox import FINDER, Toolbox
+from jobs.db.rows import updates
 from jobs.files.workspace import Workspace
 from jobs.models import Run
+from jobs.models.event import NewEvent
 from jobs.outcomes import Failed
 from jobs.registry import job
+from jobs.runs.commit import Changes
 from jobs.schemas import Schema, field_errors
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -158,7 +161,14 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
     run = attempt.run
     if run.dry_run and (files := await query(_files_to_rehearse_in, run)):
         await copy_files(attempt, files)
-    turn, rights, own, of_services = await attempt.write(_open, attempt, input)
+    while not (turn := await _open(attempt, input)):
+        continue
+    rights = Rights.of(run, turn.setup.agents, turn.conversation)
+    # Permissions and services are looked up in the database, and most agents have no tool that needs that.
+    needs_queries = rights.agents[0].services or any(
+        each.permissions and not rights.objection_to(each) for each in _listed_tools(run)
+    )
+    own, of_services = await query(_own_tools, run, rights) if needs_queries else _own_tools(run, rights)
     remote, served, troubles = await tools_of_servers(attempt, rights)
     agent = rights.agents[0]
     await turn.learn_context()
@@ -184,35 +194,32 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
     return turn
 
 
-def _open(attempt: Attempt, input: AgentInput) -> tuple[Turn, Rights, list[Tool], list[Tool]]:
-    run = attempt.run
-    conversation = open_conversation(run, input.prompt, lambda: find_agent(run.principal, input.agent))
-    if not (agent := conversation.agent):
+async def _open(attempt: Attempt, input: AgentInput) -> Turn | None:
+    run, opening = attempt.run, await read_opening(attempt, input.prompt, input.agent, input.within)
+    if not (agent := (conversation := opening.conversation).agent):
         raise Failed("input", "Its agent has been deleted.")
     if agent.owner_id not in (None, conversation.owner_id):
         raise Failed("forbidden", "Its agent is no longer shared. Start a conversation with another.")
-    require_account(run)
-    _note_revision(run, agent)
-    agents = [agent, *(find_agent(run.principal, name) for name in input.within)]
-    limits = Limits(**agent.limits).overridden_by(input.limits)
+    if run.charged_to and run.charged_to.run_as_id:
+        await query(require_account, run)
+    _note_revision(run, agent, opening.step.changes)
+    agents, limits = [agent, *opening.bounds], Limits(**agent.limits).overridden_by(input.limits)
     setup = Setup(choice_for(agent, input.model), agents, limits, agent.toon, input.output_schema)
-    rights = Rights.of(run, agents, conversation)
-    if not rights.allows(TOOLS[FINDER]):
-        load_for(conversation, input.prompt)
-    usable, of_services = tools_of_services(rights)
-    turn = Turn(attempt, conversation, setup)
-    turn.memories = [] if conversation.in_group else memory.newest(run, agent)
-    return turn, rights, [*_own_tools(run, rights), *usable], of_services
+    if not (turn := await Turn.open(attempt, opening, setup)):
+        return None
+    run.agent_revision = agent.revision
+    if opening.has_knowledge and not Rights.of(run, agents, conversation).allows(TOOLS[FINDER]):
+        await turn.store.write(load_for, conversation, input.prompt)
+    return turn
 
 
-def _note_revision(run: Run, agent: Agent) -> None:
+def _note_revision(run: Run, agent: Agent, changes: Changes) -> None:
     if run.agent_revision == agent.revision:
         return
     if run.agent_revision:
-        run.record(
-            "warning", text=f"Its agent has changed from revision {run.agent_revision} to {agent.revision}."
-        )
-    run.update(agent_revision=agent.revision)
+        text = f"Its agent has changed from revision {run.agent_revision} to {agent.revision}."
+        changes.events.append(NewEvent("warning", {"text": text}))
+    changes.rows.append(updates(Run, {run.pk: {"agent_revision": agent.revision}}))
 
 
 def _files_to_rehearse_in(run: Run) -> Workspace | None:
@@ -223,9 +230,11 @@ def _files_to_rehearse_in(run: Run) -> Workspace | None:
     return source.files if source and run.task and not run.task.keep_workspace else None
 
 
-def _own_tools(run: Run, rights: Rights) -> list[Tool]:
+def _own_tools(run: Run, rights: Rights) -> tuple[list[Tool], list[Tool]]:
+    """Return the tools that the run may use, apart from MCP servers', and all those of its services."""
     given = [TOOLS[name] for name in TASK_TOOLS if run.task_id] + ([] if run.attended else [TOOLS["give_up"]])
-    return [each for each in _listed_tools(run) if rights.allows(each)] + given
+    usable, of_services = tools_of_services(rights) if rights.agents[0].services else ([], [])
+    return [*filter(rights.allows, _listed_tools(run)), *given, *usable], of_services
 
 
 def _listed_tools(run: Run) -> list[Tool]:
@@ -237,8 +246,3 @@ def _listed_tools(run: Run) -> list[Tool]:
 
 def _may_ask(run: Run) -> bool:
     return run.attended or bool(run.task and run.task.may_ask and not run.dry_run)
-
-
-def find_agent(principal: User, name: str) -> Agent:
-    with field_errors("input", "agent"):
-        return Agent.objects.require(name, principal)

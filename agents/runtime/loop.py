@@ -1,6 +1,10 @@
 """The one agent loop. Its messages are its checkpoint, so resuming is only reading them."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
 
 from agents.conversations import inbox
 from agents.conversations.steers import steer_with_delegates
@@ -10,13 +14,15 @@ from agents.llm.types import Request
 from agents.models import Message
 from agents.runtime import gate, give_up, tool_calls
 from agents.runtime.requests import next_request
-from agents.runtime.store import Start
+from agents.runtime.store import Inbox, Start
 from agents.runtime.turn import Turn
 from agents.runtime.window import Window, is_summary_due, start_summary
 from agents.tools.mcp import fail_if_not_connected
+from jobs.db.statements import prepared
+from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Failed, Wait
-from jobs.worker.database import query
+from jobs.worker.database import fetch, query
 
 
 async def converse(turn: Turn) -> list[Message]:
@@ -54,8 +60,8 @@ async def _take_in_news(turn: Turn) -> None:
     """Read the inbox, and start a summary if one is due. Usually there is nothing to do, and no write."""
     if turn.history.progress.is_stuck:
         await turn.store.flush()  # a message that has just come would start the count again
-    history, unread = turn.history, turn.store.standing.unread
-    has_unread = unread or (unread is not None and not history.last.is_final)
+    history, unread = turn.history, turn.store.standing.inbox
+    has_unread = unread == Inbox.WAKES or (unread == Inbox.QUIET and not history.last.is_final)
     has_delegated = any(call["tool"] == "delegate" for call in history.last_reply_calls)
 
     def take_in() -> list[Message]:
@@ -74,16 +80,23 @@ async def _is_over(turn: Turn) -> bool:
     """A reply is not the last while something is unread, nor while jobs that the outcome needs are out."""
     run, store, history = turn.run, turn.store, turn.history
     await store.flush()
-    if (not run.attended or turn.goal) and not turn.is_out_of_steps(1) and not store.standing.unread:
-        jobs_are_out = await store.write(run.has_jobs_out)
-        if jobs_are_out and not store.standing.unread:
-            raise Wait(activity="Waiting for its jobs")
-    if store.standing.unread:
+    has_children = bool((not run.attended or turn.goal) and (await fetch(_first_child(run.pk)))[0])
+    may_wait = has_children and not turn.is_out_of_steps(1) and store.standing.inbox != Inbox.WAKES
+    jobs_are_out = may_wait and await store.write(run.has_jobs_out)
+    if store.standing.inbox == Inbox.WAKES:
         return False
-    if not run.attended and (question := await query(give_up.success_check, run, history.own)):
+    if jobs_are_out:
+        raise Wait(activity="Waiting for its jobs")
+    check = partial(give_up.success_check, run, history.own, has_children)
+    if not run.attended and (question := await query(check) if has_children else check()):
         turn.notify(question)
         return False
     return True
+
+
+@prepared
+def _first_child(run: Any) -> QuerySet[Run, Any]:
+    return Run.objects.filter(parent=run).values_list("pk")[:1]
 
 
 async def _next_request(turn: Turn, window: Window) -> tuple[Request, Start]:

@@ -2,28 +2,34 @@
 
 The loop decides from its `Standing`: the inbox, the to-dos and the rights, as last read. A commit stores a
 step only if that standing still holds. Otherwise it returns the new one, and the loop decides again.
-On PostgreSQL that is one call of a function in the SQL files of agents/migrations. Elsewhere it is plain ORM.
+On PostgreSQL that is one call of a function in agents/sql/functions.sql. Elsewhere Python does the same.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from enum import StrEnum
+from functools import cached_property, partial
 from typing import Any, ParamSpec, TypeVar
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import F
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from agents.conversations.exposure import expose
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.tools.rights import Rights
+from jobs.accounting.ceilings import any_is_set
 from jobs.accounting.holds import Hold
 from jobs.db import functions, guard
-from jobs.models import Exposure, Run, Task
+from jobs.db.functions import Call
+from jobs.db.rows import inserts, row_of
+from jobs.db.statements import Local, Statement, prepared
+from jobs.models import Exposure, Task
 from jobs.models.event import NewEvent
 from jobs.runs import commit, exposure
 from jobs.runs.commit import Answer, Changes, Claim
 from jobs.runs.exposure import Mark
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import build, send
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,11 +37,19 @@ T = TypeVar("T")
 RIGHTS = ("tools", "auto_approve", "grants", "hosts", "sandbox_network")
 
 
+class Inbox(StrEnum):
+    """What the inbox has for the run."""
+
+    EMPTY = "empty"
+    QUIET = "quiet"  # only messages that wake nobody
+    WAKES = "wakes"
+
+
 @dataclass(frozen=True)
 class Standing:
     """What others may change while the loop runs."""
 
-    unread: bool | None  # None if the inbox has nothing for the run, and False if nothing there wakes it
+    inbox: Inbox
     todos: list[dict[str, str]]
     notes: list[str]
     loaded: dict[str, Any]
@@ -45,6 +59,7 @@ class Standing:
     files_mark: Mark | None
     is_active: bool  # the principal
     runs_as: bool  # its task runs as a service account
+    has_ceiling: bool  # its task
     rights: dict[str, dict[str, Any]]  # by agent's id
 
 
@@ -75,9 +90,26 @@ class Start:
 
 
 class Store:
+    standing: Standing  # from `open` on
+
     def __init__(self, attempt: Attempt, conversation: Conversation, agents: Sequence[Agent]) -> None:
         self.attempt, self.conversation, self.agents, self.step = attempt, conversation, agents, Step()
-        self.standing = self.read_standing()
+        self._has_marked_run = False
+
+    async def open(self, *reads: Statement[Any]) -> list[Any] | None:
+        """Store the first step and read the standing. Return the answers of `reads`, or None if barred."""
+        if unless := self.step.changes.unless:
+            await build(unless)
+        found: list[Any] = []
+
+        async def write(claim: Claim) -> Answer:
+            answer, found[:] = await self._send(claim, None, self._writes(None, self.step.mark), reads)
+            return answer
+
+        if not (await self.attempt.transact(write)).is_stored:
+            return None
+        self.step.mark = self.standing.mark  # for the run, whose result may repeat the conversation
+        return found
 
     @property
     def mark(self) -> Mark | None:
@@ -107,13 +139,13 @@ class Store:
             await self.flush()  # a step that has been paid for does not wait in memory
             await self.attempt.proceed()
             return False
-        return (await self.attempt.transact(lambda claim: self._commit(claim, start))).is_stored
+        return (await self.attempt.transact(partial(self._commit, start))).is_stored
 
     async def flush(self) -> None:
         """Store the step, with nothing starting."""
 
-        def until_stored(claim: Claim) -> Answer:
-            while (answer := self._commit(claim, None)).outcome == "ours":
+        async def until_stored(claim: Claim) -> Answer:
+            while (answer := await self._commit(None, claim)).outcome == "ours":
                 continue  # the standing had changed
             return answer
 
@@ -124,16 +156,16 @@ class Store:
         """For the rare paths: store the step, write with the ORM, and read the standing again."""
 
         def write_and_read() -> tuple[T, Standing]:
-            return function(*args, **kwargs), self.read_standing()
+            return function(*args, **kwargs), self.reading_standing().run()
 
         await self.flush()
         value, self.standing = await self.attempt.write(write_and_read)
         return value
 
-    def read_standing(self) -> Standing:
+    def reading_standing(self) -> Statement[Standing]:
         if functions.are_installed():
-            return Standing(**functions.call("agents_standing", self._place))
-        return _standing_by_orm(self.attempt.run, self.conversation, self.agents)
+            return Call("agents_standing", (self._place,), lambda found: Standing(**found), writes=False)
+        return Local(partial(_read_standing, self._place), writes=False)
 
     @cached_property
     def _place(self) -> dict[str, Any]:
@@ -141,50 +173,65 @@ class Store:
         place = {"run": run.pk, "principal": run.principal_id, "task": run.charged_to_id, "agents": ids}
         return place | {"uploads": exposure.uploads_of(self.conversation.workspace)}
 
-    def _commit(self, claim: Claim, start: Start | None) -> Answer:
-        """All in the database thread, so that no cancellation comes between a commit and its bookkeeping."""
-        writes = self._writes(start)
+    async def _commit(self, start: Start | None, claim: Claim) -> Answer:
+        step, standing = self.step, self.standing
+        for message in step.from_files if standing.files_mark else ():
+            message.addresses = []  # a stranger may have written them
+        is_news = (step.mark or step.from_files) and not (standing.mark and self._has_marked_run)
+        return (await self._send(claim, standing, self._writes(start, self.mark if is_news else None)))[0]
+
+    async def _send(
+        self, claim: Claim, assumed: Standing | None, writes: "Writes", reads: Sequence[Statement[Any]] = ()
+    ) -> tuple[Answer, list[Any]]:
+        """Within `Attempt.transact`, so that no cancellation comes between a commit and its bookkeeping."""
+        statement: Statement[tuple[Answer, Standing | None]]
         if functions.are_installed():
-            answer = functions.call(
-                "agents_commit_step", claim.as_json(), self._place, vars(self.standing), writes.as_json()
-            )
-            standing = answer.pop("standing", None)
-            answer, self.standing = Answer(**answer), Standing(**standing) if standing else self.standing
+            arguments = claim.as_json(), self._place, assumed and vars(assumed), writes.as_json()
+            statement = Call("agents_commit_step", arguments, _read_answer)
         else:
-            answer = self._commit_by_orm(claim, writes)
+            statement = Local(partial(self._commit_here, claim, assumed, writes))
+        (answer, standing), *found = await send(statement, *reads, under=claim.run.guard)
+        if standing:
+            self.standing = standing
         if answer.is_stored:
             self.step = Step()
-        return answer
+            self._has_marked_run = bool(writes.mark or (self._has_marked_run and self.standing.mark))
+        return answer, found
 
-    def _writes(self, start: Start | None) -> "Writes":
+    def _writes(self, start: Start | None, mark: Mark | None) -> "Writes":
         step, begun = self.step, start or Start()
-        for message in step.from_files if self.standing.files_mark else ():
-            message.addresses = []  # a stranger may have written them
-        changes = replace(
-            step.changes,
-            events=[*step.changes.events, *begun.events],
-            activity=begun.activity,
-            hold=begun.hold,
-            is_progress=bool(step.messages),
-            is_up_to_date=begun.is_model_call,
-        )
-        mark = self.mark if step.mark or step.from_files else None
+        may_hold = begun.hold and not any_is_set(self.attempt.run, self.standing.has_ceiling)
+        news: dict[str, Any] = {
+            "events": [*step.changes.events, *begun.events],
+            "activity": begun.activity,
+            "hold": begun.hold if may_hold else None,
+            "is_progress": bool(step.messages),
+            "is_up_to_date": begun.is_model_call,
+        }
+        changes = Changes(**vars(step.changes) | news)
         return Writes(step.messages, changes, mark, begun.files_mark, starts=start is not None)
 
-    def _commit_by_orm(self, claim: Claim, writes: "Writes") -> Answer:
+    def _commit_here(
+        self, claim: Claim, assumed: Standing | None, writes: "Writes"
+    ) -> tuple[Answer, Standing | None]:
         with guard.locked(claim.run.guard):
-            answer, standing = commit.check(claim), self.read_standing()
-            if answer.outcome == "ours" and standing == self.standing and not (writes.starts and answer.stop):
-                answer = commit.apply(claim, writes.changes_with(self._insert(writes.messages)), answer)
+            answer, standing = commit.check(claim), assumed and _read_standing(self._place)
+            may_store = (
+                answer.outcome == "ours" and standing == assumed and not (writes.starts and answer.stop)
+            )
+            if may_store and not commit.is_barred(claim.run, writes.changes):
+                ids = {each.position: inserts(Message, [each]).store_one() for each in writes.messages}
+                answer = commit.apply(claim, writes.changes_with(ids), answer)
                 expose(self.conversation, claim.run.pk, writes.mark)
                 exposure.expose(writes.files_mark, self.conversation.workspace)
-                standing = self.read_standing() if writes.mark or writes.files_mark else standing
-        self.standing = standing
-        return answer
+                standing = None if writes.mark or writes.files_mark else standing
+            is_there = standing is None and (assumed or answer.is_stored) and answer.outcome != "fenced"
+            return answer, _read_standing(self._place) if is_there else standing
 
-    def _insert(self, messages: list[Message]) -> dict[int | None, int]:
-        copies = [Message(**functions.row_of(each)) for each in messages]
-        return {each.position: each.pk for each in Message.objects.bulk_create(copies)}
+
+def _read_answer(found: dict[str, Any]) -> tuple[Answer, Standing | None]:
+    standing = found.pop("standing", None)
+    return Answer(**found), standing and Standing(**standing)
 
 
 @dataclass(frozen=True)
@@ -198,7 +245,7 @@ class Writes:
     starts: bool
 
     def as_json(self) -> dict[str, Any]:
-        messages = list(map(functions.row_of, self.messages))
+        messages = list(map(row_of, self.messages))
         return vars(self) | {"messages": messages, "changes": self.changes.as_json()}
 
     def changes_with(self, ids: dict[int | None, int]) -> Changes:
@@ -211,21 +258,44 @@ class Writes:
         return replace(self.changes, events=events)
 
 
-def _standing_by_orm(run: Run, conversation: Conversation, agents: Sequence[Agent]) -> Standing:
-    lists = {name: F(f"speaks_in__{name}") for name in ("todos", "notes", "loaded", "summarized_to")}
-    quiet = list(conversation.inbox().filter(run=run).values_list("quiet", flat=True))
-    uploads = exposure.uploads_of(conversation.workspace)
-    marked = Exposure.objects.filter(pk__in=[conversation.pk, conversation.workspace, uploads])
-    marks = dict(marked.values_list("pk", "mark"))
-    rights = Agent.objects.filter(pk__in=[each.pk for each in agents]).values("pk", *RIGHTS)
-    own: Any = Assignment.objects.values("goal", is_active=F("run__principal__is_active"), **lists).get(
-        run=run
-    )
+def _read_standing(place: dict[str, Any]) -> Standing:
+    ((*plain, wakes, is_quiet, on_files, on_uploads),) = _standing(place["run"], place["uploads"]).run()
+    rights = {
+        str(id): dict(zip(RIGHTS, own, strict=True))
+        for agent in place["agents"]
+        for id, *own in _rights(agent).run()
+    }
     return Standing(
-        **own,
-        unread=not all(quiet) if quiet else None,
-        mark=marks.get(conversation.pk),
-        files_mark=marks.get(conversation.workspace) or marks.get(uploads),
-        runs_as=Task.objects.filter(pk__in=[run.charged_to_id], run_as__isnull=False).exists(),
-        rights={str(each.pop("pk")): each for each in map(dict, rights)},
+        **dict(zip(_PLAIN, plain, strict=True)),
+        inbox=Inbox.WAKES if wakes else Inbox.QUIET if is_quiet else Inbox.EMPTY,
+        files_mark=on_files or on_uploads,
+        rights=rights,
     )
+
+
+_task = Task.objects.filter(pk=OuterRef("run__charged_to"))
+_PLAIN: dict[str, Any] = {
+    **{name: f"speaks_in__{name}" for name in ("todos", "notes", "loaded", "summarized_to")},
+    "goal": "goal",
+    "mark": exposure.marks("speaks_in"),
+    "is_active": "run__principal__is_active",
+    "runs_as": Exists(_task.exclude(run_as=None)),
+    "has_ceiling": Exists(_task.exclude(daily_cost_limit=None, monthly_cost_limit=None)),
+}
+
+
+@prepared
+def _standing(run: Any, uploads: Any) -> QuerySet[Assignment, Any]:
+    unread = Message.objects.filter(conversation=OuterRef("speaks_in"), position=None, run=run)
+    return Assignment.objects.filter(run=run).values_list(
+        *_PLAIN.values(),
+        Exists(unread.filter(quiet=False)),
+        Exists(unread),
+        exposure.marks("speaks_in__workspace"),
+        Subquery(Exposure.objects.filter(pk=uploads).values("mark")),
+    )
+
+
+@prepared
+def _rights(agent: Any) -> QuerySet[Agent, Any]:
+    return Agent.objects.filter(pk=agent).values_list("pk", *RIGHTS)

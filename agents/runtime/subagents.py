@@ -8,17 +8,18 @@ from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel
 
 from agents.catalog import SUBAGENTS, TOOLS, Tool, roles
-from agents.conversations.first_message import open_conversation
 from agents.llm.selection import Choice, choice_in, is_priced, limits_in
 from agents.models import Message
 from agents.models.choice import ROLE_LENGTH
 from agents.runtime.children import start_job
 from agents.runtime.loop import converse
+from agents.runtime.opening import read_opening
 from agents.runtime.turn import Setup, Turn
 from agents.tools.registry import Call, tool
 from agents.tools.toolbox import Toolbox
 from jobs.registry import JOBS, job
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 F = TypeVar("F", bound=Callable[[Attempt, Any], Awaitable[BaseModel]])
 
@@ -82,12 +83,11 @@ async def run_subagent(
     attempt: Attempt, prompt: str, instructions: str, tools: Iterable[str | Tool] = ()
 ) -> list[Message]:
     """Run the loop in a conversation of the run's own. Return its messages, ending with the final reply."""
-
-    def open() -> Turn:
-        conversation = open_conversation(attempt.run, prompt)
-        return Turn(attempt, conversation, Setup(choice_in(conversation), limits=limits_in(conversation)))
-
-    turn = await attempt.write(open)
+    turn = None
+    while not turn:
+        conversation = (opening := await read_opening(attempt, prompt, None, [])).conversation
+        choice, limits = await query(choice_in, conversation), await query(limits_in, conversation)
+        turn = await Turn.open(attempt, opening, Setup(choice, limits=limits))
     await turn.learn_context()
     turn.instructions = instructions
     turn.toolbox = Toolbox(TOOLS[each] if isinstance(each, str) else each for each in [*tools, "give_up"])

@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from agents.conversations import inbox
-from agents.conversations.exposure import expose
+from agents.conversations import inbox, memory
 from agents.conversations.goals import Goal, goal_from
 from agents.llm.client import ModelClient
 from agents.llm.selection import Choice, choose_model
-from agents.llm.types import USUAL_MOST_CONTEXT
-from agents.models import Agent, Conversation, Memory, Message
+from agents.llm.types import USUAL_MOST_CONTEXT, Endpoint
+from agents.models import Agent, Memory, Message
 from agents.models.limits import Limits
-from agents.runtime.history import History
-from agents.runtime.replay import replay_for
-from agents.runtime.store import Store
+from agents.runtime.history import PAGE, History
+from agents.runtime.opening import Opening
+from agents.runtime.replay import Replay, replay_for
+from agents.runtime.store import Inbox, Store
 from agents.tools.calls import open_calls
 from agents.tools.toolbox import Toolbox
 from jobs.accounting import budgets
 from jobs.outcomes import Failed
-from jobs.runs import exposure
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,51 @@ class Setup:
 
 
 class Turn:
-    """Made within the run's opening write. Its instructions and tools are given afterwards."""
+    """`open` makes one. Its instructions and tools are given afterwards."""
 
-    def __init__(self, attempt: Attempt, conversation: Conversation, setup: Setup) -> None:
-        self.attempt, self.run, self.conversation, self.setup = attempt, attempt.run, conversation, setup
+    def __init__(
+        self, attempt: Attempt, opening: Opening, setup: Setup, history: History, chosen: Endpoint | None
+    ) -> None:
+        self.attempt, self.run, self.conversation, self.setup = (
+            attempt,
+            attempt.run,
+            opening.conversation,
+            setup,
+        )
         self.instructions, self.toolbox = "", Toolbox([])
         self.memories: list[Memory] = []  # as they were when the run began, newest first
-        chosen = None
-        with suppress(Failed):  # it fails the run later, once the conversation is stored
-            chosen = choose_model(setup.choice)
         self.client = ModelClient(attempt, setup.choice, setup.limits, chosen)
-        self.context = (chosen and chosen.tuning.context_tokens) or USUAL_MOST_CONTEXT  # at most, in tokens
+        self.history, self.context = history, int(history.context)  # at most, in tokens
         self.has_replied = False  # since it was made, so that its open calls have no past
-        limits = setup.limits
-        budgets.open_budget(self.run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds)
-        self.history = History(self.run, conversation, self.context)
-        self.store = Store(attempt, conversation, setup.agents)
-        self.replay = replay_for(self.run)
-        self._catch_up()
-        self.has_exposed_input = bool(self.store.mark) and exposure.has_exposed_input(self.run)
+        self.has_exposed_input = opening.has_exposed_input
+        self.store = Store(attempt, opening.conversation, setup.agents)
+        self.replay: Replay | None = None
+
+    @classmethod
+    async def open(cls, attempt: Attempt, opening: Opening, setup: Setup) -> "Turn | None":
+        """Store the opening, with the run's budget. None if it is out of date, and must be read again."""
+        run, conversation, limits, chosen = attempt.run, opening.conversation, setup.limits, None
+        with suppress(Failed):  # it fails the run later, once the conversation is stored
+            chosen = choose_model(setup.choice, opening.models)
+        context = (chosen and chosen.tuning.context_tokens) or USUAL_MOST_CONTEXT
+        is_whole = len(opening.latest) < PAGE and not conversation.summarized_to
+        history = partial(
+            History, run, conversation, context, opening.zone, opening.latest if is_whole else None
+        )
+        turn = cls(attempt, opening, setup, history() if is_whole else await query(history), chosen)
+        turn.store.step = opening.step
+        opening.step.changes.rows += budgets.new_budget(
+            run, tokens=limits.tokens, cost=limits.cost, seconds=limits.seconds
+        )
+        remembers = setup.agents and not conversation.in_group
+        if (
+            found := await turn.store.open(*([memory.newest(run, setup.agents[0])] if remembers else []))
+        ) is None:
+            return None
+        turn.memories = found[0] if remembers else []
+        turn.replay = await query(replay_for, run) if run.dry_run else None
+        await turn._catch_up()
+        return turn
 
     @property
     def goal(self) -> Goal | None:
@@ -72,12 +99,15 @@ class Turn:
         notice.run = self.run
         self.store.step.messages.append(self.history.append(notice))
 
-    def _catch_up(self) -> None:
+    async def _catch_up(self) -> None:
         """Close what an earlier turn left open and, unless this one is amid its calls, read the inbox."""
         calls = open_calls(self.history.messages)
         is_amid_calls = calls and calls[0].reply.run_id == self.run.pk
-        if not is_amid_calls and (calls or self.store.standing.unread is not None):
-            self.history.add([pending.close(self.conversation) for pending in calls])
-            self.history.add(inbox.take_in(self.conversation, self.run))
-            self.store.standing = self.store.read_standing()
-        expose(self.conversation, self.run.pk, self.store.standing.mark)
+
+        def catch_up() -> list[Message]:
+            closed = [pending.close(self.conversation) for pending in calls]
+            return closed + inbox.take_in(self.conversation, self.run)
+
+        if not is_amid_calls and (calls or self.store.standing.inbox != Inbox.EMPTY):
+            self.history.add(await self.store.write(catch_up))
+            self.store.step.mark = self.store.standing.mark

@@ -27,7 +27,7 @@ from jobs.outcomes import Failed, Wait
 from jobs.runs import exposure, lifecycle
 from jobs.runs.commit import Changes
 from jobs.runs.lineage import new_run
-from jobs.worker.database import query
+from jobs.worker.database import fetch, query
 
 SUMMARY_DUE, NEARLY_FULL = 0.6, 0.9
 INLINE_PIECES = 4
@@ -192,7 +192,8 @@ class Window:
             self.cannot_summarize = True
             reason = str(failure) if isinstance(failure, Failed) else "The provider asks for a long wait."
             await self._record(summary_failed=reason)
-        await self._take_up_summary((await query(self.store.read_standing)).summarized_to)
+        (standing,) = await fetch(self.store.reading_standing())
+        await self._take_up_summary(standing.summarized_to)
 
     async def _leave_out(self, tokens: float) -> None:
         kept, count = self.history.latest(tokens), len(self.history.messages)

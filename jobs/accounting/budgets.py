@@ -7,8 +7,9 @@ from uuid import NAMESPACE_OID, uuid5
 from django.db.models import QuerySet
 
 from jobs.accounting import allowance, holds
-from jobs.accounting.ceilings import UNITS, Ceiling, Limit, ceilings_of, default_ceiling
+from jobs.accounting.ceilings import UNITS, Ceiling, Limit, any_is_set, ceilings_of, default_ceiling
 from jobs.db.guard import locked
+from jobs.db.rows import Rows, inserts, updates
 from jobs.models import Budget, Run
 from jobs.outcomes import Failed
 from jobs.registry import JOBS
@@ -16,13 +17,23 @@ from jobs.registry import JOBS
 
 def open_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> None:
     """Give the run a budget, which it shares with every run that it causes."""
+    for rows in new_budget(run, tokens=tokens, cost=cost, seconds=seconds):
+        rows.store()
+
+
+def new_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: float | None) -> list[Rows]:
+    """The writes of `open_budget`, for the caller to commit."""
     limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
-    budget = Budget(run_id=run.pk, **limits)
-    Budget.objects.bulk_create(
-        [budget], update_conflicts=True, update_fields=list(limits), unique_fields=["run"]
-    )
     run.budgets = list(dict.fromkeys([*run.budgets, str(run.pk)]))
-    run.update(budgets=run.budgets)
+    budget = inserts(Budget, [Budget(run_id=run.pk, **limits)], on_conflict=tuple(limits))
+    return [budget, updates(Run, {run.pk: {"budgets": run.budgets}})]
+
+
+def is_surely_unspent(run: Run) -> bool:
+    """Whether `spent` would find nothing, as far as is known with no query. The run's task is loaded."""
+    has_ceiling = any_is_set(run, bool(run.charged_to and run.charged_to.has_ceiling))
+    is_far_off = not default_ceiling() or (not allowance.is_stale() and allowance.is_far_below())
+    return not (run.budgets or has_ceiling) and is_far_off
 
 
 def first_reached(run: Run) -> Limit | None:
@@ -72,9 +83,7 @@ def reserve(run: Run, hold: holds.Hold, spender: str, is_allowed: bool = False) 
 
 
 def hold_if_free(run: Run, hold: holds.Hold) -> bool:
-    """Place the hold if the run has no ceilings and its budgets have room. If False, call `reserve`."""
-    if any(ceilings_of(run)):
-        return False
+    """Place the hold of a run that has no ceilings, if its budgets have room. If False, call `reserve`."""
     limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), [])
     if any(_is_full(each, hold) or (each.unit == "cost" and hold.cost is None) for each in limits):
         return False

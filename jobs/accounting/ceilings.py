@@ -97,6 +97,11 @@ def ceilings_of(run: Run) -> Iterator[Ceiling]:
             yield Ceiling("The installation's daily", unit, most, _midnight("UTC"), {})
 
 
+def any_is_set(run: Run, task_has_one: bool) -> bool:
+    """Whether `ceilings_of` may find any. A call's hold is then placed by `budgets.reserve` alone."""
+    return task_has_one or bool(run.subject) or conf.has_daily_limits
+
+
 def default_ceiling() -> Ceiling | None:
     """The installation's ceiling on cost, until its operator sets or lifts one.
 

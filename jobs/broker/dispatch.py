@@ -1,8 +1,13 @@
-"""Celery messages. One holds a run's id and only wakes a worker; the backlog stays in the database."""
+"""Celery messages. One holds a run's id and only wakes a worker; the backlog stays in the database.
+
+Children of a map that are queued together travel in one message.
+"""
 
 import random
 import signal
+from collections.abc import Sequence
 from functools import partial
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.db import connection, transaction
@@ -12,13 +17,16 @@ from django.utils import timezone
 from jobs.broker.app import BACKGROUND_QUEUE, CHAT_QUEUE, app
 from jobs.broker.places import SLOTS, Owner, Places, waiting_for
 from jobs.db.guard import timed_transaction
+from jobs.db.statements import prepared
 from jobs.live.courier import Courier
 from jobs.models import Run
+from jobs.models.run import StartedBy
 
-TASK = "nightcrew.run"
+TASK, STOP = "nightcrew.run", "nightcrew_stop"
 
-# A principal's published and unclaimed runs in each queue: the most that another's run waits behind.
+# A principal's published and unclaimed messages in each queue: the most that another's run waits behind.
 WINDOW = 8
+LARGEST_CHUNK = 20  # runs in a message. It is less if a worker has few slots
 HELD_BACK_AT_A_TIME = 500
 
 # No signal is ever sent. This one only tells a revoke that the database knows of from one made in Flower.
@@ -33,14 +41,25 @@ def publish(principal_id: int, attended: bool) -> None:
     transaction.on_commit(partial(publisher.send, (principal_id, attended)))
 
 
+def publish_now(principal_id: int, attended: bool) -> None:
+    """`publish`, for the event loop, which is never in a transaction."""
+    publisher.send((principal_id, attended))
+
+
 def send(turn: Run) -> None:
     """After the commit, send the message of a chat turn that was stored as published."""
-    transaction.on_commit(partial(sender.send, (turn.pk, turn.celery_id, turn.kind, CHAT_QUEUE)))
+    transaction.on_commit(partial(sender.send, ([turn.pk], turn.celery_id, turn.kind, CHAT_QUEUE)))
+
+
+class Fence(NamedTuple):
+    id: UUID
 
 
 def revoke(run: Run) -> None:
     """After the commit, interrupt the worker that holds the run."""
-    if run.celery_id:
+    if run.started_by == StartedBy.MAP and run.fence:
+        transaction.on_commit(partial(revoker.send, Fence(run.fence)))
+    elif run.celery_id:
         transaction.on_commit(partial(revoker.send, run.celery_id))
 
 
@@ -72,33 +91,50 @@ def _fill_window(owner: Owner, places: Places) -> None:
         passed_over.append(needs)
 
 
+def _queue_of(principal_id: Any, attended: Any, passed_over: Sequence[str] = ()) -> QuerySet[Run, Any]:
+    oldest = Run.objects.queued_for(principal_id, attended).filter(behind=False, restored_at=None)
+    columns = "pk", "kind", "needs", "published_at", "celery_id", "started_by", "parent"
+    return oldest.exclude(needs__in=passed_over).values_list(*columns)[: WINDOW + 2 * LARGEST_CHUNK]
+
+
+_whole_queue_of = prepared(lambda principal_id, attended: _queue_of(principal_id, attended))
+
+
 def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str | None:
     """Stop at the first run that lacks a place, and return what it needs."""
-    oldest = (
-        Run.objects.queued_for(*owner).filter(behind=False, restored_at=None).exclude(needs__in=passed_over)
-    )
-    for run_id, kind, needs, published_at in oldest.values_list("pk", "kind", "needs", "published_at")[
-        :WINDOW
-    ]:
+    oldest = list(_queue_of(*owner, passed_over)) if passed_over else _whole_queue_of(*owner).run()
+    out = {celery_id for _, _, _, published_at, celery_id, *_ in oldest if published_at}
+    chunks: list[tuple[object, str, list[UUID]]] = []  # what its runs share, their kind, and their ids
+    size, lacked = min(LARGEST_CHUNK, places.fewest_slots // 8), None
+    for run_id, kind, needs, published_at, _, started_by, parent in oldest:
+        shared = parent if started_by == StartedBy.MAP and not needs else run_id
+        joins = chunks and chunks[-1][0] == shared and len(chunks[-1][2]) < size
         if published_at:
             continue
+        if not joins and len(out) + len(chunks) >= WINDOW:
+            break
         if places.lacking(owner, needs):
-            return needs
+            lacked = needs
+            break
         places.take(owner, needs)
-        _publish(run_id, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
-    return None
+        chunks += [] if joins else [(shared, kind, [])]
+        chunks[-1][2].append(run_id)
+    for _, kind, run_ids in chunks:
+        _publish(run_ids, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
+    return lacked
 
 
-def _publish(run_id: UUID, kind: str, queue: str) -> None:
+def _publish(run_ids: list[UUID], kind: str, queue: str) -> None:
     celery_id = uuid4()  # a fresh id, since Celery remembers revoked ones
-    unpublished = Run.objects.if_status(run_id, Run.Status.QUEUED).filter(published_at=None)
+    unpublished = Run.objects.if_status(run_ids, Run.Status.QUEUED).filter(published_at=None)
     if unpublished.update(published_at=timezone.now(), celery_id=celery_id):
-        send_messages([(run_id, celery_id, kind, queue)])
+        send_messages([(run_ids, celery_id, kind, queue)])
 
 
-def send_messages(messages: list[tuple[UUID, UUID | None, str, str]]) -> None:
-    for run_id, celery_id, kind, queue in messages:
-        app.send_task(TASK, [str(run_id)], task_id=str(celery_id), queue=queue, shadow=kind, retry=False)
+def send_messages(messages: list[tuple[list[UUID], UUID | None, str, str]]) -> None:
+    for run_ids, celery_id, kind, queue in messages:
+        given = list(map(str, run_ids))
+        app.send_task(TASK, given, task_id=str(celery_id), queue=queue, shadow=kind, retry=False)
 
 
 def _hold_back(runs: QuerySet[Run], pool: str, owner: Owner) -> None:
@@ -115,8 +151,11 @@ def _hold_back(runs: QuerySet[Run], pool: str, owner: Owner) -> None:
         publisher.send(owner)
 
 
-def revoke_tasks(celery_ids: list[UUID]) -> None:
-    app.control.revoke([str(each) for each in celery_ids], terminate=True, signal=OWN_REVOKE.name)
+def revoke_tasks(attempts: list[UUID | Fence]) -> None:
+    if celery_ids := [str(each) for each in attempts if isinstance(each, UUID)]:
+        app.control.revoke(celery_ids, terminate=True, signal=OWN_REVOKE.name)
+    if fences := [str(each.id) for each in attempts if isinstance(each, Fence)]:
+        app.control.broadcast(STOP, arguments={"fences": fences})
 
 
 publisher = Courier(publish_runs, rest=0.03)  # so that under load one count of places serves many runs

@@ -5,10 +5,11 @@ runs' rows, so nothing needs releasing when a worker dies.
 """
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, Value
+from django.db.models import Count, Q, QuerySet, Value
 
+from jobs.db.statements import prepared
 from jobs.models import Run, Worker
 from jobs.models.worker import Capacity
 
@@ -43,11 +44,28 @@ def waiting_for(pool: str) -> str:
     return f"Waiting for a place among {pool}"
 
 
+@prepared
+def _capacities() -> QuerySet[Capacity]:
+    return Capacity.objects.filter(worker__in=Worker.alive())
+
+
+@prepared
+def _counts() -> QuerySet[Run, Any]:
+    """The runs that hold places, by owner and pool. Those that are held back count as 0."""
+    running = Q(status=Run.Status.RUNNING, worker__in=_capacities.build().values("pk"))
+    holders = Run.objects.filter(running | Q(published_at__isnull=False))
+    held_back = Run.objects.filter(held_back_at__isnull=False, published_at=None)
+    group = "principal", "attended", "needs"
+    counts = holders.values_list(*group).annotate(count=Count("*"))
+    return counts.union(held_back.values_list(*group).annotate(count=Value(0)).distinct(), all=True)
+
+
 class Places:
     """A count, at one moment, of the places of all live workers, and of who holds them."""
 
     def __init__(self) -> None:
-        workers = list(Capacity.objects.filter(worker__in=Worker.alive()))
+        workers = _capacities().run()
+        self.fewest_slots = min((each.background_slots for each in workers), default=0)
         background = sum(each.background_slots for each in workers)
         self.sizes = {
             SLOTS: sum(each.slots for each in workers),
@@ -57,15 +75,8 @@ class Places:
         }
         self.taken: Counter[str] = Counter()
         self.held: Counter[tuple[Owner, str]] = Counter()
-        running = Q(status=Run.Status.RUNNING, worker__in=[each.pk for each in workers])
-        holders = Run.objects.filter(running | Q(published_at__isnull=False))
-        held_back = Run.objects.filter(held_back_at__isnull=False, published_at=None)
-        group = "principal", "attended", "needs"
-        counts = holders.values_list(*group).annotate(count=Count("*"))
         self.held_back: list[tuple[Owner, str]] = []  # and what they need
-        for principal_id, attended, needs, count in counts.union(
-            held_back.values_list(*group).annotate(count=Value(0)).distinct(), all=True
-        ):
+        for principal_id, attended, needs, count in _counts().run():
             if count:
                 self.take(Owner(principal_id, attended), needs, count)
             else:

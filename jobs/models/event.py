@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
-from django.db.models import Q, Subquery
-from django.db.models.expressions import RawSQL
+from django.db.models import Q, QuerySet, Value
 from django.db.models.fields.json import KT
 from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from jobs.db import functions
+from jobs.db.rows import Rows, row_of
+from jobs.db.statements import prepared
+from jobs.text.storable import storable
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,6 @@ class Last:
     run_id: uuid.UUID
     type: str = ""
     key: str = ""
-
-    def id(self) -> RawSQL | Subquery:
-        if functions.are_installed():
-            return RawSQL(
-                "jobs_last_event(%s, %s, %s)", (self.run_id, self.type, self.key), models.BigIntegerField()
-            )
-        events = Event.objects.filter(run=self.run_id)
-        events = events.filter(type=self.type) if self.type else events
-        events = events.filter(data__key=self.key) if self.key else events
-        return Subquery(events.order_by("-id").values("id")[:1])
 
 
 @dataclass(frozen=True)
@@ -71,3 +64,33 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.type} {self.pk}"
+
+
+def store_event(run_id: uuid.UUID, event: NewEvent) -> Event:
+    """The event that it returns has no `cause`, which only the database has worked out."""
+    stored = Event(run_id=run_id, type=event.type, data=storable(event.data))
+    if functions.are_installed():
+        given = vars(event) | {"run": run_id, "data": stored.data, "at": stored.at}
+        stored.pk = functions.call("jobs_add_event", given)
+        return stored
+    cause = (event.cause and _last_id(event.cause)) or _last_id(Last(run_id))
+    row = row_of(stored) | {"cause": cause}
+    del row["id"]
+    stored.pk = Rows(Event, [row]).store_one()
+    return stored
+
+
+def _last_id(last: Last) -> int | None:
+    events = _latest_of_type(last.run_id, last.type, last.key) if last.type else _latest(last.run_id)
+    return next((id for (id,) in events.run()), None)
+
+
+@prepared
+def _latest(run: Any) -> QuerySet[Event, tuple[int]]:
+    return Event.objects.filter(run=run).order_by("-id").values_list("id")[:1]
+
+
+@prepared
+def _latest_of_type(run: Any, type: Any, key: Any) -> QuerySet[Event, tuple[int]]:
+    has_key = Exact(Value(""), key) | Exact(KT("data__key"), key)
+    return Event.objects.filter(has_key, run=run, type=type).order_by("-id").values_list("id")[:1]

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs.models.budget import Budget, Usage
-from jobs.models.event import Event, Last, NewEvent
+from jobs.models.event import Event, Last, NewEvent, store_event
 from jobs.models.subject import Labelled
 from jobs.rights import within_reach
 from jobs.text.storable import storable
@@ -69,9 +69,9 @@ class RunQuerySet(models.QuerySet["Run"]):
         )
         return own.filter(status="queued").order_by("principal_id", "attended", "created_at")
 
-    def if_status(self, run_id: uuid.UUID, status: str) -> Self:
-        """Filter to this run, if it has the status. With `status =`, PostgreSQL may scan all that have it."""
-        return self.filter(pk=run_id).exclude(status__in=[each for each in Run.Status if each != status])
+    def if_status(self, run_ids: list[uuid.UUID], status: str) -> Self:
+        """Filter to the runs that have the status. With `status =`, PostgreSQL may scan all that have it."""
+        return self.filter(pk__in=run_ids).exclude(status__in=[each for each in Run.Status if each != status])
 
 
 class Run(Labelled):
@@ -268,9 +268,7 @@ class Run(Labelled):
         return self.add_event(NewEvent(type, data, cause))
 
     def add_event(self, event: NewEvent) -> Event:
-        own = Last(self.pk).id()
-        cause = Coalesce(event.cause.id(), own) if event.cause else own
-        return Event.objects.create(run_id=self.pk, type=event.type, data=storable(event.data), cause=cause)
+        return store_event(self.pk, event)
 
     def show_activity(self, activity: str) -> None:
         self.update(activity=activity_line(activity))

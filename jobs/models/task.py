@@ -230,6 +230,10 @@ class Task(Revised, UniquelyNamed):
         """The secrets that a task may list: only its owner's, whoever edits it and whomever it runs as."""
         return Secret.objects.filter(owner=owner)
 
+    @property
+    def has_ceiling(self) -> bool:
+        return self.daily_cost_limit is not None or self.monthly_cost_limit is not None
+
     def require_editor(self, user: User) -> None:
         if not may_act_as(user, self.principal):
             raise PermissionDenied(f"The task {self} runs as {self.principal}, whom {user} may not act as.")

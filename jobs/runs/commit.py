@@ -1,18 +1,21 @@
 """A run's writes as plain data, and the fenced commits that store them.
 
-On PostgreSQL a commit is one call of a function in jobs/migrations/commit_1.sql. Elsewhere the ORM
-does the same.
+On PostgreSQL a commit is one call of a function in jobs/sql/functions.sql. Elsewhere Python does the same.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.accounting import budgets, holds
-from jobs.conf import conf
 from jobs.db import functions, guard
+from jobs.db.functions import Call
+from jobs.db.rows import Rows, row_of, updates
+from jobs.db.statements import Local, Prepared, Statement, prepared
 from jobs.models import Command, Run
 from jobs.models.budget import Usage
 from jobs.models.event import NewEvent
@@ -35,9 +38,13 @@ class Changes:
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0  # in model calls and tools, for the budgets
     ends_hold: bool = False
-    hold: holds.Hold | None = None  # placed only if that needs no waiting: see `Answer.is_held`
+    hold: holds.Hold | None = None  # placed only if the budgets have room: see `Answer.is_held`
     command: Command | None = None  # stored as it starts, and again once it has a `finished_at`
     spread: Spread | None = None
+    rows: list[Rows] = field(default_factory=list)
+    unless: Prepared[Any] | None = (
+        None  # given the run's id. If it finds a row under the guard, none is stored
+    )
     is_progress: bool = False  # a step has been finished, so earlier takeovers no longer count
     is_up_to_date: bool = False  # the job has seen all that woke it
 
@@ -52,9 +59,11 @@ class Changes:
     def as_json(self) -> dict[str, Any]:
         return self.columns() | {
             **{name: getattr(self, name) for name in ("usage", "seconds", "ends_hold", "spread")},
-            "command": self.command and functions.row_of(self.command),
+            "command": self.command and row_of(self.command),
             "events": [vars(each) | {"data": storable(each.data)} for each in self.events],
-            "hold": self.hold.as_json() if self.hold and not conf.has_daily_limits else None,
+            "hold": self.hold and self.hold.as_json(),
+            "rows": [each.as_json() for each in self.rows if each.rows],
+            "unless": self.unless and self.unless.built.numbered,
             "at": timezone.now(),
             "is_priced": bool(self.hold and self.hold.cost is not None),
         }
@@ -87,19 +96,36 @@ class Answer(NamedTuple):
         return self.outcome in ("stored", "landed")
 
 
-def commit(claim: Claim, changes: Changes) -> Answer:
+def commit(claim: Claim, changes: Changes) -> Statement[Answer]:
     """Store the changes if the claim still holds. In a transaction, the guard stays held until its end."""
     if functions.are_installed():
-        return Answer(**functions.call("jobs_commit", claim.as_json(), changes.as_json()))
-    with guard.locked(claim.run.guard):
-        answer = check(claim)
-        return apply(claim, changes, answer) if answer.outcome == "ours" else answer
+        return Call("jobs_commit", (claim.as_json(), changes.as_json()), lambda answer: Answer(**answer))
+
+    def here() -> Answer:
+        with guard.locked(claim.run.guard):
+            answer = check(claim)
+            may_store = answer.outcome == "ours" and not is_barred(claim.run, changes)
+            return apply(claim, changes, answer) if may_store else answer
+
+    return Local(here)
+
+
+CHECKED = ("status", "fence", "writes", "stop", "hold")
+
+
+@prepared
+def _checked(run: Any) -> QuerySet[Run, Any]:
+    return Run.objects.filter(pk=run).values_list(*CHECKED)
 
 
 def check(claim: Claim) -> Answer:
     """Whether the run is still the claim's. The caller holds the guard."""
-    found = Run.objects.filter(pk=claim.run.pk).values_list("status", "fence", "writes", "stop", "hold")
-    for status, fence, writes, stop, hold in found:
+    return answer_to(claim, next(iter(_checked(claim.run.pk).run()), None))
+
+
+def answer_to(claim: Claim, checked: Sequence[Any] | None) -> Answer:
+    """`checked` has the run's columns that are in CHECKED."""
+    for status, fence, writes, stop, hold in [checked] if checked else ():
         if (fence, writes) == (claim.fence, claim.writes + 1):
             return Answer("landed", stop, hold is not None)
         if (status, fence, writes) == (Run.Status.RUNNING, claim.fence, claim.writes):
@@ -107,9 +133,14 @@ def check(claim: Claim) -> Answer:
     return Answer("fenced")
 
 
+def is_barred(run: Run, changes: Changes) -> bool:
+    return bool(changes.unless and changes.unless(run.pk).run())
+
+
 def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
     run, is_held = claim.run, checked.is_held
-    run.update(writes=claim.writes + 1, **changes.columns())
+    for rows in [*changes.rows, updates(Run, {run.pk: changes.columns() | {"writes": claim.writes + 1}})]:
+        rows.store()
     if changes.seconds or changes.usage != Usage():
         run.add_usage(changes.usage, changes.seconds)
     if changes.ends_hold and is_held:
@@ -127,7 +158,7 @@ def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
 
 
 def _store_command(command: Command) -> None:
-    row = functions.row_of(command)
+    row = row_of(command)
     if command.finished_at:
         ending = {name: row[name] for name in ("exit_code", "output_bytes", "finished_at")}
         Command.objects.filter(run=command.run_id, started_at=command.started_at).update(**ending)
@@ -145,16 +176,26 @@ class Move(NamedTuple):
     has_waiting_parent: bool = True
 
 
-def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> Move:
+def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> Statement[Move]:
     """For `lifecycle`: set these columns and record a `status` event, unless the run has moved on."""
     if functions.are_installed():
         before = {"run": run.pk, "lock": guard.key_of(run.guard), "status": run.status, "fence": run.fence}
         after = {name: getattr(run, name) for name in STATE} | state
-        return Move(
-            **functions.call("jobs_move", before, after, {"data": announcement, "at": timezone.now()})
-        )
-    with guard.locked(run.guard):
-        if not Run.objects.filter(pk=run.pk, status=run.status, fence=run.fence).update(**state):
-            return Move("stale")
-        run.record("status", **announcement)
-        return Move("stored", Run.objects.claimable().filter(published_at=None).exists())
+        event = {"data": announcement, "at": timezone.now()}
+        return Call("jobs_move", (before, after, event), lambda answer: Move(**answer))
+
+    def here() -> Move:
+        with guard.locked(run.guard):
+            if [each[:2] for each in _checked(run.pk).run()] != [(run.status, run.fence)]:
+                return Move("stale")
+            updates(Run, {run.pk: state}).store()
+            run.record("status", **announcement)
+            return Move("stored", bool(backlog().run()))
+
+    return Local(here)
+
+
+@prepared
+def backlog() -> QuerySet[Run, Any]:
+    """Finds a row if some run is queued, and not published yet."""
+    return Run.objects.claimable().filter(published_at=None).order_by("created_at").values_list("pk")[:1]

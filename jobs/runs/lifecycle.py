@@ -7,18 +7,24 @@ queued -> running -> succeeded | failed | aborted
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from jobs.accounting import holds
 from jobs.broker import dispatch
 from jobs.db.guard import Busy, locked
+from jobs.db.rows import inserts
+from jobs.db.rows import updates as row_updates
+from jobs.db.statements import Among, Prepared, Statement, prepared
 from jobs.live import updates
-from jobs.models import Event, Exposure, Run
+from jobs.models import Event, Exposure, Run, Task
+from jobs.models.event import NewEvent
 from jobs.models.memo import UNANSWERED
 from jobs.models.run import LIVE, NEEDS_LENGTH, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
@@ -67,19 +73,21 @@ def _store(runs: Sequence[Run]) -> list[Run]:
     for parent in map(relatives.get, {run.parent_id for run in new if run.parent_id}):
         if parent is None or parent.ended or parent.stop:
             raise Refused("A run that is stopping or has ended cannot start another.")
-    Run.objects.bulk_create(new)
-    Exposure.objects.bulk_create(lineage.marks_for(new, relatives), ignore_conflicts=True)
+    inserts(Run, new).store()
+    inserts(Exposure, lineage.marks_for(new, relatives), on_conflict=()).store()
     last_events = {id: each.last_event for id, each in relatives.items()}
-    Event.objects.bulk_create(
-        Event(
-            run_id=run.pk,
-            type="status",
-            data=storable(_announcement(run.status, run.error)),
-            cause=last_events.get(run.parent_id or run.cause_id),
-        )
-        for run in new
-    )
+    inserts(
+        Event, [_status_event(run, last_events.get(run.parent_id or run.cause_id)) for run in new]
+    ).store()
+    for run in new:
+        run._state.adding = False
     return [sent.get((run.parent_id, run.key), run) for run in runs]
+
+
+def _status_event(run: Run, cause: int | None) -> Event:
+    return Event(
+        run_id=run.pk, type="status", data=storable(_announcement(run.status, run.error)), cause=cause
+    )
 
 
 def _relatives(runs: Sequence[Run]) -> dict[Any, Any]:
@@ -97,23 +105,55 @@ def _relatives(runs: Sequence[Run]) -> dict[Any, Any]:
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
     """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    for run in Run.objects.select_related("principal").filter(pk=run_id):
-        if run.status != Status.QUEUED or run.behind or run.restored_at:
+    while run := next(iter(with_relations(*(each.run() for each in reads_for_claims([run_id])))), None):
+        if not is_claimable(run):
             return run if run.status == Status.RUNNING and run.fence == fence else None
-        attempt = {
-            "worker_id": worker_id,
-            "fence": fence,
-            "celery_id": celery_id,
-            "writes": 0,
-            "woken": False,
-        }
-        clock = {"started_at": run.started_at or timezone.now(), "deadline": timeouts.deadline(run)}
-        activity = "" if run.held_back_at or run.activity.startswith(RETRYING) else run.activity
-        if _try_to_move(run, Status.RUNNING, activity=activity, **attempt, **clock):
+        if _try_to_move(run, Status.RUNNING, **claim_of(run, worker_id, fence, celery_id)):
             updates.nudge(run.guard)
             return run
-        return claim(run_id, worker_id=worker_id, fence=fence, celery_id=celery_id)  # it changed meanwhile
     return None
+
+
+def reads_for_claims(ids: list[UUID]) -> list[Statement[Any]]:
+    """Their answers are the arguments of `with_relations`."""
+    return [each(ids) for each in (_runs, _principals, _tasks)]
+
+
+@prepared
+def _runs(ids: Any) -> QuerySet[Run]:
+    return Run.objects.filter(pk__in=Among(ids))
+
+
+@prepared
+def _principals(ids: Any) -> QuerySet[Any]:
+    return get_user_model()._base_manager.filter(pk__in=_runs.build(ids).values("principal"))
+
+
+@prepared
+def _tasks(ids: Any) -> QuerySet[Task]:
+    runs = _runs.build(ids)
+    return Task.objects.filter(pk__in=runs.values("task").union(runs.values("charged_to"), all=True))
+
+
+def with_relations(runs: list[Run], principals: list[Any], tasks: list[Task]) -> list[Run]:
+    users_by_id, tasks_by_id = {each.pk: each for each in principals}, {each.pk: each for each in tasks}
+    for run in runs:
+        run.principal = users_by_id[run.principal_id]
+        run.task = tasks_by_id.get(run.task_id) if run.task_id else None
+        run.charged_to = tasks_by_id.get(run.charged_to_id) if run.charged_to_id else None
+    return runs
+
+
+def is_claimable(run: Run) -> bool:
+    return run.status == Status.QUEUED and not (run.behind or run.restored_at)
+
+
+def claim_of(run: Run, worker_id: UUID, fence: UUID, celery_id: UUID) -> dict[str, Any]:
+    """The columns that a claim sets, besides the status."""
+    attempt = {"worker_id": worker_id, "fence": fence, "celery_id": celery_id, "writes": 0, "woken": False}
+    clock = {"started_at": run.started_at or timezone.now(), "deadline": timeouts.deadline(run)}
+    activity = "" if run.held_back_at or run.activity.startswith(RETRYING) else run.activity
+    return {"activity": activity, **attempt, **clock}
 
 
 def release(run: Run) -> Run:
@@ -144,7 +184,7 @@ def wake(run: Run) -> bool:
     If it is running, it will look again before it parks or ends.
     """
     with locked(run.guard):
-        if Run.objects.if_status(run.pk, Status.RUNNING).update(woken=True):
+        if Run.objects.if_status([run.pk], Status.RUNNING).update(woken=True):
             return True
         run = Run.objects.get(pk=run.pk)
         if run.status == Status.WAITING and run.wakeable:
@@ -267,7 +307,7 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
         _retry(run, error, retry_at)
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
-    moved = _move(run, status, result=storable(result), error=error, activity="", finished_at=timezone.now())
+    moved = _move(run, status, **_outcome(result, error))
     if run.parent_id and not run.map_id:  # a map keeps its children's mark apart from its items'
         exposure.expose(exposure.mark_of_runs([run]), run.parent_id)
     if run.lane and not run.behind and moved.has_followers:
@@ -278,6 +318,51 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     if not run.attended and moved.has_children:
         _stop_descendants(run)
     _settle(run, moved.has_waiting_parent)
+
+
+def _outcome(result: Any, error: Error | None) -> dict[str, Any]:
+    return {"result": storable(result), "error": error, "activity": "", "finished_at": timezone.now()}
+
+
+_in_guard = Run.objects.live().filter(guard=OuterRef("guard"))
+# Holds for a running run whenever `finish` would do more with its success than store it, receivers aside.
+NEEDS_CARE = (
+    Q(stop__isnull=False)
+    | Q(woken=True)
+    | Q(hold__isnull=False)
+    | (~Q(lane="") & Exists(_in_guard.filter(behind=True)))
+    | (
+        Q(attended=False)
+        & Exists(Run.objects.filter(parent=OuterRef("pk")))
+        & Exists(_in_guard.exclude(parent=None))
+    )
+)
+
+
+class Success(NamedTuple):
+    """A running run's success as plain data, to be stored unless it `NEEDS_CARE` or a receiver has work."""
+
+    run: Run  # a copy, as it will be
+    columns: dict[str, Any]
+
+    @classmethod
+    def of(cls, run: Run, result: Any) -> "Success | None":
+        if run.parent_id and not run.map_id:  # its parent takes its mark, and may be waiting
+            return None
+        ended, columns = copy(run), _columns(Status.SUCCEEDED, _outcome(result, None))
+        vars(ended).update(columns)
+        return cls(ended, columns)
+
+    def changes(self, unless: Prepared[Any]) -> commit.Changes:
+        event = NewEvent("status", _announcement(self.run.status, None))
+        return commit.Changes([event], rows=[row_updates(Run, {self.run.pk: self.columns})], unless=unless)
+
+
+def store_successes(successes: Sequence[tuple[Success, commit.Claim, int]]) -> None:
+    """Each comes with its claim, which the caller has checked under the guard, and its run's last event."""
+    columns = {each.run.pk: each.columns | {"writes": claim.writes + 1} for each, claim, _ in successes}
+    row_updates(Run, columns).store()
+    inserts(Event, [_status_event(each.run, last_event) for each, _, last_event in successes]).store()
 
 
 def _retry(run: Run, error: Error, at: datetime) -> None:
@@ -318,15 +403,8 @@ def _move(run: Run, status: Status, **changes: Any) -> commit.Move:
 
 def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None:
     """Change the run's status. Return None if its status or its fence is no longer as it was read."""
-    changes = {
-        "wakeable": True,
-        **changes,
-        "status": status.value,
-        "published_at": None,
-        "held_back_at": None,
-    }
-    moved = commit.move(run, changes, _announcement(status, changes.get("error")))
-    if moved.outcome == "busy":
+    statement, columns = moving(run, status, **changes)
+    if (moved := statement.run()).outcome == "busy":
         raise Busy(run.guard)
     if moved.outcome == "stale":
         return None
@@ -334,9 +412,18 @@ def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None
         holds.release(run)
     if moved.has_backlog:
         _publish(run)
-    for name, value in changes.items():
-        setattr(run, name, value)
+    vars(run).update(columns)
     return moved
+
+
+def moving(run: Run, status: Status, **changes: Any) -> tuple[Statement[commit.Move], dict[str, Any]]:
+    """Return a change of status as a statement, and the columns that it sets."""
+    columns = _columns(status, changes)
+    return commit.move(run, columns, _announcement(status, columns.get("error"))), columns
+
+
+def _columns(status: Status, changes: dict[str, Any]) -> dict[str, Any]:
+    return {"wakeable": True, **changes, "status": status.value, "published_at": None, "held_back_at": None}
 
 
 def _announcement(status: str, error: Error | None) -> dict[str, Any]:

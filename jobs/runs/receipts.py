@@ -115,8 +115,9 @@ class Tally(NamedTuple):
         return Tally(self.calls + other.calls, self.hosts | other.hosts)
 
 
-def tally_of(run: Run) -> Tally:
-    return Forest([run] if run.started_at else []).tally(run.pk)
+def tally_of(*runs: Run) -> Tally:
+    forest = Forest([run for run in runs if run.started_at])
+    return reduce(Tally.plus, (forest.tally(run.pk) for run in runs))
 
 
 class Child(NamedTuple):

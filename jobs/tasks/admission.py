@@ -1,6 +1,7 @@
 """The checks before a task's run starts its job: rights, spending limits and the precheck."""
 
 from jobs.accounting import budgets
+from jobs.db.rows import updates
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import with_results_of
@@ -10,6 +11,7 @@ from jobs.network import FetchError, digest_of
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.programs import run_process
 from jobs.registry import JOBS
+from jobs.runs.commit import Changes
 from jobs.tasks import ceilings
 from jobs.text.storable import storable
 from jobs.threads import awaitable
@@ -24,10 +26,15 @@ NO_PRECHECK = "The precheck was not run, since a program on the host cannot be d
 
 async def admit(attempt: Attempt) -> None:
     run = attempt.run
-    task, precheck = await query(_look_up, run)
+    is_plain = run.task and not (run.task.run_as_id or run.task.precheck)
+    task, precheck = (run.task, None) if is_plain else await query(_look_up, run)
     if task is None or run.admitted:
         return
-    if JOBS[run.kind].spends and (reason := await query(budgets.spent, run)):
+    if (
+        JOBS[run.kind].spends
+        and not budgets.is_surely_unspent(run)
+        and (reason := await query(budgets.spent, run))
+    ):
         raise Failed(CEILING, reason)
     if task.ceiling_reached:
         await attempt.write(ceilings.clear, task)
@@ -43,7 +50,7 @@ async def admit(attempt: Attempt) -> None:
     elif precheck and precheck.argv:
         run.context |= {"precheck": await _output_if_passed(attempt, precheck.argv, precheck.cwd)}
     found = {"context": run.context, "precheck_digest": run.precheck_digest} if precheck else {}
-    await attempt.write(run.update, admitted=True, activity="", **found)
+    await attempt.commit(Changes(activity="", rows=[updates(Run, {run.pk: found | {"admitted": True}})]))
     run.admitted = True
 
 

@@ -1,27 +1,37 @@
 """What follows the end of a task's run. Each receiver stands alone, so one that fails holds up no other."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef, Q
 from django.dispatch import receiver
 
 from jobs.kinds.delivery import announce
-from jobs.models import Run, Task, Trigger
+from jobs.models import Destination, Run, Task, Trigger
 from jobs.models.run import StartedBy
 from jobs.models.triggers import On
 from jobs.outcomes import CEILING
 from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
 from jobs.schemas import reason_of
-from jobs.signals import concerning, run_finished
+from jobs.signals import OnlyIf, concerning, run_finished
 from jobs.starting import skip_unwanted, start_or_skip
 from jobs.tasks import ceilings
 
 logger = logging.getLogger(__name__)
 
-for_tasks = concerning(lambda run: run.task_id and not run.dry_run)
+_unlike_the_run = Q(failures__gt=0) | ~Q(precheck_digest=OuterRef("precheck_digest"))
+HAS_NEWS = OnlyIf(
+    Q(new_state__isnull=False) | Exists(Task.objects.filter(_unlike_the_run, pk=OuterRef("task")))
+)
+HAS_DESTINATIONS = OnlyIf(Exists(Destination.objects.filter(task=OuterRef("task"))))
+HAS_TRIGGERS = OnlyIf(Exists(Trigger.objects.filter(upstream=OuterRef("task"))))
+
+
+def for_tasks(test: Callable[[Run], object]) -> Callable[..., Any]:
+    return concerning(lambda run: run.task_id and not run.dry_run and test(run))
 
 
 def _task_of(run: Run) -> Task | None:
@@ -29,7 +39,7 @@ def _task_of(run: Run) -> Task | None:
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.remember_state")
-@for_tasks
+@for_tasks(lambda run: HAS_NEWS)
 def remember(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.SUCCEEDED):
         return
@@ -40,7 +50,7 @@ def remember(run: Run, **_: Any) -> None:
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.count_failure")
-@for_tasks
+@for_tasks(lambda run: run.error)
 def count_failure(run: Run, **_: Any) -> None:
     if not (run.task and run.status == Run.Status.FAILED):
         return
@@ -65,14 +75,14 @@ def report_ceiling(run: Run, **_: Any) -> None:
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.deliver")
-@for_tasks
+@for_tasks(lambda run: HAS_DESTINATIONS)
 def deliver(run: Run, **_: Any) -> None:
     if (task := _task_of(run)) and not (run.silent and run.status == Run.Status.SUCCEEDED):
         announce(run, f"run.{run.status}", task.destinations.filter(on__in=On.matching(run.status)))
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.trigger")
-@for_tasks
+@for_tasks(lambda run: HAS_TRIGGERS)
 def trigger(run: Run, **_: Any) -> None:
     if not (task := _task_of(run)):
         return

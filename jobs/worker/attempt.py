@@ -3,14 +3,15 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
 from datetime import datetime
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
 from jobs.db import guard
+from jobs.db.statements import Statement
 from jobs.live import updates
 from jobs.models import Memo, Run
 from jobs.outcomes import ChildFailed, Failed, Fenced, HandOver, Wait
@@ -18,7 +19,7 @@ from jobs.registry import JOBS
 from jobs.runs.commit import Answer, Changes, Claim, commit
 from jobs.threads import awaitable
 from jobs.worker import memos
-from jobs.worker.database import query
+from jobs.worker.database import build, in_thread, persistently, query, send, turn_at
 from jobs.worker.lease import Lease
 
 P = ParamSpec("P")
@@ -97,9 +98,17 @@ class Attempt:
             raise Failed("input", f"The job came to the {what} {key} twice. In a loop, number the keys.")
         self._reached.add((what, key))
 
-    async def commit(self, changes: Changes) -> None:
-        """A write that needs no transaction around it, and so takes one round trip."""
-        await self.transact(lambda claim: commit(claim, changes))
+    async def commit(self, changes: Changes, *reads: Statement[Any]) -> tuple[Answer, list[Any]]:
+        """A write of plain data, in one round trip with any reads that are to follow it."""
+        found: list[Any] = []
+
+        async def write(claim: Claim) -> Answer:
+            if changes.unless:
+                await build(changes.unless)
+            found[:] = await send(commit(claim, changes), *reads, under=self.run.guard)
+            return cast("Answer", found.pop(0))
+
+        return await self.transact(write), found
 
     async def commit_with(self, changes: Changes, function: Callable[[], T]) -> T:
         """The changes and the function's writes, in one transaction."""
@@ -107,19 +116,23 @@ class Attempt:
 
         def both(claim: Claim) -> Answer:
             with guard.transaction_for(self.run.guard):
-                answer = commit(claim, changes)
+                answer = commit(claim, changes).run()
                 if answer.outcome == "stored":
                     values.append(function())
                 return answer
 
-        await self.transact(both)
+        async def write(claim: Claim) -> Answer:
+            async with turn_at(self.run.guard):
+                return await in_thread(partial(both, claim))
+
+        await self.transact(write)
         return values[-1]
 
-    async def transact(self, function: Callable[[Claim], Answer]) -> Answer:
+    async def transact(self, write: Callable[[Claim], Awaitable[Answer]]) -> Answer:
         """Every write comes through here, one at a time. A cancellation leaves one in flight to finish."""
-        write = asyncio.create_task(self._transact(function))
-        write.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
-        return await asyncio.shield(write)
+        task = asyncio.create_task(self._transact(write))
+        task.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
+        return await asyncio.shield(task)
 
     @property
     def is_writing(self) -> bool:
@@ -155,9 +168,9 @@ class Attempt:
         except asyncio.CancelledError:
             raise self.interruption or Failed("error", "The job cancelled itself.") from None
 
-    async def _transact(self, function: Callable[[Claim], Answer]) -> Answer:
-        def unless_busy() -> Answer:
-            answer = function(Claim(self.run, self.fence, self.writes))
+    async def _transact(self, write: Callable[[Claim], Awaitable[Answer]]) -> Answer:
+        async def unless_busy() -> Answer:
+            answer = await write(Claim(self.run, self.fence, self.writes))
             if answer.outcome == "busy":
                 raise guard.Busy(self.run.guard)
             return answer
@@ -165,7 +178,7 @@ class Attempt:
         async with self._writing:
             if (
                 isinstance(self.interruption, Fenced)
-                or (answer := await query(unless_busy)).outcome == "fenced"
+                or (answer := await persistently(unless_busy)).outcome == "fenced"
             ):
                 raise Fenced
             if answer.is_stored:

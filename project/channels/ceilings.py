@@ -4,6 +4,7 @@ import logging
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import Q
 from django.dispatch import receiver
 
 from jobs.accounting import allowance
@@ -11,7 +12,7 @@ from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation
 from jobs.conf import conf
 from jobs.models import Run
 from jobs.outcomes import CEILING
-from jobs.signals import concerning, run_finished
+from jobs.signals import OnlyIf, concerning, run_finished
 from project.channels import replies
 from project.channels.messengers.base import Place
 from project.models import Pairing
@@ -19,13 +20,16 @@ from project.models import Pairing
 logger = logging.getLogger(__name__)
 
 
-def _may_have_reached(run: Run) -> bool:
+HAS_USED_TOKENS, HAS_COST = OnlyIf(Q(input_tokens__gt=0) | Q(cost__gt=0)), OnlyIf(Q(cost__gt=0))
+
+
+def _may_have_reached(run: Run) -> object:
     if run.error and run.error["code"] in (CEILING, "budget"):
         return True
-    if conf.daily_limits.get("tokens") and run.input_tokens:
-        return True
+    if conf.daily_limits.get("tokens"):
+        return HAS_USED_TOKENS
     is_limited = default_ceiling() or conf.daily_limits["cost"]
-    return bool(run.cost and is_limited and not allowance.is_far_below())
+    return is_limited and not allowance.is_far_below() and HAS_COST
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.tell_superusers")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 
 from agents.conversations.exposure import defanged_for
@@ -11,7 +11,7 @@ from agents.conversations.times import delay_of, tick_of
 from agents.models import Conversation, Message, Question
 from jobs.kinds.notices import CUT_SHORT, link_to_question
 from jobs.models import Run
-from jobs.signals import concerning, run_finished
+from jobs.signals import OnlyIf, concerning, run_finished
 from project.channels import buttons, replies
 from project.channels.messengers.base import Place
 from project.channels.messengers.markup import paths_in, spans_of
@@ -24,12 +24,11 @@ def _chats(*conditions: Q, **more: Any) -> QuerySet[Chat]:
     return Chat.objects.filter(*conditions, **more).select_related("conversation", "pairing__channel")
 
 
-def _is_turn_on_a_channel(run: Run) -> bool:
-    return run.kind == "agent" and run.attended and _chats(conversation__speakers__run=run).exists()
+IS_ON_A_CHANNEL = OnlyIf(Exists(Chat.objects.filter(conversation__speakers__run=OuterRef("pk"))))
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.reply_on_channel")
-@concerning(_is_turn_on_a_channel)
+@concerning(lambda run: run.kind == "agent" and run.attended and IS_ON_A_CHANNEL)
 def end_turn(run: Run, **_: Any) -> None:
     for chat in _chats(conversation__speakers__run=run):
         _pass_on_replies(chat, run)

@@ -20,9 +20,11 @@ def sabotage(fault, target):
     from django.db import OperationalError, connection
     from django.db.backends.base.base import BaseDatabaseWrapper
 
-    from jobs.db import functions
+    from jobs.db.functions import Call
+    from jobs.db.pipeline import Pipeline
 
-    commit, call, numbers, struck = BaseDatabaseWrapper.commit, functions.call, itertools.count(1), []
+    commit, call, send = BaseDatabaseWrapper.commit, Call.run, Pipeline.send
+    numbers, struck = itertools.count(1), []
 
     def faulty(commit):
         if next(numbers) != target:
@@ -36,11 +38,22 @@ def sabotage(fault, target):
         connection.connection.close()
         raise OperationalError("the connection was lost")
 
-    def faulty_call(name, *arguments):
-        commits = name != "agents_standing" and not connection.in_atomic_block
-        return faulty(lambda: call(name, *arguments)) if commits else call(name, *arguments)
+    def faulty_call(self):
+        return faulty(lambda: call(self)) if self.writes and not connection.in_atomic_block else call(self)
 
-    BaseDatabaseWrapper.commit, functions.call = lambda self: faulty(lambda: commit(self)), faulty_call
+    async def faulty_send(self, statements, is_urgent):
+        if not any(each.writes for each in statements) or next(numbers) != target:
+            return await send(self, statements, is_urgent)
+        struck.append(target)
+        if fault.endswith("after"):
+            await send(self, statements, is_urgent)
+        if fault.startswith("kill"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        self.close()
+        raise OperationalError("the connection was lost")
+
+    BaseDatabaseWrapper.commit = lambda self: faulty(lambda: commit(self))
+    Call.run, Pipeline.send = faulty_call, faulty_send
     return struck
 
 
@@ -59,7 +72,7 @@ def work():
     while Run.objects.live().exists():
         for run in Run.objects.claimable().order_by("created_at")[:1]:
             queue = CHAT_QUEUE if run.attended else BACKGROUND_QUEUE
-            host.submit(host.work_on(run.pk, uuid.uuid4(), queue)).result()
+            host.submit(host.work_on([run.pk], uuid.uuid4(), queue)).result()
 
 
 def main():

@@ -10,6 +10,7 @@ from django.db import connections
 from agents.llm.providers import http
 from agents.models import Connection
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import sending_from
 from jobs.worker.executor.execution import execute
 from tests.harness.by_hand import claim, latest
 from tests.harness.model import ScriptedModel
@@ -40,7 +41,7 @@ def work_together(database_thread):
     async def attempt(runs):
         await asyncio.gather(*(execute(Attempt(run, run.fence, lease)) for run in runs))
 
-    with asyncio.Runner() as loop:
+    with asyncio.Runner() as loop, sending_from(loop.get_loop()):
         yield lambda runs: loop.run(attempt(runs))
         loop.run(hang_up())
 

@@ -17,7 +17,7 @@ from jobs.network import digest_of
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema
-from jobs.signals import run_finished
+from jobs.signals import concerning, run_finished
 from jobs.starting import start
 from jobs.worker.attempt import Attempt
 
@@ -100,6 +100,7 @@ async def list_tides(call: Call) -> list[dict[str, object]]:
 
 
 @receiver(run_finished)
+@concerning(lambda run: run.input.get("then") == "slow_receiver" or run.input.get("receiver_fails_until"))
 def unreliable_receiver(run, **_):
     if run.input.get("then") == "slow_receiver":
         time.sleep(conf.idle_transaction_seconds + 0.5)

@@ -72,6 +72,7 @@ def test_an_outcome_that_cannot_be_stored_fails_the_run_with_the_reason(user, mo
     monkeypatch.setattr(
         lifecycle, "finish", lambda run, result, *error: 1 / 0 if result else finish(run, None, *error)
     )
+    monkeypatch.setattr(lifecycle.Success, "of", lambda *_: None)
     attempt = attempt_at(queue(user))
     asyncio.run(execute(attempt))
     assert "could not be stored: ZeroDivisionError" in latest(attempt.run).error["message"]

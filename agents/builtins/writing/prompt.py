@@ -11,7 +11,8 @@ from agents.builtins.writing.drafts import Cli, Order, Review, Wish, Written, ba
 from agents.catalog import SERVICE_TOOL, TOOLS
 from agents.models.agent import DEFAULT
 from agents.prompts import render
-from agents.runtime.job import TASK_TOOLS, find_agent
+from agents.runtime.job import TASK_TOOLS
+from agents.runtime.opening import find_agent
 from agents.tools.rights import Rights
 from jobs.registry import job
 from jobs.schemas import Schema

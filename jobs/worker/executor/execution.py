@@ -3,19 +3,21 @@
 import logging
 import socket
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied, SynchronousOnlyOperation, ValidationError
 
 from jobs.db.outages import is_disk_full
 from jobs.models import Run
 from jobs.outcomes import Failed, HandOver, Wait
-from jobs.registry import find_job
+from jobs.registry import Job, find_job
 from jobs.runs import lifecycle
 from jobs.schemas import reason_of
 from jobs.worker.attempt import Attempt
 from jobs.worker.capacity import current_attempt
 from jobs.worker.database import query
+from jobs.worker.executor.successes import succeed
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +46,8 @@ async def execute(attempt: Attempt) -> Run:
                 outcome = Failed("stuck", NOTHING_TO_WAIT_FOR)
             children_seen = ended or children_seen
         try:
-            concluded = await attempt.write(_conclude, attempt.run, outcome)
+            concluded = await succeed(attempt, outcome) if isinstance(outcome, dict) else None
+            concluded = concluded or await attempt.write(_conclude, attempt.run, outcome)
         except Exception as error:
             logger.exception("Could not store the outcome of run %s", attempt.run.pk)
             failure = Failed("error", f"Its outcome could not be stored: {type(error).__name__}: {error}")
@@ -70,7 +73,7 @@ async def _perform(attempt: Attempt) -> Result:
     run = attempt.run
     try:
         job = find_job(run.kind)
-        input = await query(job.parse, run.principal, run.input)
+        input = await _parsed(job, run)
         for admit in admissions if run.task_id else ():
             await admit(attempt)
         async with attempt.cleanup:
@@ -87,6 +90,14 @@ async def _perform(attempt: Attempt) -> Result:
         if _is_disk_full(error):
             raise Failed("disk", f"The disk is full on {socket.gethostname()}.") from None
         raise Failed("error", f"{type(error).__name__}: {error}") from None
+
+
+async def _parsed(job: Job, run: Run) -> Any:
+    """A permission takes a query, and so may a validator in a plugin's schema."""
+    if not job.permission:
+        with suppress(SynchronousOnlyOperation):
+            return job.parse(run.principal, run.input)
+    return await query(job.parse, run.principal, run.input)
 
 
 def _is_disk_full(error: BaseException | None) -> bool:

@@ -7,7 +7,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
@@ -25,8 +25,9 @@ from jobs.outcomes import ABORTED, Failed, Fenced, HandOver
 from jobs.runs import lifecycle
 from jobs.worker import endings
 from jobs.worker.attempt import Attempt
-from jobs.worker.database import current_run, in_background, query
+from jobs.worker.database import current_run, in_background, query, sending_from
 from jobs.worker.executor import sweep
+from jobs.worker.executor.claims import claim
 from jobs.worker.executor.execution import execute
 from jobs.worker.executor.slots import Slots
 from jobs.worker.lease import Lease
@@ -34,6 +35,7 @@ from jobs.worker.lease import Lease
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Left = tuple[str, dict[str, str] | None]  # a run's status and error, as a worker leaves it
 
 MAX_UNANSWERED_HEARTBEATS = 12
 NOT_CLAIMED = "not claimed"
@@ -60,36 +62,53 @@ class Host:
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
-    async def work_on(self, run_id: UUID, celery_id: UUID, queue: str) -> tuple[str, dict[str, str] | None]:
-        """Claim the run, if it is there to be claimed, and work on it. Return its status and error."""
-        current_run.set(str(run_id))
+    async def work_on(self, run_ids: Sequence[UUID], celery_id: UUID, queue: str) -> list[Left]:
+        """Claim those of a message's runs that are there to be claimed, and work on them side by side."""
+        current_run.set(str(run_ids[0]))
         in_background.set(queue != CHAT_QUEUE)
-        while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
-        if self.lease.draining:
-            return NOT_CLAIMED, None
-        fence, worker_id = uuid4(), self.lease.worker_id
-        self.attempts[fence] = left = None
+        fences = {id: uuid4() for id in run_ids}
+        self.attempts |= dict.fromkeys(fences.values())
+        if self.slots:
+            self.slots.count(queue, len(fences))
         try:
-            if run := await query(
-                lifecycle.claim, run_id, worker_id=worker_id, fence=fence, celery_id=celery_id
-            ):
+            while not (self.lease.valid or self.lease.draining):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+            runs = [] if self.lease.draining else await claim(fences, self.lease.worker_id, celery_id)
+            claimed = {run.pk: run for run in runs}
+            work = [self._attempt(id, fence, claimed.get(id), queue) for id, fence in fences.items()]
+            return await asyncio.gather(*work) if work[1:] else [await work[0]]
+        except BaseException:
+            for fence in fences.values():
+                if self.attempts.get(fence, True) is None:
+                    self._leave(fence, queue)
+            raise
+
+    async def _attempt(self, run_id: UUID, fence: UUID, run: Run | None, queue: str) -> Left:
+        current_run.set(str(run_id))
+        left = None
+        try:
+            if run:
                 attempt = self.attempts[fence] = Attempt(run, fence, self.lease)
                 left = await execute(attempt)
         except Fenced:
             logger.warning("Dropped run %s, which has been taken over", run_id)
         finally:
-            del self.attempts[fence]
+            self._leave(fence, queue)
             endings.note_departure(run_id, left)
-        if left:
-            return left.status, left.error
+        if left or (self.lease.draining and not run):
+            return (left.status, left.error) if left else (NOT_CLAIMED, None)
         found = Run.objects.filter(pk=run_id).values_list("status", "error")
         return await query(lambda: next(iter(found.all()), (NOT_CLAIMED, None)))
 
-    def interrupt(self, celery_id: UUID) -> None:
-        """Cancel the attempt with this Celery id. A reason for stopping that is already stored is kept."""
+    def _leave(self, fence: UUID, queue: str) -> None:
+        del self.attempts[fence]
+        if self.slots:
+            self.slots.count(queue, -1)
+
+    def interrupt(self, id: UUID) -> None:
+        """Cancel the attempts with this Celery id or fence. A reason for stopping that is stored is kept."""
         for attempt in self._claimed():
-            if attempt.run.celery_id == celery_id:
+            if id in (attempt.run.celery_id, attempt.fence):
                 attempt.interrupt(Failed(ABORTED, REVOKED))
 
     async def abort(self, run_id: UUID) -> None:
@@ -110,10 +129,11 @@ class Host:
         dispatch.sender.flush()
 
     def _run_loop(self) -> None:
-        while True:
-            # asyncio lets these out of any task. The task has the exception too, and its run fails.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                self.loop.run_forever()
+        with sending_from(self.loop):
+            while True:
+                # asyncio lets these out of any task. The task has the exception too, and its run fails.
+                with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                    self.loop.run_forever()
 
     def _cut_off(self) -> None:
         for attempt in self._claimed():

@@ -3,12 +3,14 @@
 import contextlib
 import gc
 import resource
+from collections import Counter
 from typing import Any, ClassVar
 from uuid import UUID
 
 from celery import Task, signals
 from celery.concurrency import thread
 from celery.exceptions import Ignore
+from celery.worker.control import control_command
 
 from jobs.broker import dispatch
 from jobs.broker.app import app
@@ -44,8 +46,8 @@ class Pool(thread.TaskPool):
     def on_revoked(self, request: Any, signum: int | None, **_: Any) -> None:
         if request.task == dispatch.TASK:
             self.host.loop.call_soon_threadsafe(self.host.interrupt, UUID(request.id))
-            if signum != dispatch.OWN_REVOKE:
-                self.host.submit(self.host.abort(UUID(request.args[0])))
+            for run_id in request.args if signum != dispatch.OWN_REVOKE else ():
+                self.host.submit(self.host.abort(UUID(run_id)))
 
     def on_shutting_down(self, **_: Any) -> None:
         self.host.drain()
@@ -70,12 +72,22 @@ def _allow_open_files(count: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
 
 
+@control_command(name=dispatch.STOP, visible=False)
+def stop_attempts(state: Any, fences: list[str]) -> None:
+    """Interrupt some of a map's children, whose task a revoke would end for all."""
+    if pool := getattr(Pool, "current", None):  # a host's own workers load this module too
+        for fence in fences:
+            pool.host.loop.call_soon_threadsafe(pool.host.interrupt, UUID(fence))
+
+
 @app.task(name=dispatch.TASK, shared=False, bind=True, throws=(RunFailed,))
-def work_on(self: "Task[[str], str]", run_id: str) -> str:
-    pool, request = Pool.current, self.request
+def work_on(self: "Task[..., str]", *run_ids: str) -> str:
+    host, request = Pool.current.host, self.request
     queue = (request.delivery_info or {}).get("routing_key") or ""
-    with pool.slots.taking(queue):
-        status, error = pool.host.submit(pool.host.work_on(UUID(run_id), UUID(request.id), queue)).result()
+    left = host.submit(host.work_on(list(map(UUID, run_ids)), UUID(request.id), queue)).result()
+    if len(counts := Counter(status for status, _ in left)) > 1:
+        return ", ".join(f"{count} {status}" for status, count in counts.items())
+    status, error = left[0]
     if status == Run.Status.ABORTED:
         with contextlib.suppress(Exception):  # whatever the broker raises, only Flower misses it
             self.send_event("task-revoked", terminated=True, retry=False)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from types import SimpleNamespace
 from unittest.mock import patch
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pytest
 from django.db import connections
@@ -16,11 +16,13 @@ from agents.models import Agent, Connection, Conversation, Message
 from jobs.accounting import allowance
 from jobs.broker import dispatch
 from jobs.conf import conf
+from jobs.db.pipeline import Pipeline
 from jobs.files.workspace import Workspace
-from jobs.models import Run
+from jobs.models import Run, Task
 from jobs.signals import run_finished
+from jobs.starting import run_now
 from jobs.worker import endings
-from jobs.worker.database import query
+from jobs.worker.database import sending_from
 from jobs.worker.executor.host import Host
 from tests.harness.by_hand import latest
 from tests.harness.in_process import hang_up
@@ -47,20 +49,34 @@ def play(user, scripted, database_thread, monkeypatch):
 
     async def work(owner):
         def send_task(name, arguments, task_id, queue, **_):
-            working = host.work_on(UUID(arguments[0]), UUID(task_id), queue)
+            working = host.work_on(list(map(UUID, arguments)), UUID(task_id), queue)
             started.append(asyncio.run_coroutine_threadsafe(working, loop))
 
         loop = asyncio.get_running_loop()
         monkeypatch.setattr(dispatch, "app", SimpleNamespace(send_task=send_task))
-        with patch.object(dispatch.publisher, "send", lambda each: dispatch.publish_runs([each])):
-            await query(dispatch.publish_runs, [owner])
+
+        def publish(owner):
+            started.append(database_thread.submit(dispatch.publish_runs, [owner]))
+
+        with patch.object(dispatch.publisher, "send", publish), sending_from(loop):
+            publish(owner)
             while started:
-                await asyncio.wrap_future(started.pop())
+                await asyncio.wrap_future(started.pop(0))
         await hang_up()
 
-    def play(*steps, history=0, chats=1):
-        runs = []
-        for _ in range(chats):
+    def note_exchange(pipeline, statements, is_urgent):
+        exchanges.append(" ".join(getattr(each, "function", "SELECT") for each in statements))
+        return send(pipeline, statements, is_urgent)
+
+    exchanges, send = [], Pipeline.send
+    monkeypatch.setattr(Pipeline, "send", note_exchange)
+
+    def play(*steps, history=0, chats=1, task=False):
+        runs, exchanges[:] = [], []
+        if task:
+            input = {"agent": "a", "prompt": scripted.script(*steps)}
+            runs.append(run_now(Task.objects.create(owner=user, name=uuid4().hex, kind="agent", input=input)))
+        for _ in range(0 if task else chats):
             chat = Conversation.objects.create(owner=user, agent=agent)
             Message.objects.bulk_create(
                 Message(conversation=chat, position=n + 1, role="user", text="Hi.") for n in range(history)
@@ -70,9 +86,9 @@ def play(user, scripted, database_thread, monkeypatch):
             runs.append(tell(chat, scripted.script(*steps)).run)
         Run.objects.update(published_at=None)
         queries = database_thread.submit(capture_queries).result()
-        asyncio.run(work((user.pk, True)))
+        asyncio.run(work((user.pk, not task)))
         assert {latest(run).status for run in runs} == {"succeeded"}
-        return [each["sql"] for each in queries.captured_queries]
+        return exchanges + [each["sql"] for each in queries.captured_queries]
 
     return play
 
@@ -105,6 +121,17 @@ def test_the_default_ceiling_adds_no_query_to_a_step_or_a_start(play, monkeypatc
 def test_a_step_with_a_quick_command_takes_a_fixed_number_of_round_trips(play):
     program("bwrap")
     assert trips_a_step(play, lambda name: use("run_command", command=f"cat {name}")) == 30
+
+
+@pytest.mark.postgresql
+@pytest.mark.parametrize(("task", "commits"), [(False, 1), (True, 2)])
+def test_a_run_that_simply_succeeds_takes_no_thread_and_a_fixed_number_of_commits(play, task, commits):
+    conf.daily_limits = {"cost": None}
+    play(say("Done."), task=task)  # which builds the queries
+    with patch("jobs.worker.database._threads", None):
+        trips = [each.split()[0] for each in play(say("Done."), task=task)]
+    names = "jobs_move", "agents_commit_step", "jobs_commit"  # the claim; the opening and one step; the rest
+    assert [trips.count(each) for each in names] == [1, 3, commits]
 
 
 def test_a_step_that_reads_a_file_takes_two_commits(play):

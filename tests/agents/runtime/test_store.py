@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from agents.conversations.turns import say
 from agents.models import Agent, Conversation, Message
-from agents.runtime.store import Start, Store
+from agents.runtime.store import Inbox, Start, Store
 from jobs.accounting import budgets
 from jobs.accounting.holds import Hold
 from jobs.conf import conf
@@ -36,7 +36,9 @@ def store(request, user, database_thread, monkeypatch):
     run = claim(say(chat, "Hello.").run)
     budgets.open_budget(run, tokens=1000, cost=1, seconds=None)
     lease = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), valid=True, draining=False)
-    return Store(Attempt(run, run.fence, lease), chat, [chat.agent])
+    store = Store(Attempt(run, run.fence, lease), chat, [chat.agent])
+    store.standing = store.reading_standing().run()
+    return store
 
 
 def reply(store, position=2, **changes):
@@ -82,7 +84,7 @@ def test_a_commit_stores_the_step_and_the_start_in_one_write(store):
 @pytest.mark.parametrize(
     ("change", "name", "value"),
     [
-        (lambda chat: say(chat, "And this."), "unread", True),
+        (lambda chat: say(chat, "And this."), "inbox", Inbox.WAKES),
         (lambda chat: Conversation.objects.update(notes=["n"]), "notes", ["n"]),
         (lambda chat: exposure.expose(MARK, chat.pk), "mark", MARK),
         (lambda chat: type(chat.owner).objects.update(is_active=False), "is_active", False),
@@ -120,7 +122,7 @@ def test_a_run_that_was_taken_over_stores_nothing(store):
 
 
 def test_a_commit_whose_answer_is_lost_is_stored_once(store, monkeypatch):
-    owner, name = (functions, "call") if functions.are_installed() else (store, "_commit_by_orm")
+    owner, name = (functions.Call, "run") if functions.are_installed() else (store, "_commit_here")
     real = getattr(owner, name)
 
     def lose_the_answer(*arguments):
@@ -131,7 +133,11 @@ def test_a_commit_whose_answer_is_lost_is_stored_once(store, monkeypatch):
 
     reply(store)
     monkeypatch.setattr(owner, name, lose_the_answer)
-    assert (commit(store, hold=HOLD), store.attempt.is_held, store.standing.unread) == (True, True, True)
+    assert (commit(store, hold=HOLD), store.attempt.is_held, store.standing.inbox) == (
+        True,
+        True,
+        Inbox.WAKES,
+    )
     assert (types(store), Budget.objects.get().held_tokens, store.attempt.writes) == (["model_call"], 500, 1)
 
 
@@ -154,7 +160,8 @@ def under_a_tasks_ceiling(run):
 )
 def test_a_hold_that_needs_a_closer_look_is_not_placed(store, hinder, hold):
     hinder(store.attempt.run)
-    before = Budget.objects.values().get()
+    vars(store).pop("_place", None)
+    before, store.standing = Budget.objects.values().get(), store.reading_standing().run()
     assert (commit(store, hold=hold), store.attempt.is_held) == (True, False)
     assert (Budget.objects.values().get(), latest(store.attempt.run).hold) == (before, None)
 

@@ -49,10 +49,10 @@ def test_only_a_worker_with_room_republishes_and_under_a_fresh_id(user, messages
 
 def test_a_worker_that_is_full_of_background_runs_still_has_room_for_chats():
     slots = Slots(2)
-    with slots.taking("background"):
-        assert slots.queues_with_room() == ["chat"]
-        with slots.taking("chat"):
-            assert slots.queues_with_room() == []
+    slots.count("background", 1)
+    assert slots.queues_with_room() == ["chat"]
+    slots.count("chat", 1)
+    assert slots.queues_with_room() == []
 
 
 @pytest.mark.postgresql
@@ -65,5 +65,5 @@ def test_a_queued_run_is_found_by_its_key_although_the_statistics_favour_another
     connection.cursor().execute("ANALYZE jobs_run")
     assert (
         "jobs_run_pkey"
-        in Run.objects.if_status(store(200)[-1].pk, "queued").filter(published_at=None).explain()
+        in Run.objects.if_status([store(200)[-1].pk], "queued").filter(published_at=None).explain()
     )

@@ -1,0 +1,129 @@
+"""All that a turn starts from. It is read in one round trip, and what is new is stored with one commit."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+
+from agents.conversations.first_message import (
+    Background,
+    background_of,
+    follow_ups_of,
+    new_conversation,
+    open_conversation,
+    starts_afresh,
+)
+from agents.llm.selection import Models
+from agents.models import Agent, Assignment, Conversation, Message, Profile, Rule, Skill
+from agents.runtime.history import PAGE
+from agents.runtime.store import Step
+from jobs.db.rows import inserts
+from jobs.db.statements import prepared
+from jobs.models import Run
+from jobs.models.event import NewEvent
+from jobs.runs import exposure
+from jobs.schemas import field_errors
+from jobs.worker.attempt import Attempt
+from jobs.worker.database import fetch, query
+
+
+@dataclass
+class Opening:
+    conversation: Conversation  # with its agent, if it has one
+    latest: list[Message]  # the end of its transcript, newest first
+    step: Step  # what has yet to be stored of them
+    bounds: list[Agent]  # the agents that limit its own
+    models: Models
+    zone: str
+    has_knowledge: bool  # its user has skills or rules
+    has_exposed_input: bool
+
+
+@prepared
+def _conversation(run: Any) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(speakers__run=run)
+
+
+@prepared
+def _agent(run: Any) -> QuerySet[Agent]:
+    return Agent.objects.filter(conversations__speakers__run=run)
+
+
+@prepared
+def _agent_named(name: Any, user: Any) -> QuerySet[Agent]:
+    return Agent.objects.all_named(name, user)[:1]
+
+
+@prepared
+def _latest(run: Any) -> QuerySet[Message]:
+    own = Assignment.objects.filter(run=run).values("speaks_in")
+    return Message.objects.filter(conversation=Subquery(own), position__gt=0).order_by("-position")[:PAGE]
+
+
+@prepared
+def _about_user(run: Any) -> QuerySet[Run, Any]:
+    usable = Q(owner=OuterRef("principal")) | Q(owner=None)
+    has_knowledge: Any = Exists(Skill.objects.filter(usable)) | Exists(Rule.objects.filter(usable))
+    zone = Subquery(Profile.objects.filter(user=OuterRef("principal")).values("timezone"))
+    return Run.objects.filter(pk=run).values_list(zone, has_knowledge)
+
+
+async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within: list[str]) -> Opening:
+    """`agent` names the one that a new conversation gets. A sub-agent's has none."""
+    run = attempt.run
+    names = within + ([agent] if agent and not run.attended else [])
+    own = (each(run.pk) for each in (_conversation, _agent, _latest, background_of, _about_user))
+    found = await fetch(*own, *Models.STATEMENTS, *(_agent_named(name, run.principal_id) for name in names))
+    stored, agents, latest, (row,), ((zone, has_knowledge),), connections, roles, *of_names = found
+    named, background, step = dict(zip(names, of_names, strict=True)), Background(*row), Step()
+    models = Models(connections, roles)
+    models = models if models.is_whole else await query(Models.read)
+
+    async def agent_named(name: str) -> Agent:
+        return models.linked(
+            named[name][0] if named.get(name) else await query(find_agent, run.principal, name)
+        )
+
+    if stored:
+        (conversation,), its_agent = stored, next(iter(agents), None)
+        conversation.agent = its_agent and models.linked(its_agent)
+    elif agent and starts_afresh(run, background):
+        conversation, first = await _new(run, prompt, await agent_named(agent), background, step)
+        latest = [first]
+    else:
+        await attempt.write(
+            open_conversation, run, prompt, lambda: find_agent(run.principal, agent) if agent else None
+        )
+        return await read_opening(attempt, prompt, agent, within)
+    bounds = [await agent_named(name) for name in within]
+    zone = run.charged_to.timezone if run.charged_to else zone or "UTC"
+    return Opening(
+        conversation, latest, step, bounds, models, zone, has_knowledge, background.has_exposed_input
+    )
+
+
+async def _new(
+    run: Run, prompt: str, agent: Agent, background: Background, step: Step
+) -> tuple[Conversation, Message]:
+    making = partial(new_conversation, run, prompt, agent, background)
+    conversation, first = await query(making) if background.state or "upstream" in run.context else making()
+    first.conversation, first.position = conversation, 1
+    first.make_storable()
+    step.add(first, NewEvent("message", {"role": first.role}))
+    step.mark = background.mark or exposure.own_mark(run)
+    step.changes.rows += [
+        inserts(Conversation, [conversation]),
+        inserts(
+            Assignment, [Assignment(run_id=run.pk, speaks_in=conversation)], on_conflict=("speaks_in_id",)
+        ),
+    ]
+    step.changes.unless = follow_ups_of  # one that has come since then belongs in the conversation
+    conversation._state.adding = False
+    return conversation, first
+
+
+def find_agent(principal: User, name: str) -> Agent:
+    with field_errors("input", "agent"):
+        return Agent.objects.require(name, principal)

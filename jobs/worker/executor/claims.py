@@ -1,0 +1,50 @@
+"""Claiming the runs of a Celery message, from the event loop."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from jobs.broker import dispatch
+from jobs.db.guard import Busy
+from jobs.db.statements import Statement
+from jobs.live import updates
+from jobs.models import Run
+from jobs.runs import lifecycle
+from jobs.runs.commit import Move
+from jobs.worker.database import fetch, persistently, send
+
+
+async def claim(fences: Mapping[UUID, UUID], worker_id: UUID, celery_id: UUID) -> list[Run]:
+    """`lifecycle.claim`, for runs of one guard, in two round trips. `fences` has each run's, by its id."""
+    claimed, wanted = list[Run](), list(fences)
+    while wanted:
+        runs = lifecycle.with_relations(*await fetch(*lifecycle.reads_for_claims(wanted)))
+        claimed += [run for run in runs if run.status == Run.Status.RUNNING and run.fence == fences[run.pk]]
+        if not (queued := list(filter(lifecycle.is_claimable, runs))):
+            break
+        moves = [
+            lifecycle.moving(
+                run, Run.Status.RUNNING, **lifecycle.claim_of(run, worker_id, fences[run.pk], celery_id)
+            )
+            for run in queued
+        ]
+        answers = await persistently(partial(_send, [statement for statement, _ in moves], queued[0].guard))
+        wanted = []  # those that have changed since they were read, or whose claim was in doubt
+        for run, (_, columns), answer in zip(queued, moves, answers, strict=True):
+            if answer.outcome == "stored":
+                vars(run).update(columns)
+                claimed.append(run)
+            else:
+                wanted.append(run.pk)
+        if answers[-1].has_backlog:
+            dispatch.publish_now(queued[0].principal_id, queued[0].attended)
+        updates.nudge(queued[0].guard)
+    return claimed
+
+
+async def _send(statements: list[Statement[Any]], guard: UUID) -> list[Move]:
+    answers = await send(*statements, under=guard)
+    if any(each.outcome == "busy" for each in answers):
+        raise Busy(guard)
+    return answers
