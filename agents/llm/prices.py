@@ -1,6 +1,7 @@
 """What a call costs, and what else the offline list in genai-prices knows of a model."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,42 +11,69 @@ from agents.models.connection import OPENAI, Price, is_makers
 from jobs.models.budget import Usage
 
 LIKELY_OUTPUT = 1_000  # tokens
+MILLION = 1_000_000
 
 # A moving average of what each model's calls have cost in this process.
 _lately: dict[str, Decimal] = {}
+_rates: dict[tuple[int, int], tuple[Price, Decimal]] = {}
 
 
 class Listing(NamedTuple):
-    provider: str
-    model: str
     context: int | None
+    facts: Any  # the list's own record of the model
 
 
 def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
     """In US dollars: as the provider reported it, or by the connection's prices, or by the list."""
     if usage.cost is not None:
         return usage.cost
+    price, fee = _own_price(endpoint), Decimal(0)
+    if not price:
+        if not (listed := listing(endpoint.model, endpoint.url)):
+            return None
+        price, fee = _listed_price(listed, usage.input_tokens)
     cached = min(usage.cached_tokens, usage.input_tokens)
     written = min(usage.cache_write_tokens, usage.input_tokens - cached)
-    if price := _own_price(endpoint):
-        rates = [
-            (cached, price.cached),
-            (written, price.cache_write),
-            (usage.input_tokens - cached - written, None),
-        ]
-        read = sum(count * (price.input if rate is None else rate) for count, rate in rates)
-        return (read + usage.output_tokens * price.output) / 1_000_000
-    if not (listed := listing(endpoint.model, endpoint.url)):
-        return None
+    rates = [
+        (cached, price.cached),
+        (written, price.cache_write),
+        (usage.input_tokens - cached - written, None),
+    ]
+    read = sum(count * (price.input if rate is None else rate) for count, rate in rates)
+    return fee + (read + usage.output_tokens * price.output) / MILLION
+
+
+def _listed_price(listed: Listing, input_tokens: int) -> tuple[Price, Decimal]:
+    """Return the rates and the fee for a request. They may depend on the date, the hour and its length."""
+    prices = listed.facts.get_prices(datetime.now(UTC))
+    starts = (tier.start for each in vars(prices).values() for tier in getattr(each, "tiers", ()))
+    shortest = max((start + 1 for start in starts if start < input_tokens), default=0)
+    if (key := (id(prices), shortest)) not in _rates:  # the list is never unloaded, so an id is not reused
+        _rates[key] = _rates_from(prices, shortest)
+    return _rates[key]
+
+
+def _rates_from(prices: Any, shortest: int) -> tuple[Price, Decimal]:
+    """Ask the list what one more token of each kind costs, since it is too slow to ask about every call."""
     import genai_prices  # slow to import
 
-    tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=cached,
-        cache_write_tokens=written,
+    def cost(more: int = 0, output: int = 0, cached: int = 0, written: int = 0) -> Decimal:
+        usage = genai_prices.Usage(
+            input_tokens=shortest + more,
+            output_tokens=output,
+            cache_read_tokens=cached,
+            cache_write_tokens=written,
+        )
+        return Decimal(prices.calc_price(usage)["total_price"])
+
+    least = cost()
+    price = Price(
+        input=(cost(1) - least) * MILLION,
+        output=(cost(output=1) - least) * MILLION,
+        cached=(cost(1, cached=1) - least) * MILLION,
+        cache_write=(cost(1, written=1) - least) * MILLION,
     )
-    return genai_prices.calc_price(tokens, listed.model, provider_id=listed.provider).total_price
+    return price, least - shortest * price.input / MILLION
 
 
 def likely_cost(endpoint: Endpoint, input_tokens: int) -> Decimal:
@@ -87,5 +115,5 @@ def listing(model: str, url: str | None) -> Listing | None:
     address = OPENAI[0] if url and is_makers(url, "responses") else url
     with suppress(LookupError):
         found: Any = get_snapshot().find_provider_model(name, None, None, address)
-        return Listing(found[0].id, name, found[1].context_window)
+        return Listing(found[1].context_window, found[1])
     return None
