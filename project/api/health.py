@@ -1,6 +1,5 @@
 from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
-from redis import RedisError
 
 from jobs.live.pubsub import pubsub
 from project.api.support.problems import DISK_FULL, data_disk_is_full, problem
@@ -15,6 +14,6 @@ def health(request: HttpRequest) -> JsonResponse:
         pubsub().ping()
     except Error:
         return problem(503, "The database is not answering.")
-    except (RedisError, OSError):
+    except OSError:
         return problem(503, "The broker is not answering.")
     return JsonResponse({"status": "ok"})

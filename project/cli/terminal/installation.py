@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.core.management.base import CommandError
 from django.db import Error, connection
-from redis import RedisError
 
 from jobs.conf import conf
 from jobs.live.pubsub import pubsub
@@ -83,7 +82,7 @@ def database_problem() -> str:
 def broker_problem() -> str:
     try:
         pubsub().ping()
-    except (RedisError, OSError) as error:
+    except OSError as error:
         if conf.redis_url:
             return f"Redis does not answer ({one_line(error, 200)}). Start it, or correct REDIS_URL."
         return f"Cannot make local sockets ({one_line(error, 200)}). Set TMPDIR to a folder of your own."

@@ -7,10 +7,13 @@ import textwrap
 
 import psutil
 
+from jobs.extras import EXTRAS
 from tests.harness.model import say
 from tests.harness.stack import Stack
 
 MAKE_AS_DEV_DOES = "from project.cli.terminal.installation import migrate; migrate(None)"
+MAKE_A_USER = "from django.contrib.auth.models import User; User.objects.create(username='ada')"
+HEAVY = ["genai_prices", "jsonschema", "markdown_it", "mcp", "opentelemetry", "PIL", "redis", "requests"]
 
 
 def clauses(sql):
@@ -70,3 +73,12 @@ def test_dev_ends_with_the_reason_if_it_cannot_set_up():
         assert done.returncode == 1
         assert "NIGHTCREW_PLUGINS: cannot import absent" in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_a_command_imports_no_heavy_library_that_it_does_not_use():
+    with Stack(NIGHTCREW_PLUGINS=None) as stack:
+        stack.command("shell", "--no-imports", "-c", f"{MAKE_AS_DEV_DOES}; {MAKE_A_USER}")
+        lines = stack.command("tasks", PYTHONVERBOSE="1").stderr
+    imported = set(re.findall(r"^import '(\w+)", lines, re.MULTILINE))
+    assert "rest_framework" in imported
+    assert not imported & {*HEAVY, *(name for names in EXTRAS.values() for name in names)}
