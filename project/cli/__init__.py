@@ -65,10 +65,10 @@ def main() -> None:
 def _set_up_django() -> None:
     """What imports make lasts as long as the process, so the garbage collector is kept from searching it."""
     gc.disable()
-    from project.apps import ProjectConfig  # it reads the settings
-
-    ProjectConfig.defers_plugins = sys.argv[1] == "dev"
     if os.environ["DJANGO_SETTINGS_MODULE"] == "project.settings":
+        from project.cli import plugins  # it reads the settings
+
+        plugins.are_deferred = sys.argv[1] == "dev"
         _import_bare_drf()
     django.setup()
     gc.freeze()

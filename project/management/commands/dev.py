@@ -19,7 +19,7 @@ from agents.llm.selection import Choice, choose_model
 from jobs import extras
 from jobs.conf import conf
 from jobs.outcomes import Failed
-from project.apps import load_plugins
+from project.cli import plugins
 from project.cli.arguments import port
 from project.cli.supervisor import Supervisor
 from project.cli.terminal.installation import (
@@ -46,7 +46,6 @@ SHARED = [
     "jobs.worker.executor.pool",
     "jsonschema",
     "markdown_it",
-    "project.api.urls",
     "project.management.commands.web",
     "unfold.admin",
 ]
@@ -86,7 +85,7 @@ class Command(BaseCommand):
             self.banner = self.set_up(supervisor, skip_checks)
             child = supervisor.keep_running(commands, conf.grace_seconds + 5, lambda: self.announce(port))
         if child:
-            load_plugins()
+            plugins.load()
             call_command(child, **commands[child])
 
     def set_up(self, supervisor: Supervisor, skip_checks: bool) -> str:
@@ -94,7 +93,7 @@ class Command(BaseCommand):
         with tempfile.TemporaryFile("w+", errors="surrogateescape") as banner:
             if not (child := supervisor.fork("set-up")):
                 try:
-                    load_plugins()
+                    plugins.load()
                 except ImproperlyConfigured as error:
                     raise CommandError(error) from None
                 if not skip_checks:
