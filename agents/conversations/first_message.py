@@ -135,11 +135,7 @@ def _first_message(run: Run, prompt: str, files: Workspace, background: Backgrou
 
 def _conversation_for(run: Run, new: dict[str, Any]) -> Conversation:
     if source := rehearsed_by(run):
-        first = (
-            source.transcript().filter(run=run.context["rehearses"]).first()
-            if "rehearses" in run.context
-            else None
-        )
+        first = source.transcript().filter(run=run.rehearses).first() if run.rehearses else None
         history = source.transcript().filter(position__lt=first.position) if first else source.transcript()
         return copy_of(source, list(history), first.position if first else None, **new)
     if not (run.thread and run.task_id):
@@ -152,8 +148,8 @@ def _conversation_for(run: Run, new: dict[str, Any]) -> Conversation:
 
 def rehearsed_by(run: Run) -> Conversation | None:
     """Return the conversation that a dry run would continue if it were real. It gets a copy."""
-    if "rehearses" in run.context:
-        return Conversation.objects.filter(speakers__run=run.context["rehearses"]).exclude(task=None).first()
+    if run.rehearses:
+        return Conversation.objects.filter(speakers__run=run.rehearses).exclude(task=None).first()
     if not (run.dry_run and run.task and run.task.conversation == Task.Conversation.CONTINUE):
         return None
     return Conversation.objects.filter(

@@ -17,6 +17,7 @@ from agents.conversations import turns
 from jobs.conf import Conf, conf
 from jobs.models import Destination, Run, Secret, Task, Trigger
 from jobs.runs import lifecycle, traces
+from jobs.runs.lineage import new_run
 from jobs.starting import run_now, start
 from project.host import start_run
 from project.models import Token
@@ -194,9 +195,7 @@ def test_a_run_that_a_host_starts_within_a_span_is_its_child(collector, user):
 
 
 def test_a_skipped_run_has_a_span(collector, user):
-    run = Run(kind="errand", input={}, principal=user)
-    run.guard = run.pk
-    lifecycle.skip(run, "overlap", "Busy.")
+    lifecycle.skip(new_run("errand", {}, principal=user), "overlap", "Busy.")
     export()
     assert collector.spans[0].attributes["nightcrew.run.error"] == "overlap"
 
