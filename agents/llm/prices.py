@@ -27,7 +27,7 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
     """In US dollars: as the provider reported it, or by the connection's prices, or by the list."""
     if usage.cost is not None:
         return usage.cost
-    price, fee = _own_price(endpoint), Decimal(0)
+    price, fee = endpoint.own_price, Decimal(0)
     if not price:
         if not (listed := listing(endpoint.model, endpoint.url)):
             return None
@@ -96,14 +96,6 @@ def note_cost(endpoint: Endpoint, cost: Decimal | None) -> None:
 def _key_of(endpoint: Endpoint) -> str:
     """Earlier costs say nothing once the connection has another address or other prices."""
     return f"{endpoint} {endpoint.url} {endpoint.prices}"
-
-
-def _own_price(endpoint: Endpoint) -> Price | None:
-    """A model may be named as the console shows it, and with or without Google's `models/`."""
-    bare = endpoint.model.removeprefix("models/")
-    models = endpoint.model, bare, f"models/{bare}"
-    names = [*models, *(f"{endpoint.connection}/{each}" for each in models)]
-    return next((Price(**endpoint.prices[name]) for name in names if name in endpoint.prices), None)
 
 
 @lru_cache(maxsize=256)

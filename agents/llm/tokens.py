@@ -12,7 +12,7 @@ TEMPLATE_TOKENS = 100  # that a server may put around any request
 
 
 def tokens_in(messages: Sequence[Message]) -> int:
-    return sum(each.derived.get("size") or size_in_bytes(each) for each in messages) // BYTES_A_TOKEN
+    return sum(map(size_in_bytes, messages)) // BYTES_A_TOKEN
 
 
 def size_of(request: Request) -> int:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from agents.catalog import Tool
 from agents.llm.overview import Cache, Overview
 from agents.models.choice import Tuning
-from agents.models.connection import is_makers
+from agents.models.connection import Price, is_makers
 from agents.models.message import Message, ToolCall
 from jobs.models.budget import Usage
 
@@ -44,6 +44,14 @@ class Endpoint:
     @cached_property
     def is_makers(self) -> bool:
         return is_makers(self.url, self.protocol)
+
+    @cached_property
+    def own_price(self) -> Price | None:
+        """The connection's. A model may be named as the console shows it, and with or without `models/`."""
+        bare = self.model.removeprefix("models/")
+        models = self.model, bare, f"models/{bare}"
+        names = [*models, *(f"{self.connection}/{each}" for each in models)]
+        return next((Price(**self.prices[name]) for name in names if name in self.prices), None)
 
     @property
     def root(self) -> str:

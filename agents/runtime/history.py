@@ -1,9 +1,11 @@
 """The messages that a run has in memory: those that may go into a request, and its own."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import takewhile
 
-from agents.llm.tokens import recent, tokens_in
+from agents.llm.overview import Cache
+from agents.llm.tokens import BYTES_A_TOKEN, recent, tokens_in
 from agents.models import Conversation, Message
 from agents.models.message import ToolCall
 from agents.runtime.progress import Progress
@@ -54,6 +56,14 @@ class History:
     @property
     def last_reply_calls(self) -> list[ToolCall]:
         return next((each.calls for each in reversed(self.messages) if not each.answers), [])
+
+    @property
+    def tokens(self) -> int:
+        return self._cache.overview_of(self.messages).size // BYTES_A_TOKEN
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return Cache()
 
     @property
     def covered_to(self) -> int:

@@ -139,9 +139,9 @@ class Window:
             await self._clear_results()
             await self._summarize()
         if excess() > 0:
-            await self._leave_out(tokens_in(history.messages) - excess())
+            await self._leave_out(history.tokens - excess())
         if excess() > 0:
-            await self._clip(tokens_in(history.messages) - excess())
+            await self._clip(history.tokens - excess())
 
     async def _move_to_files(self, tokens: float) -> None:
         """A request is never cut. If it cannot fit, the model reads it from a file, or the run fails."""
@@ -216,7 +216,7 @@ class Window:
 
 def is_summary_due(history: History, summarized_to: int) -> bool:
     is_taken_up = summarized_to <= history.covered_to
-    is_long = is_taken_up and tokens_in(history.messages) >= SUMMARY_DUE * history.room_for_messages
+    is_long = is_taken_up and history.tokens >= SUMMARY_DUE * history.room_for_messages
     return is_long and history.older_than_recent() > history.covered_to
 
 

@@ -126,14 +126,16 @@ async def _lingers(answer: aiohttp.ClientResponse) -> bool:
 
 def encoded(body: Json) -> bytes:
     """Serialise a request's body, whose lists may have items that are serialised already."""
-
-    def value_of(value: object) -> bytes:
-        if not isinstance(value, list):
-            return to_json(value)
-        items = [each.json if isinstance(each, Serialised) else to_json(each) for each in value]
-        return b"[%b]" % b",".join(items)
-
-    return b"{%b}" % b",".join([b"%b:%b" % (to_json(name), value_of(value)) for name, value in body.items()])
+    pieces = [b"{"]  # joined once, since a history is long
+    for place, (name, value) in enumerate(body.items()):
+        pieces += b"," if place else b"", to_json(name), b":"
+        if not (isinstance(value, list) and value):
+            pieces.append(to_json(value))
+            continue
+        for at, each in enumerate(value):
+            pieces += b"," if at else b"[", each.json if isinstance(each, Serialised) else to_json(each)
+        pieces.append(b"]")
+    return b"".join([*pieces, b"}"])
 
 
 def _answer(
