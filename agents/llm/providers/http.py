@@ -23,7 +23,8 @@ from jobs.network import read_capped
 CONNECT_SECONDS = 15
 BATCH_TIMEOUT = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=300)
 MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
-LONGEST_REST, SHORTEST_REST, REST_SHARE = 0.04, 0.002, 0.1  # the share is of the stream's time so far
+TICK, SHORTEST_REST = 0.1, 0.002  # seconds
+REST_SHARE = 0.2  # of a stream's time so far, so that a quick reply stays quick
 TRICKLE_BYTES = 16_000  # a read of more than this is worth its cost
 TOO_LONG = (
     f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
@@ -98,11 +99,16 @@ async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) ->
         if not chunk or (events.are_done and not answer.content.is_eof() and await _lingers(answer)):
             return
         if len(chunk) < TRICKLE_BYTES:
-            await _let_packets_gather(answer, min(LONGEST_REST, REST_SHARE * (time.monotonic() - began)))
+            await _let_packets_gather(answer, began)
 
 
-async def _let_packets_gather(answer: aiohttp.ClientResponse, seconds: float) -> None:
-    """Stop reading for a moment, since waking for each token costs far more than parsing it."""
+async def _let_packets_gather(answer: aiohttp.ClientResponse, began: float) -> None:
+    """Stop reading until the next tick, since waking for each token costs far more than parsing it.
+
+    All streams share the ticks, so one waking and one broadcast serve them all.
+    """
+    now = time.monotonic()
+    seconds = min(TICK - now % TICK, REST_SHARE * (now - began))
     transport = answer.connection and answer.connection.transport
     if seconds < SHORTEST_REST or not (transport and transport.is_reading()):
         return
