@@ -110,8 +110,11 @@ class Models:
         return conf.connections.keys() <= self.connections.keys()
 
     def linked(self, choice: C) -> C:
-        """Give an agent or a role its connection, so that reading its `model` takes no query."""
-        choice.connection = next((c for c in self.connections.values() if c.pk == choice.connection_id), None)
+        """Give an agent or a role its connections, so that its `model` and its `fallback` take no query."""
+        by_id = {each.pk: each for each in self.connections.values()}
+        choice.connection = by_id.get(choice.connection_id or 0)
+        if isinstance(choice, Agent):
+            choice.fallback_connection = by_id.get(choice.fallback_connection_id or 0)
         return choice
 
 
