@@ -1,12 +1,15 @@
 """Which migrations a database has had, making a new one's tables, and bringing a backup's up to date."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from importlib.util import find_spec
+from pkgutil import iter_modules
 
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
@@ -20,8 +23,18 @@ def applied() -> list[Key]:
 
 
 def pending() -> list[str]:
+    if set(_files()) <= set(applied()):  # every command asks, and this imports no migration
+        return []
     executor = MigrationExecutor(connection)
     return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+def _files() -> Iterator[Key]:
+    for app in apps.get_app_configs():
+        package, _ = MigrationLoader.migrations_module(app.label)
+        if package and (found := find_spec(package)):
+            for module in iter_modules(found.submodule_search_locations or []):
+                yield app.label, module.name
 
 
 def require_known(migrations: Collection[Key]) -> None:
