@@ -99,7 +99,8 @@ class Trial:
         while True:
             reply = Reply()
             try:
-                await asyncio.wait_for(complete(self.endpoint, request, self.quirks, reply), SECONDS_A_CALL)
+                async with asyncio.timeout(SECONDS_A_CALL):
+                    await complete(self.endpoint, request, self.quirks, reply)
             except TimeoutError:
                 raise ProviderError(f"No whole reply came in {SECONDS_A_CALL} s.", "timeout") from None
             except ProviderError as error:

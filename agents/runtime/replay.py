@@ -14,6 +14,7 @@ from agents.tools.registry import Call, Output
 from agents.tools.toolbox import FINDER
 from jobs.models import Run
 from jobs.runs import exposure
+from jobs.runs.tree import descendants
 
 REPLAYED = "replayed"  # a fact of such a result
 # These load something into the conversation, or look at what this very run has made.
@@ -57,12 +58,8 @@ def replay_for(run: Run) -> Replay | None:
 
 
 def ids_in_tree(root: UUID) -> list[UUID]:
-    tree = level = [root]
-    while level := list(
-        Run.objects.filter(parent__in=level).values_list("pk", flat=True)[: MOST_RUNS - len(tree)]
-    ):
-        tree = tree + level
-    return tree
+    rows = Run.objects.values_list("pk", "kind", named=True)
+    return [root, *(each.pk for each in descendants([root], rows, most=MOST_RUNS - 1))]
 
 
 def _results(messages: Iterable[Message]) -> Iterator[tuple[str, Message]]:

@@ -221,6 +221,7 @@ async def _streams(opened: socket.socket) -> AsyncIterator[tuple[asyncio.StreamR
         yield reader, writer
         writer.close()
         with suppress(OSError):
-            await asyncio.wait_for(writer.wait_closed(), CONNECT_SECONDS)
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await writer.wait_closed()
     finally:
         writer.transport.abort()  # `close` alone would wait for ever on a peer that does not read

@@ -12,6 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from jobs.models import Event, Map, Run
 from jobs.models.run import LIVE
 from jobs.rights import Effect
+from jobs.runs.tree import descendants
 
 Data = Mapping[str, Any]
 
@@ -140,17 +141,14 @@ class Forest:
         for run, type, data in events.values_list("run", "type", "data"):
             self.events[run].append((type, data))
 
-    def _read_children(self, level: list[UUID]) -> None:
-        while level:
-            rows = Run.objects.filter(parent__in=level).values_list(
-                "parent", "pk", "kind", "key", "status", "error"
+    def _read_children(self, roots: list[UUID]) -> None:
+        rows = Run.objects.values_list("parent", "pk", "kind", "key", "status", "error", named=True)
+        for run in descendants(roots, rows, into_maps=False):  # a map keeps the sum of its children's
+            self.children[run.parent].append(
+                Child(run.pk, run.key, run.status, run.error and run.error["code"])
             )
-            level = []
-            for parent, id, kind, key, status, error in rows:
-                self.children[parent].append(Child(id, key, status, error and error["code"]))
-                if id not in self.has_ended:  # a map keeps the sum of its children's receipts
-                    (self.maps if kind == "map" else level).append(id)
-                self.has_ended[id] = status not in LIVE
+            self.maps += [run.pk] if run.kind == "map" else []
+            self.has_ended[run.pk] = run.status not in LIVE
 
     def receipt(self, root: UUID) -> Receipt:
         counts, hosts = self.tally(root)

@@ -75,7 +75,8 @@ class Session:
         while self.users or not self.retired:
             self.changed.clear()
             try:
-                await asyncio.wait_for(self.changed.wait(), IDLE_SECONDS)
+                async with asyncio.timeout(IDLE_SECONDS):
+                    await self.changed.wait()
             except TimeoutError:
                 self.retired |= not self.users
             self.retired |= time.monotonic() - self.opened_at > LIFETIME / 2

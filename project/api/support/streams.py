@@ -16,16 +16,12 @@ from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import StreamingHttpResponse
 
-from jobs.db.outages import is_outage
 from jobs.live import updates
 from jobs.models import Run
+from project.api.support.following import DELTAS_KEPT, Watch, looking
 
 KEEP_ALIVE_SECONDS = 15
 LOOK_SECONDS = 10  # with no nudge. One is lost only while the broker is away
-DELTAS_KEPT = 10_000
-
-# Nudges may be lost, so whoever waits for one also looks this often.
-POLL_SECONDS = 1
 
 # Given the last id that was sent: the next events, and whether there will never be more.
 Reader = Callable[[int], tuple[list[dict[str, Any]], bool]]
@@ -57,45 +53,38 @@ class EventStream:
         self.steps = dict.fromkeys(speakers, -1)
         self.deltas: deque[updates.Delta] = deque(maxlen=DELTAS_KEPT)
         self.latest: dict[tuple[str, str], updates.Delta] = {}  # that was passed on, by run and part
-        self.read_at = -math.inf
-        self.over = False
+        self.is_behind = self.over = False  # it is behind while there may be events to read
 
     def response(self) -> StreamingHttpResponse:
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         return Stream(aiter(self), content_type="text/event-stream", headers=headers)
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        self.arrived, loop = asyncio.Event(), asyncio.get_running_loop()
-
-        def receive(news: updates.Delta | None) -> None:
-            loop.call_soon_threadsafe(self._receive, news)
-
-        with updates.watching(self.guard, receive, self.drafts_of) as drafts:
-            self.latest = {(each.run, each.part): each for each in drafts}
-            for draft in drafts:
+        watch = Watch(self.guard, look_seconds=LOOK_SECONDS, drafts_of=self.drafts_of)
+        with contextlib.closing(watch):
+            self.latest = {(each.run, each.part): each for each in watch.drafts}
+            for draft in watch.drafts:
                 yield _delta_frame(draft._replace(part="draft", text=("… " if draft.at else "") + draft.text))
             sent_at = -math.inf
             while not (self.over or closing.is_set()):
-                self.arrived.clear()
-                frames = await self._frames()
+                frames = await self._frames(watch)
                 if frames or time.monotonic() - sent_at > KEEP_ALIVE_SECONDS:
                     sent_at = time.monotonic()
                     yield frames or ":\n\n"
-                if not self.over:
-                    with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(POLL_SECONDS):
-                            await self.arrived.wait()
+                if not (self.over or self.is_behind):
+                    await watch.wait_async()
 
-    def _receive(self, delta: updates.Delta | None) -> None:
-        if delta:
-            self.deltas.append(delta)
-        else:
-            self.read_at = -math.inf
-        self.arrived.set()
+    def _take_news(self, watch: Watch) -> None:
+        self.deltas += watch.deltas()
+        while watch.should_look():
+            self.is_behind = True
+            self.deltas += watch.deltas()
 
-    async def _frames(self) -> str:
+    async def _frames(self, watch: Watch) -> str:
         """The next frames, in order: earlier events, a reply's deltas, and then the stored reply."""
-        events = await self._new_events() if time.monotonic() - self.read_at >= LOOK_SECONDS else []
+        self._take_news(watch)
+        events = await self._new_events() if self.is_behind else []
+        self._take_news(watch)  # what came meanwhile may belong before these events
         frames = []
         for event in events:
             self.steps.setdefault(event["run"], -1)
@@ -121,22 +110,16 @@ class EventStream:
         return frames
 
     async def _new_events(self) -> list[dict[str, Any]]:
-        self.read_at = time.monotonic()
         events, self.over = await sync_to_async(self._read)()
+        self.is_behind = bool(events)
         if events:
             self.after = events[-1]["id"]
-            self._receive(None)  # there may be more
         return events
 
     def _read(self) -> tuple[list[dict[str, Any]], bool]:
-        try:
+        with looking():
             return self.read(self.after)
-        except Exception as error:
-            if not is_outage(error):
-                raise
-            return [], False
-        finally:
-            connection.close()
+        return [], False
 
 
 def _delta_frame(delta: updates.Delta) -> str:
@@ -156,11 +139,10 @@ closing = threading.Event()
 
 
 def wait_for_end(run: Run, seconds: float) -> None:
-    deadline, changed = time.monotonic() + seconds, threading.Event()
-    with updates.watching(run.guard, lambda delta: None if delta else changed.set()):
+    deadline = time.monotonic() + seconds
+    with contextlib.closing(Watch(run.guard, wants_deltas=False)) as watch:
         while (left := deadline - time.monotonic()) > 0 and not closing.is_set():
-            changed.clear()
-            if not Run.objects.live().filter(pk=run.pk).exists():
+            if watch.should_look() and not Run.objects.live().filter(pk=run.pk).exists():
                 return
             connection.close()
-            changed.wait(min(left, POLL_SECONDS))
+            watch.wait(left)

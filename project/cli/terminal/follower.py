@@ -3,20 +3,19 @@
 import contextlib
 import time
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 from typing import Protocol
 from uuid import UUID
 
 from django.core.management.base import CommandError
 from django.db import Error, connection
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from jobs.db.outages import is_outage
 from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.run import RunQuerySet
 from project.api.events import BATCH, EventSerializer
-from project.api.support.streams import POLL_SECONDS
+from project.api.support.following import POLL_SECONDS, Watch
 from project.cli.terminal.api import Json
 
 OUTAGE_SECONDS = 60
@@ -36,17 +35,18 @@ class Follower:
         self.after = 0
 
     def follow(self, meanwhile: Callable[[], object] = lambda: None) -> None:
-        news: SimpleQueue[updates.Delta | None] = SimpleQueue()
-        with updates.watching(self.guard, news.put):
+        with contextlib.closing(Watch(self.guard)) as watch:
             while not self._look_through_outage(meanwhile):
-                self._stream(news)
+                self._stream(watch)
 
-    def _stream(self, news: SimpleQueue[updates.Delta | None]) -> None:
-        """Pass deltas on until there is a notification of new events, or it is time to poll."""
-        deadline = time.monotonic() + POLL_SECONDS
-        with contextlib.suppress(Empty):
-            while delta := news.get(timeout=max(0, deadline - time.monotonic())):
+    def _stream(self, watch: Watch) -> None:
+        """Pass deltas on until it is time to look."""
+        while True:
+            watch.wait()
+            for delta in watch.deltas():
                 self.viewer.delta(delta)
+            if watch.should_look():
+                return
 
     def _look_through_outage(self, meanwhile: Callable[[], object]) -> bool:
         deadline = time.monotonic() + OUTAGE_SECONDS
@@ -74,14 +74,6 @@ class Follower:
         if not is_over:
             meanwhile()
         return is_over
-
-
-def tree_of(roots: QuerySet[Run]) -> RunQuerySet:
-    generation = list(roots.values_list("pk", flat=True))
-    ids = set(generation)
-    while generation := list(Run.objects.filter(parent__in=generation).values_list("pk", flat=True)):
-        ids.update(generation)
-    return Run.objects.filter(pk__in=ids)
 
 
 def require_success(run: Json) -> None:

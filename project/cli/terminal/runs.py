@@ -12,9 +12,10 @@ from django.core.management.base import CommandError
 from agents.conversations.steer_text import without_files
 from jobs.models import Run, Worker
 from jobs.runs.receipts import Receipt
+from jobs.runs.tree import tree_of
 from project.amounts import dollars, duration
 from project.cli.terminal.api import Api, Json
-from project.cli.terminal.follower import Follower, require_success, tree_of
+from project.cli.terminal.follower import Follower, require_success
 from project.cli.terminal.narrator import JsonLines, Narrator
 from project.cli.terminal.screen import Screen, moment
 

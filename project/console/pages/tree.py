@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from jobs.models import Run
+from jobs.runs.tree import descendants
 
 MOST = 300  # descendants that are read for one page
 
@@ -42,20 +43,15 @@ class Tree:
 
 def trees_of(roots: Iterable[Run], visible: QuerySet[Run]) -> list[Tree]:
     """Load the descendants of these runs, with one query for each level."""
-    children: defaultdict[UUID | None, dict[UUID, Run]] = defaultdict(dict)
-    roots = level = list(roots)
-    room = MOST
-    while level and room:
-        level = list(
-            visible.filter(parent__in=level).defer("result", "context").order_by("created_at")[:room]
-        )
-        room -= len(level)
-        for run in level:
-            children[run.parent_id][run.pk] = run
+    roots, rows = list(roots), visible.defer("result", "context").order_by("created_at")
+    below = descendants([root.pk for root in roots], rows, most=MOST)
+    children: defaultdict[UUID | None, list[Run]] = defaultdict(list)
+    for run in below:
+        children[run.parent_id].append(run)
 
     def walk(run: Run, depth: int) -> Iterator[tuple[int, Run]]:
         yield depth, run
-        for child in children[run.pk].values():
+        for child in children[run.pk]:
             yield from walk(child, depth + 1)
 
-    return [Tree(list(walk(root, 0)), is_cut=not room) for root in roots]
+    return [Tree(list(walk(root, 0)), is_cut=len(below) == MOST) for root in roots]

@@ -14,10 +14,11 @@ from agents.models.agent import DEFAULT
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.models.run import RunQuerySet
+from jobs.runs.tree import tree_of
 from jobs.text.encodings import decode
 from project.api.support.client import ApiError
 from project.cli.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
-from project.cli.terminal.follower import Follower, require_success, tree_of
+from project.cli.terminal.follower import Follower, require_success
 from project.cli.terminal.installation import set_up
 from project.cli.terminal.narrator import Narrator, Silence
 from project.cli.terminal.questions import answer_questions

@@ -1,9 +1,9 @@
 """Waiting for a run, and reading it and its files, once the API has shown it to the caller."""
 
-import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection
+from itertools import chain
 from urllib.parse import quote
 from uuid import UUID
 
@@ -13,16 +13,15 @@ from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import files_of
 from jobs.kinds.notices import link_to_question
-from jobs.live import updates
-from jobs.models import Run
-from jobs.runs import exposure
+from jobs.models import Map, Run
+from jobs.runs import exposure, tree
 from jobs.text.encodings import encoding_of, is_binary, pieces_of
 from jobs.text.excerpts import head_and_tail
 from jobs.text.parts import part_of
 from jobs.text.storable import map_strings
 from project.api.support.client import cursor_after
-from project.api.support.streams import POLL_SECONDS, closing
-from project.cli.terminal.follower import tree_of
+from project.api.support.following import Watch
+from project.api.support.streams import closing
 from project.protocols.caller import Caller
 from project.protocols.mcp import results
 from project.protocols.mcp.server import in_thread
@@ -38,47 +37,57 @@ WARNING = (
 def details(caller: Caller, id: UUID) -> results.RunDetails:
     shown = caller.get("run-detail", pk=id)
     shown["result"] = map_strings(shown["result"], lambda text: head_and_tail(text, TEXT_LENGTH))
+    questions = _questions(Run.objects.defer("result").get(pk=id))
     return results.RunDetails(
         **shown,
-        waiting_for_a_person=_questions(id),
+        waiting_for_a_person=[
+            results.Question(
+                kind=each.kind, text=head_and_tail(each.text, QUESTION_LENGTH), url=link_to_question(each.pk)
+            )
+            for each in questions
+        ],
         url=conf.link("nightcrew:jobs_run_change", id),
-        untrusted=_warning(id),
+        untrusted=_warning(id, askers=[each.run_id for each in questions]),
     )
 
 
-def _questions(id: UUID) -> list[results.Question]:
-    questions = Question.objects.open().filter(run__in=tree_of(Run.objects.filter(pk=id)))
-    return [
-        results.Question(
-            kind=each.kind, text=head_and_tail(each.text, QUESTION_LENGTH), url=link_to_question(each.pk)
-        )
-        for each in questions.order_by("created_at")[:QUESTIONS_SHOWN]
-    ]
+def _questions(run: Run) -> list[Question]:
+    """The oldest that are open in its tree."""
+    questions = Question.objects.open().filter(run__guard=run.guard)
+    askers = tree.within(run.pk, Run.objects.filter(pk__in=questions.values("run")))
+    return list(questions.filter(run__in=askers).order_by("created_at")[:QUESTIONS_SHOWN])
 
 
-def _warning(id: UUID, workspace: UUID | None = None) -> str | None:
-    """Ask this after reading, since a mark is stored no later than the text that it is for."""
+def _warning(id: UUID, workspace: UUID | None = None, askers: Collection[UUID] = ()) -> str | None:
+    """Ask this after reading, since a mark is stored no later than the text that it is for.
+
+    Of a map's children only the live ones are read, and first: the map keeps the mark of those that end.
+    """
     others = [workspace, exposure.uploads_of(workspace)] if workspace else []
-    runs = list(tree_of(Run.objects.filter(pk=id)).defer("result"))
-    return WARNING if exposure.mark_of_runs(runs, *others) or any(run.subject for run in runs) else None
+    rows = Run.objects.defer("result")
+    root = rows.get(pk=id)
+    runs = [root, *rows.filter(pk__in=[*askers, *tree.live_descendants(root)])]
+    runs += tree.descendants([] if root.kind == "map" else [id], rows, into_maps=False)
+    is_exposed = exposure.mark_of_runs(runs, *others) or any(run.subject for run in runs)
+    maps = Map.objects.filter(pk__in=[run.pk for run in runs if run.kind == "map"])
+    return WARNING if is_exposed or any(chain(*maps.values_list("items_mark", "results_mark"))) else None
 
 
 async def wait_for_end(id: UUID, seconds: float, report: Callable[[float, str], Awaitable[None]]) -> None:
     """Call `report` with the seconds waited and what the run is doing, at each change and now and then."""
-    loop, changed, began = asyncio.get_running_loop(), asyncio.Event(), time.monotonic()
+    began, reported = time.monotonic(), None
     guard = await in_thread(Run.objects.values_list("guard", flat=True).get, pk=id)
-    reported = None
-    with updates.watching(guard, lambda delta: delta or loop.call_soon_threadsafe(changed.set)):
-        while not closing.is_set() and (doing := await in_thread(_activity, id)):
+    with contextlib.closing(Watch(guard, wants_deltas=False)) as watch:
+        while not closing.is_set():
             waited = time.monotonic() - began
-            if reported != (reported := (doing, waited // REPORT_SECONDS)):
-                await report(waited, doing)
+            if watch.should_look():
+                if not (doing := await in_thread(_activity, id)):
+                    return
+                if reported != (reported := (doing, waited // REPORT_SECONDS)):
+                    await report(waited, doing)
             if waited >= seconds:
                 return
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(seconds - waited, POLL_SECONDS)):
-                    await changed.wait()
-            changed.clear()
+            await watch.wait_async(seconds - waited)
 
 
 def _activity(id: UUID) -> str | None:

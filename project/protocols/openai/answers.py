@@ -1,10 +1,6 @@
 """Following a chat until its agent has answered, and all the jobs that it started have been heard."""
 
-import asyncio
-import contextlib
 import time
-from collections import deque
-from collections.abc import Iterator
 
 from asgiref.sync import sync_to_async
 from django.db import connection
@@ -13,12 +9,12 @@ from django.db.models import Max, QuerySet
 from agents.models import Conversation, Message, Question
 from jobs.db.guard import locked
 from jobs.db.outages import is_outage
-from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.runs import exposure, lifecycle
+from jobs.runs.tree import tree_of
 from project.api.events import EventSerializer
-from project.api.support.streams import DELTAS_KEPT, POLL_SECONDS, closing
-from project.cli.terminal.follower import tree_of
+from project.api.support.following import Watch, looking
+from project.api.support.streams import closing
 from project.models import Token
 from project.protocols.caller import Caller
 from project.protocols.openai import chats
@@ -42,31 +38,28 @@ class Answer:
         self.speakers = {str(turn.pk)}  # the turns. A sub-agent's words are no part of the answer
         # The request may have joined a turn that was under way. Only later events are its own.
         self.began_after = self.read_to = self._events().aggregate(pk=Max("pk"))["pk"] or 0
-        self.news: deque[updates.Delta | None] = deque(maxlen=DELTAS_KEPT)
-        self.next_look = 0.0
         self._note_exposure()
-        self.held = contextlib.ExitStack()
-        self.held.enter_context(updates.watching(chat.guard, self.news.append))
+        self.watch = Watch(chat.guard)
 
     async def advance(self) -> str:
         """Wait a second at most, and return the text that is new. Raise NoAnswer if none will come."""
-        await self._wait_for_news()
+        await self.watch.wait_async()
         if closing.is_set():
             raise NoAnswer(503, "shutdown", "The server is shutting down, so the run was aborted.")
-        for delta in self._deltas():
+        for delta in self.watch.deltas():
             if delta.part != "text" or not self.text.is_streamed or self.is_over:
                 continue
             if delta.at == 0:  # earlier replies come first, even if the notice of their commit was lost
-                await sync_to_async(self._look_through_outage)()
+                await sync_to_async(self._look)()
             if delta.run in self.speakers:
                 self.text.draft((delta.run, delta.step), delta.text, delta.at)
-        if not self.is_over and time.monotonic() >= self.next_look:
-            await sync_to_async(self._look_through_outage)()
+        if not self.is_over and self.watch.should_look():
+            await sync_to_async(self._look)()
         return self.text.take()
 
     def close(self) -> None:
         """Abort the work unless it has been answered, so that it spends nothing on what nobody will read."""
-        self.held.close()
+        self.watch.close()
         deadline = time.monotonic() + ABORT_PATIENCE_SECONDS
         while not self.is_over:
             try:
@@ -86,35 +79,7 @@ class Answer:
                 lifecycle.abort(turn, "Its request ended before the answer.")
         self.is_over = True
 
-    async def _wait_for_news(self) -> None:
-        arrived, loop = asyncio.Event(), asyncio.get_running_loop()
-        with (
-            updates.watching(self.chat.guard, lambda _: loop.call_soon_threadsafe(arrived.set)),
-            contextlib.suppress(TimeoutError),
-        ):
-            if not self.news:
-                # Not `wait_for`, which on Python 3.11 swallows a cancellation that comes with the news.
-                async with asyncio.timeout(self.next_look - time.monotonic()):
-                    await arrived.wait()
-
-    def _deltas(self) -> Iterator[updates.Delta]:
-        """Those that have come, up to the notice of a commit, which makes a look due."""
-        while self.news:
-            if (delta := self.news.popleft()) is None:
-                self.next_look = 0
-                return
-            yield delta
-
-    def _look_through_outage(self) -> None:
-        try:
-            self._look()
-        except Exception as error:
-            if not is_outage(error):
-                raise
-        finally:
-            self.next_look = time.monotonic() + POLL_SECONDS
-            connection.close()
-
+    @looking()
     def _look(self) -> None:
         if self.caller.token and not Token.objects.valid().filter(pk=self.caller.token.pk).exists():
             raise NoAnswer(401, "invalid_api_key", "The token is no longer valid, so the run was aborted.")

@@ -63,7 +63,7 @@ def _begin(caller: Caller, asked: Completion) -> Answer:
     with ExitStack() as unless_committed:
         with transaction.atomic():
             answer = Answer(caller, asked, *chats.send(caller, asked))
-            unless_committed.enter_context(answer.held)
+            unless_committed.callback(answer.watch.close)
         unless_committed.pop_all()
     return answer
 

@@ -100,7 +100,8 @@ class Slack(Messenger):
             with self._calling():
                 me = await self.web.auth_test()
                 socket.wss_uri = await socket.issue_new_wss_url()  # `connect` would hide a wrong token
-                await asyncio.wait_for(socket.connect(), CONNECT_SECONDS)
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    await socket.connect()
                 await inbox.connected(f"@{me['user']}")
                 while request := await _next(requests, socket):
                     with suppress(Rejected), self._calling():
