@@ -1,4 +1,4 @@
-"""HTTP to addresses that a user or a model has chosen, which must not lead into the operator's network."""
+"""Every HTTP client is made here. An address that a user or a model chose must not lead to a private host."""
 
 import asyncio
 import contextlib
@@ -6,13 +6,16 @@ import hashlib
 import ipaddress
 import re
 import socket
-from collections.abc import AsyncIterator, Mapping
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import cache, lru_cache, partial
+from typing import Any
 
 import aiohappyeyeballs
 import aiohttp
@@ -29,6 +32,9 @@ MAX_BYTES = 5_000_000
 MAX_DIGESTED_BYTES = 100_000_000
 MAX_REDIRECTS = 10
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_read=30)
+USER_AGENT = {"User-Agent": "Nightcrew"}
+# After these, none of the request has been sent.
+NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 REDIRECTS = (301, 302, 303, 307, 308)
 NOT_PUBLIC = "it is not a public address, and not listed in NIGHTCREW_PRIVATE_HOSTS"
 
@@ -102,10 +108,56 @@ def validate_public_url(address: str) -> None:
             )
 
 
+def client(
+    *, middlewares: Sequence[aiohttp.ClientMiddlewareType] = (), **options: Any
+) -> aiohttp.ClientSession:
+    """A session for addresses that the operator has given. It obeys the proxy variables."""
+    return aiohttp.ClientSession(headers=USER_AGENT, middlewares=[_by_proxy, *middlewares], **options)
+
+
+def httpx_options(address: str) -> dict[str, Any]:
+    """What makes an SDK's httpx client for this address take the same proxy and certificates as `client`."""
+    return {"proxy": proxy_for(address), "verify": _certificates(), "trust_env": False}
+
+
 def session_for(url: URL) -> aiohttp.ClientSession:
-    """A session for one request to this URL. Follow a redirect with a new one."""
+    """A session for one request to a URL that a user or a model chose. Follow a redirect with a new one.
+
+    It takes no proxy, which would look the name up itself, and could so be led to a private host.
+    """
     connector = aiohttp.TCPConnector(socket_factory=_socket_factory(url))
-    return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "Nightcrew"})
+    return aiohttp.ClientSession(headers=USER_AGENT, connector=connector)
+
+
+@lru_cache(maxsize=256)
+def proxy_for(address: str | URL) -> str | None:
+    """Find the proxy in HTTPS_PROXY and the like, once. aiohttp would use a thread for each request."""
+    url, proxies = URL(address), urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or _is_loopback(url.host or "") or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+async def _by_proxy(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    proxy = proxy_for(request.url.origin())
+    request.proxy = URL(proxy) if proxy else None
+    return await send(request)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them for each client would hold up the worker."""
+    return ssl.create_default_context()
 
 
 async def connect(url: URL, listed_too: bool = True) -> socket.socket:

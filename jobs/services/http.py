@@ -15,7 +15,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from jobs.models import Service
-from jobs.network import MAX_BYTES, MAX_REDIRECTS, REDIRECTS, read_capped
+from jobs.network import MAX_BYTES, MAX_REDIRECTS, NOT_CONNECTED, REDIRECTS, client, read_capped
 from jobs.text.encodings import decode, is_binary
 from jobs.text.masks import MASK
 
@@ -110,13 +110,11 @@ async def call(
     before_sending: Callable[[], Awaitable[None]],
 ) -> Answer:
     """Send one request. Only a GET follows redirects, and only within the base URL. `key` is for a change."""
-    headers = {"Accept": "application/json, */*;q=0.5", "User-Agent": "Nightcrew"}
     secrets = {name: value.strip() for name, value in service.secrets.items()}
     timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, service.timeout / 2))
     url, masker = url_for(service, path), _spellings_of(secrets)
-    async with aiohttp.ClientSession(
-        connector=_Connector(before_sending), headers=headers, timeout=timeout, middlewares=[_once]
-    ) as session:
+    async with client(connector=_Connector(before_sending), timeout=timeout, middlewares=[_once]) as session:
+        session.headers["Accept"] = "application/json, */*;q=0.5"
         for _ in range(MAX_REDIRECTS + 1):
             sent = secrets | ({"Idempotency-Key": key} if key else {})
             async with session.request(method, url, json=body, headers=sent, allow_redirects=False) as answer:
@@ -130,7 +128,7 @@ async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType)
     """Change the error's type, or aiohttp would send a PUT or a DELETE again when a connection breaks."""
     try:
         return await send(request)
-    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+    except NOT_CONNECTED as error:
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise Unanswered(f"Cannot reach {request.url.origin()}: {reason}.", was_sent=False) from None
     except (aiohttp.ClientError, OSError) as error:  # its words may quote the headers

@@ -12,6 +12,7 @@ from typing import IO, Any
 import httpx2
 
 from jobs.models import McpGrant, McpServer
+from jobs.network import httpx_options
 from jobs.outcomes import Failed
 from jobs.processes.environment import Environment
 from jobs.processes.programs import STDERR_QUOTED, under_warden
@@ -82,7 +83,7 @@ class Link:
             "request": [calls.note_request],
             "response": [calls.note_response, self._note_status, partial(bound_body, MESSAGE_BYTES)],
         }
-        options: dict[str, Any] = {"headers": self.server.secrets, "timeout": lifetime}
+        options = httpx_options(self.server.url) | {"headers": self.server.secrets, "timeout": lifetime}
         if self.grant is None:
             return httpx2.AsyncClient(event_hooks=hooks, **options)
         from jobs.services.mcp.oauth.client import AuthorizedClient

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import aiohttp
 
+from jobs import network
 from project.channels.messengers.markup import Span
 
 T = TypeVar("T")
@@ -141,7 +142,7 @@ class Messenger(ABC):
         body = bytearray()
         try:
             async with (
-                aiohttp.ClientSession(trust_env=True) as session,
+                network.client() as session,
                 session.get(url, headers=headers) as answer,
             ):
                 if answer.status != 200:

@@ -29,7 +29,7 @@ class CheckedTransport(httpx2.AsyncBaseTransport):
     async def _send(self, request: httpx2.Request, url: URL) -> httpx2.Response:
         headers, body = request.headers.multi_items(), await request.aread()
         async with (
-            aiohttp.ClientSession() if url.origin() in self.given else network.session_for(url) as session,
+            network.client() if url.origin() in self.given else network.session_for(url) as session,
             session.request(
                 request.method, url, headers=headers, data=body or None, allow_redirects=False
             ) as answer,

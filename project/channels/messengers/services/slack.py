@@ -17,6 +17,7 @@ from slack_sdk.socket_mode.response import SocketModeResponse
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
+from jobs import network
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     Attachment,
@@ -41,7 +42,7 @@ PASSING = (
     *("invalid_auth", "token_revoked", "token_expired"),
 )
 IN_DOUBT = ("internal_error", "fatal_error")  # after these, a part of the call may have succeeded
-NEVER_SENT = (SlackClientError, aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+NEVER_SENT = (SlackClientError, *network.NOT_CONNECTED)
 BY_PEOPLE = (None, "file_share", "thread_broadcast")  # the subtypes of a message
 REFERENCE = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -53,6 +54,7 @@ class Slack(Messenger):
     def __init__(self, secrets: Mapping[str, str], base_url: str) -> None:
         super().__init__(secrets, base_url)
         self.web = AsyncWebClient(secrets["token"], f"{base_url or ADDRESS}/api/", retry_handlers=[])
+        self.web.proxy = network.proxy_for(self.web.base_url)  # the SDK ignores NO_PROXY
 
     async def aclose(self) -> None:
         """The client keeps no connection."""
@@ -81,7 +83,7 @@ class Slack(Messenger):
     async def _sending(self, seconds: float) -> AsyncIterator[AsyncWebClient]:
         """The SDK's own session has one time limit, which does not tell whether a request has left."""
         timeout = aiohttp.ClientTimeout(total=seconds, connect=seconds / 3)
-        async with aiohttp.ClientSession(timeout=timeout) as session:
+        async with network.client(timeout=timeout) as session:
             with self._calling():
                 yield AsyncWebClient(self.web.token, self.web.base_url, session=session, retry_handlers=[])
 
@@ -89,6 +91,7 @@ class Slack(Messenger):
         """Slack repeats an event that is not acknowledged, but fails a command or a press after 3 s."""
         requests: asyncio.Queue[SocketModeRequest] = asyncio.Queue()  # the SDK would take them side by side
         socket: Any = SocketModeClient(self.secrets["app_token"], web_client=self.web)
+        socket.proxy = self.web.proxy
 
         async def arrive(_: object, request: SocketModeRequest) -> None:
             requests.put_nowait(request)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import httpx
@@ -14,6 +14,7 @@ from telegram import Bot, CallbackQuery, Message, MessageEntity, User
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
+from jobs.network import httpx_options
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     MAX_DOWNLOAD_BYTES,
@@ -38,8 +39,6 @@ NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx
 NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?=\s|$)")
 
-_certificates = cache(httpx.create_ssl_context)  # loading them would hold up the worker at each reply
-
 
 class Telegram(Messenger):
     title, secret_names = "Telegram", ("token",)
@@ -47,7 +46,7 @@ class Telegram(Messenger):
 
     def __init__(self, secrets: Mapping[str, str], base_url: str) -> None:
         super().__init__(secrets, base_url or ADDRESS)
-        options = {"verify": _certificates(), "event_hooks": {"response": [_raise_if_timed_out]}}
+        options = httpx_options(self.base_url) | {"event_hooks": {"response": [_raise_if_timed_out]}}
         self.http = HTTPXRequest(read_timeout=30, media_write_timeout=300, httpx_kwargs=options)
         addresses = f"{self.base_url}/bot", f"{self.base_url}/file/bot"
         self.bot = Bot(secrets["token"], *addresses, request=self.http, get_updates_request=self.http)
