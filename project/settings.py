@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+from jobs.defaults import Settings
 from project.standalone import environment as env
 
 os.environ.update(env.read_dotenv(Path(".env")) | os.environ)
@@ -61,7 +62,7 @@ else:
 
 # The web
 
-_public = urlsplit(NIGHTCREW.get("public_url", "http://127.0.0.1:8000"))
+_public = urlsplit(NIGHTCREW.get("public_url", Settings.public_url))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 if _public.scheme == "https":

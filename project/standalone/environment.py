@@ -6,7 +6,8 @@ import math
 import os
 import secrets
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
@@ -15,22 +16,15 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
 from jobs import extras
+from jobs.defaults import MEGABYTE, Settings
 from jobs.text.encodings import UNICODE, decode
 
-COUNTS = (
-    *("max_queued", "database_threads", "max_commands", "max_browsers", "max_ocr", "max_readers"),
-    *("sandbox_processes", "requests_per_minute", "logins_per_minute"),
-)
-SECONDS = ("lease_seconds", "grace_seconds", "command_wait_seconds")
+WITHOUT_VARIABLE = ("stand_alone", "home", "tracing", "blocking_threads", "idle_transaction_seconds")
 
 
 def nightcrew_settings() -> dict[str, Any]:
-    """The fields of `jobs.conf.Conf` that variables set."""
-    given = {
-        **{name: count(_variable(name)) for name in COUNTS},
-        **{name: number(_variable(name)) for name in SECONDS},
-        **{name: text(_variable(name)) for name in ("chromium", "ocr_languages", "flower_auth")},
-        **{name: items(_variable(name)) for name in ("plugins", "cli_args", "proxies")},
+    """The settings that variables set. One that is not named here is read by its name and its type."""
+    given: dict[str, Any] = {
         **_search(),
         "redis_url": redis_url("REDIS_URL"),
         "connections": _connections(),
@@ -38,14 +32,18 @@ def nightcrew_settings() -> dict[str, Any]:
         "daily_limits": _installation_limits("NIGHTCREW_DAILY"),
         "user_daily_limits": _limits("NIGHTCREW_USER_DAILY"),
         "subject_daily_limits": _subject_limits("NIGHTCREW_SUBJECT_DAILY"),
-        "record_traffic": flag("NIGHTCREW_RECORD_TRAFFIC"),
         "private_hosts": hosts_with_ports("NIGHTCREW_PRIVATE_HOSTS"),
-        "workspace_bytes": count("NIGHTCREW_WORKSPACE_MB", 1_000_000),
+        "workspace_bytes": count("NIGHTCREW_WORKSPACE_MB", MEGABYTE),
         "sandbox": choice("NIGHTCREW_SANDBOX", "bubblewrap", "none"),
-        "sandbox_memory_bytes": count("NIGHTCREW_SANDBOX_MEMORY_MB", 1_000_000),
+        "sandbox_memory_bytes": count("NIGHTCREW_SANDBOX_MEMORY_MB", MEGABYTE),
         "public_url": url("NIGHTCREW_PUBLIC_URL", "http", "https").rstrip("/"),
         "flower_url": url("NIGHTCREW_FLOWER_URL", "http", "https"),
     }
+    readers: dict[object, Callable[[str], object]]
+    readers = {int: count, float: number, bool: flag, str: text, Collection[str]: items}
+    for setting in fields(Settings):
+        if setting.name not in (*given, *WITHOUT_VARIABLE, "retention_days"):
+            given[setting.name] = readers[setting.type](_variable(setting.name))
     return {name: value for name, value in given.items() if value} | _retention("NIGHTCREW_RETENTION_DAYS")
 
 

@@ -1,7 +1,11 @@
+import os
+import re
+from pathlib import Path
+
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from project.standalone.environment import read_dotenv
+from project.standalone.environment import nightcrew_settings, read_dotenv
 from tests.harness.stack import Stack
 
 DOTENV = '# Café\nexport KEY = "sk-a$b#c"\n\nMODEL=openai/größe  # the usual one\nEMPTY=\n'
@@ -44,3 +48,20 @@ def test_a_bad_setting_stops_the_program_with_its_name(name, value):
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert name in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_a_variable_is_read_as_the_type_of_its_setting(monkeypatch):
+    given = {"max_queued": "5", "grace_seconds": "0.5", "record_traffic": "true", "cli_args": "a, b"}
+    monkeypatch.setattr(os, "environ", {f"NIGHTCREW_{name.upper()}": text for name, text in given.items()})
+    settings = nightcrew_settings()
+    assert [repr(settings[name]) for name in given] == ["5", "0.5", "True", "['a', 'b']"]
+
+
+def test_each_variable_that_is_read_is_in_the_manual(monkeypatch):
+    read = set()
+    monkeypatch.setattr(
+        "project.standalone.environment.text", lambda name, default="": read.add(name) or default
+    )
+    nightcrew_settings()
+    manual = " ".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    assert read - set(re.findall(r"\w+", manual)) == set()
