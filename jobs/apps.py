@@ -6,9 +6,11 @@ from pkgutil import walk_packages
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
-from jobs import kinds
+from jobs import kinds, packages
 from jobs.conf import conf
 from jobs.db.functions import install_current
+
+packages.require_own()
 
 # Importing a module registers its jobs and receivers. Every module in `kinds` is imported too.
 REGISTERING = ["integrity", "tasks.admission", "tasks.receivers"]

@@ -7,10 +7,11 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core import checks
-from django.core.management import get_commands
+from django.core.management import find_commands
 from django.db import connection
 from django.urls import LocalePrefixPattern, NoReverseMatch, URLResolver, get_resolver, reverse
 
+from jobs import packages
 from jobs.conf import conf
 
 # Without an app whose models are imported, Django names it before any check can run.
@@ -20,7 +21,7 @@ USER_FIELDS = ("is_active", "is_staff", "is_superuser")
 
 @checks.register("nightcrew")
 def check_project(**_: Any) -> list[checks.CheckMessage]:
-    return [*_apps(), *_database(), *_users(), *_routes(), *_redis(), *_commands()]
+    return [*_apps(), *_database(), *_users(), *_routes(), *_redis(), *_commands(), *_packages()]
 
 
 def _apps() -> Iterator[checks.CheckMessage]:
@@ -106,10 +107,26 @@ def _redis() -> Iterator[checks.CheckMessage]:
 
 
 def _commands() -> Iterator[checks.CheckMessage]:
-    for name in ("worker", "beat"):
-        if (app := get_commands().get(name)) != "project":
+    """Of two apps' commands with one name, Django takes that of the first app."""
+    commands = {app.name: find_commands(f"{app.path}/management") for app in apps.get_app_configs()}
+    for name in commands["project"]:
+        first, *others = (app for app in commands if name in commands[app])
+        if first != "project":
             yield checks.Warning(
-                f"The command {name} of {app} hides Nightcrew's.",
+                f"The command {name} of {first} hides Nightcrew's.",
                 hint=f"Import project.management.commands.{name}.Command in a command of another name.",
                 id="nightcrew.W002",
             )
+        elif others:
+            yield checks.Warning(
+                f"Nightcrew's command {name} hides that of {others[0]}.",
+                hint=f"Rename that one, or put {others[0]} before Nightcrew's apps in INSTALLED_APPS.",
+                id="nightcrew.W003",
+            )
+
+
+def _packages() -> Iterator[checks.CheckMessage]:
+    for path in packages.hidden():
+        yield checks.Warning(
+            f"One of Nightcrew's packages hides {path}.", hint="Rename that one.", id="nightcrew.W004"
+        )
