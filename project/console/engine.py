@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from django.template import TemplateDoesNotExist, engines
 from django.template.backends.base import BaseEngine
 from django.template.backends.django import DjangoTemplates
+
+from agents.prompts import TEMPLATES
 
 NAME = "nightcrew"
 PACKAGES = ("unfold", "django.contrib.admin", "drf_spectacular", "django_celery_beat", "django.forms")
@@ -32,8 +33,7 @@ _is_in_force = ContextVar("is_in_force", default=False)
 class Engine(BaseEngine):
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__({name: value for name, value in params.items() if name != "OPTIONS"})
-        own = Path(__file__).resolve().parents[2] / "templates" / "pages"
-        folders = [own, *(str(files(each) / "templates") for each in PACKAGES)]
+        folders = [TEMPLATES / "pages", *(str(files(each) / "templates") for each in PACKAGES)]
         self.inner = DjangoTemplates(params | {"DIRS": folders, "OPTIONS": OPTIONS})
 
     def get_template(self, template_name: str) -> Any:
