@@ -35,7 +35,8 @@ def descendants(
 def tree_of(roots: QuerySet[Run]) -> RunQuerySet:
     """The roots and their descendants. They are named by their parents, so the query stays short."""
     ids = list(roots.values_list("pk", flat=True))
-    below = descendants(ids, Run.objects.values_list("pk", "kind", "parent", named=True))
+    rows = Run.objects.values_list("pk", "kind", "parent", named=True)
+    below = descendants(ids, rows)
     return Run.objects.filter(Q(pk__in=ids) | Q(parent__in={each.parent for each in below}))
 
 

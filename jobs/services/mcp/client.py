@@ -83,7 +83,8 @@ class Link:
             "request": [calls.note_request],
             "response": [calls.note_response, self._note_status, partial(bound_body, MESSAGE_BYTES)],
         }
-        options = httpx_options(self.server.url) | {"headers": self.server.secrets, "timeout": lifetime}
+        options: dict[str, Any] = {"headers": self.server.secrets, "timeout": lifetime}
+        options |= httpx_options(self.server.url)
         if self.grant is None:
             return httpx2.AsyncClient(event_hooks=hooks, **options)
         from jobs.services.mcp.oauth.client import AuthorizedClient
