@@ -49,7 +49,7 @@ def test_what_is_live_or_undelivered_is_spared_and_so_are_chats(user):
     reading = claim(say(chat, "Second.").run)
     unread = finish(job_of(chat))
     cause, payer, parent = finish(queue(user)), finish(queue(user)), queue(user, attended=True)
-    live = [queue(user, cause=cause, budgets=[str(payer.pk)]), queue(user, parent=parent)]
+    live = [queue(user, cause=cause), queue(user, budgets=[str(payer.pk)]), queue(user, parent=parent)]
     sibling = finish(queue(user, parent=parent))
     finish(parent)
     assert prune() == 1
