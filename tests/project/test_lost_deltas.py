@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-import time
 import uuid
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from agents.conversations.turns import say as tell
 from jobs.live import updates
 from jobs.live.updates import Delta
+from project.api.support.following import Watch
 from project.api.support.streams import EventStream
 from project.protocols.openai.answers import Answer
 from project.protocols.openai.requests import Completion
@@ -53,28 +54,26 @@ def test_replies_keep_their_order_when_the_notices_of_commits_are_lost_too(
     monkeypatch.setattr("project.protocols.openai.chats.expect_next", lambda *_: None)
     work(turn)
     assert len({each.step for each in sent[:3]}) == 1 < len({each.step for each in sent})
-    answer.news.extend(each for count, each in enumerate(sent) if count not in lost)
+    answer.watch._news.extend(each for count, each in enumerate(sent) if count not in lost)
     assert async_to_sync(answer.advance)() == "Let me look.\n\nIt is high."
     answer.close()
 
 
-def test_a_hang_up_that_comes_together_with_news_is_not_missed(user):
-    chat, asked = chat_of(user), Completion(model="default", messages=[{"role": "user", "content": "Hi."}])
-    answer = Answer(SimpleNamespace(token=None), asked, chat, tell(chat, "Hi.").run)
-    answer.next_look = time.monotonic() + 60
+def test_a_hang_up_that_comes_together_with_news_is_not_missed():
+    watch = Watch(guard := uuid.uuid4(), look_seconds=60)
 
     async def hang_up_after(turns):
-        answer.news.clear()
-        waiting = asyncio.create_task(answer._wait_for_news())
+        assert watch.should_look()
+        waiting = asyncio.create_task(watch.wait_async())
         await asyncio.sleep(0.01)
-        updates._hear(str(chat.guard), None)
+        updates._hear(str(guard), None)
         for _ in range(turns):
             await asyncio.sleep(0)
         was_waiting = waiting.cancel()
         await asyncio.wait([waiting])
         return waiting.cancelled() == was_waiting
 
-    with answer.held:
+    with closing(watch):
         assert all(asyncio.run(hang_up_after(turns)) for turns in range(5))
 
 
