@@ -11,7 +11,7 @@ from agents.models import SearchProvider
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.results import quoted
 from jobs.conf import conf
-from jobs.network import read_capped
+from jobs.network import client, read_capped
 from jobs.schemas import Text
 from jobs.worker import database
 
@@ -69,7 +69,10 @@ def _plain(text: str) -> str:
 async def _ask(provider: SearchProvider, query: str) -> bytes:
     usual, route = ROUTES[provider.name]
     url = (provider.url or usual).rstrip("/").removesuffix(route) + route
-    async with aiohttp.request(url=url, allow_redirects=False, **_request(provider, query)) as answer:
+    async with (
+        client() as session,
+        session.request(url=url, allow_redirects=False, **_request(provider, query)) as answer,
+    ):
         if answer.status != 200:
             raise ToolError(f"{provider} answered HTTP {answer.status}.{_advice(provider, answer.status)}")
         return await read_capped(answer)

@@ -3,22 +3,19 @@
 import asyncio
 import json
 import time
-import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from functools import lru_cache
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import aiohttp
 import orjson
 from pydantic_core import to_json
-from yarl import URL
 
 from agents.llm.overview import Serialised
 from agents.llm.providers.errors import ProviderError, refusal
 from agents.llm.types import Json, Reply
-from jobs.network import read_capped
+from jobs.network import client, read_capped
 
 CONNECT_SECONDS = 15
 BATCH_TIMEOUT = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=300)
@@ -157,7 +154,7 @@ async def _request(
     method: str, url: str, headers: Mapping[str, str], data: Any, timeout: aiohttp.ClientTimeout
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     async with session().request(
-        method, url, data=data, headers=headers, proxy=_proxy_for(url), timeout=timeout, allow_redirects=False
+        method, url, data=data, headers=headers, timeout=timeout, allow_redirects=False
     ) as answer:
         if answer.status >= 300:
             raise refusal(
@@ -169,22 +166,11 @@ async def _request(
 def session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
-        _sessions[loop] = aiohttp.ClientSession(
+        _sessions[loop] = client(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "Nightcrew"},
         )
     return _sessions[loop]
-
-
-@lru_cache(maxsize=256)
-def _proxy_for(url: str) -> str | None:
-    """Find the proxy in HTTPS_PROXY and the like, once. aiohttp would use a thread for each request."""
-    address, proxies = URL(url), urllib.request.getproxies()
-    proxy = proxies.get(address.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(f"{address.host}:{address.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class Events:

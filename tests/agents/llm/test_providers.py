@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.llm import providers
-from agents.llm.providers import http, quirks
+from agents.llm.providers import quirks
 from agents.llm.providers.chat_completions import body_for
 from agents.llm.providers.chat_stream import ThinkTags
 from agents.llm.providers.errors import ProviderError
@@ -362,15 +362,6 @@ def test_events_are_read_however_they_are_framed_and_cut(newline, size):
     ]
     cut = Events()
     assert cut.feed(b'data: {"a": {"b": 1}') + cut.feed(b"") == []
-
-
-def test_the_proxy_variables_are_read_as_other_programs_read_them(monkeypatch):
-    monkeypatch.setenv("http_proxy", "proxy:3128")
-    monkeypatch.setenv("no_proxy", "local:1,.inside")
-    proxies = [
-        http._proxy_for.__wrapped__(f"http://{host}/v1") for host in ("local:1", "a.inside", "local:2")
-    ]
-    assert proxies == [None, None, "http://proxy:3128"]
 
 
 def test_arguments_that_are_nested_too_deep_are_not_sent_back():
