@@ -29,7 +29,7 @@ from jobs.models.memo import UNANSWERED
 from jobs.models.run import LIVE, NEEDS_LENGTH, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
-from jobs.runs import commit, exposure, lineage, timeouts, traces
+from jobs.runs import commit, exposure, lineage, timeouts, traces, tree
 from jobs.signals import drop_missing, notify_finished
 from jobs.text.storable import storable
 
@@ -280,18 +280,8 @@ def abort(run: Run, message: str) -> None:
 
 
 def _stop_descendants(run: Run) -> None:
-    """Search upwards from the guard's live runs, since a map may have a million ended children."""
-    live = Run.objects.live().filter(guard=run.guard).exclude(parent=None).order_by("created_at")
-    parents: dict[Any, Any] = dict(candidates := list(live.values_list("pk", "parent")))
-    while unknown := set(parents.values()) - parents.keys() - {None, run.pk}:
-        parents |= dict.fromkeys(unknown) | dict(
-            Run.objects.filter(pk__in=unknown).values_list("pk", "parent")
-        )
-    for candidate, ancestor in candidates:
-        while ancestor not in (None, run.pk):
-            ancestor = parents[ancestor]
-        if ancestor:
-            stop(Run(pk=candidate, guard=run.guard), ORPHANED)
+    for each in tree.live_descendants(run):
+        stop(Run(pk=each, guard=run.guard), ORPHANED)
 
 
 def settle(run: Run) -> None:
