@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
@@ -53,7 +54,8 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def unsettled(self) -> Self:
         """Live, or ended with a `run_finished` receiver still to succeed."""
-        return self.filter(Q(status__in=LIVE) | Q(settle_at__isnull=False))
+        # With IS NOT NULL beside an OR, SQLite would scan the table.
+        return self.filter(Q(status__in=LIVE) | Q(settle_at__gt=datetime.fromtimestamp(0, UTC)))
 
     def claimable(self) -> Self:
         return self.filter(status="queued", behind=False, restored_at=None)

@@ -82,3 +82,10 @@ def test_a_maps_ended_children_are_not_loaded_to_show_it(make):
     finally:
         post_init.disconnect(note, Run)
     assert loaded == {root.pk, mapped.pk}
+
+
+@pytest.mark.parametrize(
+    "runs", [Run.objects.filter(guard=uuid4()), Run.objects.filter(parent=uuid4())], ids=["guard", "parent"]
+)
+def test_what_followers_ask_each_second_scans_no_table_on_sqlite(db, runs):
+    assert "SCAN jobs_run" not in runs.unsettled().explain()
