@@ -49,6 +49,7 @@ def test_an_installed_nightcrew_does_the_main_job_with_its_templates_and_static_
     if source == "wheel":
         run(UV, "build", "--quiet", "--python", sys.executable, "--out-dir", tmp_path, ROOT)
         run(UV, "pip", "install", "--quiet", "--python", environment, *pinned, *tmp_path.glob("*.whl"))
+        assert not list(environment.glob("lib/*/site-packages/templates"))
     else:
         run(
             environment / "bin/pip",
