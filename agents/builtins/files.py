@@ -84,7 +84,7 @@ async def read_file(
     text = (await _converted(call, path, found)).encode()
     part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
     digest = await _digest_of(found) if call.files_mark else ""
-    if digest and await database.query(uploads.has, call.conversation.files, digest):
+    if digest != "" and await database.query(uploads.has, call.conversation.files, digest):
         call.provenance.links += addresses_in(part, bare=True)  # a plain text's are looked up when needed
     return Output(part)
 
