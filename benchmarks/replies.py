@@ -17,24 +17,19 @@ def trickled(**options):
     return say(TEXT, gate=gate, patience=SECONDS_A_TOKEN, **options)
 
 
-def curt(**options):
-    """The same step and the same time, without the tokens."""
-    return say("end", delay=TOKENS * SECONDS_A_TOKEN, **options)
+def script(cluster):
+    steps = [trickled(calls=[("read_file", {"path": f"f{n}"})]) for n in range(STEPS - 1)]
+    return cluster.model.script(*steps, trickled())
 
 
-def script(cluster, reply):
-    steps = [reply(calls=[("read_file", {"path": f"f{n}"})]) for n in range(STEPS - 1)]
-    return cluster.model.script(*steps, reply())
-
-
-def cpu(cluster, worker, runs, reply):
+def cpu(cluster, worker, runs):
     """Seconds of the worker and Redis for each reply, with its step and its share of the run."""
     api = cluster.api
     chats = [api.chat("reader") for _ in range(runs)]
     before = rig.cpu_seconds(worker, cluster.redis.process)
-    ended = [api.ended(run, 120) for run in [api.say(chat, script(cluster, reply)) for chat in chats]]
+    ended = [api.ended(run, 120) for run in [api.say(chat, script(cluster)) for chat in chats]]
     spent = rig.cpu_seconds(worker, cluster.redis.process) - before
-    assert all(run["result"]["text"] == reply().text for run in ended)
+    assert all(run["result"]["text"] == TEXT for run in ended)
     return spent / runs / STEPS
 
 
@@ -42,9 +37,7 @@ def main():
     with rig.cluster() as cluster:
         worker = cluster.start_worker()
         cluster.api.post("agents/", name="reader", tools=["read_file"], context_tokens=200_000)
-        cpu(cluster, worker, 1, curt)
+        cpu(cluster, worker, 1)
         for runs in (4, 20):
-            rounds = [[cpu(cluster, worker, runs, each) for each in (trickled, curt)] for _ in range(ROUNDS)]
-            whole, rest = (statistics.median(each) * 1e3 for each in zip(*rounds, strict=True))
-            found = f"{whole:.1f} ms with its step, of which {whole - rest:.1f} ms for the tokens"
-            rig.report(f"CPU for a reply of {TOKENS} tokens, {runs} at a time", found)
+            seconds = statistics.median(cpu(cluster, worker, runs) for _ in range(ROUNDS))
+            rig.report(f"CPU for a reply of {TOKENS} tokens, {runs} at a time", f"{seconds * 1e3:.1f} ms")

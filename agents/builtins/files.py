@@ -5,6 +5,7 @@ import hashlib
 import re
 import time
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -67,9 +68,7 @@ async def read_file(
     else:
         found = await _read_file(call.conversation.files, path, offset, find, encoding, call.room)
         if call.files_mark and not call.mark:
-            call.provenance.is_trusted_upload = await database.query(
-                uploads.is_trusted, call.conversation.files, path
-            )
+            call.provenance.is_trusted_upload = await _is_trusted(call.conversation.files, path)
     if isinstance(found, str):
         return Output(found)
     if found is None:
@@ -84,13 +83,19 @@ async def read_file(
     text = (await _converted(call, path, found)).encode()
     part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
     digest = await _digest_of(found) if call.files_mark else ""
-    if digest != "" and await database.query(uploads.has, call.conversation.files, digest):
+    if digest and await database.query(uploads.has, call.conversation.files, digest):
         call.provenance.links += addresses_in(part, bare=True)  # a plain text's are looked up when needed
     return Output(part)
 
 
 async def _digest_of(content: bytes) -> str:
     return (await asyncio.to_thread(hashlib.sha256, content)).hexdigest()
+
+
+async def _is_trusted(files: Workspace, path: str) -> bool:
+    ask = partial(uploads.trusted, files, path)  # which follows links on the disk
+    statement = ask() if await volumes.is_local(files.root.parent) else await asyncio.to_thread(ask)
+    return any(await database.fetch(statement))
 
 
 async def _read_file(

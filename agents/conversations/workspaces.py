@@ -83,5 +83,5 @@ def mark_of_attachments(files: Workspace, attachments: list[str]) -> exposure.Ma
     """A message shows its pictures and its files' names, so they are read before any file is opened."""
     if any(each.startswith("data:") for each in attachments):
         return exposure.new_mark("an attached picture")
-    is_trusted = all(uploads.is_trusted(files, path) for path in attachments)
+    is_trusted = all(uploads.trusted(files, path).run() for path in attachments)
     return None if is_trusted else exposure.mark_of_files(files.id)

@@ -37,6 +37,9 @@ def next_batch(turn: Turn) -> list[OpenCall]:
 
 async def run(turn: Turn, verdicts: list[Verdict]) -> None:
     """Add their results to the step, in the order of the calls."""
+    if len(verdicts) == 1:
+        _keep_result(turn, verdicts[0], *await _outcome(turn, verdicts[0]))
+        return
     tasks = [asyncio.create_task(_outcome(turn, verdict)) for verdict in verdicts]
     try:
         for verdict, task in zip(verdicts, tasks, strict=True):

@@ -57,6 +57,7 @@ app.conf.update(
     task_ignore_result=True,
     task_queues=[Queue(name, routing_key=name) for name in (CHAT_QUEUE, BACKGROUND_QUEUE)],
     worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_consumer="jobs.worker.executor.consumer:Consumer",
     worker_enable_prefetch_count_reduction=False,
     worker_pool="jobs.worker.executor.pool:Pool",
     worker_prefetch_multiplier=1,

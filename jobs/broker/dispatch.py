@@ -27,6 +27,7 @@ TASK, STOP = "nightcrew.run", "nightcrew_stop"
 # A principal's published and unclaimed messages in each queue: the most that another's run waits behind.
 WINDOW = 8
 LARGEST_CHUNK = 20  # runs in a message. It is less if a worker has few slots
+LOOKED_AT = WINDOW * LARGEST_CHUNK
 HELD_BACK_AT_A_TIME = 500
 
 # No signal is ever sent. This one only tells a revoke that the database knows of from one made in Flower.
@@ -63,6 +64,20 @@ def revoke(run: Run) -> None:
         transaction.on_commit(partial(revoker.send, run.celery_id))
 
 
+@prepared
+def crowded() -> QuerySet[Run, Any]:
+    """Finds a row if a window may be full. Otherwise a claim leaves new runs to whoever queued them."""
+    published = Run.objects.filter(published_at__isnull=False).order_by("published_at")
+    return published.values_list("pk")[WINDOW // 2 - 1 : WINDOW // 2]
+
+
+@prepared
+def held_back() -> QuerySet[Run, Any]:
+    """Finds a row if some run waits for a place."""
+    runs = Run.objects.filter(held_back_at__isnull=False, published_at=None)
+    return runs.order_by("principal_id").values_list("pk")[:1]
+
+
 def publish_runs(windows: list[tuple[int, bool]]) -> None:
     try:
         places = Places()
@@ -81,9 +96,9 @@ def _no_longer_held_back(places: Places) -> list[Owner]:
 
 def _fill_window(owner: Owner, places: Places) -> None:
     """Runs that lack a place are passed over, so they hold up none of the owner's other runs."""
-    runs = Run.objects.claimable().filter(principal=owner.principal_id, attended=owner.attended)
     passed_over: list[str] = []
     while (needs := _publish_oldest(owner, places, passed_over)) is not None:
+        runs = Run.objects.claimable().filter(principal=owner.principal_id, attended=owner.attended)
         if pool := places.lacking(owner):  # with no slot, nothing of the owner's can start
             _hold_back(runs, pool, owner)
             return
@@ -94,7 +109,7 @@ def _fill_window(owner: Owner, places: Places) -> None:
 def _queue_of(principal_id: Any, attended: Any, passed_over: Sequence[str] = ()) -> QuerySet[Run, Any]:
     oldest = Run.objects.queued_for(principal_id, attended).filter(behind=False, restored_at=None)
     columns = "pk", "kind", "needs", "published_at", "celery_id", "started_by", "parent"
-    return oldest.exclude(needs__in=passed_over).values_list(*columns)[: WINDOW + 2 * LARGEST_CHUNK]
+    return oldest.exclude(needs__in=passed_over).values_list(*columns)[:LOOKED_AT]
 
 
 _whole_queue_of = prepared(lambda principal_id, attended: _queue_of(principal_id, attended))
@@ -105,13 +120,13 @@ def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str
     oldest = list(_queue_of(*owner, passed_over)) if passed_over else _whole_queue_of(*owner).run()
     out = {celery_id for _, _, _, published_at, celery_id, *_ in oldest if published_at}
     chunks: list[tuple[object, str, list[UUID]]] = []  # what its runs share, their kind, and their ids
-    size, lacked = min(LARGEST_CHUNK, places.fewest_slots // 8), None
+    size, lacked, is_full = min(LARGEST_CHUNK, places.fewest_slots // 8), None, False
     for run_id, kind, needs, published_at, _, started_by, parent in oldest:
         shared = parent if started_by == StartedBy.MAP and not needs else run_id
         joins = chunks and chunks[-1][0] == shared and len(chunks[-1][2]) < size
         if published_at:
             continue
-        if not joins and len(out) + len(chunks) >= WINDOW:
+        if is_full := not joins and len(out) + len(chunks) >= WINDOW:
             break
         if places.lacking(owner, needs):
             lacked = needs
@@ -121,6 +136,8 @@ def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str
         chunks[-1][2].append(run_id)
     for _, kind, run_ids in chunks:
         _publish(run_ids, kind, CHAT_QUEUE if owner.attended else BACKGROUND_QUEUE)
+    if chunks and (is_full or len(oldest) == LOOKED_AT):
+        publisher.send(owner)  # these may be claimed so fast that no claim finds the queue `crowded`
     return lacked
 
 

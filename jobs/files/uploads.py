@@ -9,13 +9,14 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 
 from jobs.db.guard import locked
+from jobs.db.statements import Select, prepared
 from jobs.files.workspace import CLOCK_STEP, FileError, Readable, Workspace
-from jobs.models import Upload
+from jobs.models import Exposure, Upload
 from jobs.runs import exposure
 from jobs.text.addresses import addresses_in, may_name
 from jobs.text.encodings import decode, is_binary
@@ -68,13 +69,17 @@ def untrusted(workspace: Workspace, paths: list[str]) -> set[str]:
     return set(found.values_list("path", flat=True))
 
 
-def is_trusted(workspace: Workspace, path: str) -> bool:
-    """Whether the file is a trusted upload, in a workspace where nothing exposed has written."""
-    real = storable(workspace.real_path(path))
-    found = dict(
-        _in(workspace).filter(path__in=[real, ""]).order_by("-trusted").values_list("path", "trusted")
-    )
-    return real in found and all(found.values()) and not exposure.mark_of(workspace.id)
+def trusted(workspace: Workspace, path: str) -> Select[Any]:
+    """Finds a row if the file is a trusted upload, in a workspace where nothing exposed has written."""
+    return _trusted(workspace.id, storable(workspace.real_path(path)))
+
+
+@prepared
+def _trusted(workspace: Any, path: Any) -> QuerySet[Upload, Any]:
+    own = Upload.objects.filter(workspace=workspace)
+    doubted = own.filter(Q(path=path) | Q(path=""), trusted=False)
+    is_clean = ~Exists(doubted) & ~Exists(Exposure.objects.filter(pk=workspace))
+    return own.filter(is_clean, path=path).values_list("pk")[:1]
 
 
 def digest_of(file: BinaryIO) -> str:

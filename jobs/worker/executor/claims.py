@@ -11,7 +11,6 @@ from jobs.db.statements import Statement
 from jobs.live import updates
 from jobs.models import Run
 from jobs.runs import lifecycle
-from jobs.runs.commit import Move
 from jobs.worker.database import fetch, persistently, send
 
 
@@ -29,7 +28,8 @@ async def claim(fences: Mapping[UUID, UUID], worker_id: UUID, celery_id: UUID) -
             )
             for run in queued
         ]
-        answers = await persistently(partial(_send, [statement for statement, _ in moves], queued[0].guard))
+        statements = [statement for statement, _ in moves]
+        *answers, is_crowded = await persistently(partial(_send, statements, queued[0].guard))
         wanted = []  # those that have changed since they were read, or whose claim was in doubt
         for run, (_, columns), answer in zip(queued, moves, answers, strict=True):
             if answer.outcome == "stored":
@@ -37,14 +37,14 @@ async def claim(fences: Mapping[UUID, UUID], worker_id: UUID, celery_id: UUID) -
                 claimed.append(run)
             else:
                 wanted.append(run.pk)
-        if answers[-1].has_backlog:
+        if answers[-1].has_backlog and is_crowded:
             dispatch.publish_now(queued[0].principal_id, queued[0].attended)
         updates.nudge(queued[0].guard)
     return claimed
 
 
-async def _send(statements: list[Statement[Any]], guard: UUID) -> list[Move]:
-    answers = await send(*statements, under=guard)
-    if any(each.outcome == "busy" for each in answers):
+async def _send(statements: list[Statement[Any]], guard: UUID) -> list[Any]:
+    answers = await send(*statements, dispatch.crowded(), under=guard)
+    if any(each.outcome == "busy" for each in answers[:-1]):
         raise Busy(guard)
     return answers

@@ -38,10 +38,12 @@ async def succeed(attempt: Attempt, result: dict[str, Any]) -> Run | None:
         answer = await attempt.transact(
             partial(_join, Group(attempt.run.guard, conditions, together), success)
         )
-        has_backlog = True
+        frees_place = True
     else:
-        answer, (has_backlog,) = await attempt.commit(success.changes(_unless(conditions)), commit.backlog())
-    if answer.is_stored and has_backlog:
+        answer, (frees_place,) = await attempt.commit(
+            success.changes(_unless(conditions)), dispatch.held_back()
+        )
+    if answer.is_stored and frees_place:
         dispatch.publish_now(attempt.run.principal_id, attempt.run.attended)
     return success.run if answer.is_stored else None
 
