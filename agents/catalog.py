@@ -84,7 +84,7 @@ class Tool:
     files: Files = None
     listed: bool = True
     built_in: bool = False
-    usual: bool = False  # it is built in, and registered as harmless
+    in_wildcard: bool = False  # "*" gives it: it is built in, and harmless
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class Tool:
     @property
     def references(self) -> list[str]:
         """The entries in an agent's `tools` that match this tool, starting with its own name."""
-        return [self.name, "*"] if self.usual else [self.name]
+        return [self.name, "*"] if self.in_wildcard else [self.name]
 
     @property
     def target(self) -> str:

@@ -39,7 +39,7 @@ class Job:
     spends: bool
     is_priced: Callable[[Run], bool] | None
     has_begun: Callable[[Run], bool]
-    needs: Callable[[Run], str]
+    pool: Callable[[Run], str]
     can_be_dry: bool | Callable[[Run], bool]
     exposes: bool | Callable[[Run], str]
     first_hand: bool
@@ -86,7 +86,7 @@ def job(
     spends: bool = False,
     is_priced: Callable[[Run], bool] | None = None,
     has_begun: Callable[[Run], bool] = lambda run: True,
-    needs: Callable[[Run], str] = lambda run: "",
+    pool: Callable[[Run], str] = lambda run: "",
     can_be_dry: bool | Callable[[Run], bool] = False,
     exposes: bool | Callable[[Run], str] = True,
     first_hand: bool = False,
@@ -102,7 +102,7 @@ def job(
 
     A `resumable` job may be started again from the top, and finds its place in what it has written.
     Any other job is restarted only if `has_begun(run)` says that it has done nothing yet.
-    `needs(run)` names the pool that a run needs a place in, if any: see `jobs.broker.places`.
+    `pool(run)` names the concurrency pool that limits a run, if any: see `jobs.broker.places`.
     One that `can_be_dry` changes nothing outside its own run and workspace when `run.dry_run` is set.
     One that `times_itself` gets no deadline from outside, so that it can keep a result when time is up.
     A task whose job `spends` on models is skipped while a limit on spending is reached.
@@ -133,7 +133,7 @@ def job(
             spends,
             is_priced,
             has_begun,
-            needs,
+            pool,
             can_be_dry,
             exposes,
             first_hand,

@@ -7,7 +7,7 @@ from jobs.kinds.delivery import (
     DeliveryInput,
     check_repeat,
     noting_failure,
-    place_needed,
+    pool_of_delivery,
     post_run,
     send_notice,
 )
@@ -20,7 +20,7 @@ from project.api.runs import RunSerializer
     "webhook",
     resumable=True,
     retries=RETRIES,
-    needs=place_needed,
+    pool=pool_of_delivery,
     exposes=False,
     internal=True,
     check=check_repeat,
@@ -29,6 +29,6 @@ async def post_webhook(attempt: Attempt, input: DeliveryInput) -> Delivered:
     return await noting_failure(attempt, input, post_run(attempt, input, lambda run: RunSerializer(run).data))
 
 
-@job("notification", retries=RETRIES, needs=place_needed, exposes=False, internal=True, check=check_repeat)
+@job("notification", retries=RETRIES, pool=pool_of_delivery, exposes=False, internal=True, check=check_repeat)
 async def notify(attempt: Attempt, input: DeliveryInput) -> Delivered:
     return await noting_failure(attempt, input, send_notice(attempt, input, defanged_for))

@@ -20,13 +20,13 @@ from project.protocols import urls as protocols
 Pattern = URLPattern | URLResolver
 
 
-def _sealed(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+def _adapted(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Give a view what it needs, whatever the project's middleware, zone, language and ATOMIC_REQUESTS.
 
     It no longer shows as a DRF view either, so a host's own OpenAPI schema leaves it out.
     """
 
-    def sealed(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+    def adapted(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return problem(400, "The address holds the character U+0000.")
         try:
@@ -43,16 +43,16 @@ def _sealed(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponse
         return response
 
     # Each view does its own authentication, so LoginRequiredMiddleware is to leave it alone.
-    vars(sealed).update(csrf_exempt=getattr(view, "csrf_exempt", False), login_required=False)
-    return transaction.non_atomic_requests(sealed)
+    vars(adapted).update(csrf_exempt=getattr(view, "csrf_exempt", False), login_required=False)
+    return transaction.non_atomic_requests(adapted)
 
 
-def _all_sealed(patterns: list[Any]) -> list[Pattern]:
+def _all_adapted(patterns: list[Any]) -> list[Pattern]:
     return [
-        URLPattern(each.pattern, _sealed(each.callback), each.default_args, each.name)
+        URLPattern(each.pattern, _adapted(each.callback), each.default_args, each.name)
         if isinstance(each, URLPattern)
         else URLResolver(
-            each.pattern, _all_sealed(each.url_patterns), each.default_kwargs, each.app_name, each.namespace
+            each.pattern, _all_adapted(each.url_patterns), each.default_kwargs, each.app_name, each.namespace
         )
         for each in patterns
     ]
@@ -62,7 +62,7 @@ _no_route = csrf_exempt(no_such_route)
 _api = [*api.urlpatterns, path("", _no_route, name="root"), re_path("", _no_route)]
 
 urlpatterns = [
-    path("api/v1/", include((_all_sealed(_api), "nightcrew-api"))),
-    path("admin/", include((_all_sealed(console.urlpatterns), "admin"), "nightcrew")),
-    *_all_sealed(protocols.urlpatterns),
+    path("api/v1/", include((_all_adapted(_api), "nightcrew-api"))),
+    path("admin/", include((_all_adapted(console.urlpatterns), "admin"), "nightcrew")),
+    *_all_adapted(protocols.urlpatterns),
 ]

@@ -30,7 +30,7 @@ from jobs.text.encodings import (
     marked_encoding,
     pieces_of,
 )
-from jobs.text.parts import locate, part_of, places_of
+from jobs.text.parts import locate, occurrences_of, part_of
 from jobs.worker import database
 
 MAX_LISTED, MAX_MATCHES, MATCHES_A_FILE, MAX_SEARCHED_BYTES, SEARCH_SECONDS = 300, 100, 10, 20_000_000, 40
@@ -191,9 +191,11 @@ def _search_in(files: Workspace, path: str, words: str) -> list[str] | bytes:
 
 
 def _matches(path: str, words: str, pieces: Iterable[str]) -> list[str]:
-    places = list(islice(places_of(words, pieces), MATCHES_A_FILE + 1))
-    lines = [f"{path}:{each.line} (offset {each.offset}): {' '.join(each.text.split())}" for each in places]
-    return lines[:MATCHES_A_FILE] + [f"[{path} has more.]"] * (len(places) > MATCHES_A_FILE)
+    occurrences = list(islice(occurrences_of(words, pieces), MATCHES_A_FILE + 1))
+    lines = [
+        f"{path}:{each.line} (offset {each.offset}): {' '.join(each.text.split())}" for each in occurrences
+    ]
+    return lines[:MATCHES_A_FILE] + [f"[{path} has more.]"] * (len(occurrences) > MATCHES_A_FILE)
 
 
 @tool(effect="read", files="read", exposes=False, activity="Listing files")

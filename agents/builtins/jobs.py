@@ -70,11 +70,13 @@ async def delegate(
 def _send(call: Call, prompt: str, agent: str | None) -> Run:
     if sent := call.attempt.run.children.filter(key=call.key).first():
         return sent
-    out = Run.objects.live().filter(assignment__steers=call.conversation, assignment__batch__isnull=False)
+    out = Run.objects.live().filter(
+        assignment__steers=call.conversation, assignment__sent_by_reply__isnull=False
+    )
     if out.count() >= MAX_AT_ONCE:
         raise ToolError(f"Only {MAX_AT_ONCE} delegates can be out at once. Wait for their answers.")
     run = send(call, "agent", _handed_down(call, agent, prompt=prompt))
-    Assignment.objects.filter(run=run).update(batch=int(call.key.partition(".")[0]))
+    Assignment.objects.filter(run=run).update(sent_by_reply=int(call.key.partition(".")[0]))
     return run
 
 

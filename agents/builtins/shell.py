@@ -86,7 +86,7 @@ def _untrusted_source(run: Run) -> str:
     "shell",
     times_itself=True,
     has_begun=has_command,
-    needs=lambda run: COMMANDS,
+    pool=lambda run: COMMANDS,
     can_be_dry=lambda run: can_be_dry(run.input.get("network")),
     exposes=_untrusted_source,
     check=_check,

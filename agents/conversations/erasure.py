@@ -1,4 +1,4 @@
-"""Deleting ended runs and conversations in batches, and the files that they leave."""
+"""Deleting ended runs and conversations in chunks, and the files that they leave."""
 
 from functools import partial
 from uuid import UUID

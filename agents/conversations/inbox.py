@@ -15,7 +15,7 @@ from agents.tools.calls import OpenCall, open_calls
 from jobs.accounting import budgets
 from jobs.broker import dispatch
 from jobs.db import functions, guard
-from jobs.db.rows import row_of
+from jobs.db.rows import by_column, row_of
 from jobs.live import updates
 from jobs.models import Run
 from jobs.models.event import Last
@@ -54,7 +54,7 @@ def start_if_idle(conversation: Conversation, message: Message, prompt: str = ""
     message.make_storable()
     place = {"conversation_id": conversation.pk, "run_id": turn.pk}
     given = guard.as_json(turn.guard) | {"max_wakes": MAX_WAKES}
-    stored = functions.call("agents_start_turn", given, row_of(turn), row_of(message) | place)
+    stored = functions.call("agents_start_turn", given, by_column(Run, row_of(turn)), row_of(message) | place)
     if not stored:
         return False
     message.pk, message.position, turn.input = stored["id"], stored["position"], stored["input"]

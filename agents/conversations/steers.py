@@ -34,7 +34,7 @@ def _steer(run: Run, assignment: Assignment, conversation_id: UUID) -> None:
     if assignment.awaited and _wakes_its_caller(run):
         return
     conversation = Conversation.objects.get(pk=conversation_id)
-    if assignment.batch is not None and run.parent:
+    if assignment.sent_by_reply is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
     else:
         inbox.steer(conversation, steer_of(run, conversation), run)
@@ -55,16 +55,22 @@ def _leave_in_order(turn: Run, conversation: Conversation) -> None:
 
 def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
     """Deliver the outcomes of one reply's delegates together, once all have been sent and have ended."""
-    unheard = parent.children.filter(assignment__batch__isnull=False, steer=None).select_related("assignment")
-    for position, group in groupby(unheard.order_by("created_at"), lambda each: each.assignment.batch):
-        batch = list(group)
-        if all(each.ended for each in batch) and (parent.ended or _is_answered(conversation, position)):
-            steers = [steer_of(each, conversation) for each in batch]
+    unheard = parent.children.filter(assignment__sent_by_reply__isnull=False, steer=None).select_related(
+        "assignment"
+    )
+    for position, group in groupby(
+        unheard.order_by("created_at"), lambda each: each.assignment.sent_by_reply
+    ):
+        siblings = list(group)
+        if all(each.ended for each in siblings) and (parent.ended or _is_answered(conversation, position)):
+            steers = [steer_of(each, conversation) for each in siblings]
             is_stopped = any(each.quiet for each in steers) or _was_cut_off(parent)
             for steer in steers:
                 steer.quiet = is_stopped
             inbox.deliver(
-                conversation, steers, cause=max(batch, key=lambda each: each.finished_at or each.created_at)
+                conversation,
+                steers,
+                cause=max(siblings, key=lambda each: each.finished_at or each.created_at),
             )
 
 

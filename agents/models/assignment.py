@@ -15,8 +15,8 @@ class Assignment(models.Model):
     awaited = models.BooleanField(
         default=False, help_text="Its parent's call waits for it, so its outcome is a result and not a steer."
     )
-    batch = models.IntegerField(
-        null=True, help_text="For a delegate, the position of the reply that sent it."
+    sent_by_reply = models.IntegerField(
+        db_column="batch", null=True, help_text="For a delegate, the position of the reply that sent it."
     )
     follow_ups = models.JSONField(default=list, help_text="What it has been told before it began.")
     continues = models.ForeignKey(

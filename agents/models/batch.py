@@ -17,7 +17,9 @@ class ProviderBatch(models.Model):
     model = models.CharField(max_length=400, help_text="As connection/model.")
     protocol = models.CharField(max_length=20)
     size = models.BigIntegerField(default=0, help_text="Of its requests, in bytes.")
-    is_sealed = models.BooleanField(default=False, help_text="It takes no more calls.")
+    is_gathered = models.BooleanField(
+        db_column="is_sealed", default=False, help_text="It takes no more calls."
+    )
     files = models.JSONField(
         default=list, help_text="The ids of those at the provider. The first is its input."
     )

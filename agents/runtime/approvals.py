@@ -107,7 +107,7 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
 def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
     if verdict.stage == "new":
         preview_of(tool, verdict.call, verdict.pending, verdict.arguments)  # which fails where the call would
-        is_granted |= tool.lasting and tool.usual and not verdict.call.mark
+        is_granted |= tool.lasting and tool.in_wildcard and not verdict.call.mark
         event = verdict.pending.call_event(tool.effect, recorded=True, granted=is_granted)
         verdict.call.attempt.run.add_event(event)
     return Output(RECORDED, {NOT_DONE: "recorded"})

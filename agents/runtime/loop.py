@@ -35,7 +35,7 @@ async def converse(turn: Turn) -> list[Message]:
     try:
         while True:
             standing = store.standing
-            if calls := tool_calls.next_batch(turn):
+            if calls := tool_calls.next_calls(turn):
                 verdicts = [await gate.judge(turn, call) for call in calls]
                 if await store.commit(gate.start_of(turn, verdicts), standing):  # the reply and its calls
                     await tool_calls.run(turn, verdicts)

@@ -24,7 +24,7 @@ from jobs.worker.database import query
 SIDE_BY_SIDE = 8
 
 
-def next_batch(turn: Turn) -> list[OpenCall]:
+def next_calls(turn: Turn) -> list[OpenCall]:
     """Return the open calls to run next. Neighbours that only read run together, and any other alone."""
 
     def reads(pending: OpenCall) -> bool:

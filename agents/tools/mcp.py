@@ -82,7 +82,7 @@ async def tools_of_servers(attempt: Attempt, rights: Rights) -> tuple[list[Tool]
     troubles = {name: f"{rights.principal} may not use {name}." for name in names - set(map(str, usable))}
     failures: dict[str, Failed] = {}
     listings = await asyncio.gather(*(_list(server, rights.principal, failures) for server in usable))
-    _require_grants(attempt.run, failures)
+    _require_mcp_grants(attempt.run, failures)
     troubles |= {name: str(failure) for name, failure in failures.items()}
     for trouble in troubles.values():
         await attempt.write(_warn, attempt.run, trouble)
@@ -102,7 +102,7 @@ async def tools_of_server(principal: User, name: str) -> list[McpTool]:
     return tools
 
 
-def _require_grants(run: Run, failures: dict[str, Failed]) -> None:
+def _require_mcp_grants(run: Run, failures: dict[str, Failed]) -> None:
     """In a chat the model tells the user. Elsewhere the run would seem to have done its work."""
     refusals = [each for _, each in sorted(failures.items()) if isinstance(each, NotAuthorized)]
     if refusals and run.kind == "agent" and not run.attended:

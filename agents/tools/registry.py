@@ -171,7 +171,7 @@ def tool(
             files=files,
             listed=listed,
             built_in=built_in,
-            usual=built_in and effect in ("read", "local"),
+            in_wildcard=built_in and effect in ("read", "local"),
         )
         return function
 

@@ -62,7 +62,7 @@ class Toolbox:
         if name in self.known:
             return self.known[name]
         if self.trouble and name.startswith(MCP_PREFIX):
-            raise ToolError(f"{name} is not to be had. {self.trouble}")
+            raise ToolError(f"{name} is not available. {self.trouble}")
         advice = (
             f"{FINDER} finds tools" if self.is_large else f"Your tools: {', '.join(self.tools) or 'none'}"
         )

@@ -12,7 +12,7 @@ from jobs.db.guard import TOTALS, locked
 from jobs.models import DailyRuns, DailyUsage, Event, Run, Spending, Task
 from jobs.models.totals import NO_TASK
 
-BATCH = 200
+CHUNK = 200
 TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 AMOUNTS = ("calls", *TOKENS, "cost", "unpriced_calls")
 DAY_AND_PAYER = ("day", "principal_id", "task_id", "task")
@@ -37,13 +37,13 @@ def due() -> QuerySet[Run]:
     return Run.objects.filter(rolled_up=False, finished_at__isnull=False).order_by("finished_at")
 
 
-def roll_up(batches: int = 5) -> bool:
+def roll_up(chunks: int = 5) -> bool:
     """Add ended runs to the totals, and return whether none is left. Call it before showing totals."""
-    for _ in range(batches):
+    for _ in range(chunks):
         if not due().exists():
             return True
         with locked(TOTALS):
-            runs = {run["pk"]: run for run in due().values(*FIELDS)[:BATCH]}
+            runs = {run["pk"]: run for run in due().values(*FIELDS)[:CHUNK]}
             _recall_deleted_tasks(runs)
             _add(DailyRuns, (*DAY_AND_PAYER, "kind", "status"), _endings(runs))
             _add(DailyUsage, USAGE_KEY, _usage(runs))

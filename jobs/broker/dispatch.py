@@ -90,26 +90,26 @@ def publish_runs(windows: list[tuple[int, bool]]) -> None:
 
 def _no_longer_held_back(places: Places) -> list[Owner]:
     """In random order, so that users who hold alike have the same chance of a place."""
-    owners = [owner for owner, needs in places.held_back if not places.lacking(owner, needs)]
+    owners = [owner for owner, pool in places.held_back if not places.lacking(owner, pool)]
     return random.sample(owners, len(owners))
 
 
 def _fill_window(owner: Owner, places: Places) -> None:
     """Runs that lack a place are passed over, so they hold up none of the owner's other runs."""
     passed_over: list[str] = []
-    while (needs := _publish_oldest(owner, places, passed_over)) is not None:
+    while (pool := _publish_oldest(owner, places, passed_over)) is not None:
         runs = Run.objects.claimable().filter(principal=owner.principal_id, attended=owner.attended)
-        if pool := places.lacking(owner):  # with no slot, nothing of the owner's can start
-            _hold_back(runs, pool, owner)
+        if slots := places.lacking(owner):  # with no slot, nothing of the owner's can start
+            _hold_back(runs, slots, owner)
             return
-        _hold_back(runs.filter(needs=needs), places.lacking(owner, needs) or needs, owner)
-        passed_over.append(needs)
+        _hold_back(runs.filter(pool=pool), places.lacking(owner, pool) or pool, owner)
+        passed_over.append(pool)
 
 
 def _queue_of(principal_id: Any, attended: Any, passed_over: Sequence[str] = ()) -> QuerySet[Run, Any]:
     oldest = Run.objects.queued_for(principal_id, attended).filter(behind=False, restored_at=None)
-    columns = "pk", "kind", "needs", "published_at", "celery_id", "started_by", "parent"
-    return oldest.exclude(needs__in=passed_over).values_list(*columns)[:LOOKED_AT]
+    columns = "pk", "kind", "pool", "published_at", "celery_id", "started_by", "parent"
+    return oldest.exclude(pool__in=passed_over).values_list(*columns)[:LOOKED_AT]
 
 
 _whole_queue_of = prepared(lambda principal_id, attended: _queue_of(principal_id, attended))
@@ -121,17 +121,17 @@ def _publish_oldest(owner: Owner, places: Places, passed_over: list[str]) -> str
     out = {celery_id for _, _, _, published_at, celery_id, *_ in oldest if published_at}
     chunks: list[tuple[object, str, list[UUID]]] = []  # what its runs share, their kind, and their ids
     size, lacked, is_full = min(LARGEST_CHUNK, places.fewest_slots // 8), None, False
-    for run_id, kind, needs, published_at, _, started_by, parent in oldest:
-        shared = parent if started_by == StartedBy.MAP and not needs else run_id
+    for run_id, kind, pool, published_at, _, started_by, parent in oldest:
+        shared = parent if started_by == StartedBy.MAP and not pool else run_id
         joins = chunks and chunks[-1][0] == shared and len(chunks[-1][2]) < size
         if published_at:
             continue
         if is_full := not joins and len(out) + len(chunks) >= WINDOW:
             break
-        if places.lacking(owner, needs):
-            lacked = needs
+        if places.lacking(owner, pool):
+            lacked = pool
             break
-        places.take(owner, needs)
+        places.take(owner, pool)
         chunks += [] if joins else [(shared, kind, [])]
         chunks[-1][2].append(run_id)
     for _, kind, run_ids in chunks:

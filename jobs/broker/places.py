@@ -55,7 +55,7 @@ def _counts() -> QuerySet[Run, Any]:
     running = Q(status=Run.Status.RUNNING, worker__in=_capacities.build().values("pk"))
     holders = Run.objects.filter(running | Q(published_at__isnull=False))
     held_back = Run.objects.filter(held_back_at__isnull=False, published_at=None)
-    group = "principal", "attended", "needs"
+    group = "principal", "attended", "pool"
     counts = holders.values_list(*group).annotate(count=Count("*"))
     return counts.union(held_back.values_list(*group).annotate(count=Value(0)).distinct(), all=True)
 
@@ -76,31 +76,31 @@ class Places:
         self.taken: Counter[str] = Counter()
         self.held: Counter[tuple[Owner, str]] = Counter()
         self.held_back: list[tuple[Owner, str]] = []  # and what they need
-        for principal_id, attended, needs, count in _counts().run():
+        for principal_id, attended, pool, count in _counts().run():
             if count:
-                self.take(Owner(principal_id, attended), needs, count)
+                self.take(Owner(principal_id, attended), pool, count)
             else:
-                self.held_back.append((Owner(principal_id, attended), needs))
+                self.held_back.append((Owner(principal_id, attended), pool))
 
-    def take(self, owner: Owner, needs: str, count: int = 1) -> None:
-        for pool in _pools(owner, needs):
-            self.taken[pool] += count
-            self.held[owner, pool] += count
+    def take(self, owner: Owner, pool: str, count: int = 1) -> None:
+        for each in _pools(owner, pool):
+            self.taken[each] += count
+            self.held[owner, each] += count
 
-    def lacking(self, owner: Owner, needs: str = "") -> str | None:
+    def lacking(self, owner: Owner, pool: str = "") -> str | None:
         """Return the first pool that has no place for another such run of this owner's, or None."""
         if not self.sizes[SLOTS]:  # no worker is alive, and that is all that the run waits for
             return None
-        return next((pool for pool in _pools(owner, needs) if not self._has_room(owner, pool)), None)
+        return next((each for each in _pools(owner, pool) if not self._has_room(owner, each)), None)
 
     def _has_room(self, owner: Owner, pool: str) -> bool:
         held, free = self.held[owner, pool], self.sizes.get(pool, PLACES_A_DESTINATION) - self.taken[pool]
         return within_share(held, free) and (free > 1 or not held)  # the last place is for a newcomer
 
 
-def _pools(owner: Owner, needs: str) -> list[str]:
+def _pools(owner: Owner, pool: str) -> list[str]:
     """Return the pools that a run needs a place in. A delivery needs its destination's and DELIVERIES."""
     pools = [SLOTS] if owner.attended else [BACKGROUND_SLOTS, SLOTS]
-    if needs.startswith(deliveries_to("")):
+    if pool.startswith(deliveries_to("")):
         pools.append(DELIVERIES)
-    return [*pools, needs] if needs else pools
+    return [*pools, pool] if pool else pools

@@ -22,7 +22,7 @@ class Rows:
     on_conflict: tuple[str, ...] | None = None  # the columns to set in a row that is there. None is an error
 
     def as_json(self) -> dict[str, Any]:
-        return {"sql": self._sql("postgresql"), "rows": self.rows}
+        return {"sql": self._sql("postgresql"), "rows": self._by_column()}
 
     def store(self) -> None:
         if not self.rows:
@@ -30,7 +30,9 @@ class Rows:
         database = connections[DEFAULT_DB_ALIAS]
         with database.cursor() as cursor:
             if database.vendor == "postgresql":
-                cursor.execute(self._sql("postgresql").replace("$1", "%s"), [to_json(self.rows).decode()])
+                cursor.execute(
+                    self._sql("postgresql").replace("$1", "%s"), [to_json(self._by_column()).decode()]
+                )
             else:
                 cursor.executemany(self._sql(database.vendor), self._values(database))
 
@@ -42,6 +44,9 @@ class Rows:
                 f'{self._sql("")} RETURNING "{self.model._meta.pk.column}"', self._values(database)[0]
             )
             return cursor.fetchone()[0]
+
+    def _by_column(self) -> Sequence[Row]:
+        return [by_column(self.model, row) for row in self.rows] if _renamed(self.model) else self.rows
 
     def _values(self, database: Any) -> list[list[Any]]:
         fields = [_fields(self.model)[name] for name in self.rows[0]]
@@ -71,6 +76,17 @@ def updates(model: type[Model], changes: dict[Any, Row]) -> Rows:
 def row_of(instance: Model) -> Row:
     values = vars(instance)
     return {name: values[name] for name in _fields(type(instance))}
+
+
+def by_column(model: type[Model], row: Row) -> Row:
+    """The row as PostgreSQL reads it from JSON. A few fields are not named as their columns are."""
+    columns = _renamed(model)
+    return {columns.get(name, name): value for name, value in row.items()}
+
+
+@cache
+def _renamed(model: type[Model]) -> dict[str, str]:
+    return {name: each.db_column for name, each in _fields(model).items() if each.db_column}
 
 
 @cache

@@ -41,7 +41,7 @@ class CommandResult(Schema):
     stderr: str
 
 
-def _needs(run: Run) -> str:
+def _pool_of(run: Run) -> str:
     """A child needs no place, or it could deadlock with a parent command that holds one. A map holds none."""
     return "" if run.parent_id and not run.map_id else COMMANDS
 
@@ -78,7 +78,7 @@ async def _handing_over_files(attempt: Attempt) -> AsyncIterator[dict[str, str]]
     permission=HOST_PERMISSION,
     times_itself=True,
     has_begun=has_command,
-    needs=_needs,
+    pool=_pool_of,
     exposes=lambda run: "a command on the host",
     first_hand=True,
 )
@@ -87,7 +87,7 @@ async def run_command(attempt: Attempt, input: CommandInput) -> CommandResult:
     for name in left_out(attempt.run):
         text = f"{name} is not set, since it is too large. Read it from GET runs/{attempt.run.pk}/context/."
         await attempt.write(attempt.run.record, "warning", text=text)
-    place = turn_to_run(attempt) if _needs(attempt.run) else nullcontext()
+    place = turn_to_run(attempt) if _pool_of(attempt.run) else nullcontext()
     async with place, _handing_over_files(attempt) as variable:
         ended = await run_process(
             attempt, input.argv, timeout=timeout, cwd=input.cwd, env=variable | input.env

@@ -108,7 +108,7 @@ def check_repeat(principal: User, input: DeliveryInput) -> None:
         raise ValidationError({"input": "Only a delivery that has been made before can be started by hand."})
 
 
-def place_needed(run: Run) -> str:
+def pool_of_delivery(run: Run) -> str:
     """Name the delivery's pool of places. Destinations with the same host or target share a pool."""
     destination = Destination.objects.select_related("target").filter(pk=run.input["destination"]).first()
     if destination is None:

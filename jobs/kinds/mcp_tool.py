@@ -17,7 +17,7 @@ from jobs.runs.timeouts import time_limit
 from jobs.schemas import Schema, Seconds, Text
 from jobs.services.mcp.calls import ToolCall
 from jobs.services.mcp.client import TEXT_LENGTH, Link
-from jobs.services.mcp.grants import grant_for
+from jobs.services.mcp.grants import mcp_grant_for
 from jobs.text.excerpts import head_and_tail
 from jobs.text.storable import map_strings
 from jobs.worker.attempt import Attempt
@@ -56,7 +56,7 @@ async def run_mcp_tool(attempt: Attempt, input: McpInput) -> McpResult:
     run, timeout = attempt.run, time_limit(attempt.run, input.timeout, 300)
     server = await query(find_server, run.principal, input)
     environment = await query(environment_for, run, attempt.fence)
-    link = Link(server, environment, await query(grant_for, server, run.principal_id))
+    link = Link(server, environment, await query(mcp_grant_for, server, run.principal_id))
     await attempt.proceed()
     await attempt.write(run.show_activity, f"Calling {input.tool} on {server}")
     answer = await _call(link, input, timeout)

@@ -1,4 +1,4 @@
-"""A background thread that sends items to the broker in batches."""
+"""A background thread that sends items to the broker in chunks."""
 
 import atexit
 import logging
@@ -17,9 +17,9 @@ SECONDS_TO_FLUSH = 2
 
 
 class Courier(Generic[T]):
-    """Delivers items in batches from a thread of its own, so that a stalled broker holds nobody up.
+    """Delivers items in chunks from a thread of its own, so that a stalled broker holds nobody up.
 
-    A batch that fails is dropped: all that travels this way can be found again in the database.
+    A chunk that fails is dropped: all that travels this way can be found again in the database.
     """
 
     def __init__(self, deliver: Callable[[list[T]], None], rest: float = 0) -> None:
@@ -45,9 +45,9 @@ class Courier(Generic[T]):
 
     def _work(self) -> None:
         while True:
-            batch = self._take()
+            chunk = self._take()
             try:
-                self.deliver(batch)
+                self.deliver(chunk)
                 self.failing = False
             except Exception as error:
                 if not self.failing:

@@ -179,7 +179,7 @@ class McpServer(IntegrationWithSecrets):
         if has_moved(self, "sealed_client_secret", "issuer", "client_id"):
             self.client_secret = ""
         if (stored := stored_copy(self)) and stored.audience != self.audience:
-            self.grants.all().delete()
+            self.mcp_grants.all().delete()
             self.flows.all().delete()
         super().save(**options)
 

@@ -37,7 +37,7 @@ class McpGrantQuerySet(models.QuerySet["McpGrant"]):
 class McpGrant(OAuthRecord):
     """A user's tokens for an MCP server."""
 
-    server = models.ForeignKey("McpServer", models.CASCADE, related_name="grants")
+    server = models.ForeignKey("McpServer", models.CASCADE, related_name="mcp_grants")
     problem = models.TextField(default="", help_text="Why its user has to connect again.")
     missing_scopes = models.TextField(default="", help_text="What the next connection also asks for.")
     connected_at = models.DateTimeField(default=timezone.now)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 LIVE = ("queued", "running", "waiting")
 ACTIVITY_LENGTH = 200
-NEEDS_LENGTH = 150
+POOL_LENGTH = 150
 RESTORED = "Held since a backup was restored, until a superuser releases it"
 
 
@@ -139,8 +139,11 @@ class Run(Labelled):
     guard = models.UUIDField(help_text="The lock that every write to its tree takes first.")
     lane = models.CharField(max_length=100, default="", help_text="A lane's runs go one at a time.")
     behind = models.BooleanField(default=False, help_text="Another run holds its lane.")
-    needs = models.CharField(
-        max_length=NEEDS_LENGTH, default="", help_text="What it takes a place among, besides the slots."
+    pool = models.CharField(
+        db_column="needs",
+        max_length=POOL_LENGTH,
+        default="",
+        help_text="The concurrency pool that limits this run, if any.",
     )
     held_back_at = models.DateTimeField(null=True, help_text="Since when it has been queued for a place.")
     restored_at = models.DateTimeField(
@@ -220,7 +223,7 @@ class Run(Labelled):
             ),
             models.Index(
                 name="run_held_back",
-                fields=["principal", "attended", "needs"],
+                fields=["principal", "attended", "pool"],
                 condition=Q(held_back_at__isnull=False, published_at=None),
             ),
             models.Index(

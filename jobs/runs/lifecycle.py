@@ -26,7 +26,7 @@ from jobs.live import updates
 from jobs.models import Event, Exposure, Run, Task
 from jobs.models.event import NewEvent
 from jobs.models.memo import UNANSWERED
-from jobs.models.run import LIVE, NEEDS_LENGTH, activity_line
+from jobs.models.run import LIVE, POOL_LENGTH, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
 from jobs.runs import commit, exposure, lineage, timeouts, traces, tree
@@ -51,7 +51,7 @@ def enqueue(run: Run) -> Run:
 def enqueue_all(runs: Sequence[Run]) -> list[Run]:
     """`enqueue`, in a few statements. The caller holds the guards, and no run has another in its lane."""
     for run in runs:
-        run.needs = JOBS[run.kind].needs(run)[:NEEDS_LENGTH] if run.kind in JOBS else ""
+        run.pool = JOBS[run.kind].pool(run)[:POOL_LENGTH] if run.kind in JOBS else ""
     stored = _store(runs)
     for run in {(run.principal_id, run.attended): run for run in runs}.values():
         _publish(run)

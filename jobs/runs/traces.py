@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _traceparent: ContextVar[str] = ContextVar("traceparent", default="")
 
 
-class Place(NamedTuple):
+class TraceContext(NamedTuple):
     """The parts of a `traceparent`, in hexadecimal."""
 
     trace: str
@@ -49,21 +49,21 @@ def joining(traceparent: str) -> Iterator[None]:
 def assign(run: Run) -> Run:
     """Give an unsaved run its place in a trace, if tracing is on."""
     if conf.tracing and not run.trace:
-        run.trace, run.export_at = "-".join(_place_for(run)), run.created_at
+        run.trace, run.export_at = "-".join(_trace_context_for(run)), run.created_at
     return run
 
 
-def _place_for(run: Run) -> Place:
+def _trace_context_for(run: Run) -> TraceContext:
     # A run's id would not do as the trace's: samplers read the bits that a UUID's variant fixes.
-    new = Place(_digest("trace", run.pk)[:32])
+    new = TraceContext(_digest("trace", run.pk)[:32])
     return _under(run.parent) or _requested() or _under(run.cause) or _in_hosts_span() or new
 
 
-def _under(origin: Run | None) -> Place | None:
-    return Place.of(origin)._replace(parent=span_id(origin.pk)) if origin and origin.trace else None
+def _under(origin: Run | None) -> TraceContext | None:
+    return TraceContext.of(origin)._replace(parent=span_id(origin.pk)) if origin and origin.trace else None
 
 
-def _requested() -> Place | None:
+def _requested() -> TraceContext | None:
     from opentelemetry.context import Context
     from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -71,16 +71,16 @@ def _requested() -> Place | None:
     return _in_span_of(TraceContextTextMapPropagator().extract(header, Context()))
 
 
-def _in_hosts_span() -> Place | None:
+def _in_hosts_span() -> TraceContext | None:
     """A host project's own code may start a run within one of its spans."""
     from opentelemetry.context import get_current
 
     return _in_span_of(get_current())
 
 
-def _in_span_of(context: "Context") -> Place | None:
+def _in_span_of(context: "Context") -> TraceContext | None:
     from opentelemetry.trace import get_current_span
 
     span = get_current_span(context).get_span_context()
-    place = Place(f"{span.trace_id:032x}", f"{span.span_id:016x}", f"{span.trace_flags:02x}")
-    return place if span.is_valid else None
+    trace_context = TraceContext(f"{span.trace_id:032x}", f"{span.span_id:016x}", f"{span.trace_flags:02x}")
+    return trace_context if span.is_valid else None

@@ -35,7 +35,7 @@ class Unanswered(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ServiceResponse:
     status: int
     text: str  # its status, a few headers and its body, with the service's secrets masked
     headers: Mapping[str, str]
@@ -108,7 +108,7 @@ async def call(
     body: object,
     key: str,
     before_sending: Callable[[], Awaitable[None]],
-) -> Answer:
+) -> ServiceResponse:
     """Send one request. Only a GET follows redirects, and only within the base URL. `key` is for a change."""
     secrets = {name: value.strip() for name, value in service.secrets.items()}
     timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, service.timeout / 2))
@@ -119,7 +119,7 @@ async def call(
             sent = secrets | ({"Idempotency-Key": key} if key else {})
             async with session.request(method, url, json=body, headers=sent, allow_redirects=False) as answer:
                 if method != "GET" or not (onward := _redirect_within(service, answer)):
-                    return Answer(answer.status, await _described(answer, masker), answer.headers)
+                    return ServiceResponse(answer.status, await _described(answer, masker), answer.headers)
             url = onward
     raise Unanswered(f"{service} redirects more than {MAX_REDIRECTS} times.", was_sent=True)
 

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 INSTANT = timedelta(microseconds=1)
 ON_TIME_SECONDS = 60
 MAX_CAUGHT_UP = 1000
-BATCH = 100
+CHUNK = 100
 
 
 def fire_due(now: datetime) -> None:
@@ -34,10 +34,10 @@ def fire_due(now: datetime) -> None:
         .order_by("next_run_at")
         .values_list("pk", flat=True)
     )
-    for batch in (due[start : start + BATCH] for start in range(0, len(due), BATCH)):
-        left = set(batch)
-        with _logged(f"{len(batch)} tasks together"):
-            left -= _fire_together(batch, now)
+    for chunk in (due[start : start + CHUNK] for start in range(0, len(due), CHUNK)):
+        left = set(chunk)
+        with _logged(f"{len(chunk)} tasks together"):
+            left -= _fire_together(chunk, now)
         for task in Task.objects.filter(pk__in=left, next_run_at__lte=now).order_by("next_run_at"):
             with _logged(f"the task {task.pk}"):
                 fire(task, now)
@@ -55,9 +55,9 @@ def _logged(what: str) -> Iterator[None]:
         logger.exception("Could not fire %s", what)
 
 
-def _fire_together(batch: list[UUID], now: datetime) -> set[UUID]:
-    """Fire the batch's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
-    with locked_if_free(batch) as held:
+def _fire_together(chunk: list[UUID], now: datetime) -> set[UUID]:
+    """Fire the chunk's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
+    with locked_if_free(chunk) as held:
         tasks = _unhindered(held, now)
         runs = [run_of(task, StartedBy.TICK, scheduled_for=task.next_run_at) for task in tasks]
         counts = Counter(run.principal_id for run in runs)

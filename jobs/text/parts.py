@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-LEAD_IN, MAX_PLACES = 300, 1000
+LEAD_IN, MAX_OCCURRENCES = 300, 1000
 BETWEEN_WORDS = r"(?:\]\([^\s)]{0,200}\))?[\s*_`\[]{1,20}"  # spaces, emphasis, and the ends of a link
 QUOTES = ("'\u2018\u2019", '"\u201c\u201d')
 
 
 @dataclass(frozen=True)
-class Place:
+class Occurrence:
     offset: int  # of the line's start, or of a little before the words if the line is long
     line: int  # from 1
     text: str
@@ -27,7 +27,7 @@ def part_of(pieces: Iterable[str], start: int, stop: int) -> tuple[str, int]:
     return "".join(parts), length
 
 
-def places_of(words: str, pieces: Iterable[str]) -> Iterator[Place]:
+def occurrences_of(words: str, pieces: Iterable[str]) -> Iterator[Occurrence]:
     """Yield where the words are, in any case, with any spacing, and whatever Markdown emphasises them."""
     spelt = ("".join(map(_spellings, word)) for word in unicodedata.normalize("NFC", words).split())
     pattern = re.compile(BETWEEN_WORDS.join(spelt), re.IGNORECASE)
@@ -38,7 +38,9 @@ def places_of(words: str, pieces: Iterable[str]) -> Iterator[Place]:
         while (found := pattern.search(text, done)) and found.start() < sure:
             start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - LEAD_IN)
             after = text[found.end() : found.end() + LEAD_IN].partition("\n")[0]
-            yield Place(base + start, line + text.count("\n", 0, start), text[start : found.end()] + after)
+            yield Occurrence(
+                base + start, line + text.count("\n", 0, start), text[start : found.end()] + after
+            )
             done = found.end() + len(after)
         cut = max(sure - LEAD_IN, 0)
         text, base, line, done = (
@@ -60,10 +62,10 @@ def _spellings(character: str) -> str:
 
 def locate(words: str, pieces: Iterable[str], offset: int) -> tuple[int | None, str]:
     """Return where to read from, a heading if one has the words, and a remark on the other places."""
-    later = (each for each in places_of(words, pieces) if each.offset >= offset)
-    if not (places := list(islice(later, MAX_PLACES))):
+    later = (each for each in occurrences_of(words, pieces) if each.offset >= offset)
+    if not (occurrences := list(islice(later, MAX_OCCURRENCES))):
         return None, f"It does not hold {words!r}{f' after offset {offset}' if offset else ''}."
-    best = next((each for each in places if re.match("#+ ", each.text)), places[0])
-    others = [str(each.offset) for each in places if each != best]
+    best = next((each for each in occurrences if re.match("#+ ", each.text)), occurrences[0])
+    others = [str(each.offset) for each in occurrences if each != best]
     listed = ", ".join(others[:10]) + (" and more" if others[10:] else "")
     return best.offset, f"Shown from offset {best.offset}." + (f" It is also at {listed}." if others else "")

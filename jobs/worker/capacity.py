@@ -31,7 +31,7 @@ _pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], "Pool
 
 class Request(NamedTuple):
     user: int | None
-    granted: asyncio.Future[None]
+    served: asyncio.Future[None]
 
 
 class Pool:
@@ -50,7 +50,7 @@ class Pool:
         self.waiting.append(request)
         self.askers.append(attempt)
         try:
-            self._grant()
+            self._serve()
             # A run that asks for several places at once is only held up while it waits for its first.
             await self._wait(request, attempt if self.askers.count(attempt) == 1 else None)
             yield
@@ -59,27 +59,27 @@ class Pool:
             self._withdraw(request)
 
     async def _wait(self, request: Request, attempt: Attempt | None) -> None:
-        if not request.granted.done():
-            await asyncio.wait([request.granted], timeout=QUIET_SECONDS if attempt else None)
-        if attempt and not request.granted.done():
+        if not request.served.done():
+            await asyncio.wait([request.served], timeout=QUIET_SECONDS if attempt else None)
+        if attempt and not request.served.done():
             async with _shown_waiting(attempt, waiting_for(self.name)):
-                await asyncio.wait([request.granted])
+                await asyncio.wait([request.served])
 
     def _withdraw(self, request: Request) -> None:
-        if request.granted.done():
+        if request.served.done():
             self.held[request.user] -= 1
         else:
             self.waiting.remove(request)
-        self._grant()
+        self._serve()
 
-    def _grant(self) -> None:
+    def _serve(self) -> None:
         while self.waiting:
             request = min(self.waiting, key=lambda each: self.held[each.user])
             if not within_share(self.held[request.user], self.size - self.held.total()):
                 return
             self.waiting.remove(request)
             self.held[request.user] += 1
-            request.granted.set_result(None)
+            request.served.set_result(None)
             # This user goes to the back, so that users who hold as many places take turns.
             self.waiting.sort(key=lambda each: each.user == request.user)
 

@@ -19,7 +19,7 @@ from project.api.support.serializers import ModelSerializer, whole_number
 from project.api.support.streams import EventStream
 from project.models import Token
 
-BATCH = 500
+CHUNK = 500
 
 
 class EventStreamRenderer(BaseRenderer):
@@ -71,8 +71,8 @@ def timeline(
         if token and not Token.objects.valid().filter(pk=token.pk).exists():
             return [], True
         over = is_over()  # asked first, so that no last event can slip in between
-        batch = list(EventSerializer(events.filter(pk__gt=after)[:BATCH], many=True).data)
-        return batch, over and len(batch) < BATCH
+        chunk = list(EventSerializer(events.filter(pk__gt=after)[:CHUNK], many=True).data)
+        return chunk, over and len(chunk) < CHUNK
 
     speakers = {str(each) for each in Run.objects.live().filter(pk__in=runs).values_list("pk", flat=True)}
     return EventStream(guard, read, seen, speakers).response()

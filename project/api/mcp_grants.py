@@ -38,10 +38,16 @@ def servers_of(user: User) -> QuerySet[McpServer]:
 
 
 def standings_of(user: User, servers: list[McpServer] | None = None) -> list[Standing]:
-    grants = {each.server_id: each for each in McpGrant.objects.filter(user=user)}
+    mcp_grants = {each.server_id: each for each in McpGrant.objects.filter(user=user)}
     return [
-        Standing(server, user, "lapsed" if grant.problem else "connected", grant.problem, grant.connected_at)
-        if (grant := grants.get(server.pk))
+        Standing(
+            server,
+            user,
+            "lapsed" if mcp_grant.problem else "connected",
+            mcp_grant.problem,
+            mcp_grant.connected_at,
+        )
+        if (mcp_grant := mcp_grants.get(server.pk))
         else Standing(server, user)
         for server in (servers_of(user) if servers is None else servers)
     ]
@@ -106,7 +112,7 @@ class McpGrantViewSet(OwnerMixin, View, viewsets.GenericViewSet[McpServer]):
         """Disconnect from a server. The tokens are deleted and, where the server allows it, revoked."""
         from jobs.services.mcp.oauth import connecting
 
-        if not (server := self.get_object()).grants.filter(user=self.owner).exists():
+        if not (server := self.get_object()).mcp_grants.filter(user=self.owner).exists():
             raise Http404("There is no such grant.")
         connecting.disconnect(server, self.owner)
         return Response(status=204)

@@ -107,7 +107,7 @@ def _require_repeat(principal: User, input: ReplyInput) -> None:
 @job(
     "reply",
     resumable=True,
-    needs=lambda run: deliveries_to(f"the channel {run.input['channel']}"),
+    pool=lambda run: deliveries_to(f"the channel {run.input['channel']}"),
     exposes=False,
     internal=True,
     holds_retries=True,

@@ -37,14 +37,14 @@ class Exporter:
     def keep_exporting(self) -> NoReturn:
         while True:
             try:
-                if self.export_batch():
+                if self.export_chunk():
                     continue
             except Exception as error:
                 logger.warning("Could not export traces: %s", error, exc_info=not is_outage(error))
                 connection.close()
             time.sleep(PAUSE_SECONDS)
 
-    def export_batch(self) -> bool:
+    def export_chunk(self) -> bool:
         """Return whether there were runs to send, and the collector took them."""
         if not (claimed := _claim(self.size)):
             return False
@@ -64,9 +64,11 @@ class Exporter:
 
     def _spans(self, record: Record) -> list[ReadableSpan]:
         try:
-            is_wanted = self.recorder.samples(record.place)
+            is_wanted = self.recorder.samples(record.trace_context)
             return (
-                [self.recorder.record(record.place, each) for each in spans_of(record)] if is_wanted else []
+                [self.recorder.record(record.trace_context, each) for each in spans_of(record)]
+                if is_wanted
+                else []
             )
         except Exception:  # a plugin may record any event
             logger.exception("Run %s is left out of its trace", record.run.pk)

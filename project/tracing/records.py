@@ -1,4 +1,4 @@
-"""What is stored of the runs in a batch, read in a few queries however many runs there are."""
+"""What is stored of the runs in a chunk, read in a few queries however many runs there are."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from django.db.models.fields.json import KT
 
 from agents.models import Connection, Message
 from jobs.models import Event, Run
-from jobs.runs.traces import Place, span_id
+from jobs.runs.traces import TraceContext, span_id
 from project.tracing.content import Content, is_asked_for
 
 Row = TypeVar("Row", Event, Message)
@@ -26,8 +26,8 @@ CALL_KEY = re.compile(r"\d+\.\d+")
 @dataclass
 class Record:
     run: Run
-    place: Place
-    cause: Place | None  # the span of a cause that is in another trace
+    trace_context: TraceContext
+    cause: TraceContext | None  # the span of a cause that is in another trace
     conversation: UUID | None
     calls: list[Event]
     milestones: list[Event]
@@ -43,12 +43,12 @@ def records_of(runs: QuerySet[Run]) -> Iterator[Record]:
     protocols = dict(Connection.objects.values_list("name", "protocol"))
     content = Content.hiding_secrets_of(found) if is_asked_for() else None
     for run in found:
-        place = Place.of(run)
-        if (run.parent_id, run.key) in senders and place.parent:
-            place = place._replace(parent=span_id(run.parent_id, "tool", run.key))
+        trace_context = TraceContext.of(run)
+        if (run.parent_id, run.key) in senders and trace_context.parent:
+            trace_context = trace_context._replace(parent=span_id(run.parent_id, "tool", run.key))
         own = {each.pk: each for each in messages[run.pk]}
         links = _foreign_cause(run), run.conversation
-        yield Record(run, place, *links, calls[run.pk], run.milestones, own, protocols, content)
+        yield Record(run, trace_context, *links, calls[run.pk], run.milestones, own, protocols, content)
 
 
 def _with_links(runs: QuerySet[Run]) -> list[Any]:
@@ -79,6 +79,8 @@ def _sending_calls(runs: list[Run]) -> set[tuple[UUID, str]]:
     return set(calls.annotate(key=KT("data__key")).values_list("run", "key"))
 
 
-def _foreign_cause(run: Any) -> Place | None:
+def _foreign_cause(run: Any) -> TraceContext | None:
     trace = (run.causes_trace or "").partition("-")[0]
-    return Place(trace, span_id(run.cause_id)) if trace not in ("", Place.of(run).trace) else None
+    return (
+        TraceContext(trace, span_id(run.cause_id)) if trace not in ("", TraceContext.of(run).trace) else None
+    )

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON, Decision
 
-from jobs.runs.traces import Place
+from jobs.runs.traces import TraceContext
 from project.tracing.spans import Span
 
 
@@ -33,17 +33,17 @@ class Recorder:
         provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self.ids)
         self.tracer = provider.get_tracer("nightcrew", version("nightcrew"))
 
-    def samples(self, place: Place) -> bool:
+    def samples(self, trace_context: TraceContext) -> bool:
         """Decide as for the trace's first run, so that a trace is sent whole or not at all."""
-        caller = _context(place) if place.flags else Context()
-        verdict = self.sampler.should_sample(caller, int(place.trace, 16), "run")
+        caller = _context(trace_context) if trace_context.flags else Context()
+        verdict = self.sampler.should_sample(caller, int(trace_context.trace, 16), "run")
         return verdict.decision is Decision.RECORD_AND_SAMPLE
 
-    def record(self, place: Place, span: Span) -> ReadableSpan:
-        self.ids.trace, self.ids.span = place.trace, span.id
+    def record(self, trace_context: TraceContext, span: Span) -> ReadableSpan:
+        self.ids.trace, self.ids.span = trace_context.trace, span.id
         made = self.tracer.start_span(
             span.name,
-            _context(Place(place.trace, span.parent)) if span.parent else Context(),
+            _context(TraceContext(trace_context.trace, span.parent)) if span.parent else Context(),
             trace.SpanKind.CLIENT if span.is_client else trace.SpanKind.INTERNAL,
             {name: value for name, value in span.attributes.items() if value is not None},
             [trace.Link(_span_context(span.link))] if span.link else [],
@@ -58,13 +58,15 @@ class Recorder:
         return cast("ReadableSpan", made)
 
 
-def _span_context(place: Place) -> trace.SpanContext:
-    flags = trace.TraceFlags(int(place.flags or "01", 16))
-    return trace.SpanContext(int(place.trace, 16), int(place.parent, 16), bool(place.flags), flags)
+def _span_context(trace_context: TraceContext) -> trace.SpanContext:
+    flags = trace.TraceFlags(int(trace_context.flags or "01", 16))
+    return trace.SpanContext(
+        int(trace_context.trace, 16), int(trace_context.parent, 16), bool(trace_context.flags), flags
+    )
 
 
-def _context(place: Place) -> Context:
-    return trace.set_span_in_context(trace.NonRecordingSpan(_span_context(place)), Context())
+def _context(trace_context: TraceContext) -> Context:
+    return trace.set_span_in_context(trace.NonRecordingSpan(_span_context(trace_context)), Context())
 
 
 def _nanoseconds(moment: datetime) -> int:

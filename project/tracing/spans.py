@@ -9,7 +9,7 @@ from agents.catalog import takes_messages
 from agents.models import Message
 from agents.models.agent import DEFAULT
 from jobs.models import Event, Run
-from jobs.runs.traces import Place, span_id
+from jobs.runs.traces import TraceContext, span_id
 from project.tracing.records import MOST_MILESTONES, Record
 
 Attributes = dict[str, Any]  # one that is None is left out
@@ -35,7 +35,7 @@ class Span:
     problem: str = ""  # the error in words
     is_client: bool = False
     events: list[tuple[str, datetime]] = field(default_factory=list)
-    link: Place | None = None
+    link: TraceContext | None = None
 
 
 def spans_of(record: Record) -> Iterator[Span]:
@@ -73,7 +73,7 @@ def _of_run(record: Record) -> Span:
     return Span(
         f"invoke_agent {agent}" if agent else f"run {run.kind}",
         span_id(run.pk),
-        record.place.parent,
+        record.trace_context.parent,
         run.created_at,
         run.finished_at or run.created_at,
         _shared(record) | _facts_of_run(record) | _content_of_run(record),

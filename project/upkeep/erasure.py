@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-BATCH = 200  # the runs or conversations that one step deletes
+CHUNK = 200  # the runs or conversations that one step deletes
 SMALL_ROWS = 50  # the messages, memories or map's items that take as long to delete as one of those
 IDS_A_QUERY = 500
 ABANDONED_AFTER = timedelta(minutes=1)
@@ -156,9 +156,9 @@ def _require_erasable(roots: QuerySet[Run], by: User | None) -> None:
 def _belonging_to(roots: QuerySet[Run], ids: Iterable[UUID | None]) -> set[UUID]:
     """Return those of the ids that are roots, or the descendants or followers of one."""
     wanted, found = [*{each for each in ids if each}], set[UUID]()
-    for batch in (wanted[start : start + IDS_A_QUERY] for start in range(0, len(wanted), IDS_A_QUERY)):
-        found.update(roots.filter(pk__in=batch).values_list("pk", flat=True))
-        links = Run.objects.filter(pk__in=set(batch) - found).annotate(follows=_follows())
+    for chunk in (wanted[start : start + IDS_A_QUERY] for start in range(0, len(wanted), IDS_A_QUERY)):
+        found.update(roots.filter(pk__in=chunk).values_list("pk", flat=True))
+        links = Run.objects.filter(pk__in=set(chunk) - found).annotate(follows=_follows())
         above = {
             run: {parent, cause if follows else None}
             for run, parent, cause, follows in links.values_list("pk", "parent", "cause", "follows")
@@ -222,10 +222,10 @@ def _step(erasure: Erasure) -> bool:
     """Delete about one batch, and return whether more may be left. The caller has opened a transaction."""
     deleted = 0.0
     for amount in _deletions(erasure):
-        if (deleted := deleted + amount) >= BATCH:
+        if (deleted := deleted + amount) >= CHUNK:
             break
     erasure.save()
-    return deleted >= BATCH
+    return deleted >= CHUNK
 
 
 # Deleting
@@ -233,8 +233,8 @@ def _step(erasure: Erasure) -> bool:
 
 def _deletions(erasure: Erasure) -> Deletions:
     while erasure.runs:
-        yield from _trees(erasure, Run.objects.filter(pk__in=erasure.runs[-BATCH:]))
-        del erasure.runs[-BATCH:]
+        yield from _trees(erasure, Run.objects.filter(pk__in=erasure.runs[-CHUNK:]))
+        del erasure.runs[-CHUNK:]
     if erasure.user and erasure.subject:
         yield from _subject(erasure, erasure.user, erasure.subject)
     elif erasure.user:
@@ -257,10 +257,10 @@ def _user(erasure: Erasure, user: User) -> Deletions:
     yield from _conversations(erasure, Conversation.objects.filter(owner=user))
     yield from _newest_first(erasure, Run.objects.filter(principal=user))
     yield from _trees(erasure, _runs_as_accounts(user))
-    while batch := list(tasks.values_list("pk", flat=True)[:BATCH]):
-        erasure.folders += map(str, batch)
-        Task.objects.filter(pk__in=batch).delete()
-        yield len(batch)
+    while chunk := list(tasks.values_list("pk", flat=True)[:CHUNK]):
+        erasure.folders += map(str, chunk)
+        Task.objects.filter(pk__in=chunk).delete()
+        yield len(chunk)
     for model in (Agent, Skill, Rule):
         model.objects.filter(owner=user).delete()
     erasure.user = None
@@ -273,54 +273,54 @@ def _runs_as_accounts(user: User) -> QuerySet[Run]:
 
 def _newest_first(erasure: Erasure, runs: QuerySet[Run]) -> Deletions:
     """So that a map goes after its children, which would otherwise all be unlinked in one step."""
-    while batch := list(runs.order_by("-created_at").values_list("pk", flat=True)[:BATCH]):
-        yield from _runs(erasure, batch)
+    while chunk := list(runs.order_by("-created_at").values_list("pk", flat=True)[:CHUNK]):
+        yield from _runs(erasure, chunk)
 
 
 def _trees(erasure: Erasure, roots: QuerySet[Run]) -> Deletions:
     """Delete the runs and all that belongs to them, from the leaves up."""
-    while batch := list(roots.values_list("pk", flat=True)[:BATCH]):
-        while below := _just_below(batch):
-            batch = below
-        transcripts = Conversation.objects.filter(speakers__run__in=batch).values_list(
+    while chunk := list(roots.values_list("pk", flat=True)[:CHUNK]):
+        while below := _just_below(chunk):
+            chunk = below
+        transcripts = Conversation.objects.filter(speakers__run__in=chunk).values_list(
             "pk", "is_chat", "task"
         )
         own = [pk for pk, is_chat, task in transcripts if not (is_chat or task)]
         yield from _conversations(erasure, Conversation.objects.filter(pk__in=own))
-        IdempotencyKey.objects.filter(answer__id__in=list(map(str, batch))).delete()
-        yield from _runs(erasure, batch)
+        IdempotencyKey.objects.filter(answer__id__in=list(map(str, chunk))).delete()
+        yield from _runs(erasure, chunk)
 
 
-def _just_below(batch: list[UUID]) -> list[UUID]:
-    if children := list(Run.objects.filter(parent__in=batch).values_list("pk", flat=True)[:BATCH]):
+def _just_below(chunk: list[UUID]) -> list[UUID]:
+    if children := list(Run.objects.filter(parent__in=chunk).values_list("pk", flat=True)[:CHUNK]):
         return children
-    return list(Run.objects.filter(_follows(), cause__in=batch).values_list("pk", flat=True)[:BATCH])
+    return list(Run.objects.filter(_follows(), cause__in=chunk).values_list("pk", flat=True)[:CHUNK])
 
 
-def _runs(erasure: Erasure, batch: list[UUID]) -> Deletions:
-    runs = Run.objects.filter(pk__in=batch)
+def _runs(erasure: Erasure, chunk: list[UUID]) -> Deletions:
+    runs = Run.objects.filter(pk__in=chunk)
     _require_ended(runs)
     while not all(runs.values_list("rolled_up", flat=True)):  # so that what they have cost stays counted
-        yield 0 if roll_up(batches=1) else BATCH
-    yield from _small_rows(MapItem.objects.filter(map__in=batch))
-    erasure.folders += map(str, batch)
-    delete_runs(batch)
-    yield len(batch)
+        yield 0 if roll_up(chunks=1) else CHUNK
+    yield from _small_rows(MapItem.objects.filter(map__in=chunk))
+    erasure.folders += map(str, chunk)
+    delete_runs(chunk)
+    yield len(chunk)
 
 
 def _conversations(erasure: Erasure, conversations: QuerySet[Conversation]) -> Deletions:
-    while batch := list(conversations.only("guard", "workspace")[:BATCH]):
-        with locked_if_free(guards := [*{each.guard for each in batch}]) as held:  # until the step ends
+    while chunk := list(conversations.only("guard", "workspace")[:CHUNK]):
+        with locked_if_free(guards := [*{each.guard for each in chunk}]) as held:  # until the step ends
             if busy := set(guards) - set(held):
                 raise Busy(busy.pop())
         for role in ("speaks_in", "steers"):
-            _require_ended(Run.objects.filter(**{f"assignment__{role}__in": batch}))
-        yield from _small_rows(Message.objects.filter(conversation__in=batch))
-        erasure.folders += {str(each.workspace) for each in batch}
-        delete_conversations(batch)
-        yield len(batch)
+            _require_ended(Run.objects.filter(**{f"assignment__{role}__in": chunk}))
+        yield from _small_rows(Message.objects.filter(conversation__in=chunk))
+        erasure.folders += {str(each.workspace) for each in chunk}
+        delete_conversations(chunk)
+        yield len(chunk)
 
 
 def _small_rows(rows: QuerySet[Any]) -> Deletions:
-    while count := rows.model.objects.filter(pk__in=rows.values("pk")[: BATCH * SMALL_ROWS]).delete()[0]:
+    while count := rows.model.objects.filter(pk__in=rows.values("pk")[: CHUNK * SMALL_ROWS]).delete()[0]:
         yield count / SMALL_ROWS

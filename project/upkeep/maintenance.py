@@ -21,7 +21,7 @@ from jobs.runs.lineage import MAIN_THREAD
 from project.models import IdempotencyKey, Pairing, Received, Token
 from project.upkeep.erasure import finish_abandoned
 
-BATCH, SECONDS = 50, 60
+CHUNK, SECONDS = 50, 60
 DAY, MONTH = timedelta(hours=26), timedelta(days=32)  # how far back ceilings add up runs
 KEYS_KEPT = timedelta(days=7)
 
@@ -29,7 +29,7 @@ KEYS_KEPT = timedelta(days=7)
 @app.task(name=HOUSEKEEPING, shared=False)
 def housekeep() -> int:
     try:
-        roll_up(batches=200)
+        roll_up(chunks=200)
         finish_abandoned(until=time.monotonic() + SECONDS)
         return prune(timezone.now())
     finally:
@@ -59,7 +59,7 @@ def _prune_runs(before: datetime, now: datetime) -> int:
     with locked(RETENTION):
         counted = {"charged_to__monthly_cost_limit__isnull": False, "finished_at__gt": now - MONTH}
         runs = list(
-            _unneeded(before).exclude(**counted).order_by("finished_at").values_list("pk", flat=True)[:BATCH]
+            _unneeded(before).exclude(**counted).order_by("finished_at").values_list("pk", flat=True)[:CHUNK]
         )
         _left_behind_by(runs).delete()
         delete_runs(runs)

@@ -22,7 +22,7 @@ from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
 from project.models import Channel
 
-BATCH = 100
+CHUNK = 100
 DISCARDED = "It was discarded after a backup was restored, since it may have been done already."
 
 
@@ -94,7 +94,7 @@ def release(discard: bool = False) -> None:
     if discard and (held := Held.find()):
         _discard(held)
     # Under their guards, so that no run which is ending passes its mark on meanwhile.
-    while guards := list(_marked().values_list("guard", flat=True).distinct()[:BATCH]):
+    while guards := list(_marked().values_list("guard", flat=True).distinct()[:CHUNK]):
         with locked_if_free(guards) as free:
             _marked().filter(guard__in=free, activity=RESTORED).update(activity="")
             _marked().filter(guard__in=free).update(restored_at=None)
@@ -114,7 +114,7 @@ def _discard(held: Held) -> None:
         run.update(settle_at=timezone.now())
         retry_if_busy(lifecycle.settle, run)
     # An ending may queue a delivery or trigger a task, which is held too. Newest first hands a lane on once.
-    while runs := list(held.runs.reverse()[:BATCH]):
+    while runs := list(held.runs.reverse()[:CHUNK]):
         for run in runs:
             retry_if_busy(lifecycle.abort, run, DISCARDED)
             retry_if_busy(lifecycle.take_over, run)  # if it was running, since no worker has it

@@ -87,12 +87,12 @@ def test_totals_have_a_row_a_quarter_hour_and_none_for_runs_that_used_nothing(us
 @pytest.mark.django_db(transaction=True)
 def test_a_roll_up_under_way_never_changes_what_is_counted(user, monkeypatch):
     conf.daily_limits = {"cost": 100}
-    monkeypatch.setattr(totals, "BATCH", 1)
+    monkeypatch.setattr(totals, "CHUNK", 1)
     runs = [spend(user, 1) for _ in range(30)]
 
     def roll_up():
         try:
-            return totals.roll_up(batches=30)
+            return totals.roll_up(chunks=30)
         finally:
             connection.close()
 

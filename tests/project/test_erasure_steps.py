@@ -32,7 +32,7 @@ class Died(BaseException):
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    monkeypatch.setattr(erasure, "BATCH", 2)
+    monkeypatch.setattr(erasure, "CHUNK", 2)
     monkeypatch.setattr(erasure, "give_way", lambda: None)
 
 

@@ -17,7 +17,7 @@ from jobs.live import updates
 from jobs.live.updates import Delta
 from project.api.support.following import Watch
 from project.api.support.streams import EventStream
-from project.protocols.openai.answers import Answer
+from project.protocols.openai.answers import ChatAnswer
 from project.protocols.openai.requests import Completion
 from project.protocols.openai.text import Text
 from tests.harness.by_hand import chat_of
@@ -49,7 +49,7 @@ def test_replies_keep_their_order_when_the_notices_of_commits_are_lost_too(
     prompt = scripted.script(say("Let me look.", calls=[("list_files", {})]), say("It is high."))
     turn = tell(chat, prompt).run
     asked = Completion(model="default", messages=[{"role": "user", "content": prompt}], stream=True)
-    answer = Answer(SimpleNamespace(token=None), asked, chat, turn)
+    answer = ChatAnswer(SimpleNamespace(token=None), asked, chat, turn)
     monkeypatch.setattr(updates, "send_delta", lambda _, delta: sent.extend(by_word(delta)))
     monkeypatch.setattr("project.protocols.openai.chats.expect_next", lambda *_: None)
     work(turn)

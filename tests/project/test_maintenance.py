@@ -26,7 +26,7 @@ def prune(days=91):
 
 
 def test_old_runs_go_with_their_events_transcripts_logs_and_files_and_their_totals_stay(user, monkeypatch):
-    monkeypatch.setattr(maintenance, "BATCH", 2)
+    monkeypatch.setattr(maintenance, "CHUNK", 2)
     runs = [queue(user) for _ in range(5)]
     open_conversation(runs[0], "Work.")
     for run in runs:

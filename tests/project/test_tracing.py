@@ -52,7 +52,7 @@ def post(client, user):
 
 def export():
     sender = exporter.Exporter()
-    while sender.export_batch():
+    while sender.export_chunk():
         pass
 
 
@@ -232,10 +232,10 @@ def test_many_children_take_no_more_queries_than_one_and_several_requests(
 def test_a_run_that_is_always_refused_holds_back_no_other_and_is_dropped_after_a_day(collector, user):
     refused, _ = finish(queue(user, "one_shot")), finish(queue(user))
     collector.refuses, sender = lambda body: b"one_shot" in body, exporter.Exporter()
-    assert not sender.export_batch()
+    assert not sender.export_chunk()
     Run.objects.update(export_at=(now := timezone.now()))
     refused.update(export_at=now - timedelta(seconds=1), finished_at=now - timedelta(hours=25))
-    assert [sender.export_batch() for _ in range(3)] == [False, True, False]
+    assert [sender.export_chunk() for _ in range(3)] == [False, True, False]
     assert (collector.tree(), Run.objects.exclude(export_at=None).count()) == (["run errand"], 0)
 
 

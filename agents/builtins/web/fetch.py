@@ -17,7 +17,7 @@ from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.results import quoted
 from jobs.network import MAX_BYTES
 from jobs.schemas import Text
-from jobs.text.parts import locate, places_of
+from jobs.text.parts import locate, occurrences_of
 
 PART_LENGTH = 20_000
 CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest is left out."
@@ -82,7 +82,7 @@ def _start(resource: Resource, offset: int, find: str | None, fragment: str) -> 
 
 def _page_with(words: str, document: Document, first: int) -> tuple[int, str]:
     pages = document.pages(range(first, document.count + 1))
-    if not (found := [each.number for each in pages if any(places_of(words, [each.text]))]):
+    if not (found := [each.number for each in pages if any(occurrences_of(words, [each.text]))]):
         unread = " Its scanned pages were not searched." if document.unrecognized() else ""
         raise ToolError(f"It does not hold {words!r} from page {first} on.{unread}")
     return found[0], f"It is also on page {', '.join(map(str, found[1:20]))}." if found[1:] else ""

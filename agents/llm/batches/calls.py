@@ -126,7 +126,7 @@ def _add(call: ModelCall, deadline: Deadline) -> Wait:
     body = PROTOCOLS[protocol].body_for(call.endpoint, call.request, known)
     text = encoded({name: value for name, value in body.items() if name not in ("stream", "stream_options")})
     place = {"root": deadline.root, "model": str(call.endpoint), "protocol": protocol}
-    batch = ProviderBatch.objects.filter(**place, is_sealed=False, size__lte=MAX_BYTES - len(text)).first()
+    batch = ProviderBatch.objects.filter(**place, is_gathered=False, size__lte=MAX_BYTES - len(text)).first()
     batch = batch or ProviderBatch.objects.create(
         **place, run=start_keeper(deadline.root, str(call.endpoint))
     )
@@ -162,7 +162,7 @@ def leave_batch(run: Run, **_: Any) -> None:
     for waiting in BatchedCall.objects.select_related("batch__run").defer("body", "answer").filter(run=run):
         if waiting.bill and not _is_billed(run, waiting):
             charge(run, waiting.bill | {"error": "The run ended before it read the answer."})
-        if waiting.is_over or not waiting.batch.is_sealed:
+        if waiting.is_over or not waiting.batch.is_gathered:
             waiting.delete()
             continue
         BatchedCall.objects.filter(pk=waiting.pk).update(run=None)

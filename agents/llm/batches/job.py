@@ -48,8 +48,8 @@ class BatchResult(Schema):
     not_by_hand="A batch starts by itself, for a map or a task that has due_by.",
 )
 async def run_batch(attempt: Attempt, input: BatchInput) -> BatchResult:
-    batch, deadline = await attempt.write(_seal, attempt.run)
-    if not batch.is_sealed:
+    batch, deadline = await attempt.write(_end_gathering, attempt.run)
+    if not batch.is_gathered:
         raise Wait(timezone.now() + SHORTEST_PAUSE, "Gathering calls")
     endpoint = await query(choose_model, Choice("default", batch.model))
     keeper = Keeper(attempt, batch, deadline, api_for(endpoint, batch.protocol))
@@ -63,8 +63,8 @@ async def run_batch(attempt: Attempt, input: BatchInput) -> BatchResult:
     return BatchResult(provider_ids=batch.remote_ids)
 
 
-def _seal(run: Run) -> tuple[ProviderBatch, Deadline]:
-    """Seal the batch once no other run is at work that may add a call to it."""
+def _end_gathering(run: Run) -> tuple[ProviderBatch, Deadline]:
+    """End the batch's gathering once no other run is at work that may add a call to it."""
     batch = ProviderBatch.objects.select_related("root").get(run=run)
     deadline = Deadline.of(batch.root)
     longest = min(LONGEST_GATHERING, (deadline.cancel_at - run.created_at) / 5)
@@ -72,9 +72,9 @@ def _seal(run: Run) -> tuple[ProviderBatch, Deadline]:
     is_gathering = (
         timezone.now() < run.created_at + longest and at_work.exclude(status=Run.Status.WAITING).exists()
     )
-    if not (batch.is_sealed or is_gathering):
-        batch.is_sealed = True
-        batch.update(is_sealed=True)
+    if not (batch.is_gathered or is_gathering):
+        batch.is_gathered = True
+        batch.update(is_gathered=True)
     return batch, deadline
 
 
@@ -203,7 +203,7 @@ def close_batch(run: Run, **_: Any) -> None:
     for batch in ProviderBatch.objects.filter(run=run).select_related("root"):
         unanswered = batch.calls.filter(is_over=False)
         waiting = list(unanswered.exclude(run=None).values_list("run", flat=True))
-        batch.update(is_sealed=True, is_refused=batch.is_refused or bool(run.error))
+        batch.update(is_gathered=True, is_refused=batch.is_refused or bool(run.error))
         if (
             run.error
             and run.error["code"] == ABORTED

@@ -35,8 +35,10 @@ class McpFailure(Failed):
 
 
 class Link:
-    def __init__(self, server: McpServer, environment: Environment, grant: McpGrant | None = None) -> None:
-        self.server, self.environment, self.grant = server, environment, grant
+    def __init__(
+        self, server: McpServer, environment: Environment, mcp_grant: McpGrant | None = None
+    ) -> None:
+        self.server, self.environment, self.mcp_grant = server, environment, mcp_grant
         # An error may quote, by itself, what follows `Bearer` or the like.
         credentials = [value.split()[-1] for value in server.secrets.values() if server.url and value.strip()]
         self.masker = Masker([*environment.secrets, *server.secrets.values(), *credentials])
@@ -47,7 +49,7 @@ class Link:
     @asynccontextmanager
     async def connected(self, lifetime: float) -> AsyncIterator[Any]:
         """Yield the SDK's client. Any error is raised as a `Failed` that quotes the server."""
-        sdk = "jobs.services.mcp.oauth.client" if self.grant else "mcp"
+        sdk = "jobs.services.mcp.oauth.client" if self.mcp_grant else "mcp"
         await asyncio.to_thread(importlib.import_module, sdk)  # it takes a second
         with tempfile.TemporaryFile("a+") as self.stderr:
             try:
@@ -85,12 +87,12 @@ class Link:
         }
         options: dict[str, Any] = {"headers": self.server.secrets, "timeout": lifetime}
         options |= httpx_options(self.server.url)
-        if self.grant is None:
+        if self.mcp_grant is None:
             return httpx2.AsyncClient(event_hooks=hooks, **options)
         from jobs.services.mcp.oauth.client import AuthorizedClient
 
         hooks["request"].append(self._note_token)
-        return AuthorizedClient(self.grant, event_hooks=hooks, **options)
+        return AuthorizedClient(self.mcp_grant, event_hooks=hooks, **options)
 
     async def _note_token(self, request: httpx2.Request) -> None:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -100,7 +102,7 @@ class Link:
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             status, wait = response.status_code, response.headers.get("retry-after", "")
-            advice = "" if self.grant and status in (401, 403) else ADVICE.get(status, "")
+            advice = "" if self.mcp_grant and status in (401, 403) else ADVICE.get(status, "")
             advice += f" It asks for a wait of {wait} s." if wait.isdigit() else ""
             self.refusal = f"HTTP {status} {response.reason_phrase}. {advice}" if status >= 400 else ""
             self.rejection = response if status >= 400 else None

@@ -13,7 +13,7 @@ from jobs.outcomes import NOT_CONNECTED, Failed
 
 logger = logging.getLogger(__name__)
 
-grant_lapsed = Signal()  # sent once for each lapse, with `grant=`, in the transaction that records it
+mcp_grant_lapsed = Signal()  # sent once for each lapse, with `mcp_grant=`, in the transaction that records it
 
 
 class NotAuthorized(Failed):
@@ -28,35 +28,35 @@ def advice(problem: str) -> str:
     return f"{problem} Connect at {conf.link('nightcrew:jobs_mcpgrant_changelist')}"
 
 
-def grant_for(server: McpServer, user_id: int) -> McpGrant | None:
+def mcp_grant_for(server: McpServer, user_id: int) -> McpGrant | None:
     """Return the user's grant, or None if the server takes no OAuth. Raise if they have not connected."""
     if not server.oauth:
         return None
-    grant = server.grants.select_related("user").filter(user=user_id).first()
-    if grant is None:
+    mcp_grant = server.mcp_grants.select_related("user").filter(user=user_id).first()
+    if mcp_grant is None:
         user = get_user_model()._default_manager.get(pk=user_id)
         raise NotAuthorized(NOT_CONNECTED, advice(f"{user} has not connected to the MCP server {server}."))
-    return grant
+    return mcp_grant
 
 
 @transaction.atomic
-def note_lapse(grant: McpGrant, problem: str, missing_scopes: str) -> None:
-    stored = _unless_reconnected(grant)
+def note_lapse(mcp_grant: McpGrant, problem: str, missing_scopes: str) -> None:
+    stored = _unless_reconnected(mcp_grant)
     if missing_scopes:
         stored.update(
-            missing_scopes=" ".join(dict.fromkeys(f"{grant.missing_scopes} {missing_scopes}".split()))
+            missing_scopes=" ".join(dict.fromkeys(f"{mcp_grant.missing_scopes} {missing_scopes}".split()))
         )
     if stored.filter(problem="").update(problem=problem):
         logger.warning("%s", problem)
-        grant_lapsed.send(McpGrant, grant=stored.get())
+        mcp_grant_lapsed.send(McpGrant, mcp_grant=stored.get())
     else:
         stored.update(problem=problem)
 
 
-def note_recovery(grant: McpGrant) -> None:
+def note_recovery(mcp_grant: McpGrant) -> None:
     """A server may refuse good tokens for a while. A call that works says nothing of other scopes, though."""
-    _unless_reconnected(grant).filter(missing_scopes="").update(problem="")
+    _unless_reconnected(mcp_grant).filter(missing_scopes="").update(problem="")
 
 
-def _unless_reconnected(grant: McpGrant) -> QuerySet[McpGrant]:
-    return McpGrant.objects.filter(pk=grant.pk, connected_at=grant.connected_at)
+def _unless_reconnected(mcp_grant: McpGrant) -> QuerySet[McpGrant]:
+    return McpGrant.objects.filter(pk=mcp_grant.pk, connected_at=mcp_grant.connected_at)

@@ -12,7 +12,7 @@ from jobs.outcomes import Failed
 from jobs.processes.environment import Environment, inherited
 from jobs.services.mcp.calls import is_refusal
 from jobs.services.mcp.client import Link
-from jobs.services.mcp.grants import grant_for
+from jobs.services.mcp.grants import mcp_grant_for
 from jobs.worker.database import query
 
 T = TypeVar("T")
@@ -26,8 +26,8 @@ _open: dict[tuple[int, str], "Session"] = {}
 class Session:
     """Lives in a task of its own, since the SDK's client must be closed by the task that opened it."""
 
-    def __init__(self, server: McpServer, grant: McpGrant | None) -> None:
-        self.link = Link(server, Environment(inherited(), []), grant)
+    def __init__(self, server: McpServer, mcp_grant: McpGrant | None) -> None:
+        self.link = Link(server, Environment(inherited(), []), mcp_grant)
         self.client: asyncio.Future[Any] = asyncio.Future()
         self.users, self.retired, self.changed = 0, False, asyncio.Event()
         self.opened_at = time.monotonic()
@@ -84,8 +84,8 @@ class Session:
 
 async def session_for(server: McpServer, principal_id: int) -> Session:
     """Return the user's session. An idle one is tested first, in case its server has died."""
-    grant = await query(grant_for, server, principal_id) if server.oauth else None
-    key = principal_id, _setup_of(server, grant)
+    mcp_grant = await query(mcp_grant_for, server, principal_id) if server.oauth else None
+    key = principal_id, _setup_of(server, mcp_grant)
     if (old := _open.get(key)) and old.client.done() and not (old.retired or old.users):
         try:
             await old.use(lambda client: client.list_tools(cache_mode="bypass"))
@@ -93,15 +93,15 @@ async def session_for(server: McpServer, principal_id: int) -> Session:
             old.retire()
     for name in [name for name, each in _open.items() if each.retired]:
         del _open[name]
-    _open[key] = _open.pop(key) if key in _open else Session(server, grant)
+    _open[key] = _open.pop(key) if key in _open else Session(server, mcp_grant)
     if len(_open) > MAX_SESSIONS:
         next(iter(_open.values())).retire()
     return _open[key]
 
 
-def _setup_of(server: McpServer, grant: McpGrant | None) -> str:
+def _setup_of(server: McpServer, mcp_grant: McpGrant | None) -> str:
     """A session, and the tools that it has listed, are not used again once any of this has changed."""
-    account = grant and [str(grant.connected_at), grant.problem, server.sealed_client_secret]
+    account = mcp_grant and [str(mcp_grant.connected_at), mcp_grant.problem, server.sealed_client_secret]
     return json.dumps([server.pk, server.name, server.url, server.argv, server.sealed_secrets_json, account])
 
 

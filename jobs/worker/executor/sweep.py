@@ -20,7 +20,7 @@ from jobs.worker.lease import Lease
 
 logger = logging.getLogger(__name__)
 
-BATCH = 1_000
+CHUNK = 1_000
 
 
 def interval() -> float:
@@ -35,7 +35,7 @@ def sweep(lease: Lease, held: Container[UUID | None], queues_with_room: list[str
     _for_each(running.exclude(worker__in=Worker.objects.all()), lifecycle.take_over)
     own = running.filter(worker=lease.worker_id).values_list("fence", flat=True)
     if dropped := [fence for fence in own if fence not in held]:
-        _for_each(running.filter(fence__in=dropped[:BATCH]), lifecycle.take_over)
+        _for_each(running.filter(fence__in=dropped[:CHUNK]), lifecycle.take_over)
     overdue = Run.objects.live().filter(deadline__lte=now, stop__isnull=True, held_back_at=None)
     _for_each(overdue, lifecycle.time_out)
     _for_each(Run.objects.filter(status=Run.Status.WAITING, wake_at__lte=now), lifecycle.wake_if_due)
@@ -52,7 +52,7 @@ def _reap_workers(lease: Lease) -> None:
 
 
 def _for_each(runs: QuerySet[Run], action: Callable[[Run], object]) -> None:
-    for run in runs.only("guard", "fence")[:BATCH]:
+    for run in runs.only("guard", "fence")[:CHUNK]:
         try:
             action(run)
         except Busy:

@@ -14,7 +14,7 @@ from jobs.db.outages import is_outage
 from jobs.live import updates
 from jobs.models import Event, Run
 from jobs.models.run import RunQuerySet
-from project.api.events import BATCH, EventSerializer
+from project.api.events import CHUNK, EventSerializer
 from project.api.support.following import POLL_SECONDS, Watch
 from project.cli.terminal.api import Json
 
@@ -67,8 +67,8 @@ class Follower:
             runs.unsettled().exists() or Event.objects.filter(run__in=runs, pk__gt=newest).exists()
         )
         events = Event.objects.filter(run__in=runs, pk__lte=newest).order_by("pk")
-        while batch := EventSerializer(events.filter(pk__gt=self.after)[:BATCH], many=True).data:
-            for event in batch:
+        while chunk := EventSerializer(events.filter(pk__gt=self.after)[:CHUNK], many=True).data:
+            for event in chunk:
                 self.after = event["id"]
                 self.viewer.event(event)
         if not is_over:

@@ -15,7 +15,7 @@ from project.api.support.serializers import whole_number
 from project.api.support.streams import EventStream
 from project.console.site import may_use_console
 
-LENGTH, BATCH = 100, 500
+LENGTH, CHUNK = 100, 500
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def stream(
     def read(after: int) -> tuple[list[dict[str, Any]], bool]:
         if not _is_still_logged_in(request):
             return [], True
-        return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:BATCH]], False
+        return [_notice(event, event.is_spoken) for event in marked.filter(pk__gt=after)[:CHUNK]], False
 
     last = events.aggregate(last=Max("pk"))["last"] or 0
     return EventStream(guard, read, last, {str(run.pk) for run in speakers}, catches_up=True).response()

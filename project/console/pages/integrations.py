@@ -110,9 +110,9 @@ class McpServerPage(Page):
     ]
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
-        before = obj.grants.count() if change else 0
+        before = obj.mcp_grants.count() if change else 0
         obj.save()
-        if lost := before - obj.grants.count():
+        if lost := before - obj.mcp_grants.count():
             messages.warning(request, f"This has disconnected {lost} account(s), which must connect again.")
 
     @admin.display(description="Redirect URI")

@@ -80,7 +80,7 @@ class McpGrantPage(Record, OwnedPage):
         from jobs.services.mcp.oauth import connecting
 
         server, user = _chosen(request, server_id, request.POST.get("owner", ""))
-        if not server.grants.filter(user=user).exists():
+        if not server.mcp_grants.filter(user=user).exists():
             raise Http404("There is no such grant.")
         rest = "" if connecting.disconnect(server, user) else " To revoke the grant too, go to its own site."
         messages.success(request, f"{user} is disconnected from {server}.{rest}")

@@ -28,7 +28,7 @@ UNREAD = "A job has ended, but the agent was not woken to read it: its budget is
 ABORT_PATIENCE_SECONDS = 600  # for a database that is away
 
 
-class Answer:
+class ChatAnswer:
     """Make it before the request's message is committed, so that no delta is missed. Close it in any case."""
 
     def __init__(self, caller: Caller, asked: Completion, chat: Conversation, turn: Run) -> None:

@@ -20,7 +20,7 @@ from project.api.support.client import ApiError
 from project.api.views import View
 from project.protocols.caller import Caller, Json
 from project.protocols.openai import chats, responses
-from project.protocols.openai.answers import Answer
+from project.protocols.openai.answers import ChatAnswer
 from project.protocols.openai.errors import NoAnswer
 from project.protocols.openai.requests import Completion
 
@@ -58,11 +58,11 @@ class CompletionsView(OpenAIView):
         return responses.Chunks(begin()) if asked.stream else responses.completion(request, begin)
 
 
-def _begin(caller: Caller, asked: Completion) -> Answer:
+def _begin(caller: Caller, asked: Completion) -> ChatAnswer:
     """One transaction, so that a refused request leaves no chat behind."""
     with ExitStack() as unless_committed:
         with transaction.atomic():
-            answer = Answer(caller, asked, *chats.send(caller, asked))
+            answer = ChatAnswer(caller, asked, *chats.send(caller, asked))
             unless_committed.callback(answer.watch.close)
         unless_committed.pop_all()
     return answer

@@ -13,7 +13,7 @@ from agents.tools.registry import ToolError
 from jobs.files.workspace import Workspace
 from jobs.text import encodings
 from jobs.text.encodings import decode, is_binary, pieces_of
-from jobs.text.parts import part_of, places_of
+from jobs.text.parts import occurrences_of, part_of
 from tests.harness.reading import Reader
 
 TEXTS = {
@@ -127,9 +127,9 @@ def test_a_part_is_that_of_the_whole_text_wherever_chunks_end(encoding, start, l
 )
 def test_words_are_found_in_the_same_places_wherever_pieces_end(parts, size):
     text = "".join(parts)
-    places = list(places_of("high water", [text[at : at + size] for at in range(0, len(text), size)]))
+    places = list(occurrences_of("high water", [text[at : at + size] for at in range(0, len(text), size)]))
     assert [each[:2] for each in map(astuple, places)] == [
-        each[:2] for each in map(astuple, places_of("high water", [text]))
+        each[:2] for each in map(astuple, occurrences_of("high water", [text]))
     ]
     assert bool(places) == ("igh" in text)
     assert all(

@@ -43,7 +43,8 @@ def test_over_http_effects_images_and_a_restart_are_handled(api, model):
         secrets={"Authorization": "Bearer hunter2"},
     )
     assert (
-        f"The tools of {server} cannot be had" in play(api, model, server, ("add", {}))[1].texts("system")[0]
+        f"The tools of {server} are not available"
+        in play(api, model, server, ("add", {}))[1].texts("system")[0]
     )
     for _ in range(2):
         with ours_over_http(port):

@@ -292,6 +292,6 @@ def test_a_child_is_as_exposed_as_its_item_and_a_notice_trusts_no_childs_address
 def test_children_share_the_places_for_commands_and_a_past_deadline_brings_no_rush(root, work):
     input = {"kind": "command", "inputs": [{"argv": ["true"]}] * 9, "due_by": "2020-01-01T00:00:00Z"}
     assert (
-        list(work(start("map", input, principal=root)).children.values_list("needs", flat=True))
+        list(work(start("map", input, principal=root)).children.values_list("pool", flat=True))
         == ["commands"] * 5
     )

@@ -67,7 +67,7 @@ def test_usage_comes_in_pages_and_refuses_what_it_does_not_know(plain, spent):
 
 
 def test_usage_says_when_the_totals_are_behind(plain, user, monkeypatch):
-    monkeypatch.setattr(totals, "BATCH", 1)
+    monkeypatch.setattr(totals, "CHUNK", 1)
     for _ in range(6):
         finish(call(queue(user)))
     pages = [plain.get(V1 + "usage/").json() for _ in range(2)]
@@ -106,14 +106,14 @@ def test_a_run_counts_once_when_it_has_ended_and_outlasts_its_record(plain, user
 
 @pytest.mark.django_db(transaction=True)
 def test_those_who_roll_up_together_count_nothing_twice(user, monkeypatch):
-    monkeypatch.setattr(totals, "BATCH", 2)
+    monkeypatch.setattr(totals, "CHUNK", 2)
     for _ in range(12):
         finish(call(queue(user)))
-    assert not totals.roll_up(batches=1)
+    assert not totals.roll_up(chunks=1)
 
     def roll_up(_):
         try:
-            return totals.roll_up(batches=10)
+            return totals.roll_up(chunks=10)
         finally:
             connection.close()
 

@@ -21,10 +21,10 @@ class _Refusal(NotAuthorized, OAuthError):
 
 
 class AuthorizedClient(httpx2.AsyncClient):
-    def __init__(self, grant: McpGrant, **options: Any) -> None:
-        app = app_for(grant.server, grant.user_id, query)
-        super().__init__(auth=app.auth(grant.server.url, user_id=str(grant.user_id)), **options)
-        self.grant = grant
+    def __init__(self, mcp_grant: McpGrant, **options: Any) -> None:
+        app = app_for(mcp_grant.server, mcp_grant.user_id, query)
+        super().__init__(auth=app.auth(mcp_grant.server.url, user_id=str(mcp_grant.user_id)), **options)
+        self.mcp_grant = mcp_grant
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if request.method != "POST":  # the session's own stream, or its end. No run waits for those
@@ -33,18 +33,22 @@ class AuthorizedClient(httpx2.AsyncClient):
             response = await super().send(request, **options)
         except OAuthError as error:
             raise await self._refusal(error) from None
-        if self.grant.problem and response.is_success and _is_call(request):
-            await query(note_recovery, self.grant)
+        if self.mcp_grant.problem and response.is_success and _is_call(request):
+            await query(note_recovery, self.mcp_grant)
         return response
 
     async def _refusal(self, error: OAuthError) -> _Refusal:
-        grant = self.grant
+        mcp_grant = self.mcp_grant
         if not _needs_user(error):
-            return _Refusal("mcp", f"{grant.server}: No access token could be had. {in_words(error)}")
+            return _Refusal(
+                "mcp", f"{mcp_grant.server}: No access token could be obtained. {in_words(error)}"
+            )
         scopes = _missing_scopes(error)
         state = "lacks a scope" if error.reason == "insufficient_scope" else "has lapsed"
-        problem = f"The grant of {grant.user} for the MCP server {grant.server} {state}. {in_words(error)}"
-        await query(note_lapse, grant, problem, scopes)
+        problem = (
+            f"The grant of {mcp_grant.user} for the MCP server {mcp_grant.server} {state}. {in_words(error)}"
+        )
+        await query(note_lapse, mcp_grant, problem, scopes)
         return _Refusal(NOT_CONNECTED, advice(problem))
 
 

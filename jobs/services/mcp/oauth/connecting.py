@@ -18,7 +18,7 @@ from jobs.services.mcp.oauth.app import app_for, in_words
 def start(server: McpServer, user: User, session: str) -> tuple[str, str]:
     """Return the address at which the user gives consent, and the `state` that the callback will have."""
     _require_right(server, user)
-    scopes = " ".join(server.grants.filter(user=user).values_list("missing_scopes", flat=True)).split()
+    scopes = " ".join(server.mcp_grants.filter(user=user).values_list("missing_scopes", flat=True)).split()
     with _refusing(server):
         auth = _app(server, user).auth(server.url, user_id=str(user.pk))
         request = async_to_sync(auth.start_authorization)(session_id=session, additional_scopes=scopes)
@@ -30,7 +30,9 @@ def finish(server: McpServer, user: User, session: str, callback_url: str) -> No
     with _refusing(server):
         exchange = async_to_sync(_app(server, user).finish_authorization)
         if not exchange(callback_url, user_id=str(user.pk), session_id=session).repeated:
-            server.grants.filter(user=user).update(problem="", missing_scopes="", connected_at=timezone.now())
+            server.mcp_grants.filter(user=user).update(
+                problem="", missing_scopes="", connected_at=timezone.now()
+            )
 
 
 def disconnect(server: McpServer, user: User) -> bool:
@@ -40,7 +42,7 @@ def disconnect(server: McpServer, user: User) -> bool:
     except (OAuthError, Failed):
         return False
     finally:
-        server.grants.filter(user=user).delete()
+        server.mcp_grants.filter(user=user).delete()
         server.flows.filter(user=user).delete()
 
 
