@@ -4,7 +4,7 @@ import sys
 
 from tests.harness.processes import call, unwind_on_signals
 
-NAMES = ("steps", "latency", "schedules", "crowds", "growth", "files", "maps")
+NAMES = ("steps", "replies", "sqlite", "starts", "latency", "schedules", "crowds", "growth", "files", "maps")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is named {unknown.pop()}. Choose from: {', '.join(NAMES)}.")

@@ -1,5 +1,6 @@
 """CPU and storage for a step: a streamed reply of 20 words with a tool call, and a result of 1 kB."""
 
+import itertools
 import statistics
 import time
 from pathlib import Path
@@ -9,6 +10,7 @@ import psutil
 from benchmarks import rig
 from tests.harness.model import say, use
 from tests.harness.services import scratch_database
+from tests.harness.stack import API_KEY
 
 ROUNDS, PEERS = 3, ("langgraph", "dbos", "bare")
 
@@ -39,11 +41,26 @@ def play(cluster, chats, steps):
     )
 
 
-def nightcrew(cluster, worker, runs, steps):
+def chats(cluster, worker, runs, steps):
     """CPU seconds of the worker and Redis."""
-    chats = prepare(cluster, runs, steps)
+    prepared = prepare(cluster, runs, steps)
     before = rig.cpu_seconds(worker, cluster.redis.process)
-    play(cluster, chats, steps)
+    play(cluster, prepared, steps)
+    return rig.cpu_seconds(worker, cluster.redis.process) - before
+
+
+def tasks(cluster, worker, runs, steps):
+    """The same for tasks on a model that has a price, as a night's work is. Their files are uploads."""
+    api, input = (
+        cluster.api,
+        {"agent": "reader", "model": "priced/scripted", "prompt": script(cluster, steps)},
+    )
+    names = [api.task("agent", input, keep_workspace=True) for _ in range(runs)]
+    for name, n in itertools.product(names, range(steps - 1)):
+        api.send("PUT", f"tasks/{name}/files/f{n}", content=f"f{n}{' lorem' * 170}")
+    before = rig.cpu_seconds(worker, cluster.redis.process)
+    ended = [api.ended(run, 300) for run in [api.post(f"tasks/{name}/run/")["id"] for name in names]]
+    assert all(len(run["result"]["tool_calls"]) == steps - 1 and run["usage"]["cost"] for run in ended)
     return rig.cpu_seconds(worker, cluster.redis.process) - before
 
 
@@ -52,19 +69,22 @@ def peer(cluster, name, runs, steps, database):
     return rig.peer("agents_loop.py", name, runs, steps, script(cluster, steps), **variables)
 
 
-def cpu(cluster, worker, runs, steps, most):
+def cpu(cluster, worker, runs, steps, most, ours=chats):
     rounds = []
     for _ in range(ROUNDS):
         with scratch_database(cluster.postgres.url) as database:
             theirs = {name: peer(cluster, name, runs, steps, database) for name in PEERS}
-        rounds.append({"nightcrew": nightcrew(cluster, worker, runs, steps)} | theirs)
+        rounds.append({"nightcrew": ours(cluster, worker, runs, steps)} | theirs)
     medians = {
         name: statistics.median(each[name] for each in rounds) / runs / steps * 1e3 for name in rounds[0]
     }
     ratio = statistics.median(each["nightcrew"] / each["langgraph"] for each in rounds)
     found = ", ".join(f"{name} {each:.1f} ms" for name, each in medians.items())
     rig.report(
-        f"CPU a step, {runs} runs of {steps}", f"{found}; {ratio:.2f} of LangGraph's", most, ratio <= most
+        f"CPU a step, {runs} {ours.__name__} of {steps}",
+        f"{found}; {ratio:.2f} of LangGraph's",
+        most,
+        ratio <= most,
     )
 
 
@@ -78,7 +98,7 @@ def storage(cluster, worker):
     sizes = {}
     for steps in (50, 100):
         before = stored_bytes(cluster)
-        nightcrew(cluster, worker, 10, steps)
+        chats(cluster, worker, 10, steps)
         sizes[steps] = (stored_bytes(cluster) - before) / 10 / 1e3
     found = f"{sizes[100]:.0f} kB, and {sizes[50]:.0f} kB for 50"
     rig.report("Stored for 100 steps, with indexes", found, "400 kB", sizes[100] <= 400)
@@ -125,14 +145,23 @@ def commands(cluster, worker):
     rig.report("A worker's CPU for a step with a command", found, "linear", cpu[300] <= 1.25 * cpu[100])
 
 
+def add_reader(stack):
+    stack.api.post(
+        "agents/", name="reader", tools=["read_file"], context_tokens=200_000, limits={"steps": 101}
+    )
+    prices = {"scripted": {"input": 1, "output": 4}}
+    stack.api.post(
+        "connections/", name="priced", base_url=f"{stack.model.url}/v1", api_key=API_KEY, prices=prices
+    )
+
+
 def main():
     with rig.cluster() as cluster:
         worker = cluster.start_worker()
-        cluster.api.post(
-            "agents/", name="reader", tools=["read_file"], context_tokens=200_000, limits={"steps": 101}
-        )
-        nightcrew(cluster, worker, 4, 10)
+        add_reader(cluster)
+        chats(cluster, worker, 4, 10)
         cpu(cluster, worker, 40, 10, 0.2)
+        cpu(cluster, worker, 40, 10, 0.25, tasks)
         cpu(cluster, worker, 4, 100, 0.125)
         database(cluster)
         throughput(cluster)
