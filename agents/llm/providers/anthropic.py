@@ -50,7 +50,11 @@ class Stream:
         self.blocks: dict[int, Any] = {}
         self.counts: Json = {}
 
-    def add(self, event: Json) -> None:
+    def add(self, events: list[Json]) -> None:
+        for event in events:
+            self._add(event)
+
+    def _add(self, event: Json) -> None:
         match event["type"]:
             case "message_start":
                 self._count(event["message"].get("usage"), is_partial=True)

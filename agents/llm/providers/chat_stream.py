@@ -36,7 +36,21 @@ class Stream:
         self.extras: dict[int, Json] = {}
         self.refusal = ""
 
-    def add(self, chunk: Json) -> None:
+    def add(self, chunks: list[Json]) -> None:
+        """Nearly every chunk holds only a piece of text, and neighbours of that kind are taken as one."""
+        pieces: list[str] = []
+        for chunk in chunks:
+            if text := _only_text(chunk):
+                pieces.append(text)
+                continue
+            if pieces:
+                self.tags.add("".join(pieces))
+                pieces = []
+            self._add(chunk)
+        if pieces:
+            self.tags.add("".join(pieces))
+
+    def _add(self, chunk: Json) -> None:
         if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
             self.reply.usage = _usage(usage)
             self.is_ollama = chunk.get("system_fingerprint") == "fp_ollama"
@@ -95,6 +109,16 @@ class Stream:
         call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
         if part.get("extra_content"):
             self.extras[self.places[index]] = part["extra_content"]
+
+
+def _only_text(chunk: Json) -> str:
+    try:
+        (choice,) = chunk["choices"]
+        ((name, text),) = choice["delta"].items()
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return ""
+    has_more = choice.get("finish_reason") or chunk.get("usage") or "x_groq" in chunk
+    return text if name == "content" and type(text) is str and not has_more else ""
 
 
 def _is_another(part: Json, call: ToolCall) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -124,8 +125,13 @@ def opaque_of(message: Message, endpoint: Endpoint, quirks: Quirks) -> Json:
 
 def arguments_of(call: ToolCall) -> Json:
     """Return the call's arguments, or {} if they are malformed, since servers refuse such a history."""
+    return _arguments_in(call["arguments"])
+
+
+@lru_cache(maxsize=16)  # a step asks several times
+def _arguments_in(text: str) -> Json:
     try:
-        arguments: Any = _decoder.decode(call["arguments"])
+        arguments: Any = _decoder.decode(text)
         require_storable(arguments := storable(arguments))  # only too deep a nesting can fail here
     except (ValueError, RecursionError, ValidationError):
         return {}

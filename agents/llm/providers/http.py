@@ -5,11 +5,13 @@ import json
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import aiohttp
 import orjson
+from aiohttp.client_proto import ResponseHandler
 from pydantic_core import to_json
 
 from agents.llm.overview import Serialised
@@ -23,6 +25,7 @@ MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
 TICK, SHORTEST_REST = 0.1, 0.002  # seconds
 REST_SHARE = 0.2  # of a stream's time so far, so that a quick reply stays quick
 TRICKLE_BYTES = 16_000  # a read of more than this is worth its cost
+DONE = b"data: [DONE]\n\n"
 TOO_LONG = (
     f"The reply is over {MAX_STREAM_BYTES // 10**6} MB, or has a line of over {MAX_LINE_BYTES // 10**6} MB."
 )
@@ -33,7 +36,7 @@ _sessions: WeakKeyDictionary[asyncio.AbstractEventLoop, aiohttp.ClientSession] =
 class Reader(Protocol):
     """Puts a reply together from the events of its stream."""
 
-    def add(self, event: Json) -> None: ...
+    def add(self, events: list[Json]) -> None: ...
 
     def end(self) -> None: ...
 
@@ -86,17 +89,22 @@ async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) ->
     began = time.monotonic()
     while True:
         chunk = await answer.content.readany()
-        for event in events.feed(chunk):
-            reply.note("received", event)
-            if event.get("error") or event.get("type") == "error":
-                reply.turn_down()
-                raise refusal(None, event, {})
-            reader.add(event)
-        reply.announce()
-        if not chunk or (events.are_done and not answer.content.is_eof() and await _lingers(answer)):
+        _take(events.feed(chunk), reply, reader)
+        if not chunk or (events.are_done and (answer.content.at_eof() or await _lingers(answer))):
             return
         if len(chunk) < TRICKLE_BYTES:
             await _let_packets_gather(answer, began)
+
+
+def _take(events: list[Json], reply: Reply, reader: Reader) -> None:
+    for event in events if reply.traffic is not None else ():
+        reply.note("received", event)
+    errors = [each for each in events if each.get("error") or each.get("type") == "error"]
+    reader.add(events[: events.index(errors[0])] if errors else events)
+    if errors:
+        reply.turn_down()
+        raise refusal(None, errors[0], {})
+    reply.announce()
 
 
 async def _let_packets_gather(answer: aiohttp.ClientResponse, began: float) -> None:
@@ -166,11 +174,18 @@ async def _request(
 def session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
-        _sessions[loop] = client(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
+        connector._factory = partial(_Handler, loop=loop)
+        _sessions[loop] = client(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
     return _sessions[loop]
+
+
+class _Handler(ResponseHandler):
+    """aiohttp restarts its parser after each chunk that is read, paused or not, and each token is a chunk."""
+
+    def resume_reading(self, *args: Any, **kwargs: Any) -> None:
+        if self._reading_paused:
+            super().resume_reading(*args, **kwargs)
 
 
 class Events:
@@ -184,10 +199,12 @@ class Events:
     def feed(self, chunk: bytes) -> list[Any]:
         """The data of the events that are now complete. An empty chunk is the end of the stream."""
         if not chunk:
-            return self._last()
+            return self._last() if self.rest or self.data or self.name else []
         self.size += len(chunk)
         if self.size > MAX_STREAM_BYTES or len(self.rest) > MAX_LINE_BYTES:
             raise ProviderError(TOO_LONG, "refused")
+        if not (self.rest or self.data or self.name or self.are_lines) and (plain := self._plain(chunk)):
+            return plain
         lines = (self.rest + chunk).splitlines(keepends=True)
         self.rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
         if self.are_lines:
@@ -202,6 +219,21 @@ class Events:
             elif line.startswith(b"event:"):
                 self.name = line[6:].strip()
         return events
+
+    def _plain(self, chunk: bytes) -> list[Any]:
+        """Most reads hold only whole events of one line each, and those are parsed in one go."""
+        body = chunk.removesuffix(DONE)
+        frames = body.split(b"\n\ndata: ")
+        is_framed = body.startswith(b"data: ") and body.endswith(b"}\n\n") and b"\r" not in body
+        if self.are_done or not is_framed or body.count(b"\n") != 2 * len(frames):
+            return []
+        frames[0] = frames[0].removeprefix(b"data: ")
+        try:
+            events = list(map(orjson.loads, frames))
+        except orjson.JSONDecodeError:
+            return []
+        self.are_done = len(body) < len(chunk)
+        return list(filter(None, events))
 
     def _last(self) -> list[Any]:
         """Some servers leave out the last blank line. An event that was cut off is left unread."""

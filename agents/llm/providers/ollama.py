@@ -85,7 +85,11 @@ class Stream:
     def __init__(self, reply: Reply) -> None:
         self.reply, self.tags, self.done_reason = reply, ThinkTags(reply), ""
 
-    def add(self, event: Json) -> None:
+    def add(self, events: list[Json]) -> None:
+        for event in events:
+            self._add(event)
+
+    def _add(self, event: Json) -> None:
         message = event.get("message") or {}
         if message.get("thinking"):
             self.reply.write("reasoning", message["thinking"])

@@ -115,7 +115,11 @@ class Stream:
         self.items: list[Json] = []
         self.response: Json = {}
 
-    def add(self, event: Json) -> None:
+    def add(self, events: list[Json]) -> None:
+        for event in events:
+            self._add(event)
+
+    def _add(self, event: Json) -> None:
         match event.get("type", "").removeprefix("response."):
             case "output_text.delta":
                 self.reply.write("text", event["delta"])

@@ -1,6 +1,7 @@
 """A stream is read a few packets at a time, and its listener hears of each read once."""
 
 import itertools
+import json
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -52,3 +53,15 @@ def test_interleaved_deltas_are_joined_and_none_passes_a_nudge():
         (one, c),
         (other, a._replace(text="abc")),
     ]
+
+
+def test_events_are_the_same_however_the_stream_is_cut():
+    texts = ["a", "\n\ndata: ", "ü}", " "]
+    stream = b"".join(b"data: %b\n\n" % json.dumps({"a": text}).encode() for text in texts)
+    stream += (
+        b': comment\n\ndata: {"a":\ndata: "two lines"}\n\n' + stream + b'data: [DONE]\n\ndata: {"a": 1}\n\n'
+    )
+    cuts = [at for at in range(len(stream)) if b"\n" in stream[at - 1 : at + 1]]
+    for first, second in itertools.combinations(cuts, 2):
+        events, pieces = http.Events(), (stream[:first], stream[first:second], stream[second:], b"")
+        assert [each["a"] for piece in pieces for each in events.feed(piece)] == [*texts, "two lines", *texts]
