@@ -1,15 +1,17 @@
 """Starting runs on someone's behalf."""
 
 from datetime import UTC
+from functools import lru_cache
 from typing import Any
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobs.conf import conf
 from jobs.db.guard import locked
+from jobs.db.statements import Prepared, prepared
 from jobs.models import Run, Task
 from jobs.models.run import StartedBy
 from jobs.outcomes import DISABLED, PAUSED, Refused
@@ -98,7 +100,15 @@ def _enqueue(task: Task, run: Run) -> Run:
 
 def has_room(principal_id: int, attended: bool = False, count: int = 1) -> bool:
     most = conf.max_queued - count
-    return most >= 0 and not Run.objects.queued_for(principal_id, attended).values_list("pk")[most : most + 1]
+    return most >= 0 and not _queued_after(most)(principal_id, attended).run()
+
+
+@lru_cache
+def _queued_after(count: int) -> Prepared[Any]:
+    def query(principal_id: Any, attended: Any) -> QuerySet[Run, Any]:
+        return Run.objects.queued_for(principal_id, attended).values_list("pk")[count : count + 1]
+
+    return prepared(query)
 
 
 def require_room(principal_id: int, attended: bool = False) -> None:

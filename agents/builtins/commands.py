@@ -62,14 +62,18 @@ def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
     """Under the guard, so the command's end finds it either awaited or in the background."""
     rights = Rights(call.principal, call.toolbox.agents, call.attempt.run.attended)
     network = rights.has_network and not call.attempt.run.dry_run
-    with_files = loaded_skills(call.conversation).filter(files__isnull=False).distinct()
-    skills = list(with_files.values_list("name", flat=True))
+    skills = _skills_with_files(call) if call.conversation.loaded.get("skills") else []
     more = {"network": network} | ({"skills": skills} if skills else dict[str, Any]())
     run = send(call, "shell", input.model_copy(update=more), awaited=not background)
     if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=conf.command_wait_seconds):
         Assignment.objects.filter(run=run).update(awaited=False)
         return run, False
     return run, run.assignment.awaited
+
+
+def _skills_with_files(call: Call) -> list[str]:
+    with_files = loaded_skills(call.conversation).filter(files__isnull=False).distinct()
+    return list(with_files.values_list("name", flat=True))
 
 
 def _outcome(run: Run) -> str:

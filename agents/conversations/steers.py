@@ -4,13 +4,14 @@ from itertools import groupby
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 
 from agents.catalog import TOOLS
 from agents.conversations import inbox, stops
 from agents.conversations.steer_text import steer_of
 from agents.models import Assignment, Conversation, Message
+from jobs.db.statements import prepared
 from jobs.models import Run
 from jobs.runs import lifecycle
 from jobs.signals import OnlyIf, concerning, run_finished
@@ -20,11 +21,20 @@ _in_need = Assignment.objects.filter(Q(steers__isnull=False) | _unread, run=Oute
 HAS_NEWS = OnlyIf(Q(error__isnull=False) | Exists(_in_need))
 
 
+@prepared
+def _assignment(run: Any) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(run=run)
+
+
+def _has_unread(run: Run) -> bool:
+    return Assignment.objects.filter(_unread, run=run).exists()
+
+
 @receiver(run_finished, dispatch_uid="nightcrew.tell_conversations")
 @concerning(lambda run: HAS_NEWS)
 def tell_conversations(run: Run, **_: Any) -> None:
-    for assignment in Assignment.objects.filter(run=run).annotate(has_unread=_unread):
-        if assignment.speaks_in_id and (assignment.has_unread or run.status != Run.Status.SUCCEEDED):
+    for assignment in _assignment(run.pk).run():
+        if assignment.speaks_in_id and (run.status != Run.Status.SUCCEEDED or _has_unread(run)):
             _leave_in_order(run, Conversation.objects.get(pk=assignment.speaks_in_id))
         if assignment.steers_id:
             _steer(run, assignment, assignment.steers_id)

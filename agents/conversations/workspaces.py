@@ -2,6 +2,7 @@
 
 from itertools import count
 from pathlib import PurePath
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -10,6 +11,8 @@ from django.db.models import QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from agents.models import Assignment, Conversation, Message
+from jobs.db.rows import bare
+from jobs.db.statements import prepared
 from jobs.files import uploads
 from jobs.files.logs import log_path
 from jobs.files.lookup import finders, workspace_of
@@ -47,14 +50,17 @@ def _of_conversation(run: Run) -> UUID | None:
 finders.append(_of_conversation)
 
 
+@prepared
+def _latest_commands(run: Any, principal: Any) -> QuerySet[Run, Any]:
+    own = Assignment.objects.filter(run=run).values(id=Coalesce("speaks_in__workspace", "steers__workspace"))
+    commands = commands_in(Subquery(own)).filter(principal=principal)
+    return commands.values_list("pk", "assignment__steers__workspace")[:LOGS_SHOWN]
+
+
 def sandbox_for(run: Run, network: bool = False) -> Sandbox:
     """Return a sandbox with the run's workspace, and the logs of the user's latest commands there."""
-    folder = Assignment.objects.filter(run=run).values(
-        id=Coalesce("speaks_in__workspace", "steers__workspace")
-    )
-    commands = commands_in(Subquery(folder)).filter(principal=run.principal_id)
-    rows = list(commands.values_list("pk", "assignment__steers__workspace")[:LOGS_SHOWN])
-    logs = [log_path(Run(pk=pk)) for pk, _ in rows if pk != run.pk]
+    rows = _latest_commands(run.pk, run.principal_id).run()
+    logs = [log_path(bare(Run, {"id": pk})) for pk, _ in rows if pk != run.pk]
     return Sandbox(Workspace(rows[0][1]) if rows else workspace_of(run), logs, network)
 
 

@@ -23,6 +23,7 @@ SIGNATURES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
 }
+_SIGNATURE = re.compile(b"|".join(b"(%b)" % each for each in SIGNATURES.values()), re.DOTALL)
 
 Image = dict[str, str]
 
@@ -35,7 +36,8 @@ def as_image(content: bytes) -> Image | None:
 
 def image_type(content: bytes) -> str | None:
     """Detect the media type from the first bytes, since providers refuse a wrongly stated type."""
-    return next((name for name, start in SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
+    found = _SIGNATURE.match(content)
+    return list(SIGNATURES)[found.lastindex - 1] if found and found.lastindex else None
 
 
 def longest_side(content: bytes) -> int:

@@ -34,7 +34,7 @@ class Scratch:
 
     @property
     def root(self) -> Path:
-        return conf.home / "scratch" / str(self.run)
+        return conf.home.joinpath("scratch", str(self.run))
 
     def about(self, subject: str, suffix: str) -> Path:
         return self.root / f"{hashlib.sha256(subject.encode(errors='replace')).hexdigest()[:32]}{suffix}"

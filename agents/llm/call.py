@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import ceil, inf
 from typing import Any
 from uuid import uuid4
@@ -20,6 +21,7 @@ from agents.models.limits import Limits
 from jobs.accounting import allowance
 from jobs.accounting.holds import Hold
 from jobs.conf import conf
+from jobs.db.rows import new
 from jobs.files.logs import traffic_path
 from jobs.live import updates
 from jobs.models import Run
@@ -42,6 +44,10 @@ def _halved(usage: Usage, reply: Reply) -> Usage:
     """A batch costs half. A cost that the provider reported has that in it already."""
     is_reported = reply.usage and reply.usage.cost is not None
     return usage if is_reported or usage.cost is None else replace(usage, cost=usage.cost / 2)
+
+
+def _stream(run: Run, step: int, part: str, text: str, at: int) -> None:
+    updates.send_delta(run.guard, updates.Delta(str(run.pk), step, text, part, at))
 
 
 @dataclass
@@ -76,7 +82,9 @@ class ModelCall:
 
     async def make(self, quirks: Quirks, limits: Limits) -> None:
         began, reply = time.monotonic(), self.reply
-        reply.listener, reply.traffic = self._stream, [] if conf.record_traffic else None
+        reply.traffic = [] if conf.record_traffic else None
+        if self.purpose == "reply":
+            reply.listener = partial(_stream, self.run, self.step)
         reply.silence = limits.model_silence_seconds
         seconds = min(limits.model_call_seconds, max(limits.seconds or inf, USUAL_SECONDS))
         try:
@@ -98,7 +106,7 @@ class ModelCall:
 
     def as_message(self, is_exposed: bool) -> Message:
         reply = self.reply
-        message = Message(role=Message.Role.ASSISTANT, run=self.run, text=reply.text, calls=reply.calls)
+        message = new(Message, role="assistant", run_id=self.run.pk, text=reply.text, calls=reply.calls)
         message.reasoning, message.cut_short = reply.reasoning, reply.truncated or not self.request.may_call
         message.opaque = reply.opaque and reply.opaque | {"by": str(self.endpoint)}
         message.preamble = self.request.preamble
@@ -110,7 +118,8 @@ class ModelCall:
     def bill(self, **outcome: Any) -> Changes:
         """Return the changes that record the call, add its usage and release its hold."""
         usage, is_estimate = self._usage()
-        usage = replace(usage, cost=cost_of(usage, self.endpoint))
+        if (cost := cost_of(usage, self.endpoint)) != usage.cost:
+            usage = Usage(**vars(usage) | {"cost": cost})
         note_cost(self.endpoint, usage.cost)
         allowance.note_spent(usage.cost)
         if self.batched_as:
@@ -142,10 +151,6 @@ class ModelCall:
         usage = reported or Usage(size_of(self.request))
         written = tokens_in([Message(text=reply.reasoning + reply.text, calls=reply.calls)])
         return replace(usage, output_tokens=max(usage.output_tokens, written)), True
-
-    def _stream(self, part: str, text: str, at: int) -> None:
-        if self.purpose == "reply":
-            updates.send_delta(self.run.guard, updates.Delta(str(self.run.pk), self.step, text, part, at))
 
     def make_ids_unique(self) -> None:
         """Some servers give no ids, or the same in every reply."""

@@ -66,7 +66,7 @@ class Endpoint:
         return text.replace(self.api_key, "***") if self.api_key else text
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     """Each request of a conversation extends the one before, so that providers can cache it.
 
@@ -84,6 +84,12 @@ class Request:
     output_schema: Json | None = None  # that a final reply must fit
     is_repair: bool = False  # it only asks for the last reply again, in the schema's form
     cache: Cache = field(default_factory=Cache, compare=False, repr=False)
+
+    def with_messages(self, messages: Sequence[Message], cache: Cache) -> Request:
+        """What `replace` would give, sooner."""
+        given = vars(self) | {"messages": messages, "cache": cache}
+        given.pop("preamble", None)
+        return Request(**given)
 
     @property
     def overview(self) -> Overview:

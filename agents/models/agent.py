@@ -121,7 +121,7 @@ class Agent(Revised, Shareable, ModelChoice):
         return {found["service"] for found in map(SERVICE_TOOL.fullmatch, self.references) if found}
 
     def lists(self, tool: Tool) -> bool:
-        return any(reference in self.references for reference in tool.references)
+        return not set(self.references).isdisjoint(tool.references)
 
 
 def unknown_tool(reference: str) -> str:

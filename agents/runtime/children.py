@@ -1,11 +1,15 @@
 """Starting background jobs from a tool call."""
 
-from django.db.models import Q
+from typing import Any
+
+from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
 from agents.catalog import ToolError
 from agents.models import Assignment
 from agents.tools.registry import Call
+from jobs.db.rows import inserts
+from jobs.db.statements import prepared
 from jobs.models import Run
 from jobs.models.run import LIVE
 from jobs.starting import start
@@ -18,18 +22,24 @@ async def start_job(call: Call, kind: str, input: BaseModel) -> str:
     return started(await call.attempt.write(send, call, kind, input))
 
 
+@prepared
+def _sent(parent: Any, key: Any, guard: Any, conversation: Any) -> QuerySet[Run, Any]:
+    """The call's own job, and the conversation's jobs that are out."""
+    which = Q(parent=parent, key=key) | Q(guard=guard, status__in=LIVE)
+    return Run.objects.filter(which, assignment__steers=conversation).values_list("pk", "parent", "key")
+
+
 def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
     """Start the call's job, or return the one that it started before it was interrupted."""
     parent, data = call.attempt.run, input.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    is_its_own, is_out = Q(parent=parent, key=call.key), Q(guard=parent.guard, status__in=LIVE)
-    jobs = Run.objects.filter(is_its_own | is_out, assignment__steers=call.conversation)
-    found = {(each.parent_id, each.key or each.pk): each for each in jobs.select_related("assignment")}
-    if sent := found.get((parent.pk, call.key)):
-        return sent
+    found = _sent(parent.pk, call.key, parent.guard, call.conversation.pk).run()
+    for id, parent_id, key in found:
+        if (parent_id, key) == (parent.pk, call.key):
+            return Run.objects.select_related("assignment").get(pk=id)
     if len(found) >= MAX_JOBS:
         raise ToolError(f"Only {MAX_JOBS} jobs can be out at once. Wait for one to end, or abort one.")
     run = start(kind, data, principal=call.principal, parent=parent, key=call.key)
-    Assignment.objects.create(run=run, steers=call.conversation, awaited=awaited)
+    inserts(Assignment, [Assignment(run=run, steers=call.conversation, awaited=awaited)]).store()
     return run
 
 

@@ -1,6 +1,7 @@
 """The `agent` job: a chat turn, or an agent's unattended run."""
 
 import json
+from functools import partial
 from typing import Annotated, Any
 
 from django.contrib.auth.models import User
@@ -163,19 +164,19 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
         await copy_files(attempt, files)
     while not (turn := await _open(attempt, input)):
         continue
-    rights = Rights.of(run, turn.setup.agents, turn.conversation)
+    rights, listed = Rights.of(run, turn.setup.agents, turn.conversation), _listed_tools(run)
     # Permissions and services are looked up in the database, and most agents have no tool that needs that.
-    needs_queries = rights.agents[0].services or any(
-        each.permissions and not rights.objection_to(each) for each in _listed_tools(run)
-    )
-    own, of_services = await query(_own_tools, run, rights) if needs_queries else _own_tools(run, rights)
+    named = [tool for tool in listed if rights.agents[0].lists(tool)]
+    find = partial(_own_tools, run, rights, named)
+    needs_queries = rights.agents[0].services or any(tool.permissions for tool in named)
+    own, of_services = await query(find) if needs_queries else find()
     remote, served, troubles = await tools_of_servers(attempt, rights)
     agent = rights.agents[0]
     await turn.learn_context()
     turn.toolbox = toolbox = Toolbox(
         [*own, *remote],
         rights.agents,
-        [*_listed_tools(run), *of_services, *served],
+        [*listed, *of_services, *served],
         " ".join(troubles.values()),
         turn.context,
     )
@@ -230,11 +231,11 @@ def _files_to_rehearse_in(run: Run) -> Workspace | None:
     return source.files if source and run.task and not run.task.keep_workspace else None
 
 
-def _own_tools(run: Run, rights: Rights) -> tuple[list[Tool], list[Tool]]:
+def _own_tools(run: Run, rights: Rights, named: list[Tool]) -> tuple[list[Tool], list[Tool]]:
     """Return the tools that the run may use, apart from MCP servers', and all those of its services."""
     given = [TOOLS[name] for name in TASK_TOOLS if run.task_id] + ([] if run.attended else [TOOLS["give_up"]])
     usable, of_services = tools_of_services(rights) if rights.agents[0].services else ([], [])
-    return [*filter(rights.allows, _listed_tools(run)), *given, *usable], of_services
+    return [*filter(rights.allows, named), *given, *usable], of_services
 
 
 def _listed_tools(run: Run) -> list[Tool]:

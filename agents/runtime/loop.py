@@ -124,8 +124,8 @@ async def _ask(turn: Turn, window: Window, request: Request) -> ModelCall:
 
 def _keep_reply(turn: Turn, call: ModelCall) -> None:
     bill, step = call.bill(), turn.store.step
-    step.changes = replace(bill, events=[])
+    step.changes, event = bill, bill.events.pop()
     reply = call.as_message(turn.store.mark is not None)
     reply.private = bool(turn.memories)
-    step.add(turn.history.append(reply), bill.events[0])
+    step.add(turn.history.append(reply), event)
     turn.has_replied = True

@@ -5,6 +5,7 @@ step only if that standing still holds. Otherwise it returns the new one, and th
 On PostgreSQL that is one call of a function in agents/sql/functions.sql. Elsewhere Python does the same.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -45,7 +46,7 @@ class Inbox(StrEnum):
     WAKES = "wakes"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Standing:
     """What others may change while the loop runs."""
 
@@ -74,7 +75,8 @@ class Step:
 
     def add(self, message: Message, event: NewEvent, seconds: float = 0) -> None:
         self.messages.append(message)
-        self.changes.events.append(replace(event, data=event.data | {"message": message.position}))
+        data = event.data | {"message": message.position}
+        self.changes.events.append(NewEvent(event.type, data, event.cause))
         self.changes.seconds += seconds
 
 
@@ -139,7 +141,10 @@ class Store:
             await self.flush()  # a step that has been paid for does not wait in memory
             await self.attempt.proceed()
             return False
-        return (await self.attempt.transact(partial(self._commit, start))).is_stored
+        answer = await self.attempt.transact_inline(partial(self._commit, start))
+        if answer.stop:  # the cancellation that it has caused must come before anything starts
+            await asyncio.sleep(0)
+        return answer.is_stored
 
     async def flush(self) -> None:
         """Store the step, with nothing starting."""
@@ -234,7 +239,7 @@ def _read_answer(found: dict[str, Any]) -> tuple[Answer, Standing | None]:
     return Answer(**found), standing and Standing(**standing)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writes:
     """A step and a start as one commit. An event names its `message` by position, for want of an id."""
 

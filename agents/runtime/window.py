@@ -111,7 +111,7 @@ class Window:
         messages, summary = self.history.messages, self.history.summary
         left_out = (messages[0].position or 1) - 1 - self.history.covered_to
         opening = [self._opening(summary, left_out)] if summary or left_out else []
-        return replace(request, messages=(*opening, *as_shown(messages)), cache=self.cache)
+        return request.with_messages((*opening, *as_shown(messages)), self.cache)
 
     def _opening(self, summary: Summary | None, left_out: int) -> Message:
         """The same message at each step, so that the cache holds."""
@@ -165,7 +165,7 @@ class Window:
         messages[messages.index(message)] = _pointer_to(message)
 
     def _note_move(self, message: Message, warning: str) -> None:
-        Message.objects.filter(pk=message.pk).update(cut_short=True)
+        self.conversation.messages.filter(position=message.position).update(cut_short=True)
         self.turn.run.record("warning", text=warning)
 
     async def _clear_results(self) -> None:

@@ -1,6 +1,7 @@
 """Reading a model's arguments as they were meant, where the tool's JSON Schema leaves only one meaning."""
 
 import json
+import re
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -19,6 +20,7 @@ TYPES: dict[type, set[str]] = {
     list: {"array"},
     dict: {"object"},
 }
+JSON_START = re.compile(r'\s*([-"[{\d]|true|false|null|NaN|Infinity)')
 
 Schemas = list[Any]  # a value may fit any one of them
 
@@ -32,7 +34,7 @@ def as_meant(arguments: object, schema: dict[str, Any]) -> object:
 
 
 def _mended(value: Any, schemas: Schemas, root: dict[str, Any]) -> Any:
-    if isinstance(value, str) and not _fitting(value, schemas, root):
+    if isinstance(value, str) and JSON_START.match(value) and not _fitting(value, schemas, root):
         value = _unpacked(value, schemas, root)
     if not isinstance(value, list | dict) or not (fitting := _fitting(value, schemas, root)):
         return value

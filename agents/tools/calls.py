@@ -12,6 +12,7 @@ from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import ToolCall
 from agents.tools.registry import Output
+from jobs.db.rows import new
 from jobs.models import Event, Run
 from jobs.models.event import Last, NewEvent
 from jobs.runs import exposure
@@ -58,8 +59,9 @@ class OpenCall:
 
     def result(self, output: Output, ok: bool) -> Message:
         answers = {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts}
-        return Message(
-            role=Message.Role.TOOL,
+        return new(
+            Message,
+            role="tool",
             text=output.text,
             images=output.images,
             answers=answers,

@@ -1,7 +1,9 @@
 """Every limit on spending: the budgets that a run draws on, its task's ceilings, and the operator's."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from decimal import Decimal
+from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from django.db.models import QuerySet
@@ -9,7 +11,8 @@ from django.db.models import QuerySet
 from jobs.accounting import allowance, holds
 from jobs.accounting.ceilings import UNITS, Ceiling, Limit, any_is_set, ceilings_of, default_ceiling
 from jobs.db.guard import locked
-from jobs.db.rows import Rows, inserts, updates
+from jobs.db.rows import Rows, inserts, new, updates
+from jobs.db.statements import Among, prepared
 from jobs.models import Budget, Run
 from jobs.outcomes import Failed
 from jobs.registry import JOBS
@@ -25,7 +28,7 @@ def new_budget(run: Run, *, tokens: int | None, cost: float | None, seconds: flo
     """The writes of `open_budget`, for the caller to commit."""
     limits = {"max_tokens": tokens, "max_cost": cost and Decimal(str(cost)), "max_seconds": seconds}
     run.budgets = list(dict.fromkeys([*run.budgets, str(run.pk)]))
-    budget = inserts(Budget, [Budget(run_id=run.pk, **limits)], on_conflict=tuple(limits))
+    budget = inserts(Budget, [new(Budget, run_id=run.pk, **limits)], on_conflict=tuple(limits))
     return [budget, updates(Run, {run.pk: {"budgets": run.budgets}})]
 
 
@@ -37,7 +40,7 @@ def is_surely_unspent(run: Run) -> bool:
 
 
 def first_reached(run: Run) -> Limit | None:
-    limits = _limits(Budget.objects.filter(pk__in=run.budgets), list(ceilings_of(run)))
+    limits = _limits(_budgets(run.budgets).run(), list(ceilings_of(run)))
     return next((limit for limit in limits if limit.is_reached), None) or _default_if_reached(run)
 
 
@@ -71,7 +74,8 @@ def reserve(run: Run, hold: holds.Hold, spender: str, is_allowed: bool = False) 
             {str(each.runs) for each in ceilings} | ({hold.pool} if hold.pool_size else set())
         ):
             locks.enter_context(locked(uuid5(NAMESPACE_OID, scope)))
-        limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), ceilings)
+        own = Budget.objects.select_for_update().filter(pk__in=run.budgets).order_by("pk")
+        limits = _limits(own, ceilings)
         _require_unspent(limits, spender, has_price=hold.cost is not None)
         if full := next((each for each in limits if _is_full(each, hold)), None):
             return str(full)
@@ -82,9 +86,14 @@ def reserve(run: Run, hold: holds.Hold, spender: str, is_allowed: bool = False) 
         return None
 
 
+@prepared
+def _budgets(ids: Any) -> QuerySet[Budget]:
+    return Budget.objects.filter(pk__in=Among(ids)).order_by("pk")
+
+
 def hold_if_free(run: Run, hold: holds.Hold) -> bool:
     """Place the hold of a run that has no ceilings, if its budgets have room. If False, call `reserve`."""
-    limits = _limits(Budget.objects.select_for_update().filter(pk__in=run.budgets), [])
+    limits = _limits(_budgets(run.budgets).run(), [])  # SQLite's transaction locks them
     if any(_is_full(each, hold) or (each.unit == "cost" and hold.cost is None) for each in limits):
         return False
     holds.place(run, hold)
@@ -106,10 +115,10 @@ def _require_unspent(limits: list[Limit], spender: str, has_price: bool) -> None
             raise Failed("budget", str(limit))
 
 
-def _limits(budgets: QuerySet[Budget], ceilings: list[Ceiling]) -> list[Limit]:
+def _limits(budgets: Iterable[Budget], ceilings: list[Ceiling]) -> list[Limit]:
     own = [
         Limit(f"The budget of run {each.pk}", unit, most, getattr(each, unit), getattr(each, f"held_{unit}"))
-        for each in budgets.order_by("pk")
+        for each in budgets
         for unit in UNITS
         if (most := getattr(each, f"max_{unit}")) is not None
     ]

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import F
+from django.db.models import QuerySet
 
+from jobs.db.rows import add_to, updates
+from jobs.db.statements import prepared
 from jobs.models import Budget, Run
 from jobs.models.budget import Usage
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hold:
     tokens: int
     cost: Decimal | None  # None if the model has no price
@@ -28,13 +30,19 @@ class Hold:
 
 def place(run: Run, hold: Hold) -> None:
     _count(run, stored := hold.as_json(), +1)
-    run.update(hold=stored)
+    updates(Run, {run.pk: {"hold": stored}}).store()
+
+
+@prepared
+def _hold_of(run: Any) -> QuerySet[Run, Any]:
+    return Run.objects.filter(pk=run).values_list("hold")
 
 
 def release(run: Run) -> None:
-    if stored := Run.objects.values_list("hold", flat=True).get(pk=run.pk):
+    ((stored,),) = _hold_of(run.pk).run()
+    if stored:
         _count(run, stored, -1)
-        run.update(hold=None)
+        updates(Run, {run.pk: {"hold": None}}).store()
 
 
 def bill_lost_call(run: Run) -> None:
@@ -46,8 +54,5 @@ def bill_lost_call(run: Run) -> None:
 
 
 def _count(run: Run, hold: dict[str, Any], sign: int) -> None:
-    Budget.objects.filter(pk__in=run.budgets).update(
-        held_tokens=F("held_tokens") + sign * hold["tokens"],
-        held_cost=F("held_cost") + sign * Decimal(hold["cost"]),
-        held_seconds=F("held_seconds") + sign * hold["seconds"],
-    )
+    amounts = {"tokens": hold["tokens"], "cost": Decimal(hold["cost"]), "seconds": hold["seconds"]}
+    add_to(Budget, run.budgets, **{f"held_{unit}": sign * amount for unit, amount in amounts.items()})

@@ -153,12 +153,12 @@ class Line:
         if exchange is None or exchange.answer.done():
             return
         try:
-            with self.database.wrap_database_errors:
-                if error:
+            for result in () if error else self.results:
+                if result.status == pq.ExecStatus.FATAL_ERROR:
+                    error = error or psycopg.errors.error_from_result(result)
+            if error:
+                with self.database.wrap_database_errors:
                     raise error
-                for result in self.results:
-                    if result.status == pq.ExecStatus.FATAL_ERROR:
-                        raise psycopg.errors.error_from_result(result)
             exchange.answer.set_result(list(map(self._decoded, exchange.statements, self.results)))
         except Exception as raised:
             exchange.answer.set_exception(raised)

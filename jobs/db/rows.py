@@ -1,14 +1,17 @@
 """Inserts and updates as plain data, for a commit to carry or for storing many rows cheaply."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
+from django.db.models.base import ModelState
 from pydantic_core import to_json
 
+M = TypeVar("M", bound=Model)
 Row = dict[str, Any]  # by the fields' `attname`
 
 
@@ -73,9 +76,42 @@ def updates(model: type[Model], changes: dict[Any, Row]) -> Rows:
     return Rows(model, [columns | {key: pk} for pk, columns in changes.items()], is_update=True)
 
 
+def add_to(model: type[Model], keys: Iterable[Any], **amounts: float | Decimal) -> None:
+    """Add the amounts to these rows' columns, in which null counts as 0. It locks them in key order."""
+    database, key = connections[DEFAULT_DB_ALIAS], model._meta.pk
+    sums = ", ".join(f'"{name}" = COALESCE("{name}", 0) + %s' for name in amounts)
+    values = [[*amounts.values(), key.get_db_prep_value(each, database)] for each in sorted(keys)]
+    with database.cursor() as cursor:
+        cursor.executemany(f'UPDATE "{model._meta.db_table}" SET {sums} WHERE "{key.column}" = %s', values)
+
+
+def new(model: type[M], **values: Any) -> M:
+    """`model(**values)`, at a tenth of the cost. Relations are given by their ids, and no signal is sent."""
+    constants, makers = _defaults(model)
+    instance = bare(model, constants)
+    vars(instance).update({name: make() for name, make in makers}, **values)
+    return instance
+
+
+def bare(model: type[M], values: Iterable[tuple[str, Any]] | Row) -> M:
+    """An instance that holds only these values."""
+    instance = model.__new__(model)
+    vars(instance).update(values, _state=ModelState())
+    return instance
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[Row, list[tuple[str, Callable[[], Any]]]]:
+    fields = _fields(model)
+    defaults = {name: each.default for name, each in fields.items() if each.has_default()}
+    makers = {name: each for name, each in defaults.items() if callable(each)}
+    constants = {name: each.get_default() for name, each in fields.items() if name not in makers}
+    return constants, list(makers.items())
+
+
 def row_of(instance: Model) -> Row:
-    values = vars(instance)
-    return {name: values[name] for name in _fields(type(instance))}
+    names = _fields(type(instance))
+    return dict(zip(names, map(vars(instance).__getitem__, names), strict=True))
 
 
 def by_column(model: type[Model], row: Row) -> Row:

@@ -14,7 +14,10 @@ from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Expression, QuerySet
+from django.db.models import Expression, JSONField, Model, QuerySet
+from pydantic_core import from_json
+
+from jobs.db.rows import bare
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -97,10 +100,11 @@ class Built:
         self.converters = [
             (index, convert, column)
             for index, column in enumerate(columns)
-            for convert in database.ops.get_db_converters(column) + column.get_db_converters(database)
+            for convert in _converters(column, database)
         ]
         self.model = queryset.model if queryset.query.default_cols else None
-        self.names = [each.target.attname for each in columns] if self.model else []
+        self.names = _names(compiler) if self.model else []
+        self.is_plain = bool(self.model and _is_plain(self.model))
         self.numbered = self._numbered() if database.vendor == "postgresql" else ""
 
     def _numbered(self) -> str:
@@ -114,8 +118,37 @@ class Built:
         for row in map(list, rows):
             for index, convert, column in self.converters:
                 row[index] = convert(row[index], column, self.database)
-            found.append(self.model.from_db(DEFAULT_DB_ALIAS, self.names, row) if self.model else tuple(row))
+            found.append(self._instance(self.model, row) if self.model else tuple(row))
         return found
+
+    def _instance(self, model: type[Model], row: list[Any]) -> Model:
+        if not self.is_plain:
+            return model.from_db(DEFAULT_DB_ALIAS, self.names, row)
+        instance = bare(model, zip(self.names, row, strict=True))
+        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+        return instance
+
+
+def _converters(column: Any, database: Any) -> list[Callable[..., Any]]:
+    if type(getattr(column, "target", None)) is JSONField:  # whose own converter is several times slower
+        return [_loaded]
+    return [*database.ops.get_db_converters(column), *column.get_db_converters(database)]
+
+
+def _loaded(value: object, column: Any, database: Any) -> object:
+    try:
+        return from_json(value) if isinstance(value, str) else value
+    except ValueError:  # it is nested more deeply than this parser goes
+        return column.target.from_db_value(value, column, database)
+
+
+def _names(compiler: Any) -> list[str]:
+    return [alias or column.target.attname for column, _, alias in compiler.select]
+
+
+def _is_plain(model: type[Model]) -> bool:
+    """Whether an instance is no more than its values: the model is ours, and adds nothing to loading."""
+    return model._meta.app_label in ("jobs", "agents") and "from_db" not in vars(model)
 
 
 @dataclass
@@ -136,12 +169,12 @@ class Select(Statement[list[T]]):
 
 def _for_driver(value: object, database: Any) -> object:
     if database.vendor == "postgresql":
-        return value
+        return list(map(str, value)) if isinstance(value, list) else value
     match value:
         case UUID():
             return value.hex
         case datetime():
             return database.ops.adapt_datetimefield_value(value)
         case list():
-            return json.dumps([each.hex for each in value])
+            return json.dumps([str(each).replace("-", "") for each in value])
     return value

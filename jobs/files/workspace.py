@@ -77,13 +77,18 @@ class FileView:
         return self.file.read(max(stop - start, 0))
 
 
+@lru_cache(maxsize=1024)
+def _root_of(home: Path, id: uuid.UUID) -> Path:
+    return home.joinpath("workspaces", str(id))
+
+
 @dataclass(frozen=True)
 class Workspace:
     id: uuid.UUID
 
     @cached_property
     def root(self) -> Path:
-        return conf.home.joinpath("workspaces", str(self.id))
+        return _root_of(conf.home, self.id)
 
     def made(self) -> Path:
         self.root.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ class Last:
     key: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class NewEvent:
     """An event that has yet to be recorded. Its cause defaults to the run's latest event."""
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import uuid
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import F, Q
-from django.db.models.functions import Coalesce
+from django.db.models import Q
 from django.utils import timezone
 
+from jobs.db.rows import add_to
 from jobs.models.budget import Budget, Usage
 from jobs.models.event import Event, Last, NewEvent, store_event
 from jobs.models.subject import Labelled
@@ -280,19 +279,11 @@ class Run(Labelled):
 
     def add_usage(self, usage: Usage, seconds: float = 0) -> None:
         """Add usage to the run and to the budgets that it draws on."""
-        if self.budgets:
-            Budget.objects.filter(pk__in=self.budgets).update(
-                tokens=F("tokens") + usage.input_tokens + usage.output_tokens,
-                cost=F("cost") + (usage.cost or 0),
-                seconds=F("seconds") + seconds,
-            )
+        counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        cost = {} if usage.cost is None else {"cost": usage.cost}
+        add_to(Budget, self.budgets, tokens=usage.input_tokens + usage.output_tokens, seconds=seconds, **cost)
         if usage != Usage():
-            self.update(
-                input_tokens=F("input_tokens") + usage.input_tokens,
-                output_tokens=F("output_tokens") + usage.output_tokens,
-                cached_tokens=F("cached_tokens") + usage.cached_tokens,
-                cost=F("cost") if usage.cost is None else Coalesce("cost", Decimal(0)) + usage.cost,
-            )
+            add_to(Run, [self.pk], **counts, **cost)
 
 
 def activity_line(activity: str) -> str:

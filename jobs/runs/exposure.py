@@ -9,6 +9,7 @@ from uuid import UUID, uuid5
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from jobs.db.statements import Among, prepared
 from jobs.models import Exposure, Run, Upload
 from jobs.registry import JOBS
 from jobs.text.storable import storable
@@ -60,9 +61,14 @@ def uploads_of(workspace: UUID) -> UUID:
     return uuid5(workspace, "uploads")
 
 
+@prepared
+def _marks_on(ids: Any) -> QuerySet[Exposure, Any]:
+    return Exposure.objects.filter(pk__in=Among(ids)).values_list("mark")
+
+
 def mark_of(*ids: UUID | None) -> Mark | None:
     """The earliest mark on any of these."""
-    marks = Exposure.objects.filter(pk__in=[each for each in ids if each]).values_list("mark", flat=True)
+    marks: list[Mark] = [mark for (mark,) in _marks_on([each for each in ids if each]).run()]
     return min(marks, key=lambda mark: mark["at"], default=None)
 
 

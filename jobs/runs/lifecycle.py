@@ -5,9 +5,8 @@ queued -> running -> succeeded | failed | aborted
    +--------+  +-> waiting -> queued        (skipped: its job never started)
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -19,7 +18,7 @@ from django.utils import timezone
 from jobs.accounting import holds
 from jobs.broker import dispatch
 from jobs.db.guard import Busy, locked
-from jobs.db.rows import inserts
+from jobs.db.rows import bare, inserts
 from jobs.db.rows import updates as row_updates
 from jobs.db.statements import Among, Prepared, Statement, prepared
 from jobs.live import updates
@@ -94,13 +93,26 @@ def _relatives(runs: Sequence[Run]) -> dict[Any, Any]:
     """Read the runs that these come from, and any children that have their keys already."""
     if not (origins := lineage.origins_of(runs)):
         return {}
-    wanted = Q(pk__in=origins)
-    if keyed := [run for run in runs if run.parent_id and run.key]:
-        parents, keys = {run.parent_id for run in keyed}, {run.key for run in keyed}
-        wanted |= Q(parent__in=parents, key__in=keys) & ~Q(key="")  # which is the index's condition
-    last_event = Event.objects.filter(run=OuterRef("pk")).order_by("-id").values("id")[:1]
+    found: Iterable[Run]
+    if len(runs) == 1:
+        (run,) = runs
+        found = _relatives_of_one(run.parent_id, run.cause_id, run.rehearses, run.key).run()
+    else:
+        parents, keys = {run.parent_id for run in runs}, {run.key for run in runs if run.key}
+        found = _relatives_among(origins, Q(parent__in=parents, key__in=keys))
+    return {each.pk: each for each in found}
+
+
+def _relatives_among(origins: Any, siblings: Q) -> QuerySet[Run]:
+    wanted = Q(pk__in=origins) | (siblings & ~Q(key=""))  # which is the index's condition
+    last_event = Event.objects.filter(run=OuterRef("pk")).order_by("-run", "-id").values("id")[:1]
     found = exposure.with_marks(Run.objects.filter(wanted).defer("input"))
-    return {each.pk: each for each in found.annotate(last_event=Subquery(last_event))}
+    return found.annotate(last_event=Subquery(last_event))
+
+
+@prepared
+def _relatives_of_one(parent: Any, cause: Any, rehearsed: Any, key: Any) -> QuerySet[Run]:
+    return _relatives_among([parent, cause, rehearsed], Q(parent=parent, key=key))
 
 
 def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
@@ -184,10 +196,9 @@ def wake(run: Run) -> bool:
     If it is running, it will look again before it parks or ends.
     """
     with locked(run.guard):
-        if Run.objects.if_status([run.pk], Status.RUNNING).update(woken=True):
-            return True
-        run = Run.objects.get(pk=run.pk)
-        if run.status == Status.WAITING and run.wakeable:
+        if (run := _stored(run.pk)).status == Status.RUNNING:
+            row_updates(Run, {run.pk: {"woken": True}}).store()
+        elif run.status == Status.WAITING and run.wakeable:
             _move(run, Status.QUEUED, wake_at=None)
         return not run.ended
 
@@ -339,8 +350,9 @@ class Success(NamedTuple):
     def of(cls, run: Run, result: Any) -> "Success | None":
         if run.parent_id and not run.map_id:  # its parent takes its mark, and may be waiting
             return None
-        ended, columns = copy(run), _columns(Status.SUCCEEDED, _outcome(result, None))
-        vars(ended).update(columns)
+        columns = _columns(Status.SUCCEEDED, _outcome(result, None))
+        ended = bare(Run, vars(run) | columns)
+        ended._state = run._state
         return cls(ended, columns)
 
     def changes(self, unless: Prepared[Any]) -> commit.Changes:
@@ -381,7 +393,13 @@ def _lane(run: Run) -> QuerySet[Run]:
 @contextmanager
 def _latest(run: Run) -> Iterator[Run]:
     with locked(run.guard):
-        yield Run.objects.get(pk=run.pk)
+        yield _stored(run.pk)
+
+
+def _stored(run_id: UUID) -> Run:
+    for run in _runs([run_id]).run():
+        return run
+    raise Run.DoesNotExist(f"There is no run {run_id}.")
 
 
 def _move(run: Run, status: Status, **changes: Any) -> commit.Move:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
+from pydantic_core import to_json
 
 T = TypeVar("T")
 
@@ -15,7 +16,20 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(value: T) -> T:
     """Replace what PostgreSQL cannot store. Use it on output from models and programs."""
-    return map_strings(value, _storable_text)
+    if type(value) is str:
+        return cast("T", _storable_text(value))
+    return value if _clean_json(value) else map_strings(value, _storable_text)
+
+
+def _clean_json(value: object) -> bytes:
+    """The value's JSON if it surely holds nothing unstorable, which is far quicker to tell than by a walk."""
+    if type(value) is not dict and type(value) is not list:
+        return b""
+    try:
+        raw = to_json(value)
+    except ValueError:  # half of a surrogate pair, or a type that JSON lacks
+        return b""
+    return b"" if b"\\u0000" in raw or b"NaN" in raw or b"Infinity" in raw else raw
 
 
 def _storable_text(text: str) -> str:
@@ -27,24 +41,24 @@ def _storable_text(text: str) -> str:
 
 def map_strings(value: T, change: Callable[[str], str]) -> T:
     """A copy with every string changed, and with null for the numbers that JSON lacks."""
-
-    def copy(item: Any) -> Any:
-        match item:
-            case str():
-                return change(item)
-            case float() if not math.isfinite(item):
-                return None
-            case dict():
-                return {copy(key): copy(inner) for key, inner in item.items()}
-            case list() | tuple():
-                return [copy(inner) for inner in item]
-        return item
-
-    return cast("T", copy(value))
+    mapped: Any = value
+    match value:
+        case str():
+            mapped = change(value)
+        case float() if not math.isfinite(value):
+            mapped = None
+        case dict():
+            mapped = {map_strings(key, change): map_strings(inner, change) for key, inner in value.items()}
+        case list() | tuple():
+            mapped = [map_strings(inner, change) for inner in value]
+    return cast("T", mapped)
 
 
 def require_storable(value: object, path: tuple[str, ...] = ()) -> None:
     """Raise a ValidationError for what PostgreSQL cannot store. Use it on input from people."""
+    raw = b"" if path[1:] else _clean_json(value)
+    if raw and len(path) + raw.count(b"{") + raw.count(b"[") <= MAX_NESTING:
+        return
     match value:
         case _ if len(path) > MAX_NESTING:
             raise _invalid(path[:1], f"Is nested more than {MAX_NESTING} levels deep.")

@@ -130,9 +130,26 @@ class Attempt:
 
     async def transact(self, write: Callable[[Claim], Awaitable[Answer]]) -> Answer:
         """Every write comes through here, one at a time. A cancellation leaves one in flight to finish."""
-        task = asyncio.create_task(self._transact(write))
-        task.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
-        return await asyncio.shield(task)
+
+        async def in_turn() -> Answer:
+            async with self._writing:
+                return await self._transact(write)
+
+        return await asyncio.shield(_detached(in_turn()))
+
+    async def transact_inline(self, write: Callable[[Claim], Awaitable[Answer]]) -> Answer:
+        """`transact`, without the cost of a task. A write that is cancelled is made again, as if in doubt."""
+        await self._writing.acquire()
+        repeat = None
+        try:
+            return await self._transact(write)
+        except asyncio.CancelledError:
+            repeat = _detached(self._transact(write))
+            repeat.add_done_callback(lambda _: self._writing.release())
+            raise
+        finally:
+            if not repeat:
+                self._writing.release()
 
     @property
     def is_writing(self) -> bool:
@@ -167,6 +184,8 @@ class Attempt:
             return await task
         except asyncio.CancelledError:
             raise self.interruption or Failed("error", "The job cancelled itself.") from None
+        finally:
+            self._job = None  # its context holds the attempt, and the cycle would keep all that it used
 
     async def _transact(self, write: Callable[[Claim], Awaitable[Answer]]) -> Answer:
         async def unless_busy() -> Answer:
@@ -175,15 +194,19 @@ class Attempt:
                 raise guard.Busy(self.run.guard)
             return answer
 
-        async with self._writing:
-            if (
-                isinstance(self.interruption, Fenced)
-                or (answer := await persistently(unless_busy)).outcome == "fenced"
-            ):
-                raise Fenced
-            if answer.is_stored:
-                self.writes, self.is_held = self.writes + 1, answer.is_held
-                updates.nudge(self.run.guard)
-            if answer.stop:
-                self.interrupt(Failed(answer.stop["code"], answer.stop["message"]))
-            return answer
+        if isinstance(self.interruption, Fenced):
+            raise Fenced
+        if (answer := await persistently(unless_busy)).outcome == "fenced":
+            raise Fenced
+        if answer.is_stored:
+            self.writes, self.is_held = self.writes + 1, answer.is_held
+            updates.nudge(self.run.guard)
+        if answer.stop:
+            self.interrupt(Failed(answer.stop["code"], answer.stop["message"]))
+        return answer
+
+
+def _detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    task = asyncio.create_task(work)
+    task.add_done_callback(asyncio.Task.exception)  # after a cancellation nobody else will ask
+    return task

@@ -89,7 +89,7 @@ def _lock_for(*what: object) -> asyncio.Lock:
 
 def turn_at(guard: UUID) -> asyncio.Lock:
     """This worker's writes under one guard go one at a time, or they would find each other busy."""
-    return _lock_for("turn", guard)
+    return _lock_for("turn", guard.int)
 
 
 async def send(*statements: Statement[Any], under: UUID | None = None) -> list[Any]:

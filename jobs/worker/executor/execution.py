@@ -16,7 +16,7 @@ from jobs.runs import lifecycle
 from jobs.schemas import reason_of
 from jobs.worker.attempt import Attempt
 from jobs.worker.capacity import current_attempt
-from jobs.worker.database import query
+from jobs.worker.database import query, turn_at
 from jobs.worker.executor.successes import succeed
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ async def execute(attempt: Attempt) -> Run:
     The job is run again if a message or a child's result has arrived meanwhile.
     """
     current_attempt.set(attempt)
+    _turn = turn_at(attempt.run.guard)  # kept, or each commit would make the lock anew
     concluded, children_seen = None, 0
     while not concluded:
         outcome = await _outcome(attempt)

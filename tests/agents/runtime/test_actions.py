@@ -148,7 +148,7 @@ def test_an_action_that_may_have_taken_effect_is_not_retried(approved, service, 
     [
         ("aiohttp.TCPConnector.connect", "succeeded", 1),
         ("jobs.services.http._described", "failed", 1),
-        ("jobs.worker.executor.execution._conclude", "succeeded", 1),
+        ("jobs.worker.executor.execution.succeed", "succeeded", 1),
     ],
     ids=["connecting", "reading the answer", "ending the run"],
 )

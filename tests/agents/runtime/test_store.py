@@ -22,6 +22,7 @@ from jobs.outcomes import Fenced
 from jobs.runs import exposure, lifecycle
 from jobs.runs.commit import Changes
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import send
 from tests.harness.by_hand import chat_of, claim, latest
 
 AWKWARD = 'it\'s 100%s $1 \\ "ü" 🌊'
@@ -139,6 +140,28 @@ def test_a_commit_whose_answer_is_lost_is_stored_once(store, monkeypatch):
         Inbox.WAKES,
     )
     assert (types(store), Budget.objects.get().held_tokens, store.attempt.writes) == (["model_call"], 500, 1)
+
+
+@pytest.mark.parametrize("has_landed", [True, False])
+def test_a_commit_that_is_cancelled_in_flight_is_stored_once_and_before_the_next(store, has_landed):
+    async def stall(*statements, under):
+        monkeypatch.undo()
+        if has_landed:
+            await send(*statements, under=under)
+        asyncio.current_task().cancel()
+        await asyncio.Future()
+
+    async def cancel_and_go_on():
+        with pytest.raises(asyncio.CancelledError):
+            await asyncio.create_task(store.commit(Start(hold=HOLD), store.standing))
+        await store.attempt.commit(Changes([NewEvent("warning", {})]))
+
+    reply(store)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr("agents.runtime.store.send", stall)
+        asyncio.run(cancel_and_go_on())
+    assert (types(store), store.step.messages) == (["model_call", "warning"], [])
+    assert (Budget.objects.get().held_tokens, store.attempt.writes) == (500, 2)
 
 
 def under_a_tasks_ceiling(run):

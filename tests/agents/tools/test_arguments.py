@@ -74,6 +74,8 @@ def test_a_tools_own_timeout_is_not_taken_for_its_time_limit():
     async def ask(call):
         raise TimeoutError("The printer is not answering.")
 
-    tool = SimpleNamespace(name="ask", function=ask, timeout=60, repeatable=True, effect="read")
+    tool = SimpleNamespace(
+        name="ask", function=ask, timeout=60, repeatable=True, effect="read", exposes=False
+    )
     with pytest.raises(TimeoutError, match="printer"):
         async_to_sync(invoke)(tool, None, {})

@@ -30,6 +30,24 @@ def test_the_backlog_stays_in_the_database_and_each_claim_publishes_the_next(use
     assert [each["args"] for each in messages[dispatch.WINDOW :]] == [[str(runs[dispatch.WINDOW].pk)]]
 
 
+def test_a_publisher_that_fills_a_window_looks_again_and_a_claim_sees_if_one_is_full(
+    user, messages, monkeypatch
+):
+    asked = []
+    monkeypatch.setattr(dispatch.publisher, "send", asked.append)
+    for _ in range(dispatch.WINDOW + 1):
+        queue(user)
+    asked.clear()
+    assert not dispatch.crowded().run()
+    for _ in range(2):
+        dispatch.publish_runs([(user.pk, False)])
+    assert (asked, len(messages), bool(dispatch.crowded().run())) == (
+        [(user.pk, False)],
+        dispatch.WINDOW,
+        True,
+    )
+
+
 def test_a_backlog_holds_up_neither_a_chat_turn_nor_another_user(user, root, messages):
     for _ in range(dispatch.WINDOW + 5):
         queue(user)

@@ -162,6 +162,18 @@ def test_one_abort_stops_every_child_and_starts_no_more(api, model):
     assert [api.ended(each["id"])["status"] for each in api.list("runs/", parent=run)] == ["aborted"] * 2
 
 
+def test_children_travel_in_one_message_and_one_of_them_can_be_aborted_alone(api, model):
+    step = stall()
+    run = api.start("map", kind="agent", input={"prompt": model.script(step)}, inputs=[{}] * 3, at_once=3)
+    until(lambda: len(step.requests) == 3)
+    first, *others = children = api.list("runs/", parent=run)
+    assert len({api.run(each["id"])["celery_id"] for each in children}) == 1
+    api.post(f"runs/{first['id']}/abort/")
+    assert api.ended(first["id"])["status"] == "aborted"
+    step.gate.set()
+    assert [api.ended(each["id"])["status"] for each in others] == ["succeeded"] * 2
+
+
 def test_one_budget_stops_it_and_retry_carries_on(api, model):
     step = say("A")
     input = {"kind": "agent", "input": {"prompt": model.script(step)}, "limits": {"tokens": 2 * TOKENS_IN}}

@@ -51,7 +51,7 @@ def test_a_held_run_is_neither_published_nor_claimed_and_holds_up_no_new_one(use
     new, sent = queue(user), []
     monkeypatch.setattr(dispatch, "send_messages", sent.extend)
     dispatch._fill_window(dispatch.Owner(user.pk, False), dispatch.Places())
-    assert [run for run, *_ in sent] == [new.pk]
+    assert [runs for runs, *_ in sent] == [[new.pk]]
     assert (claim(old[0]), latest(old[0]).activity) == (None, RESTORED)
     release()
     assert (claim(old[0]).status, latest(old[0]).activity) == ("running", "")
