@@ -76,10 +76,13 @@ async def read_file(
         return Output("It is an image.", images=[image])  # the path could hold an address
     text = (await _converted(call, path, found)).encode()
     part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
-    digest = await _digest_of(found) if call.files_mark else ""
-    if digest and await database.query(uploads.has, call.conversation.files, digest):
+    if call.files_mark and await _is_upload(call.conversation.files, found):
         call.provenance.links += addresses_in(part, bare=True)  # a plain text's are looked up when needed
     return Output(part)
+
+
+async def _is_upload(files: Workspace, content: bytes) -> bool:
+    return await database.query(uploads.has, files, await _digest_of(content))
 
 
 async def _digest_of(content: bytes) -> str:
