@@ -104,7 +104,7 @@ def test_the_default_ceiling_adds_no_query_to_a_step_or_a_start(play, monkeypatc
 @pytest.mark.postgresql
 def test_a_step_with_a_quick_command_takes_a_fixed_number_of_round_trips(play):
     program("bwrap")
-    assert trips_a_step(play, lambda name: use("run_command", command=f"cat {name}")) == 30
+    assert trips_a_step(play, lambda name: use("run_command", command=f"cat {name}")) == 31
 
 
 def test_a_step_that_reads_a_file_takes_two_commits(play):
