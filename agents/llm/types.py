@@ -87,7 +87,7 @@ class Request:
 
     def with_messages(self, messages: Sequence[Message], cache: Cache) -> Request:
         """What `replace` would give, sooner."""
-        given = vars(self) | {"messages": messages, "cache": cache}
+        given: dict[str, Any] = vars(self) | {"messages": messages, "cache": cache}
         given.pop("preamble", None)
         return Request(**given)
 

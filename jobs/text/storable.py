@@ -16,7 +16,7 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(value: T) -> T:
     """Replace what PostgreSQL cannot store. Use it on output from models and programs."""
-    if type(value) is str:
+    if isinstance(value, str):
         return cast("T", _storable_text(value))
     return value if _clean_json(value) else map_strings(value, _storable_text)
 

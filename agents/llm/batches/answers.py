@@ -15,8 +15,7 @@ def read(call: ModelCall, protocol: str, answer: Json) -> str:
     try:
         with translated(call.endpoint):
             reader = PROTOCOLS[protocol].reader_for(call.reply, call.request)
-            for event in EVENTS[protocol](answer):
-                reader.add(event)
+            reader.add(list(EVENTS[protocol](answer)))
             reader.end()
             require_content(call.reply)
     except ProviderError as error:

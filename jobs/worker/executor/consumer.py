@@ -8,12 +8,14 @@ FLUSH_SECONDS = 0.25
 
 
 class Consumer(consumer.Consumer):
+    event_dispatcher: Any
+
     def register_with_event_loop(self, hub: Any) -> None:
         super().register_with_event_loop(hub)
         hub.call_repeatedly(FLUSH_SECONDS, self.flush_events)
 
-    def on_send_event_buffered(self) -> None:
-        pass
+    def on_send_event_buffered(self) -> Any:
+        """Leave it to the timer."""
 
     def flush_events(self) -> None:
         if self.event_dispatcher:
