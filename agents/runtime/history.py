@@ -80,7 +80,7 @@ class History:
 
     def append(self, message: Message) -> Message:
         """Give a new message the next position, which nobody else takes while the run holds its turn."""
-        message.conversation_id, message.position = self.conversation.pk, (self.last.position or 0) + 1
+        message.conversation, message.position = self.conversation, (self.last.position or 0) + 1
         message.make_storable()
         self.add([message])
         return message
