@@ -20,13 +20,15 @@ parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--conversations", type=int, default=2000)
 parser.add_argument("--rate", type=float, default=7, help="conversations begun a second")
 parser.add_argument("--lease", type=float, default=15, help="NIGHTCREW_LEASE_SECONDS")
+parser.add_argument("--pgbouncer", action="store_true", help="put PgBouncer before the database")
 safeguards = ["fence", "stop", "exposure", "holds", "grants"]
 parser.add_argument("--without", nargs="+", choices=safeguards, default=[], help="take safeguards out")
 given = parser.parse_args()
 unwind_on_signals()
 
 began = time.monotonic()
-with soak(given.seed, given.conversations, given.lease, given.rate, given.without) as (cluster, load, faults):
+plan = given.seed, given.conversations, given.lease, given.rate, given.without, given.pgbouncer
+with soak(*plan) as (cluster, load, faults):
     findings, totals = audit(cluster, load), dict.fromkeys(["lost", "doubled", "stuck", "breached"], 0)
     runs = cluster.sql("SELECT status, attempts FROM jobs_run")
     unknown = cluster.sql("SELECT id FROM agents_message WHERE text LIKE '%interrupted, outcome unknown%'")

@@ -11,14 +11,14 @@ SECONDS_TO_SETTLE = 600
 
 
 @contextlib.contextmanager
-def soak(seed, conversations, lease, rate, without=()):
+def soak(seed, conversations, lease, rate, without=(), pooled=False):
     """Play the load under chaos, let things settle, and give the cluster, the load and the faults' counts."""
     variables = {
         "NIGHTCREW_LEASE_SECONDS": lease,
         "NIGHTCREW_PLUGINS": "tests.harness.plugin,tests.soak.sabotage",
         "SOAK_WITHOUT": ",".join(without),
     }
-    with Cluster.started(**variables) as cluster, ThreadPoolExecutor(1) as thread:
+    with Cluster.started(pooled=pooled, **variables) as cluster, ThreadPoolExecutor(1) as thread:
         cluster.model.checks_types = False
         load, chaos = Load(cluster, seed, conversations), Chaos(cluster, seed, lease)
         raging = thread.submit(chaos.run, conversations / rate)
