@@ -30,8 +30,8 @@ def check_that_missing_extras_are_named(stack):
         "sql": {"wish": "A.", "tables": "t", "dialect": "sqlite"},
     }
     said = {kind: api.ended(api.start(kind, **input))["error"]["message"] for kind, input in jobs.items()}
-    reads = stack.model.script(use("read_file", path="a.docx"), use("web_fetch", url=pdf))
-    said["office"], read_pdf = api.results(api.say(chat, reads))
+    reads = stack.model.script(use("web_fetch", url=pdf), use("read_file", path="a.docx"))
+    read_pdf, said["office"] = api.results(api.say(chat, reads))
     said["notifications"] = api.http.post("notification-targets/", json={"name": "a", "url": "json://a"}).text
     variables = stack.variables | {"DATABASE_URL": "postgres://127.0.0.1/none"}
     said["postgresql"] = subprocess.run(

@@ -9,7 +9,7 @@ import pytest
 
 from tests.harness.client import Client
 from tests.harness.model import stall
-from tests.harness.protocols import McpClient, openai_client, token_in
+from tests.harness.protocols import McpClient, openai_client, programs_token
 from tests.harness.services import program
 from tests.harness.stack import ROOT, Stack
 from tests.harness.waiting import free_port, listens, until
@@ -134,7 +134,7 @@ def test_events_arrive_while_their_run_is_still_going(api, model):
 
 def test_mcp_and_openai_clients_are_served_through_the_proxy_and_beside_it(stack):
     for url in stack.public, stack.url:
-        given = {"url": url, "token": token_in(stack.api), "verify": stack.trust}
+        given = {"url": url, "token": programs_token(stack.api), "verify": stack.trust}
         assert McpClient(**given).call("list_tasks")["tasks"] == []
         asked = {"model": "default", "messages": [{"role": "user", "content": "Hello."}]}
         assert openai_client(**given).chat.completions.create(**asked).choices[0].message.content == "Noted."
