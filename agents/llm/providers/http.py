@@ -175,7 +175,7 @@ def session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
         connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
-        connector._factory = partial[ResponseHandler](_Handler, loop=loop)
+        connector._factory = partial(_Handler, loop=loop)  # type: ignore[assignment]
         _sessions[loop] = client(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
     return _sessions[loop]
 
