@@ -8,6 +8,7 @@ exchange in flight, so that PgBouncer can lend its server to another between any
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -20,9 +21,12 @@ from psycopg.adapt import Transformer
 from pydantic_core import from_json, to_json
 
 from jobs.db.functions import Call
+from jobs.db.outages import is_outage
 from jobs.db.statements import Select
 
 Sendable = Call[Any] | Select[Any]
+
+_connector = ThreadPoolExecutor(1, "connector")  # a stalled volume can take all of asyncio's own threads
 
 
 @dataclass
@@ -66,7 +70,8 @@ class Pipeline:
 
     async def _connect(self) -> None:
         try:
-            self.idle.append(Line(self, await asyncio.to_thread(_connected)))
+            database = await asyncio.get_running_loop().run_in_executor(_connector, _connected)
+            self.idle.append(Line(self, database))
         except Exception as error:
             self.count -= 1
             while exchange := self._next():  # each tries again, after a pause
@@ -132,8 +137,10 @@ class Line:
         except psycopg.Error as error:
             self.drop(error)
             return
-        self._answer()
-        self.pipeline.idle.append(self)
+        if (failure := self._answer()) and is_outage(failure):
+            self.drop()  # a server that has become read-only keeps its connections open
+        else:
+            self.pipeline.idle.append(self)
         self.pipeline.dispatch()
 
     def _has_all_results(self) -> bool:
@@ -148,10 +155,11 @@ class Line:
                 self.results.append(result)
         return False
 
-    def _answer(self, error: Exception | None = None) -> None:
+    def _answer(self, error: Exception | None = None) -> Exception | None:
+        """Return the error that the exchange was answered with, if any."""
         exchange, self.exchange = self.exchange, None
         if exchange is None or exchange.answer.done():
-            return
+            return None
         try:
             for result in () if error else self.results:
                 if result.status == pq.ExecStatus.FATAL_ERROR:
@@ -162,6 +170,8 @@ class Line:
             exchange.answer.set_result(list(map(self._decoded, exchange.statements, self.results)))
         except Exception as raised:
             exchange.answer.set_exception(raised)
+            return raised
+        return None
 
     def _decoded(self, statement: Sendable, result: Any) -> Any:
         if isinstance(statement, Call):

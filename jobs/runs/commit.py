@@ -176,17 +176,26 @@ class Move(NamedTuple):
     has_waiting_parent: bool = True
 
 
+POSITION = ("status", "fence", "retries")  # a run that times out while it is queued keeps the first two
+
+
+@prepared
+def _position(run: Any) -> QuerySet[Run, Any]:
+    return Run.objects.filter(pk=run).values_list(*POSITION)
+
+
 def move(run: Run, state: dict[str, Any], announcement: dict[str, Any]) -> Statement[Move]:
     """For `lifecycle`: set these columns and record a `status` event, unless the run has moved on."""
+    as_read = {name: getattr(run, name) for name in POSITION}
     if functions.are_installed():
-        before = {"run": run.pk, "lock": guard.key_of(run.guard), "status": run.status, "fence": run.fence}
+        before = {"run": run.pk, "lock": guard.key_of(run.guard)} | as_read
         after = {name: getattr(run, name) for name in STATE} | state
         event = {"data": announcement, "at": timezone.now()}
         return Call("jobs_move", (before, after, event), lambda answer: Move(**answer))
 
     def here() -> Move:
         with guard.locked(run.guard):
-            if [each[:2] for each in _checked(run.pk).run()] != [(run.status, run.fence)]:
+            if _position(run.pk).run() != [tuple(as_read.values())]:
                 return Move("stale")
             updates(Run, {run.pk: state}).store()
             run.record("status", **announcement)

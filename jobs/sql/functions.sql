@@ -198,6 +198,7 @@ BEGIN
             = (s.published_at, s.held_back_at, s.celery_id, s.worker_id, s.fence, s.writes),
         (attempts, retries, stalls, started_at, finished_at) = (s.attempts, s.retries, s.stalls, s.started_at, s.finished_at)
     WHERE id = run AND (status = before->>'status' AND fence IS NOT DISTINCT FROM (before->>'fence')::uuid) IS TRUE
+        AND retries = (before->>'retries')::integer
     RETURNING guard, lane, parent_id INTO s.guard, s.lane, s.parent_id;
     IF NOT FOUND THEN
         RETURN '{"outcome": "stale"}';

@@ -1,18 +1,21 @@
 """Prepared queries and plain rows give what the ORM gives, by whichever way they are sent."""
 
 import asyncio
+from contextlib import suppress
 from decimal import Decimal
 from uuid import uuid4
 
 import pytest
-from django.db import DataError, connection
+from django.db import DataError, InternalError, connection
 from django.db.models import Q
 
+from jobs.db.functions import Call
 from jobs.db.rows import add_to, inserts, new, row_of, updates
 from jobs.db.statements import Among, prepared
 from jobs.models import Budget, Run
+from jobs.runs import lifecycle
 from jobs.runs.lineage import new_run
-from jobs.worker.database import fetch, sending_from
+from jobs.worker.database import fetch, send, sending_from
 from tests.harness.by_hand import latest, queue
 
 AWKWARD = 'it\'s 100%s $1 \\ "ü" 🌊'
@@ -31,11 +34,11 @@ QUERIES = {
 
 
 def sent(*statements):
-    async def send():
+    async def ask():
         with sending_from(asyncio.get_running_loop()):
             return await fetch(*statements)
 
-    return asyncio.run(send())
+    return asyncio.run(ask())
 
 
 def plain(rows):
@@ -104,3 +107,26 @@ def test_the_loops_connection_outlives_an_error_and_is_replaced_when_it_is_cut(u
             return await fetch(by_id(run.pk), by_id(uuid4()))
 
     assert asyncio.run(use()) == [[(run.pk,)], []]
+
+
+@pytest.mark.postgresql
+def test_the_loop_leaves_a_server_that_has_become_read_only(user, database_thread):
+    run = queue(user)
+    read_only = Call("pg_catalog.set_config('default_transaction_read_only', 'on', false), now", (), bool)
+    statement, _ = lifecycle.moving(run, Run.Status.WAITING)
+
+    async def use():
+        with sending_from(asyncio.get_running_loop()):
+            with suppress(ValueError):  # its answer is not JSON
+                await send(read_only)
+            with pytest.raises(InternalError, match="read-only"):
+                await send(statement)
+            return await send(statement)
+
+    assert [each.outcome for each in asyncio.run(use())] == ["stored"]
+
+
+def test_a_move_is_stale_once_the_run_has_been_retried(user, db):
+    statement, _ = lifecycle.moving(run := queue(user), Run.Status.RUNNING)
+    run.update(retries=1)
+    assert (statement.run().outcome, latest(run).status) == ("stale", "queued")
