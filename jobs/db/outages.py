@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 
-from django.db import DatabaseError, InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, InternalError, OperationalError
 
 LIMIT_EXCEEDED = "54"
 READ_ONLY, IDLE_IN_TRANSACTION, DISK_FULL = "25006", "25P03", "53100"
@@ -29,6 +29,9 @@ def is_outage(error: BaseException) -> bool:
     if isinstance(error, OperationalError | InterfaceError):
         code = _sqlite_code(error.__cause__)
         return code in SQLITE_OUTAGES if code else not state.startswith(LIMIT_EXCEEDED)
+    if isinstance(error, InternalError) and not state:
+        # Behind PgBouncer, the news that the server has died can come as a second answer to COMMIT.
+        return "results from command" in str(error)
     return isinstance(error, DatabaseError) and state in (READ_ONLY, IDLE_IN_TRANSACTION)
 
 

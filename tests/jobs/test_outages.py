@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from django.db import OperationalError, ProgrammingError, connection
+from django.db import InternalError, OperationalError, ProgrammingError, connection
 
 from jobs.db.outages import is_disk_full, is_outage
 from jobs.worker.database import query
@@ -50,6 +50,17 @@ def test_a_full_postgresql_is_an_outage_and_a_full_disk(db):
     with pytest.raises(OperationalError) as caught:
         connection.cursor().execute("DO $$ BEGIN RAISE disk_full; END $$")
     assert (is_outage(caught.value), is_disk_full(caught.value)) == (True, True)
+
+
+@pytest.mark.postgresql
+def test_a_second_answer_to_a_commit_is_an_outage_and_a_mistake_in_a_transaction_is_not(db):
+    connection.ensure_connection()
+    driver = connection.connection
+    with pytest.raises(InternalError) as twice, connection.wrap_database_errors:
+        driver.wait(driver._exec_command(b"SELECT 1; SELECT 2"))
+    with pytest.raises(InternalError) as misplaced:
+        connection.cursor().execute("VACUUM")
+    assert (is_outage(twice.value), is_outage(misplaced.value)) == (True, False)
 
 
 def test_a_file_finds_the_disk_full_for_lack_of_space_or_quota():
