@@ -169,8 +169,8 @@ def test_a_process_that_freezes_while_it_waits_for_a_guard_never_gets_it(stack, 
     run = api.start("errand")
     with psycopg.connect(stack.postgres.url) as holder:
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [uuid.UUID(run).int % 2**63])
-        waiter = stack.start_worker()
-        until(lambda: stack.sql("SELECT FROM pg_stat_activity WHERE query LIKE 'SELECT jobs_move%'"))  # a try
+        waiter = stack.start_worker(PGOPTIONS="-c track_functions=pl")
+        until(lambda: stack.sql("SELECT FROM pg_stat_user_functions WHERE funcname = 'jobs_move'"))  # a try
         waiter.send_signal(signal.SIGSTOP)
         time.sleep(0.3)
     assert stack.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
