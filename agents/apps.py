@@ -9,10 +9,11 @@ from django.apps import apps as global_apps
 from django.apps.registry import Apps
 from django.db.models.signals import post_migrate
 
-from agents import builtins
+from agents import builtins, services
 from jobs.db.functions import install_current
 
-# Importing a module registers its jobs, tools and receivers. Every module in `builtins` is imported too.
+# Importing a module registers its jobs, tools and receivers. Every module in `builtins` and `services` is
+# imported too, unless its name begins with _.
 REGISTERING = [
     "conversations.integrity",
     "conversations.reminders",
@@ -34,9 +35,10 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         for name in REGISTERING:
             import_module(f"agents.{name}")
-        for module in walk_packages(builtins.__path__, "agents.builtins."):
-            if "._" not in module.name:
-                import_module(module.name)
+        for package in (builtins, services):
+            for module in walk_packages(package.__path__, f"{package.__name__}."):
+                if "._" not in module.name:
+                    import_module(module.name)
         post_migrate.connect(install_current, sender=self)
         post_migrate.connect(make_built_in_agents, sender=self)
 

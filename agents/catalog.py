@@ -7,7 +7,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from django.core.exceptions import PermissionDenied
 
@@ -17,9 +17,10 @@ from jobs.rights import Effect
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+    from jobs.models import Service
+
 MCP_PREFIX = "mcp__"
-SERVICE_TOOL = re.compile(r"http__(?P<service>.+)__(?P<verb>get|send|delete)")
-SERVICE_EFFECTS: dict[str, Effect] = {"get": "read", "send": "mutate", "delete": "destructive"}
+SERVICE_TOOL = re.compile(r"(?P<kind>[a-z0-9]+)__(?P<service>.+)__(?P<verb>.+)")
 
 Files = Literal["read", "write"] | None
 
@@ -69,7 +70,10 @@ class Tool:
     timeout: float
     activity: str
     permissions: Sequence[str] = ()
-    preview: Callable[..., str] | None = None
+    preview: Callable[..., Any] | None = None  # it gives a `Preview`, or just its text
+    pin: Callable[..., Awaitable[Any]] | None = None  # it gives a `Pin`
+    fixed: Sequence[str] = ()  # arguments that a person cannot correct, since the pin was made from them
+    changes: Callable[[dict[str, Any]], list[str]] | None = None  # see `changed_by`
     opens: Callable[..., Iterable[str]] | None = None
     is_cached: Callable[..., bool] | None = None  # given the call and the arguments: it would send no request
     acts_on: Callable[..., str] | None = None  # given the arguments: the open page that sees what it chooses
@@ -125,6 +129,10 @@ class Tool:
         )
         return replace(self, effect="mutate") if mutates else self
 
+    def with_warnings(self, warnings: Sequence[str]) -> Tool:
+        """A call that its pin warns of always needs a person, as a destructive one does."""
+        return replace(self, effect="destructive") if warnings else self
+
     def current_for(self, principal: User) -> Tool:
         """Return the tool with its current settings, or raise PermissionDenied if the user may not use it."""
         for permission in self.permissions:
@@ -135,8 +143,46 @@ class Tool:
         return self
 
 
+@dataclass(frozen=True)
+class Verb:
+    """A tool that every service of one kind has. Its functions take the service first."""
+
+    tool: Tool
+    applies: Callable[[Service], bool]
+    adapts: Callable[[Service, dict[str, Any]], dict[str, Any]]
+
+
+class ServiceReference(NamedTuple):
+    kind: str
+    service: str
+    verb: Verb
+
+
 TOOLS: dict[str, Tool] = {}
+VERBS: dict[str, dict[str, Verb]] = {}  # by kind of service, and by name
 SUBAGENTS: set[str] = set()
+
+
+def service_reference(name: str) -> ServiceReference | None:
+    """Take apart the name of a service's tool, whether or not the service exists."""
+    found = SERVICE_TOOL.fullmatch(name)
+    verb = VERBS.get(found["kind"], {}).get(found["verb"]) if found else None
+    return ServiceReference(found["kind"], found["service"], verb) if found and verb else None
+
+
+def declared(reference: str) -> Tool | None:
+    """Return the tool as its code declares it. None for an MCP tool, which only its server can describe."""
+    found = service_reference(reference)
+    return TOOLS.get(reference) or (found.verb.tool if found else None)
+
+
+def changed_by(reference: str, arguments: dict[str, Any]) -> list[str]:
+    """Name the thing that a call changes, from the general to the particular. An empty list is anything.
+
+    `arguments` are as the model wrote them.
+    """
+    tool, found = declared(reference), service_reference(reference)
+    return [*([found.service] if found else []), *(tool.changes(arguments) if tool and tool.changes else [])]
 
 
 def roles() -> list[str]:

@@ -160,13 +160,13 @@ def _certificates() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-async def connect(url: URL, listed_too: bool = True) -> socket.socket:
-    """Open a connection to the URL's host and port, under the same rule, or only if it is public."""
+async def connect(url: URL, listed_too: bool = True, anywhere: bool = False) -> socket.socket:
+    """Connect to the URL's host and port, under the same rule unless the options tighten or lift it."""
     look_up = partial(socket.getaddrinfo, url.raw_host, url.port, type=socket.SOCK_STREAM)
     addresses = await asyncio.get_running_loop().run_in_executor(_resolvers, look_up)
     factory = _socket_factory(url) if listed_too else partial(_public_socket, listed_too=False)
     return await aiohappyeyeballs.start_connection(
-        addresses, happy_eyeballs_delay=0.25, socket_factory=factory
+        addresses, happy_eyeballs_delay=0.25, socket_factory=None if anywhere else factory
     )
 
 

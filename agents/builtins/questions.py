@@ -27,7 +27,7 @@ async def ask_user(
     options: Annotated[list[Option] | None, Field(max_length=6)] = None,
 ) -> str:
     """Ask the person what only they can say, and wait. Their answer need not be one of the options."""
-    asked = await call.attempt.write(ask, call, lambda: question, options=options or [])
+    asked = await call.attempt.write(ask, call, question, options=options or [])
     if asked.answered_at:
         call.provenance.addresses += addresses_in(asked.answer, bare=True)
         return f"{asked.answered_by} answered: {asked.answer}"

@@ -1,6 +1,5 @@
 """Asking a person. A run waits for a question or an approval, holding no worker, but not for a proposal."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid5
@@ -9,7 +8,7 @@ from django.db.models import QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
-from agents.catalog import SERVICE_TOOL, ToolError
+from agents.catalog import ToolError, changed_by
 from agents.conversations import actions, inbox
 from agents.conversations.signals import question_opened
 from agents.models import Question
@@ -30,7 +29,7 @@ MAX_PROPOSALS = 200  # that are open, for a task or a chat
 MAX_FOR_A_SUBJECT = 10
 
 
-def ask(call: Call, text: Callable[[], str], kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
+def ask(call: Call, text: str, kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
     """Return the call's question, creating and announcing it the first time. The caller holds the guard."""
     run = call.attempt.run
     new = {"conversation": call.conversation, "exposed": call.mark, "expires_at": timezone.now() + PATIENCE}
@@ -93,24 +92,16 @@ def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Ques
     calls = run.events.filter(type="tool_call", data__has_key="proposal")
     taken = set(calls.values_list(KT("data__proposal"), flat=True))
     for same in (each for each in equal if str(each.pk) not in taken):
-        thing = _thing(same.tool, (same.arguments or {}).get("path"))
+        thing = changed_by(same.tool, same.arguments or {})
         later = pending.filter(created_at__gt=same.created_at).exclude(digest=digest)
-        facts = list(later.values_list("pk", "tool", KT("arguments__path")))
-        is_undone = any(_overlap(thing, _thing(tool, path)) for _, tool, path in facts)
+        facts = list(later.values_list("pk", "tool", "arguments"))
+        is_undone = any(_overlap(thing, changed_by(tool, given or {})) for _, tool, given in facts)
         if same.answered_at and is_undone:
             continue
         if not same.answered_at and (is_undone or any(str(pk) in taken for pk, *_ in facts)):
             Question.objects.filter(pk=same.pk).update(created_at=timezone.now())
         return same
     return None
-
-
-def _thing(tool: str, path: object) -> list[str]:
-    """What a call changes, as far as one can tell: a service and the steps of a path, or else anything."""
-    if not (of_service := SERVICE_TOOL.fullmatch(tool)):
-        return []
-    steps = [] if "://" in str(path) else str(path).partition("?")[0].split("/")
-    return [of_service["service"], *filter(None, steps)]
 
 
 def _overlap(one: list[str], other: list[str]) -> bool:

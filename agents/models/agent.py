@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from agents.catalog import SERVICE_EFFECTS, SERVICE_TOOL, TOOLS, Tool
+from agents.catalog import TOOLS, Tool, declared, service_reference
 from agents.models.choice import ModelChoice, find_model, reference_to
 from agents.models.connection import Connection
 from agents.models.grant import MAX_GRANTS, Grant
@@ -118,7 +118,7 @@ class Agent(Revised, Shareable, ModelChoice):
 
     @property
     def services(self) -> set[str]:
-        return {found["service"] for found in map(SERVICE_TOOL.fullmatch, self.references) if found}
+        return {found.service for found in map(service_reference, self.references) if found}
 
     def lists(self, tool: Tool) -> bool:
         return not set(self.references).isdisjoint(tool.references)
@@ -133,17 +133,16 @@ def unknown_tool(reference: str) -> str:
     known = sorted(name for name, tool in TOOLS.items() if tool.listed)
     if reference in ("*", *known):
         return ""
-    if found := SERVICE_TOOL.fullmatch(reference):
-        exists = Service.objects.filter(name=found["service"]).exists()
-        return "" if exists else f"No service is named {found['service']!r}."
+    if found := service_reference(reference):
+        exists = Service.objects.filter(name=found.service, kind=found.kind).exists()
+        return "" if exists else f"No service is named {found.service!r}."
     return f"No tool is named {reference!r}. Choose from: {', '.join(known)}."
 
 
 def effect_of(reference: str) -> Effect | None:
     """None for an MCP tool, whose effect only its server can tell."""
-    if reference in TOOLS:
-        return "mutate" if TOOLS[reference].mutates_if else TOOLS[reference].effect
-    return SERVICE_EFFECTS[found["verb"]] if (found := SERVICE_TOOL.fullmatch(reference)) else None
+    tool = declared(reference)
+    return ("mutate" if tool.mutates_if else tool.effect) if tool else None
 
 
 def _unwaivable(reference: str) -> str:
@@ -168,7 +167,6 @@ def _fault_in(grant: Grant) -> str:
             f"arguments is a JSON Schema, such as {example}, and {strays[0]!r} is no keyword that is checked."
         )
     named = schema.get("properties", {}).keys()
-    known = TOOLS[grant.tool].parameters["properties"] if grant.tool in TOOLS else named
-    known = ("method", "path", "body") if SERVICE_TOOL.fullmatch(grant.tool) else known
+    known = tool.parameters["properties"] if (tool := declared(grant.tool)) else named
     strays = sorted(named - set(known))
     return f"{grant.tool} has no argument {strays[0]!r}. It takes: {', '.join(known)}." if strays else ""

@@ -41,6 +41,8 @@ class Question(models.Model):
     text = models.TextField(help_text="For an approval or a proposal, what would happen.")
     tool = models.TextField(default="")
     arguments = models.JSONField(null=True)
+    preview = models.JSONField(null=True, help_text="The same as `text`, in its parts and with a title.")
+    pin = models.JSONField(null=True, help_text="What the call acts on, as it was when it was made.")
     effect = models.CharField(max_length=20, default="")
     exposed = models.JSONField(null=True, help_text="The conversation's mark, when it asked.")
     digest = models.CharField(

@@ -19,7 +19,7 @@ from agents.runtime.tool_calls import invoke
 from agents.tools.arguments import parse_arguments
 from agents.tools.calls import ERROR, OpenCall, failure
 from agents.tools.mcp import tools_of_server
-from agents.tools.registry import Call, Output, Provenance
+from agents.tools.registry import Call, Output, Pin, Provenance
 from agents.tools.results import RESULT_LENGTH, as_output, reported
 from agents.tools.rights import Rights
 from agents.tools.services import tools_of_services
@@ -135,6 +135,7 @@ class Action:
             self.provenance,
             self.proposal.exposed,
             before_sending=self._before_sending,
+            pin=Pin(**self.proposal.pin or {}),
         )
 
     def _check(self, call: Call) -> tuple[Tool, dict[str, Any]]:
@@ -222,7 +223,9 @@ def _as_approved(call: Call, proposal: Question, pending: OpenCall) -> tuple[Too
     try:
         with reported(tool, run):
             arguments = tool.completed(call, parse_arguments(tool, pending.call["arguments"]))
-            tool = tool.for_call(call.toolbox.agents, arguments, may_last=False)
+            tool = tool.for_call(call.toolbox.agents, arguments, may_last=False).with_warnings(
+                call.pin.warnings
+            )
             preview = preview_of(tool, call, pending, arguments)
     except ToolError as error:
         raise Failed("changed", f"It was not run, since it no longer can be. {error}") from None

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-import unicodedata
 from collections.abc import Awaitable
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -18,12 +18,11 @@ from agents.runtime.gate import Verdict
 from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
 from agents.tools.mcp import tools_of_server
-from agents.tools.registry import Call, Output
+from agents.tools.registry import Call, Output, Preview
 from jobs.models import Run
 from jobs.outcomes import Wait
 from jobs.runs import exposure
 from jobs.runs.timeouts import time_after_outage
-from jobs.text.storable import storable
 from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
@@ -71,24 +70,36 @@ def _about_visits(words: str, verdict: Verdict) -> str:
     return words.format(most=visits.MOST, site=" or ".join(sorted({site for _, site in verdict.visits})))
 
 
-def preview_of(tool: Tool, call: Call, pending: OpenCall, arguments: dict[str, Any]) -> str:
+def preview_of(tool: Tool, call: Call, pending: OpenCall, arguments: dict[str, Any]) -> Preview:
     given = json.dumps(arguments_of(pending.call), indent=2, ensure_ascii=False)
-    return _visible(tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}")
+    made = tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}"
+    preview = made if isinstance(made, Preview) else Preview("", made)
+    return replace(preview, warnings=[*call.pin.warnings, *preview.warnings]).visible()
 
 
-def digest_of(tool: Tool, call: Call, pending: OpenCall, preview: str) -> str:
+def digest_of(tool: Tool, call: Call, pending: OpenCall, preview: Preview) -> str:
     """Two proposals with one digest would do the same, for the same user and with the same agents' rights."""
     agents = sorted({agent.pk for agent in call.toolbox.agents})
     whose = call.attempt.run.principal_id, agents, *filter(None, [call.subject])
-    what = tool.name, tool.effect, tool.target, arguments_of(pending.call), preview if tool.preview else ""
+    shown = preview.text if tool.preview else ""
+    what = (
+        tool.name,
+        tool.effect,
+        tool.target,
+        arguments_of(pending.call),
+        shown,
+        *filter(None, [call.pin.facts]),
+    )
     return hashlib.sha256(json.dumps([whose, what], sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _details(verdict: Verdict, tool: Tool) -> dict[str, Any]:
+def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:
     return {
         "tool": tool.references[0],
         "effect": tool.effect,
         "arguments": arguments_of(verdict.pending.call),
+        "preview": preview.as_json(),
+        "pin": asdict(verdict.call.pin) if tool.pin else None,
     }
 
 
@@ -100,7 +111,7 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
             digest_of(tool, call, pending, preview),
             pending.call_event(tool.effect, proposed=True),
         )
-        questions.propose(call, digest, event, text=preview, **_details(verdict, tool))
+        questions.propose(call, digest, event, text=preview.text, **_details(verdict, tool, preview))
     return Output(PROPOSED, {NOT_DONE: "proposed"})
 
 
@@ -116,19 +127,15 @@ def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
 def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
     """Return the time until which the call waits, or None once it is approved, or raise."""
     call, pending, run = verdict.call, verdict.pending, verdict.call.attempt.run
-
-    def preview() -> str:
-        return preview_of(tool, call, pending, verdict.arguments)
-
-    def text() -> str:
+    shown = preview = preview_of(tool, call, pending, verdict.arguments)
+    if tool.is_harmless:
         why = _about_visits(WHY_MANY, verdict) if verdict.visits else WHY_INVENTED
-        return f"{why}\n\n{preview()}" if tool.is_harmless else preview()
-
+        shown = replace(preview, warnings=[why, *preview.warnings])
     if verdict.stage == "new":
         run.add_event(pending.call_event(tool.effect, held=True))
-    asked = questions.ask(call, text, Question.Kind.APPROVAL, **_details(verdict, tool))
+    asked = questions.ask(call, shown.text, Question.Kind.APPROVAL, **_details(verdict, tool, shown))
     if asked.approved:
-        if preview() != (asked.text.partition("\n\n")[2] if tool.is_harmless else asked.text):
+        if preview.text != (asked.text.partition("\n\n")[2] if tool.is_harmless else asked.text):
             raise ToolError(CHANGED)
         run.record("tool_approved", key=pending.key, by=asked.answered_by)
         return None
@@ -175,11 +182,3 @@ def postpone(run: Run, key: str, trouble: TryLater, until: datetime) -> Wait:
     """Within a write: record that an approved call took no effect, and return the wait for its next try."""
     run.record("tool_postponed", key=key, reason=trouble.reason, until=until.isoformat())
     return Wait(until, f"Waiting to try again. {trouble.reason}", wakeable=False)
-
-
-def _visible(text: str) -> str:
-    """A person cannot approve what they cannot see, such as a change of writing direction."""
-    return "".join(
-        f"\\u{ord(each):04x}" if unicodedata.category(each) in ("Cc", "Cf") and each not in "\n\t" else each
-        for each in storable(text)
-    )

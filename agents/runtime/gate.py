@@ -1,13 +1,15 @@
 """The gate that decides every tool call: run it, ask, propose it, only record it, or refuse it."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, takewhile
 from typing import Any, Literal
 
-from agents.catalog import Tool, ToolError
+from agents.catalog import Tool, ToolError, TryLater
 from agents.conversations.exposure import Allowed, Source
 from agents.llm.providers.history import arguments_of
+from agents.models import Question
 from agents.runtime import visits
 from agents.runtime.store import Start
 from agents.runtime.turn import Turn
@@ -15,13 +17,14 @@ from agents.runtime.visits import Count
 from agents.tools.arguments import parse_arguments
 from agents.tools.calls import INTERRUPTED, OpenCall
 from agents.tools.grants import Grants, fitting
-from agents.tools.registry import Call, Provenance
+from agents.tools.registry import Call, Pin, Provenance
 from agents.tools.results import FRAMING, RESULT_LENGTH, reported
 from agents.tools.rights import Rights
 from jobs.models import Run, Task
 from jobs.models.users import fresh_user
 from jobs.text.addresses import Address, addresses_in, parse
 from jobs.text.masks import masked
+from jobs.text.storable import storable
 from jobs.worker.database import query
 
 Decision = Literal["run", "ask", "propose", "record", "count"]
@@ -115,6 +118,10 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
         invented, verdict.visits = await query(_check_addresses, turn, verdict, tool, arguments)
     rights = turn.store.rights
     tool = tool.for_call(rights.agents, arguments, may_last=not (is_exposed or turn.run.dry_run))
+    if tool.pin and not rights.objection_to(tool):
+        await turn.store.flush()
+        verdict.call = replace(verdict.call, pin=await _pin_of(tool, verdict, arguments))
+        tool = tool.with_warnings(verdict.call.pin.warnings)
     decision = decide(tool, rights, is_exposed=is_exposed, is_dry=turn.run.dry_run, invented=invented)
     if decision == "run" and tool.is_harmless and verdict.visits:
         decision = "count"
@@ -124,6 +131,20 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
     verdict.call.provenance.may_echo &= tool.built_in or not tool.listed or bool(tool.files)
     verdict.activity = tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
     verdict.tool, verdict.arguments, verdict.decision = tool, arguments, DECIDED.get(verdict.stage, decision)
+
+
+async def _pin_of(tool: Tool, verdict: Verdict, arguments: dict[str, Any]) -> Pin:
+    """A call that has been put to a person keeps the pin that they were shown."""
+    call = verdict.call
+    asked = Question.objects.filter(run=call.attempt.run, key=call.key).exclude(pin=None)
+    if verdict.stage != "new" and (stored := await query(asked.values_list("pin", flat=True).first)):
+        return Pin(**stored)
+    assert tool.pin
+    try:
+        async with asyncio.timeout(tool.timeout):
+            return Pin(**storable(asdict(await tool.pin(call, **arguments))))
+    except TimeoutError:
+        raise TryLater(f"It was not run, since {tool.name} got no answer in {tool.timeout:g} s.") from None
 
 
 def start_of(turn: Turn, verdicts: Sequence[Verdict]) -> Start:

@@ -88,10 +88,11 @@ def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds
         known = turn.toolbox.known.get(pending.call["tool"])
         step.changes.events.append(pending.call_event(known.effect if known else None, refused=True))
     result = pending.result(output, ok)
+    step.mark = step.mark or provenance.mark  # a refusal may quote what a pin found
     if tool := verdict.tool:
         note_provenance(turn, verdict.call, tool, pending, result)
         is_of_files = tool.files and not provenance.is_trusted_upload
-        step.mark = step.mark or provenance.mark or (verdict.call.files_mark if is_of_files else None)
+        step.mark = step.mark or (verdict.call.files_mark if is_of_files else None)
         step.from_files += [result] if is_of_files else []
     step.add(turn.history.append(result), pending.result_event(result, seconds), seconds)
 

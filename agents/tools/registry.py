@@ -8,12 +8,13 @@ import typing
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, create_model
 
 from agents.catalog import MCP_PREFIX, TOOLS, Files, NoEffect, Tool, ToolError, TryLater
+from agents.tools.previews import Pin, Preview
 from jobs.rights import EFFECTS, Effect, inside_run
 from jobs.runs.exposure import Mark, new_mark
 from jobs.schemas import Schema, parse
@@ -31,6 +32,8 @@ __all__ = [
     "Call",
     "NoEffect",
     "Output",
+    "Pin",
+    "Preview",
     "Provenance",
     "ToolError",
     "TryLater",
@@ -40,6 +43,7 @@ __all__ = [
 ]
 
 F = TypeVar("F", bound=Callable[..., object])
+P = ParamSpec("P")
 
 NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")  # what every provider takes
 
@@ -72,6 +76,7 @@ class Call:
     mark: Mark | None = None  # the conversation's, when the call began
     files_mark: Mark | None = None  # the workspace's
     before_sending: Callable[[], Awaitable[None]] = _already_recorded  # see `Tool.connects`
+    pin: Pin = field(default_factory=Pin)  # what the tool's `pin` found
 
     def expose(self, by: str) -> None:
         """Say that the result holds text that a stranger could have written, and where that is from."""
@@ -96,11 +101,15 @@ class Output:
     images: list[dict[str, str]] = field(default_factory=list)
 
 
-def tool(
+def describe(
+    function: Callable[..., object],
     *,
     effect: Effect,
     permissions: Sequence[str] = (),
-    preview: Callable[..., str] | None = None,
+    preview: Callable[..., Preview | str] | None = None,
+    pin: Callable[..., Awaitable[Pin]] | None = None,
+    fixed: Sequence[str] = (),
+    changes: Callable[[dict[str, Any]], list[str]] | None = None,
     repeatable: bool | None = None,
     timeout: float = 60,
     activity: str = "",
@@ -117,12 +126,14 @@ def tool(
     files: Files = None,
     listed: bool = True,
     arguments: type[BaseModel] | None = None,
-) -> Callable[[F], F]:
-    """Register `def name(call, argument: type, ...)`, async or not. Its docstring is for the model.
-
-    It returns text, an `Output`, or anything that can be JSON.
+    leading: int = 1,
+) -> Tool:
+    """Make a tool of a function, whose first `leading` parameters are not the model's to give.
 
     `preview` takes the same arguments, changes nothing, and says what the call would do, for approval.
+    `pin` takes them too, and looks up what the call would act on. It and `preview` then find `call.pin`.
+    A person cannot correct the `fixed` arguments, from which the pin was made.
+    `changes` names the thing that a call changes, so that two changes to it keep their order.
     A `repeatable` tool is run again if its worker dies in mid-call; by default, only one that reads.
     `activity` is the run's activity line meanwhile, and may name arguments in braces.
     `opens` takes the arguments without the call, and gives the web addresses that the call would open.
@@ -139,48 +150,68 @@ def tool(
     One that is not `listed` is given out by code, and no agent can ask for it.
     `arguments` is a schema that stands in for the signature, for a function that takes `**arguments`.
     """
+    name, description = function.__name__, inspect.getdoc(function) or ""
+    if problem := _fault(function, effect, permissions):
+        raise ImproperlyConfigured(f"The tool {name} {problem}.")
+    arguments_type = arguments or _arguments_type(function, leading)
+    built_in = listed and leading == 1 and function.__module__.partition(".")[0] in ("agents", "project")
+    return Tool(
+        name=name,
+        description=description,
+        function=awaitable(function),
+        parse=partial(arguments_for, arguments_type),
+        schema=partial(schema_of, arguments_type),
+        effect=effect,
+        permissions=permissions,
+        preview=preview,
+        pin=pin,
+        fixed=fixed,
+        changes=changes,
+        repeatable=effect == "read" if repeatable is None else repeatable,
+        timeout=timeout,
+        activity=activity or f"Using {name}",
+        opens=opens,
+        is_cached=is_cached,
+        acts_on=acts_on,
+        completes=completes,
+        mutates_if=mutates_if,
+        exposes=exposes,
+        lasting=lasting,
+        private=private,
+        impersonal=impersonal,
+        for_subjects=(built_in or not listed) and not private if for_subjects is None else for_subjects,
+        files=files,
+        listed=listed,
+        built_in=built_in,
+        in_wildcard=built_in and effect in ("read", "local"),
+    )
 
-    def register(function: F) -> F:
-        name, description = function.__name__, inspect.getdoc(function) or ""
-        if problem := _fault(function, effect, permissions):
-            raise ImproperlyConfigured(f"The tool {name} {problem}.")
-        arguments_type = arguments or _arguments_type(function)
-        built_in = listed and function.__module__.partition(".")[0] in ("agents", "project")
-        TOOLS[name] = Tool(
-            name=name,
-            description=description,
-            function=awaitable(function),
-            parse=partial(arguments_for, arguments_type),
-            schema=partial(schema_of, arguments_type),
-            effect=effect,
-            permissions=permissions,
-            preview=preview,
-            repeatable=effect == "read" if repeatable is None else repeatable,
-            timeout=timeout,
-            activity=activity or f"Using {name}",
-            opens=opens,
-            is_cached=is_cached,
-            acts_on=acts_on,
-            completes=completes,
-            mutates_if=mutates_if,
-            exposes=exposes,
-            lasting=lasting,
-            private=private,
-            impersonal=impersonal,
-            for_subjects=(built_in or not listed) and not private if for_subjects is None else for_subjects,
-            files=files,
-            listed=listed,
-            built_in=built_in,
-            in_wildcard=built_in and effect in ("read", "local"),
-        )
-        return function
 
-    return register
+def _registering(
+    make: Callable[Concatenate[Callable[..., object], P], Tool],
+) -> Callable[P, Callable[[F], F]]:
+    def tool(*_: P.args, **options: P.kwargs) -> Callable[[F], F]:
+        """Register `def name(call, argument: type, ...)`, async or not, with the options of `describe`.
+
+        Its docstring is for the model. It returns text, an `Output`, or anything that can be JSON.
+        """
+
+        def register(function: F) -> F:
+            if function.__name__ in TOOLS:
+                raise ImproperlyConfigured(f"The tool {function.__name__} has the name of another.")
+            TOOLS[function.__name__] = make(function, *_, **options)
+            return function
+
+        return register
+
+    return tool
+
+
+tool = _registering(describe)
 
 
 def _fault(function: Callable[..., object], effect: str, permissions: Sequence[str]) -> str:
     faults = {
-        "has the name of another": function.__name__ in TOOLS,
         f"needs an ASCII name of up to 64 characters that does not begin with {MCP_PREFIX}": (
             not NAME.fullmatch(function.__name__) or function.__name__.startswith(MCP_PREFIX)
         ),
@@ -192,9 +223,9 @@ def _fault(function: Callable[..., object], effect: str, permissions: Sequence[s
     return next((fault for fault, holds in faults.items() if holds), "")
 
 
-def _arguments_type(function: Callable[..., object]) -> type[Schema]:
+def _arguments_type(function: Callable[..., object], leading: int) -> type[Schema]:
     hints = typing.get_type_hints(function, include_extras=True)
-    _, *parameters = inspect.signature(function).parameters.values()
+    parameters = list(inspect.signature(function).parameters.values())[leading:]
     fields: dict[str, Any] = {
         each.name: (hints.get(each.name, Any), ... if each.default is each.empty else each.default)
         for each in parameters

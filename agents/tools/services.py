@@ -1,154 +1,140 @@
-"""A registered service as three tools: one that reads, one that changes and one that deletes."""
+"""`@verb`, which gives a kind of service a tool, and those tools as a registered service has them."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlencode
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 
-from agents.catalog import SERVICE_EFFECTS, NoEffect, OutcomeUnknown, Tool, ToolError, TryLater
-from agents.tools.idempotency import key_for
-from agents.tools.registry import Call, arguments_for, schema_of
-from agents.tools.results import quoted
+from agents.catalog import VERBS, Tool, ToolError, Verb
+from agents.tools.registry import NAME, Call, Output, describe
+from agents.tools.results import as_output, quoted
 from agents.tools.rights import Rights
+from jobs import extras
 from jobs.models import Service
-from jobs.network import asks_to_wait, is_turned_away, retry_after
-from jobs.schemas import Schema
-from jobs.services import http
-from jobs.worker import database
+from jobs.models.service import ServiceKind, service_kind
 
-NO_VERDICT = (302, 502, 504, 520, 524)  # 302 often follows a success, and a gateway cannot know
+__all__ = [
+    "MAY_HAVE_ACTED",
+    "ServiceKind",
+    "ServiceTool",
+    "said_by",
+    "service_kind",
+    "tools_of_service",
+    "tools_of_services",
+    "verb",
+]
+
+F = TypeVar("F", bound=Callable[..., object])
+
 MAY_HAVE_ACTED = "It may have taken effect, outcome unknown. Check before you repeat it."
 
-Path = Annotated[str, AfterValidator(http.checked_path), Field(description="After the base URL: /issues/7")]
-Value = str | bool | int | float
+
+def verb(
+    kind: type[ServiceKind],
+    *,
+    applies: Callable[[Service], bool] = lambda service: True,
+    adapts: Callable[[Service, dict[str, Any]], dict[str, Any]] = lambda service, given: given,
+    for_subjects: bool = False,
+    **options: Any,
+) -> Callable[[F], F]:
+    """Register `async def name(service, call, argument: type, ...)` as the tool KIND__SERVICE__name.
+
+    It takes the options of `tool`, whose `preview` and `pin` are given the service first too.
+    Its docstring and its `activity` may hold `{service}`, and its `timeout` is the service's.
+    One that changes something awaits `call.before_sending()` once it has connected, and before it acts.
+    What it returns is `said_by` the service, unless it has `exposes=False`.
+    `applies` says whether a service has it, and `adapts` rewrites the model's arguments before any check.
+    """
+
+    def register(function: F) -> F:
+        name = function.__name__
+        if "__" in name or not NAME.fullmatch(f"{kind.name}__{'x' * kind.longest_name}__{name}"):
+            raise ImproperlyConfigured(f"The verb {name} needs a shorter name, in ASCII and without __.")
+        tool = describe(function, leading=2, for_subjects=for_subjects, **options)
+        VERBS.setdefault(kind.name, {})[name] = Verb(tool, applies, adapts)
+        return function
+
+    return register
 
 
-class Get(Schema):
-    path: Path
-    query: dict[str, Value | list[Value]] | None = None
-
-    @model_validator(mode="after")
-    def _check_whole(self) -> Self:
-        http.checked_path(_with_query(self.path, self.query))
-        return self
-
-
-class Send(Schema):
-    method: Annotated[Literal["POST", "PUT", "PATCH"], BeforeValidator(lambda given: str(given).upper())]
-    path: Path
-    body: dict[str, Any] | list[Any] | None = Field(default=None, description="Sent as JSON.")
-
-    @model_validator(mode="after")
-    def _refuse_override(self) -> Self:
-        if isinstance(self.body, dict) and "_method" in self.body:
-            raise ValueError("The body may not override the method")
-        return self
-
-
-class Delete(Schema):
-    path: Path
-
-
-VERBS: dict[str, tuple[type[Schema], str]] = {
-    "get": (Get, "Read from the service {} with GET."),
-    "send": (Send, "Change something in the service {}."),
-    "delete": (Delete, "Delete something in the service {}, for good."),
-}
+def said_by(service: Service, call: Call, text: str) -> str:
+    """Return a service's words for the model. Unless it is trusted, they are a stranger's."""
+    if service.trusted:
+        return text
+    call.expose(f"the service {service}")
+    return quoted(text)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceTool(Tool):
     service: Service
-    verb: str
+    verb: Verb
 
     @property
     def is_restricted(self) -> bool:
         return True
 
+    @property
+    def target(self) -> str:
+        """A request's preview has its whole address."""
+        return "" if self.service.kind == "http" else json.dumps([self.service.pk, self.service.addresses])
+
     def current_for(self, principal: User) -> "ServiceTool":
         service = Service.objects.usable_by(principal).filter(pk=self.service.pk).first()
-        if service is None:
+        if service is None or not self.verb.applies(service):
             raise PermissionDenied(f"{principal} may not use the service {self.service}.")
         return _as_tool(service, self.verb)
 
 
+def tools_of_service(service: Service) -> list[ServiceTool]:
+    """It has none if the plugin that has its kind is not loaded."""
+    return [_as_tool(service, each) for each in VERBS.get(service.kind, {}).values() if each.applies(service)]
+
+
 def tools_of_services(rights: Rights) -> tuple[list[Tool], list[Tool]]:
     """Return the tools that the run may use, and all those of the services that its agent names."""
-    named = Service.objects.filter(name__in=rights.agents[0].services).order_by("name")
-    usable, tools = (
-        set(named.usable_by(rights.principal)),
-        [_as_tool(each, verb) for each in named for verb in VERBS],
-    )
+    named = Service.objects.named_for(rights.principal).filter(name__in=rights.agents[0].services)
+    usable = set(named.usable_by(rights.principal))
+    tools = [tool for service in named.order_by("name") for tool in tools_of_service(service)]
     return [each for each in tools if each.service in usable and rights.allows(each)], list(tools)
 
 
-def _as_tool(service: Service, verb: str) -> ServiceTool:
-    arguments, description = VERBS[verb]
-    return ServiceTool(
-        exposes=False,  # `_call` does, if a service that is not trusted answers
-        name=f"http__{service}__{verb}",
-        description=f"{description.format(service)} Its key is added for you. {service.description}".strip(),
-        function=partial(_call, service, verb),
-        preview=partial(_preview, service, verb),
-        parse=partial(_parse, service, arguments),
-        schema=partial(schema_of, arguments),
-        effect=SERVICE_EFFECTS[verb],
-        repeatable=verb == "get",
-        connects=True,
-        timeout=service.timeout,
-        activity=f"Calling {service}: {{path}}",
-        service=service,
-        verb=verb,
-    )
+def _as_tool(service: Service, verb: Verb) -> ServiceTool:
+    tool, is_private = verb.tool, verb.tool.private or bool(service.owner_id)
+    own: dict[str, Any] = {
+        "name": f"{service.kind}__{service}__{tool.name}",
+        "description": f"{tool.description.replace('{service}', service.name)} {service.description}".strip(),
+        "activity": tool.activity.replace("{service}", service.name),
+        "function": partial(_call, service, tool),
+        "parse": partial(_parse, service, verb),
+        "preview": tool.preview and partial(tool.preview, service),
+        "pin": tool.pin and partial(_installed, service, tool.pin),
+        "timeout": service.timeout,
+        "connects": True,
+        "exposes": False,  # `_call` does, and names the service
+        "private": is_private,
+        "for_subjects": tool.for_subjects and not is_private,
+    }
+    inherited = {each.name: getattr(tool, each.name) for each in fields(Tool)}
+    return ServiceTool(**inherited | own, service=service, verb=verb)
 
 
-def _parse(service: Service, arguments: type[Schema], given: Any) -> dict[str, Any]:
-    """Answers give whole addresses, as for their next page. A grant sees only the path."""
-    address = given.get("path") if isinstance(given, dict) else None
-    if isinstance(address, str) and (path := http.path_within(service, address)) is not None:
-        given = given | {"path": path}
-    return arguments_for(arguments, given)
+def _parse(service: Service, verb: Verb, given: object) -> dict[str, Any]:
+    return verb.tool.parse(verb.adapts(service, given) if isinstance(given, dict) else given)
 
 
-def _with_query(path: str, query: dict[str, Any] | None) -> str:
-    pairs = [
-        (name, each if isinstance(each, str) else json.dumps(each))
-        for name, value in (query or {}).items()
-        for each in (value if isinstance(value, list) else [value])
-    ]
-    return f"{path}{'&' if '?' in path else '?'}{urlencode(pairs)}" if pairs else path
+async def _installed(service: Service, function: Callable[..., Any], /, *given: Any, **arguments: Any) -> Any:
+    if (extra := service.driver.extra) and (problem := extras.missing(extra)):
+        raise ToolError(problem)
+    return await function(service, *given, **arguments)
 
 
-def _preview(service: Service, verb: str, call: Call, path: str, method: str = "", body: Any = None) -> str:
-    content = "" if body is None else json.dumps(body, indent=2, ensure_ascii=False, sort_keys=True)
-    return f"{method or verb.upper()} {http.url_for(service, path)}\n{content}".strip()
-
-
-async def _call(
-    service: Service, verb: str, call: Call, path: str, query: Any = None, method: str = "", body: Any = None
-) -> str:
-    is_change, method, path = verb != "get", method or verb.upper(), _with_query(path, query)
-    key = await database.query(key_for, call.attempt.run, call.key, [method, path, body]) if is_change else ""
-    try:
-        answer = await http.call(service, method, path, body, key, call.before_sending)
-    except http.Unanswered as error:
-        if not error.was_sent:
-            raise TryLater(str(error)) from None
-        raise (OutcomeUnknown(f"{error} {MAY_HAVE_ACTED}") if is_change else ToolError(error)) from None
-    if not service.trusted:
-        call.expose(f"the service {service}")
-    text = answer.text if service.trusted else quoted(answer.text)
-    if answer.status < 300 or (is_change and answer.status == 303):  # which says where to see the outcome
-        return text
-    remark = " Its redirect was not followed." if answer.status < 400 else ""
-    problem = f"{service} answered HTTP {answer.status}.{remark}"
-    if asks_to_wait(answer.status, answer.headers):
-        raise TryLater(f"{problem}\n{text}", retry_after(answer.headers))
-    if is_change and answer.status in NO_VERDICT:
-        raise OutcomeUnknown(f"{problem} {MAY_HAVE_ACTED}\n{text}")
-    raise (NoEffect if is_turned_away(answer.status) else ToolError)(f"{problem}\n{text}")
+async def _call(service: Service, tool: Tool, call: Call, /, **arguments: Any) -> Output:
+    if tool.exposes and not service.trusted:
+        call.expose(f"the service {service}")  # an error may quote it too
+    output = as_output(await _installed(service, tool.function, call, **arguments), toon=False)
+    return replace(output, text=said_by(service, call, output.text)) if tool.exposes else output

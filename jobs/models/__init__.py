@@ -1,6 +1,6 @@
 """The tables of runs, tasks and what they use, with their rules."""
 
-from jobs.models.access import McpServer, Secret, Service, ServiceAccount
+from jobs.models.access import McpServer, Secret, ServiceAccount
 from jobs.models.budget import Budget
 from jobs.models.command import Command
 from jobs.models.event import Event
@@ -11,6 +11,7 @@ from jobs.models.oauth import McpGrant, OAuthFlow
 from jobs.models.restore import Restore
 from jobs.models.revision import Revision
 from jobs.models.run import Run
+from jobs.models.service import Service
 from jobs.models.subject import SubjectCeiling
 from jobs.models.task import Task
 from jobs.models.totals import DailyRuns, DailyUsage, Spending

@@ -1,4 +1,4 @@
-"""What runs are given access to: service accounts, secrets, MCP servers and services."""
+"""What runs are given access to: service accounts, secrets and MCP servers."""
 
 from __future__ import annotations
 
@@ -33,10 +33,6 @@ T = TypeVar("T", bound="Integration")
 validate_variable = RegexValidator(
     r"\A(?!NIGHTCREW_)[A-Za-z_][A-Za-z0-9_]*\Z",
     "Give the name of an environment variable, such as API_KEY, that does not begin with NIGHTCREW_.",
-)
-validate_service_name = RegexValidator(
-    r"\A[A-Za-z0-9][A-Za-z0-9_-]*\Z",
-    "Use ASCII letters, digits, '_' and '-', since it is part of its tools' names.",
 )
 validate_scopes = RegexValidator(
     r"\A[ !#-\[\]-~]+\Z", "Give names in ASCII with spaces between, and no quotes or backslashes."
@@ -220,32 +216,3 @@ class McpServer(IntegrationWithSecrets):
 
     def editable_by(self, user: User) -> bool:
         return not self.argv or self.may_set_argv(user)
-
-
-class Service(IntegrationWithSecrets):
-    """An HTTP API that agents can call. Its secrets are headers, which no model is shown."""
-
-    name = models.CharField(max_length=50, unique=True, validators=[validate_service_name])
-    base_url = models.CharField(
-        "base URL", max_length=500, validators=[validate_base_url], help_text="No call leaves it."
-    )
-    description = models.TextField(
-        blank=True, max_length=4000, help_text="For the model: what the service is, and its useful paths."
-    )
-    trusted = models.BooleanField(
-        default=False, help_text="No stranger can write in its answers, so they do not expose a conversation."
-    )
-    timeout = models.IntegerField(default=60, validators=between(1, 3600), help_text="Seconds, for a call.")
-
-    def save(self, **options: Any) -> None:
-        if has_moved(self, "sealed_secrets_json", "base_url"):
-            self.secrets_json = ""
-        super().save(**options)
-
-    def clean(self) -> None:
-        if has_moved(self, "sealed_secrets_json", "base_url"):
-            return
-        for name, value in self.secrets.items():
-            if not (HEADER_NAME.fullmatch(name) and HEADER_VALUE.fullmatch(value)):
-                problem = "is not a header: give a name with no spaces, and a value in ASCII on one line"
-                raise ValidationError({"secrets": f"{name[:100]!r} {problem}."})

@@ -59,9 +59,19 @@ class ServiceSerializer(ResourceSerializer[Service]):
     class Meta:
         model = Service
         fields = [
-            *("name", "base_url", "description", "secrets", "trusted", "timeout"),
+            *("name", "kind", "base_url", "description", "secrets", "trusted", "timeout"),
             *("everyone", "users", "created_at"),
         ]
+
+    def to_internal_value(self, data: Any) -> Any:
+        """The fields of its kind stand beside the others."""
+        common = {name: value for name, value in data.items() if name in self.fields}
+        settings = {name: value for name, value in data.items() if name not in common}
+        stored = self.instance.settings if self.instance else {}
+        return super().to_internal_value(common) | {"settings": stored | settings}
+
+    def to_representation(self, service: Service) -> dict[str, Any]:
+        return {**super().to_representation(service), **service.settings}
 
 
 class ServiceViewSet(NamedViewSet[Service]):

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from agents.services.http import client as http
 from jobs import network
-from jobs.services import http
 from project.channels.messengers.base import Place, Unavailable
 from project.channels.messengers.markup import Span
 from project.channels.messengers.services.slack import Slack

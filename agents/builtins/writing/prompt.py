@@ -8,7 +8,7 @@ from pydantic import Field
 
 from agents.builtins.web.search import search_provider
 from agents.builtins.writing.drafts import Cli, Order, Review, Wish, Written, bare_prose, require_right, write
-from agents.catalog import SERVICE_TOOL, TOOLS
+from agents.catalog import TOOLS, service_reference
 from agents.models.agent import DEFAULT
 from agents.prompts import render
 from agents.runtime.job import TASK_TOOLS
@@ -57,7 +57,7 @@ def _order(principal: User, input: PromptInput) -> Order:
         fewest=FEWEST_WORDS,
         most=MOST_WORDS,
         tools=[(name, TOOLS[name].description.partition("\n")[0]) for name in names],
-        remote=[name for name in agent.references if "/" in name or SERVICE_TOOL.fullmatch(name)],
+        remote=[name for name in agent.references if "/" in name or service_reference(name)],
         standing=head_and_tail(agent.instructions, 4000),
     )
     request = render("wish", wish=input.wish.strip(), parts=[("draft", input.draft)])

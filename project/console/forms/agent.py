@@ -1,13 +1,14 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
 
-from agents.catalog import TOOLS
+from agents.catalog import TOOLS, Tool
 from agents.models import Agent
 from agents.models.limits import Limits
-from agents.tools.services import VERBS
+from agents.tools.services import tools_of_service
 from jobs.models import McpServer, Service
 from project.console.forms.base import Form
 from project.console.forms.controls import Layout, NamesWidget, TypedField
@@ -39,12 +40,12 @@ class AgentForm(Form):
             "": {"*": "The usual ones: every built-in tool of the first two groups."},
             **{title: _tools(effect) for effect, title in EFFECTS.items()},
             "MCP servers": {f"{name}/*": "All of its tools." for name in server_names(self.editor)},
-            "Services": _service_tools(self.editor, *VERBS),
+            "Services": _service_tools(self.editor, "local", "read", "mutate", "destructive"),
         }
         self.initial["tools"] = self.instance.references
         self.fields["tools"] = _names(groups)
         self.fields["auto_approve"] = _names(
-            {"": _tools("mutate") | _service_tools(self.editor, "send")},
+            {"": _tools("mutate") | _service_tools(self.editor, "mutate")},
             label="Without asking",
             help_text="Only until it has read a stranger's text. A grant holds after that too.",
         )
@@ -68,13 +69,16 @@ class AgentForm(Form):
 
 
 def _tools(effect: str) -> dict[str, str]:
-    listed = [tool for _, tool in sorted(TOOLS.items()) if tool.listed and tool.effect == effect]
-    return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in listed}
+    return _described(tool for _, tool in sorted(TOOLS.items()) if tool.listed and tool.effect == effect)
 
 
-def _service_tools(user: User, *verbs: str) -> dict[str, str]:
-    names = Service.objects.usable_by(user).order_by("name").values_list("name", flat=True)
-    return {f"http__{name}__{verb}": VERBS[verb][1].format(name) for name in names for verb in verbs}
+def _service_tools(user: User, *effects: str) -> dict[str, str]:
+    services = Service.objects.named_for(user).usable_by(user).order_by("name")
+    return _described(tool for each in services for tool in tools_of_service(each) if tool.effect in effects)
+
+
+def _described(tools: Iterable[Tool]) -> dict[str, str]:
+    return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in tools}
 
 
 def _names(groups: dict[str, dict[str, str]], **options: Any) -> forms.Field:

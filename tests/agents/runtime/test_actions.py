@@ -15,12 +15,12 @@ from django.utils import timezone
 from agents.conversations import questions, retries
 from agents.models import Agent, Question
 from agents.models.audit import AuditedCall
+from agents.services.http import client as http_client
 from agents.tools.mcp import name_for
 from jobs.models import Run, Service, Task
 from jobs.outcomes import Fenced, Refused
 from jobs.runs import lifecycle
 from jobs.runs.receipts import receipt_of
-from jobs.services import http
 from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, latest
 from tests.harness.mcp_setup import register
@@ -147,7 +147,7 @@ def test_an_action_that_may_have_taken_effect_is_not_retried(approved, service, 
     ("dies_in", "status", "sent"),
     [
         ("aiohttp.TCPConnector.connect", "succeeded", 1),
-        ("jobs.services.http._described", "failed", 1),
+        ("agents.services.http.client._described", "failed", 1),
         ("jobs.worker.executor.execution.succeed", "succeeded", 1),
     ],
     ids=["connecting", "reading the answer", "ending the run"],
@@ -168,7 +168,7 @@ def test_an_action_is_lost_only_if_its_worker_dies_in_mid_call(
 
 def test_an_action_waits_if_its_time_runs_out_before_it_connects(approved, service, work, monkeypatch):
     (action,) = approved(service.label(1))
-    monkeypatch.setattr(http._Connector, "connect", lambda *_, **__: asyncio.sleep(60))
+    monkeypatch.setattr(http_client._Connector, "connect", lambda *_, **__: asyncio.sleep(60))
     assert "could not connect in 2 s" in work(action).activity
 
 

@@ -8,8 +8,8 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.services.http.client import url_for
 from jobs.models import Service
-from jobs.services.http import url_for
 from tests.harness.model import use, use_all
 from tests.harness.tracker import KEY, Tracker, counted
 from tests.harness.waiting import free_port

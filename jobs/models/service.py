@@ -1,0 +1,140 @@
+"""An outside system that agents can use, with a key that they never see, and the kinds of those."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured, ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models import Q
+
+from jobs.models.access import IntegrationQuerySet, IntegrationWithSecrets
+from jobs.models.validators import UniquelyNamed, between, has_moved
+from jobs.schemas import Schema, parse
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+validate_service_name = RegexValidator(
+    r"\A[A-Za-z0-9][A-Za-z0-9_-]*\Z",
+    "Use ASCII letters, digits, '_' and '-', since it is part of its tools' names.",
+)
+
+
+K = TypeVar("K", bound="type[ServiceKind]")
+
+
+class ServiceKind:
+    """A sort of outside system, such as a mailbox. `agents.tools.services.verb` gives it its tools."""
+
+    name: ClassVar[str]  # its tools' names begin with it
+    label: ClassVar[str]
+    example: ClassVar[str]  # of a base URL
+    settings: ClassVar[type[Schema]] = Schema  # a service's fields besides `base_url`. None is secret
+    secrets: ClassVar[Mapping[str, str] | None] = {}  # a label for each name. None allows any names
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by provider: fields, and `advice` on logging in
+    extra: ClassVar[str] = ""  # that has its libraries
+    personal: ClassVar[bool] = False  # any user may register their own, on a public host
+    longest_name: ClassVar[int] = 30  # of a service, so that its tools' names are not too long for a model
+
+    def check(self, service: Service) -> None:
+        """Raise a ValidationError if a field is wrong. This connects to nothing."""
+
+    def addresses(self, service: Service) -> list[str]:
+        """Return the URLs that its secrets are sent to. The secrets are cleared if these change."""
+        return [service.base_url]
+
+    async def test(self, service: Service) -> str:
+        """Connect, change nothing, and say what was found. Raise a ToolError that names the cause."""
+        raise NotImplementedError
+
+
+SERVICE_KINDS: dict[str, ServiceKind] = {}
+
+
+def service_kind(kind: K) -> K:
+    if kind.name in SERVICE_KINDS or kind.name == "mcp" or not re.fullmatch("[a-z][a-z0-9]{0,19}", kind.name):
+        raise ImproperlyConfigured(f"{kind.__name__} needs a name of its own, in up to 20 small letters.")
+    SERVICE_KINDS[kind.name] = kind()
+    return kind
+
+
+class ServiceQuerySet(IntegrationQuerySet["Service"]):
+    def usable_by(self, *users: User) -> Self:
+        """A user's own service is theirs alone: not even a superuser's agents may use it."""
+        shared = IntegrationQuerySet[Service](self.model).filter(owner=None).usable_by(*users)
+        return self.filter(Q(owner__in=users) | Q(pk__in=shared.values("pk")))
+
+    def named_for(self, user: User) -> Self:
+        """Filter to what names mean to this user: their own services, and the operator's of other names."""
+        own_names = self.model.objects.filter(owner=user).values("name")
+        return self.filter(Q(owner=user) | Q(owner=None) & ~Q(name__in=own_names))
+
+
+class Service(UniquelyNamed, IntegrationWithSecrets):
+    name = models.CharField(max_length=50, validators=[validate_service_name])
+    kind = models.CharField(max_length=20, default="http")
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Only its owner may use it. With none, it is the operator's.",
+    )
+    base_url = models.CharField("base URL", max_length=500, help_text="No call leaves it.")
+    settings = models.JSONField(default=dict, blank=True, help_text="The fields of its kind.")
+    description = models.TextField(
+        blank=True, max_length=4000, help_text="For the model: what the service is, and how to use it."
+    )
+    trusted = models.BooleanField(
+        default=False, help_text="No stranger can write in its answers, so they do not expose a conversation."
+    )
+    timeout = models.IntegerField(default=60, validators=between(1, 3600), help_text="Seconds, for a call.")
+
+    objects: ClassVar[Any] = ServiceQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_service_a_name", fields=["owner", "name"]),
+            models.UniqueConstraint(
+                name="one_shared_service_a_name", fields=["name"], condition=Q(owner=None)
+            ),
+        ]
+
+    def save(self, **options: Any) -> None:
+        self._forget_moved_secrets()
+        super().save(**options)
+
+    @property
+    def driver(self) -> ServiceKind:
+        if self.kind not in SERVICE_KINDS:
+            raise ValidationError({"kind": f"Choose from: {', '.join(sorted(SERVICE_KINDS))}."})
+        return SERVICE_KINDS[self.kind]
+
+    @property
+    def options(self) -> Any:
+        """Its `settings`, as its kind's schema, with the defaults filled in."""
+        return parse(self.driver.settings, self.settings, "settings")
+
+    @property
+    def addresses(self) -> list[str]:
+        return self.driver.addresses(self)
+
+    def clean(self) -> None:
+        driver, self.settings = self.driver, self.settings or {}
+        parse(driver.settings, self.settings, "settings")
+        if len(self.name) > driver.longest_name:
+            raise ValidationError({"name": f"May have {driver.longest_name} characters at most."})
+        self._forget_moved_secrets()
+        if driver.secrets is not None and self.secrets.keys() - driver.secrets.keys():
+            raise ValidationError({"secrets": f"It takes only: {', '.join(driver.secrets) or 'none'}."})
+        driver.check(self)
+
+    def _forget_moved_secrets(self) -> None:
+        if has_moved(self, "sealed_secrets_json", "kind", "addresses"):
+            self.secrets_json = ""
