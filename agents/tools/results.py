@@ -57,6 +57,12 @@ def quoted(text: str) -> str:
     return f"{WARNING}\n<untrusted>\n{defused}\n</untrusted>"
 
 
+def unquoted(text: str) -> str:
+    """Take the wrappers of `quoted` off, wherever they are. Never give a model what is left."""
+    bare = text.replace(f"{WARNING}\n<untrusted>\n", "").replace("\n</untrusted>", "")
+    return re.sub(r"&lt;(?=[\s/]{0,20}untrusted)", "<", bare, flags=re.IGNORECASE)
+
+
 @contextmanager
 def reported(tool: Tool, run: Run) -> Iterator[None]:
     """Turn any error in a tool into a ToolError, which the model gets as the call's result."""
