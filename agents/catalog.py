@@ -150,6 +150,7 @@ class Verb:
     tool: Tool
     applies: Callable[[Service], bool]
     adapts: Callable[[Service, dict[str, Any]], dict[str, Any]]
+    effect_of: Callable[..., Effect] | None = None
 
 
 class ServiceReference(NamedTuple):

@@ -1,7 +1,7 @@
 """`@verb`, which gives a kind of service a tool, and those tools as a registered service has them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from agents.tools.rights import Rights
 from jobs import extras
 from jobs.models import Service
 from jobs.models.service import ServiceKind, service_kind
+from jobs.rights import Effect
 
 __all__ = [
     "MAY_HAVE_ACTED",
@@ -38,6 +39,7 @@ def verb(
     *,
     applies: Callable[[Service], bool] = lambda service: True,
     adapts: Callable[[Service, dict[str, Any]], dict[str, Any]] = lambda service, given: given,
+    effect_of: Callable[..., Effect] | None = None,
     for_subjects: bool = False,
     **options: Any,
 ) -> Callable[[F], F]:
@@ -48,6 +50,7 @@ def verb(
     One that changes something awaits `call.before_sending()` once it has connected, and before it acts.
     What it returns is `said_by` the service, unless it has `exposes=False`.
     `applies` says whether a service has it, and `adapts` rewrites the model's arguments before any check.
+    `effect_of` takes the service and the arguments, and gives one call's effect, in place of `effect`.
     """
 
     def register(function: F) -> F:
@@ -55,7 +58,7 @@ def verb(
         if "__" in name or not NAME.fullmatch(f"{kind.name}__{'x' * kind.longest_name}__{name}"):
             raise ImproperlyConfigured(f"The verb {name} needs a shorter name, in ASCII and without __.")
         tool = describe(function, leading=2, for_subjects=for_subjects, **options)
-        VERBS.setdefault(kind.name, {})[name] = Verb(tool, applies, adapts)
+        VERBS.setdefault(kind.name, {})[name] = Verb(tool, applies, adapts, effect_of)
         return function
 
     return register
@@ -82,6 +85,11 @@ class ServiceTool(Tool):
     def target(self) -> str:
         """A request's preview has its whole address."""
         return "" if self.service.kind == "http" else json.dumps([self.service.pk, self.service.addresses])
+
+    def for_call(self, agents: Sequence[object], arguments: dict[str, Any], may_last: bool) -> Tool:
+        if self.verb.effect_of:
+            return replace(self, effect=self.verb.effect_of(self.service, **arguments))
+        return super().for_call(agents, arguments, may_last)
 
     def current_for(self, principal: User) -> "ServiceTool":
         service = Service.objects.usable_by(principal).filter(pk=self.service.pk).first()
