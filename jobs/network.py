@@ -134,12 +134,12 @@ def proxy_for(address: str | URL) -> str | None:
     """Find the proxy in HTTPS_PROXY and the like, once. aiohttp would use a thread for each request."""
     url, proxies = URL(address), urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(url.host or "") or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+    if not proxy or is_loopback(url.host or "") or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

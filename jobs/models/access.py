@@ -180,6 +180,10 @@ class McpServer(IntegrationWithSecrets):
         super().save(**options)
 
     @property
+    def needs_consent(self) -> bool:
+        return self.oauth
+
+    @property
     def audience(self) -> tuple[object, ...]:
         """What users have consented to. Their grants do not outlast a change of it."""
         return self.oauth, self.url, self.issuer, self.client_id

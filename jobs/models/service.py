@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
+from pydantic import AfterValidator, Field
+from yarl import URL
 
+from jobs.db.secrets import Sealed
 from jobs.models.access import IntegrationQuerySet, IntegrationWithSecrets
-from jobs.models.validators import UniquelyNamed, between, has_moved
-from jobs.schemas import Schema, parse
+from jobs.models.validators import UniquelyNamed, between, has_moved, stored_copy
+from jobs.network import is_loopback, validate_url
+from jobs.schemas import Schema, parse, reason_of
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -28,6 +32,35 @@ validate_service_name = RegexValidator(
 K = TypeVar("K", bound="type[ServiceKind]")
 
 
+def _secure(address: str) -> str:
+    try:
+        validate_url(address)
+    except ValidationError as error:
+        raise ValueError(reason_of(error).rstrip(".")) from None
+    url = URL(address)
+    if (url.scheme != "https" and not is_loopback(url.host or "")) or url.fragment:
+        raise ValueError("Give an https address, with no #")
+    return address
+
+
+Endpoint = Annotated[str, Field(max_length=1000), AfterValidator(_secure)]
+
+
+class OAuth(Schema):
+    """Client credentials or, with an `authorize_url`, each user's consent."""
+
+    token_url: Endpoint = Field(title="Token URL")
+    client_id: str = Field(title="Client ID", min_length=1, max_length=500)
+    client_secret: str = Field("", max_length=4000, json_schema_extra={"writeOnly": True})
+    authorize_url: Endpoint | None = Field(
+        None, title="Authorize URL", description="With it, each user connects their own account."
+    )
+    scopes: str = Field("", max_length=1000, pattern=r"^[ !#-\[\]-~]*$", description="With spaces between.")
+    audience: str = Field(
+        "", max_length=500, description="The API's identifier, if the provider asks for one."
+    )
+
+
 class ServiceKind:
     """A sort of outside system, such as a mailbox. `agents.tools.services.verb` gives it its tools."""
 
@@ -39,6 +72,7 @@ class ServiceKind:
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by provider: fields, and `advice` on logging in
     extra: ClassVar[str] = ""  # that has its libraries
     personal: ClassVar[bool] = False  # any user may register their own, on a public host
+    takes_oauth: ClassVar[bool] = False  # its tools use `agents.services.oauth` if a service has `oauth`
     longest_name: ClassVar[int] = 30  # of a service, so that its tools' names are not too long for a model
 
     def check(self, service: Service) -> None:
@@ -48,8 +82,12 @@ class ServiceKind:
         """Return the URLs that its secrets are sent to. The secrets are cleared if these change."""
         return [service.base_url]
 
-    async def test(self, service: Service) -> str:
-        """Connect, change nothing, and say what was found. Raise a ToolError that names the cause."""
+    def permission(self, service: Service) -> str:
+        """Name the permission that it takes to register or change a service with these values, if any."""
+        return ""
+
+    async def test(self, service: Service, user: User) -> str:
+        """Connect as the user, change nothing, and say what was found. A ToolError names a fault's cause."""
         raise NotImplementedError
 
 
@@ -95,6 +133,10 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
         default=False, help_text="No stranger can write in its answers, so they do not expose a conversation."
     )
     timeout = models.IntegerField(default=60, validators=between(1, 3600), help_text="Seconds, for a call.")
+    oauth_settings = models.JSONField(default=dict, editable=False)
+    sealed_client_secret = models.TextField(editable=False, default="")
+
+    client_secret = Sealed()
 
     objects: ClassVar[Any] = ServiceQuerySet.as_manager()
 
@@ -106,8 +148,13 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
             ),
         ]
 
+    @transaction.atomic
     def save(self, **options: Any) -> None:
         self._forget_moved_secrets()
+        if (stored := stored_copy(self)) and (stored.oauth or self.oauth):
+            if (stored.client, stored.oauth, stored.owner_id) != (self.client, self.oauth, self.owner_id):
+                self.accounts.all().delete()
+            self.flows.all().delete()  # with a failure that the change may have put right
         super().save(**options)
 
     @property
@@ -125,6 +172,32 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
     def addresses(self) -> list[str]:
         return self.driver.addresses(self)
 
+    @property
+    def oauth(self) -> dict[str, str]:
+        """The fields of `OAuth` that are set, but not the secret, which is `client_secret`."""
+        return dict(self.oauth_settings)
+
+    @oauth.setter
+    def oauth(self, given: object) -> None:
+        """The secret is kept if it is left out."""
+        if given in (None, {}):
+            self.oauth_settings, self.client_secret = {}, ""
+            return
+        oauth = parse(OAuth, given, "oauth")
+        self.oauth_settings = oauth.model_dump(exclude_defaults=True, exclude={"client_secret"})
+        if "client_secret" in oauth.model_fields_set:
+            self.client_secret = oauth.client_secret
+
+    @property
+    def needs_consent(self) -> bool:
+        return "authorize_url" in self.oauth
+
+    @property
+    def client(self) -> list[object]:
+        """Who asks for tokens, where, and where they go. The client's secret does not outlast a change."""
+        own = [self.oauth.get(name) for name in ("client_id", "token_url", "authorize_url")]
+        return [*own, self.kind, self.addresses]
+
     def clean(self) -> None:
         driver, self.settings = self.driver, self.settings or {}
         parse(driver.settings, self.settings, "settings")
@@ -133,8 +206,15 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
         self._forget_moved_secrets()
         if driver.secrets is not None and self.secrets.keys() - driver.secrets.keys():
             raise ValidationError({"secrets": f"It takes only: {', '.join(driver.secrets) or 'none'}."})
+        if self.oauth and not driver.takes_oauth:
+            raise ValidationError({"oauth": f"A service of the kind {self.kind} takes no OAuth."})
+        if self.oauth and not (self.needs_consent or self.sealed_client_secret):
+            problem = "client_secret: Client credentials need it, and again whenever an address changes."
+            raise ValidationError({"oauth": problem})
         driver.check(self)
 
     def _forget_moved_secrets(self) -> None:
         if has_moved(self, "sealed_secrets_json", "kind", "addresses"):
             self.secrets_json = ""
+        if self.sealed_client_secret and has_moved(self, "sealed_client_secret", "client"):
+            self.client_secret = ""

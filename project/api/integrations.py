@@ -16,7 +16,7 @@ from project.api.viewsets import NamedViewSet
 def redirect_uri_of(server: McpServer) -> str:
     if not server.issuer:
         return ""
-    from jobs.services.mcp.oauth.app import redirect_uri
+    from jobs.services.oauth.app import redirect_uri
 
     return redirect_uri(server.issuer)
 

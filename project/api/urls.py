@@ -10,7 +10,7 @@ from project.api.conversations import ConversationViewSet
 from project.api.hooks import HookView
 from project.api.integrations import McpServerViewSet, NotificationTargetViewSet, ServiceViewSet
 from project.api.knowledge import RuleViewSet, SkillViewSet
-from project.api.mcp_grants import McpGrantViewSet
+from project.api.mcp_grants import McpGrantViewSet, ServiceGrantViewSet
 from project.api.me import MeView
 from project.api.memories import MemoryViewSet
 from project.api.metrics import MetricsView
@@ -45,6 +45,7 @@ router.register("secrets", SecretViewSet)
 router.register("mcp-servers", McpServerViewSet)
 router.register("mcp-grants", McpGrantViewSet, basename="mcpgrant")
 router.register("services", ServiceViewSet)
+router.register("service-grants", ServiceGrantViewSet, basename="servicegrant")
 router.register("notification-targets", NotificationTargetViewSet)
 router.register("tokens", TokenViewSet)
 router.register("usage", UsageViewSet, basename="usage")

@@ -1,4 +1,4 @@
-"""Telling people in their private chats that a grant for an MCP server has lapsed."""
+"""Telling people in their private chats that a grant for an MCP server or a service has lapsed."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.dispatch import receiver
 
 from jobs.models import McpGrant, ServiceAccount
-from jobs.services.mcp.grants import advice, mcp_grant_lapsed
+from jobs.services.oauth.lapses import advice, mcp_grant_lapsed
 from project.channels import replies
 from project.channels.messengers.base import Place
 from project.models import Pairing

@@ -6,7 +6,7 @@ from django.test import Client
 from agents.models import Agent
 from jobs.db.secrets import reseal
 from jobs.models import McpGrant, McpServer, OAuthFlow, Run, ServiceAccount
-from jobs.services.mcp.grants import note_lapse
+from jobs.services.oauth.lapses import note_lapse
 from jobs.starting import start
 from project.models import Channel, Pairing
 from tests.console.pages import page

@@ -25,11 +25,20 @@ class OAuthServer(Server):
         self.refreshes = self.rejections = 0
         self.outage = None  # the token endpoint's status
         self.refuses_all = False
+        self.is_for_mcp = True  # otherwise it refuses a `resource`, as Microsoft does, and names its issuer
         self.holding, self.held = set(), Counter()  # methods and grant types that get no answer yet
 
     @property
     def fields(self):
         return {"url": f"{self.url}/mcp", "oauth": True, "everyone": True, "effects": {"*": "read"}}
+
+    def for_service(self, consent=False):
+        """Register a client, and return a service's `oauth`."""
+        self.is_for_mcp, self.clients["crew"] = False, "CLIENT-SECRET"
+        oauth = {"token_url": f"{self.url}/token", "client_id": "crew", "client_secret": "CLIENT-SECRET"}
+        return oauth | (
+            {"authorize_url": f"{self.url}/authorize?offline=1", "scopes": "read"} if consent else {}
+        )
 
     def consent(self, address, account="ada"):
         """Play the user, and return the address that their browser is sent back to."""
@@ -71,16 +80,18 @@ class OAuthServer(Server):
         asked, account = dict(http.query), (await http.post())["account"]
         self.codes[code := secrets.token_hex()] = asked | {"account": account}
         answer = {"code": code} if account else {"error": "access_denied"}
+        answer |= {} if self.is_for_mcp else {"iss": self.url}
         raise web.HTTPSeeOther(f"{asked['redirect_uri']}?{urlencode(answer | {'state': asked['state']})}")
 
     async def _token(self, http):
         form = await http.post()
         if self.outage:
             return web.Response(status=self.outage)
-        if self.clients.get(form["client_id"], "unknown") != form.get("client_secret"):
+        if self.clients.get(form.get("client_id"), "unknown") != form.get("client_secret"):
             return web.json_response({"error": "invalid_client"}, status=401)
-        grant = await (self._renew(form) if form["grant_type"] == "refresh_token" else self._redeem(form))
-        if not grant or form["resource"] != f"{self.url}/mcp":
+        grants = {"refresh_token": self._renew, "authorization_code": self._redeem}
+        grant = await grants[form["grant_type"]](form) if form["grant_type"] in grants else dict(form)
+        if not grant or form.get("resource") != (f"{self.url}/mcp" if self.is_for_mcp else None):
             return web.json_response({"error": "invalid_grant"}, status=400)
         access, refresh = secrets.token_hex(), secrets.token_hex()
         self.access[access] = self.refresh[refresh] = grant

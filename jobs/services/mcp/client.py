@@ -49,7 +49,7 @@ class Link:
     @asynccontextmanager
     async def connected(self, lifetime: float) -> AsyncIterator[Any]:
         """Yield the SDK's client. Any error is raised as a `Failed` that quotes the server."""
-        sdk = "jobs.services.mcp.oauth.client" if self.mcp_grant else "mcp"
+        sdk = "jobs.services.mcp.oauth" if self.mcp_grant else "mcp"
         await asyncio.to_thread(importlib.import_module, sdk)  # it takes a second
         with tempfile.TemporaryFile("a+") as self.stderr:
             try:
@@ -89,7 +89,7 @@ class Link:
         options |= httpx_options(self.server.url)
         if self.mcp_grant is None:
             return httpx2.AsyncClient(event_hooks=hooks, **options)
-        from jobs.services.mcp.oauth.client import AuthorizedClient
+        from jobs.services.mcp.oauth import AuthorizedClient
 
         hooks["request"].append(self._note_token)
         return AuthorizedClient(self.mcp_grant, event_hooks=hooks, **options)

@@ -1,4 +1,4 @@
-"""The page on which anyone connects their own accounts, and their service accounts, to MCP servers."""
+"""The page on which anyone connects their own accounts, and their service accounts, by OAuth."""
 
 import secrets
 from typing import Any
@@ -13,7 +13,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from jobs.conf import conf
-from jobs.models import McpGrant, McpServer, ServiceAccount
+from jobs.models import McpGrant, McpServer, Service, ServiceAccount
+from jobs.models.oauth import Resource
 from jobs.outcomes import Failed, Refused
 from project.api.auth.authentication import user_of
 from project.api.mcp_grants import standings_of
@@ -22,11 +23,12 @@ from project.console.pages.base import OwnedPage, Record
 from project.console.routes import Instruction, route
 from project.console.site import site
 
-FLOWS, MOST_FLOWS = "nightcrew_mcp_flows", 5  # in the session: [state, secret, server, user]
+FLOWS, MOST_FLOWS = "nightcrew_mcp_flows", 5  # in the session: [state, secret, resource, user, is_service]
 NOT_STARTED_HERE = """Nothing has been connected, since this browser's session did not press Connect.
 
 If it did, open the console at {} and try again.
-If you started through the API, send this page's address to mcp-grants/SERVER/callback/.
+If you started through the API, send this page's address to mcp-grants/SERVER/callback/,
+or to service-grants/SERVICE/callback/.
 Give the address to nobody else: it lets them use your account.
 """
 
@@ -34,7 +36,7 @@ Give the address to nobody else: it lets them use your account.
 @admin.register(McpGrant, site=site)
 class McpGrantPage(Record, OwnedPage):
     owner_path = "user"
-    fields = ["server", "user", "problem", "connected_at"]
+    fields = ["server", "service", "user", "problem", "connected_at"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True  # or no user or server that has one could be deleted
@@ -54,16 +56,13 @@ class McpGrantPage(Record, OwnedPage):
         standings = [each for whose in users for each in standings_of(whose)]
         return self.show(request, "mcp_grants", title="Connected accounts", standings=standings)
 
-    @route("POST", "connect/<int:server_id>/")
-    def connect(self, request: HttpRequest, server_id: int) -> Instruction:
-        from jobs.services.mcp.oauth import connecting
+    @route("POST", "connect/<int:resource_id>/")
+    def connect(self, request: HttpRequest, resource_id: int) -> Instruction:
+        from jobs.services.oauth import connecting
 
-        (server, user), secret = (
-            _chosen(request, server_id, request.POST.get("owner", "")),
-            secrets.token_hex(),
-        )
-        address, state = connecting.start(server, user, secret)
-        flow = [state, secret, server.pk, user.get_username()]
+        choice, secret = _choice(request, resource_id), secrets.token_hex()
+        address, state = connecting.start(*_chosen(request, *choice), secret)
+        flow = [state, secret, *choice]
         request.session[FLOWS] = [*request.session.get(FLOWS, []), flow][-MOST_FLOWS:]
         return {"go": address}
 
@@ -75,28 +74,36 @@ class McpGrantPage(Record, OwnedPage):
                 return HttpResponseRedirect(reverse("nightcrew:jobs_mcpgrant_changelist"))
         return HttpResponse(NOT_STARTED_HERE.format(conf.public_url), "text/plain", status=400)
 
-    @route("POST", "disconnect/<int:server_id>/")
-    def disconnect(self, request: HttpRequest, server_id: int) -> Instruction:
-        from jobs.services.mcp.oauth import connecting
+    @route("POST", "disconnect/<int:resource_id>/")
+    def disconnect(self, request: HttpRequest, resource_id: int) -> Instruction:
+        from jobs.services.oauth import connecting
 
-        server, user = _chosen(request, server_id, request.POST.get("owner", ""))
-        if not server.mcp_grants.filter(user=user).exists():
+        resource, user = _chosen(request, *_choice(request, resource_id))
+        if not McpGrant.objects.of(resource, user).exists():
             raise Http404("There is no such grant.")
-        rest = "" if connecting.disconnect(server, user) else " To revoke the grant too, go to its own site."
-        messages.success(request, f"{user} is disconnected from {server}.{rest}")
+        rest = (
+            "" if connecting.disconnect(resource, user) else " To revoke the grant too, go to its own site."
+        )
+        messages.success(request, f"{user} is disconnected from {resource}.{rest}")
         return {"go": reverse("nightcrew:jobs_mcpgrant_changelist")}
 
 
-def _chosen(request: HttpRequest, server_id: int, owner: str) -> tuple[McpServer, User]:
-    return get_object_or_404(McpServer, pk=server_id), owner_named(owner, user_of(request))
+def _choice(request: HttpRequest, resource_id: int) -> tuple[int, str, bool]:
+    return resource_id, request.POST.get("owner", ""), "service" in request.GET
 
 
-def _finish(request: HttpRequest, secret: str, server_id: int, owner: str) -> None:
-    from jobs.services.mcp.oauth import connecting
+def _chosen(request: HttpRequest, pk: int, owner: str, is_service: bool = False) -> tuple[Resource, User]:
+    user = owner_named(owner, user_of(request))
+    resources: Any = Service.objects.named_for(user) if is_service else McpServer
+    return get_object_or_404(resources, pk=pk), user
+
+
+def _finish(request: HttpRequest, secret: str, *choice: Any) -> None:
+    from jobs.services.oauth import connecting
 
     try:
-        server, user = _chosen(request, server_id, owner)
-        connecting.finish(server, user, secret, request.build_absolute_uri())
-        messages.success(request, f"{user} is connected to {server}.")
+        resource, user = _chosen(request, *choice)
+        connecting.finish(resource, user, secret, request.build_absolute_uri())
+        messages.success(request, f"{user} is connected to {resource}.")
     except (Refused, Failed, PermissionDenied, Http404) as error:
         messages.error(request, str(error))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import aiohttp
 import httpx2
-from mcp.client.oauth import OAuthError
+from mcp.client.oauth import OAuthError, OAuthUnavailableError
 from yarl import URL
 
 from jobs import network
@@ -21,9 +21,13 @@ class CheckedTransport(httpx2.AsyncBaseTransport):
         url = URL(str(request.url), encoded=True)
         try:
             return await self._send(request, url)
+        except aiohttp.ClientConnectorError as error:
+            cause = error.os_error
+            problem = f"Cannot reach {url.host}:{url.port}: {cause.strerror or cause}"
+            if isinstance(cause, network.PrivateHost):
+                raise OAuthError(problem) from None
+            raise OAuthUnavailableError(problem, reason="network_error") from None
         except aiohttp.ClientError as error:
-            if isinstance(cause := getattr(error, "os_error", None), network.PrivateHost):
-                raise OAuthError(f"Cannot reach {url.host}:{url.port}: {cause.strerror}") from None
             raise httpx2.NetworkError(type(error).__name__) from None
 
     async def _send(self, request: httpx2.Request, url: URL) -> httpx2.Response:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from mcp.client.oauth import StoreKey
 
 from jobs.models import McpGrant, OAuthFlow
-from jobs.models.oauth import OAuthRecord
+from jobs.models.oauth import OAuthRecord, Resource, column_of
 from jobs.outcomes import Failed
 
 InThread = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -20,10 +20,10 @@ InThread = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 @dataclass
 class Store:
-    """It reaches the values of one user and one server."""
+    """It reaches the values of one user, and one MCP server or service."""
 
-    server_id: int
-    user_id: int
+    resource: Resource
+    user_id: int | None
     in_thread: InThread
 
     async def get(self, key: StoreKey, /) -> str | None:
@@ -36,7 +36,7 @@ class Store:
         return bool(await self.in_thread(partial(self._swap, key, expected, value, ttl)))
 
     def _rows(self, key: StoreKey) -> QuerySet[Any]:
-        own = {"server": self.server_id, "user": self.user_id}
+        own = {**column_of(self.resource), "user": self.user_id}
         if key.kind == "tokens":
             return McpGrant.objects.filter(**own)
         return OAuthFlow.objects.filter(**own, key=str(key), expires_at__gt=timezone.now())
@@ -57,7 +57,7 @@ class Store:
         OAuthFlow.objects.filter(expires_at__lte=timezone.now()).delete()
         try:
             with transaction.atomic():
-                model.objects.create(server_id=self.server_id, user_id=self.user_id, **columns)
+                model.objects.create(**column_of(self.resource), user_id=self.user_id, **columns)
         except IntegrityError:
             return False
         return True

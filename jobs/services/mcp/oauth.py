@@ -4,12 +4,13 @@ import json
 from typing import Any
 
 import httpx2
-from mcp.client.oauth import AuthorizationRequiredError, OAuthError
+from mcp.client.oauth import OAuthError
 
 from jobs.models import McpGrant
 from jobs.outcomes import NOT_CONNECTED
-from jobs.services.mcp.grants import NotAuthorized, advice, note_lapse, note_recovery
-from jobs.services.mcp.oauth.app import app_for, in_words
+from jobs.services.mcp.grants import NotAuthorized
+from jobs.services.oauth.app import auth_for, in_words, needs_user
+from jobs.services.oauth.lapses import advice, note_lapse, note_recovery
 from jobs.text.storable import storable
 from jobs.worker.database import query
 
@@ -22,8 +23,7 @@ class _Refusal(NotAuthorized, OAuthError):
 
 class AuthorizedClient(httpx2.AsyncClient):
     def __init__(self, mcp_grant: McpGrant, **options: Any) -> None:
-        app = app_for(mcp_grant.server, mcp_grant.user_id, query)
-        super().__init__(auth=app.auth(mcp_grant.server.url, user_id=str(mcp_grant.user_id)), **options)
+        super().__init__(auth=auth_for(mcp_grant.resource, mcp_grant.user_id, query), **options)
         self.mcp_grant = mcp_grant
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -39,7 +39,7 @@ class AuthorizedClient(httpx2.AsyncClient):
 
     async def _refusal(self, error: OAuthError) -> _Refusal:
         mcp_grant = self.mcp_grant
-        if not _needs_user(error):
+        if not needs_user(error):
             return _Refusal(
                 "mcp", f"{mcp_grant.server}: No access token could be obtained. {in_words(error)}"
             )
@@ -50,11 +50,6 @@ class AuthorizedClient(httpx2.AsyncClient):
         )
         await query(note_lapse, mcp_grant, problem, scopes)
         return _Refusal(NOT_CONNECTED, advice(problem))
-
-
-def _needs_user(error: OAuthError) -> bool:
-    """The SDK takes five minutes of HTTP 500 for a refusal, but the tokens may well work afterwards."""
-    return isinstance(error, AuthorizationRequiredError) and error.reason != "refresh_keeps_failing"
 
 
 def _missing_scopes(error: OAuthError) -> str:
