@@ -129,7 +129,8 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
         verdict.grants = await fitting(rights.wanting_a_grant(tool, is_exposed), tool, arguments)
     # What others' tools return is searched for the model's words. Nightcrew's own may hold them anywhere.
     verdict.call.provenance.may_echo &= tool.built_in or not tool.listed or bool(tool.files)
-    verdict.activity = tool.activity.format_map({name: masked(each) for name, each in arguments.items()})
+    named = {name: masked(each) for name, each in arguments.items() if name in tool.activity}
+    verdict.activity = tool.activity.format_map(named)
     verdict.tool, verdict.arguments, verdict.decision = tool, arguments, DECIDED.get(verdict.stage, decision)
 
 
