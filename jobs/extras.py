@@ -8,6 +8,7 @@ from jobs.outcomes import Failed
 EXTRAS = {
     "browser": ["playwright"],
     "flower": ["flower"],
+    "mail": ["aiosmtplib", "imapclient"],
     "notifications": ["apprise"],
     "office": ["anydoc"],
     "pdf": ["pypdfium2"],
