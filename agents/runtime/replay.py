@@ -10,6 +10,7 @@ from agents.catalog import TOOLS, Tool
 from agents.llm.providers.history import arguments_of
 from agents.models import Message
 from agents.models.message import ToolCall
+from agents.tools.downloads import SAVED
 from agents.tools.registry import Call, Output
 from agents.tools.toolbox import FINDER
 from jobs.models import Run
@@ -34,6 +35,8 @@ class Replay:
         if not (stored := self.results.get(_key(asked))):
             return None
         result = stored[min(sum(key == _key(asked) for key, _ in _results(so_far)), len(stored) - 1)]
+        if SAVED in (result.answers or {}):  # its file would be missing from this run's workspace
+            return None
         call.provenance.mark, call.provenance.may_echo = self.mark, True
         call.provenance.addresses += result.addresses
         call.provenance.links += result.links

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
+from urllib.parse import unquote
 
 import httpx2
 from django.contrib.auth.models import User
@@ -20,6 +21,7 @@ from agents.isolation.images import Image, as_image, image_type, scaled_down
 from agents.isolation.readers import Unreadable
 from agents.models import Message
 from agents.tools.calls import ERROR
+from agents.tools.downloads import SAVED, save_download, without_secrets
 from agents.tools.registry import NAME, Call, Output
 from agents.tools.rights import Rights
 from jobs.models import McpServer, Run
@@ -37,7 +39,7 @@ from jobs.worker.database import query
 
 CONNECT_SECONDS = 30
 DESCRIPTION_LENGTH = 2_000
-MAX_IMAGES = 8
+MAX_IMAGES, MAX_FILES = 8, 20
 ADDRESS_NAME = re.compile(r"(?:url|uri|href|link|host|hostname|domain)s?$", re.IGNORECASE)
 
 # A run asks again each time that it wakes, and should not wait for a hanging server each time.
@@ -227,7 +229,7 @@ async def _call(server_id: int, tool: str, is_open: bool, call: Call, /, **argum
         if remote.may_have_acted:
             raise OutcomeUnknown(f"{failure} Whether the call took effect is unknown.") from None
         raise _not_carried_out(server, failure, remote) from None
-    return await _output(session, answer)
+    return await _output(call, session, answer)
 
 
 def _not_carried_out(server: McpServer, failure: Failed, call: ToolCall | None = None) -> NoEffect:
@@ -248,7 +250,7 @@ def _has_lost_session(answer: httpx2.Response) -> bool:
     return answer.status_code == 404 and "mcp-session-id" in answer.request.headers
 
 
-async def _output(session: Session, answer: Any) -> Output:
+async def _output(call: Call, session: Session, answer: Any) -> Output:
     text = session.link.text_of(answer)
     if answer.structured_content is not None and not _repeats(answer):
         structured = session.link.masker.mask(json.dumps(answer.structured_content, ensure_ascii=False))
@@ -258,7 +260,26 @@ async def _output(session: Session, answer: Any) -> Output:
     encoded = [each for part in answer.content if (each := _encoded_image(part))]
     images = list(filter(None, [await _image(each) for each in encoded[:MAX_IMAGES]]))
     lost = f"\n[{len(encoded) - len(images)} image(s) left out.]" if len(encoded) > len(images) else ""
-    return Output(text + lost, images=images)
+    files = list(filter(None, map(_encoded_file, answer.content)))
+    notes = [await _save(call, session, *each) for each in files[:MAX_FILES]]
+    notes += [f"[{len(files) - MAX_FILES} file(s) left out.]"] if files[MAX_FILES:] else []
+    return Output("\n".join([text + lost, *notes]), {SAVED: True} if files else {}, images)
+
+
+def _encoded_file(part: Any) -> tuple[str, str, str] | None:
+    """Return the name, the type and the base64 of a part that is not text."""
+    if part.type == "resource" and (blob := getattr(part.resource, "blob", None)):
+        return unquote(str(part.resource.uri).partition("?")[0]), part.resource.mime_type or "", blob
+    return (part.type, part.mime_type, part.data) if part.type in ("image", "audio") else None
+
+
+async def _save(call: Call, session: Session, name: str, content_type: str, data: str) -> str:
+    masker = session.link.masker
+    try:
+        content = await asyncio.to_thread(lambda: without_secrets(base64.b64decode(data), masker.pattern))
+    except ValueError:
+        return "[A file was left out, since it is not valid base64.]"
+    return await save_download(call, masker.mask(name), content_type, content)
 
 
 def _repeats(answer: Any) -> bool:

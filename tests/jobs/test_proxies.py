@@ -4,12 +4,14 @@ import asyncio
 import threading
 from contextlib import aclosing, suppress
 from socketserver import StreamRequestHandler, TCPServer
-from types import SimpleNamespace
 
 import pytest
 
+from agents.catalog import ToolError
 from agents.services.http import client as http
+from agents.services.http.descriptions import load_description
 from jobs import network
+from jobs.models import Service
 from project.channels.messengers.base import Place, Unavailable
 from project.channels.messengers.markup import Span
 from project.channels.messengers.services.slack import Slack
@@ -45,8 +47,8 @@ def test_the_variables_are_read_as_other_programs_read_them_but_not_for_this_mac
 
 
 def call(base_url):
-    service = SimpleNamespace(base_url=base_url, secrets={}, timeout=5)
-    return asyncio.run(http.call(service, "DELETE", "/issues/1", None, "", lambda: asyncio.sleep(0)))
+    service = Service(base_url=base_url, timeout=5)
+    return asyncio.run(http.call(service, None, http.Request("DELETE", "/issues/1")))
 
 
 def test_a_service_is_called_through_the_proxy_and_a_refused_tunnel_has_sent_nothing(asked):
@@ -54,7 +56,14 @@ def test_a_service_is_called_through_the_proxy_and_a_refused_tunnel_has_sent_not
     with pytest.raises(http.Unanswered) as error:
         call("https://tracker.invalid")
     assert asked == ["DELETE http://tracker.invalid/issues/1", "CONNECT tracker.invalid:443"]
-    assert not error.value.was_sent
+    assert (error.value.was_sent, "the proxy answered HTTP 403" in str(error.value)) == (False, True)
+
+
+def test_a_services_description_is_fetched_through_the_proxy(asked):
+    service = Service(base_url="https://tracker.invalid", settings={"openapi": "https://docs.invalid/a.json"})
+    with pytest.raises(ToolError, match="the proxy answered HTTP 403"):
+        asyncio.run(load_description(service, None))
+    assert asked == ["CONNECT docs.invalid:443"]
 
 
 @pytest.mark.parametrize("service", [Slack, Telegram])

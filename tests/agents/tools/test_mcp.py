@@ -50,7 +50,7 @@ def test_over_http_effects_images_and_a_restart_are_handled(api, model):
         with ours_over_http(port):
             calls = ("add", {"a": 2, "b": 3}), ("reveal", {}), ("chart.of/the day", {})
             results, request = play(api, model, server, *calls)
-        assert results == ["5", "***", "[image]"]
+        assert [each.partition("\n")[0] for each in results] == ["5", "***", "[image]"]
     assert {name_for(server, each) for each in ("add", "chart.of/the day", "own_pid")} < set(request.tools)
     assert request.messages[-1]["content"][1]["type"] == "image_url"
 
@@ -110,7 +110,7 @@ def test_of_500_tools_a_handful_is_sent_and_what_is_found_stays(api, model):
 def test_structured_content_and_embedded_images_reach_the_model_and_a_union_is_flattened(api, model):
     server = register(api, argv=RICH, effects={"*": "read"})
     (result,), request = play(api, model, server, ("find", {"label": "tea"}))
-    assert result == 'Found 1 crate.\n[resource chart://tea]\n{"label": "tea"}'
+    assert result.startswith('Found 1 crate.\n[resource chart://tea]\n{"label": "tea"}\n[A file of 70 bytes')
     assert request.messages[-1]["content"][1]["type"] == "image_url"
     assert "Give code, or label." in request.body["tools"][-1]["function"]["parameters"]["description"]
 
@@ -126,3 +126,12 @@ def test_a_refusal_over_http_names_its_cause(api, status, cause):
     with Refusing() as remote:
         run = api.ended(api.start("mcp_tool", server=register(api, url=remote.url), tool="any"))
     assert (f"HTTP {status}" in run["error"]["message"], cause in run["error"]["message"]) == (True, True)
+
+
+def test_a_file_in_an_answer_is_saved_in_the_workspace(api, model):
+    server = register(api, argv=RICH, effects={"*": "read"})
+    prompt = model.script(use(name_for(server, "find"), label="tea"))
+    run = api.ended(api.ask(prompt, agent=api.agent(tools=[f"{server}/*"])))
+    (file,) = api.list(f"conversations/{run['transcript']}/files/")
+    assert (file["path"][:14], file["path"][-4:], file["size"]) == ("downloads/tea-", ".png", 70)
+    assert file["path"] in api.results(run["id"])[0]

@@ -8,7 +8,7 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.services.http.client import url_for
+from agents.services.http.paths import url_for
 from jobs.models import Service
 from tests.harness.model import use, use_all
 from tests.harness.tracker import KEY, Tracker, counted
