@@ -147,7 +147,7 @@ def test_an_action_that_may_have_taken_effect_is_not_retried(approved, service, 
     ("dies_in", "status", "sent"),
     [
         ("aiohttp.TCPConnector.connect", "succeeded", 1),
-        ("agents.services.http.client._described", "failed", 1),
+        ("agents.services.http.client.read_answer", "failed", 1),
         ("jobs.worker.executor.execution.succeed", "succeeded", 1),
     ],
     ids=["connecting", "reading the answer", "ending the run"],
