@@ -12,7 +12,7 @@ from agents.conversations.times import zone_for
 from agents.fulltext import rank
 from agents.models import Memory
 from agents.models.memory import MAX_LENGTH
-from agents.tools.registry import Call, ToolError, tool
+from agents.tools.registry import Call, Preview, ToolError, tool
 from jobs.models.schedules import local_time
 from jobs.runs import exposure
 from jobs.schemas import Text
@@ -33,6 +33,15 @@ def _find(call: Call, id: int) -> Memory:
     raise ToolError(f"You have no memory {id}. recall gives their ids.")
 
 
+def _preview_remember(call: Call, text: str) -> Preview:
+    return Preview(f"Remember: {text}", f"Remember, for all later conversations and tasks:\n\n{text}")
+
+
+def _preview_forget(call: Call, id: int) -> Preview:
+    text = _find(call, id).text
+    return Preview(f"Forget: {text}", f"Forget, for good:\n\n{text}")
+
+
 @tool(
     effect="local",
     impersonal=True,
@@ -40,7 +49,7 @@ def _find(call: Call, id: int) -> Memory:
     private=True,
     for_subjects=True,
     repeatable=True,
-    preview=lambda call, text: f"Remember, for all later conversations and tasks:\n\n{text}",
+    preview=_preview_remember,
     exposes=False,
     activity="Remembering",
 )
@@ -67,7 +76,7 @@ async def remember(call: Call, text: Annotated[Text, Field(max_length=MAX_LENGTH
     lasting=True,
     private=True,
     for_subjects=True,
-    preview=lambda call, id: f"Forget, for good:\n\n{_find(call, id).text}",
+    preview=_preview_forget,
     exposes=False,
     activity="Forgetting",
 )

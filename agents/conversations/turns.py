@@ -1,5 +1,6 @@
 """Starting work that concerns a conversation: a person's message, or a job that will steer."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from agents.conversations import inbox, questions
 from agents.conversations.goals import Goal, set_for
 from agents.models import Assignment, Conversation, Message, Question
 from jobs.db.guard import locked
+from jobs.kinds.notices import link_to_question
 from jobs.models import Run
 from jobs.outcomes import ABORTED, Refused
 from jobs.runs import exposure, lifecycle
@@ -21,6 +23,15 @@ from jobs.starting import require_room, start
 from jobs.text.addresses import addresses_in
 
 WhenBusy = Literal["steer", "queue", "interrupt", "reject"]
+
+# A message never approves a call. One that begins like this is not meant to refuse it either.
+ASSENT = re.compile(
+    r"[\s\"'*]{0,9}(?:please[ ,]{1,3})?(?:[👍✅👌]|はい|好的|可以"
+    r"|(?:y|yes|yeah|yep|yup|ok|okay|alright|all right|sure|fine|of course|approved?|i approve|agreed"
+    r"|confirm(?:ed)?|allow(?:ed)?|proceed|go ahead|go on|go for it|do it|do[.!]?$|send it|lgtm"
+    r"|(?:looks|sounds|that.s|that is) (?:good|fine|right)|ja|oui|sí|sì|sim|да)\b)",
+    re.IGNORECASE,
+)
 
 
 def say(
@@ -114,6 +125,11 @@ def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
         _require_few_unread(conversation.inbox().filter(role=Message.Role.USER, run=turn).count())
     awaited = Question.objects.open().filter(run=turn).exclude(kind=Question.Kind.PROPOSAL)
     for question in awaited if turn.started_at else ():
+        if question.kind == Question.Kind.APPROVAL and ASSENT.match(message.text):
+            raise Refused(
+                "A message cannot approve the call that is waiting. Press Approve, or Refuse and say what to "
+                f"change: {link_to_question(question.pk)}"
+            )
         questions.answer(question, message.speaker or str(conversation.owner), message.text)
     inbox.hand_to(turn, conversation, [message])
 

@@ -11,6 +11,7 @@ from agents.catalog import OutcomeUnknown, ToolError
 from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import ToolCall
+from agents.tools.asides import for_people
 from agents.tools.registry import Output
 from jobs.db.rows import new
 from jobs.models import Event, Run
@@ -77,7 +78,7 @@ class OpenCall:
             for name in ("ok", "unknown", "no_effect", "timed_out", "replayed", NOT_DONE)
             if name in answers
         }
-        facts |= {} if answers["ok"] else {"error": masked(result.text.removeprefix(ERROR))}
+        facts |= {} if answers["ok"] else {"error": masked(for_people(result.text.removeprefix(ERROR)))}
         return NewEvent("tool_result", facts, self._last("tool_call", self.key))
 
     def _last(self, type: str, key: str = "") -> Last | None:

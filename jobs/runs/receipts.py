@@ -1,7 +1,7 @@
 """Receipts: what a run and its descendants did, worked out from their events and never by a model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -34,12 +34,15 @@ HEADINGS = {
     "failed": "Failed",
     "unknown": "Outcome unknown",
 }
+TITLES_SHOWN = 8  # for one tool in one part
 
 
 class ReceiptLine(BaseModel):
     tool: str
     effect: Effect | None = Field(description="Null for a tool that does not exist, or an agent CLI's.")
     count: int
+    # Of the calls that have one. A model chose some of their words, so only people are given them.
+    titles: SkipJsonSchema[list[str]] = Field(default_factory=list, exclude=True)
 
 
 class Receipt(BaseModel):
@@ -53,18 +56,22 @@ class Receipt(BaseModel):
     # Those of `would_do` that a real run would make, rather than propose.
     would_run: SkipJsonSchema[list[ReceiptLine]] = Field(default_factory=list, exclude=True)
 
-    def in_words(self) -> list[tuple[str, str]]:
+    def in_words(self, defang: Callable[[str], str] = str) -> list[tuple[str, str]]:
         """Pairs of heading and text, for the parts that are not empty."""
         parts = {
-            heading: ", ".join(f"{_name(line, part)} ({line.count})" for line in getattr(self, part))
+            heading: ", ".join(_in_words(line, part, defang) for line in getattr(self, part))
             for part, heading in HEADINGS.items()
         }
         return [pair for pair in (parts | {"Hosts reached": ", ".join(self.hosts)}).items() if pair[1]]
 
 
-def _name(line: ReceiptLine, part: str) -> str:
+def _in_words(line: ReceiptLine, part: str, defang: Callable[[str], str]) -> str:
     """The name of a tool that does not exist is whatever a model wrote."""
-    return "a tool that does not exist" if part == "refused" and not line.effect else line.tool
+    name = "a tool that does not exist" if part == "refused" and not line.effect else line.tool
+    counts = list(Counter(line.titles).items())[:TITLES_SHOWN]
+    titles = [f"“{defang(title)}”{f' ({count})' if count > 1 else ''}" for title, count in counts]
+    rest = line.count - sum(count for _, count in counts)
+    return ", ".join([*titles, *([f"{name} ({rest}{' more' if titles else ''})"] if rest else [])])
 
 
 def outcome_of(
@@ -153,15 +160,19 @@ class Forest:
     def receipt(self, root: UUID) -> Receipt:
         counts, hosts = self.tally(root)
         lines: dict[str, list[ReceiptLine]] = {part: [] for part in [*HEADINGS, "would_run"]}
+        titles = defaultdict(list)
+        for kind, title in (call for run in self._tree(root) for call in self._calls(run) if call[1]):
+            titles[kind].append(title)
         for (part, tool, effect), count in sorted(counts.items(), key=lambda each: each[0][:2]):
-            lines[part].append(ReceiptLine(tool=tool, effect=effect, count=count))
+            own = titles[part, tool, effect]
+            lines[part].append(ReceiptLine(tool=tool, effect=effect, count=count, titles=own))
         return Receipt(**lines, hosts=sorted(hosts))
 
     def tally(self, root: UUID) -> Tally:
         tree = list(self._tree(root))
         connections = [data for run in tree for type, data in self.events[run] if type == "network"]
         hosts = {each["host"] for each in connections if "host" in each and "refused" not in each}
-        own = Tally(Counter(call for run in tree for call in self._calls(run)), hosts)
+        own = Tally(Counter(kind for run in tree for kind, _ in self._calls(run)), hosts)
         return reduce(Tally.plus, (Tally.from_json(self.sums[run]) for run in tree if run in self.sums), own)
 
     def _tree(self, root: UUID) -> Iterator[UUID]:
@@ -169,8 +180,8 @@ class Forest:
             found += [child.id for child in self.children[run]]
             yield run
 
-    def _calls(self, run: UUID) -> Iterator[tuple[str, str, Any]]:
-        """Yield the part, tool and effect of each call that has an outcome."""
+    def _calls(self, run: UUID) -> Iterator[tuple[tuple[str, str, Any], str]]:
+        """Yield the part, tool and effect of each call that has an outcome, and its title if it has one."""
         by_key = {(type, data.get("key")): data for type, data in self.events[run]}
         last_tries = {data.get("key"): type for type, data in self.events[run] if type in TRIES}
         jobs = {child.key: child for child in self.children[run]}
@@ -189,9 +200,9 @@ class Forest:
             elif outcome == "interrupted" and effect == "read":  # it has changed nothing
                 outcome = "failed"
             if outcome in PARTS:
-                yield PARTS[outcome], str(call["tool"]), effect
+                yield (PARTS[outcome], str(call["tool"]), effect), str(call.get("title", ""))
             if outcome == "recorded" and call.get("granted"):
-                yield "would_run", str(call["tool"]), effect
+                yield ("would_run", str(call["tool"]), effect), ""
 
 
 def _outcome_of_job(job: Child) -> str:

@@ -1,13 +1,19 @@
 from django import template
 
+from agents.models import Question
+from agents.tools.asides import for_people
+from agents.tools.titles import shown
 from jobs.runs.receipts import Receipt
 from project.amounts import dollars
-from project.console import results, routes, text
+from project.console import previews, results, routes, text
 
 register = template.Library()
 
 for _function in (
     text.markdown,
+    for_people,
+    shown,
+    previews.files_in,
     results.pieces_of,
     routes.address_of,
     text.as_text,
@@ -28,6 +34,12 @@ def number(count: int | None) -> str:
 @register.filter
 def in_words(receipt: dict[str, object]) -> list[tuple[str, str]]:
     return Receipt.model_validate(receipt).in_words()
+
+
+@register.filter
+def version_of(question: Question) -> str:
+    """It changes when the question is asked again, so that a page replaces its card."""
+    return str(question.expires_at.timestamp())
 
 
 @register.filter

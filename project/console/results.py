@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 
+from agents.tools.asides import for_people
 from jobs.models import Run
 from project.api.support.viewer import download_headers, is_navigation, viewer
 from project.console.text import is_web_address
@@ -17,7 +18,7 @@ SHAPES = {
 }
 ORDER = ["picture", "page", "prose", "log", "sources", "comparisons", "fact"]
 TYPES = {"svg": "image/svg+xml", "html": "text/html"}
-LITERAL_KINDS = ("sql", "prompt", "mcp_tool")  # their text is not Markdown
+LITERAL_KINDS = ("sql", "prompt", "mcp_tool", "action")  # their text is not Markdown
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ def fields_of(run: Run) -> dict[str, Any]:
 
 def pieces_of(run: Run) -> list[Piece]:
     result = fields_of(run)
+    if run.kind == "action" and "text" in result:  # which is what a tool gave
+        result = {"text": for_people(result["text"])}
     # The timeline and the files have these.
     repeated = ["tool_calls", *(["path", "png"] if result.keys() & TYPES else [])]
     pieces = [

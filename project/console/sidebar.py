@@ -1,8 +1,14 @@
 from typing import Any
 
 from django.contrib.admin import AdminSite
+from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.html import format_html
+
+from agents.models import Question
+from jobs.rights import within_reach
+from project.api.auth.authentication import user_of
 
 # For each group, its pages: the model, a title and an icon. Whatever is not here goes under Records.
 GROUPS = {
@@ -43,6 +49,18 @@ GROUPS = {
 FOLDED = ("Access", "Records")
 
 
+def waiting_count(user: User) -> str:
+    """Empty if nothing is waiting."""
+    return str(Question.objects.open().filter(within_reach(user, "run__principal")).count() or "")
+
+
+def _waiting_title(request: HttpRequest) -> str:
+    """Unfold's own badge is absent at zero, so a page could not fill it in later."""
+    count = waiting_count(user_of(request)) if request.user.is_authenticated else ""
+    badge = '<span id="waiting-count" class="badge waiting" data-from="{}">{}</span>'
+    return format_html(f"Waiting for you {badge}", reverse("nightcrew:agents_question_count"), count)
+
+
 def navigation(site: AdminSite, request: HttpRequest) -> list[dict[str, Any]]:
     pages = {
         page["model"]._meta.label_lower: {"title": str(page["name"]), "link": page["admin_url"]}
@@ -61,7 +79,7 @@ def navigation(site: AdminSite, request: HttpRequest) -> list[dict[str, Any]]:
     groups[""][:0] = [
         {"title": "Home", "icon": "home", "link": reverse("nightcrew:index")},
         {
-            "title": "Waiting for you",
+            "title": _waiting_title(request),
             "icon": "approval",
             "link": reverse("nightcrew:agents_question_waiting"),
         },

@@ -59,7 +59,7 @@ class Site(UnfoldAdminSite):
         return context | {
             "site_favicons": [{"rel": "icon", "href": static("console/icon.svg")}],
             "styles": [static("console/console.css")],
-            "scripts": [static(f"console/{name}.js") for name in ("live", "forms")],
+            "scripts": [static(f"console/{name}.js") for name in ("live", "forms", "questions")],
         }
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:

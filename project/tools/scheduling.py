@@ -10,7 +10,7 @@ from pydantic import Field
 
 from agents.builtins.jobs import overrides_of
 from agents.conversations.times import zone_for
-from agents.tools.registry import Call, ToolError, tool
+from agents.tools.registry import Call, Preview, ToolError, tool
 from jobs.models import Task
 from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous, zone_named
 from jobs.models.validators import validate_future
@@ -51,12 +51,13 @@ def _in_words(timing: dict[str, Any]) -> str:
 
 def _preview_new(
     call: Call, name: str, prompt: str, cron: str | None, at: str | None, timezone: str | None
-) -> str:
+) -> Preview:
     if Task.objects.filter(owner=call.principal, name=name).exists():
         raise ToolError(f"A task is named {name} already. Choose another name.")
     refuse_if_ambiguous(cron or "")
     when, agent = _in_words(_timing(cron, at, timezone or zone_for(call.attempt.run))), call.toolbox.agents[0]
-    return f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
+    body = f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
+    return Preview(f"Schedule the task {name}", body)
 
 
 @route_tool(
@@ -124,7 +125,7 @@ def _changes(
     return changes
 
 
-def _preview_change(call: Call, name: str, **asked: Any) -> str:
+def _preview_change(call: Call, name: str, **asked: Any) -> Preview:
     changes = _changes(task := _own_task(call, name), **asked)
     lines = [f"Change the task {name}, made at {task.created_at:%Y-%m-%d %H:%M:%S} UTC."]
     if "paused" in changes:
@@ -133,7 +134,8 @@ def _preview_change(call: Call, name: str, **asked: Any) -> str:
         lines.append(f"Its new schedule: {_in_words(changes)}.")
     if "input" in changes:
         lines.append(f"Its new prompt:\n\n{asked['prompt']}")
-    return "\n".join(lines)
+    deed = ("Pause" if changes["paused"] else "Resume") if changes.keys() == {"paused"} else "Change"
+    return Preview(f"{deed} the task {name}", "\n".join(lines))
 
 
 @tool(
@@ -180,7 +182,7 @@ def _described(call: Call, name: str) -> str:
     effect="mutate",
     exposes=False,
     activity="Running the task {name}",
-    preview=lambda call, name: f"Run now {_described(call, name)}",
+    preview=lambda call, name: Preview(f"Run the task {name} now", f"Run now {_described(call, name)}"),
 )
 def run_task(call: Call, name: Text) -> None:
     """Run a task now. Its outcome goes where the task sends it, and list_runs shows it."""
@@ -194,7 +196,9 @@ def run_task(call: Call, name: Text) -> None:
     for_subjects=False,
     exposes=False,
     activity="Deleting the task {name}",
-    preview=lambda call, name: f"Delete for good, and abort the live runs of, {_described(call, name)}",
+    preview=lambda call, name: Preview(
+        f"Delete the task {name}", f"Delete for good, and abort the live runs of, {_described(call, name)}"
+    ),
 )
 def delete_task(call: Call, name: Text) -> None:
     """Delete a task for good, and abort its live runs."""

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.tools.registry import Call
+from agents.tools.registry import Call, Preview
 from jobs.schemas import Text
 from project.tools.routes import route_tool
 
 
-def _preview(call: Call, name: str, description: str, text: str) -> str:
-    return f"Save the skill {name}, which all your agents can find from now on.\n\n{description}\n\n{text}"
+def _preview(call: Call, name: str, description: str, text: str) -> Preview:
+    body = f"Save the skill {name}, which all your agents can find from now on.\n\n{description}\n\n{text}"
+    return Preview(f"Save the skill {name}", body)
 
 
 @route_tool(

@@ -11,7 +11,7 @@ from agents.isolation.browser.browser import Action, NoBrowser
 from agents.isolation.browser.live import HELD, LOST, LiveBrowser
 from agents.models import Agent
 from agents.runtime.progress import ONLY_LOOKED
-from agents.tools.registry import Call, Output, ToolError, tool
+from agents.tools.registry import Call, Output, Preview, ToolError, tool
 from agents.tools.results import quoted
 from jobs.network import validate_url
 from jobs.schemas import Schema, Text
@@ -95,13 +95,14 @@ def _digest_of(tree: str) -> str:
 
 def _preview_click(
     call: Call, name: str, nth: int, url: str, steps: list[Action], seen: str, send: bool, **_: object
-) -> str:
+) -> Preview:
     first = [
         f"Click {each['name']!r}" if each["do"] == "click" else f"Type {each['fields']}" for each in steps
     ]
     which = f" (number {nth} of that name)" if nth > 1 else ""
     click = f"Click {name!r}{which}{', and let the page send its request, such as a form' if send else ''}"
-    return "\n".join([f"Open {url}", *first, click, *([f"\nIn the page:\n{seen}"] if THIS in seen else [])])
+    lines = [f"Open {url}", *first, click, *([f"\nIn the page:\n{seen}"] if THIS in seen else [])]
+    return Preview(f"Click {name!r} on {url}", "\n".join(lines))
 
 
 @tool(

@@ -11,7 +11,7 @@ from django.core.management.base import CommandError
 
 from agents.conversations.steer_text import without_files
 from jobs.models import Run, Worker
-from jobs.runs.receipts import Receipt
+from jobs.runs.receipts import receipt_of
 from jobs.runs.tree import tree_of
 from project.amounts import dollars, duration
 from project.cli.terminal.api import Api, Json
@@ -72,7 +72,9 @@ def show(screen: Screen, run: Json) -> None:
 
 
 def _receipt(run: Json) -> str:
-    return "\n".join(f"{heading}: {text}" for heading, text in Receipt(**run["receipt"]).in_words())
+    """The API's receipt has no titles."""
+    receipt = receipt_of(Run.objects.defer("result", "context").get(pk=run["id"]))
+    return "\n".join(f"{heading}: {text}" for heading, text in receipt.in_words())
 
 
 def time_taken(run: Json) -> str:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agents.models import Message
+from agents.models import Message, Question
+from agents.tools.asides import for_people
+from agents.tools.titles import shown
 from jobs.models import Event, Run
 from project.amounts import dollars, duration
 from project.console.text import as_text
 
 QUIET = ("settled", "todos")  # the first is bookkeeping, and the second repeats its tool call
+FROM_THE_TRANSCRIPT = ("tool_result", "message", "status")  # their text may have been written for a model
 CALL_NOTES = {"held": "needs approval", "refused": "refused", "granted": "needs no approval"}
 CALL_NOTES |= {"recorded": "would be proposed"}
 
@@ -32,17 +35,27 @@ class Line:
 def lines_of(run: Run, events: list[Event]) -> list[Line]:
     pointers = [pointer for event in events if isinstance(pointer := event.data.get("message"), int)]
     messages = Message.objects.only("text", "reasoning").in_bulk(pointers)
+    titles = _titles(run, events)
     lines = []
     for event in events:
         pointer = event.data.get("message")
         message = messages.get(pointer) if isinstance(pointer, int) else None
-        line = _line(event, message or Message())
+        line = _line(event, message or Message(), titles.get(str(event.data.get("id")), ""))
+        if event.type in FROM_THE_TRANSCRIPT:
+            line.text, line.folded = for_people(line.text), for_people(line.folded)
         line.at, line.offset = event.at, duration(event.at - run.created_at)
         lines.append(line)
     return lines
 
 
-def _line(event: Event, message: Message) -> Line:
+def _titles(run: Run, events: list[Event]) -> dict[str, str]:
+    """Of the run's approvals and proposals, by their ids."""
+    if not any(event.type == "question" for event in events):
+        return {}
+    return {str(each.pk): shown(each).title for each in run.questions.exclude(kind=Question.Kind.QUESTION)}
+
+
+def _line(event: Event, message: Message, title: str) -> Line:
     """A plugin may record anything under any name. What fits no pattern is shown as it is."""
     took = duration(seconds) if isinstance(seconds := event.data.get("seconds"), float) else ""
     match event.type, event.data:
@@ -54,7 +67,11 @@ def _line(event: Event, message: Message) -> Line:
             return _model_call(event, message)
         case "tool_call", {"tool": tool, **more}:
             note = next((words for flag, words in CALL_NOTES.items() if more.get(flag)), "")
+            note = " · ".join(filter(None, [str(more.get("title", "")), note]))
             return _with_details(Line("build", tool, note, folded_as="Arguments"), more.get("arguments"))
+        case "question", {"kind": "proposal" | "approval" as kind, "text": str(text)} if title:
+            heading = f"{'Proposed' if kind == 'proposal' else 'Asked for approval'}: {title}"
+            return _with_details(Line("help", heading, tone="waiting"), text)
         case "tool_result", {"tool": tool, "not_done": how}:
             return Line("pending", f"{tool} was {how}, and not done", tone="waiting")
         case "tool_result", {"tool": tool, "unknown": True, "error": why}:

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from agents.conversations.workspaces import mark_of_attachments, permitted, store_upload
 from agents.isolation.images import attach
-from agents.models import Conversation
+from agents.models import Conversation, Question
 from jobs.models import Run
 from jobs.runs import exposure
+from jobs.runs.tree import tree_of
 from jobs.text.encodings import with_plain_lines
 from project.api.auth.authentication import user_of
 from project.api.conversations import NewMessageSerializer
 from project.console.live import feeds
 from project.console.pages import workspaces
-from project.console.pages.questions import open_questions
+from project.console.pages.questions import MOST_WAITING, open_questions
 
 SHOWN = 50
 
@@ -29,12 +31,23 @@ def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
         "turn": next(iter(turns), None),
         "jobs": list(jobs.order_by("created_at")[:SHOWN]),
         "broken": None if turns else _broken_turn(conversation),
-        "questions": open_questions(user_of(request)).filter(conversation=conversation),
+        "questions": _questions_in(conversation, open_questions(user_of(request))),
         "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
         "stopped": conversation.messages.filter(stopped=True).values_list("pk", flat=True),
         "inbox": conversation.inbox().filter(role="user")[:SHOWN],
         "files": workspaces.listing(user_of(request), conversation.files),
     }
+
+
+def _questions_in(conversation: Conversation, waiting: QuerySet[Question]) -> list[Question]:
+    """Its own, and those of the jobs that it has sent out, at any depth."""
+    near = waiting.filter(Q(conversation=conversation) | Q(run__guard=conversation.guard))
+    found = list(near[:MOST_WAITING])
+    if all(each.conversation_id == conversation.pk for each in found):
+        return found
+    askers = tree_of(conversation.runs()).filter(pk__in={each.run_id for each in found})
+    sent = set(askers.values_list("pk", flat=True))
+    return [each for each in found if each.conversation_id == conversation.pk or each.run_id in sent]
 
 
 def _broken_turn(conversation: Conversation) -> Run | None:

@@ -1,7 +1,9 @@
 """Questions, approvals and proposals, and the morning's page of all that is waiting."""
 
+import hashlib
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -25,9 +27,26 @@ from project.api.auth.authentication import user_of
 from project.api.questions import AnswerSerializer
 from project.console.pages.base import OwnedPage, Record
 from project.console.routes import Instruction, route
+from project.console.sidebar import waiting_count
 from project.console.site import site
 
 MOST_WAITING, MOST_APPROVED = 500, 50
+SHOWN_WITH = ("run__task", "run__charged_to__owner", "run__principal", "conversation")
+
+
+@dataclass(frozen=True)
+class Group:
+    """What waits in one task, or outside one user's tasks."""
+
+    task: Task | None
+    owner: User
+    questions: list[Question]
+
+    @property
+    def together(self) -> str:
+        """The id of the form that answers its ticked proposals, if it has any."""
+        has_proposals = any(each.kind == Question.Kind.PROPOSAL for each in self.questions)
+        return f"together-{self.owner.pk}-{self.task.pk if self.task else ''}" if has_proposals else ""
 
 
 def _questions_of(user: User) -> QuerySet[Question]:
@@ -36,7 +55,7 @@ def _questions_of(user: User) -> QuerySet[Question]:
 
 def open_questions(user: User) -> QuerySet[Question]:
     mine = Question.objects.open() & _questions_of(user)
-    return mine.select_related("run__task", "run__charged_to", "conversation").order_by("created_at")
+    return mine.select_related(*SHOWN_WITH).defer("run__result", "run__context").order_by("created_at")
 
 
 @admin.register(Question, site=site)
@@ -49,11 +68,15 @@ class QuestionPage(Record, OwnedPage):
 
     @route("GET", "waiting/")
     def waiting(self, request: HttpRequest) -> HttpResponse:
-        return self.show(request, "waiting", title="Waiting for you", **_waiting(user_of(request)))
+        return self.show(request, "waiting", title="Waiting for you", **_facts(request))
 
     @route("GET", "waiting/news/")
     def news(self, request: HttpRequest) -> HttpResponse:
-        return render(request, "console/waiting.html", _waiting(user_of(request)))
+        return render(request, "console/waiting.html", _facts(request))
+
+    @route("GET", "waiting/count/")
+    def count(self, request: HttpRequest) -> HttpResponse:
+        return HttpResponse(waiting_count(user_of(request)), content_type="text/plain")
 
     @route("POST", "<uuid:pk>/reply/")
     def reply(self, request: HttpRequest, question: Question) -> None:
@@ -88,11 +111,28 @@ def _ids_in(request: HttpRequest) -> set[UUID]:
     return ids
 
 
-def _waiting(user: User) -> dict[str, Any]:
-    waiting = list(open_questions(user)[: MOST_WAITING + 1])
-    by_task: defaultdict[Task | None, list[Question]] = defaultdict(list)
-    for question in waiting[:MOST_WAITING]:
-        by_task[question.run.charged_to].append(question)
+def _facts(request: HttpRequest) -> dict[str, Any]:
+    return _waiting(user_of(request), request.GET.get("waiting")) | _approved(user_of(request))
+
+
+def _waiting(user: User, seen: str | None) -> dict[str, Any]:
+    """The cards are left out if the page has `seen` this version of them."""
+    waiting = open_questions(user)[: MOST_WAITING + 1]
+    version = hashlib.sha256(repr(list(waiting.values_list("pk", "expires_at"))).encode()).hexdigest()[:16]
+    if version == seen:
+        return {"groups": None}
+    groups: defaultdict[tuple[Task | None, User], list[Question]] = defaultdict(list)
+    for question in (found := list(waiting))[:MOST_WAITING]:
+        task = question.run.charged_to
+        groups[task, task.owner if task else question.run.principal].append(question)
+    return {
+        "version": version,
+        "groups": [Group(*whose, own) for whose, own in groups.items()],
+        "has_more": len(found) > MOST_WAITING,
+    }
+
+
+def _approved(user: User) -> dict[str, Any]:
     now = timezone.now()
     recent = _questions_of(user).filter(created_at__gt=now - 2 * questions.PROPOSAL_LIFE)
     lately = recent.filter(action__isnull=False).exclude(action__finished_at__lt=now - timedelta(days=1))
@@ -100,11 +140,6 @@ def _waiting(user: User) -> dict[str, Any]:
     in_order = lately.order_by(Case(When(is_in_trouble, 0), default=1), "-answered_at")
     approved = list(in_order.select_related("action")[:MOST_APPROVED])
     return {
-        "groups": [
-            (task, own, sum(each.kind == Question.Kind.PROPOSAL for each in own))
-            for task, own in by_task.items()
-        ],
-        "has_more": len(waiting) > MOST_WAITING,
         "approved": approved,
         "retriable": [
             each for each in approved if each.action and each.action.error and not may_have_acted(each.action)

@@ -67,11 +67,6 @@ document.addEventListener("DOMContentLoaded", () => {
     setTimeout(() => (form.ariaBusy = null), 30_000);
   });
 
-  document.addEventListener("change", ({ target }) => {
-    if (!("tickAll" in target.dataset)) return;
-    for (const box of target.form.elements) if (box.name === "proposal") box.checked = target.checked;
-  });
-
   // A button that uses what is stored, such as Run now, first saves the form below it, and is pressed afterwards.
   async function press(form, button) {
     if (!(await addChosenFiles())) return tell(form, "The files could not be added, so nothing was started.", "failed");
@@ -137,8 +132,13 @@ document.addEventListener("DOMContentLoaded", () => {
       // The key stays until there is an answer, so that sending again after a lost one does nothing twice.
       form.dataset.key ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
       const headers = { "Idempotency-Key": form.dataset.key };
-      const answer = await ask(form.getAttribute("action"), { method: "POST", body, headers });
+      const answer = await ask(button?.getAttribute("formaction") ?? form.getAttribute("action"), { method: "POST", body, headers });
       delete form.dataset.key;
+      if ("correction" in answer) {
+        form.dispatchEvent(new CustomEvent("console:correction", { bubbles: true, detail: answer.correction }));
+        form.ariaBusy = null;
+        return true;
+      }
       clear(form, body, sent);
       remember(form, "clears" in form.dataset ? form.elements.text.value : "");
       // The page stays for a secret that is shown only once, and for what was typed during the request.

@@ -1,5 +1,6 @@
 // Keeps a page up to date. The server renders everything: this only asks for it again, and puts it in place.
 // A [data-part] is replaced when it has changed, #feed grows, and #draft holds the reply that is streaming in.
+// The server may leave a part out if its [data-version] is still the latest.
 document.addEventListener("DOMContentLoaded", () => {
   const page = document.querySelector("[data-live]");
   if (!page) return;
@@ -20,7 +21,8 @@ document.addEventListener("DOMContentLoaded", () => {
     if (isFetching) return;
     isFetching = true;
     try {
-      const fresh = await load(feed ? { after: feed.dataset.after } : {});
+      const versions = [...page.querySelectorAll("[data-part][data-version]")].map((part) => [part.id, part.dataset.version]);
+      const fresh = await load([...versions, ...(feed ? [["after", feed.dataset.after]] : [])]);
       update(fresh);
       page.classList.remove("cut-off");
     } catch {
@@ -37,6 +39,7 @@ document.addEventListener("DOMContentLoaded", () => {
       if (shown.get(part.id) === part.outerHTML) continue;
       shown.set(part.id, part.outerHTML);
       replace(document.getElementById(part.id), part);
+      if (["waiting", "questions"].includes(part.id)) document.dispatchEvent(new Event("console:questions"));
     }
     if (!feed) return;
     const news = fresh.getElementById("feed");
@@ -48,12 +51,20 @@ document.addEventListener("DOMContentLoaded", () => {
     if (isOver(draft.dataset.step)) show("", "");
   }
 
-  // A form that is still there keeps what has been typed into it.
+  // A form that is still there keeps what has been typed into it. The focus of a question that has gone moves to the next.
   function replace(old, part) {
     const focused = document.activeElement;
-    for (const form of part.querySelectorAll("form[id]")) form.replaceWith(document.getElementById(form.id) ?? form);
+    const cards = [...old.querySelectorAll("form.question")];
+    const at = cards.findIndex((card) => card.contains(focused));
+    const scrolled = [...old.querySelectorAll("textarea")].map((box) => [box, box.scrollTop]);
+    for (const form of part.querySelectorAll("form[id]")) {
+      const kept = document.getElementById(form.id);
+      if (kept && kept.dataset.version === form.dataset.version) form.replaceWith(kept);
+    }
     old.replaceWith(part);
-    if (part.contains(focused)) focused.focus({ preventScroll: true });
+    for (const [box, top] of scrolled) box.scrollTop = top;
+    const heirs = at < 0 ? [] : [...cards.slice(at), ...cards.slice(0, at).reverse()];
+    [focused, ...heirs].find((each) => part.contains(each))?.focus({ preventScroll: true });
   }
 
   // A browser has few connections for each server, so a hidden tab gives its stream up.
