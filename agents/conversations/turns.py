@@ -12,6 +12,7 @@ from agents import catalog
 from agents.conversations import inbox, questions
 from agents.conversations.goals import Goal, set_for
 from agents.models import Assignment, Conversation, Message, Question
+from agents.models.question import QuestionQuerySet
 from jobs.db.guard import locked
 from jobs.kinds.notices import link_to_question
 from jobs.models import Run
@@ -32,6 +33,7 @@ ASSENT = re.compile(
     r"|(?:looks|sounds|that.s|that is) (?:good|fine|right)|ja|oui|sí|sì|sim|да)\b)",
     re.IGNORECASE,
 )
+NO_APPROVAL = "A message cannot approve a call. Press Approve, or Refuse and say what to change:"
 
 
 def say(
@@ -124,14 +126,16 @@ def _tell(turn: Run, conversation: Conversation, message: Message) -> None:
     if turn.started_at or turn.behind:  # or the message goes into the transcript at once
         _require_few_unread(conversation.inbox().filter(role=Message.Role.USER, run=turn).count())
     awaited = Question.objects.open().filter(run=turn).exclude(kind=Question.Kind.PROPOSAL)
+    if turn.started_at and (approval := approval_met_with_yes(awaited, message.text)):
+        raise Refused(f"{NO_APPROVAL} {link_to_question(approval.pk)}")
     for question in awaited if turn.started_at else ():
-        if question.kind == Question.Kind.APPROVAL and ASSENT.match(message.text):
-            raise Refused(
-                "A message cannot approve the call that is waiting. Press Approve, or Refuse and say what to "
-                f"change: {link_to_question(question.pk)}"
-            )
         questions.answer(question, message.speaker or str(conversation.owner), message.text)
     inbox.hand_to(turn, conversation, [message])
+
+
+def approval_met_with_yes(asked: QuestionQuerySet, text: str) -> Question | None:
+    """The open approval among these, if the text is meant to approve it."""
+    return asked.open().filter(kind=Question.Kind.APPROVAL).first() if ASSENT.match(text) else None
 
 
 def _require_few_unread(count: int) -> None:

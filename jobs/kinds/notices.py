@@ -4,12 +4,16 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.text import Truncator
+
 from jobs.conf import conf
 from jobs.models import Run, Task
 from jobs.runs.receipts import receipt_of
+from jobs.text.addresses import defanged
 from jobs.text.excerpts import head_and_tail
 
 READABLE_FIELDS = ("text", "brief", "stdout")
+CLAIM_LENGTH = 400
 CUT_SHORT = "This result was cut short by a limit on steps or on output, so it may be incomplete."
 PROPOSED = "This has not been done. Approve or refuse it, and any others of this run, at the link below."
 TOO_LONG = "This is too long to send, so its middle is left out. The whole of it is at:"
@@ -35,11 +39,16 @@ def link_to_question(id: object) -> str:
     return f"{conf.link('nightcrew:agents_question_waiting')}#question-{id}"
 
 
+def account_of(title: str, why: str, text: str) -> str:
+    """A call in plain text. The model's reason is kept to one line, so that it cannot pass for the call."""
+    claim = Truncator(" ".join(why.split())).chars(CLAIM_LENGTH)
+    return "\n\n".join(filter(None, [title, claim and f"The agent says: “{claim}”", text]))
+
+
 def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> Notice:
     if question and question["kind"] == "proposal":
-        return Notice(
-            f"{task} proposes a change", question["text"], link_to_question(question["id"]), PROPOSED
-        )
+        account = account_of(question.get("title", ""), question.get("why", ""), question["text"])
+        return Notice(f"{task} proposes a change", account, link_to_question(question["id"]), PROPOSED)
     if question:
         text = "\n".join([question["text"], *(f"- {option}" for option in question["options"])])
         return Notice(f"{task} has a question", text, link_to_question(question["id"]))
@@ -58,7 +67,9 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
 
 
 def _receipt(run: Run) -> str:
-    lines = [f"- {heading}: {head_and_tail(text, 1000)}" for heading, text in receipt_of(run).in_words()]
+    """A title may be from a delegate that was exposed although the run is not."""
+    parts = receipt_of(run).in_words(lambda title: defanged(title, lambda _: False))
+    lines = [f"- {heading}: {head_and_tail(text, 1000)}" for heading, text in parts]
     return "\n".join(["Receipt, by Nightcrew:", *lines]) if lines else ""
 
 

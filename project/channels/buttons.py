@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from agents.conversations import questions
 from agents.conversations.exposure import defanged_for
 from agents.models import Question
-from jobs.kinds.notices import link_to_question
+from agents.tools.titles import shown
+from jobs.kinds.notices import account_of, link_to_question
 from jobs.outcomes import Refused
 from jobs.rights import inside_run, within_reach
 from project.channels import replies
@@ -17,6 +18,7 @@ from project.models import Pairing
 
 APPROVE, REFUSE = "Approve", "Refuse"
 EXPOSED = "It has read text that a stranger could have written."
+ONLY_A_PRESS = "Only the button approves. If you write to me instead, I take it as a refusal."
 
 
 def _labels(question: Question) -> list[str]:
@@ -33,10 +35,13 @@ def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, si
         "proposal": f"{asker} proposes this. It has not been done.",
     }
     is_typed = question.kind == Question.Kind.QUESTION and not is_in_chat
+    is_call = question.kind != Question.Kind.QUESTION
+    account = account_of(shown(question).title, "", question.text) if is_call else question.text
     lines = [
         headings[question.kind],
-        EXPOSED if question.exposed and question.kind != Question.Kind.QUESTION else "",
-        defanged_for(question.run, question.text),
+        EXPOSED if question.exposed and is_call else "",
+        defanged_for(question.run, account),
+        ONLY_A_PRESS if question.kind == Question.Kind.APPROVAL and is_in_chat else "",
         f"To type an answer, go to {link_to_question(question.pk)}" if is_typed else "",
     ]
     buttons = [(label, f"{question.pk.hex}:{index}") for index, label in enumerate(_labels(question))]

@@ -9,6 +9,8 @@ from agents.conversations.exposure import defanged_for
 from agents.conversations.signals import question_opened, reminder_due
 from agents.conversations.times import delay_of, tick_of
 from agents.models import Conversation, Message, Question
+from agents.tools.asides import for_people
+from agents.tools.titles import shown
 from jobs.kinds.notices import CUT_SHORT, link_to_question
 from jobs.models import Run
 from jobs.signals import OnlyIf, concerning, run_finished
@@ -129,6 +131,8 @@ def _pairings_told_of(run: Run) -> QuerySet[Pairing]:
 @concerning(lambda run: run.kind == "action" and run.status == Run.Status.FAILED)
 def end_action(run: Run, **_: Any) -> None:
     """Someone who approved it by a button would otherwise take it as done."""
-    text = f"The call of {run.input['tool']} that was approved has failed: {(run.error or {}).get('message')}"
+    proposal = Question.objects.filter(pk=run.input["proposal"]).first()
+    title = shown(proposal).title if proposal else run.input["tool"]
+    text = f"“{title}” was approved, and has failed: {for_people((run.error or {}).get('message', ''))}"
     for pairing in _pairings_told_of(run):
         replies.queue(pairing, Place(pairing.address), defanged_for(run, text), run)

@@ -330,7 +330,7 @@ def test_an_action_says_why_it_waits_and_is_retried_once_it_is_refused(page, api
     page.locator(f"#question-{api.proposals(run=run['id'])[0]['id']}").get_by_text(
         "Approve", exact=True
     ).click()
-    row = page.locator("#approved li").filter(has_text=tracker.url)
+    row = page.locator("#approved li").filter(has_text=f"Delete /issues/1 in {tracker.name}")
     expect(row).to_contain_text(f"{tracker.name} answered HTTP 503")
     statuses.append(403)
     expect(row).to_contain_text("answered HTTP 403")

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+from agents.tools.asides import for_people
 from jobs.live import updates
 from jobs.models import Run
 from project.cli.terminal.api import Json
@@ -96,11 +97,11 @@ def progress(type: str, data: Json) -> str:
         case "todos", {"todos": todos}:
             line = f"{sum(each['status'] == 'done' for each in todos)} of {len(todos)} to-dos are done"
         case "question", {"kind": "proposal"}:
-            line = f"proposes, for `nightcrew proposals`: {data['text']}"
+            line = f"proposes, for `nightcrew proposals`: {data.get('title') or data['text']}"
         case "network", {"host": host, "refused": why}:
             line = f"the sandbox's network refused {host}: {why}"
         case "question", _:
-            line = f"waits for a person: {data['text']}"
+            line = f"waits for a person: {data.get('title') or data['text']}"
         case "retry", _:
             line = f"will be tried again: {data['error']['message']}"
         case "tool_postponed", {"reason": reason}:
@@ -113,7 +114,7 @@ def progress(type: str, data: Json) -> str:
             line = data["text"]
         case _:
             line = ""
-    return one_line(line, 160)
+    return one_line(for_people(line), 160)
 
 
 def _arguments(arguments: object) -> str:

@@ -124,7 +124,10 @@ def from_json(text: str) -> Any:
 
 @cache
 def slots_of(schema: type[BaseModel]) -> list[Slot]:
-    whole = schema.model_json_schema()
+    return slots_in(schema.model_json_schema())
+
+
+def slots_in(whole: Json) -> list[Slot]:
     definitions = whole.get("$defs", {})
     return list(_slots(_resolved(whole, definitions), definitions, (), True))
 

@@ -4,7 +4,7 @@ import time
 
 from asgiref.sync import sync_to_async
 from django.db import connection
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from agents.models import Conversation, Message, Question
 from jobs.db.guard import locked
@@ -108,7 +108,7 @@ class ChatAnswer:
         calls = list(events.filter(type="model_call").values_list("data", flat=True))
         self.usage = {name: sum(call.get(name, 0) for call in calls) for name in TOKENS}
         asked = [data["id"] for data in events.filter(type="question").values_list("data", flat=True)]
-        for question in self._questions().filter(pk__in=asked).order_by("created_at"):
+        for question in self._questions().filter(Q(pk__in=asked) | Q(kind="approval")).order_by("created_at"):
             self.text.add_note(question.pk, note_on(question, has_console=not self.chat.subject))
         chats.expect_next(self.chat, self.asked, self.text.whole)
         self.is_over = True

@@ -14,7 +14,7 @@ from django.utils.text import Truncator
 
 from agents.conversations import inbox, turns
 from agents.isolation.images import from_data_url
-from agents.models import Conversation, Message
+from agents.models import Conversation, Message, Question
 from jobs.db.guard import locked
 from jobs.models import Run
 from jobs.rights import subject_of
@@ -47,7 +47,11 @@ def send(caller: Caller, asked: Completion) -> tuple[Conversation, Run]:
         "attachments": request.images,
     }
     said |= {} if caller.subjects_token else {"source": SOURCE}
-    turn = caller.send("POST", "conversation-messages", said, pk=chat.pk)["run"]
+    # A yes cannot approve, and would get an error. It gets the link to the approval again.
+    waiting = turns.approval_met_with_yes(Question.objects.filter(conversation=chat), request.text)
+    turn = (
+        waiting.run_id if waiting else caller.send("POST", "conversation-messages", said, pk=chat.pk)["run"]
+    )
     _note(chat, request=_digest(asked, asked.dialogue))
     return chat, Run.objects.get(pk=turn)
 

@@ -62,7 +62,7 @@ def test_a_call_with_no_preview_shows_each_argument_and_keeps_its_warning():
 )
 def test_what_is_said_only_to_the_model_is_left_out_for_people(text, ending):
     said = for_people(notice("test", text).text)
-    assert said.endswith(ending) and "From the system" not in said and "untrusted" not in said
+    assert (said.endswith(ending), "From the system" in said, "untrusted" in said) == (True, False, False)
 
 
 DIFF = """\

@@ -144,7 +144,7 @@ def test_a_nights_proposal_is_a_silent_message_with_buttons(model, me, telegram)
     me.run_now(me.task("agent", {"prompt": prompt}))
     again = until(lambda: [each for each in telegram.made("sendMessage") if "proposes" in each["text"]][2:])
     telegram.presses(42, again[0], "Approve")
-    telegram.sent("The call of save_skill that was approved has failed")
+    telegram.sent("“Save the skill tides” was approved, and has failed")
 
 
 def test_a_group_hears_only_mentions_and_nothing_private(model, me, telegram):

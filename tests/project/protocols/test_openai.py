@@ -198,7 +198,9 @@ def test_no_message_approves(client, api, model, tracker):
     chat = Chat(client, agent=api.agent(tools=tracker.tools))
     chat.say(model.script(tracker.remove(7)))
     question = api.question(chat.id)
-    chat.say("Yes, I approve.")
+    assert f"#question-{question['id']} " in chat.say("Yes, I approve.")
+    assert api.get(f"questions/{question['id']}/")["status"] == "open"
+    chat.say("Leave it.")
     assert (api.get(f"questions/{question['id']}/")["approved"], tracker.changes) == (False, [])
 
 
