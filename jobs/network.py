@@ -108,6 +108,17 @@ def validate_public_url(address: str) -> None:
             )
 
 
+def is_plainly_private(url: URL) -> bool:
+    """Whether the host shows it without DNS, in any scheme. With no known port, any listed one will do."""
+    host = url.raw_host or ""
+    if any(host == listed and url.port in (port, None) for listed, port in conf.private_hosts):
+        return False
+    try:
+        return not is_public(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
 def client(
     *, middlewares: Sequence[aiohttp.ClientMiddlewareType] = (), **options: Any
 ) -> aiohttp.ClientSession:

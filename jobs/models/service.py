@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured, ValidationError
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
 from django.core.validators import RegexValidator
 from django.db import models, transaction
 from django.db.models import Q
@@ -17,7 +17,9 @@ from yarl import URL
 from jobs.db.secrets import Sealed
 from jobs.models.access import IntegrationQuerySet, IntegrationWithSecrets
 from jobs.models.validators import UniquelyNamed, between, has_moved, stored_copy
-from jobs.network import is_loopback, validate_url
+from jobs.network import NOT_PUBLIC, is_loopback, is_plainly_private, validate_url
+from jobs.outcomes import Failed
+from jobs.rights import may_act_as, reaches_everyone, within_reach
 from jobs.schemas import Schema, parse, reason_of
 
 if TYPE_CHECKING:
@@ -28,6 +30,12 @@ validate_service_name = RegexValidator(
     "Use ASCII letters, digits, '_' and '-', since it is part of its tools' names.",
 )
 
+HIDDEN = "/…"  # stands for the rest of a secret address
+# A kind's own fields stand beside these, in REST and in forms.
+COMMON_FIELDS = {
+    *("name", "kind", "owner", "shared", "base_url", "description", "secrets", "has_secrets", "oauth"),
+    *("redirect_uri", "trusted", "timeout", "everyone", "users", "tools", "created_at", "forget"),
+}
 
 K = TypeVar("K", bound="type[ServiceKind]")
 
@@ -82,13 +90,17 @@ class ServiceKind:
         """Return the URLs that its secrets are sent to. The secrets are cleared if these change."""
         return [service.base_url]
 
+    def is_address_secret(self, service: Service) -> bool:
+        """Whether its `base_url` lets anyone in, as a private calendar's does. Only its host is shown."""
+        return False
+
     def permission(self, service: Service) -> str:
         """Name the permission that it takes to register or change a service with these values, if any."""
         return ""
 
     async def test(self, service: Service, user: User) -> str:
         """Connect as the user, change nothing, and say what was found. A ToolError names a fault's cause."""
-        raise NotImplementedError
+        raise Failed("not_configured", f"The kind {self.name} has no test.")
 
 
 SERVICE_KINDS: dict[str, ServiceKind] = {}
@@ -97,6 +109,8 @@ SERVICE_KINDS: dict[str, ServiceKind] = {}
 def service_kind(kind: K) -> K:
     if kind.name in SERVICE_KINDS or kind.name == "mcp" or not re.fullmatch("[a-z][a-z0-9]{0,19}", kind.name):
         raise ImproperlyConfigured(f"{kind.__name__} needs a name of its own, in up to 20 small letters.")
+    if taken := COMMON_FIELDS & kind.settings.model_fields.keys():
+        raise ImproperlyConfigured(f"Every service has {min(taken)}, so {kind.__name__} cannot add it.")
     SERVICE_KINDS[kind.name] = kind()
     return kind
 
@@ -106,6 +120,13 @@ class ServiceQuerySet(IntegrationQuerySet["Service"]):
         """A user's own service is theirs alone: not even a superuser's agents may use it."""
         shared = IntegrationQuerySet[Service](self.model).filter(owner=None).usable_by(*users)
         return self.filter(Q(owner__in=users) | Q(pk__in=shared.values("pk")))
+
+    def visible_to(self, user: User) -> Self:
+        """Filter to those whose settings the user may read."""
+        if reaches_everyone(user):
+            return self.all()
+        is_operator = user.has_perm("jobs.view_service") or user.has_perm("jobs.change_service")
+        return self.filter(within_reach(user, "owner") | (Q(owner=None) if is_operator else Q()))
 
     def named_for(self, user: User) -> Self:
         """Filter to what names mean to this user: their own services, and the operator's of other names."""
@@ -173,6 +194,30 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
         return self.driver.addresses(self)
 
     @property
+    def shared(self) -> bool:
+        return self.owner_id is None
+
+    @property
+    def shown_url(self) -> str:
+        """The base URL, as pages and the API give it."""
+        if self.kind in SERVICE_KINDS and self.base_url and self.driver.is_address_secret(self):
+            return f"{URL(self.base_url).origin()}{HIDDEN}"
+        return self.base_url
+
+    def permission_lacked(self, user: User, action: str) -> str:
+        """Name what the user lacks to `add`, `change` or `delete` it with its present values, if anything."""
+        if self.owner and not may_act_as(user, self.owner):
+            raise PermissionDenied(f"The service {self} is another user's.")
+        needed = [f"jobs.{action}_service"] if self.shared else []
+        if action != "delete" and self.kind in SERVICE_KINDS:
+            needed.append(self.driver.permission(self))
+        return next((each for each in needed if each and not user.has_perm(each)), "")
+
+    def require_permission(self, user: User, action: str) -> None:
+        if lacked := self.permission_lacked(user, action):
+            raise PermissionDenied(f"To {action} this service takes the permission {lacked}.")
+
+    @property
     def oauth(self) -> dict[str, str]:
         """The fields of `OAuth` that are set, but not the secret, which is `client_secret`."""
         return dict(self.oauth_settings)
@@ -203,6 +248,10 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
         parse(driver.settings, self.settings, "settings")
         if len(self.name) > driver.longest_name:
             raise ValidationError({"name": f"May have {driver.longest_name} characters at most."})
+        if self.owner_id and not driver.personal:
+            raise ValidationError({"owner": f"A service of the kind {self.kind} can only be a shared one."})
+        if self.base_url.endswith(HIDDEN):
+            raise ValidationError({"base_url": "Give the whole address. It is secret, so it is never shown."})
         self._forget_moved_secrets()
         if driver.secrets is not None and self.secrets.keys() - driver.secrets.keys():
             raise ValidationError({"secrets": f"It takes only: {', '.join(driver.secrets) or 'none'}."})
@@ -212,6 +261,16 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
             problem = "client_secret: Client credentials need it, and again whenever an address changes."
             raise ValidationError({"oauth": problem})
         driver.check(self)
+        if self.owner_id:
+            self._require_public_hosts()
+
+    def _require_public_hosts(self) -> None:
+        """An early answer for a mistake. What holds is the check on connecting."""
+        fields = {str(value): name for name, value in self.settings.items()}
+        places = [(fields.get(each, "base_url"), each) for each in (self.base_url, *self.addresses)]
+        for field, address in [*places, ("oauth", self.oauth.get("token_url", ""))]:
+            if is_plainly_private(url := URL(address)):
+                raise ValidationError({field: f"Your own service cannot be at {url.host}: {NOT_PUBLIC}."})
 
     def _forget_moved_secrets(self) -> None:
         if has_moved(self, "sealed_secrets_json", "kind", "addresses"):

@@ -1,11 +1,11 @@
-"""MCP servers, services and notification targets, which an operator registers for others to use."""
+"""MCP servers and notification targets, which an operator registers for others to use."""
 
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from rest_framework import serializers
 
-from jobs.models import McpServer, NotificationTarget, Service
+from jobs.models import McpServer, NotificationTarget
 from jobs.rights import HOST_PERMISSION
 from project.api.auth.permissions import OperatorsOnly
 from project.api.support.fields import usernames
@@ -48,35 +48,6 @@ class McpServerSerializer(ResourceSerializer[McpServer]):
 class McpServerViewSet(NamedViewSet[McpServer]):
     queryset = McpServer.objects.prefetch_related("users")
     serializer_class = McpServerSerializer
-    permission_classes = [OperatorsOnly]
-    has_owners = False
-
-
-class ServiceSerializer(ResourceSerializer[Service]):
-    users = usernames()
-    secrets = serializers.JSONField(write_only=True, required=False, help_text="Headers for every call.")
-
-    class Meta:
-        model = Service
-        fields = [
-            *("name", "kind", "base_url", "description", "secrets", "trusted", "timeout"),
-            *("everyone", "users", "created_at"),
-        ]
-
-    def to_internal_value(self, data: Any) -> Any:
-        """The fields of its kind stand beside the others."""
-        common = {name: value for name, value in data.items() if name in self.fields}
-        settings = {name: value for name, value in data.items() if name not in common}
-        stored = self.instance.settings if self.instance else {}
-        return super().to_internal_value(common) | {"settings": stored | settings}
-
-    def to_representation(self, service: Service) -> dict[str, Any]:
-        return {**super().to_representation(service), **service.settings}
-
-
-class ServiceViewSet(NamedViewSet[Service]):
-    queryset = Service.objects.prefetch_related("users")
-    serializer_class = ServiceSerializer
     permission_classes = [OperatorsOnly]
     has_owners = False
 

@@ -42,6 +42,11 @@ from project.api.viewsets import NamedViewSet
 
 LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIRES}
 
+ABOUT_SECRETS = (
+    "Variables for the program that the task itself runs, such as a command or a goal's check. "
+    "The commands that its agent runs never get them. To let an agent use a key, register a service."
+)
+
 
 class OwnSecret(serializers.SlugRelatedField[Secret]):
     def get_queryset(self) -> QuerySet[Secret]:
@@ -74,7 +79,7 @@ class TaskSerializer(ResourceSerializer[Task]):
     run_as = AccountName(
         f"user__{USERNAME}", required=False, allow_null=True, queryset=ServiceAccount.objects.all()
     )
-    secrets = OwnSecret("name", many=True, required=False)
+    secrets = OwnSecret("name", many=True, required=False, help_text=ABOUT_SECRETS)
     triggers = TriggerSerializer(**LISTED)
     deliver = DestinationSerializer(source="destinations", **LISTED)
     webhook = WebhookSerializer(required=False, allow_null=True)

@@ -8,7 +8,7 @@ from project.api.channels import ChannelViewSet
 from project.api.connections import ConnectionViewSet, RoleViewSet
 from project.api.conversations import ConversationViewSet
 from project.api.hooks import HookView
-from project.api.integrations import McpServerViewSet, NotificationTargetViewSet, ServiceViewSet
+from project.api.integrations import McpServerViewSet, NotificationTargetViewSet
 from project.api.knowledge import RuleViewSet, SkillViewSet
 from project.api.mcp_grants import McpGrantViewSet, ServiceGrantViewSet
 from project.api.me import MeView
@@ -21,6 +21,7 @@ from project.api.schedules import PreviewView
 from project.api.schema import DocsView, SchemaView
 from project.api.secrets import SecretViewSet
 from project.api.service_accounts import ServiceAccountViewSet
+from project.api.services import ServiceKindsView, ServiceViewSet
 from project.api.signed_urls import SignedUrlView
 from project.api.subjects import SubjectView
 from project.api.tasks import TaskViewSet
@@ -64,6 +65,7 @@ urlpatterns = [
     path("restore/", RestoreView.as_view()),
     path("restore/release/", ReleaseView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
+    path("service-kinds/", ServiceKindsView.as_view()),
     path("signed-urls/", SignedUrlView.as_view()),
     path("subjects/<str:subject>/", SubjectView.as_view()),
     path("me/", MeView.as_view()),

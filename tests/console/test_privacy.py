@@ -55,7 +55,7 @@ ADDRESS = "http://127.0.0.1/"
 
 # The installation's own tables, which hold nothing of a user's. Any other table is planted, a new one too.
 NOBODYS = {
-    *("Connection", "RoleModel", "SearchProvider", "McpServer", "Service", "NotificationTarget", "Channel"),
+    *("Connection", "RoleModel", "SearchProvider", "McpServer", "NotificationTarget", "Channel"),
     *("Listener", "Received", "ServiceAccount", "Worker", "Beat", "Capacity", "Restore"),
 }
 EMPTY = {
@@ -125,6 +125,7 @@ def rows(db, monkeypatch):
         Channel.objects.create(name="phone", kind="telegram", agent=Agent.objects.get(name="default")),
         IntervalSchedule.objects.create(every=1, period="hours"),
     )
+    garden.plant(Service, kind="http")
     garden.plant(Agent, tools=["m/*", "http__s__get"], limits={})
     garden.keep(shared)
     input = {"prompt": "private-prompt", "agent": "common", "model": "c"}

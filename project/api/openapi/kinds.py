@@ -1,11 +1,13 @@
-"""Describes the input and result of runs and tasks for each registered job."""
+"""Describes the input and result of runs and tasks for each job, and services for each kind."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode
 
+from jobs.models.service import SERVICE_KINDS
 from jobs.registry import JOBS, Job
 
 REFERENCE = "#/components/schemas/"
@@ -29,8 +31,31 @@ def type_by_kind(result: dict[str, Any], **_: object) -> dict[str, Any]:
             "oneOf": [{"$ref": each} for each in variants.values()],
             "discriminator": {"propertyName": "kind", "mapping": variants},
         }
+    _type_services(schemas)
     result["components"]["schemas"] = dict(sorted(schemas.items()))
     return result
+
+
+def _type_services(schemas: Schemas) -> None:
+    """A service is one object, with every kind's fields. A union would break generated clients."""
+    kinds, fields = sorted(SERVICE_KINDS), defaultdict(list)
+    conditions = []
+    for kind in kinds:
+        settings = _add_model(schemas, f"{kind}.Settings", SERVICE_KINDS[kind].settings, "validation")
+        del schemas[f"{kind}.Settings"]["additionalProperties"]  # the common fields stand beside these
+        for name, field in schemas[f"{kind}.Settings"]["properties"].items():
+            about = f"For the kind {kind}. {field.get('description', '')}".strip()
+            # A generated client would send a default, whatever the kind.
+            fields[name].append(
+                {key: field[key] for key in field if key != "default"} | {"description": about}
+            )
+        conditions.append(
+            {"if": {"properties": {"kind": {"const": kind}}, "required": ["kind"]}, "then": settings}
+        )
+    own = {name: {"anyOf": each} if each[1:] else each[0] for name, each in fields.items()}
+    for name in ("Service", "ServiceRequest", "PatchedServiceRequest"):
+        schemas[name]["properties"] |= own | {"kind": {"type": "string", "enum": kinds}}
+    schemas["Service"]["allOf"] = schemas["ServiceRequest"]["allOf"] = conditions
 
 
 def _add_variant(schemas: Schemas, base: str, job: Job) -> str:

@@ -71,8 +71,9 @@ class Edit:
 
     def _changes(self) -> Json:
         """The fields to send. Those that the entry omits return to their defaults, except `paused`."""
-        now = self.section.defaults | self.section.definition(self.before or self.section.defaults)
-        wanted: Json = self.section.defaults | {"paused": now.get("paused")} | self.entry.fields
+        defaults = self.section.defaults_for(self.entry.fields)
+        now = defaults | self.section.definition(self.before or self.section.defaults)
+        wanted: Json = defaults | {"paused": now.get("paused")} | self.entry.fields
         changes = {name: value for name, value in wanted.items() if _json(value) != _json(now.get(name))}
         if changes.get("cron"):  # it also replaces a time that has passed, which `now` leaves out
             changes["at"] = wanted.get("at")
@@ -97,10 +98,13 @@ class Edit:
 
     def save(self) -> None:
         changes: Json = self.changes | ({"triggers": []} if "triggers" in self.changes else {})
+        changes = self.section.to_send(changes, self.entry.fields)
         if self.before is None:
             self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
         elif changes and self.is_hidden:
-            raise ApiError("Your own agent of this name hides the shared one. Use another --user.")
+            raise ApiError(
+                f"Your own {self.section.kind} of this name hides the shared one. Use another --user."
+            )
         elif changes:
             self._patch(changes)
 
@@ -112,6 +116,8 @@ class Edit:
         self._note(self.api.send("PATCH", f"{self.section.kind}-detail", changes, name=self.after["name"]))
 
     def _note(self, saved: Json) -> None:
+        if self.after.get("has_secrets") and not saved["has_secrets"] and "secrets" not in self.changes:
+            raise ApiError("A stored secret never follows a new address. Give its `secrets` again, or `{}`.")
         self.after = saved
         for part in filter(None, [saved.get("webhook"), *saved.get("deliver", [])]):
             if part.get("secret"):

@@ -1,16 +1,22 @@
-"""The fields of agents and tasks in a manifest: the API's writable ones, with defaults left out."""
+"""The fields of services, agents and tasks in a manifest: the API's writable ones, with defaults left out."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from string import Template
 from typing import Any
 
 from django.utils import timezone
+from pydantic_core import to_jsonable_python
 from rest_framework.renderers import JSONRenderer
 
 from jobs.models.schedules import unambiguous
+from jobs.models.service import SERVICE_KINDS
 from project.api.agents import AgentSerializer
+from project.api.services import ServiceSerializer
+from project.api.support.client import ApiError
 from project.api.tasks import TaskSerializer
 from project.api.triggers import DestinationSerializer, WebhookSerializer
 from project.cli.terminal.api import Api, Json
@@ -28,14 +34,17 @@ class Shape:
     def defaults(self) -> Json:
         blank = self.serializer(self.serializer.Meta.model())
         shown = json.loads(JSONRenderer().render(blank.data))
-        names = [
-            name for name, each in blank.fields.items() if not (each.read_only or name in NEVER_IN_A_FILE)
-        ]
+        both_ways = [name for name, each in blank.fields.items() if not (each.read_only or each.write_only)]
+        names = [name for name in both_ways if name not in NEVER_IN_A_FILE]
         return {name: False if name == "shared" else shown[name] for name in names}
 
+    def defaults_for(self, row: Json) -> Json:
+        return self.defaults
+
     def definition(self, row: Json) -> Json:
+        defaults = self.defaults_for(row).items()
         return {
-            name: self._part(name, row[name]) for name, usual in self.defaults.items() if row[name] != usual
+            name: self._part(name, row[name]) for name, usual in defaults if row.get(name, usual) != usual
         }
 
     def _part(self, name: str, value: Any) -> Any:
@@ -43,7 +52,7 @@ class Shape:
             return [*map(shape.definition, value)] if isinstance(value, list) else shape.definition(value)
         if name == "cron" and value:  # or another installation would refuse it
             return unambiguous(value)
-        return sorted(value) if name == "secrets" else value
+        return sorted(value) if name in ("secrets", "users") else value
 
 
 @dataclass(kw_only=True)
@@ -58,10 +67,51 @@ class Section(Shape):
     def rows(self, api: Api) -> list[Json]:
         return api.rows(f"{self.kind}-list")
 
+    def to_send(self, changes: Json, fields: Json) -> Json:
+        """Return the body for an entry with these fields, which differ from what is stored in `changes`."""
+        return changes
+
+
+class ServiceSection(Section):
+    def defaults_for(self, row: Json) -> Json:
+        """Those of its kind's own fields too."""
+        kind = SERVICE_KINDS.get(str(row.get("kind", "http")))
+        own = kind.settings.model_fields if kind else {}
+        usual = {
+            name: None
+            if each.is_required()
+            else to_jsonable_python(each.get_default(call_default_factory=True))
+            for name, each in own.items()
+        }
+        return self.defaults | usual
+
+    def to_send(self, changes: Json, fields: Json) -> Json:
+        """Secrets come from the environment. Without `shared`, an operator's would be shared."""
+        body = changes | {"shared": fields.get("shared", False)} if changes else {}
+        if str(body.get("base_url")).startswith("$"):
+            body["base_url"] = _from_environment("base_url", body["base_url"])
+        if isinstance(secrets := body.get("secrets"), dict):
+            body["secrets"] = {name: _from_environment("secrets", each) for name, each in secrets.items()}
+        if isinstance(oauth := body.get("oauth"), dict) and "client_secret" in oauth:
+            body["oauth"] = oauth | {"client_secret": _from_environment("oauth", oauth["client_secret"])}
+        return body
+
+
+def _from_environment(field: str, value: object) -> str:
+    template = Template(str(value))
+    if not (template.is_valid() and template.get_identifiers()):
+        problem = "A secret does not belong in a file. Write $NAME, and set that variable."
+    elif unset := [name for name in template.get_identifiers() if not os.environ.get(name)]:
+        problem = f"The variable {unset[0]} is not set."
+    else:
+        return template.substitute(os.environ)
+    raise ApiError(problem, {field: [problem]})
+
 
 WEBHOOK = Shape(WebhookSerializer)
-# In the order in which they are applied: a task may need its agent.
+# In the order in which they are applied: a task may need its agent, and that its services.
 SECTIONS = {
+    "services": ServiceSection(ServiceSerializer, kind="service"),
     "agents": Section(AgentSerializer, kind="agent"),
     "tasks": Section(
         TaskSerializer, {"deliver": Shape(DestinationSerializer), "webhook": WEBHOOK}, kind="task"

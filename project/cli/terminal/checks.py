@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from django.contrib.auth import get_user_model
+from django.contrib.auth.models import User
+
 from agents import catalog
 from agents.isolation.browser.chromium import browser_problem
 from agents.isolation.pdf.ocr import NoOcr, ocr_command
@@ -12,14 +15,16 @@ from agents.llm.providers import http
 from agents.llm.providers.errors import ProviderError
 from agents.llm.selection import Choice, choose_model
 from agents.llm.types import Endpoint
+from agents.services.trial import try_service
 from jobs import extras
 from jobs.conf import conf
-from jobs.models import Beat, Worker
+from jobs.models import Beat, Service, Worker
 from jobs.outcomes import Failed
 from jobs.processes.sandbox import require_sandbox
 from project.cli.terminal.installation import broker_problem, database_name, database_problem, restore_notice
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
+SERVICES_AT_ONCE = 16
 
 Verdicts = Iterator[tuple[str, str]]
 
@@ -33,8 +38,8 @@ class Finding(NamedTuple):
 def findings() -> Iterator[Finding]:
     away = database_problem()
     yield Finding("database", FAILED if away else OK, away or database_name())
-    for check in (broker, workers, beat, restore, models, sandbox, browser, ocr, installed):
-        if away and check is restore:
+    for check in (broker, workers, beat, restore, models, services, sandbox, browser, ocr, installed):
+        if away and check in (restore, services):
             continue
         if away and check in (workers, beat, models):
             yield Finding(check.__name__, SKIPPED, "Mend the database first.")
@@ -112,6 +117,31 @@ async def _try(endpoint: Endpoint) -> tuple[str, str]:
     if endpoint.model:  # servers take aliases that they do not list
         return WARNING, f"{name} is not among the server's models: {offered}. {advice}"
     return FAILED, f"{name} has no model chosen, and offers: {offered}. {advice}"
+
+
+def services() -> Verdicts:
+    """Each is tried as its owner, as someone who has connected to it, or else as a superuser."""
+    model = get_user_model()
+    operator = model._default_manager.order_by("-is_superuser", "pk").first() or model()
+    trials = []
+    for service in Service.objects.select_related("owner").order_by("name", "pk"):
+        account = service.accounts.order_by("problem", "pk").first() if service.needs_consent else None
+        trials.append((service, service.owner or (account.user if account else operator)))
+    yield from asyncio.run(_try_services(trials))
+
+
+async def _try_services(trials: list[tuple[Service, User]]) -> list[tuple[str, str]]:
+    slots = asyncio.Semaphore(SERVICES_AT_ONCE)
+
+    async def verdict(service: Service, user: User) -> tuple[str, str]:
+        async with slots:
+            ok, detail = await try_service(service, user)
+        if service.shared:
+            return OK if ok else WARNING, f"{service}: {detail}"
+        name = f"{user}'s {service}"  # what was found in it is theirs
+        return (OK, name) if ok else (WARNING, f"{name}: {detail}")
+
+    return await asyncio.gather(*(verdict(*each) for each in trials))
 
 
 def sandbox() -> Verdicts:

@@ -1,11 +1,11 @@
-"""Pages for secrets, notification targets, MCP servers and services. Their secrets are never shown."""
+"""Pages for secrets, notification targets and MCP servers. Their secrets are never shown."""
 
 from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest
 
-from jobs.models import McpServer, NotificationTarget, Secret, Service
+from jobs.models import McpServer, NotificationTarget, Secret
 from project.api.auth.authentication import user_of
 from project.api.integrations import redirect_uri_of
 from project.console.forms.base import (
@@ -35,7 +35,10 @@ class ValueForm(SecretForm):
 class SecretPage(OwnedPage):
     form = ValueForm
     list_display = ["name", "owner", "created_at"]
-    empty_text = "A secret is an environment variable for the commands of the tasks that list it."
+    empty_text = (
+        "A secret is an environment variable for the programs of the tasks that list it. "
+        "An agent's commands never get one."
+    )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Secret | None = None) -> list[str]:
         return ["owner"] if obj else []
@@ -124,27 +127,3 @@ class McpServerPage(Page):
 
     def has_change_permission(self, request: HttpRequest, obj: McpServer | None = None) -> bool:
         return super().has_change_permission(request, obj) and (not obj or obj.editable_by(user_of(request)))
-
-
-class ServiceForm(MovableSecretForm):
-    secret_fields, address_fields = ("secrets",), ("base_url",)
-
-    secrets = PairsField(help_text="Headers, one a line, such as Authorization=Bearer abc.")
-
-
-@admin.register(Service, site=site)
-class ServicePage(Page):
-    form = ServiceForm
-    list_display = ["name", "base_url", "trusted", "everyone"]
-    empty_text = "A service is an HTTP API that agents can call, with a key that they never see."
-    fields = [
-        "name",
-        "base_url",
-        "description",
-        "secrets",
-        "forget",
-        "trusted",
-        "timeout",
-        "everyone",
-        "users",
-    ]

@@ -21,7 +21,7 @@ from jobs.runs import exposure
 from jobs.schemas import MAX_WIRES
 from jobs.starting import run_now
 from project.api.auth.authentication import user_of
-from project.api.tasks import TaskSerializer
+from project.api.tasks import ABOUT_SECRETS, TaskSerializer
 from project.console import text
 from project.console.forms import writing_helpers
 from project.console.forms.base import FIELDS, InlineForm
@@ -159,6 +159,7 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
         match db_field.name:
             case "secrets":
                 kwargs["queryset"] = Secret.objects.filter(within_reach(user_of(request), "owner"))
+                kwargs["help_text"] = ABOUT_SECRETS
             case "run_as":
                 kwargs["queryset"] = ServiceAccount.objects.filter(within_reach(user_of(request), "user"))
             case "paused" | "enabled":  # or a form that was open meanwhile would undo a change

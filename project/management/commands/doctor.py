@@ -11,7 +11,7 @@ from project.cli.terminal.model_checks import model_findings
 
 
 class Command(TerminalCommand):
-    help = "Check the database, broker, workers, beat, models, sandbox, browser and OCR."
+    help = "Check the database, broker, workers, beat, models, services, sandbox, browser and OCR."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true", help="print JSON")

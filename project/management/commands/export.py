@@ -8,10 +8,10 @@ from project.cli.terminal.command import TerminalCommand, add_user
 
 
 class Command(TerminalCommand):
-    help = "Print your agents and tasks as YAML that `apply` reads. Secrets are left out."
+    help = "Print your services, agents and tasks as YAML that `apply` reads. Secrets are left out."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--shared", action="store_true", help="also the agents that everyone may use")
+        parser.add_argument("--shared", action="store_true", help="also the shared agents and services")
         add_user(parser)
 
     def run(self, shared: bool, user: str | None, **_: Any) -> None:

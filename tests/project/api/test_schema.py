@@ -46,7 +46,7 @@ GROUPS = [
     *THINGS,
     *("audit", "conversations", "hooks", "me", "metrics", "questions", "roles", "runs", "schedules"),
     *("services", "signed-urls", "skill-files", "tokens", "usage", "users"),
-    *("channels", "mcp-grants", "memories", "restore", "subjects"),
+    *("channels", "mcp-grants", "memories", "restore", "service-grants", "service-kinds", "subjects"),
 ]
 
 
