@@ -59,7 +59,10 @@ def keep_listed_name(instance: McpServer, **_: Any) -> None:
 
 @receiver(pre_delete, sender=Service)
 def keep_listed_service(instance: Service, **_: Any) -> None:
-    for agent in Agent.objects.exclude(tools=None).only("name", "tools"):
+    """A shared agent may list a name that each user has, so it does not hold on to a user's own service."""
+    namesakes = Service.objects.filter(name=instance.name).exclude(owner=None).values("owner")
+    whose = ~Q(owner__in=namesakes) if instance.shared else Q(owner=instance.owner_id)
+    for agent in Agent.objects.filter(whose).exclude(tools=None).only("name", "tools"):
         if instance.name in agent.services:
             raise InUse(f"The service {instance}", by=agent)
 
