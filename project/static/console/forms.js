@@ -148,6 +148,7 @@ document.addEventListener("DOMContentLoaded", () => {
         location.assign(answer.go);
         return true;
       }
+      if (answer.said) tell(form, answer.said, "succeeded");
       if (answer.link) showLink(form, answer);
       if (answer.wait) await report(form, answer.wait);
       document.dispatchEvent(new Event("console:sent"));
