@@ -156,7 +156,7 @@ def test_a_trusted_service_exposes_nothing(api, model, tracker):
 
 
 def test_only_those_who_may_use_a_service_can(stack, api, model, tracker):
-    assert stack.plain.http.get("services/").status_code == 403
+    assert stack.plain.list("services/") == []
     assert "may not use the service" in play(stack.plain, model, tracker, tracker.read())[1][0]
     api.patch(f"services/{tracker.name}/", everyone=True)
     assert ("A ticket" in play(stack.plain, model, tracker, tracker.read())[1][0], len(tracker.seen)) == (
