@@ -91,6 +91,10 @@ class Agent(Revised, Shareable, ModelChoice):
             for name in names:
                 if problem := unknown_tool(name) or (field == "auto_approve" and _unwaivable(name)):
                     raise ValidationError({field: problem})
+        services = Service.objects.named_for(self.owner) if self.owner else Service.objects.all()
+        for found in filter(None, map(service_reference, self.references)):
+            if not services.filter(name=found.service, kind=found.kind).exists():  # it is another user's
+                raise ValidationError({"tools": f"No service is named {found.service!r}."})
         self.grants = [] if self.grants is None else self.grants
         if not isinstance(self.grants, list) or len(self.grants) > MAX_GRANTS:
             raise ValidationError({"grants": f"Give a list of up to {MAX_GRANTS} grants."})
