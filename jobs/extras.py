@@ -7,6 +7,7 @@ from jobs.outcomes import Failed
 # For each extra in pyproject.toml, the modules that it brings.
 EXTRAS = {
     "browser": ["playwright"],
+    "charts": ["matplotlib", "python_calamine"],
     "flower": ["flower"],
     "mail": ["aiosmtplib", "imapclient"],
     "notifications": ["apprise"],
@@ -14,7 +15,7 @@ EXTRAS = {
     "pdf": ["pypdfium2"],
     "postgresql": ["psycopg", "psycopg_pool"],
     "slack": ["slack_sdk"],
-    "sql": ["sqlglot"],
+    "sql": ["psycopg", "pymysql", "sqlglot", "xlsxwriter"],
     "telegram": ["telegram"],
     "visual": ["resvg_py", "py_svg_hush"],
 }
