@@ -1,32 +1,41 @@
 """Asking a person. A run waits for a question or an approval, holding no worker, but not for a proposal."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid5
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.db.models.fields.json import KT
+from django.dispatch import receiver
 from django.utils import timezone
 
 from agents.catalog import ToolError, changed_by
-from agents.conversations import actions, inbox
+from agents.conversations import inbox
 from agents.conversations.signals import question_opened
 from agents.models import Question
 from agents.models.message import notice
-from agents.models.question import QuestionQuerySet
+from agents.models.question import PROPOSAL_LIFE, QuestionQuerySet
+from agents.proposals import actions, corrections, plans
 from agents.tools.registry import Call
-from jobs.db.guard import locked
+from agents.tools.titles import shown
+from jobs.db.guard import locked, retry_if_busy
 from jobs.kinds.delivery import announce
 from jobs.kinds.notices import link_to_question
 from jobs.models import Run
 from jobs.models.event import NewEvent
+from jobs.models.triggers import On
 from jobs.outcomes import Refused
 from jobs.runs import lifecycle
+from jobs.signals import concerning, run_finished
 from jobs.starting import stable_id
 
-PATIENCE, PROPOSAL_LIFE = timedelta(hours=24), timedelta(days=7)
+PATIENCE = timedelta(hours=24)
 MAX_PROPOSALS = 200  # that are open, for a task or a chat
 MAX_FOR_A_SUBJECT = 10
+NO_CORRECTION = "Text does not change the call. Correct its arguments, or refuse it and say why."
 
 
 def ask(call: Call, text: str, kind: str = Question.Kind.QUESTION, **details: Any) -> Question:
@@ -49,10 +58,12 @@ def propose(call: Call, digest: str, event: NewEvent, **details: Any) -> Questio
     The caller holds the guard.
     """
     run = call.attempt.run
-    proposals = Question.objects.filter(kind=Question.Kind.PROPOSAL, run__guard=run.guard)
+    proposals = Question.objects.filter(guard=run.guard)
     waiting = proposals.open()
     if same := _take_over_equal(run, proposals, digest):
         _record(run, event, same.pk)
+        proposals.filter(pk=same.pk).update(repeated_by=[*same.repeated_by, str(run.pk)])
+        plans.advance(run.guard)  # it may have moved
         return same
     crowd, most = (open_for_subject(run), MAX_FOR_A_SUBJECT) if run.subject else (waiting, MAX_PROPOSALS)
     if crowd.count() >= most:
@@ -68,11 +79,21 @@ def propose(call: Call, digest: str, event: NewEvent, **details: Any) -> Questio
         conversation=call.conversation,
         exposed=call.mark,
         digest=digest,
+        note=_refusal_of(proposals, digest),
         expires_at=timezone.now() + PROPOSAL_LIFE,
         **details,
     )
     _announce(proposal)
     return proposal
+
+
+def _refusal_of(proposals: QuestionQuerySet, digest: str) -> str:
+    """Say so if the last answer to this very call was no."""
+    last = proposals.filter(digest=digest, answered_at__isnull=False).order_by("answered_at").last()
+    if last is None or last.approved:
+        return ""
+    said = f", and said: {last.answer}" if last.answer else "."
+    return f"{last.answered_by} refused this very call on {last.answered_at:%Y-%m-%d}{said}"
 
 
 def _record(run: Run, event: NewEvent, proposal: UUID) -> None:
@@ -95,7 +116,7 @@ def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Ques
         thing = changed_by(same.tool, same.arguments or {})
         later = pending.filter(created_at__gt=same.created_at).exclude(digest=digest)
         facts = list(later.values_list("pk", "tool", "arguments"))
-        is_undone = any(_overlap(thing, changed_by(tool, given or {})) for _, tool, given in facts)
+        is_undone = any(plans.overlap(thing, changed_by(tool, given or {})) for _, tool, given in facts)
         if same.answered_at and is_undone:
             continue
         if not same.answered_at and (is_undone or any(str(pk) in taken for pk, *_ in facts)):
@@ -104,22 +125,27 @@ def _take_over_equal(run: Run, proposals: QuestionQuerySet, digest: str) -> Ques
     return None
 
 
-def _overlap(one: list[str], other: list[str]) -> bool:
-    return all(mine == theirs for mine, theirs in zip(one, other, strict=False))
-
-
 def open_for_subject(run: Run) -> QuerySet[Question]:
     return Question.objects.open().filter(run__principal=run.principal_id, run__subject=run.subject)
 
 
-def _announce(question: Question) -> None:
-    shown = {
+def _facts(question: Question) -> dict[str, Any]:
+    facts = {
         "id": str(question.pk),
         "kind": question.kind,
         "text": question.text,
         "options": question.options,
     }
-    question.run.record("question", **shown)
+    return facts | ({"note": question.note} if question.note else {})
+
+
+def _announce(question: Question) -> None:
+    question.run.record("question", **_facts(question))
+    _pass_on(question)
+
+
+def _pass_on(question: Question, **more: str) -> None:
+    """Tell the channels, and the task's destinations."""
     question_opened.send(Question, question=question)
     root = question.run
     while root.parent and not root.task_id:
@@ -127,30 +153,102 @@ def _announce(question: Question) -> None:
     if root.task is None:
         return
     destinations = root.task.destinations.all()
-    earlier = Question.objects.filter(kind=Question.Kind.PROPOSAL, run__guard=root.guard).exclude(
-        pk=question.pk
-    )
+    earlier = Question.objects.filter(guard=root.guard).exclude(pk=question.pk)
     if (
         question.kind == Question.Kind.PROPOSAL
         and earlier.open().filter(run__created_at__gte=root.created_at).exists()
     ):
         destinations = destinations.filter(target=None)  # people get one message for a run, and programs each
-    more = {"run": str(question.run_id), "url": link_to_question(question.pk)}
-    announce(root, "question.opened", destinations, question=shown | more)
+    more |= {"run": str(question.run_id), "url": link_to_question(question.pk)}
+    if question.kind != Question.Kind.QUESTION:
+        more |= {"title": shown(question).title, "why": question.why}
+    announce(root, "question.opened", destinations, question=_facts(question) | more)
 
 
-def answer(question: Question, by: str, text: str = "", approve: bool = False) -> None:
-    """Store the answer, and wake the run or start the action. Only `approve` approves, and never the text."""
-    approved = None if question.kind == Question.Kind.QUESTION else approve
+def answer(
+    question: Question,
+    by: str,
+    text: str = "",
+    approve: bool = False,
+    arguments: dict[str, Any] | None = None,
+    digest: str = "",
+) -> None:
+    """Store the answer, and wake the run or start the action. Only `approve` approves, and never the text.
+
+    `arguments` take the place of the model's. `digest` is that of the `corrections.check` that was shown.
+    """
+    if arguments is None:
+        _refuse_text_with_approval(text, approve and question.kind != Question.Kind.QUESTION)
+    elif not approve:
+        raise ValidationError({"arguments": "A correction goes only with an approval."})
+    columns = {} if arguments is None else corrections.check(question, arguments, digest).columns()
     with locked(question.run.guard):
-        still_open = Question.objects.open().filter(pk=question.pk)
-        if not still_open.update(answer=text, approved=approved, answered_by=by, answered_at=timezone.now()):
-            raise Refused("The question has been answered, or is no longer open.")
-        if question.kind != Question.Kind.PROPOSAL:
-            question.run.record("answer", id=str(question.pk), by=by, approved=approved)
-            lifecycle.wake(question.run)
-        elif approved:
-            actions.start(question, cause=question.run)
-        elif chat := actions.subjects_chat(question.run):
-            refusal = f"Your proposed call of {question.tool} was refused. {text}".strip()
-            inbox.deliver(chat, [notice("refusal", refusal)], cause=question.run)
+        _answer(question, by, text, approve, **columns)
+        if question.kind == Question.Kind.PROPOSAL:
+            plans.advance(question.run.guard)
+
+
+def answer_all(questions: Iterable[Question], by: str, text: str = "", approve: bool = False) -> None:
+    """Approve or refuse all of these proposals and approvals or, if one is no longer open, none."""
+    chosen = sorted(questions, key=lambda each: each.created_at)
+    if plain := next((each for each in chosen if each.kind == Question.Kind.QUESTION), None):
+        raise ValidationError({"ids": f"{plain.pk} is a question. Answer it by itself, with text."})
+    _refuse_text_with_approval(text, approve)
+    guards = sorted({each.run.guard for each in chosen})
+
+    def together() -> None:
+        with ExitStack() as locks:
+            for guard in guards:
+                locks.enter_context(locked(guard))
+            for question in chosen:
+                try:
+                    _answer(question, by, text, approve)
+                except Refused:
+                    raise Refused(f"None was answered, because {question.pk} is no longer open.") from None
+            for guard in guards:
+                plans.advance(guard)
+
+    retry_if_busy(together)
+
+
+def _refuse_text_with_approval(text: str, approve: bool) -> None:
+    if text.strip() and approve:
+        raise ValidationError({"text": NO_CORRECTION})
+
+
+def _answer(question: Question, by: str, text: str, approve: bool, /, **columns: Any) -> None:
+    approved, now = None if question.kind == Question.Kind.QUESTION else approve, timezone.now()
+    columns |= {
+        "answer": text,
+        "approved": approved,
+        "answered_by": by,
+        "answered_at": now,
+        "changed_at": now,
+    }
+    if not Question.objects.open().filter(pk=question.pk).update(**columns):
+        raise Refused("The question has been answered, or is no longer open.")
+    if question.kind != Question.Kind.PROPOSAL:
+        question.run.record("answer", id=str(question.pk), by=by, approved=approved)
+        lifecycle.wake(question.run)
+    elif approved:
+        actions.start(question, cause=question.run)
+    elif chat := actions.subjects_chat(question.run):
+        refusal = f"Your proposed call of {question.tool} was refused. {text}".strip()
+        inbox.deliver(chat, [notice("refusal", refusal)], cause=question.run)
+
+
+@receiver(run_finished, dispatch_uid=plans.RECEIVER)
+@concerning(lambda run: run.kind == "action")
+def follow_action(run: Run, **_: Any) -> None:
+    """Let the plan go on or, after a failure, report that and ask again about what may depend on it."""
+    if not (proposal := Question.objects.filter(action=run).select_related("run").first()):
+        if run.status != Run.Status.SKIPPED:  # as a held one is, amid the ending of the one that failed
+            plans.advance(run.guard, ended=run)
+        return
+    Question.objects.filter(pk=proposal.pk).update(changed_at=timezone.now())
+    if run.status == Run.Status.FAILED:
+        if task := run.charged_to:
+            announce(run, "action.failed", task.destinations.filter(on__in=On.matching(run.status)))
+        for held in plans.hold_after(proposal):
+            _pass_on(held, again=str(run.pk))
+    plans.advance(run.guard, ended=run)

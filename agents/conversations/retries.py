@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Max, QuerySet
 
-from agents.conversations import actions, inbox
+from agents.conversations import inbox
 from agents.conversations.forks import copy_of
 from agents.conversations.goals import goal_of, set_for
 from agents.conversations.stops import requests_of, turns_of
@@ -14,6 +14,7 @@ from agents.conversations.turns import latest, open_turn, send_out
 from agents.conversations.workspaces import permitted
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import notice
+from agents.proposals import actions, plans
 from jobs.db.guard import locked
 from jobs.files.lookup import workspace_of
 from jobs.kinds.maps.children import retry_item
@@ -45,7 +46,10 @@ def retry(run: Run, by: User, current: bool = False) -> Run:
     if run.rehearses:
         raise Refused("This run is part of a rehearsal. Rehearse the task again.")
     if run.kind == "action":
-        return actions.retry(run, str(by))
+        with locked(run.guard):
+            again = actions.retry(run, str(by))
+            plans.advance(run.guard)
+            return Run.objects.get(pk=again.pk)
     permitted(by, workspace_of(run))
     assignment = Assignment.objects.filter(run=run).first() or Assignment()
     if run.attended and run.kind == "agent":

@@ -1,22 +1,22 @@
 """The `action` job, which carries out one approved proposal: exactly that call, and to effect only once."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from pydantic import Field
 
 from agents.catalog import MCP_PREFIX, TOOLS, NoEffect, OutcomeUnknown, Tool, ToolError, TryLater
-from agents.conversations.actions import may_have_acted
 from agents.models import Question
 from agents.models.agent import DEFAULT
+from agents.proposals import calls, plans
+from agents.proposals.actions import may_have_acted
 from agents.runtime import gate
-from agents.runtime.approvals import digest_of, postpone, preview_of
-from agents.runtime.opening import find_agent
+from agents.runtime.approvals import postpone, record_approval
 from agents.runtime.tool_calls import invoke
-from agents.tools.arguments import parse_arguments
+from agents.tools.asides import for_people
 from agents.tools.calls import ERROR, OpenCall, failure
 from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Call, Output, Pin, Provenance
@@ -26,12 +26,13 @@ from agents.tools.services import tools_of_services
 from agents.tools.toolbox import Toolbox
 from jobs.models import Memo, Run
 from jobs.models.event import NewEvent
-from jobs.outcomes import Failed
+from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.runs import exposure
 from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
 from jobs.text.excerpts import head_and_tail
+from jobs.text.storable import storable
 from jobs.worker import memos
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
@@ -72,10 +73,21 @@ async def run_action(attempt: Attempt, input: ActionInput) -> ActionResult:
     if stored := await query(memos.find, attempt.run, Memo.Type.STEP, OUTCOME):
         outcome = json.loads(stored.value)
     else:
+        await _await_turn(attempt)
         outcome = await Action(attempt, input, *await query(_look_up, attempt.run)).carry_out()
     if outcome["code"]:
         raise Failed(outcome["code"], outcome["text"])
     return ActionResult(text=outcome["text"])
+
+
+async def _await_turn(attempt: Attempt) -> None:
+    def look() -> plans.Delay | None:
+        delay = plans.delay_of(attempt.run)
+        attempt.run.show_activity(delay.reason if delay else "")
+        return delay
+
+    if delay := await attempt.write(look):
+        raise Wait(delay.until)
 
 
 class Action:
@@ -164,7 +176,7 @@ class Action:
             raise Failed(stop["code"], stop["message"])
         self.attempt.resumable = False
         self._record_call()
-        self.run.record("tool_approved", key=self.pending.key, by=self.proposal.answered_by)
+        record_approval(self.run, self.pending, self.proposal)
 
     def _record_call(self, **flags: bool) -> bool:
         """The audit has one entry for the call, however many tries it takes. Return whether it is new."""
@@ -175,9 +187,14 @@ class Action:
     async def _wait_out(self, trouble: TryLater) -> Outcome:
         until = time_after_outage(self.run.started_at or self.run.created_at, trouble.retry_after)
         if until < self.run.created_at + PATIENCE:
-            raise await self.attempt.write(postpone, self.run, self.pending.key, trouble, until)
+            raise await self.attempt.write(self._postpone, trouble, until)
         problem = NoEffect(f"It could not be made within {PATIENCE.days} days. {trouble}")
         return await self.attempt.write(self._end, failure(problem), "unavailable")
+
+    def _postpone(self, trouble: TryLater, until: datetime) -> Wait:
+        wait = postpone(self.run, self.pending.key, trouble, until)
+        plans.advance(self.run.guard)  # actions on other services need not wait
+        return wait
 
     def _end(self, output: Output, code: str = "", is_refused: bool = False) -> Outcome:
         """Store the outcome with the call's result, for a successor to end the run with."""
@@ -185,29 +202,26 @@ class Action:
         is_new = self._record_call(refused=True) if is_refused else self._record_call()
         if not (is_new and is_refused):
             self.run.add_event(_own(self.pending.result_event(self.pending.result(output, ok=not code))))
-        text = output.text.removeprefix(ERROR) if code else output.text
+        text = for_people(output.text.removeprefix(ERROR) if code else output.text)
         outcome = {"code": code, "text": head_and_tail(text, RESULT_LENGTH)}
-        Memo.objects.create(run=self.run, type=Memo.Type.STEP, key=OUTCOME, value=json.dumps(outcome))
+        memos.keep_step(self.run, OUTCOME, storable(outcome))
         return outcome
 
 
 def _look_up(run: Run) -> tuple[Question, OpenCall]:
-    """The call is read from the transcript, which has its arguments exactly as the model wrote them."""
     proposal = Question.objects.select_related("conversation").filter(action=run, approved=True).first()
     if proposal is None:
         raise Failed("gone", "The proposal has been deleted, with its conversation.")
     if may_have_acted(run):
         raise Failed("lost", "The call was interrupted, and is not made twice. Its outcome is unknown.")
-    position, index = map(int, proposal.key.split("."))
-    reply = proposal.conversation.messages.get(position=position)
-    return proposal, OpenCall(reply, reply.calls[index])
+    return proposal, calls.corrected(calls.call_of(proposal), proposal.correction)
 
 
 def _rights_and_tools(run: Run, input: ActionInput) -> tuple[Rights, list[Tool]]:
     try:
-        agents = [find_agent(run.principal, name) for name in [input.agent, *input.within]]
-    except ValidationError as error:
-        raise Failed("forbidden", f"It was not run. {error.messages[0]}") from None
+        agents = calls.agents_named(run.principal, input.model_dump())
+    except PermissionDenied as error:
+        raise Failed("forbidden", f"It was not run. {error}") from None
     rights = Rights(run.principal, agents, attended=False)
     return rights, [*TOOLS.values(), *tools_of_services(rights)[1]]
 
@@ -222,14 +236,11 @@ def _as_approved(call: Call, proposal: Question, pending: OpenCall) -> tuple[Too
     tool = gate.current(run, tool)
     try:
         with reported(tool, run):
-            arguments = tool.completed(call, parse_arguments(tool, pending.call["arguments"]))
-            tool = tool.for_call(call.toolbox.agents, arguments, may_last=False).with_warnings(
-                call.pin.warnings
-            )
-            preview = preview_of(tool, call, pending, arguments)
+            tool, arguments = calls.read(tool, call, pending)
+            preview = calls.preview_of(tool, call, pending, arguments)
     except ToolError as error:
         raise Failed("changed", f"It was not run, since it no longer can be. {error}") from None
-    if digest_of(tool, call, pending, preview) != proposal.digest:
+    if calls.digest_of(tool, call, pending, preview.text) != (proposal.corrected_digest or proposal.digest):
         raise Failed(
             "changed", "It was not run: what it would do, or its agent, has changed since it was proposed."
         )

@@ -1,7 +1,5 @@
 """Calls that may not simply run. Each is granted, asked about, proposed or recorded in one write."""
 
-import hashlib
-import json
 from collections.abc import Awaitable
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
@@ -13,19 +11,23 @@ from agents.catalog import MCP_PREFIX, NoEffect, Tool, ToolError, TryLater
 from agents.conversations import questions
 from agents.llm.providers.history import arguments_of
 from agents.models import Question
+from agents.proposals.calls import correction_in, digest_of, preview_of
 from agents.runtime import visits
 from agents.runtime.gate import Verdict
 from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
 from agents.tools.mcp import tools_of_server
-from agents.tools.registry import Call, Output, Preview
+from agents.tools.registry import Output, Preview
 from jobs.models import Run
 from jobs.outcomes import Wait
 from jobs.runs import exposure
 from jobs.runs.timeouts import time_after_outage
+from jobs.text.excerpts import head_and_tail
+from jobs.text.masks import masked
 from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
+WHY_LENGTH = 2000
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 WHY_INVENTED = (
     "The agent has read text that a stranger could have written, and now wants to open an address that it "
@@ -70,31 +72,11 @@ def _about_visits(words: str, verdict: Verdict) -> str:
     return words.format(most=visits.MOST, site=" or ".join(sorted({site for _, site in verdict.visits})))
 
 
-def preview_of(tool: Tool, call: Call, pending: OpenCall, arguments: dict[str, Any]) -> Preview:
-    given = json.dumps(arguments_of(pending.call), indent=2, ensure_ascii=False)
-    made = tool.preview(call, **arguments) if tool.preview else f"{tool.references[0]} {given}"
-    preview = made if isinstance(made, Preview) else Preview("", made)
-    return replace(preview, warnings=[*call.pin.warnings, *preview.warnings]).visible()
-
-
-def digest_of(tool: Tool, call: Call, pending: OpenCall, preview: Preview) -> str:
-    """Two proposals with one digest would do the same, for the same user and with the same agents' rights."""
-    agents = sorted({agent.pk for agent in call.toolbox.agents})
-    whose = call.attempt.run.principal_id, agents, *filter(None, [call.subject])
-    shown = preview.text if tool.preview else ""
-    what = (
-        tool.name,
-        tool.effect,
-        tool.target,
-        arguments_of(pending.call),
-        shown,
-        *filter(None, [call.pin.facts]),
-    )
-    return hashlib.sha256(json.dumps([whose, what], sort_keys=True, default=str).encode()).hexdigest()
-
-
 def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:
+    why = Preview("", head_and_tail(verdict.pending.reply.text.strip(), WHY_LENGTH)).visible().body
     return {
+        "why": why,
+        "digest": digest_of(tool, verdict.call, verdict.pending, preview.text),
         "tool": tool.references[0],
         "effect": tool.effect,
         "arguments": arguments_of(verdict.pending.call),
@@ -107,11 +89,12 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
     call, pending = verdict.call, verdict.pending
     if verdict.stage == "new":
         preview = preview_of(tool, call, pending, verdict.arguments)
-        digest, event = (
-            digest_of(tool, call, pending, preview),
-            pending.call_event(tool.effect, proposed=True),
-        )
-        questions.propose(call, digest, event, text=preview.text, **_details(verdict, tool, preview))
+        event, details = pending.call_event(tool.effect, proposed=True), _details(verdict, tool, preview)
+        proposal = questions.propose(call, event=event, text=preview.text, **details)
+        if proposal.note and not proposal.is_held:
+            return Output(
+                f"{PROPOSED} Say too why you propose it again: {proposal.note}", {NOT_DONE: "proposed"}
+            )
     return Output(PROPOSED, {NOT_DONE: "proposed"})
 
 
@@ -135,9 +118,11 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         run.add_event(pending.call_event(tool.effect, held=True))
     asked = questions.ask(call, shown.text, Question.Kind.APPROVAL, **_details(verdict, tool, shown))
     if asked.approved:
+        if asked.correction != correction_in(pending):
+            return timezone.now()  # it has been corrected since it was judged, and must be judged again
         if preview.text != (asked.text.partition("\n\n")[2] if tool.is_harmless else asked.text):
             raise ToolError(CHANGED)
-        run.record("tool_approved", key=pending.key, by=asked.answered_by)
+        record_approval(run, pending, asked)
         return None
     if asked.answered_at:
         said = f" They said: {asked.answer}" if asked.answer else ""
@@ -146,6 +131,11 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         raise ToolError("Nobody approved it in 24 hours, so it was not run.")
     run.show_activity(f"Waiting for approval of {tool.name}")
     return asked.expires_at
+
+
+def record_approval(run: Run, pending: OpenCall, question: Question) -> None:
+    correction = {} if question.correction is None else {"correction": masked(question.correction)}
+    run.record("tool_approved", key=pending.key, by=question.answered_by, **correction)
 
 
 async def keeping_approval(verdict: Verdict, result: Awaitable[Output]) -> Output:

@@ -10,6 +10,7 @@ from agents.catalog import Tool, ToolError, TryLater
 from agents.conversations.exposure import Allowed, Source
 from agents.llm.providers.history import arguments_of
 from agents.models import Question
+from agents.proposals.calls import corrected
 from agents.runtime import visits
 from agents.runtime.store import Start
 from agents.runtime.turn import Turn
@@ -83,6 +84,9 @@ class Verdict:
 async def judge(turn: Turn, pending: OpenCall) -> Verdict:
     """Decide what happens to the call. This writes nothing of its own, and for most calls reads nothing."""
     stage = "new" if turn.has_replied else await query(pending.stage)
+    if stage in ("held", "started") and turn.run.attended:
+        approved = turn.run.questions.filter(key=pending.key, approved=True)
+        pending = corrected(pending, await query(approved.values_list("correction", flat=True).first))
     verdict = Verdict(pending, new_call(turn, pending.key), stage)
     try:
         tool = turn.toolbox.find(pending.call["tool"])

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
+from agents.proposals.calls import CorrectedCall
 from agents.runtime import visits
 from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict
@@ -94,7 +95,10 @@ def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds
         is_of_files = tool.files and not provenance.is_trusted_upload
         step.mark = step.mark or (verdict.call.files_mark if is_of_files else None)
         step.from_files += [result] if is_of_files else []
-    step.add(turn.history.append(result), pending.result_event(result, seconds), seconds)
+    event = pending.result_event(result, seconds)
+    if isinstance(pending, CorrectedCall):
+        result.text += f"\n[The person corrected this call. Its arguments were: {pending.call['arguments']}]"
+    step.add(turn.history.append(result), event, seconds)
 
 
 def _mark_files(call: Call) -> None:

@@ -53,7 +53,13 @@ class DeliveryInput(Schema):
     destination: int
     run: UUID
     type: Literal[
-        "run.succeeded", "run.failed", "run.aborted", "task.paused", "task.at_ceiling", "question.opened"
+        "run.succeeded",
+        "run.failed",
+        "run.aborted",
+        "task.paused",
+        "task.at_ceiling",
+        "question.opened",
+        "action.failed",
     ]
     question: dict[str, Any] | None = None
     message: UUID | None = None  # its id, which a run that is repeated after a restore gives again
@@ -69,7 +75,12 @@ def announce(
     for destination in {str(each): each for each in destinations}.values():
         input: dict[str, Any] = {"destination": destination.pk, "run": str(run.pk), "type": type}
         input |= {"question": question} if question else {}
-        about = destination.pk, type, question and question["id"]
+        about = (
+            destination.pk,
+            type,
+            question and question["id"],
+            *filter(None, [question and question.get("again")]),
+        )
         input["message"] = str(uuid5(stable_id(run), json.dumps(about)))
         kind = "notification" if destination.target_id else "webhook"
         title = f"Delivery to {destination.label}"[:TITLE_LENGTH]
@@ -92,7 +103,8 @@ async def noting_failure(attempt: Attempt, input: DeliveryInput, delivery: Await
 def look_up(principal: User, input: DeliveryInput) -> tuple[Destination, Run]:
     owned = Destination.objects.filter(task__owner=principal).select_related("task", "target")
     destination = owned.filter(pk=input.destination).first()
-    run = destination and destination.task.runs.filter(pk=input.run).first()
+    whose = "charged_to" if input.type == "action.failed" else "task"
+    run = destination and Run.objects.filter(pk=input.run, **{whose: destination.task}).first()
     if not (destination and run):
         raise ValidationError({"input": "destination: The run's task has no such destination any more."})
     destination.clean()

@@ -23,6 +23,11 @@ class CallSerializer(ModelSerializer[AuditedCall]):
     outcome = serializers.CharField()
     error = serializers.CharField(source="result.error", allow_null=True)
     approved_by = serializers.CharField(source="approval.by", allow_null=True)
+    correction = serializers.DictField(
+        source="approval.correction",
+        allow_null=True,
+        help_text="A person's arguments, in place of the model's.",
+    )
 
     class Meta:
         model = AuditedCall
@@ -37,6 +42,7 @@ class CallSerializer(ModelSerializer[AuditedCall]):
             "outcome",
             "error",
             "approved_by",
+            "correction",
         ]
 
 

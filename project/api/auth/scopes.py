@@ -152,6 +152,8 @@ ROUTES: dict[str, Scope | Rule | None] = {
         for action, rule in _FILES.items()
     },
     "QuestionViewSet.answer": _answer,
+    "QuestionViewSet.answer_all": Scope.APPROVE,
+    "QuestionViewSet.preview": Scope.APPROVE,
     "TokenViewSet.create": _make_token,
     "TokenViewSet.destroy": _revoke_token,
     "SignedUrlView.post": Scope.READ,

@@ -25,24 +25,12 @@ from jobs.starting import run_now
 from tests.harness.by_hand import end_wait, latest
 from tests.harness.mcp_setup import register
 from tests.harness.model import say, use, use_all
+from tests.harness.nights import in_turn
 from tests.harness.serving import Server
 from tests.harness.tracker import Tracker, counted
 from tests.harness.waiting import until
 
 LABEL = "/api/issues/1/labels"
-
-
-def in_turn(*statuses, **headers):
-    """Answer with these statuses, and then with 200. None hangs up."""
-    left = list(statuses)
-
-    def answer(http):
-        status = left.pop(0) if left else 200
-        if status is None:
-            http.transport.abort()
-        return web.Response(status=status or 200, headers=headers if status != 200 else {})
-
-    return answer
 
 
 @pytest.fixture
@@ -77,7 +65,11 @@ def test_actions_wait_in_order_while_their_service_refuses_connections(approved,
     (site,) = service.runner.sites
     service.call(site.stop())
     first = work(first)
-    assert (first.status, "Cannot reach" in first.activity, latest(second).behind) == ("waiting", True, True)
+    assert (first.status, "Cannot reach" in first.activity, latest(second).status) == (
+        "waiting",
+        True,
+        "waiting",
+    )
     service.call(web.TCPSite(service.runner, "127.0.0.1", service.port).start())
     end_wait(first)
     assert [work(each).status for each in (first, second)] == ["succeeded"] * 2
@@ -309,3 +301,11 @@ def test_an_approval_in_a_chat_waits_for_its_mcp_server(api, model, remote):
     until(lambda: "is not available" in api.get(f"runs/{turn}/")["activity"])
     ways_back[0]()
     assert api.results(turn) == ["Acted."]
+
+
+def test_an_mcp_call_is_corrected(api, model, remote):
+    run = api.ended(api.ask(model.script(remote.step), agent=api.agent(tools=remote.tools)))
+    (proposal,) = api.proposals(run=run["id"])
+    action = api.post(f"questions/{proposal['id']}/answer/", approve=True, arguments={"n": 2})["action"]
+    assert api.ended(action)["result"] == {"text": "Acted."}
+    assert [each["arguments"] for each in api.list("audit/", run=action)] == [{"n": 2}]

@@ -38,7 +38,7 @@ FILES += [f"{method} conversations/X/files/X" for method in ("PUT", "DELETE")]
 ANYONE = {"POST tokens/", "DELETE tokens/X/"}
 WRITES = {
     "read": {"POST signed-urls/"},
-    "approve": {"POST questions/X/answer/"},
+    "approve": {"POST questions/X/answer/", "POST questions/X/preview/", "POST questions/answer/"},
     "run": {
         *("POST runs/", "POST runs/X/abort/", "POST runs/X/retry/", "POST runs/X/messages/"),
         *("POST tasks/", "PATCH tasks/X/", "DELETE tasks/X/", "POST tasks/X/run/", "POST tasks/X/rehearse/"),
