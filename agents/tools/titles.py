@@ -30,7 +30,7 @@ def shown(question: Question) -> Preview:
     """What to show of an approval or a proposal. Release 0.2 stored only its text."""
     if question.kind == Question.Kind.QUESTION:
         return Preview("A question", question.text)
-    arguments = question.arguments or {}
+    arguments = question.final_arguments
     stored = Preview(**question.preview) if question.preview else _from_text(question)
     preview = titled(stored, question.tool, arguments)
     if not _is_bare_call(preview, question.tool):
