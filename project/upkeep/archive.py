@@ -22,9 +22,9 @@ from jobs.outcomes import Refused
 
 FORMAT = 1
 MANIFEST, DATABASE, DATA = "manifest.json", "database", "data"
-# What the data folder has that is backed up another way, or is of no use once its processes have ended.
+# What the data folder has that is backed up another way, can be fetched again, or is only of use now.
 LEFT_OUT = (
-    *("backups", "broker", "drafts", "scratch", "lost+found", "spare-worker.log"),
+    *("backups", "broker", "drafts", "mirrors", "scratch", "lost+found", "spare-worker.log"),
     *("*.lock", "nightcrew.sqlite3*", "tmp????????"),
 )
 LINKS_FROM = 4  # the depth of data/workspaces/ID/NAME. Nightcrew would follow a link above that

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agents.conversations.erasure import delete_runs
 from agents.models import Conversation, Message, Question
+from agents.services.git import snapshots
 from jobs.accounting.totals import roll_up
 from jobs.broker.app import HOUSEKEEPING, app
 from jobs.conf import conf
@@ -43,6 +44,7 @@ def prune(now: datetime) -> int:
         call_command("clearsessions")
     IdempotencyKey.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
     drafts.prune(now - DAY)
+    snapshots.prune(now)
     Received.objects.filter(created_at__lt=now - KEYS_KEPT).delete()
     Token.objects.filter(expires_at__lt=now).exclude(subject="").delete()  # one may be made for each visit
     Pairing.objects.filter(expires_at__lt=now).delete()
