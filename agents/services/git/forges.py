@@ -127,7 +127,7 @@ class GitLab(Forge):
 
     def description(self, text: str) -> str:
         """GitLab carries out a line such as `/merge` or `/target_branch`, unless its slash is escaped."""
-        return re.sub(r"^([^\S\n]*)/(?=[a-zA-Z])", r"\1\\/", text, flags=re.MULTILINE)
+        return re.sub(r"^([^\S\n]*)/", r"\1\\/", text, flags=re.MULTILINE)
 
 
 FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}

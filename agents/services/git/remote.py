@@ -57,14 +57,15 @@ def without_token(service: Service, text: str) -> str:
 async def request(
     service: Service, method: str, url: URL, **options: Any
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    """Yield a successful answer. Any failure, also in reading its body, is a NoEffect or `Unanswered`."""
+    """Yield a successful answer. Any failure, also in reading its body, is some sort of NoEffect."""
+    in_doubt = TryLater if method == "GET" else Unanswered
     try:
         async with (
             session_to(service, url) as session,
             session.request(method, url, allow_redirects=False, timeout=TIMEOUT, **options) as answer,
         ):
             if answer.status >= 300:
-                raise await _refusal(service, answer)
+                raise await _refusal(service, answer, in_doubt)
             yield answer
     except aiohttp.ClientConnectorCertificateError as error:
         raise NoEffect(f"The certificate of {url.host} is not trusted: {error.certificate_error}") from None
@@ -74,7 +75,7 @@ async def request(
     except network.NOT_CONNECTED:
         raise TryLater(f"Cannot reach {url.host}: it is silent, or the proxy refuses.") from None
     except aiohttp.ClientError:
-        raise Unanswered(f"The connection to {url.host} broke.") from None
+        raise in_doubt(f"The connection to {url.host} broke.") from None
 
 
 @asynccontextmanager
@@ -93,7 +94,7 @@ async def git_request(
         yield answer
 
 
-async def _refusal(service: Service, answer: aiohttp.ClientResponse) -> NoEffect:
+async def _refusal(service: Service, answer: aiohttp.ClientResponse, in_doubt: type[TryLater]) -> NoEffect:
     status, problem = answer.status, f"{answer.url.host} answered HTTP {answer.status}."
     if status < 400:
         where = without_token(service, answer.headers.get("Location", "").partition("/info/refs")[0])
@@ -102,5 +103,5 @@ async def _refusal(service: Service, answer: aiohttp.ClientResponse) -> NoEffect
     said = without_token(service, body.decode(errors="replace"))[:QUOTED_LENGTH]
     if network.asks_to_wait(status, answer.headers):
         return TryLater(f"{problem}\n{said}".strip(), network.retry_after(answer.headers))
-    error = NoEffect if network.is_turned_away(status) else Unanswered
+    error = NoEffect if network.is_turned_away(status) else in_doubt
     return error(f"{problem}{CAUSES.get(status, '')}\n{said}".strip())

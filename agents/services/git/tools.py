@@ -68,7 +68,7 @@ async def checkout(service: Service, call: Call, ref: Ref = None) -> Output:
     return Output(f"{done}\n{details}", {"checkout": asked, "commit": at.commit})
 
 
-def _rehearsed_commit(run: Run, asked: list[object]) -> str | None:
+def _rehearsed_commit(run: Run, asked: list[int | str | None]) -> str | None:
     """A rehearsal gets the files that the rehearsed run got, and not today's."""
     replay = replay_for(run)
     facts = (

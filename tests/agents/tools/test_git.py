@@ -14,8 +14,8 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from agents.catalog import NoEffect
-from agents.conversations import actions, questions
-from agents.models import Agent, Message
+from agents.conversations import actions, questions, turns
+from agents.models import Agent, Conversation, Message, Question
 from agents.runtime.rehearsals import rehearse
 from agents.services.git import diffs, snapshots
 from agents.services.git.forges import forge_of
@@ -303,6 +303,45 @@ def test_what_becomes_of_a_push_that_the_server_does_not_take(night, forge, stat
     action = night.approve(proposal)
     assert (action.error["code"] if action.error else action.status) == outcome
     assert actions.may_have_acted(action) == (outcome == "lost")
+
+
+def test_a_push_waits_if_the_server_fails_before_anything_is_sent(night, forge):
+    async def failing(http, usual):
+        return web.Response(status=502) if "receive-pack" in http.path_qs else await usual(http)
+
+    proposal, forge.instead["/info/refs"] = night.proposal(), failing
+    assert night.approve(proposal).status == "waiting"
+
+
+def test_a_large_file_is_pushed_whole_and_a_hooks_refusal_is_quoted(night, forge):
+    night(CHECKOUT)
+    night.files.write("shop/data", random.Random(1).randbytes(6_000_000))
+    proposal = night(push()).questions.get()
+    assert "data (6,000,000 bytes)" in proposal.text
+    (hook := forge.bare / "hooks/pre-receive").write_text("#!/bin/sh\necho Not on Fridays; exit 1\n")
+    hook.chmod(0o755)
+    action = night.approve(proposal)
+    assert "Not on Fridays" in action.error["message"]
+    hook.unlink()
+    assert night.work(actions.retry(action, "plain")).status == "succeeded"
+    assert forge.git("rev-parse", "fix:data") == night.shell("git hash-object data")
+
+
+def test_the_same_change_on_a_later_night_is_not_proposed_twice(night):
+    night.proposal()
+    night(CHECKOUT, push())
+    assert Question.objects.count() == 1
+
+
+def test_a_push_in_a_chat_is_the_one_that_was_approved(night, forge, user):
+    chat = Conversation.objects.create(owner=user, agent=night.agent, is_chat=True)
+    turns.say(chat, night.scripted.script(CHECKOUT, FIX, push()))
+    run = night.work(Run.objects.get())
+    question = run.questions.get(kind="approval")
+    question.conversation.files.write("shop/tax.py", b"RATE = 'later'\n")
+    questions.answer(question, "plain", approve=True)
+    assert night.work(run).status == "succeeded"
+    assert forge.git("show", "fix:tax.py") == "RATE = 0.19"
 
 
 @pytest.mark.parametrize("name", ["github", "gitlab", "gitea"])
