@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 from django.core.management import call_command, load_command_class
 from django.utils.text import slugify
 
@@ -17,6 +18,7 @@ from examples import demo
 from jobs.models import Task
 from jobs.starting import start
 from tests.harness.model import say, stall, use
+from tests.harness.serving import Server
 from tests.harness.stack import ROOT, Stack
 from tests.harness.waiting import free_port, listens, until
 
@@ -182,13 +184,40 @@ def test_a_plugin_is_tested_as_shown(plugin):
     assert "1 passed" in done.stdout, done.stdout + done.stderr
 
 
+class NoticeBoard(Server):
+    def __init__(self):
+        self.top, self.answers = {"id": 1, "text": "Lost: an oar"}, []
+
+    async def handle(self, http):
+        if http.headers["X-Key"] != "sesame":
+            return web.Response(status=401)
+        if http.method == "POST":
+            self.answers.append((http.path, await http.json()))
+        return web.json_response(self.top)
+
+
+def answer_a_notice(stack, board):
+    api, tools = stack.api, ["board__quay__top", "board__quay__answer"]
+    api.post("services/", name="quay", kind="board", base_url=board.url, signature="Kim")
+    assert api.post("services/quay/test/") == {"ok": False, "detail": "quay answered HTTP 401."}
+    api.patch("services/quay/", secrets={"key": "sesame"})
+    assert api.post("services/quay/test/") == {"ok": True, "detail": "Notice 1 is on top."}
+    asking = stack.model.script(use(tools[0]), use(tools[1], text="Found it."))
+    assert "Lost: an oar" in api.results(run := api.ask(asking, agent=api.agent(tools=tools)))[0]
+    (proposal,), board.top = api.proposals(run=run), {"id": 2, "text": "For sale: a boat"}
+    assert "Notice: Lost: an oar" in proposal["text"]
+    api.approve(proposal)
+    assert until(lambda: board.answers) == [("/1/answers", {"text": "Found it.", "by": "Kim"})]
+
+
 def test_the_extensions_work_as_a_plugin(plugin, migrated):
-    with Stack(NIGHTCREW_PLUGINS="mine", PYTHONPATH=plugin) as stack:
+    with Stack(NIGHTCREW_PLUGINS="mine", PYTHONPATH=plugin) as stack, NoticeBoard() as board:
         stack.begin_with(migrated)
         stack.start_web()
         stack.spawn("worker")
         api, asking = stack.api, stack.model.script(use("high_water", port="Dover"))
         assert api.results(api.ask(asking, agent=api.agent(tools=["high_water"]))) == ["06:12"]
+        answer_a_notice(stack, board)
         slow = stall("Too long.")
         asking = stack.model.script(use("critic", text=stack.model.script(slow, say("Too short."))))
         run = api.ask(asking, agent=api.agent(tools=["critic"]))

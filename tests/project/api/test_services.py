@@ -177,3 +177,14 @@ def test_a_user_connects_their_account_to_a_shared_service(plain, admin):
         assert back.startswith(made.json()["redirect_uri"])
         assert plain.post(f"{route}callback/", {"url": back}).json()["status"] == "connected"
     assert (admin.get(route).json()["status"], plain.delete(route).status_code) == ("disconnected", 204)
+
+
+def test_only_the_agents_that_would_use_a_service_hold_on_to_it(plain, admin, user):
+    tools = {"name": "a", "tools": ["board__quay__read"]}
+    plain.post(ALL, FIELDS)
+    assert "No service is named" in admin.post(f"{V1}agents/", tools).text
+    admin.post(ALL, FIELDS), plain.post(f"{V1}agents/", tools)
+    assert [plain.delete(ONE).status_code, plain.patch(ONE, {"name": "pier"}).status_code] == [409, 409]
+    assert admin.delete(ONE).status_code == 204
+    Agent.objects.filter(owner=user).update(owner=None)
+    assert plain.delete(ONE).status_code == 204
