@@ -30,7 +30,7 @@ async def access_token(service: Service, user: User, rejected: str = "") -> str:
     from jobs.services.oauth.app import auth_for
 
     try:
-        auth = auth_for(service, account and user.pk, query)
+        auth = auth_for(service, user.pk if account else None, query)
         if not (account and account.problem):
             return await auth.get_access_token(rejected_token=rejected or None)
         tokens = await auth.refresh()

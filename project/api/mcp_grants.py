@@ -53,6 +53,8 @@ def _usable_or_connected(resources: Any, column: str, user: User) -> QuerySet[An
 
 
 def standings_of(user: User, resources: list[Resource] | None = None) -> list[Standing]:
+    if resources is None:
+        resources = [*servers_of(user), *services_of(user)]
     own = McpGrant.objects.filter(user=user).select_related("server", "service")
     mcp_grants = {each.resource: each for each in own}
     return [
@@ -65,7 +67,7 @@ def standings_of(user: User, resources: list[Resource] | None = None) -> list[St
         )
         if (mcp_grant := mcp_grants.get(resource))
         else Standing(resource, user)
-        for resource in ([*servers_of(user), *services_of(user)] if resources is None else resources)
+        for resource in resources
     ]
 
 

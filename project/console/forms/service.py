@@ -41,12 +41,12 @@ class ServiceForm(Form):
             return
         self.fields["base_url"].widget.attrs["placeholder"] = self.kind.example
         self.fields["base_url"].help_text = f"Such as {self.kind.example}"
-        given = {**service.settings, "oauth": service.oauth} | self.initial  # which may be a preset's
+        given = {**service.settings, "oauth": service.oauth, **self.initial}  # which may be a preset's
         for prefix, slots, values in (
             ("", slots_of(self.kind.settings), given),
             (OAUTH, _oauth_slots(), given["oauth"]),
         ):
-            self.initial |= {prefix + slot.name: slot.show(slot.value_in(values)) for slot in slots}
+            self.initial.update({prefix + slot.name: slot.show(slot.value_in(values)) for slot in slots})
         if service.pk:
             self.initial["base_url"] = service.shown_url
         self.stored: dict[str, str] = {}
