@@ -1,9 +1,11 @@
 """A service's OpenAPI description: fetched, indexed, kept for an hour, and searched."""
 
 import asyncio
+import json
 import re
 import sqlite3
 import time
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
@@ -14,12 +16,13 @@ from yarl import URL
 
 from agents import fulltext
 from agents.catalog import ToolError
+from agents.isolation.readers import Unreadable, run_reader
 from agents.services.connecting import session_to
 from agents.services.http import client
 from agents.services.http.answers import read_answer
 from agents.services.http.effects import effect_of
 from agents.services.http.masks import spellings_of
-from agents.services.http.openapi import Operation, operations_of, parse_description
+from agents.services.http.openapi import Operation
 from agents.services.http.paths import path_within
 from jobs.models import Service
 from jobs.network import NOT_CONNECTED
@@ -27,6 +30,8 @@ from jobs.text.storable import storable
 
 MAX_BYTES, KEPT_SECONDS, MAX_KEPT = 50_000_000, 3600, 16
 DETAILED, LISTED, DETAILS_LENGTH, ALL_DETAILS_LENGTH = 3, 10, 3000, 5000
+PARSE_SECONDS = 60
+PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
 Key = tuple[int, str, str, int | None]
 
@@ -55,10 +60,19 @@ async def description_of(service: Service, user: User) -> Description:
 
 
 async def load_description(service: Service, user: User) -> Description:
+    """It is parsed in a process of its own, since megabytes of YAML would hold up the worker for seconds."""
     try:
-        return await asyncio.to_thread(_index, _key(service, user), await _fetch(service, user))
-    except ValueError as error:
-        raise ToolError(f"The OpenAPI description of {service} {error}.") from None
+        given = (await _fetch(service, user)).encode(errors="replace")
+        places = service.options.openapi, service.base_url
+        listed = await run_reader("agents.services.http.openapi", *places, given=given, seconds=PARSE_SECONDS)
+    except Unreadable as reason:
+        raise ToolError(f"The OpenAPI description of {service} {reason}.") from None
+    description, key = await asyncio.to_thread(_indexed, listed), _key(service, user)
+    _kept.pop(key, None)
+    _kept[key] = description
+    for oldest in list(_kept)[:-MAX_KEPT]:
+        _kept.pop(oldest, None)
+    return description
 
 
 async def _fetch(service: Service, user: User) -> str:
@@ -71,44 +85,55 @@ async def _fetch(service: Service, user: User) -> str:
             async with session_to(service, URL(address)) as session, session.get(address) as response:
                 answer = await read_answer(response, spellings_of(service.secrets.items()), MAX_BYTES)
     except client.Unanswered as error:
-        raise ValueError(f"cannot be fetched. {str(error).removesuffix('.')}") from None
+        raise Unreadable(f"cannot be fetched. {str(error).removesuffix('.')}") from None
     except aiohttp.ClientError as error:
         reason = client.why_unreachable(error) if isinstance(error, NOT_CONNECTED) else type(error).__name__
-        raise ValueError(f"cannot be fetched: {reason}") from None
+        raise Unreadable(f"cannot be fetched: {reason}") from None
     if answer.status != 200:
         is_keyless = path is None and answer.status in (401, 403)
         advice = ". The key is sent only under the base URL" if is_keyless else ""
-        raise ValueError(f"cannot be fetched: its address answered HTTP {answer.status}{advice}")
+        raise Unreadable(f"cannot be fetched: its address answered HTTP {answer.status}{advice}")
     if answer.remark:
-        raise ValueError(f"is not a whole text of up to {MAX_BYTES // 10**6} MB")
+        raise Unreadable(f"is not a whole text of up to {MAX_BYTES // 10**6} MB")
     return answer.text
 
 
-def _index(key: Key, text: str) -> Description:
-    """It is kept from here, so that the work is not lost if the call that began it runs out of time."""
-    _, base_url, address, _ = key
-    operations = operations_of(parse_description(text), address, base_url)
+def _indexed(listed: bytes) -> Description:
+    operations = [Operation(*each) for each in storable(json.loads(listed))]
     with closing(sqlite3.connect(":memory:")) as index:
-        titles = (storable(f"{each.method} {each.path} {each.summary}") for each in operations)
-        fulltext.fill(index, zip(titles, (storable(each.keywords) for each in operations), strict=True))
+        fulltext.fill(index, ((_title_of(each), each.keywords) for each in operations))
         index.commit()
-        description = Description(operations, index.serialize(), time.monotonic() + KEPT_SECONDS)
-    _kept.pop(key, None)
-    _kept[key] = description
-    for oldest in list(_kept)[:-MAX_KEPT]:
-        _kept.pop(oldest, None)
-    return description
+        return Description(operations, index.serialize(), time.monotonic() + KEPT_SECONDS)
+
+
+def _title_of(operation: Operation) -> str:
+    return f"{operation.summary} {PLACEHOLDER.sub('', operation.path).replace('/', ' ')}"
+
+
+def _ranked(description: Description, query: str) -> list[Operation]:
+    """Prefer those with the most of the words, and then the plainest.
+
+    BM25 gives next to no weight to common words, and here "list" and "issue" matter most.
+    """
+    scores, operations = defaultdict[int, float](float), description.operations
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.deserialize(description.index)
+        for word in set(fulltext.terms(query)):
+            anywhere = fulltext.best(index, word, len(operations))
+            in_titles = {row for (row,) in index.execute("SELECT rowid FROM words(?)", [f'title:"{word}"'])}
+            for number in anywhere:
+                scores[number] += (1 if number in in_titles else 0.7) * (1 + 1 / len(anywhere) ** 0.5)
+    for number in scores:
+        scores[number] -= 0.03 * len(_title_of(operations[number]).split())
+    return [operations[number] for number in sorted(scores, key=scores.__getitem__, reverse=True)[:LISTED]]
 
 
 def search(service: Service, description: Description, query: str) -> str:
     """Give the best operations in detail, and a line for each of the next."""
-    with closing(sqlite3.connect(":memory:")) as index:
-        index.deserialize(description.index)
-        found = [description.operations[number] for number in fulltext.best(index, query, LISTED)]
     named = [
         each for each in description.operations if query.strip() in (each.path, f"{each.method} {each.path}")
     ]
-    if not (found := list(dict.fromkeys([*named, *found]))[:LISTED]):
+    if not (found := list(dict.fromkeys([*named, *_ranked(description, query)]))[:LISTED]):
         topics = dict.fromkeys(each.path.split("/")[1] for each in description.operations)
         return f"No operation fits. Its paths begin with: {', '.join(list(topics)[:100])}"
     parts, room = ["* marks what is required. Ask for a METHOD /path to get its details."], ALL_DETAILS_LENGTH
@@ -139,8 +164,6 @@ def summary_of(service: Service, user: User, method: str, path: str) -> str:
         for each in (kept.operations if kept else ())
         if each.method == method
         and len(template := each.path.split("/")) == len(steps)
-        and all(
-            own == step or re.fullmatch(r"\{[^{}]*\}", own) for own, step in zip(template, steps, strict=True)
-        )
+        and all(own == step or PLACEHOLDER.fullmatch(own) for own, step in zip(template, steps, strict=True))
     ]
     return min(fitting, key=lambda each: each.path.count("{")).summary if fitting else ""

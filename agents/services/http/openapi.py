@@ -1,16 +1,24 @@
-"""The operations in an OpenAPI 3 or Swagger 2 description, each as a few lines for the model."""
+"""A reader's program. It takes an OpenAPI 3 or Swagger 2 description, and writes its operations as JSON."""
 
 import json
 import re
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
+from agents.isolation.refusal import refuse
 from agents.schemas import resolve
 
-METHODS = ("get", "post", "put", "patch", "delete")
+METHODS = {  # with the words that people use for each
+    "get": "get read list show find",
+    "post": "create add new send",
+    "put": "replace set update",
+    "patch": "update change edit",
+    "delete": "delete remove",
+}
 MAX_HOPS, MAX_ENUM = 20, 12
 # How much of each is written out: the levels of nesting, and the schemas in all.
 BODY, RETURNS, PARAMETER = (3, 100), (2, 50), (2, 20)
@@ -33,6 +41,14 @@ class _Located:
     server: str
     template: str
     item: Node
+
+
+def main(address: str, base_url: str) -> None:
+    try:
+        operations = operations_of(parse_description(sys.stdin.buffer.read().decode()), address, base_url)
+    except ValueError as error:
+        refuse(str(error))
+    json.dump(list(map(astuple, operations)), sys.stdout)
 
 
 def parse_description(text: str) -> Node:
@@ -141,13 +157,12 @@ def _operation(root: Node, located: _Located, path: str) -> Operation:
             lines.append(f"{label}{'*' * (parameter.get('required') is True)}: {shape}{note and f'. {note}'}")
     if content := _content_of(node.get("requestBody"), root):
         lines.append(f"body ({content[0]}): {_Shapes(root, BODY).of(content[1])}")
+    keywords = [METHODS[located.method], _get(node, "operationId", str), *_get(node, "tags", list), *lines]
     success = next(
         (each for code, each in _get(node, "responses", dict).items() if str(code)[:1] == "2"), None
     )
     if content := _content_of(success, root):
         lines.append(f"returns: {_Shapes(root, RETURNS).of(content[1])}")
-    names = [name for _, name in parameters]
-    keywords = [node.get("operationId"), *_get(node, "tags", list), about[:1000], *names]
     words = " ".join(each for each in keywords if isinstance(each, str))
     return Operation(located.method.upper(), path, summary, words, "\n".join(lines))
 
@@ -199,7 +214,10 @@ class _Shapes:
             if not self.is_request or _followed(properties[name], self.root).get("readOnly") is not True:
                 self.left += 1
                 shape = self.of(properties[name], level + 1, hops + 1)
-                fields.append(f"{name}{'*' * (self.is_request and name in required)}: {shape}")
+                if self.is_request:
+                    fields.append(f"{name}{'*' * (name in required)}: {shape}")
+                else:  # names are enough to write a `select`
+                    fields.append(f"{name}: {shape}" if "{" in shape else str(name))
         return f"{{{', '.join(fields + ['…'] * (len(shown) < len(properties)))}}}"
 
     def _merged(self, given: Any) -> Node:

@@ -266,6 +266,21 @@ def test_the_key_goes_for_a_description_only_under_the_base_url_and_it_is_fetche
     assert night.run.questions.get().preview["title"] == "Escalate a ticket: /cases/5/escalation in desk"
 
 
+def test_the_plainest_operation_with_all_the_words_is_found_first(night, desk):
+    paths = {
+        f"/issues/{{id}}/{each}": {"get": {"summary": f"List issue {each}"}} for each in ("events", "labels")
+    }
+    state = {"name": "state", "in": "query", "schema": {"enum": ["open", "closed"]}}
+    paths["/issues"] = {"get": {"summary": "List repository issues"}}
+    paths["/issues/{id}"] = {"patch": {"summary": "Update an issue", "parameters": [state]}}
+    desk.answers["/spec"] = answer(json.dumps({"swagger": "2.0", "paths": paths}).encode())
+    Service.objects.update(settings={"openapi": f"{desk.url}/spec"})
+    queries = "list issues", "close an issue", "GET /issues/{id}/labels"
+    results = night(*(use("http__desk__find", query=each) for each in queries))
+    firsts = [each.splitlines()[3].partition(":")[0] for each in results]
+    assert firsts == ["GET /issues", "PATCH /issues/{id}", "GET /issues/{id}/labels"]
+
+
 def test_a_change_is_sent_again_only_once_and_with_a_new_token_which_is_masked(night, desk):
     def issue(_):
         return web.json_response({"access_token": f"token-number-{len(desk.seen)}", "token_type": "Bearer"})
