@@ -1,11 +1,14 @@
 """Starting the action of an approved proposal, and starting it again if its call took no effect."""
 
+from collections.abc import Iterable
 from datetime import timedelta
+from uuid import UUID
 
+from django.db.models import Max
 from django.utils import timezone
 
 from agents.models import Assignment, Conversation, Question
-from jobs.models import Run
+from jobs.models import Event, Run
 from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
 from jobs.runs import exposure, lifecycle
@@ -47,11 +50,17 @@ def subjects_chat(run: Run) -> Conversation | None:
 
 def may_have_acted(action: Run) -> bool:
     """Whether its call has been made, and is not known to have changed nothing."""
-    events = action.events.filter(type__in=["tool_call", "tool_approved", "tool_postponed", "tool_result"])
-    last = events.order_by("pk").last()
-    return last is not None and not (
-        last.type == "tool_postponed" or last.data.get("refused") or last.data.get("no_effect")
-    )
+    return bool(_having_acted([action]))
+
+
+def _having_acted(actions: list[Run]) -> set[UUID]:
+    types = ["tool_call", "tool_approved", "tool_postponed", "tool_result"]
+    lasts = Event.objects.filter(run__in=actions, type__in=types).values("run").annotate(last=Max("pk"))
+    return {
+        last.run_id
+        for last in Event.objects.filter(pk__in=lasts.values("last"))
+        if not (last.type == "tool_postponed" or last.data.get("refused") or last.data.get("no_effect"))
+    }
 
 
 def retry(action: Run, by: str) -> Run:
@@ -70,6 +79,21 @@ def can_be_retried(action: Run) -> bool:
     return True
 
 
+def retriable(proposals: Iterable[Question]) -> list[Run]:
+    """Return those of their actions that can be retried, with one query for all."""
+    failed = [each.action for each in proposals if each.action and each.action.error]
+    acted = _having_acted(failed)
+    return [action for action in failed if not _obstacle(action, action.pk in acted)]
+
+
+def _obstacle(latest: Run, has_acted: bool) -> str:
+    if not latest.ended:
+        return "has not ended."
+    if latest.status == Run.Status.SUCCEEDED:
+        return "has succeeded, and an approved call is carried out only once."
+    return "may have taken effect. Check that, and have the call proposed anew if not." if has_acted else ""
+
+
 def _retriable(action: Run) -> tuple[Question, Run]:
     """Return the proposal and its latest action. The earlier ones took no effect, or it would not exist."""
     proposal = Question.objects.select_related("run", "action").filter(pk=action.input["proposal"]).first()
@@ -78,10 +102,6 @@ def _retriable(action: Run) -> tuple[Question, Run]:
     if proposal is None or (latest := proposal.action) is None:
         raise Refused("Its proposal, or its latest retry, has been deleted.")
     which = "It" if latest == action else f"Its retry, run {latest.pk},"
-    if not latest.ended:
-        raise Refused(f"{which} has not ended.")
-    if latest.status == Run.Status.SUCCEEDED:
-        raise Refused(f"{which} has succeeded, and an approved call is carried out only once.")
-    if may_have_acted(latest):
-        raise Refused(f"{which} may have taken effect. Check that, and have the call proposed anew if not.")
+    if obstacle := _obstacle(latest, may_have_acted(latest)):
+        raise Refused(f"{which} {obstacle}")
     return proposal, latest
