@@ -9,6 +9,7 @@ from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
 from agents.proposals.calls import CorrectedCall
+from agents.llm.providers.history import arguments_of
 from agents.runtime import visits
 from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict
@@ -30,7 +31,8 @@ def next_calls(turn: Turn) -> list[OpenCall]:
 
     def reads(pending: OpenCall) -> bool:
         tool = turn.toolbox.tools.get(pending.call["tool"])
-        return tool is not None and tool.effect == "read"
+        saves = arguments_of(pending.call).get("save_as")  # a file that the next call may read
+        return tool is not None and tool.effect == "read" and not saves
 
     calls = open_calls(turn.history.messages)
     return list(takewhile(reads, calls[:SIDE_BY_SIDE])) or calls[:1]
