@@ -48,7 +48,8 @@ def account_of(title: str, why: str, text: str) -> str:
 def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> Notice:
     if question and question["kind"] == "proposal":
         account = account_of(question.get("title", ""), question.get("why", ""), question["text"])
-        return Notice(f"{task} proposes a change", account, link_to_question(question["id"]), PROPOSED)
+        text = "\n\n".join(filter(None, [question.get("note"), account]))
+        return Notice(f"{task} proposes a change", text, link_to_question(question["id"]), PROPOSED)
     if question:
         text = "\n".join([question["text"], *(f"- {option}" for option in question["options"])])
         return Notice(f"{task} has a question", text, link_to_question(question["id"]))

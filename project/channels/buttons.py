@@ -36,9 +36,10 @@ def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, si
     }
     is_typed = question.kind == Question.Kind.QUESTION and not is_in_chat
     is_call = question.kind != Question.Kind.QUESTION
-    account = account_of(shown(question).title, "", question.text) if is_call else question.text
+    account = account_of(shown(question).title, question.why, question.text) if is_call else question.text
     lines = [
         headings[question.kind],
+        defanged_for(question.run, question.note),
         EXPOSED if question.exposed and is_call else "",
         defanged_for(question.run, account),
         ONLY_A_PRESS if question.kind == Question.Kind.APPROVAL and is_in_chat else "",

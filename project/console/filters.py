@@ -1,6 +1,6 @@
+from agents.proposals.outcomes import outcome_of
 from django import template
 
-from agents.models import Question
 from agents.tools.asides import for_people
 from agents.tools.titles import shown
 from jobs.runs.receipts import Receipt
@@ -13,6 +13,8 @@ for _function in (
     text.markdown,
     for_people,
     shown,
+    outcome_of,
+    text.version_of,
     previews.files_in,
     results.pieces_of,
     routes.address_of,
@@ -34,12 +36,6 @@ def number(count: int | None) -> str:
 @register.filter
 def in_words(receipt: dict[str, object]) -> list[tuple[str, str]]:
     return Receipt.model_validate(receipt).in_words()
-
-
-@register.filter
-def version_of(question: Question) -> str:
-    """It changes when the question is asked again, so that a page replaces its card."""
-    return str(question.expires_at.timestamp())
 
 
 @register.filter

@@ -15,6 +15,7 @@ from django.utils.timesince import timesince, timeuntil
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from agents.models import Question
 from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
 from jobs.models.run import StartedBy
@@ -60,6 +61,11 @@ def gist(run: Run) -> str:
     return Truncator(" ".join(text[:400].split())).chars(80) or (
         "A reply to a job's outcome" if run.started_by == StartedBy.STEER else str(run)
     )
+
+
+def version_of(question: Question) -> str:
+    """It changes when a proposal is held back or asked about again, so that a page replaces its card."""
+    return f"{question.expires_at.timestamp()}-{question.is_held}"
 
 
 def badge(status: str) -> str:

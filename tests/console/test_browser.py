@@ -322,6 +322,61 @@ def test_a_nights_proposals_are_rehearsed_then_answered_one_by_one_and_together(
     expect(page.get_by_text("Nothing is waiting.")).to_be_visible()
 
 
+def test_of_five_drafted_replies_one_is_corrected_and_one_refused(page, api, model, connected, tracker):
+    def reply(number):
+        body = {"to": f"guest{number}@example.com", "text": "Hello,\n\nCome on Tuesday.", "urgent": False}
+        return use(tracker.tools[1], method="POST", path=f"/tickets/{number}/replies", body=body)
+
+    agent = api.agent(tools=tracker.tools)
+    page.goto("agents/question/waiting/")
+    task = api.task(
+        "agent", {"agent": agent, "prompt": model.script(*map(reply, range(1, 6)), say("Drafted."))}
+    )
+    run, cards = api.run_now(task), page.locator("form.question")
+    expect(cards).to_have_count(5)
+    expect(page.locator("#waiting-count")).to_have_text("5")
+    first, second, third = (cards.filter(has_text=f"/tickets/{number}/replies in") for number in (1, 2, 3))
+    page.get_by_label("All", exact=True).check()
+    second.get_by_role("button", name="Correct").click()
+    second.get_by_label("Body: text").fill("Hello,\n\nCome on Wednesday.")
+    second.get_by_label("Path").fill("/../admin")
+    press(page, "Preview")
+    expect(second.locator("output")).to_contain_text("path")
+
+    api.ended(api.ask(model.script(reply(6)), agent=agent))
+    expect(cards).to_have_count(6)
+    expect(first.get_by_role("checkbox")).to_be_checked()
+    expect(second.get_by_role("checkbox")).not_to_be_checked()
+    expect(second.get_by_label("Body: text")).to_have_value("Hello,\n\nCome on Wednesday.")
+    second.get_by_label("Path").fill("/tickets/2/replies")
+    press(page, "Preview")
+    expect(second.locator("[data-corrected] pre")).to_contain_text("Come on Wednesday.")
+    shoot(page, "correction")
+    press(page, "Approve this version")
+    expect(third).to_be_focused()
+
+    third.get_by_label("Why not").fill("They have left.")
+    third.get_by_role("button", name="Refuse").click()
+    expect(cards).to_have_count(4)
+    page.get_by_role("button", name="Approve ticked").first.click()
+    expect(cards).to_have_count(1)
+    page.keyboard.press("j")
+    page.keyboard.press("x")
+    press(page, "Refuse ticked")
+    expect(page.locator("#waiting-count")).to_be_hidden()
+
+    page.goto(f"jobs/run/{run['id']}/change/")
+    expect(page.locator("#proposals .badge")).to_have_text(["done", "done", "refused", "done", "done"])
+    expect(page.locator("#proposals li").nth(1)).to_contain_text("Corrected and approved")
+    expect(page.locator("#proposals li").nth(2)).to_contain_text("They have left.")
+    shoot(page, "outcomes")
+    sent = {each.target.split("/")[3]: json.loads(each.body) for each in tracker.seen}
+    assert sent["2"] == {"to": "guest2@example.com", "text": "Hello,\n\nCome on Wednesday.", "urgent": False}
+    assert {number: "Tuesday" in body["text"] for number, body in sent.items()} == dict.fromkeys(
+        "145", True
+    ) | {"2": False}
+
+
 def test_an_action_says_why_it_waits_and_is_retried_once_it_is_refused(page, api, model, connected, tracker):
     statuses = [503]
     tracker.answers["/api/issues/1"] = lambda _: web.Response(status=statuses[-1])

@@ -1,17 +1,25 @@
 """What a person sees of approvals and proposals in the console."""
 
 import re
+from dataclasses import replace
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from agents.catalog import TOOLS
 from agents.conversations import turns
 from agents.models import Agent, Conversation, Question
+from jobs.models import Task
 from jobs.outcomes import Refused
+from jobs.starting import run_now
 from project.console.routes import address_of
+from project.console.text import version_of
 from project.testing import use
 from tests.harness import model
 
+CHECK = {"step": "check"}
 WAITING, NEWS = (f"nightcrew:agents_question_{name}" for name in ("waiting", "news"))
 
 
@@ -91,3 +99,82 @@ def test_a_delegates_proposal_shows_only_in_the_chat_that_sent_it(staff, user, s
     turn = work(turns.say(conversation, scripted.script(model.use("delegate", prompt=errand))).run)
     card = f'id="question-{work(turn.children.get()).questions.get().pk}"'
     assert [card in staff.get(address_of(each)).text for each in (conversation, other)] == [True, False]
+
+
+def correct(staff, proposal, route, more, **typed):
+    fields = {f"{proposal.pk}:{name}": text for name, text in typed.items()}
+    return staff.post(address_of(proposal, route), fields | more)
+
+
+def digest_in(answer):
+    return re.search(r'name="digest" value="(\w+)"', answer.json()["correction"])[1]
+
+
+def test_only_the_correction_that_was_previewed_is_approved(staff, night):
+    (proposal,) = night(skill("tides")).questions
+    seen = {"approve": "yes", "digest": digest_in(correct(staff, proposal, "correct", CHECK, text="A\r\nB"))}
+    assert correct(staff, proposal, "reply", {"approve": "yes"}, text="A\r\nB").status_code == 400
+    assert correct(staff, proposal, "reply", seen, text="Other").status_code == 409
+    assert correct(staff, proposal, "reply", seen, text="A\r\nB").status_code == 204
+    assert Question.objects.get().correction == {"name": "tides", "description": "Tides.", "text": "A\nB"}
+
+
+@pytest.mark.parametrize("text", ["A\nB", "A\r\nB"])
+def test_a_browsers_line_ends_are_no_correction(staff, night, text):
+    (proposal,) = night(skill("tides", text)).questions
+    seen = {"approve": "yes", "digest": digest_in(correct(staff, proposal, "correct", CHECK, text="A\r\nB"))}
+    correct(staff, proposal, "reply", seen, text="A\r\nB")
+    assert Question.objects.values_list("approved", "correction").get() == (True, None)
+
+
+def test_a_fixed_argument_has_no_control(staff, night, monkeypatch):
+    (proposal,) = night(skill("tides")).questions
+    monkeypatch.setitem(TOOLS, "save_skill", replace(TOOLS["save_skill"], fixed=["name"]))
+    form = correct(staff, proposal, "correct", CHECK, name="moon").json()["correction"]
+    assert re.findall(r'<(\w+) id="[\w-]+:(\w+)"', form) == [
+        ("textarea", "description"),
+        ("textarea", "text"),
+    ]
+    assert ("Save the skill tides" in form, "moon" in form) == (True, False)
+
+
+def test_the_form_turns_into_json_with_what_was_typed(staff, night):
+    (proposal,) = night(skill("tides")).questions
+    assert "&quot;moon&quot;" in correct(staff, proposal, "correct", {"step": "json"}, name="moon").text
+    assert correct(staff, proposal, "correct", CHECK | {"arguments": "[1"}).status_code == 400
+
+
+def test_ticked_proposals_are_answered_all_or_none(staff, night):
+    first, second = night(skill("tides"), skill("moon")).questions
+    staff.post(address_of(first, "reply"), {"approve": "no"})
+    ticked = {"approve": "yes", "proposal": [first.pk, second.pk]}
+    assert staff.post(reverse("nightcrew:agents_question_together"), ticked).status_code == 409
+    assert Question.objects.open().get() == second
+
+
+def test_a_card_from_before_a_hold_approves_nothing(staff, night):
+    (proposal,) = night(skill("tides")).questions
+    seen = {"approve": "yes", "version": version_of(proposal)}
+    Question.objects.update(is_held=True)
+    assert staff.post(address_of(proposal, "reply"), seen).status_code == 409
+
+
+def test_a_run_shows_the_earlier_proposal_that_stood_for_its_own(staff, crew, user, agent):
+    task = Task.objects.create(
+        owner=user, name="night", kind="agent", input={"agent": "clerk", "prompt": "Go."}
+    )
+    _, second = (crew.finish(run_now(task, task.input), [skill("tides"), "Done."]).run for _ in range(2))
+    staff.post(address_of(Question.objects.get(), "reply"), {"approve": "no", "text": "Not now."})
+    assert f"Refused by {user}. Not now." in staff.get(address_of(second)).text
+
+
+def test_the_page_makes_no_query_for_each_row(staff, crew, night):
+    def queries(*names):
+        for proposal in night(*map(skill, names)).questions[::2]:
+            Question.objects.filter(pk=proposal.pk).update(digest="changed")
+            crew.approve(proposal)
+        with CaptureQueriesContext(connection) as made:
+            assert ">Retry<" in staff.get(reverse(NEWS)).text
+        return len(made)
+
+    assert queries(*"ab") == queries(*"cdefgh")

@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
 from agents.conversations.steer_text import without_files
+from agents.tools.asides import for_people
 from jobs.models import Run, Worker
 from jobs.runs.receipts import receipt_of
 from jobs.runs.tree import tree_of
@@ -66,7 +67,7 @@ def show(screen: Screen, run: Json) -> None:
     screen.table([(name, value) for name, value in facts.items() if value])
     for part in ("input", "result", "error"):
         if run[part]:
-            screen.say(f"\n{part}\n{indented(as_text(run[part]))}")
+            screen.say(f"\n{part}\n{indented(for_people(as_text(run[part])))}")
     if receipt := _receipt(run):
         screen.say(f"\nreceipt\n{indented(receipt)}")
 

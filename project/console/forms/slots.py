@@ -55,7 +55,8 @@ class Slot:
         kind, schema = self.schema.get("type"), self.schema
         values = [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
         if kind == "string":
-            return "prose" if self.path[-1] in PROSE or schema.get("maxLength", 0) > 1000 else "word"
+            is_long = schema.get("x-prose") or schema.get("maxLength", 0) > 1000
+            return "prose" if self.path[-1] in PROSE or is_long else "word"
         if kind == "array" and _is_string(schema.get("items")):
             return "lines"
         if schema.get("x-values"):

@@ -2,33 +2,35 @@
 
 import hashlib
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib import admin, messages
+from agents.proposals import actions, corrections
+from django.contrib import admin
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Case, Q, QuerySet, When
+from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from agents.conversations import questions
-from agents.conversations.actions import may_have_acted
 from agents.models import Question
-from jobs.models import Run, Task
+from jobs.models import Event, Run, Task
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
 from project.api.questions import AnswerSerializer
+from project.console.forms.correction import CorrectionForm
 from project.console.pages.base import OwnedPage, Record
 from project.console.routes import Instruction, route
 from project.console.sidebar import waiting_count
 from project.console.site import site
+from project.console.text import version_of
 
 MOST_WAITING, MOST_APPROVED = 500, 50
 SHOWN_WITH = ("run__task", "run__charged_to__owner", "run__principal", "conversation")
@@ -64,7 +66,7 @@ class QuestionPage(Record, OwnedPage):
     list_display = ["__str__", "kind", "run", "answered_by", "approved", "answer", "expires_at"]
     list_select_related = ["run"]
     ordering = ["-created_at"]
-    exclude = ["digest"]
+    exclude = ["digest", "corrected_digest"]
 
     @route("GET", "waiting/")
     def waiting(self, request: HttpRequest) -> HttpResponse:
@@ -81,24 +83,38 @@ class QuestionPage(Record, OwnedPage):
     @route("POST", "<uuid:pk>/reply/")
     def reply(self, request: HttpRequest, question: Question) -> None:
         """`option` is a button's text. What has been typed goes with it."""
+        by, approve = str(request.user), request.POST.get("approve") == "yes"
+        if approve and request.POST.get("version", version_of(question)) != version_of(question):
+            raise Refused("It has been held back since this page showed it. Look at it again.")
+        if approve and (form := CorrectionForm(question, request.POST)).is_bound:
+            if not (digest := request.POST.get("digest")):
+                raise ValidationError("Preview the correction before you approve it.")
+            questions.answer(question, by, approve=True, arguments=form.arguments(), digest=digest)
+            return
         text = "\n".join(filter(None, [request.POST.get("option"), request.POST.get("text", "").strip()]))
         given = AnswerSerializer.read({"text": text} if text else {})
         if question.kind == Question.Kind.QUESTION and not text:
             raise ValidationError({"text": "Type an answer, or choose one."})
-        questions.answer(question, str(request.user), given["text"], request.POST.get("approve") == "yes")
+        questions.answer(question, by, given["text"], approve)
+
+    @route("POST", "<uuid:pk>/correct/")
+    def correct(self, request: HttpRequest, question: Question) -> Instruction:
+        """Give the form for a correction and, at the `step` "check", its preview. Nothing is stored."""
+        form, step = CorrectionForm(question, request.POST), request.POST.get("step")
+        context = {"question": question, "form": form, "as_json": step == "json" or form.json is not None}
+        if step == "check":
+            context["correction"] = correction = corrections.check(question, form.arguments())
+            vars(question).update(correction.columns())
+        return {"correction": render_to_string("console/correction.html", context)}
 
     @route("POST", "together/")
-    def together(self, request: HttpRequest) -> Instruction:
-        """Answer the ticked proposals, oldest first. One that the person has not seen is never among them."""
-        ids, approve, count = _ids_in(request), request.POST.get("approve") == "yes", 0
-        for proposal in open_questions(user_of(request)).filter(pk__in=ids, kind=Question.Kind.PROPOSAL):
-            with suppress(Refused):
-                questions.answer(proposal, str(request.user), approve=approve)
-                count += 1
-        messages.success(request, f"{'Approved' if approve else 'Refused'} {count}.")
-        if count < len(ids):
-            messages.warning(request, f"{len(ids) - count} had been answered already, or had expired.")
-        return {"go": reverse("nightcrew:agents_question_waiting")}
+    def together(self, request: HttpRequest) -> None:
+        """Answer all the ticked proposals, or none. One that the person has not seen is never among them."""
+        ids = _ids_in(request)
+        ticked = open_questions(user_of(request)).filter(pk__in=ids, kind=Question.Kind.PROPOSAL)
+        if gone := len(ids) - len(ticked):
+            raise Refused(f"None was answered, because {gone} had been answered already, or had expired.")
+        questions.answer_all(ticked, str(request.user), approve=request.POST.get("approve") == "yes")
 
 
 def _ids_in(request: HttpRequest) -> set[UUID]:
@@ -118,7 +134,8 @@ def _facts(request: HttpRequest) -> dict[str, Any]:
 def _waiting(user: User, seen: str | None) -> dict[str, Any]:
     """The cards are left out if the page has `seen` this version of them."""
     waiting = open_questions(user)[: MOST_WAITING + 1]
-    version = hashlib.sha256(repr(list(waiting.values_list("pk", "expires_at"))).encode()).hexdigest()[:16]
+    states = list(waiting.values_list("pk", "expires_at", "is_held"))
+    version = hashlib.sha256(repr(states).encode()).hexdigest()[:16]
     if version == seen:
         return {"groups": None}
     groups: defaultdict[tuple[Task | None, User], list[Question]] = defaultdict(list)
@@ -141,8 +158,21 @@ def _approved(user: User) -> dict[str, Any]:
     approved = list(in_order.select_related("action")[:MOST_APPROVED])
     return {
         "approved": approved,
-        "retriable": [
-            each for each in approved if each.action and each.action.error and not may_have_acted(each.action)
-        ],
+        "retriable": actions.retriable(approved),
         "is_acting": any(each.action and not each.action.ended for each in approved),
+    }
+
+
+def proposals_of(runs: list[Run]) -> dict[str, Any]:
+    """What these runs proposed, with any equal proposal of an earlier run that stood for one of theirs."""
+    calls = Event.objects.filter(run__in=runs, type="tool_call", data__has_key="proposal")
+    ids = list(calls.values_list(KT("data__proposal"), flat=True)[:MOST_WAITING])
+    found = Question.objects.filter(Q(run__in=runs) | Q(pk__in=ids), kind=Question.Kind.PROPOSAL)
+    proposals = list(found.select_related("action").order_by("created_at")[:MOST_WAITING])
+    return {
+        "proposals": proposals,
+        "retriable": actions.retriable(proposals),
+        "proposal_count": sum(
+            not each.answered_at and each.expires_at > timezone.now() for each in proposals
+        ),
     }

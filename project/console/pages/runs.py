@@ -28,7 +28,7 @@ from project.console.forms import writing_helpers
 from project.console.live import feeds, timeline
 from project.console.pages import home, workspaces
 from project.console.pages.base import OwnedPage, Viewed
-from project.console.pages.questions import open_questions
+from project.console.pages.questions import open_questions, proposals_of
 from project.console.pages.tree import trees_of
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, address_of, go_to, once, route, wait_for
@@ -232,7 +232,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "is_outdated": run.ended and run.task and run.task.has_changed_since(run),
         "may_delete": not (tree.is_live or run.parent_id or run.attended),
         "questions": waiting.filter(run=run).exclude(kind="proposal"),
-        "proposal_count": waiting.filter(run__in=[each for _, each in tree.rows], kind="proposal").count(),
+        **proposals_of([each for _, each in tree.rows]),
         "feed": events,
         "lines": timeline.lines_of(run, events.rows),
         "has_log": log_path(run).exists(),

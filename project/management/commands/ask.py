@@ -17,11 +17,11 @@ from jobs.models.run import RunQuerySet
 from jobs.runs.tree import tree_of
 from jobs.text.encodings import decode
 from project.api.support.client import ApiError
+from project.cli.questions import answer_questions
 from project.cli.terminal.command import INTERRUPTED, TerminalCommand, add_json, add_user
 from project.cli.terminal.follower import Follower, require_success
 from project.cli.terminal.installation import set_up
 from project.cli.terminal.narrator import Narrator, Silence
-from project.cli.terminal.questions import answer_questions
 from project.cli.terminal.spare_worker import SpareWorker
 
 SECONDS_TO_ABORT = 10

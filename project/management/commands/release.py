@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from project.api.restore import describe
 from project.cli.terminal.command import TerminalCommand, add_json
 from project.cli.terminal.installation import database_problem
-from project.cli.terminal.questions import confirms
+from project.cli.terminal.prompts import confirms
 from project.cli.terminal.screen import moment
 from project.upkeep.release import Held, release
 

@@ -54,3 +54,32 @@ def test_at_a_terminal_all_of_a_tasks_are_shown_before_they_are_approved(night, 
     said = Said("proposals", "approve", "--task", "night")
     assert ("Schedule the task c" in said.out, "Approve these 3?" in said.err) == (True, True)
     assert len(Said("proposals", "--json").json) == 3
+
+
+@pytest.fixture
+def edit(night, monkeypatch):
+    """Edits the first proposal with a `sed` script for an editor, and types these answers."""
+    Said("tasks", "run", "night", "--follow")
+
+    def edit(script, typed):
+        monkeypatch.setenv("VISUAL", f"sed -i '{script}'")
+        type_in(monkeypatch, typed)
+        return Said("proposals", "edit", Said("proposals", "--json").json[0]["id"], "--follow")
+
+    return edit
+
+
+def test_a_proposal_is_corrected_in_the_editor_and_shown_again_before_it_is_approved(edit):
+    said = edit("s/^name: a/name: z/", "Yes, go ahead\ny\n")
+    assert ("Schedule the task z" in said.err, "Type only y" in said.err, said.error) == (True, True, None)
+    assert Task.objects.get(name="z").input["prompt"] == "Look.\x1b[2J"
+
+
+def test_a_bad_correction_goes_back_to_the_editor_as_it_was_typed(edit):
+    said = edit("s/^cron: never/cron: 0 8 1 1 */; t; s/^cron: .*/cron: never/", "y\ny\n")
+    assert ("Edit it again?" in said.err, Task.objects.get(name="a").cron) == (True, "0 8 1 1 *")
+
+
+def test_a_correction_that_is_not_approved_leaves_the_proposal_as_it_was(edit):
+    assert "still waiting" in str(edit("s/^name: a/name: z/", "\n").error)
+    assert [each["title"][-1] for each in Said("proposals", "--json").json] == ["a", "b", "c"]
