@@ -1,6 +1,6 @@
-from agents.proposals.outcomes import outcome_of
 from django import template
 
+from agents.proposals.outcomes import outcome_of
 from agents.tools.asides import for_people
 from agents.tools.titles import shown
 from jobs.runs.receipts import Receipt

@@ -5,12 +5,12 @@ import json
 from collections.abc import Mapping
 from typing import Any, cast
 
-from agents.proposals.corrections import fixed_arguments
 from django.core.exceptions import ValidationError
 from django.utils.safestring import SafeString
 
 from agents.catalog import declared
 from agents.models import Question
+from agents.proposals.corrections import fixed_arguments
 from agents.tools.arguments import as_meant
 from jobs.text.encodings import with_plain_lines
 from project.console.forms.controls import Layout

@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from agents.proposals import actions, corrections
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -20,6 +19,7 @@ from django.utils import timezone
 
 from agents.conversations import questions
 from agents.models import Question
+from agents.proposals import actions, corrections
 from jobs.models import Event, Run, Task
 from jobs.outcomes import Refused
 from jobs.rights import within_reach

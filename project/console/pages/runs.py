@@ -7,8 +7,9 @@ from django.shortcuts import render
 from unfold.decorators import action, display
 
 from agents import catalog
-from agents.conversations import actions, retries, turns
+from agents.conversations import retries, turns
 from agents.models import Assignment
+from agents.proposals import actions
 from jobs.files.logs import log_path
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import files_of
