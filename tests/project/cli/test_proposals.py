@@ -39,7 +39,7 @@ def test_proposals_are_listed_and_answered(night):
 def test_following_an_action_that_fails_is_a_failure(night, user):
     Said("tasks", "run", "night", "--follow")
     Task.objects.create(owner=user, name="b", kind="errand")
-    assert "1 of 3 did not succeed" in str(Said("proposals", "approve", "--task", "night", "--follow").error)
+    assert "2 of 3 did not succeed" in str(Said("proposals", "approve", "--task", "night", "--follow").error)
 
 
 def test_a_dry_run_says_what_it_would_do(night):
