@@ -42,4 +42,5 @@ async def try_service(service: Service, user: User) -> Trial:
     except Exception as error:  # its message may quote a secret
         logger.exception("Could not test the service %s", service)
         ok, detail = False, f"The test broke with {type(error).__name__}. The server's log has the details."
+    detail = detail.replace(service.base_url, service.shown_url)
     return Trial(ok, storable(" ".join(detail.split()))[:MOST_CHARACTERS])

@@ -33,7 +33,7 @@ def test_a_user_chooses_a_preset_registers_tests_and_gives_it_to_an_agent(staff,
     form = staff.get(f"{ADD}?kind=board&preset=Harbour").text
     for part in ('value="Oban"', "login.example/token", "Ask the harbour", "Mirror URL", "&lt;b&gt;stands"):
         assert part in form
-    assert 'name="everyone"' not in form
+    assert ('name="everyone"' in form, "/jobs/mcpgrant/callback/" in form) == (False, True)
     shown = staff.post(f"{ADD}?kind=board", typed | {"pins": "2", "glazed": "true"}, follow=True).text
     service = Service.objects.get()
     assert (service.owner, service.settings) == (user, {"town": "Cork", "pins": 2, "glazed": True})

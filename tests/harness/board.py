@@ -31,7 +31,7 @@ def board_kind():
         class Board(ServiceKind):
             name, label, example, settings = "board", "Notice board", "https://HOST/notices", Settings
             secrets, personal, takes_oauth = {"key": "Key", "code": "Door code"}, True, True
-            oauth = {"token_url": "https://login.example/token", "scopes": "notices"}
+            oauth = {"token_url": "https://login.example/token", "authorize_url": "https://login.example/"}
             presets = {"Harbour": {"town": "Oban", "oauth": oauth, "advice": "Ask the harbour office."}}
 
             def check(self, service):
@@ -52,6 +52,8 @@ def board_kind():
                     await asyncio.Event().wait()
                 if service.options.town == "Babel":
                     raise KeyError(service.secrets["key"])
+                if service.options.town == "Nowhere":
+                    raise ToolError(f"{service.base_url} is gone.")
                 if service.secrets.get("key") != "sesame":
                     raise ToolError("The key was refused.")
                 return f"{user} sees 2 notices."

@@ -122,9 +122,7 @@ class ServiceForm(Form):
 
 def form_for(kind: ServiceKind) -> type[ServiceForm]:
     fields: dict[str, Any] = {slot.name: _field(slot) for slot in slots_of(kind.settings)}
-    fields |= {
-        SECRET + name: secret_field(label, strip=False) for name, label in (kind.secrets or {}).items()
-    }
+    fields |= {SECRET + name: secret_field(label) for name, label in (kind.secrets or {}).items()}
     fields["forget"] = MovableSecretForm.declared_fields["forget"]
     if kind.secrets is None:
         fields["secrets"] = PairsField(help_text="Headers, one a line, such as Authorization=Bearer abc.")

@@ -109,7 +109,10 @@ class ServicePage(OwnedPage):
         if service := kwargs.get("obj"):
             context |= _next_steps(service, user_of(request))
         else:
-            context |= {"kind": _kind(request, None), "advice": _preset(request).get("advice")}
+            preset = _preset(request)
+            context |= {"kind": _kind(request, None), "advice": preset.get("advice")}
+            # A provider asks for it before it gives out a client ID.
+            context["redirect_uri"] = redirect_uri_of(Service(oauth_settings=preset.get("oauth", {})))
         return super().render_change_form(request, context, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Service, form: Any, change: bool) -> None:

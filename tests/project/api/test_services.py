@@ -123,6 +123,7 @@ def test_a_secret_address_is_never_returned_and_is_kept(plain):
     [
         (KEY, True, "plain sees 2 notices."),
         ({}, False, "The key was refused."),
+        ({"town": "Nowhere", "base_url": "https://a.example/private"}, False, "https://a.example/… is gone."),
         ({"town": "Atlantis", "timeout": 1}, False, "quay did not answer within 1 s."),
         (KEY | {"town": "Babel"}, False, "The test broke with KeyError. The server's log"),
     ],
