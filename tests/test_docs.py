@@ -203,7 +203,8 @@ def answer_a_notice(stack, board):
     api.patch("services/quay/", secrets={"key": "sesame"})
     assert api.post("services/quay/test/") == {"ok": True, "detail": "Notice 1 is on top."}
     asking = stack.model.script(use(tools[0]), use(tools[1], text="Found it."))
-    assert "Lost: an oar" in api.results(run := api.ask(asking, agent=api.agent(tools=tools)))[0]
+    run = api.ask(asking, agent=api.agent(tools=tools))
+    assert "Lost: an oar" in api.results(run)[0]
     (proposal,), board.top = api.proposals(run=run), {"id": 2, "text": "For sale: a boat"}
     assert "Notice: Lost: an oar" in proposal["text"]
     api.approve(proposal)

@@ -180,7 +180,7 @@ def test_a_user_connects_their_account_to_a_shared_service(plain, admin):
     assert (admin.get(route).json()["status"], plain.delete(route).status_code) == ("disconnected", 204)
 
 
-def test_only_the_agents_that_would_use_a_service_hold_on_to_it(plain, admin, user):
+def test_only_the_agents_that_would_use_a_service_hold_on_to_it(transactional_db, plain, admin, user):
     tools = {"name": "a", "tools": ["board__quay__read"]}
     plain.post(ALL, FIELDS)
     assert "No service is named" in admin.post(f"{V1}agents/", tools).text
