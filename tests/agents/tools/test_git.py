@@ -10,6 +10,7 @@ from datetime import timedelta
 import psutil
 import pytest
 from aiohttp import web
+from django.contrib.auth.models import Permission
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
@@ -143,6 +144,25 @@ def test_exactly_the_diff_that_was_shown_is_pushed(night, forge):
         forge.git("log", "-1", "--format=%an %B", "fix") == "Nightcrew Raise the rate\n\nThe law has changed."
     )
     assert forge.git("show", "main:tax.py") == "RATE = 0.16"
+
+
+def test_a_person_can_correct_the_branch_and_the_message_and_the_same_files_are_pushed(night, forge):
+    proposal = night.proposal()
+    night.shell("echo later > tax.py")
+    with pytest.raises(ValidationError, match="Nothing is pushed to main"):
+        questions.answer(proposal, "plain", approve=True, arguments={"branch": "main", "message": "Mine"})
+    questions.answer(proposal, "plain", approve=True, arguments={"branch": "tax/19", "message": "Mine"})
+    assert night.work(Run.objects.get(kind="action")).status == "succeeded"
+    assert forge.branches == ["main", "tax/19"]
+    assert forge.git("log", "-1", "--format=%s", "tax/19") == "Mine"
+    assert forge.git("show", "tax/19:tax.py") == "RATE = 0.19"
+
+
+def test_with_no_sandbox_a_checkout_needs_the_right_to_run_on_the_host(night, forge, user):
+    conf.sandbox = "none"
+    assert "run_on_host" in told(night(CHECKOUT))
+    user.user_permissions.add(Permission.objects.get(codename="run_on_host"))
+    assert night.approve(night.proposal()).status == "succeeded"
 
 
 def test_a_checkout_has_history_an_author_and_no_token(night):
@@ -435,9 +455,9 @@ def test_a_folder_of_other_files_is_left_alone(night):
     [bytes(3_000_000), bytes(999_000), random.Random(1).randbytes(3_000_000)],
     ids=["file", "files", "history"],
 )
-def test_a_repository_must_fit_in_the_workspace(night, forge, monkeypatch, content):
+def test_a_repository_must_fit_in_the_workspace(night, forge, content):
     forge.commit({"big": content})
-    monkeypatch.setattr(conf, "workspace_bytes", 1_000_000)
+    conf.workspace_bytes = 1_000_000
     assert " 1 MB" in told(night(CHECKOUT))
     assert night.files.files() == []
 
