@@ -15,8 +15,9 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from agents.catalog import NoEffect
-from agents.conversations import actions, questions, turns
+from agents.conversations import questions, retries, turns
 from agents.models import Agent, Conversation, Message, Question
+from agents.proposals import actions
 from agents.runtime.rehearsals import rehearse
 from agents.services.git import diffs, snapshots
 from agents.services.git.forges import forge_of
@@ -92,6 +93,9 @@ class Nights:
         questions.answer(proposal, "plain", approve=True)
         proposal.refresh_from_db()
         return self.work(proposal.action)
+
+    def retry(self, action):
+        return self.work(retries.retry(action, self.task.owner))
 
     def grant(self):
         self.agent.grants = [{"tool": "git__shop__push", "at_most": 5}]
@@ -343,7 +347,7 @@ def test_a_large_file_is_pushed_whole_and_a_hooks_refusal_is_quoted(night, forge
     action = night.approve(proposal)
     assert "Not on Fridays" in action.error["message"]
     hook.unlink()
-    assert night.work(actions.retry(action, "plain")).status == "succeeded"
+    assert night.retry(action).status == "succeeded"
     assert forge.git("rev-parse", "fix:data") == night.shell("git hash-object data")
 
 
@@ -372,7 +376,7 @@ def test_a_retry_opens_only_the_pull_request_and_only_once(night, forge, service
     action = night.approve(proposal)
     assert "is on the new branch fix of shop. Its pull request was not opened" in action.error["message"]
     forge.instead = dict.fromkeys(PULLS, losing_the_answer)
-    action = night.work(actions.retry(action, "plain"))
+    action = night.retry(action)
     assert action.status == "waiting"
     Run.objects.filter(pk=action.pk).update(status="queued")
     assert night.work(action).result["text"].endswith(f"{forge.url}/pulls/1")
@@ -501,7 +505,7 @@ def test_a_failed_action_keeps_its_snapshot_and_a_lost_snapshot_is_named(night, 
     snapshots.prune(timezone.now() + timedelta(days=1))
     (stored,) = conf.home.glob(f"snapshots/{service.pk}/*")
     stored.unlink()
-    assert "no longer kept" in night.work(actions.retry(action, "plain")).error["message"]
+    assert "no longer kept" in night.retry(action).error["message"]
 
 
 def test_the_mirror_is_shared_by_fetches_at_once_and_goes_with_its_service(forge, service):
