@@ -2,7 +2,7 @@ FROM python:3.13-slim-trixie
 
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
-      bubblewrap chromium tesseract-ocr fontconfig fonts-dejavu-core fonts-liberation fonts-noto-core \
+      bubblewrap chromium git tesseract-ocr fontconfig fonts-dejavu-core fonts-liberation fonts-noto-core \
  && rm -rf /var/lib/apt/lists/*
 
 # Outside /usr, which is all that the sandbox shows to agents' commands.
