@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from agents.catalog import TOOLS, Tool
+from agents.catalog import Tool, declared
 from agents.llm.providers.history import arguments_of
 from agents.models import Message
 from agents.models.message import ToolCall
@@ -79,7 +79,7 @@ def _key(call: ToolCall) -> str:
 
 def _has_written(messages: Sequence[Message]) -> bool:
     """Whether a call may have changed the files, which then differ from what the rehearsed run saw."""
-    tools = (TOOLS.get(each.answers["tool"]) for each in messages if each.answers)
+    tools = (declared(each.answers["tool"]) for each in messages if each.answers)
     return any(
         tool and tool.effect == "local" and (tool.files == "write" or tool.name == "delegate")
         for tool in tools
