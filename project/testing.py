@@ -107,9 +107,9 @@ class Crew:
 
 async def _work() -> None:
     from jobs.models import Run
-    from jobs.runs import lifecycle
     from jobs.worker.attempt import Attempt
     from jobs.worker.database import query
+    from jobs.worker.executor.claims import claim
     from jobs.worker.executor.execution import execute
 
     lease: Any = SimpleNamespace(wait_until_valid=lambda: asyncio.sleep(0), valid=True, draining=False)
@@ -120,9 +120,7 @@ async def _work() -> None:
             lambda: list(Run.objects.claimable().order_by("created_at").values_list("pk", flat=True))
         )
         for pk in queued:
-            if run := await query(
-                lifecycle.claim, pk, worker_id=uuid4(), fence=(fence := uuid4()), celery_id=uuid4()
-            ):
+            for run in await claim({pk: (fence := uuid4())}, uuid4(), uuid4()):
                 attempts.append(asyncio.create_task(execute(Attempt(run, fence, lease))))
         if is_idle and not queued:
             break

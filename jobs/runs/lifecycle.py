@@ -5,14 +5,13 @@ queued -> running -> succeeded | failed | aborted
    +--------+  +-> waiting -> queued        (skipped: its job never started)
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.contrib.auth import get_user_model
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from jobs.accounting import holds
@@ -20,20 +19,20 @@ from jobs.broker import dispatch
 from jobs.db.guard import Busy, locked
 from jobs.db.rows import bare, inserts
 from jobs.db.rows import updates as row_updates
-from jobs.db.statements import Among, Prepared, Statement, prepared
-from jobs.live import updates
-from jobs.models import Event, Exposure, Run, Task
+from jobs.db.statements import Prepared, Statement
+from jobs.models import Event, Exposure, Run
 from jobs.models.event import NewEvent
 from jobs.models.memo import UNANSWERED
 from jobs.models.run import LIVE, POOL_LENGTH, activity_line
 from jobs.outcomes import ABORTED, PARENT_ENDED, STATUS_OF, Refused
 from jobs.registry import JOBS
-from jobs.runs import commit, exposure, lineage, timeouts, traces, tree
+from jobs.runs import commit, exposure, lineage, reading, timeouts, traces, tree
 from jobs.signals import drop_missing, notify_finished
 from jobs.text.storable import storable
 
 Error = dict[str, str]
 Status = Run.Status
+Moving = tuple[Statement[commit.Move], dict[str, Any]]  # a change of status, and the columns that it sets
 
 SUSPECT_STALLS, MAX_STALLS = 4, 5
 RETRYING = "It failed, and will be tried again."
@@ -66,7 +65,7 @@ def skip(run: Run, code: str, message: str) -> Run:
 
 
 def _store(runs: Sequence[Run]) -> list[Run]:
-    relatives = _relatives(runs)
+    relatives = reading.relatives_of(runs)
     sent = {(each.parent_id, each.key): each for each in relatives.values() if each.parent_id and each.key}
     new = [run for run in runs if (run.parent_id, run.key) not in sent]
     for parent in map(relatives.get, {run.parent_id for run in new if run.parent_id}):
@@ -89,83 +88,15 @@ def _status_event(run: Run, cause: int | None) -> Event:
     )
 
 
-def _relatives(runs: Sequence[Run]) -> dict[Any, Any]:
-    """Read the runs that these come from, and any children that have their keys already."""
-    if not (origins := lineage.origins_of(runs)):
-        return {}
-    found: Iterable[Run]
-    if len(runs) == 1:
-        (run,) = runs
-        found = _relatives_of_one(run.parent_id, run.cause_id, run.rehearses, run.key).run()
-    else:
-        parents, keys = {run.parent_id for run in runs}, {run.key for run in runs if run.key}
-        found = _relatives_among(origins, Q(parent__in=parents, key__in=keys))
-    return {each.pk: each for each in found}
-
-
-def _relatives_among(origins: Any, siblings: Q) -> QuerySet[Run]:
-    wanted = Q(pk__in=origins) | (siblings & ~Q(key=""))  # which is the index's condition
-    last_event = Event.objects.filter(run=OuterRef("pk")).order_by("-run", "-id").values("id")[:1]
-    found = exposure.with_marks(Run.objects.filter(wanted).defer("input"))
-    return found.annotate(last_event=Subquery(last_event))
-
-
-@prepared
-def _relatives_of_one(parent: Any, cause: Any, rehearsed: Any, key: Any) -> QuerySet[Run]:
-    return _relatives_among([parent, cause, rehearsed], Q(parent=parent, key=key))
-
-
-def claim(run_id: UUID, *, worker_id: UUID, fence: UUID, celery_id: UUID) -> Run | None:
-    """Take a queued run. Asking again with the same fence, after a commit in doubt, gives the same answer."""
-    while run := next(iter(with_relations(*(each.run() for each in reads_for_claims([run_id])))), None):
-        if not is_claimable(run):
-            return run if run.status == Status.RUNNING and run.fence == fence else None
-        if _try_to_move(run, Status.RUNNING, **claim_of(run, worker_id, fence, celery_id)):
-            updates.nudge(run.guard)
-            return run
-    return None
-
-
-def reads_for_claims(ids: list[UUID]) -> list[Statement[Any]]:
-    """Their answers are the arguments of `with_relations`."""
-    return [each(ids) for each in (_runs, _principals, _tasks)]
-
-
-@prepared
-def _runs(ids: Any) -> QuerySet[Run]:
-    return Run.objects.filter(pk__in=Among(ids))
-
-
-@prepared
-def _principals(ids: Any) -> QuerySet[Any]:
-    return get_user_model()._base_manager.filter(pk__in=_runs.build(ids).values("principal"))
-
-
-@prepared
-def _tasks(ids: Any) -> QuerySet[Task]:
-    runs = _runs.build(ids)
-    return Task.objects.filter(pk__in=runs.values("task").union(runs.values("charged_to"), all=True))
-
-
-def with_relations(runs: list[Run], principals: list[Any], tasks: list[Task]) -> list[Run]:
-    users_by_id, tasks_by_id = {each.pk: each for each in principals}, {each.pk: each for each in tasks}
-    for run in runs:
-        run.principal = users_by_id[run.principal_id]
-        run.task = tasks_by_id.get(run.task_id) if run.task_id else None
-        run.charged_to = tasks_by_id.get(run.charged_to_id) if run.charged_to_id else None
-    return runs
-
-
 def is_claimable(run: Run) -> bool:
     return run.status == Status.QUEUED and not (run.behind or run.restored_at)
 
 
-def claim_of(run: Run, worker_id: UUID, fence: UUID, celery_id: UUID) -> dict[str, Any]:
-    """The columns that a claim sets, besides the status."""
+def claiming(run: Run, worker_id: UUID, fence: UUID, celery_id: UUID) -> Moving:
     attempt = {"worker_id": worker_id, "fence": fence, "celery_id": celery_id, "writes": 0, "woken": False}
     clock = {"started_at": run.started_at or timezone.now(), "deadline": timeouts.deadline(run)}
     activity = "" if run.held_back_at or run.activity.startswith(RETRYING) else run.activity
-    return {"activity": activity, **attempt, **clock}
+    return moving(run, Status.RUNNING, activity=activity, **attempt, **clock)
 
 
 def release(run: Run) -> Run:
@@ -196,7 +127,7 @@ def wake(run: Run) -> bool:
     If it is running, it will look again before it parks or ends.
     """
     with locked(run.guard):
-        if (run := _stored(run.pk)).status == Status.RUNNING:
+        if (run := reading.stored(run.pk)).status == Status.RUNNING:
             row_updates(Run, {run.pk: {"woken": True}}).store()
         elif run.status == Status.WAITING and run.wakeable:
             _move(run, Status.QUEUED, wake_at=None)
@@ -309,7 +240,7 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
         return
     status = Status(STATUS_OF.get(error["code"], Status.FAILED)) if error else Status.SUCCEEDED
     moved = _move(run, status, **_outcome(result, error))
-    if run.parent_id and not run.map_id:  # a map keeps its children's mark apart from its items'
+    if _marks_its_parent(run):
         exposure.expose(exposure.mark_of_runs([run]), run.parent_id)
     if run.lane and not run.behind and moved.has_followers:
         followers = _lane(run).order_by("created_at", "pk").values_list("pk", "principal", "attended")
@@ -319,6 +250,11 @@ def _end(run: Run, result: Any = None, error: Error | None = None) -> None:
     if not run.attended and moved.has_children:
         _stop_descendants(run)
     _settle(run, moved.has_waiting_parent)
+
+
+def _marks_its_parent(run: Run) -> bool:
+    """A map keeps its children's mark apart from its items'."""
+    return bool(run.parent_id and not run.map_id)
 
 
 def _outcome(result: Any, error: Error | None) -> dict[str, Any]:
@@ -348,7 +284,7 @@ class Success(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, result: Any) -> "Success | None":
-        if run.parent_id and not run.map_id:  # its parent takes its mark, and may be waiting
+        if _marks_its_parent(run):  # which may be waiting, too
             return None
         columns = _columns(Status.SUCCEEDED, _outcome(result, None))
         ended = bare(Run, vars(run) | columns)
@@ -393,29 +329,16 @@ def _lane(run: Run) -> QuerySet[Run]:
 @contextmanager
 def _latest(run: Run) -> Iterator[Run]:
     with locked(run.guard):
-        yield _stored(run.pk)
-
-
-def _stored(run_id: UUID) -> Run:
-    for run in _runs([run_id]).run():
-        return run
-    raise Run.DoesNotExist(f"There is no run {run_id}.")
+        yield reading.stored(run.pk)
 
 
 def _move(run: Run, status: Status, **changes: Any) -> commit.Move:
     """`run` must have been read under the guard."""
-    if run.ended or not (moved := _try_to_move(run, status, **changes)):
-        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
-    return moved
-
-
-def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None:
-    """Change the run's status. Return None if its status or its fence is no longer as it was read."""
     statement, columns = moving(run, status, **changes)
-    if (moved := statement.run()).outcome == "busy":
+    if run.ended or (moved := statement.run()).outcome == "stale":
+        raise RuntimeError(f"{run} is {run.status}, and cannot become {status}.")
+    if moved.outcome == "busy":
         raise Busy(run.guard)
-    if moved.outcome == "stale":
-        return None
     if run.hold and not (run.hold.get("outlasts_waits") and status in LIVE):
         holds.release(run)
     if moved.has_backlog:
@@ -424,8 +347,7 @@ def _try_to_move(run: Run, status: Status, **changes: Any) -> commit.Move | None
     return moved
 
 
-def moving(run: Run, status: Status, **changes: Any) -> tuple[Statement[commit.Move], dict[str, Any]]:
-    """Return a change of status as a statement, and the columns that it sets."""
+def moving(run: Run, status: Status, **changes: Any) -> Moving:
     columns = _columns(status, changes)
     return commit.move(run, columns, _announcement(status, columns.get("error"))), columns
 

@@ -6,10 +6,11 @@ from django.utils import timezone
 
 from agents.conversations.turns import send_out
 from agents.models import Agent, Conversation
-from jobs.db.guard import retry_if_busy
+from jobs.broker import dispatch
+from jobs.db.guard import locked, retry_if_busy
 from jobs.models import Run
 from jobs.processes.environment import token_for
-from jobs.runs import lifecycle
+from jobs.runs import lifecycle, reading
 from jobs.runs.lineage import new_run
 
 
@@ -31,9 +32,17 @@ def token_of(run):
 
 
 def claim(run, worker_id=None):
-    return retry_if_busy(
-        lifecycle.claim, run.pk, worker_id=worker_id or uuid4(), fence=uuid4(), celery_id=uuid4()
-    )
+    """Unlike a worker's, it is made on the test's own connection."""
+
+    def under_guard():
+        with locked(run.guard):
+            if not lifecycle.is_claimable(found := latest(run)):
+                return None
+            lifecycle.claiming(found, worker_id or uuid4(), uuid4(), uuid4())[0].run()
+            dispatch.publish(found.principal_id, found.attended)
+        return reading.with_relations(*(each.run() for each in reading.reads_for_claims([run.pk])))[0]
+
+    return retry_if_busy(under_guard)
 
 
 def finish(run, **outcome):

@@ -1,4 +1,6 @@
+import asyncio
 from datetime import timedelta
+from functools import partial
 from uuid import uuid4
 
 import pytest
@@ -8,6 +10,7 @@ from django.utils import timezone
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.runs import lifecycle
+from jobs.worker.executor import claims
 from tests.harness.by_hand import FAILURE, claim, finish, latest, queue, status
 
 
@@ -17,9 +20,10 @@ def test_a_run_is_claimed_once(user):
     assert claim(run) is None
 
 
-def test_a_claim_whose_answer_was_lost_can_be_asked_for_again(user):
-    run, claimant = queue(user), {"worker_id": uuid4(), "fence": uuid4(), "celery_id": uuid4()}
-    assert lifecycle.claim(run.pk, **claimant) == lifecycle.claim(run.pk, **claimant) == run
+def test_a_claim_whose_answer_was_lost_can_be_asked_for_again(database_thread, user):
+    run = queue(user)
+    ask = partial(claims.claim, {run.pk: uuid4()}, uuid4(), uuid4())
+    assert asyncio.run(ask()) == asyncio.run(ask()) == [run]
     assert [event.data["status"] for event in run.events.order_by("pk")] == ["queued", "running"]
 
 

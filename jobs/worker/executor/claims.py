@@ -10,24 +10,22 @@ from jobs.db.guard import Busy
 from jobs.db.statements import Statement
 from jobs.live import updates
 from jobs.models import Run
-from jobs.runs import lifecycle
+from jobs.runs import lifecycle, reading
 from jobs.worker.database import fetch, persistently, send
 
 
 async def claim(fences: Mapping[UUID, UUID], worker_id: UUID, celery_id: UUID) -> list[Run]:
-    """`lifecycle.claim`, for runs of one guard, in two round trips. `fences` has each run's, by its id."""
+    """Take queued runs of one guard, in two round trips. `fences` has each run's, by its id.
+
+    Asking again with the same fences, after a commit in doubt, gives the same answer.
+    """
     claimed, wanted = list[Run](), list(fences)
     while wanted:
-        runs = lifecycle.with_relations(*await fetch(*lifecycle.reads_for_claims(wanted)))
+        runs = reading.with_relations(*await fetch(*reading.reads_for_claims(wanted)))
         claimed += [run for run in runs if run.status == Run.Status.RUNNING and run.fence == fences[run.pk]]
         if not (queued := list(filter(lifecycle.is_claimable, runs))):
             break
-        moves = [
-            lifecycle.moving(
-                run, Run.Status.RUNNING, **lifecycle.claim_of(run, worker_id, fences[run.pk], celery_id)
-            )
-            for run in queued
-        ]
+        moves = [lifecycle.claiming(run, worker_id, fences[run.pk], celery_id) for run in queued]
         statements = [statement for statement, _ in moves]
         *answers, is_crowded = await persistently(partial(_send, statements, queued[0].guard))
         wanted = []  # those that have changed since they were read, or whose claim was in doubt
