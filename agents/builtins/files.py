@@ -97,7 +97,7 @@ async def _digest_of(content: bytes) -> str:
 
 async def _is_trusted(files: Workspace, path: str) -> bool:
     ask = partial(uploads.trusted, files, path)  # which follows links on the disk
-    statement = ask() if await volumes.is_local(files.root.parent) else await asyncio.to_thread(ask)
+    statement = ask() if await volumes.is_local(files.folder) else await asyncio.to_thread(ask)
     return any(await database.fetch(statement))
 
 
@@ -105,7 +105,7 @@ async def _read_file(
     files: Workspace, path: str, offset: int, find: str | None, encoding: str | None, room: int
 ) -> str | bytes | None:
     """Handing a small, plain text on a local disk to a thread would cost more than reading it."""
-    if not (find or encoding) and await volumes.is_local(files.root.parent):
+    if not (find or encoding) and await volumes.is_local(files.folder):
         with files.view(path) as content:
             if len(content) <= SMALL_BYTES and is_plain_utf8(whole := content[:]):
                 return _read(whole, path, offset, find, "utf-8", room)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from uuid import UUID
 
 from django.db.models import Max, Min, Q, QuerySet
@@ -55,7 +56,7 @@ def _forget_summaries_from(position: int, conversation: Conversation) -> None:
 
 def as_shown(messages: Sequence[Message]) -> list[Message]:
     """Reword stopped messages for a model. A request is hidden until the person speaks again."""
-    if not any(each.stopped for each in messages):
+    if not any(map(attrgetter("stopped"), messages)):
         return list(messages)
     shown, has_spoken, hides_plans = [], False, is_latest_stopped(messages)
     for message in reversed(messages):

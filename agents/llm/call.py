@@ -9,13 +9,14 @@ from math import ceil, inf
 from typing import Any
 from uuid import uuid4
 
-from agents.llm.prices import cost_of, likely_cost, note_cost
+from agents.llm.prices import cost_of, likely_cost, note_cost, uncached_cost
 from agents.llm.providers import complete
 from agents.llm.providers.anthropic import MAX_TOKENS
 from agents.llm.providers.errors import ProviderError
 from agents.llm.providers.history import arguments_of
 from agents.llm.tokens import ratio_of, size_of, tokens_in
 from agents.llm.types import Endpoint, Quirks, Reply, Request
+from agents.llm.watchdog import Watchdog
 from agents.models import Message
 from agents.models.limits import Limits
 from jobs.accounting import allowance
@@ -66,18 +67,17 @@ class ModelCall:
 
     def hold(self, limits: Limits) -> Hold:
         """Return the most that the call can cost. Input counts twice, since its size is only an estimate."""
-        endpoint, sent = self.endpoint, Usage(size_of(self.request))
+        endpoint, sent = self.endpoint, size_of(self.request)
         unlimited = MAX_TOKENS if endpoint.protocol == "anthropic" else LONGEST_REPLY
         output = endpoint.tuning.max_output_tokens or min(unlimited, endpoint.context or unlimited)
-        most = Usage(2 * sent.input_tokens, output)
         return Hold(
-            most.input_tokens + most.output_tokens,
-            cost_of(most, endpoint),
+            2 * sent + output,
+            uncached_cost(endpoint, 2 * sent, output),
             ceil(min(limits.model_call_seconds, USUAL_SECONDS)),
-            self._facts(Usage(sent.input_tokens, cost=cost_of(sent, endpoint))),
+            self._facts(Usage(sent, cost=uncached_cost(endpoint, sent, 0))),
             f"calls to {endpoint.connection}",
             endpoint.max_calls,
-            likely_cost=likely_cost(endpoint, sent.input_tokens),
+            likely_cost=likely_cost(endpoint, sent),
         )
 
     async def make(self, quirks: Quirks, limits: Limits) -> None:
@@ -85,19 +85,15 @@ class ModelCall:
         reply.traffic = [] if conf.record_traffic else None
         if self.purpose == "reply":
             reply.listener = partial(_stream, self.run, self.step)
-        reply.silence = limits.model_silence_seconds
         seconds = min(limits.model_call_seconds, max(limits.seconds or inf, USUAL_SECONDS))
         try:
-            async with asyncio.timeout(seconds):
+            with Watchdog(reply, seconds, limits.model_silence_seconds):
                 await complete(self.endpoint, self.request, quirks, reply)
         except ProviderError as error:
             reply.note("error", str(error))
             raise
-        except (TimeoutError, asyncio.CancelledError) as error:
+        except asyncio.CancelledError:
             reply.accepted = True
-            if isinstance(error, TimeoutError):
-                problem = f"The reply took more than {seconds:g} s."
-                raise ProviderError(problem, "timeout") from None
             raise
         finally:
             self.seconds = time.monotonic() - began
@@ -119,7 +115,7 @@ class ModelCall:
         """Return the changes that record the call, add its usage and release its hold."""
         usage, is_estimate = self._usage()
         if (cost := cost_of(usage, self.endpoint)) != usage.cost:
-            usage = replace(usage, cost=cost)
+            usage = Usage(**vars(usage) | {"cost": cost})
         note_cost(self.endpoint, usage.cost)
         allowance.note_spent(usage.cost)
         if self.batched_as:
@@ -135,7 +131,9 @@ class ModelCall:
             "purpose": self.purpose,
             **({"step": self.step} if self.purpose == "reply" else {}),
             "seconds": round(self.seconds, 3),
-            **{name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")},
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "cached_tokens": usage.cached_tokens,
             **({"cache_write_tokens": usage.cache_write_tokens} if usage.cache_write_tokens else {}),
             "cost": None if usage.cost is None else float(usage.cost),
         }

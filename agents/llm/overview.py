@@ -22,10 +22,10 @@ def bytes_in(text: str) -> int:
 
 def derived(message: Message, name: str, make: Callable[[Message], T]) -> T:
     """Make this form of the message only once, and not at every step."""
-    if name not in message.derived:
-        message.derived[name] = make(message)
-    made: T = message.derived[name]
-    return made
+    forms: dict[object, T] = vars(message).setdefault("derived", {})
+    if name not in forms:
+        forms[name] = make(message)
+    return forms[name]
 
 
 def size_in_bytes(message: Message) -> int:
@@ -33,12 +33,12 @@ def size_in_bytes(message: Message) -> int:
 
 
 def _size(message: Message) -> int:
-    texts = [
-        message.text,
-        *(call["arguments"] for call in message.calls),
-        *(text for _, text in message.preamble),
-    ]
-    return 20 + sum(map(bytes_in, texts)) + BYTES_AN_IMAGE * len(message.images)
+    size = 20 + bytes_in(message.text) + BYTES_AN_IMAGE * len(message.images)
+    for call in message.calls:
+        size += bytes_in(call["arguments"])
+    for _, text in message.preamble:
+        size += bytes_in(text)
+    return size
 
 
 def is_sent(message: Message) -> bool:
@@ -72,8 +72,10 @@ class Overview:
         for at in range(len(self.messages), len(messages)):
             message = messages[at]
             self.size += size_in_bytes(message)
-            self.call_ids.update(call["id"] for call in message.calls)
-            self.shown.update(pair for pair in message.preamble if pair[0])
+            for call in message.calls:
+                self.call_ids.add(call["id"])
+            if message.preamble:
+                self.shown.update(pair for pair in message.preamble if pair[0])
             self.with_images += [at] if message.images else []
             self.token_ratio = message.token_ratio if message.token_ratio != 1 else self.token_ratio
             if at and not _is_reply(message) and _is_reply(before := messages[at - 1]) and is_sent(before):

@@ -11,7 +11,7 @@ from agents.models.connection import OPENAI, Price, is_makers
 from jobs.models.budget import Usage
 
 LIKELY_OUTPUT = 1_000  # tokens
-MILLION = 1_000_000
+MILLION, NOTHING = 1_000_000, Decimal(0)
 
 # A moving average of what each model's calls have cost in this process.
 _lately: dict[str, Decimal] = {}
@@ -27,20 +27,27 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> Decimal | None:
     """In US dollars: as the provider reported it, or by the connection's prices, or by the list."""
     if usage.cost is not None:
         return usage.cost
-    price, fee = endpoint.own_price, Decimal(0)
-    if not price:
-        if not (listed := listing(endpoint.model, endpoint.url)):
-            return None
-        price, fee = _listed_price(listed, usage.input_tokens)
-    cached = min(usage.cached_tokens, usage.input_tokens)
+    if not (found := _price_of(endpoint, usage.input_tokens)):
+        return None
+    (price, fee), cached = found, min(usage.cached_tokens, usage.input_tokens)
     written = min(usage.cache_write_tokens, usage.input_tokens - cached)
-    rates = [
-        (cached, price.cached),
-        (written, price.cache_write),
-        (usage.input_tokens - cached - written, None),
-    ]
-    read = sum(count * (price.input if rate is None else rate) for count, rate in rates)
+    read = (usage.input_tokens - cached - written) * price.input
+    read += cached * (price.input if price.cached is None else price.cached)
+    read += written * (price.input if price.cache_write is None else price.cache_write)
     return fee + (read + usage.output_tokens * price.output) / MILLION
+
+
+def uncached_cost(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> Decimal | None:
+    if not (found := _price_of(endpoint, input_tokens)):
+        return None
+    price, fee = found
+    return fee + (input_tokens * price.input + output_tokens * price.output) / MILLION
+
+
+def _price_of(endpoint: Endpoint, input_tokens: int) -> tuple[Price, Decimal] | None:
+    if endpoint.own_price:
+        return endpoint.own_price, NOTHING
+    return _listed_price(listed, input_tokens) if (listed := listing(endpoint.model, endpoint.url)) else None
 
 
 def _listed_price(listed: Listing, input_tokens: int) -> tuple[Price, Decimal]:
@@ -82,20 +89,15 @@ def likely_cost(endpoint: Endpoint, input_tokens: int) -> Decimal:
     The latter is all that is known of a model that has no price, but whose provider reports each cost.
     """
     output = min(LIKELY_OUTPUT, endpoint.tuning.max_output_tokens or LIKELY_OUTPUT)
-    if (usual := cost_of(Usage(input_tokens, output), endpoint)) == 0:
-        return Decimal(0)
-    return max(usual or Decimal(0), _lately.get(_key_of(endpoint), Decimal(0)))
+    if (usual := uncached_cost(endpoint, input_tokens, output)) == 0:
+        return NOTHING
+    return max(usual or NOTHING, _lately.get(endpoint.pricing, NOTHING))
 
 
 def note_cost(endpoint: Endpoint, cost: Decimal | None) -> None:
     if cost:
-        key = _key_of(endpoint)
-        _lately[key] = (3 * _lately.get(key, Decimal(0)) + cost) / 4
-
-
-def _key_of(endpoint: Endpoint) -> str:
-    """Earlier costs say nothing once the connection has another address or other prices."""
-    return f"{endpoint} {endpoint.url} {endpoint.prices}"
+        key = endpoint.pricing
+        _lately[key] = (3 * _lately.get(key, NOTHING) + cost) / 4
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,9 @@
 """How many tokens messages hold, roughly, and which of them fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 
+from agents.catalog import Tool
 from agents.llm.overview import bytes_in, size_in_bytes
 from agents.llm.types import Request
 from agents.models import Message
@@ -10,6 +12,8 @@ from jobs.text.excerpts import head_and_tail
 BYTES_A_TOKEN = 4  # of UTF-8, which holds across scripts far better than a count of characters
 TEMPLATE_TOKENS = 100  # that a server may put around any request
 
+_size_of_tool: Callable[[Tool], int] = attrgetter("size")
+
 
 def tokens_in(messages: Sequence[Message]) -> int:
     return sum(map(size_in_bytes, messages)) // BYTES_A_TOKEN
@@ -17,8 +21,10 @@ def tokens_in(messages: Sequence[Message]) -> int:
 
 def size_of(request: Request) -> int:
     """Estimate the request's size in tokens."""
-    size = _bytes_of_overhead(request) + sum(bytes_in(text) for _, text in request.preamble)
-    return size // BYTES_A_TOKEN + request.overview.size // BYTES_A_TOKEN
+    if not request.size:
+        size = _bytes_of_overhead(request) + sum(bytes_in(text) for _, text in request.preamble)
+        request.size = size // BYTES_A_TOKEN + request.overview.size // BYTES_A_TOKEN
+    return request.size
 
 
 def overhead_of(request: Request) -> int:
@@ -27,7 +33,7 @@ def overhead_of(request: Request) -> int:
 
 
 def _bytes_of_overhead(request: Request) -> int:
-    return bytes_in(request.instructions) + sum(tool.size for tool in [*request.tools, *request.late_tools])
+    return bytes_in(request.instructions) + sum(map(_size_of_tool, [*request.tools, *request.late_tools]))
 
 
 def ratio_of(counted: int, request: Request) -> float:

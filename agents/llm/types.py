@@ -53,6 +53,11 @@ class Endpoint:
         names = [*models, *(f"{self.connection}/{each}" for each in models)]
         return next((Price(**self.prices[name]) for name in names if name in self.prices), None)
 
+    @cached_property
+    def pricing(self) -> str:
+        """What its calls have cost says nothing once this has changed."""
+        return f"{self} {self.url} {self.prices}"
+
     @property
     def root(self) -> str:
         return self.url.removesuffix("/v1")
@@ -84,12 +89,7 @@ class Request:
     output_schema: Json | None = None  # that a final reply must fit
     is_repair: bool = False  # it only asks for the last reply again, in the schema's form
     cache: Cache = field(default_factory=Cache, compare=False, repr=False)
-
-    def with_messages(self, messages: Sequence[Message], cache: Cache) -> Request:
-        """What `replace` would give, sooner."""
-        given: dict[str, Any] = vars(self) | {"messages": messages, "cache": cache}
-        given.pop("preamble", None)
-        return Request(**given)
+    size: int = field(default=0, init=False, compare=False, repr=False)  # once `size_of` has worked it out
 
     @property
     def overview(self) -> Overview:
@@ -98,7 +98,8 @@ class Request:
     @cached_property
     def preamble(self) -> list[list[str]]:
         """Pairs of subject and text: the notes and late tools that are new or changed, and the remarks."""
-        shown = self.overview.shown
+        if not ((shown := self.overview.shown) or self.notes or self.late_tools or self.remarks):
+            return []
         ended = {
             subject: f"The {subject} above no longer applies." for subject, text in shown.items() if text
         }
@@ -112,7 +113,7 @@ class Reply:
     """Filled in as the stream arrives, so that a call which is cut off still leaves a record."""
 
     listener: Callable[[Part, str, int], None] = lambda part, text, at: None
-    silence: float = 300  # the seconds for which the server may send nothing
+    heard_at: float = 0  # when the server last sent anything, by `time.monotonic`
     text: str = ""
     reasoning: str = ""
     calls: list[ToolCall] = field(default_factory=list)

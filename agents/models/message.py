@@ -94,9 +94,10 @@ class Message(models.Model):
         super().save(**options)
 
     def make_storable(self) -> None:
+        fields = vars(self)
         for name in ("text", "reasoning", "calls", "answers", "opaque", "addresses", "links", "preamble"):
-            if value := getattr(self, name):
-                setattr(self, name, storable(value))
+            if value := fields.get(name):
+                fields[name] = storable(value)
 
     def reworded(self, text: str, **changes: Any) -> Message:
         """A copy for a request, without its images unless they are given. The transcript stays as it is."""

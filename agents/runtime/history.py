@@ -1,10 +1,9 @@
 """The messages that a run has in memory: those that may go into a request, and its own."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import takewhile
 
-from agents.llm.overview import Cache
+from agents.llm.overview import size_in_bytes
 from agents.llm.tokens import BYTES_A_TOKEN, recent, tokens_in
 from agents.models import Conversation, Message
 from agents.models.message import ToolCall
@@ -15,7 +14,7 @@ PAGE = 200
 
 
 class History:
-    """`messages` may be replaced by shortened copies. The transcript stays as it is."""
+    """`keep` replaces `messages` by shortened copies. The transcript stays as it is."""
 
     def __init__(
         self,
@@ -32,6 +31,7 @@ class History:
         self.overhead = 0  # the estimated tokens of a request's instructions and tools
         self.summary = conversation.newest_summary() if conversation.summarized_to else None
         self.messages: list[Message] = []
+        self._size = 0  # of those, in bytes
         self.own: list[Message] = []
         self.replies, self.progress = 0, Progress()
         latest = self._load() if whole is None else whole[::-1]
@@ -59,11 +59,7 @@ class History:
 
     @property
     def tokens(self) -> int:
-        return self._cache.overview_of(self.messages).size // BYTES_A_TOKEN
-
-    @cached_property
-    def _cache(self) -> Cache:
-        return Cache()
+        return self._size // BYTES_A_TOKEN
 
     @property
     def covered_to(self) -> int:
@@ -73,14 +69,19 @@ class History:
         for message in stored:
             message.zone = self.zone
             self.messages.append(message)
+            self._size += size_in_bytes(message)
             if message.role == Message.Role.ASSISTANT:
                 self.token_ratio = message.token_ratio
-            if message.run_id == self.run.pk:
+            if message.run_id == self.run.id:
                 self._own(message)
+
+    def keep(self, messages: Iterable[Message]) -> None:
+        self.messages = list(messages)
+        self._size = sum(map(size_in_bytes, self.messages))
 
     def append(self, message: Message) -> Message:
         """Give a new message the next position, which nobody else takes while the run holds its turn."""
-        message.conversation, message.position = self.conversation, (self.last.position or 0) + 1
+        vars(message).update(conversation_id=self.conversation.id, position=(self.last.position or 0) + 1)
         message.make_storable()
         self.add([message])
         return message

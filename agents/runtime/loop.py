@@ -101,7 +101,7 @@ def _first_child(run: Any) -> QuerySet[Run, Any]:
 
 async def _next_request(turn: Turn, window: Window) -> tuple[Request, Start]:
     warning = turn.history.progress.warning()
-    request = await window.fill(await next_request(turn, warning))
+    request = await next_request(turn, window, warning)
     events = [NewEvent("warning", {"text": warning})] if warning else []
     return request, Start("Thinking", events, await turn.client.hold_for(request), is_model_call=True)
 

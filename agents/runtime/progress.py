@@ -1,16 +1,16 @@
 """Noticing a model that goes round in circles. Worked out from the messages, so it survives a takeover."""
 
-import json
 from collections import Counter
 
 from agents.llm.providers.history import arguments_of
 from agents.models import Message
 from jobs.outcomes import Failed
+from jobs.text.storable import json_of
 
 REPEATS, FRUITLESS_STEPS = 3, 4
 ONLY_LOOKED = "only_looked"  # a fact of a result that may differ each time although nothing was done
 
-Outcome = tuple[str, str, object, bool]  # tool, arguments, result, ok
+Outcome = tuple[str, bytes, object, bool]  # tool, arguments, result, ok
 
 
 class Progress:
@@ -24,7 +24,7 @@ class Progress:
         self.seen: Counter[Outcome] = Counter()  # in the steps before the present one
         self.fruitless = 0
         self.step: set[Outcome] | None = None
-        self.arguments: dict[str, str] = {}
+        self.arguments: dict[str, bytes] = {}
 
     def add(self, message: Message) -> None:
         if message.calls:
@@ -32,12 +32,12 @@ class Progress:
             self.seen.update(self.step or ())
             self.step = set()
             self.arguments = {
-                call["id"]: json.dumps(arguments_of(call), sort_keys=True) for call in message.calls
+                call["id"]: json_of(arguments_of(call), in_order=True) for call in message.calls
             }
         elif not (call := message.answers):
             self._restart()
         elif self.step is not None and call.get(ONLY_LOOKED):  # looks with no act between them are repeats
-            self.step.add((call["tool"], "", self.acts, True))
+            self.step.add((call["tool"], b"", self.acts, True))
         elif self.step is not None:
             shown = message.text, *(image["data"] for image in message.images)
             self.step.add((call["tool"], self.arguments[call["id"]], shown, call["ok"]))
@@ -55,6 +55,8 @@ class Progress:
         return self._excess()[0] > 0
 
     def _excess(self) -> tuple[int, str]:
+        if not self.fruitless and self.seen.keys().isdisjoint(self.step or ()):
+            return -1, ""
         repeats = max((self.seen[each] + 1 for each in self.step or ()), default=0)
         fruitless = self._fruitless()
         return max(

@@ -1,4 +1,4 @@
-"""What goes into a step's request besides its messages: the tools, the notes and the remarks."""
+"""What goes into a step's request: the window's messages, the tools, the notes and the remarks."""
 
 from agents.conversations import memory, stops
 from agents.conversations.knowledge import loaded_notes
@@ -6,6 +6,7 @@ from agents.llm.types import Request
 from agents.models.message import SYSTEM
 from agents.runtime import give_up
 from agents.runtime.turn import Turn
+from agents.runtime.window import Window
 from jobs.worker.database import query
 
 LAST_STEP = (
@@ -15,13 +16,12 @@ LAST_STEP = (
 GOING_IN_CIRCLES = "{} Try another way, or stop and say what is in the way. Once more ends this run."
 
 
-async def next_request(turn: Turn, warning: str) -> Request:
-    """Return the step's request without its messages, which the window fills in."""
+async def next_request(turn: Turn, window: Window, warning: str) -> Request:
     history, toolbox = turn.history, turn.toolbox
     is_last_step = turn.is_out_of_steps() and not give_up.is_success_check(history.last)
-    return Request(
+    request = Request(
         turn.instructions,
-        [],
+        await window.messages(),
         toolbox.first,
         toolbox.late(turn.store.standing.loaded.get("tools", [])),
         memory.notes(turn.memories, turn.context) | await _knowledge(turn) | _plans(turn),
@@ -29,7 +29,9 @@ async def next_request(turn: Turn, warning: str) -> Request:
         may_call=not is_last_step,
         output_schema=None if is_last_step else turn.setup.output_schema,
         is_repair=history.last.source == SYSTEM + "output",
+        cache=window.cache,
     )
+    return await window.fitted(request)
 
 
 async def _knowledge(turn: Turn) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from django.utils import timezone
@@ -54,23 +55,27 @@ class Window:
             turn.store,
             turn.conversation,
         )
-        self.history.messages = [
+        self.history.keep(
             _pointer_to(each) if each.cut_short and each.is_request else each
             for each in self.history.messages
-        ]
+        )
         self.relieved_at: int | None = None  # the step at which results were last cleared
         self.cannot_summarize = False
         self.refusal = ""  # the provider's last, of a request that was too long
         self.cache = Cache()
         self.openings: dict[tuple[Summary | None, int], Message] = {}
 
-    async def fill(self, request: Request) -> Request:
-        """Return the request with its messages, after making room if it would be too long."""
+    async def messages(self) -> Sequence[Message]:
+        """Those that the next request holds, if they fit."""
         await self.turn.learn_context()
         await self._take_up_summary(self.store.standing.summarized_to)
+        return self._shown()
+
+    async def fitted(self, request: Request) -> Request:
+        """Return the request, after making room if it is too long."""
         self.history.overhead = overhead_of(request)
-        if size_of(filled := self._filled(request)) <= NEARLY_FULL * self.history.room:
-            return filled
+        if size_of(request) <= NEARLY_FULL * self.history.room:
+            return request
         await self.store.flush()
         if self.history.overhead >= NEARLY_FULL * self.history.room:
             problem = f"The instructions and tools, of about {self.history.overhead:,} tokens, leave no room."
@@ -94,7 +99,8 @@ class Window:
             history.context = (
                 max(min(history.room, size * self._share_that_fits()), least) * history.token_ratio
             )
-            if size_of(request := await self.fill(request)) >= size:
+            request = await self.fitted(replace(request, messages=await self.messages(), cache=self.cache))
+            if size_of(request) >= size:
                 break
         raise Failed("provider", f"The request cannot be made short enough. {await self._remedy()}")
 
@@ -108,10 +114,13 @@ class Window:
         return f"{cause} {REMEDIES.get(endpoint.server, REMEDIES[''])}"
 
     def _filled(self, request: Request) -> Request:
+        return replace(request, messages=self._shown(), cache=self.cache)
+
+    def _shown(self) -> Sequence[Message]:
         messages, summary = self.history.messages, self.history.summary
         left_out = (messages[0].position or 1) - 1 - self.history.covered_to
         opening = [self._opening(summary, left_out)] if summary or left_out else []
-        return request.with_messages((*opening, *as_shown(messages)), self.cache)
+        return *opening, *as_shown(messages)
 
     def _opening(self, summary: Summary | None, left_out: int) -> Message:
         """The same message at each step, so that the cache holds."""
@@ -125,7 +134,7 @@ class Window:
         if summarized_to > history.covered_to:
             history.summary = await query(self.conversation.newest_summary)
             later = [each for each in history.messages if (each.position or 0) > history.covered_to]
-            history.messages = later or history.messages[-1:]
+            history.keep(later or history.messages[-1:])
 
     async def _make_room(self, empty: Request) -> None:
         history = self.history
@@ -163,13 +172,14 @@ class Window:
             self._note_move, message, f"{problem}, so the model is told to read it from {path}."
         )
         messages[messages.index(message)] = _pointer_to(message)
+        self.history.keep(messages)
 
     def _note_move(self, message: Message, warning: str) -> None:
         self.conversation.messages.filter(position=message.position).update(cut_short=True)
         self.turn.run.record("warning", text=warning)
 
     async def _clear_results(self) -> None:
-        reach, messages = self.history.older_than_recent(), self.history.messages
+        reach, messages = self.history.older_than_recent(), list(self.history.messages)
         old = [
             at
             for at, each in enumerate(messages)
@@ -178,6 +188,7 @@ class Window:
         for at in old:
             messages[at] = messages[at].reworded(CLEARED)
         if old:
+            self.history.keep(messages)
             await self._record(cleared=len(old))
 
     async def _summarize(self) -> None:
@@ -199,7 +210,7 @@ class Window:
         kept, count = self.history.latest(tokens), len(self.history.messages)
         if len(kept) < count:
             await self._record(left_out=count - len(kept))
-            self.history.messages = kept
+            self.history.keep(kept)
 
     async def _clip(self, tokens: float) -> None:
         """The last resort, for one exchange that is too long by itself."""
@@ -208,7 +219,7 @@ class Window:
         clipped = [_clipped(each, share, keep_text=each in unread) for each in messages]
         if count := sum(new is not old for new, old in zip(clipped, messages, strict=True)):
             await self._record(clipped=count)
-        self.history.messages = clipped
+        self.history.keep(clipped)
 
     async def _record(self, **what: object) -> None:
         await self.turn.attempt.commit(Changes([NewEvent("context", what)]))

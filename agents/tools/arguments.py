@@ -30,7 +30,12 @@ def as_meant(arguments: object, schema: dict[str, Any]) -> object:
 
     Only a value that the schema does not allow as it stands is changed.
     """
-    return _mended(arguments, [schema], schema)
+    is_plain = isinstance(arguments, dict) and all(map(_is_plain, arguments.values()))
+    return arguments if is_plain else _mended(arguments, [schema], schema)
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, str) and not JSON_START.match(value))
 
 
 def _mended(value: Any, schemas: Schemas, root: dict[str, Any]) -> Any:

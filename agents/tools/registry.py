@@ -234,7 +234,8 @@ def _arguments_type(function: Callable[..., object], leading: int) -> type[Schem
 
 
 def arguments_for(arguments_type: type[BaseModel], given: object) -> dict[str, Any]:
-    return dict(parse(arguments_type, given, "arguments"))
+    parsed = parse(arguments_type, given, "arguments")
+    return vars(parsed) | (parsed.__pydantic_extra__ or {})
 
 
 def schema_of(arguments_type: type[BaseModel]) -> dict[str, Any]:

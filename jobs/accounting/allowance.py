@@ -13,7 +13,7 @@ from jobs.accounting.holds import Hold
 
 SHARE = 0.1
 # A reading lasts 20 times as long as it took, so that a busy day's many runs do not make measuring costly.
-LIFETIME_FACTOR, SHORTEST_LIFETIME, LONGEST_LIFETIME = 20, 0.2, 3
+LIFETIME_FACTOR, SHORTEST_LIFETIME, LONGEST_LIFETIME = 20, 1, 3
 
 
 @dataclass

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from django.contrib.auth import get_user_model
 from django.db import connection, connections, migrations, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from jobs.db.statements import Statement
+from jobs.text.storable import json_of
 
 T = TypeVar("T")
 
@@ -63,7 +64,7 @@ class Call(Statement[T]):
         with connection.cursor() as cursor:
             cursor.execute(
                 f"SELECT {self.function}({', '.join(['%s'] * len(self.arguments))})::text",
-                [to_json(each).decode() for each in self.arguments],
+                [json_of(each).decode() for each in self.arguments],
             )
             return self.read(from_json(cursor.fetchone()[0]))
 

@@ -18,11 +18,12 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg import pq
 from psycopg.adapt import Transformer
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from jobs.db.functions import Call
 from jobs.db.outages import is_outage
 from jobs.db.statements import Select
+from jobs.text.storable import json_of
 
 Sendable = Call[Any] | Select[Any]
 
@@ -184,7 +185,7 @@ class Line:
 
 def _encoded(statement: Sendable) -> tuple[bytes, list[bytes | None]]:
     if isinstance(statement, Call):
-        return _call_of(statement.function, len(statement.arguments)), list(map(to_json, statement.arguments))
+        return _call_of(statement.function, len(statement.arguments)), list(map(json_of, statement.arguments))
     return statement.query.built.numbered.encode(), list(map(_as_text, statement.arguments))
 
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 from django.db.models.base import ModelState
-from pydantic_core import to_json
+
+from jobs.text.storable import json_of
 
 M = TypeVar("M", bound=Model)
 Row = dict[str, Any]  # by the fields' `attname`
@@ -34,7 +35,7 @@ class Rows:
         with database.cursor() as cursor:
             if database.vendor == "postgresql":
                 cursor.execute(
-                    self._sql("postgresql").replace("$1", "%s"), [to_json(self._by_column()).decode()]
+                    self._sql("postgresql").replace("$1", "%s"), [json_of(self._by_column()).decode()]
                 )
             else:
                 cursor.executemany(self._sql(database.vendor), self._values(database))

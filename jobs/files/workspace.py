@@ -19,7 +19,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Protocol, Self
 
 from jobs.conf import conf
 from jobs.db.outages import is_disk_full
@@ -61,34 +61,53 @@ class Entry:
     modified_at: datetime
 
 
-@dataclass(frozen=True)
+@dataclass
 class FileView:
-    """An open file that is sliced like bytes. Only the slices are read."""
+    """An open file that is sliced like bytes. Only the slices are read. Use it in a `with` block."""
 
-    file: BinaryIO
+    descriptor: int
     size: int
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.descriptor)
 
     def __len__(self) -> int:
         return self.size
 
     def __getitem__(self, part: slice, /) -> bytes:
         start, stop, _ = part.indices(self.size)
-        self.file.seek(start)
-        return self.file.read(max(stop - start, 0))
+        return os.pread(self.descriptor, max(stop - start, 0), start)
+
+    @cached_property
+    def file(self) -> BinaryIO:
+        return os.fdopen(self.descriptor, "rb", closefd=False)
+
+
+@lru_cache(maxsize=1)
+def _folder_in(home: Path) -> Path:
+    return home / "workspaces"
 
 
 @lru_cache(maxsize=1024)
-def _root_of(home: Path, id: uuid.UUID) -> Path:
-    return home.joinpath("workspaces", str(id))
+def _root_of(folder: Path, id: uuid.UUID) -> Path:
+    return folder / str(id)
 
 
 @dataclass(frozen=True)
 class Workspace:
     id: uuid.UUID
 
+    @property
+    def folder(self) -> Path:
+        """Where all workspaces are."""
+        return _folder_in(conf.home)
+
     @cached_property
     def root(self) -> Path:
-        return _root_of(conf.home, self.id)
+        return _root_of(self.folder, self.id)
 
     def made(self) -> Path:
         self.root.mkdir(parents=True, exist_ok=True)
@@ -103,20 +122,23 @@ class Workspace:
             raise _file_error(path, error) from None
 
     def open(self, path: str) -> BinaryIO:
+        return os.fdopen(self._open(path)[0], "rb")
+
+    def _open(self, path: str) -> tuple[int, int]:
+        """Return the file's descriptor and its size."""
         with self._parent_of(path) as (folder, name):
             descriptor = os.open(name, FILE, dir_fd=folder)
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        if not stat.S_ISREG((facts := os.fstat(descriptor)).st_mode):
             os.close(descriptor)
             raise FileError(f"{path} is a folder, or the like, and not a file.")
-        return os.fdopen(descriptor, "rb")
+        return descriptor, facts.st_size
 
-    @contextmanager
-    def view(self, path: str) -> Iterator[FileView]:
-        with self.open(path) as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > MAX_FILE_BYTES:
-                raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
-            yield FileView(file, size)
+    def view(self, path: str) -> FileView:
+        descriptor, size = self._open(path)
+        if size > MAX_FILE_BYTES:
+            os.close(descriptor)
+            raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        return FileView(descriptor, size)
 
     def read(self, path: str) -> bytes:
         with self.view(path) as content:

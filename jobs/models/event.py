@@ -17,7 +17,7 @@ from jobs.db.statements import prepared
 from jobs.text.storable import storable
 
 
-@dataclass(frozen=True)
+@dataclass
 class Last:
     """A reference to a run's latest event, optionally of one type and with one `key` in its data."""
 

@@ -5,6 +5,7 @@ On PostgreSQL a commit is one call of a function in jobs/sql/functions.sql. Else
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
@@ -29,13 +30,14 @@ STATE = (
     *("published_at", "held_back_at", "celery_id", "worker_id", "fence", "writes"),
     *("attempts", "retries", "stalls", "started_at", "finished_at"),
 )
+NO_USAGE = Usage()
 
 
 @dataclass
 class Changes:
     events: list[NewEvent] = field(default_factory=list)
     activity: str | None = None
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = NO_USAGE
     seconds: float = 0  # in model calls and tools, for the budgets
     ends_hold: bool = False
     hold: holds.Hold | None = None  # placed only if the budgets have room: see `Answer.is_held`
@@ -58,13 +60,16 @@ class Changes:
 
     def as_json(self) -> dict[str, Any]:
         return self.columns() | {
-            **{name: getattr(self, name) for name in ("usage", "seconds", "ends_hold", "spread")},
+            "usage": self.usage,
+            "seconds": self.seconds,
+            "ends_hold": self.ends_hold,
+            "spread": self.spread,
             "command": self.command and row_of(self.command),
             "events": [vars(each) | {"data": storable(each.data)} for each in self.events],
             "hold": self.hold and self.hold.as_json(),
             "rows": [each.as_json() for each in self.rows if each.rows],
             "unless": self.unless and self.unless.built.numbered,
-            "at": timezone.now(),
+            "at": datetime.now(UTC),
             "is_priced": bool(self.hold and self.hold.cost is not None),
         }
 
@@ -141,7 +146,7 @@ def apply(claim: Claim, changes: Changes, checked: Answer) -> Answer:
     run, is_held = claim.run, checked.is_held
     for rows in [*changes.rows, updates(Run, {run.pk: changes.columns() | {"writes": claim.writes + 1}})]:
         rows.store()
-    if changes.seconds or changes.usage != Usage():
+    if changes.seconds or changes.usage != NO_USAGE:
         run.add_usage(changes.usage, changes.seconds)
     if changes.ends_hold and is_held:
         holds.release(run)

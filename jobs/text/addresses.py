@@ -100,6 +100,8 @@ def addresses_in(value: object, *, bare: bool = False, cells: bool = False) -> l
     `bare` also finds those with no scheme. With `cells`, a comma or a semicolon may end one, as in CSV.
     """
     found: list[str] = []
+    if not bare and "://" not in str(value):
+        return found
 
     def search(text: str) -> str:
         found.extend(LINK.findall(text) if "://" in text else ())

@@ -56,6 +56,9 @@ def decode(content: bytes, among: Sequence[str] = IN_USE) -> str:
 
 def pieces_of(content: Content, encoding: str) -> Iterator[str]:
     """Decode a chunk at a time, so that the whole text is never in memory."""
+    if len(content) <= CHUNK:
+        yield content[:].decode(encoding, "replace").removeprefix(BYTE_ORDER_MARK)
+        return
     chunks = (content[start : start + CHUNK] for start in range(0, len(content), CHUNK))
     for index, text in enumerate(codecs.iterdecode(chunks, encoding, "replace")):
         yield text if index else text.removeprefix(BYTE_ORDER_MARK)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import orjson
 from django.core.exceptions import ValidationError
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 T = TypeVar("T")
 
@@ -14,10 +15,18 @@ MAX_NESTING = 64
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+def json_of(value: object, in_order: bool = False) -> bytes:
+    """Serialise it, at half of pydantic's cost for the small values that each step has many of."""
+    try:
+        return orjson.dumps(value, to_jsonable_python, orjson.OPT_SORT_KEYS if in_order else 0)
+    except orjson.JSONEncodeError:  # a model may write a number of more than 64 bits
+        return to_json(value, inf_nan_mode="null")
+
+
 def storable(value: T) -> T:
     """Replace what PostgreSQL cannot store. Use it on output from models and programs."""
     if isinstance(value, str):
-        return cast("T", _storable_text(value))
+        return value if value.isascii() and "\0" not in value else cast("T", _storable_text(value))
     return value if _clean_json(value) else map_strings(value, _storable_text)
 
 

@@ -1,6 +1,5 @@
 """OpenAI's Chat Completions, streamed."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from agents import schemas
@@ -12,6 +11,7 @@ from agents.llm.providers.chat_stream import Stream
 from agents.llm.providers.quirks import effort_of
 from agents.llm.types import Endpoint, Json, Quirks, Reply, Request
 from agents.models import Message
+from jobs.text.storable import json_of
 
 ROUTE = "chat/completions"
 # What Gemini takes in place of a signature, on a call that it did not make itself.
@@ -163,7 +163,7 @@ def _reply(message: Message, opaque: Json, quirks: Quirks) -> Json:
     for index, call in enumerate(message.calls):
         function = {
             "name": history.name_of(call),
-            "arguments": json.dumps(history.arguments_of(call), ensure_ascii=False),
+            "arguments": json_of(history.arguments_of(call)).decode(),
         }
         extra = {"extra_content": extras[index]} if index < len(extras) and extras[index] else {}
         reply.setdefault("tool_calls", []).append(

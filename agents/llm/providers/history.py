@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from pydantic_core import to_json
 
 from agents import schemas
 from agents.catalog import Tool
@@ -16,10 +15,12 @@ from agents.llm.overview import Serialised, derived, is_sent
 from agents.llm.types import TOOL, Endpoint, Json, Quirks, Request
 from agents.models import Message
 from agents.models.message import FROM_THE_SYSTEM, ToolCall
-from jobs.text.storable import require_storable, storable
+from jobs.text.storable import json_of, require_storable, storable
 
 Entry = Message | list[Tool]  # the latter are late tools
 Converter = Callable[[Iterable[Entry], Endpoint, Quirks], Iterable[Json]]
+
+NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 
 _decoder = json.JSONDecoder(parse_constant=lambda _: None)
 
@@ -39,7 +40,7 @@ def converted(
     cut = overview.after_replies[-2] if len(overview.after_replies) > 1 else 0
     if cut > older.count:
         items = list(convert(_entries(overview.messages[older.count : cut], unplaced), endpoint, quirks))
-        joined = b",".join(filter(None, [older.json, *map(to_json, items)]))
+        joined = b",".join(filter(None, [older.json, *map(json_of, items)]))
         roles, placed = older.roles.union(each.get("role") for each in items), tools.keys() - unplaced
         older = overview.serialised = Serialised(basis, cut, joined, roles, frozenset(placed))
     latest = list(convert(_entries(overview.messages[cut:], unplaced, request.preamble), endpoint, quirks))
@@ -139,7 +140,7 @@ def _arguments_in(text: str) -> Json:
 
 
 def name_of(call: ToolCall) -> str:
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", call["tool"])[:64] or "unnamed"
+    return NOT_IN_A_NAME.sub("_", call["tool"])[:64] or "unnamed"
 
 
 def id_of(call_id: str, pattern: str) -> str:

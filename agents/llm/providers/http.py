@@ -3,8 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from functools import partial
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
@@ -12,14 +11,15 @@ from weakref import WeakKeyDictionary
 import aiohttp
 import orjson
 from aiohttp.client_proto import ResponseHandler
-from pydantic_core import to_json
 
 from agents.llm.overview import Serialised
 from agents.llm.providers.errors import ProviderError, refusal
 from agents.llm.types import Json, Reply
-from jobs.network import client, read_capped
+from jobs.network import client, proxy_for, read_capped
+from jobs.text.storable import json_of
 
 CONNECT_SECONDS = 15
+STREAM_TIMEOUT = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS)  # `ModelCall` minds the rest
 BATCH_TIMEOUT = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=300)
 MAX_LINE_BYTES, MAX_STREAM_BYTES = 10_000_000, 200_000_000
 TICK, SHORTEST_REST = 0.1, 0.002  # seconds
@@ -43,19 +43,19 @@ class Reader(Protocol):
 
 async def fetch(url: str, headers: Mapping[str, str], seconds: float, body: Json | None = None) -> Any:
     """GET some JSON or, with a body, POST for it."""
-    async with _answer(url, headers, body, aiohttp.ClientTimeout(total=seconds)) as answer:
+    async with await _answer(url, headers, body, aiohttp.ClientTimeout(total=seconds)) as answer:
         return json.loads(await read_capped(answer))
 
 
 async def send(method: str, url: str, headers: Mapping[str, str], data: Any = None) -> Any:
     """For a batch's routes, which take a form, a large body or none."""
-    async with _request(method, url, headers, data, BATCH_TIMEOUT) as answer:
+    async with await _request(method, url, headers, data, BATCH_TIMEOUT) as answer:
         return json.loads(await answer.read())
 
 
 async def lines(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
     """GET a file of JSON Lines, without holding all of it."""
-    async with _request("GET", url, headers, None, BATCH_TIMEOUT) as answer:
+    async with await _request("GET", url, headers, None, BATCH_TIMEOUT) as answer:
         rest = b""
         async for chunk in answer.content.iter_any():
             *whole, rest = (rest + chunk).split(b"\n")
@@ -71,13 +71,8 @@ async def stream(url: str, headers: Mapping[str, str], body: Json, reply: Reply,
     """POST the body, and give the reader each of the events that come back."""
     if reply.traffic is not None:
         reply.note("sent", json.loads(encoded(body)))
-    timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=reply.silence)
-    try:
-        async with _answer(url, headers, body, timeout) as answer:
-            await _read(answer, reply, reader)
-    except aiohttp.SocketTimeoutError:
-        reply.accepted = True
-        raise ProviderError(f"The server sent nothing for {reply.silence:g} s.", "timeout") from None
+    async with await _answer(url, headers, body, STREAM_TIMEOUT) as answer:
+        await _read(answer, reply, reader)
     reader.end()
     reply.announce()
 
@@ -86,9 +81,10 @@ async def _read(answer: aiohttp.ClientResponse, reply: Reply, reader: Reader) ->
     if answer.content_type == "application/json":
         raise refusal(None, json.loads(await read_capped(answer)), answer.headers)
     reply.accepted, events = True, Events(answer.content_type == "application/x-ndjson")
-    began = time.monotonic()
+    began = reply.heard_at = time.monotonic()
     while True:
         chunk = await answer.content.readany()
+        reply.heard_at = time.monotonic()
         _take(events.feed(chunk), reply, reader)
         if not chunk or (events.are_done and (answer.content.at_eof() or await _lingers(answer))):
             return
@@ -139,36 +135,34 @@ def encoded(body: Json) -> bytes:
     """Serialise a request's body, whose lists may have items that are serialised already."""
     pieces = [b"{"]  # joined once, since a history is long
     for place, (name, value) in enumerate(body.items()):
-        pieces += b"," if place else b"", to_json(name), b":"
-        if not (isinstance(value, list) and value):
-            pieces.append(to_json(value))
+        pieces += b',"' if place else b'"', name.encode(), b'":'
+        if not (isinstance(value, list) and Serialised in map(type, value)):
+            pieces.append(json_of(value))
             continue
         for at, each in enumerate(value):
-            pieces += b"," if at else b"[", each.json if isinstance(each, Serialised) else to_json(each)
+            pieces += b"," if at else b"[", each.json if isinstance(each, Serialised) else json_of(each)
         pieces.append(b"]")
     return b"".join([*pieces, b"}"])
 
 
 def _answer(
     url: str, headers: Mapping[str, str], body: Json | None, timeout: aiohttp.ClientTimeout
-) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+) -> Awaitable[aiohttp.ClientResponse]:
     if body:
         return _request("POST", url, {"Content-Type": "application/json", **headers}, encoded(body), timeout)
     return _request("GET", url, headers, None, timeout)
 
 
-@asynccontextmanager
 async def _request(
     method: str, url: str, headers: Mapping[str, str], data: Any, timeout: aiohttp.ClientTimeout
-) -> AsyncIterator[aiohttp.ClientResponse]:
-    async with session().request(
-        method, url, data=data, headers=headers, timeout=timeout, allow_redirects=False
-    ) as answer:
-        if answer.status >= 300:
-            raise refusal(
-                answer.status, json_or_text(await read_capped(answer)) or answer.reason, answer.headers
-            )
-        yield answer
+) -> aiohttp.ClientResponse:
+    """No redirect is followed, so the proxy is known now, and the session's middleware is not needed."""
+    options: dict[str, Any] = {"allow_redirects": False, "proxy": proxy_for(url), "middlewares": ()}
+    answer = await session().request(method, url, data=data, headers=headers, timeout=timeout, **options)
+    if answer.status < 300:
+        return answer
+    async with answer:
+        raise refusal(answer.status, json_or_text(await read_capped(answer)) or answer.reason, answer.headers)
 
 
 def session() -> aiohttp.ClientSession:

@@ -24,7 +24,7 @@ from jobs.text.encodings import SAMPLE, encoding_of
     ids=["plain", "shared volume", "another encoding", "large"],
 )
 def test_where_a_file_is_opened(tmp_path, monkeypatch, file_system, content, on_the_loop):
-    conf.home, opened, open_file = tmp_path, [], Workspace.open
+    conf.home, opened, open_file = tmp_path, [], Workspace._open
     (files := Workspace(uuid4())).write("a.txt", content)
     mounts = {"/": "ext4", str(tmp_path.resolve() / "workspaces"): file_system}
     partitions = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in mounts.items()]
@@ -34,7 +34,7 @@ def test_where_a_file_is_opened(tmp_path, monkeypatch, file_system, content, on_
         return open_file(*arguments)
 
     monkeypatch.setattr("psutil.disk_partitions", lambda all: partitions)
-    monkeypatch.setattr(Workspace, "open", watched)
+    monkeypatch.setattr(Workspace, "_open", watched)
     assert asyncio.run(_read_file(files, "a.txt", 0, None, None, 100)).startswith("Héllo")
     assert opened == on_the_loop
 

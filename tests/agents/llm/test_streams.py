@@ -28,7 +28,7 @@ def test_tokens_that_trickle_in_are_all_heard_in_few_pieces(protocol, monkeypatc
         endpoint = Endpoint("c", server.url, "m", "", protocol=protocol)
         for _ in range(2):  # the second on the same connection, which must be read again
             heard.clear()
-            reply = Reply(listener=lambda *delta: heard.append(delta), silence=5)
+            reply = Reply(listener=lambda *delta: heard.append(delta))
             server.call(
                 providers.complete(endpoint, Request("Hi.", [Message(role="user", text=prompt)]), {}, reply)
             )

@@ -143,7 +143,7 @@ def test_a_step_that_reads_a_file_takes_two_commits(play):
 
 
 def test_a_text_file_is_opened_once_to_be_read(play):
-    with patch.object(Workspace, "open", autospec=True, side_effect=Workspace.open) as opening:
+    with patch.object(Workspace, "_open", autospec=True, side_effect=Workspace._open) as opening:
         play(use("read_file", path="a"), say("Done."))
     assert [call.args[1] for call in opening.call_args_list] == ["a"]
 
