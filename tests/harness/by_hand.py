@@ -35,7 +35,7 @@ def claim(run, worker_id=None):
     """Unlike a worker's, it is made on the test's own connection."""
 
     def under_guard():
-        with locked(run.guard):
+        with locked(latest(run).guard):
             if not lifecycle.is_claimable(found := latest(run)):
                 return None
             lifecycle.claiming(found, worker_id or uuid4(), uuid4(), uuid4())[0].run()
