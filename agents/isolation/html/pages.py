@@ -35,7 +35,7 @@ OPTIONS = html_to_markdown.ConversionOptions(
 
 
 def read_page(markup: str, url: str) -> Extract:
-    page = LexborHTMLParser(CONTROL.sub(lambda found: " " if found[0].isspace() else "", markup))
+    page = _parsed(markup)
     title = found.text() if (found := page.css_first("head title")) else ""
     refresh, has_scripts = _refresh(page, url), page.css_first("script") is not None
     _resolve_links(page, url)
@@ -50,6 +50,20 @@ def read_page(markup: str, url: str) -> Extract:
     needs_scripts = has_scripts and _letters(body) < NEXT_TO_NOTHING
     text, anchors = _as_markdown(_main_part(body))
     return Extract(text, title, pager=pager, anchors=anchors, needs_scripts=needs_scripts)
+
+
+def read_letter(markup: str) -> str:
+    """Return all that a mail shows. It has no menus to leave out, and its footer may matter."""
+    page = _parsed(markup)
+    _resolve_links(page, "")
+    if not (body := page.body):
+        return ""
+    _remove(body.css(f'{UNSEEN}, [style*="display:none" i], [style*="display: none" i]'))
+    return _as_markdown(body)[0]
+
+
+def _parsed(markup: str) -> LexborHTMLParser:
+    return LexborHTMLParser(CONTROL.sub(lambda found: " " if found[0].isspace() else "", markup))
 
 
 def _absolute(base: str, address: str | None) -> str:

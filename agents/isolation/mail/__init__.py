@@ -1,0 +1,1 @@
+"""Reading mail, which strangers write."""

@@ -1,0 +1,1 @@
+"""A mailbox, by IMAP and SMTP."""
