@@ -55,6 +55,7 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
         return Notice(f"{task} has a question", text, link_to_question(question["id"]))
     titles = {
         "run.succeeded": task.name,
+        "action.failed": f"{task}: a change that was approved has failed",
         "task.at_ceiling": f"{task} is skipped until its ceiling allows it again",
         "task.paused": f"{task} is paused after {task.pause_after} failures in a row",
     }
