@@ -136,6 +136,7 @@ def _facts(question: Question) -> dict[str, Any]:
         "text": question.text,
         "options": question.options,
     }
+    facts |= {} if question.kind == Question.Kind.QUESTION else {"title": shown(question).title}
     return facts | ({"note": question.note} if question.note else {})
 
 
@@ -161,7 +162,7 @@ def _pass_on(question: Question, **more: str) -> None:
         destinations = destinations.filter(target=None)  # people get one message for a run, and programs each
     more |= {"run": str(question.run_id), "url": link_to_question(question.pk)}
     if question.kind != Question.Kind.QUESTION:
-        more |= {"title": shown(question).title, "why": question.why}
+        more["why"] = question.why
     announce(root, "question.opened", destinations, question=_facts(question) | more)
 
 

@@ -8,8 +8,10 @@ from django.db.models import Max
 from django.utils import timezone
 
 from agents.models import Assignment, Conversation, Question
+from agents.tools.titles import shown
 from jobs.models import Event, Run
 from jobs.models.run import StartedBy
+from jobs.models.subject import TITLE_LENGTH
 from jobs.outcomes import Refused
 from jobs.runs import exposure, lifecycle
 from jobs.runs.lineage import new_run
@@ -30,6 +32,7 @@ def start(proposal: Question, cause: Run) -> Run:
         principal_id=origin.principal_id,
         cause=cause,
         guard=origin.guard,
+        title=shown(proposal).title[:TITLE_LENGTH],
         status=Run.Status.WAITING,
         wake_at=timezone.now() + LOOK_AGAIN,
         activity=IN_LINE,

@@ -23,6 +23,7 @@ from agents.tools.registry import Call, Output, Pin, Provenance
 from agents.tools.results import RESULT_LENGTH, as_output, reported
 from agents.tools.rights import Rights
 from agents.tools.services import tools_of_services
+from agents.tools.titles import shown
 from agents.tools.toolbox import Toolbox
 from jobs.models import Memo, Run
 from jobs.models.event import NewEvent
@@ -32,6 +33,7 @@ from jobs.runs import exposure
 from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
 from jobs.text.excerpts import head_and_tail
+from jobs.text.masks import masked
 from jobs.text.storable import storable
 from jobs.worker import memos
 from jobs.worker.attempt import Attempt
@@ -181,7 +183,8 @@ class Action:
     def _record_call(self, **flags: bool) -> bool:
         """The audit has one entry for the call, however many tries it takes. Return whether it is new."""
         if is_new := not self.run.events.filter(type="tool_call").exists():
-            self.run.add_event(_own(self.pending.call_event(self.proposal.effect, **flags)))
+            title = masked(shown(self.proposal).title)
+            self.run.add_event(_own(self.pending.call_event(self.proposal.effect, title=title, **flags)))
         return is_new
 
     async def _wait_out(self, trouble: TryLater) -> Outcome:

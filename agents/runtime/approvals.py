@@ -18,7 +18,9 @@ from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
 from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Output, Preview
+from agents.tools.titles import titled
 from jobs.models import Run
+from jobs.models.event import NewEvent
 from jobs.outcomes import Wait
 from jobs.runs import exposure
 from jobs.runs.timeouts import time_after_outage
@@ -72,6 +74,12 @@ def _about_visits(words: str, verdict: Verdict) -> str:
     return words.format(most=visits.MOST, site=" or ".join(sorted({site for _, site in verdict.visits})))
 
 
+def _call_event(verdict: Verdict, tool: Tool, preview: Preview, **flags: bool) -> NewEvent:
+    """It has the call's title, for receipts."""
+    title = titled(preview, tool.references[0], arguments_of(verdict.pending.call)).title
+    return verdict.pending.call_event(tool.effect, title=masked(title), **flags)
+
+
 def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:
     why = Preview("", head_and_tail(verdict.pending.reply.text.strip(), WHY_LENGTH)).visible().body
     return {
@@ -89,7 +97,7 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
     call, pending = verdict.call, verdict.pending
     if verdict.stage == "new":
         preview = preview_of(tool, call, pending, verdict.arguments)
-        event, details = pending.call_event(tool.effect, proposed=True), _details(verdict, tool, preview)
+        event, details = _call_event(verdict, tool, preview, proposed=True), _details(verdict, tool, preview)
         proposal = questions.propose(call, event=event, text=preview.text, **details)
         if proposal.note and not proposal.is_held:
             return Output(
@@ -100,9 +108,10 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
 
 def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
     if verdict.stage == "new":
-        preview_of(tool, verdict.call, verdict.pending, verdict.arguments)  # which fails where the call would
+        # It fails where the call would.
+        preview = preview_of(tool, verdict.call, verdict.pending, verdict.arguments)
         is_granted |= tool.lasting and tool.in_wildcard and not verdict.call.mark
-        event = verdict.pending.call_event(tool.effect, recorded=True, granted=is_granted)
+        event = _call_event(verdict, tool, preview, recorded=True, granted=is_granted)
         verdict.call.attempt.run.add_event(event)
     return Output(RECORDED, {NOT_DONE: "recorded"})
 
@@ -115,7 +124,7 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         why = _about_visits(WHY_MANY, verdict) if verdict.visits else WHY_INVENTED
         shown = replace(preview, warnings=[why, *preview.warnings])
     if verdict.stage == "new":
-        run.add_event(pending.call_event(tool.effect, held=True))
+        run.add_event(_call_event(verdict, tool, preview, held=True))
     asked = questions.ask(call, shown.text, Question.Kind.APPROVAL, **_details(verdict, tool, shown))
     if asked.approved:
         if asked.correction != correction_in(pending):

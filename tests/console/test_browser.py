@@ -298,9 +298,7 @@ def test_a_nights_proposals_are_rehearsed_then_answered_one_by_one_and_together(
     page.goto("jobs/task/")
     page.get_by_role("link", name=task).click()
     press(page, "Dry run")
-    expect(page.locator("#receipt")).to_contain_text(
-        f"Would do{tracker.tools[2]} (3), {tracker.tools[1]} (1)"
-    )
+    expect(page.locator("#receipt")).to_contain_text(f"Would do“Delete /issues/1 in {tracker.name}”")
     page.locator("#head").get_by_role("link", name=task).click()
     press(page, "Run now")
     page.get_by_role("link", name="4 proposals of this run are waiting").click()
@@ -396,7 +394,7 @@ def test_an_action_says_why_it_waits_and_is_retried_once_it_is_refused(page, api
     statuses.append(200)
     page.goto(first)
     press(page, "Retry")
-    expect(page.locator("#receipt")).to_contain_text(f"Done{tracker.tools[2]} (1)")
+    expect(page.locator("#receipt")).to_contain_text(f"Done“Delete /issues/1 in {tracker.name}”")
     expect(page.get_by_role("button", name="Retry")).to_have_count(0)
 
 

@@ -128,7 +128,7 @@ def test_programs_hear_of_each_proposal_and_people_of_the_first(stack, api, mode
     assert [counted(each["data"], "proposed") for each in events if "question" not in each] == [{"send": 2}]
     result, proposal = sorted(notices, key=lambda each: each["title"])
     assert proposal["message"].endswith(links[0])
-    assert f"- Proposed, not done: {tracker.tools[1]} (2)" in result["message"]
+    assert f"- Proposed, not done: “Post to /issues/1/labels in {tracker.name}”, “" in result["message"]
 
 
 def test_a_follow_up_answers_no_proposal(api, model, tracker):

@@ -5,6 +5,8 @@ from project.cli.terminal.follower import Follower
 from tests.harness.model import use, use_all
 from tests.project.cli.terminal import Said, mark_alive, type_in
 
+TITLES = "“Schedule the task a”, “Schedule the task b”, “Schedule the task c”"
+
 
 @pytest.fixture
 def night(user, scripted, work, monkeypatch):
@@ -18,7 +20,7 @@ def night(user, scripted, work, monkeypatch):
 
 
 def test_proposals_are_listed_and_answered(night):
-    assert "Proposed, not done: schedule_task (3)" in Said("tasks", "run", "night", "--follow").err
+    assert f"Proposed, not done: {TITLES}" in Said("tasks", "run", "night", "--follow").err
     listing, (first, second, _) = Said("proposals").out, Said("proposals", "--json").json
     assert (f"{first['id'][:8]}  night  plain  schedule_task  mutate" in listing, "\x1b" in listing) == (
         True,
@@ -43,8 +45,8 @@ def test_following_an_action_that_fails_is_a_failure(night, user):
 
 
 def test_a_dry_run_says_what_it_would_do(night):
-    assert "Would do: schedule_task (3)" in Said("tasks", "run", "night", "--dry-run", "--follow").err
-    assert "Would do: schedule_task (3)" in Said("runs", "show", Run.objects.get().pk).out
+    assert f"Would do: {TITLES}" in Said("tasks", "run", "night", "--dry-run", "--follow").err
+    assert f"Would do: {TITLES}" in Said("runs", "show", Run.objects.get().pk).out
     assert Said("proposals", "--json").json == []
 
 
