@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
 
+from asgiref.sync import async_to_sync, sync_to_async
 from django.db import connection, transaction
 
 from jobs.conf import conf
@@ -30,6 +31,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 
 current_run: ContextVar[str] = ContextVar("current_run", default="")
 in_background: ContextVar[bool] = ContextVar("in_background", default=False)
+_in_request: ContextVar[bool] = ContextVar("in_request", default=False)
 _threads = ThreadPoolExecutor(conf.database_threads, "database")
 _pipelines: dict[asyncio.AbstractEventLoop, "Pipeline"] = {}
 _locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
@@ -118,6 +120,8 @@ async def build(query: Prepared[Any]) -> None:
 
 async def in_thread(function: Callable[[], T]) -> T:
     """Background runs keep the threads' queue short, so that a chat turn never waits behind all of them."""
+    if _in_request.get():
+        return await sync_to_async(function)()
     loop, run_id = asyncio.get_running_loop(), current_run.get()
 
     def call() -> T:
@@ -135,6 +139,16 @@ async def in_thread(function: Callable[[], T]) -> T:
     limit = _background_limits.setdefault(loop, asyncio.Semaphore(2 * conf.database_threads))
     async with limit if in_background.get() else nullcontext():
         return await loop.run_in_executor(_threads, call)
+
+
+@async_to_sync
+async def from_request(work: Awaitable[T]) -> T:
+    """Finish a coroutine in a view. Its queries use the request's connection, and keep none of the pool's."""
+    mark = _in_request.set(True)
+    try:
+        return await work
+    finally:
+        _in_request.reset(mark)
 
 
 @contextmanager

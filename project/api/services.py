@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -24,6 +23,7 @@ from agents.tools.services import tools_of_service
 from jobs import extras
 from jobs.models import Service
 from jobs.models.service import SERVICE_KINDS, OAuth, ServiceKind
+from jobs.worker.database import from_request
 from project.api.auth.authentication import user_of
 from project.api.openapi.operations import extend_schema
 from project.api.support.fields import usernames
@@ -55,7 +55,8 @@ def redirect_uri_of(service: Service) -> str:
 
 def trial_of(service: Service, user: User) -> Trial:
     service.require_permission(user, "change")
-    return async_to_sync(try_service)(service, service.owner or user)
+    trial: Trial = from_request(try_service(service, service.owner or user))
+    return trial
 
 
 def kinds_for(user: User) -> list[ServiceKind]:

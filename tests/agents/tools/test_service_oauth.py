@@ -17,7 +17,7 @@ from tests.harness.oauth_server import OAuthServer
 
 
 @pytest.fixture
-def remote(transactional_db):
+def remote(database_thread):
     with OAuthServer() as remote, mock.patch.object(SERVICE_KINDS["http"], "takes_oauth", True):
         yield remote
 

@@ -5,6 +5,7 @@ from django.contrib.auth.models import Permission
 from jsonschema import Draft202012Validator
 
 from agents.models import Agent
+from agents.services.oauth import access_token
 from jobs.conf import conf
 from jobs.models import Service
 from project.api.openapi.generator import _schema
@@ -169,7 +170,7 @@ def test_the_kinds_are_listed_and_in_the_schema(plain):
     assert [fits(each) for each in bodies] == [True, False, False]
 
 
-def test_a_user_connects_their_account_to_a_shared_service(plain, admin):
+def test_a_user_connects_their_account_to_a_shared_service(kind, plain, admin, user):
     with OAuthServer() as remote:
         made = admin.post(ALL, FIELDS | {"oauth": remote.for_service(consent=True), "everyone": True})
         assert "CLIENT-SECRET" not in made.text
@@ -177,6 +178,13 @@ def test_a_user_connects_their_account_to_a_shared_service(plain, admin):
         back = remote.consent(plain.post(f"{route}connect/").json()["url"])
         assert back.startswith(made.json()["redirect_uri"])
         assert plain.post(f"{route}callback/", {"url": back}).json()["status"] == "connected"
+
+        async def test(self, service, user):
+            return await access_token(service, user)
+
+        kind.test = test  # its queries see this test's transaction only on the request's own connection
+        allow(user, "change_service")
+        assert plain.post(f"{ONE}test/").json()["detail"] in remote.access
     assert (admin.get(route).json()["status"], plain.delete(route).status_code) == ("disconnected", 204)
 
 
