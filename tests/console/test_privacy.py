@@ -125,7 +125,7 @@ def rows(db, monkeypatch):
         Channel.objects.create(name="phone", kind="telegram", agent=Agent.objects.get(name="default")),
         IntervalSchedule.objects.create(every=1, period="hours"),
     )
-    garden.plant(Service, kind="http")
+    garden.plant(Service, kind="http", settings={}, oauth_settings={})
     garden.plant(Agent, tools=["m/*", "http__s__get"], limits={})
     garden.keep(shared)
     input = {"prompt": "private-prompt", "agent": "common", "model": "c"}
