@@ -5,6 +5,7 @@ from django.contrib.auth.models import Permission
 
 from agents.models import Agent
 from jobs.models import Service
+from jobs.models.service import SERVICE_KINDS
 from tests.console.pages import page
 from tests.harness.board import FIELDS, board_kind
 
@@ -100,3 +101,15 @@ def test_a_shared_one_takes_the_permissions_for_services(staff, user, typed):
     assert errors(staff.post(f"{ADD}?kind=http", typed | {"name": "s"})) == {"name": "This name is taken."}
     staff.post(f"{ADD}?kind=board", typed | {"owner": "", "everyone": "on"})
     assert Service.objects.get(kind="board").shared
+
+
+@pytest.mark.parametrize("name", sorted(SERVICE_KINDS))
+def test_every_kind_has_a_form_for_each_preset_that_refuses_a_bad_address(client, root, name):
+    client.force_login(root)
+    for preset, fields in {"": {}, **SERVICE_KINDS[name].presets}.items():
+        form = client.get(ADD, {"kind": name, "preset": preset}).context["adminform"].form
+        assert fields.keys() - {"advice", "oauth"} <= form.fields.keys()
+        typed = {each.name: each.value() or "" for each in form if each.name != "users"} | {"name": "a"}
+        for address in "nowhere", "https://[", "https://a.example:port/":
+            assert errors(client.post(f"{ADD}?kind={name}", typed | {"base_url": address}))
+    assert not Service.objects.exists()
