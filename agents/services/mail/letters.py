@@ -72,7 +72,7 @@ class Letter:
             kind, packing = mimetypes.guess_type(name)
             is_plain = kind and not packing and not kind.startswith("message/")  # which allows no base64
             main, _, sub = (kind if kind and is_plain else "application/octet-stream").partition("/")
-            message.add_attachment(content, main, sub, filename=name)
+            message.add_attachment(content, main, sub, filename=re.sub(r"=\?|[^\S ]", "_", name))
         return message.as_bytes()
 
 

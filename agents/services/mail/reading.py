@@ -1,8 +1,5 @@
 """The tools that search and read a mailbox."""
 
-import asyncio
-import hashlib
-from pathlib import PurePosixPath
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -16,11 +13,9 @@ from agents.isolation.mail.types import Message
 from agents.services.mail import query as queries
 from agents.services.mail.calls import Id, mail_verb, mailbox_for, quoting, snippet_of
 from agents.services.mail.mailbox import ANSWERED, FLAGGED, MAX_BYTES, SEEN, Entry, MessageId
+from agents.tools.downloads import save_download
 from agents.tools.registry import Call
-from jobs.files.workspace import FileError, Workspace
 from jobs.models import Service
-from jobs.runs import exposure
-from jobs.text.filenames import file_name
 from jobs.worker import database
 
 
@@ -91,27 +86,11 @@ async def read(
         lines.append(
             f"It has over {MAX_BYTES // 10**6} MB, so only its start was read, and nothing was saved."
         )
-    elif message.attachments:
-        await call.attempt.write(exposure.expose, call.provenance.mark, call.conversation.workspace)
-        folder = f"attachments/{hashlib.sha256(f'{service.pk}:{id}'.encode()).hexdigest()[:8]}"
-        lines += await asyncio.to_thread(_save, message, call.conversation.files, folder)
+        message.attachments = []
+    lines += [await save_download(call, name, "", content) for name, content in message.attachments]
+    if message.left_out:
+        lines.append(f"{message.left_out:,} further attachments were not saved.")
     if message.has_history:
         lines.append("The earlier mails that it quotes are left out. To see them, read it with history.")
+    # With no SAVED fact, so that a rehearsal is told this again: the real run may have moved the mail.
     return "\n".join([*lines, "", message.text or "(No text.)"])
-
-
-def _save(message: Message, files: Workspace, folder: str) -> list[str]:
-    """Return a line about each attachment."""
-    lines, taken = [], set[str]()
-    for given, content in message.attachments:
-        name, number = file_name(given), 1
-        first = PurePosixPath(name)
-        while name.casefold() in taken:
-            name = f"{first.stem}-{(number := number + 1)}{first.suffix}"
-        taken.add(name.casefold())
-        try:
-            files.write(f"{folder}/{name}", content)
-            lines.append(f"Attachment: {folder}/{name} ({len(content):,} bytes)")
-        except FileError as error:
-            lines.append(f"An attachment was not saved: {error}")
-    return lines + [f"{message.left_out:,} further attachments were not saved."] * bool(message.left_out)

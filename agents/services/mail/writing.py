@@ -1,10 +1,8 @@
 """The tools that send a mail, reply to one, and save a draft."""
 
 import asyncio
-import hashlib
 import logging
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Self
@@ -13,20 +11,19 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents.catalog import NoEffect, ToolError
 from agents.isolation.mail.types import Message
+from agents.services.http.uploads import MAX_FILES, pin_files, pinned_files
 from agents.services.mail.calls import Id, look_up, mail_verb, mailbox_for, named, present_id, quoting
 from agents.services.mail.letters import Letter, checked_address
 from agents.services.mail.mailbox import ANSWERED, DRAFT, SEEN, Mailbox
 from agents.services.mail.sending import deliver
 from agents.services.mail.servers import smtp_server
 from agents.tools.registry import Call, Pin, Preview
-from jobs.files.workspace import FileError, Workspace
 from jobs.models import Service
 from jobs.schemas import Schema, Text
-from jobs.text.filenames import file_name
 
 logger = logging.getLogger(__name__)
 
-MAX_RECIPIENTS, MAX_ATTACHMENTS, MAX_ATTACHED_BYTES, MAX_BODY = 50, 20, 25_000_000, 200_000
+MAX_RECIPIENTS, MAX_ATTACHED_BYTES, MAX_BODY = 50, 25_000_000, 200_000
 # These put what they send into Sent themselves, sometimes only after a while.
 FILE_THEIR_OWN = ("smtp.gmail.com", "smtp.googlemail.com", "smtp.office365.com", "smtp-mail.outlook.com")
 
@@ -40,7 +37,7 @@ def _one_line(subject: str) -> str:
 Addresses = Annotated[list[Annotated[str, AfterValidator(checked_address)]], Field(max_length=MAX_RECIPIENTS)]
 Subject = Annotated[str, Field(max_length=500), AfterValidator(_one_line)]
 Body = Annotated[Text, Field(max_length=MAX_BODY, description="Plain text.")]
-Paths = Annotated[list[Text] | None, Field(max_length=MAX_ATTACHMENTS, description="Paths in the workspace.")]
+Paths = Annotated[list[Text] | None, Field(max_length=MAX_FILES, description="Paths in the workspace.")]
 
 
 class Draft(Schema):
@@ -72,26 +69,11 @@ def _plain_addresses(service: Service, given: dict[str, Any]) -> dict[str, Any]:
     return given | {name: list(map(plain, each)) for name, each in lists.items() if isinstance(each, list)}
 
 
-def _attached(files: Workspace, paths: Sequence[str]) -> list[tuple[str, bytes]]:
-    attached, room = [], MAX_ATTACHED_BYTES
-    for path in paths:
-        with files.view(path) as content:
-            if (room := room - len(content)) < 0:
-                raise FileError(f"Attachments may have {MAX_ATTACHED_BYTES // 10**6} MB together.")
-            attached.append((file_name(path.rpartition("/")[2]), content[:]))
-    return attached
-
-
-def _described(attached: Sequence[tuple[str, bytes]]) -> list[list[Any]]:
-    return [[name, len(content), hashlib.sha256(content).hexdigest()] for name, content in attached]
-
-
 async def _pin(service: Service, call: Call, attachments: list[str] | None, **given: Any) -> Pin:
     """A grant that limits `to` would not think of `cc`, and one for replies would not think of files."""
-    files = call.conversation.files
-    facts: dict[str, Any] = {
-        "files": await asyncio.to_thread(lambda: _described(_attached(files, attachments or [])))
-    }
+    facts = (await pin_files(call, [("", path) for path in attachments or []])).facts
+    if sum(each["size"] for each in facts.get("files", [])) > MAX_ATTACHED_BYTES:
+        raise ToolError(f"Attachments may have {MAX_ATTACHED_BYTES // 10**6} MB together.")
     warnings = [f"A copy goes to {', '.join(given['cc'])}."] if given.get("cc") else []
     if given.get("id"):
         async with mailbox_for(service, call) as mailbox:
@@ -155,7 +137,7 @@ def _preview(service: Service, call: Call, *, is_draft: bool = False, **given: A
         "To": ", ".join(letter.to),
         "Cc": ", ".join(letter.cc),
         "Subject": letter.subject,
-        "Attachments": ", ".join(f"{name} ({size:,} bytes)" for name, size, _ in facts["files"]),
+        "Attachments": ", ".join(f"{each.name} ({each.size:,} bytes)" for each in pinned_files(call)),
         "In reply to": facts.get("snippet", ""),
         "Saved in": "Drafts, and not sent" * is_draft,
     }
@@ -169,15 +151,8 @@ def _preview(service: Service, call: Call, *, is_draft: bool = False, **given: A
     return Preview(title, letter.body, "letter", [each for each in fields.items() if each[1]])
 
 
-def _composed(
-    service: Service, call: Call, attachments: list[str] | None, **given: Any
-) -> tuple[Letter, bytes]:
-    try:
-        attached = _attached(call.conversation.files, attachments or [])
-    except FileError as error:
-        raise NoEffect(f"Nothing was done. {error}") from None
-    if _described(attached) != call.pin.facts["files"]:
-        raise NoEffect("Nothing was done, since an attachment has changed since the mail was written.")
+def _composed(service: Service, call: Call, **given: Any) -> tuple[Letter, bytes]:
+    attached = [(each.name, each.read(call.conversation.files).content) for each in pinned_files(call)]
     letter = replace(_letter(service, call, **given), attachments=attached)
     return letter, letter.as_bytes()
 

@@ -193,12 +193,13 @@ def test_a_search_that_runs_out_of_time_says_where_to_go_on(box, monkeypatch):
 
 
 def test_reading_saves_attachments_under_safe_names_and_marks_nothing(night, box):
-    files = [("../../.bashrc", b"1"), ("fees.csv", b"2"), ("Fees.csv", b"3")]
+    files = [("../../.bashrc", b"1"), ("fees.csv", b"2"), ("fees.csv", b"3")]
     id = box.receives(mail("Re: Berths", "Tuesday.\n\nOn 7 July, Kim wrote:\n> Which day?", files=files))
     done = night(call("read", id=id), call("read", id=id, history=True))
     assert ["Which day?" in each for each in done.told] == [False, True]
-    saved = {each.path.split("/", 2)[2]: done.files.read(each.path) for each in done.files.files()}
-    assert saved == {"_.._.bashrc": b"1", "fees.csv": b"2", "Fees-2.csv": b"3"}
+    saved = {done.files.read(each.path): each.path for each in done.files.files()}
+    assert (sorted(saved), all(path in done.told[0] for path in saved.values())) == ([b"1", b"2", b"3"], True)
+    assert saved[b"1"].startswith("downloads/bashrc-")
     assert (box.holds()[0].flags, mark_of(done.files.id)["by"]) == (set(), "the service post")
 
 
@@ -315,10 +316,13 @@ def test_an_address_is_one_plain_address(given):
         checked_address(given)
 
 
-def test_an_attachment_that_has_changed_since_the_proposal_is_not_sent(night, smtp, approve):
-    done = night(use("write_file", path="a.csv", content="1"), call("send", **LETTER, attachments=["a.csv"]))
-    done.files.write("a.csv", b"2")
-    assert ("has changed" in approve(done.proposals[0]).error["message"], smtp.sent) == (True, [])
+def test_an_attachment_is_sent_as_it_was_proposed(night, smtp, approve):
+    name = "=?utf-8?q?=0Aa?=.csv"
+    done = night(use("write_file", path=name, content="1"), call("send", **LETTER, attachments=[name]))
+    done.files.write(name, b"2")
+    assert approve(done.proposals[0]).status == "succeeded"
+    (file,) = smtp.sent[0].iter_attachments()
+    assert (file.get_content(), file.get_filename()) == ("1", "_utf-8?q?=0Aa?=.csv")
 
 
 def test_a_draft_is_saved_in_its_thread_and_not_sent(night, box, smtp):
