@@ -9,7 +9,7 @@ from sqlglot.errors import ParseError, SqlglotError
 WRITING = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.TruncateTable, exp.Command, exp.Into, exp.Lock)
 # The databases' own functions that change something. What a user's function does cannot be seen.
 ACTING = re.compile(
-    r"nextval|setval|set_config|setseed|dblink\w*|query_to_xml\w*|load_extension|writefile|system\$\w+"
+    r"nextval|setval|set_config|setseed|dblink\w*|query_to_xml\w*|load_extension|load_file|get_lock|writefile|system\$\w+"
     r"|lo_(?!get$)\w+|lowrite|pg_(?:try_)?advisory\w+|pg_stat_reset\w*|pg_stat_statements_reset"
     r"|pg_(?:terminate|cancel|reload|rotate|switch|promote|create|drop|notify|sleep|backup|file|logical)\w*",
     re.IGNORECASE,

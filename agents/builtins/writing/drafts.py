@@ -5,7 +5,7 @@ Each draft is an event, so a run that resumes pays for none of them again.
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -68,6 +68,7 @@ class Order:
     request: str
     review: Callable[[str], Review]  # of a reply
     cli: str | None
+    trial: Callable[[str], Awaitable[list[str]]] | None = None  # of a text that passed review: its faults
 
 
 def require_right(principal: User, cli: str | None) -> None:
@@ -84,6 +85,8 @@ async def write(attempt: Attempt, order: Order) -> Written:
             raise Failed("input", reason)
         review = await asyncio.to_thread(order.review, reply)
         problems = ["It was cut off before its end."] if cut_short else review.faults
+        if order.trial and not problems:
+            problems = await order.trial(review.text)
         if not (problems := problems + (review.doubts if number == 1 else [])):
             return Written(text=review.text)
         messages += [

@@ -21,10 +21,10 @@ from django.dispatch import receiver
 
 from jobs.conf import conf
 from jobs.models import Map, MapItem
+from jobs.text.cells import as_text_cell
 
 CSV, JSON_LINES = NAMES = "results.csv", "results.jsonl"
 PAGE, MAX_COLUMNS = 200, 200
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def is_written(state: Map) -> bool:
@@ -123,8 +123,6 @@ def _flat(name: str, value: Any, depth: int = 2) -> dict[str, Any]:
 
 
 def _as_cell(value: Any) -> Any:
-    """A spreadsheet would take text that begins with one of a few signs for a formula."""
     if value is None or type(value) in (int, float):
         return value
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_SIGNS) else text
+    return as_text_cell(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

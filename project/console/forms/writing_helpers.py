@@ -26,7 +26,8 @@ def helpers_for(kind: str, slots: list[Slot]) -> dict[str, str]:
 
 def dialogs(user: User) -> list[dict[str, Any]]:
     hidden = FROM_THE_PAGE if user.has_perm(HOST_PERMISSION) else (*FROM_THE_PAGE, "cli")
-    services = list(Service.objects.usable_by(user).order_by("name").values_list("name", flat=True))
+    with_tables = Service.objects.usable_by(user).filter(kind__in=("http", "sql"))
+    services = list(with_tables.order_by("name").values_list("name", flat=True))
     sources = {"tables": [], "service": services, "server": server_names(user)}  # one of them is needed
     return [
         {

@@ -1,0 +1,1 @@
+"""A PostgreSQL, MySQL or SQLite database as a service."""

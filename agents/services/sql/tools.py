@@ -1,0 +1,112 @@
+"""A database's tools: one for its tables, one that reads and one that changes."""
+
+import csv
+import io
+import re
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from agents.catalog import ToolError
+from agents.services.sql import client
+from agents.services.sql.address import NAMES, address_of
+from agents.services.sql.kind import Sql
+from agents.tools.downloads import SAVED
+from agents.tools.previews import Preview
+from agents.tools.registry import Call, Output
+from agents.tools.services import said_by, verb
+from jobs import extras
+from jobs.models import Service
+from jobs.runs import exposure
+from jobs.schemas import Text
+from jobs.threads import uncancelled
+
+SHOWN_ROWS, SAMPLE_ROWS = 100, 5
+ROOM, SAMPLE_ROOM = 12_000, 2_000  # characters
+SHORTEST_CUT = 200  # characters of a value that are always shown
+
+
+def _saveable(path: str) -> str:
+    if not path.lower().endswith((".csv", ".xlsx")):
+        raise ValueError("Give a path that ends in .csv or .xlsx")
+    return path
+
+
+Statement = Annotated[Text, Field(max_length=50_000)]
+SaveAs = Annotated[
+    Annotated[Text, AfterValidator(_saveable)] | None,
+    Field(description="A .csv or .xlsx path in the workspace, for all the rows."),
+]
+Match = Annotated[str, Field(max_length=1000, description="Parts of names, to see only those tables.")]
+
+
+@verb(Sql, effect="read", activity="Looking at the tables of {service}")
+async def tables(service: Service, call: Call, match: Match = "") -> str:
+    """List the tables of the database {service}, with their columns and keys, and name its dialect."""
+    arguments = {"words": re.findall(r"[^\s,%*]+", match), "room": min(ROOM, call.room)}
+    found = await client.ask(service, call.principal, "tables", arguments)
+    return f"{NAMES[address_of(service.base_url).dialect]}\n{found['text']}"
+
+
+@verb(Sql, effect="read", activity="Querying {service}")
+async def query(service: Service, call: Call, sql: Statement, save_as: SaveAs = None) -> Output | str:
+    """Run one SELECT on the database {service}. You see up to 100 rows."""
+    if not save_as:
+        result = await client.read(service, call.principal, sql, SHOWN_ROWS)
+        return _shown(result, min(ROOM, call.room), " Aggregate, or give save_as for all of them.")
+    files = call.conversation.files
+    await uncancelled(files.real_path, save_as)  # a bad path is refused before the query is run
+    with TemporaryFile() as file:
+        format = save_as.lower().rpartition(".")[2]
+        result = await client.save(service, call.principal, sql, SAMPLE_ROWS, format, file)
+        await call.attempt.write(
+            exposure.expose, call.provenance.mark or call.mark, call.conversation.workspace
+        )
+        file.seek(0)
+        await uncancelled(files.write, save_as, file)
+    return Output(f"Saved {result.status} as {save_as}.\n{_shown(result, SAMPLE_ROOM)}", {SAVED: True})
+
+
+def _preview(service: Service, call: Call, sql: str) -> Preview:
+    extras.require("sql")
+    from agents.services.sql._statements import summary_of  # sqlglot is slow to import
+
+    deed, warnings = summary_of(sql, address_of(service.base_url).dialect)
+    return Preview(
+        f"{deed} in {service}", sql.strip(), fields=[("Database", service.name)], warnings=warnings
+    )
+
+
+@verb(Sql, effect="destructive", preview=_preview, exposes=False, activity="Changing {service}")
+async def execute(service: Service, call: Call, sql: Statement) -> str:
+    """Run one statement that changes the database {service}. A person must approve it."""
+    try:
+        result = await client.change(service, call.principal, sql, SHOWN_ROWS, call.before_sending)
+    except ToolError:
+        if not service.trusted:
+            call.expose(f"the service {service}")  # an error may quote a row
+        raise
+    rows = said_by(service, call, _shown(result, min(ROOM, call.room))) if result.columns else ""
+    return f"Done: {result.status}.\n{rows}".strip()
+
+
+def _shown(result: client.Result, room: int, advice: str = "") -> str:
+    """Return the rows that fit, as CSV. The fewer the values, the more of each is shown."""
+    longest = max(SHORTEST_CUT, room // 2 // max(len(result.rows) * len(result.columns), 1))
+    text, count = _line(result.columns, longest)[:room], 0
+    for row in result.rows:
+        if len(text) + len(line := _line(row, longest)) > room:
+            break
+        text, count = text + line, count + 1
+    if result.has_more or count < len(result.rows):
+        return f"{text}[Only the first {count} rows are shown.{advice}]"
+    return f"{text}[{count} row{'s' * (count != 1)}]"
+
+
+def _line(values: list[Any], longest: int) -> str:
+    texts = ("NULL" if each is None else str(each) for each in values)
+    csv.writer(line := io.StringIO(), lineterminator="\n").writerow(
+        each if len(each) <= longest else f"{each[:longest]}…" for each in texts
+    )
+    return line.getvalue()
