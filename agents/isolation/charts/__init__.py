@@ -1,0 +1,1 @@
+"""Drawing a data file. `drawing` is the program."""
