@@ -22,6 +22,7 @@ REGISTERING = [
     "isolation.scratch",
     "llm.batches.job",
     "runtime.actions",
+    "runtime.continuations",
     "runtime.give_up",
     "runtime.job",
     "runtime.rehearsals",

@@ -12,6 +12,7 @@ from django.utils import timezone
 from agents.conversations.erasure import Together
 from agents.models import Agent, Connection, Conversation, Question
 from agents.models.agent import DEFAULT
+from agents.proposals.plans import WAITER
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Map, McpServer, Run, Service, Task
@@ -110,8 +111,9 @@ def close_proposals(instance: Task, **_: Any) -> None:
     with locked(instance.pk):
         proposals = Question.objects.open().filter(kind=Question.Kind.PROPOSAL, run__guard=instance.pk)
         proposals.update(expires_at=timezone.now())
-        for action in Run.objects.live().filter(guard=instance.pk, kind="action").order_by("-created_at"):
-            lifecycle.abort(action, f"Its task, {instance}, was deleted.")
+        live = Run.objects.live().filter(guard=instance.pk, kind__in=["action", WAITER])
+        for run in live.order_by("-created_at"):
+            lifecycle.abort(run, f"Its task, {instance}, was deleted.")
 
 
 @receiver(pre_delete, sender=Agent)

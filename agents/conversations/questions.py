@@ -232,6 +232,7 @@ def _answer(question: Question, by: str, text: str, approve: bool, /, **columns:
         question.run.record("answer", id=str(question.pk), by=by, approved=approved)
         lifecycle.wake(question.run)
     elif approved:
+        question.refresh_from_db(fields=["correction"])
         actions.start(question, cause=question.run)
     elif chat := actions.subjects_chat(question.run):
         refusal = f"Your proposed call of {question.tool} was refused. {text}".strip()

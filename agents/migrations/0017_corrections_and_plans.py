@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 
-def place_proposals(apps, schema_editor):
+def place_proposals(apps: Any, schema_editor: Any) -> None:
     runs = apps.get_model("jobs", "Run").objects
     apps.get_model("agents", "Question").objects.filter(kind="proposal").update(
         guard=Subquery(runs.filter(pk=OuterRef("run")).values("guard")),
@@ -11,7 +13,7 @@ def place_proposals(apps, schema_editor):
     )
 
 
-def added(name, field):
+def added(name: str, field: Any) -> migrations.AddField:
     return migrations.AddField("question", name, field)
 
 

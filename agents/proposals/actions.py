@@ -25,6 +25,8 @@ def start(proposal: Question, cause: Run) -> Run:
     """It waits until `plans.advance` finds that its turn has come. The caller holds the guard."""
     origin = proposal.run
     input = {name: origin.input[name] for name in CARRIED_OVER if origin.input.get(name) is not None}
+    if (chat := subjects_chat(origin)) and proposal.correction is not None:
+        input["corrected_to"] = proposal.correction  # which its steer shows the model
     action = new_run(
         "action",
         {"proposal": str(proposal.pk), "tool": proposal.tool, **input},
@@ -40,7 +42,7 @@ def start(proposal: Question, cause: Run) -> Run:
     exposure.expose(proposal.exposed, action.pk)
     lifecycle.enqueue(action)
     Question.objects.filter(pk=proposal.pk).update(action=action)
-    if chat := subjects_chat(origin):
+    if chat:
         Assignment.objects.create(run=action, steers=chat)
     return action
 

@@ -48,6 +48,7 @@ Outcome = dict[str, str]  # `text`, and the `code` of a failure or else an empty
 class ActionInput(Schema):
     proposal: UUID
     tool: str
+    corrected_to: dict[str, Any] | None = None
     # As in the run that proposed it.
     agent: str = DEFAULT
     within: list[str] = Field(default_factory=list)

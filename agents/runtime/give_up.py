@@ -17,7 +17,8 @@ QUESTION = (
     "None of your tool calls succeeded. Was the work that you were given done all the same? "
     "If it was not, call give_up with the reason. If your last reply is the true and whole result, say yes."
 )
-BOOKKEEPING = ("give_up", "nothing_to_report", "save_state")  # these succeed whatever became of the work
+# These succeed whatever became of the work.
+BOOKKEEPING = ("give_up", "nothing_to_report", "save_state", "await_proposals")
 
 
 @tool(effect="local", impersonal=True, repeatable=True, listed=False, exposes=False, activity="Giving up")

@@ -17,6 +17,7 @@ from agents.conversations.first_message import (
 )
 from agents.llm.selection import Models
 from agents.models import Agent, Assignment, Conversation, Message, Profile, Rule, Skill
+from agents.proposals.news import untold
 from agents.runtime.history import PAGE
 from agents.runtime.store import Step
 from jobs.db.rows import inserts
@@ -39,6 +40,7 @@ class Opening:
     zone: str
     has_knowledge: bool  # its user has skills or rules
     has_exposed_input: bool
+    has_news: bool  # of proposals
 
 
 @prepared
@@ -75,7 +77,9 @@ async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within:
     run = attempt.run
     names = within + ([agent] if agent and not run.attended else [])
     own = (each(run.pk) for each in (_conversation, _agent, _latest, background_of, _about_user))
-    found = await fetch(*own, *Models.STATEMENTS, *(_agent_named(name, run.principal_id) for name in names))
+    by_name, news = (_agent_named(name, run.principal_id) for name in names), untold(run)
+    found = list(await fetch(*own, *Models.STATEMENTS, *by_name, *news))
+    has_news = bool(news and found.pop())
     stored, agents, latest, (row,), ((zone, has_knowledge),), connections, roles, *of_names = found
     named, background, step = dict(zip(names, of_names, strict=True)), Background(*row), Step()
     models = Models(connections, roles)
@@ -100,7 +104,15 @@ async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within:
     bounds = [await agent_named(name) for name in within]
     zone = run.charged_to.timezone if run.charged_to else zone or "UTC"
     return Opening(
-        conversation, latest, step, bounds, models, zone, has_knowledge, background.has_exposed_input
+        conversation,
+        latest,
+        step,
+        bounds,
+        models,
+        zone,
+        has_knowledge,
+        background.has_exposed_input,
+        has_news,
     )
 
 

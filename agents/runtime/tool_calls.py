@@ -8,8 +8,8 @@ from itertools import takewhile
 from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
-from agents.proposals.calls import CorrectedCall
 from agents.llm.providers.history import arguments_of
+from agents.proposals.calls import CorrectedCall
 from agents.runtime import visits
 from agents.runtime.approvals import keeping_approval, settle
 from agents.runtime.gate import Verdict

@@ -13,6 +13,8 @@ from agents.llm.selection import Choice, choose_model
 from agents.llm.types import USUAL_MOST_CONTEXT, Endpoint
 from agents.models import Agent, Memory, Message
 from agents.models.limits import Limits
+from agents.models.message import SYSTEM
+from agents.proposals import news
 from agents.runtime.history import PAGE, History
 from agents.runtime.opening import Opening
 from agents.runtime.replay import Replay, replay_for
@@ -81,6 +83,8 @@ class Turn:
         turn.memories = found[0] if remembers else []
         turn.replay = await query(replay_for, run) if run.dry_run else None
         await turn._catch_up()
+        if opening.has_news:
+            await turn._hear_news()
         return turn
 
     @property
@@ -98,6 +102,15 @@ class Turn:
         """Add a message of Nightcrew's own, for the model to answer."""
         notice.run = self.run
         self.store.step.messages.append(self.history.append(notice))
+
+    async def _hear_news(self) -> None:
+        """Only before its first reply, and once, however often the run is taken over."""
+        history = self.history
+        if history.replies or any(each.source == SYSTEM + news.SUBJECT for each in history.own):
+            return
+        if found := await query(news.news_for, self.run, bool(self.store.mark)):
+            self.notify(found[0])
+            self.store.step.mark = self.store.step.mark or found[1]
 
     async def _catch_up(self) -> None:
         """Close what an earlier turn left open and, unless this one is amid its calls, read the inbox."""
