@@ -19,7 +19,7 @@ from agents.models.choice import find_model
 from agents.models.limits import Limits
 from agents.models.message import SYSTEM, notice
 from agents.prompts import render
-from agents.runtime import expectations, goal_checks, output
+from agents.runtime import continuations, expectations, goal_checks, output
 from agents.runtime.expectations import Expectation
 from agents.runtime.gate import require_account
 from agents.runtime.loop import converse
@@ -174,7 +174,7 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
     agent = rights.agents[0]
     await turn.learn_context()
     turn.toolbox = toolbox = Toolbox(
-        [*own, *remote],
+        [*own, *remote, *continuations.tools_for(run, [*own, *remote])],
         rights.agents,
         [*listed, *of_services, *served],
         " ".join(troubles.values()),

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agents.conversations.erasure import delete_runs
 from agents.models import Conversation, Message, Question
+from agents.proposals.plans import WAITER
 from agents.services.git import snapshots
 from jobs.accounting.totals import roll_up
 from jobs.broker.app import HOUSEKEEPING, app
@@ -79,6 +80,7 @@ def _unneeded(before: datetime) -> QuerySet[Run]:
         live.filter(pk=OuterRef("parent")),
         # A thread's conversation is found by its runs, so they stay while it is wanted.
         live.filter(guard=OuterRef("guard"), lane=OuterRef("lane")).exclude(thread__in=("", MAIN_THREAD)),
+        live.filter(kind=WAITER, cause=OuterRef("cause")),  # it will report the actions' results
         Question.objects.open().filter(run=OuterRef("pk")),
         Message.objects.filter(source_run=OuterRef("pk"), position=None),
     ]

@@ -9,6 +9,8 @@ from agents.conversations.goals import Goal
 from agents.models.connection import Price
 from agents.models.grant import Grant
 from agents.models.limits import Limits
+from agents.proposals.outcomes import Outcome
+from agents.tools.previews import Preview
 from jobs.models.precheck import Precheck
 from jobs.rights import Effect
 from jobs.runs.receipts import Receipt
@@ -65,6 +67,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "loaded": Object,
         "metadata": Object,
     },
+    "CorrectedSerializer": {"preview": Preview},
     "EventSerializer": {"data": Object},
     "ItemSerializer": {"result": Object | None, "error": RunError | None},
     "McpServerSerializer": {"argv": list[str], "secrets": dict[str, str], "effects": dict[str, Effect]},
@@ -76,7 +79,13 @@ SHAPES: dict[str, dict[str, Any]] = {
     },
     "NewMessageSerializer": {"goal": Goal | None},
     "NewRunSerializer": {"input": Object, "metadata": Object},
-    "QuestionSerializer": {"options": list[str], "arguments": Object | None, "exposed": Mark | None},
+    "QuestionSerializer": {
+        "options": list[str],
+        "arguments": Object | None,
+        "exposed": Mark | None,
+        "preview": Preview | None,
+        "outcome": Outcome | None,
+    },
     "RevisionSerializer": {"value": Object},
     "RunSerializer": {
         "input": Object,
