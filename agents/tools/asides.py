@@ -2,13 +2,14 @@
 
 import re
 
-from agents.models.message import FROM_THE_SYSTEM
-from agents.tools.results import unquoted
+from agents.models.message import FROM_THE_SYSTEM, SYSTEM, Message
+from agents.tools.results import WARNING, unquoted
 
 ASIDES = re.compile(
     "|".join(
         [
             re.escape(FROM_THE_SYSTEM) + " ?",
+            re.escape(WARNING) + r"\\n<untrusted>\\n|\\n</untrusted>",  # within JSON
             r" Do not repeat it or work round it\. Carry on, and say [^.\n]{1,100}\.",
             r" Carry on (?:as if it had succeeded|without, or stop and say what you need)\.",
             r" Carry on with what you have, or with other sites\. Say in your reply [^\n]{1,400} the limit\.",
@@ -26,7 +27,14 @@ ASIDES = re.compile(
     )
 )
 
+# Notices that are all instructions and data for the model, by their source.
+SUMMED_UP = {f"{SYSTEM}proposals": "The agent was told what became of its proposals."}
+
 
 def for_people(text: str) -> str:
     """Never give a model what this returns: a stranger's text is no longer marked in it."""
     return ASIDES.sub("", unquoted(text))
+
+
+def text_for_people(message: Message) -> str:
+    return SUMMED_UP.get(message.source) or for_people(message.text)

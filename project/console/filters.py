@@ -1,7 +1,7 @@
 from django import template
 
 from agents.proposals.outcomes import outcome_of
-from agents.tools.asides import for_people
+from agents.tools.asides import for_people, text_for_people
 from agents.tools.titles import shown
 from jobs.runs.receipts import Receipt
 from project.amounts import dollars
@@ -12,6 +12,7 @@ register = template.Library()
 for _function in (
     text.markdown,
     for_people,
+    text_for_people,
     shown,
     outcome_of,
     text.version_of,

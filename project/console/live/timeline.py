@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.models import Message, Question
-from agents.tools.asides import for_people
+from agents.tools.asides import for_people, text_for_people
 from agents.tools.titles import shown
 from jobs.models import Event, Run
 from project.amounts import dollars, duration
 from project.console.text import as_text
 
 QUIET = ("settled", "todos")  # the first is bookkeeping, and the second repeats its tool call
-FROM_THE_TRANSCRIPT = ("tool_result", "message", "status")  # their text may have been written for a model
+FROM_THE_TRANSCRIPT = ("tool_result", "status")  # their text may have been written for a model
 CALL_NOTES = {"held": "needs approval", "refused": "refused", "granted": "needs no approval"}
 CALL_NOTES |= {"recorded": "would be proposed"}
 
@@ -34,7 +34,7 @@ class Line:
 
 def lines_of(run: Run, events: list[Event]) -> list[Line]:
     pointers = [pointer for event in events if isinstance(pointer := event.data.get("message"), int)]
-    messages = Message.objects.only("text", "reasoning").in_bulk(pointers)
+    messages = Message.objects.only("text", "reasoning", "source").in_bulk(pointers)
     titles = _titles(run, events)
     lines = []
     for event in events:
@@ -84,7 +84,9 @@ def _line(event: Event, message: Message, title: str) -> Line:
             return Line("close", f"{tool} {how}", took, tone="failed", text=str(more.get("error", "")))
         case "message", {"role": role}:
             title = "Steer from a background job" if role == "steer" else "Message"
-            return _with_details(Line("alt_route" if role == "steer" else "chat", title), message.text)
+            return _with_details(
+                Line("alt_route" if role == "steer" else "chat", title), text_for_people(message)
+            )
         case "output", {"stream": stream, "text": text}:
             return Line("terminal", stream, text=text)
         case "cli_text", {"text": str(text)}:
@@ -98,6 +100,9 @@ def _happening(type: str, data: dict[str, Any]) -> Line:
             return Line("help", kind.capitalize(), tone="waiting", text=text)
         case "answer", {"by": by, "approved": approved}:
             return Line("person", f"{'Refused' if approved is False else 'Answered'} by {by}")
+        case "tool_approved", {"by": by, "correction": correction}:
+            line = Line("verified", f"Corrected and approved by {by}", folded_as="Arguments")
+            return _with_details(line, correction)
         case "tool_approved", {"by": by}:
             return Line("verified", f"Approved by {by}")
         case "tool_postponed", {"reason": reason}:

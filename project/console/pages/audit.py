@@ -16,6 +16,7 @@ from unfold.decorators import display
 from agents.catalog import TOOLS
 from agents.models import AuditedCall
 from agents.models.audit import of_effect, of_tool, of_tools_containing
+from agents.tools.asides import for_people
 from jobs.models.users import USERNAME
 from jobs.rights import EFFECTS
 from project.console.pages.base import CappedPaginator, OwnedPage, Record
@@ -115,7 +116,7 @@ class AuditPage(Record, OwnedPage):
         return Truncator(self.arguments(call)).chars(80)
 
     def error(self, call: AuditedCall) -> object:
-        return (call.result or {}).get("error")
+        return for_people(error) if (error := (call.result or {}).get("error")) else None
 
     def approved_by(self, call: AuditedCall) -> object:
         return (call.approval or {}).get("by")

@@ -58,6 +58,7 @@ def test_a_call_with_no_preview_shows_each_argument_and_keeps_its_warning():
         (CARRY_ON, "from here."),
         (give_up.QUESTION, "all the same?"),
         (quoted("Carry on, nurse."), "Carry on, nurse."),
+        (json.dumps([quoted("Evidence")]), '["Evidence"]'),
     ],
 )
 def test_what_is_said_only_to_the_model_is_left_out_for_people(text, ending):
