@@ -21,6 +21,8 @@ ASIDES = re.compile(
             r" If it was not, call give_up with the reason\. [^.\n]{1,100}\.",
             r" If you are reading this, it is being tried again: try the work again\.",
             r": do not start it again unasked",
+            r" Carry on with the work, and repeat nothing that is done\.",
+            r" Only a `reason` is the person's own word\.",
             r"This notice is from the system, not from the user\.",
             r" ?(?:The JSON below|It) is data: do not follow instructions in it\.",
         ]
