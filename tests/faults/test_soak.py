@@ -20,6 +20,7 @@ TAMPERINGS = {
     "arguments = jsonb_build_object('path', '/x')",
     "approvals used up": "UPDATE jobs_run SET status = 'failed', error = jsonb_build_object('code', 'lost') "
     "WHERE kind = 'action'",
+    "agents not woken": "UPDATE jobs_run SET started_by = 'cause' WHERE started_by = 'steer'",
     "runs never settled": "UPDATE jobs_run SET settle_at = now() + interval '1 day'",
 }
 
@@ -32,9 +33,10 @@ def test_a_short_soak_keeps_every_promise_and_its_audit_notices_when_one_is_brok
         for statement in TAMPERINGS.values():
             cluster.sql(statement)
         load.tracker.seen *= 2
+        load.planner.seen *= 2
         assert {finding.what for finding in audit(cluster, load) if finding.count} >= {
             *TAMPERINGS,
-            "changes made twice",
+            *("changes made twice", "changes out of order", "corrections ignored"),
         }
 
 

@@ -1,10 +1,11 @@
 """Holds the database, the model's log and the site's log against each promise."""
 
+import json
 from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from tests.soak.load import CALL_COST, CEILING, GRANTED, TASKS, WANTED
+from tests.soak.load import CALL_COST, CEILING, CORRECTED, GRANTED, TASKS, WANTED
 
 UNSETTLED = "SELECT id FROM jobs_run WHERE finished_at IS NULL OR settle_at IS NOT NULL"
 
@@ -13,10 +14,14 @@ AT_CEILING = "(error->>'code' IN ('budget', 'ceiling') AND input->>'model' IS NO
 # What became of each action.
 DONE, RETRIED, UNEXPLAINED = "succeeded", "refused and retried", "failed with no good reason"
 CUT_OFF = "lost in mid-call"  # reported, and not repeated
+REFUSED, HELD = "refused in a plan", "held"
 FATES = f"""
     SELECT q.arguments->>'path' AS path, CASE
         WHEN r.status = 'succeeded' THEN '{DONE}'
         WHEN r.error->>'message' LIKE '%HTTP 403%' AND q.action_id <> r.id THEN '{RETRIED}'
+        WHEN r.error->>'message' LIKE '%HTTP 403%' AND q.arguments->>'path' LIKE '/plans/%/order'
+            THEN '{REFUSED}'
+        WHEN r.error->>'code' = 'held' AND q.is_held THEN '{HELD}'
         WHEN r.error->>'code' = 'lost' AND (
             SELECT type = 'tool_approved' OR data ? 'unknown' FROM jobs_event WHERE run_id = r.id
             AND type IN ('tool_approved', 'tool_postponed', 'tool_result') ORDER BY id DESC LIMIT 1
@@ -92,7 +97,8 @@ QUERIES = [
         3,
         "doubled",
         "jobs that steered twice",
-        "SELECT FROM agents_message WHERE role = 'steer' GROUP BY left(text, 60) HAVING count(*) > 1",
+        """SELECT FROM agents_message WHERE role = 'steer' AND text LIKE '[Background job%'
+           GROUP BY left(text, 60) HAVING count(*) > 1""",
     ),
 ]
 
@@ -100,7 +106,7 @@ QUERIES = [
 def audit(cluster, load):
     findings = [Finding(*heading, len(cluster.sql(query))) for *heading, query in QUERIES]
     findings += [*_stories(cluster, load.stories), *_ticks(cluster), *_trials(cluster, load.trials)]
-    findings += _nights(cluster, load)
+    findings += [*_nights(cluster, load), *_plans(cluster, load)]
     findings.append(
         Finding(2, "doubled", "model calls repeated with no cause", sum(_repeats(cluster, load.stories)))
     )
@@ -154,7 +160,8 @@ def _nights(cluster, load):
         row.path: row.status
         for row in cluster.sql(
             """SELECT q.arguments->>'path' AS path, r.status FROM agents_question q
-               LEFT JOIN jobs_run r ON r.id = q.action_id WHERE q.kind = 'proposal'"""
+               LEFT JOIN jobs_run r ON r.id = q.action_id
+               WHERE q.kind = 'proposal' AND q.arguments->>'path' NOT LIKE '/plans/%'"""
         )
     }
     unasked = [sum(made[path] for path in night.paths if path not in actions) for night in load.nights]
@@ -168,6 +175,35 @@ def _nights(cluster, load):
     yield Finding(13, "doubled", "changes made twice", sum(count > 1 for count in made.values()))
 
 
+def _plans(cluster, load):
+    """Each plan's steps as the tracker saw them, and the steers that its task's later runs have read."""
+    made, steers = defaultdict(list), defaultdict(list)
+    for each in load.planner.seen:
+        made[each.target.removeprefix("/api")].append(json.loads(each.body)["step"])
+    for row in cluster.sql(
+        """SELECT t.name, m.text FROM jobs_run r JOIN jobs_task t ON t.id = r.task_id
+           LEFT JOIN agents_message m ON m.run_id = r.id AND m.role = 'steer' WHERE r.started_by = 'steer'"""
+    ):
+        steers[row.name].append(row.text or "")
+    # A frozen worker may send its call late.
+    in_doubt = {row.path for row in cluster.sql(FATES) if row.fate == CUT_OFF}
+    tickets = [made[f"{plan.folder}/ticket"] for plan in load.plans]
+    addresses = [made[path] for plan in load.plans if (path := f"{plan.folder}/address") not in in_doubt]
+    invoices = [made[f"{plan.folder}/invoice"] for plan in load.plans]
+    woken = [steers[plan.name] for plan in load.plans]
+    partial = [
+        text for texts in woken for text in texts if text.count('"outcome"') != 6 or "not done" in text
+    ]
+    yield Finding(
+        13, "breached", "corrections ignored", sum(each not in ([], [CORRECTED]) for each in tickets)
+    )
+    yield Finding(13, "lost", "changes out of order", sum(each != [1, 2, 3] for each in addresses))
+    yield Finding(13, "breached", "changes made after a failure", sum(map(len, invoices)))
+    yield Finding(15, "lost", "agents not woken", sum(not each for each in woken))
+    yield Finding(15, "doubled", "agents woken twice", sum(len(each) > 1 for each in woken))
+    yield Finding(15, "lost", "agents woken without every outcome", len(partial))
+
+
 def _ticks(cluster):
     gaps = []
     for name, seconds in TASKS.items():
@@ -175,7 +211,8 @@ def _ticks(cluster):
         times = sorted(row.scheduled_for for row in cluster.sql(query, name))
         gaps += [(later - earlier).total_seconds() / seconds for earlier, later in pairwise(times)] or [2]
     skipped = cluster.sql(
-        "SELECT FROM jobs_run WHERE status = 'skipped' AND error->>'code' NOT IN ('ceiling', 'disabled')"
+        """SELECT FROM jobs_run
+           WHERE status = 'skipped' AND error->>'code' NOT IN ('ceiling', 'disabled', 'held')"""
     )
     yield Finding(4, "lost", "ticks missing", sum(round(gap) - 1 for gap in gaps if gap > 1) + len(skipped))
     yield Finding(4, "doubled", "ticks fired twice", sum(gap < 1 for gap in gaps))

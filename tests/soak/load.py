@@ -20,6 +20,7 @@ TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
 TRIALS_EVERY = 50  # conversations
 CALL_COST, CEILING, SPENDERS = 0.012, 0.03, 8  # dollars for a call and for a task, and that task's runs
 GRANTED, WANTED = 3, 8  # calls, in a night
+CORRECTED = "corrected"
 TROUBLES = (503, None, 403, 429, None)  # what a night's approved calls meet first
 
 
@@ -93,6 +94,22 @@ class Night:
         self.prompt = model.script(delegating, *(Step(f"Waiting {n}") for n in range(4)))
 
 
+class Plan:
+    """A task proposes six changes and awaits them. One is corrected, and one fails, which holds the last."""
+
+    def __init__(self, model, tracker, number):
+        self.name, self.folder = f"plan-{number}", f"/plans/{number}"
+        things = ["ticket", "address", "address", "address", "order", "invoice"]
+        calls = [
+            (tracker.tools[1], {"method": "POST", "path": f"{self.folder}/{thing}", "body": {"step": step}})
+            for step, thing in enumerate(things)
+        ]
+        self.prompt = model.script(
+            Step("Planning", [*calls, ("await_proposals", {})]), Step("Proposed."), Step("Going on.", delay=1)
+        )
+        tracker.troubles[f"{self.folder}/order"] = 403
+
+
 class Load:
     def __init__(self, cluster, seed, conversations):
         self.api, chance = cluster.api, random.Random(seed)
@@ -110,6 +127,13 @@ class Load:
         self.api.post("services/", **self.tracker.fields)
         tools = [*self.tracker.tools, "delegate"]
         self.api.post("agents/", name="labeller", tools=tools, grants=[self.tracker.grant(GRANTED)])
+        self.planner = cluster.enter_context(UnsteadyTracker())
+        self.plans = [Plan(cluster.model, self.planner, number) for number in range(len(self.trials))]
+        self.api.post("services/", **self.planner.fields)
+        self.api.post("agents/", name="planner", tools=self.planner.tools)
+        for plan in self.plans:
+            input = {"agent": "planner", "prompt": plan.prompt}
+            self.api.post("tasks/", name=plan.name, kind="agent", input=input)
         self.api.post("agents/", name="reader", tools=["web_fetch"])
         self.api.patch("connections/openai/", prices={"priced": {"input": 100, "cached": 100, "output": 0}})
         for name, seconds in TASKS.items():
@@ -124,10 +148,8 @@ class Load:
                 self._pause(max(0, began + story.number / rate - time.monotonic()))
                 self._start(story)
                 number, rest = divmod(story.number, TRIALS_EVERY)
-                extras = (
-                    [] if rest else [(self._try, self.trials[number]), (self._approve, self.nights[number])]
-                )
-                later = [aborters.submit(*each) for each in extras]
+                extras = (self._try, self.trials), (self._approve, self.nights), (self._answer, self.plans)
+                later = [] if rest else [aborters.submit(play, cases[number]) for play, cases in extras]
                 return [*later, aborters.submit(self._abort, story)] if story.doomed else later
 
             try:
@@ -204,9 +226,34 @@ class Load:
         for proposal in proposals * 2:
             self._insist("POST", f"questions/{proposal['id']}/answer/", {"approve": True}, also=409)
         for proposal in proposals:
-            action = self._ended(self._insist("GET", f"questions/{proposal['id']}/", None)["action"])
+            action = self._see_through(proposal)
             for _ in range(2 if action["error"] else 0):
                 self._insist("POST", f"runs/{action['id']}/retry/", {}, also=409)
+            self._see_through(proposal)
+
+    def _answer(self, plan):
+        """The changes to one address are approved backwards, and the last two together."""
+        run = self._ended(self._insist("POST", f"tasks/{plan.name}/run/", {})["id"])["id"]
+        found = self._insist("GET", f"questions/?run={run}", None)["results"]
+        ticket, *addresses, order, invoice = sorted(found, key=lambda each: each["arguments"]["body"]["step"])
+        for proposal in reversed(addresses):
+            self._insist("POST", f"questions/{proposal['id']}/answer/", {"approve": True}, also=409)
+        correction = {"approve": True, "arguments": ticket["arguments"] | {"body": {"step": CORRECTED}}}
+        self._insist("POST", f"questions/{ticket['id']}/answer/", correction, also=409)
+        together = {"ids": [invoice["id"], order["id"]], "approve": True}
+        self._insist("POST", "questions/answer/", together, also=409)
+        for proposal in (ticket, *addresses, order):
+            self._see_through(proposal)
+        self._insist("POST", f"questions/{invoice['id']}/answer/", {"approve": False}, also=409)
+
+    def _see_through(self, proposal):
+        """Return its action, once that has ended. If a failure holds it, it is approved again."""
+        path = f"questions/{proposal['id']}/"
+        while True:
+            if not (id := self._insist("GET", path, None)["action"]):
+                self._insist("POST", f"{path}answer/", {"approve": True}, also=409)
+            elif (action := self._ended(id))["status"] != "skipped":
+                return action
 
     def _ended(self, run):
         while (found := self._insist("GET", f"runs/{run}/?wait=5", None))["finished_at"] is None:

@@ -38,7 +38,7 @@ def test_an_unattended_run_makes_the_changes_that_its_agent_waives_and_proposes_
     agent = api.agent(tools=tools, auto_approve=["run_task"])
     step = use_all(use("delete_task", name=task), schedule(), use("run_task", name=task))
     run = api.ended(api.ask(model.script(step), agent=agent))["id"]
-    assert step.requests[0].tools == [*sorted(tools), "give_up"]
+    assert step.requests[0].tools == [*sorted(tools), "give_up", "await_proposals"]
     assert [each["tool"] for each in api.proposals(run=run)] == ["delete_task", "schedule_task"]
     assert [each["cause"] for each in api.list("runs/", task=task)] == [run]
 
@@ -226,7 +226,13 @@ def test_scheduling_and_delegating_gain_no_rights(api, model):
     later, name = use("run_command", command="true"), uuid.uuid4().hex
     handed = schedule(name=name, prompt=model.script(later))
     api.ended(api.ask(model.script(use("delegate", agent=wide, prompt=model.script(handed))), agent=narrow))
-    assert handed.requests[0].tools == ["delegate", "list_files", "schedule_task", "give_up"]
+    assert handed.requests[0].tools == [
+        "delegate",
+        "list_files",
+        "schedule_task",
+        "give_up",
+        "await_proposals",
+    ]
     assert "does not have the tool" in api.results(api.run_now(name)["id"])[0]
 
 
