@@ -18,7 +18,7 @@ from agents.models import Assignment, Message, Question, TaskOrigin
 from agents.models.message import SYSTEM, notice
 from agents.proposals.outcomes import outcome_of
 from agents.tools.titles import shown
-from jobs.db.statements import Prepared, Statement, prepared
+from jobs.db.statements import Statement, prepared
 from jobs.models import Run
 from jobs.models.run import StartedBy
 from jobs.runs import exposure
@@ -81,7 +81,7 @@ def _changed_since(times: QuerySet[Any, Any], principal: Any, subject: Any) -> Q
 
 
 @prepared
-def _for_task(run: Any, guard: Any, principal: Any, subject: Any) -> QuerySet[Question, Any]:
+def _for_task(guard: Any, principal: Any, subject: Any) -> QuerySet[Question, Any]:
     others = [each for each in Run.Status if each != Run.Status.SUCCEEDED]  # so that the task's index is used
     earlier = Run.objects.filter(task=guard, dry_run=False).exclude(status__in=others)
     starts = earlier.exclude(started_by=StartedBy.STEER).order_by("-created_at").values("started_at")
@@ -106,8 +106,8 @@ def untold(run: Run) -> list[Statement[Any]]:
     hears = not run.subject if run.attended else run.task_id  # a subject's chat is steered by each outcome
     if run.kind != "agent" or is_continuation or run.rehearses or not hears:
         return []
-    query: Prepared[Any] = _for_conversation if run.attended or run.thread else _for_task
-    return [query(run.pk, run.guard, run.principal_id, run.subject)]
+    whose = run.guard, run.principal_id, run.subject
+    return [_for_conversation(run.pk, *whose) if run.attended or run.thread else _for_task(*whose)]
 
 
 def news_for(run: Run, is_exposed: bool) -> tuple[Message, Mark | None] | None:
