@@ -128,7 +128,7 @@ def client(
 
 def httpx_options(address: str) -> dict[str, Any]:
     """What makes an SDK's httpx client for this address take the same proxy and certificates as `client`."""
-    return {"proxy": proxy_for(address), "verify": _certificates(), "trust_env": False}
+    return {"proxy": proxy_for(address), "verify": certificates(), "trust_env": False}
 
 
 def session_for(url: URL) -> aiohttp.ClientSession:
@@ -166,7 +166,7 @@ async def _by_proxy(
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     """Loading them for each client would hold up the worker."""
     return ssl.create_default_context()
 

@@ -115,7 +115,7 @@ class ModelCall:
         """Return the changes that record the call, add its usage and release its hold."""
         usage, is_estimate = self._usage()
         if (cost := cost_of(usage, self.endpoint)) != usage.cost:
-            usage = Usage(**vars(usage) | {"cost": cost})
+            usage = replace(usage, cost=cost)
         note_cost(self.endpoint, usage.cost)
         allowance.note_spent(usage.cost)
         if self.batched_as:

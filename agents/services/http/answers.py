@@ -12,6 +12,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from agents.isolation.readers import run_reader
+from agents.services.files import File
 from agents.tools.downloads import without_secrets
 from jobs.files.workspace import MAX_FILE_BYTES
 from jobs.text.encodings import BYTE_ORDER_MARK, decode, is_binary, marked_encoding
@@ -26,13 +27,6 @@ FILE_TYPES = re.compile(r"(audio|font|image|video)/.*|application/(pdf|rtf|mswor
 # Servers give the first two by default, whatever they send. The others are Python's, and no charsets.
 DOUBTED_CHARSETS = ("ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape")
 SELECT_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    content_type: str
-    content: bytes
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import aiohttp
 from aiohttp.helpers import content_disposition_header
 
-from agents.services.http.answers import File
+from agents.services.files import File
 from jobs.models import Service
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"

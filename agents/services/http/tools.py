@@ -14,11 +14,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agents.catalog import NoEffect, OutcomeUnknown, ToolError, TryLater
 from agents.isolation.readers import Unreadable
+from agents.services.files import MAX_FILES, pin_files, pinned_files
 from agents.services.http import bodies, client, descriptions, paths
 from agents.services.http.answers import ServiceResponse
 from agents.services.http.effects import effect_of
 from agents.services.http.kind import Http
-from agents.services.http.uploads import MAX_FILES, pin_files, pinned_files
 from agents.tools.downloads import SAVED, save_download
 from agents.tools.idempotency import key_for
 from agents.tools.registry import Call, Output, Pin, Preview

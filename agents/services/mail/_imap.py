@@ -8,7 +8,8 @@ from imapclient import IMAPClient
 from imapclient.imapclient import _literal
 
 from agents.services.mail.query import Criterion, Words
-from agents.services.mail.servers import LoginRefused, Server, certificates
+from agents.services.mail.servers import LoginRefused, Server
+from jobs.network import certificates
 
 MAX_BYTES = 200_000_000  # on one connection. A user's own server could otherwise fill the worker's memory
 

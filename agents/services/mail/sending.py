@@ -13,13 +13,13 @@ from agents.services.mail.letters import Letter
 from agents.services.mail.servers import (
     LoginRefused,
     Server,
-    certificates,
     connection_to,
     log_in,
     reaching,
     smtp_server,
 )
 from jobs.models import Service
+from jobs.network import certificates
 
 if TYPE_CHECKING:
     from aiosmtplib import SMTP, SMTPResponseException

@@ -10,7 +10,6 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 
 from django.contrib.auth.models import User
 from yarl import URL
@@ -24,8 +23,6 @@ from jobs.text.masks import MASK
 
 PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 CONNECT_SECONDS = 30
-
-certificates = cache(ssl.create_default_context)  # slow at first
 
 
 class LoginRefused(Exception):

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents.catalog import NoEffect, ToolError
 from agents.isolation.mail.types import Message
-from agents.services.http.uploads import MAX_FILES, pin_files, pinned_files
+from agents.services.files import MAX_FILES, pin_files, pinned_files
 from agents.services.mail.calls import Id, look_up, mail_verb, mailbox_for, named, present_id, quoting
 from agents.services.mail.letters import Letter, checked_address
 from agents.services.mail.mailbox import ANSWERED, DRAFT, SEEN, Mailbox

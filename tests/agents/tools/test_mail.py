@@ -22,6 +22,7 @@ from agents.services.mail.letters import checked_address
 from agents.services.mail.mailbox import Mailbox, MessageId
 from agents.services.oauth import access_token
 from agents.tools.results import unquoted
+from jobs import network
 from jobs.models import Run, Service, Task
 from jobs.runs.exposure import mark_of
 from jobs.starting import run_now
@@ -428,9 +429,9 @@ def off_loopback(dovecot, monkeypatch):
     """The servers count as remote, and their authority is trusted."""
     monkeypatch.setattr(servers, "is_loopback", lambda host: False)
     monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.authority))
-    servers.certificates.cache_clear()
+    network.certificates.cache_clear()
     yield
-    servers.certificates.cache_clear()
+    network.certificates.cache_clear()
 
 
 @pytest.mark.parametrize("s", ["s", ""])

@@ -10,13 +10,19 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from agents.catalog import NoEffect, ToolError
-from agents.services.http.answers import File
 from agents.tools.registry import Call, Pin
 from jobs.files import uploads
 from jobs.files.workspace import MAX_FILE_BYTES, FileError, Workspace
 from jobs.worker import database
 
 MAX_FILES = 20
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content_type: str
+    content: bytes
 
 
 @dataclass(frozen=True)
