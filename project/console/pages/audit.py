@@ -116,7 +116,7 @@ class AuditPage(Record, OwnedPage):
         return Truncator(self.arguments(call)).chars(80)
 
     def error(self, call: AuditedCall) -> object:
-        return for_people(error) if (error := (call.result or {}).get("error")) else None
+        return for_people(str(error)) if (error := (call.result or {}).get("error")) else None
 
     def approved_by(self, call: AuditedCall) -> object:
         return (call.approval or {}).get("by")

@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from agents.conversations import questions
 from agents.models import Question
+from agents.models.question import PROPOSAL_LIFE
 from agents.proposals import actions, corrections
 from jobs.models import Event, Run, Task
 from jobs.outcomes import Refused
@@ -151,7 +152,7 @@ def _waiting(user: User, seen: str | None) -> dict[str, Any]:
 
 def _approved(user: User) -> dict[str, Any]:
     now = timezone.now()
-    recent = _questions_of(user).filter(created_at__gt=now - 2 * questions.PROPOSAL_LIFE)
+    recent = _questions_of(user).filter(created_at__gt=now - 2 * PROPOSAL_LIFE)
     lately = recent.filter(action__isnull=False).exclude(action__finished_at__lt=now - timedelta(days=1))
     is_in_trouble = Q(action__status__in=[Run.Status.WAITING, Run.Status.FAILED])
     in_order = lately.order_by(Case(When(is_in_trouble, 0), default=1), "-answered_at")
