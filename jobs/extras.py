@@ -7,6 +7,7 @@ from jobs.outcomes import Failed
 # For each extra in pyproject.toml, the modules that it brings.
 EXTRAS = {
     "browser": ["playwright"],
+    "calendar": ["icalendar", "recurring_ical_events"],
     "charts": ["matplotlib", "python_calamine"],
     "flower": ["flower"],
     "mail": ["aiosmtplib", "imapclient"],

@@ -136,7 +136,7 @@ def session_for(url: URL) -> aiohttp.ClientSession:
 
     It takes no proxy, which would look the name up itself, and could so be led to a private host.
     """
-    connector = aiohttp.TCPConnector(socket_factory=_socket_factory(url))
+    connector = aiohttp.TCPConnector(socket_factory=socket_factory_for(url))
     return aiohttp.ClientSession(headers=USER_AGENT, connector=connector)
 
 
@@ -175,13 +175,13 @@ async def connect(url: URL, listed_too: bool = True, anywhere: bool = False) -> 
     """Connect to the URL's host and port, under the same rule unless the options tighten or lift it."""
     look_up = partial(socket.getaddrinfo, url.raw_host, url.port, type=socket.SOCK_STREAM)
     addresses = await asyncio.get_running_loop().run_in_executor(_resolvers, look_up)
-    factory = _socket_factory(url) if listed_too else partial(_public_socket, listed_too=False)
+    factory = socket_factory_for(url) if listed_too else partial(_public_socket, listed_too=False)
     return await aiohappyeyeballs.start_connection(
         addresses, happy_eyeballs_delay=0.25, socket_factory=None if anywhere else factory
     )
 
 
-def _socket_factory(url: URL) -> aiohttp.SocketFactoryType | None:
+def socket_factory_for(url: URL) -> aiohttp.SocketFactoryType | None:
     """Checking at the socket means that neither a literal address nor a changing DNS answer evades it."""
     return None if (url.raw_host, url.port) in conf.private_hosts else _public_socket
 
