@@ -1,3 +1,0 @@
-from agents.proposals.actions import can_be_retried, may_have_acted
-
-__all__ = ["can_be_retried", "may_have_acted"]
