@@ -16,6 +16,7 @@ from jobs.models.subject import SubjectCeiling
 from jobs.models.task import Task
 from jobs.models.totals import DailyRuns, DailyUsage, Spending
 from jobs.models.triggers import Destination, NotificationTarget, Trigger, Webhook
+from jobs.models.watch import Watch, WatchItem
 from jobs.models.worker import Beat, Worker
 
 __all__ = [
@@ -45,6 +46,8 @@ __all__ = [
     "Task",
     "Trigger",
     "Upload",
+    "Watch",
+    "WatchItem",
     "Webhook",
     "Worker",
 ]

@@ -34,6 +34,7 @@ class StartedBy(models.TextChoices):
     TICK = "tick", "its schedule"
     WEBHOOK = "webhook", "a webhook"
     TRIGGER = "trigger", "another task's run"
+    WATCH = "watch", "items that its watch had left over"
     PARENT = "parent", "its parent"
     MAP = "map", "a map"
     REHEARSAL = "rehearsal", "a rehearsal"

@@ -20,6 +20,7 @@ from jobs.models.access import Secret, ServiceAccount
 from jobs.models.precheck import Precheck
 from jobs.models.revision import Revised
 from jobs.models.schedules import Once, Schedule, is_ambiguous, refuse_if_ambiguous
+from jobs.models.sources import read_watch
 from jobs.models.validators import UniquelyNamed, between, validate_future, validate_name
 from jobs.registry import find_job
 from jobs.rights import may_act_as
@@ -37,9 +38,9 @@ TIMING = {"cron", "at", "timezone", "enabled", "paused"}
 DEFINING = (
     *("name", "kind", "input", "enabled", "cron", "at", "timezone", "overlap", "catch_up", "catch_up_window"),
     *("timeout", "retries", "retry_delay", "due_by", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
-    *("precheck", "conversation", "may_ask", "keep_workspace"),
+    *("watch", "precheck", "conversation", "may_ask", "keep_workspace"),
 )
-WORK = {"kind", "input", "precheck", "run_as_id", "owner_id"}
+WORK = {"kind", "input", "watch", "precheck", "run_as_id", "owner_id"}
 
 
 def validate_state(state: object) -> None:
@@ -114,6 +115,7 @@ class Task(Revised, UniquelyNamed):
         default=5, validators=between(0, 1000), help_text="Failures in a row. 0 means never."
     )
 
+    watch = models.JSONField(null=True, blank=True, help_text="A source. The task runs only for its news.")
     precheck = models.JSONField(null=True, blank=True, help_text='{"url": "…"} or {"argv": ["…"]}')
     conversation = models.CharField(max_length=10, choices=Conversation, default=Conversation.FRESH)
     may_ask = models.BooleanField(
@@ -216,6 +218,21 @@ class Task(Revised, UniquelyNamed):
             self.require_editor(self.owner)
             find_job(self.kind).validate(self.principal, self.input)
             Precheck.read(self.precheck, self.principal)
+            if self.watch is not None:
+                read_watch(self.watch, self.principal)
+        if self.watch and self.precheck_url:
+            raise ValidationError({"watch": "Give either a watch or a precheck with a url."})
+        is_each = isinstance(self.watch, dict) and self.watch.get("each")
+        if is_each and self.conversation == self.Conversation.CONTINUE:
+            raise ValidationError({"watch": "each: It keeps items apart, so the conversation must be fresh."})
+
+    @property
+    def precheck_url(self) -> str:
+        return str(self.precheck.get("url") or "") if isinstance(self.precheck, dict) else ""
+
+    @property
+    def is_watching(self) -> bool:
+        return bool(self.watch or self.precheck_url)
 
     def _has_had(self, cron: str) -> bool:
         """An earlier schedule keeps its meaning, so that its revision can be restored."""

@@ -94,7 +94,7 @@ class TaskSerializer(ResourceSerializer[Task]):
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "due_by"),
             *("daily_cost_limit", "monthly_cost_limit", "pause_after"),
-            *("precheck", "conversation", "may_ask", "keep_workspace", "state", "exposed"),
+            *("watch", "precheck", "conversation", "may_ask", "keep_workspace", "state", "exposed"),
             *("triggers", "deliver", "webhook", "chat"),
             *("revision", "failures", "at_ceiling", "next_run_at", "last_run_at", "created_at"),
         ]
