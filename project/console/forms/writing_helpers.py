@@ -28,7 +28,8 @@ def dialogs(user: User) -> list[dict[str, Any]]:
     hidden = FROM_THE_PAGE if user.has_perm(HOST_PERMISSION) else (*FROM_THE_PAGE, "cli")
     with_tables = Service.objects.usable_by(user).filter(kind__in=("http", "sql"))
     services = list(with_tables.order_by("name").values_list("name", flat=True))
-    sources = {"tables": [], "service": services, "server": server_names(user)}  # one of them is needed
+    # One of these is needed, and the dialect too unless it is a database, so none is folded away.
+    sources = {"tables": [], "service": services, "server": server_names(user), "dialect": []}
     return [
         {
             "kind": kind,

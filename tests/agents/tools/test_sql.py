@@ -432,6 +432,17 @@ def test_nightcrews_own_database_is_known_by_its_tables(shop, service, user, roo
         shop.run("DROP SCHEMA crew CASCADE")
 
 
+@pytest.mark.parametrize(
+    ("place", "permission"),
+    [("LOCALHOST/crew", "jobs.run_on_host"), ("[::1]:5432/crew", "jobs.run_on_host"), ("localhost/shop", "")],
+)
+def test_registering_nightcrews_own_database_needs_run_on_host(place, permission, monkeypatch):
+    own = SimpleNamespace(vendor="postgresql", settings_dict={"HOST": "", "PORT": "", "NAME": "crew"})
+    monkeypatch.setattr("agents.services.sql.kind.connection", own)
+    service = Service(kind="sql", base_url=f"postgres://ann@{place}")
+    assert service.driver.permission(service) == permission
+
+
 @on("sqlite")
 def test_a_file_needs_run_on_host_at_each_call(service, user):
     assert service.driver.permission(service) == "jobs.run_on_host"
