@@ -20,6 +20,7 @@ from jobs.models.access import Secret, ServiceAccount
 from jobs.models.precheck import Precheck
 from jobs.models.revision import Revised
 from jobs.models.schedules import Once, Schedule, is_ambiguous, refuse_if_ambiguous
+from jobs.models.silence import Monitored
 from jobs.models.sources import read_watch
 from jobs.models.validators import UniquelyNamed, between, validate_future, validate_name
 from jobs.registry import find_job
@@ -36,6 +37,7 @@ MAX_STATE_BYTES = 16_384
 DAY = 86_400
 TIMING = {"cron", "at", "timezone", "enabled", "paused"}
 DEFINING = (
+    "alert_after",
     *("name", "kind", "input", "enabled", "cron", "at", "timezone", "overlap", "catch_up", "catch_up_window"),
     *("timeout", "retries", "retry_delay", "due_by", "daily_cost_limit", "monthly_cost_limit", "pause_after"),
     *("watch", "precheck", "conversation", "may_ask", "keep_workspace"),
@@ -49,7 +51,7 @@ def validate_state(state: object) -> None:
         raise ValidationError(f"The state must be a JSON object of at most {MAX_STATE_BYTES:,} bytes.")
 
 
-class Task(Revised, UniquelyNamed):
+class Task(Revised, UniquelyNamed, Monitored):
     """A job, an input and a schedule. Its id is the guard of its runs."""
 
     class Overlap(models.TextChoices):
@@ -158,6 +160,7 @@ class Task(Revised, UniquelyNamed):
         # A one-off that is due, and has yet to be fired, is the same moment in any zone.
         if edited & (TIMING - {"timezone"} if self.at else TIMING):
             self.next_run_at = next(iter(self.next_times(1)), None)
+        self.follow_alerts(edited)
         if edited & {"paused", "enabled"}:
             self.failures = 0
         if edited & {"precheck", "input"}:

@@ -31,12 +31,13 @@ class Worker(models.Model):
 
 
 class Beat(models.Model):
-    """A beat process's sign of life. Nothing depends on it but what operators are shown."""
+    """A beat process's sign of life. Workers report its absence, and operators are shown it."""
 
     EVERY, SILENCE = timedelta(seconds=10), timedelta(seconds=35)
 
     name = models.CharField(max_length=300, primary_key=True)
     seen_at = models.DateTimeField(help_text="On the database's clock.")
+    pinged_at = models.DateTimeField(null=True, editable=False)  # when a worker last called the ping address
 
     def __str__(self) -> str:
         return self.name

@@ -70,6 +70,7 @@ class TaskSerializer(ResourceSerializer[Task]):
         help_text="A time of day, in its zone.",
     )
     schedule = serializers.SerializerMethodField()
+    overdue = serializers.CharField(read_only=True, allow_null=True, help_text="Why it is, in words.")
     at_ceiling = serializers.SerializerMethodField(
         help_text="The ceiling that holds its runs back, in words."
     )
@@ -93,7 +94,7 @@ class TaskSerializer(ResourceSerializer[Task]):
             *("name", "owner", "kind", "input", "run_as", "secrets", "enabled"),
             *("cron", "at", "timezone", "schedule", "paused", "overlap", "catch_up", "catch_up_window"),
             *("timeout", "retries", "retry_delay", "due_by"),
-            *("daily_cost_limit", "monthly_cost_limit", "pause_after"),
+            *("daily_cost_limit", "monthly_cost_limit", "pause_after", "alert_after", "overdue"),
             *("watch", "precheck", "conversation", "may_ask", "keep_workspace", "state", "exposed"),
             *("triggers", "deliver", "webhook", "chat"),
             *("revision", "failures", "at_ceiling", "next_run_at", "last_run_at", "created_at"),

@@ -28,6 +28,8 @@ TASK_FIELDS = (
     "next_run_at",
     "last_run_at",
     "at_ceiling",
+    "alert_after",
+    "overdue",
 )
 RUN_FIELDS = ("id", "kind", "task", "status", "error", "activity", "usage", "created_at", "finished_at")
 # Not its webhook and destinations, whose addresses can be as good as keys.

@@ -39,6 +39,7 @@ TASK = (
         "overlap",
         "catch_up",
         "catch_up_window",
+        "alert_after",
     ),
     *("timeout", "retries", "retry_delay", "due_by", "pause_after", "precheck", "triggers", "state"),
     *("conversation", "may_ask", "keep_workspace"),

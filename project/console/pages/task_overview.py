@@ -60,6 +60,8 @@ def state_of(task: Task) -> str:
         return "paused"
     if ceilings.reason_held(task):
         return "at ceiling"
+    if task.overdue:
+        return "overdue"
     is_undelivered = any(each.failure for each in task.destinations.all())
     return "failing" if task.failures else "not delivering" if is_undelivered else "active"
 

@@ -116,7 +116,7 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
         (None, {"fields": ["name", "kind", "input", "cron", "timezone"]}),
         tab("Cost", "daily_cost_limit", "monthly_cost_limit", "due_by"),
         tab("Timing", "at", "overlap", "catch_up", "catch_up_window", "enabled", "paused"),
-        tab("Failures", "timeout", "retries", "retry_delay", "pause_after"),
+        tab("Failures", "timeout", "retries", "retry_delay", "pause_after", "alert_after"),
         tab("Precheck", "precheck"),
         tab("Memory", "conversation", "may_ask", "keep_workspace", "state"),
         tab("Rights", "owner", "run_as", "secrets"),

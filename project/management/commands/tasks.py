@@ -67,6 +67,7 @@ def _row(task: Json) -> list[str]:
         "disabled": not task["enabled"],
         "paused": task["paused"],
         "at ceiling": task["at_ceiling"],
+        "overdue": task["overdue"],
         f"{task['failures']} failed in a row": task["failures"],
     }
     unscheduled = "By its webhook" if task["webhook"] else "By hand or a trigger"
