@@ -1,11 +1,12 @@
 """The files of a run. A map's are its workspace's, but with its own results in place of the latest."""
 
+import os
 import posixpath
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import MOUNT_POINT, Entry, NoSuchFile, Workspace
@@ -29,12 +30,13 @@ def with_results_of(run: Run, workspace: Workspace) -> Workspace:
 class MapFiles(Workspace):
     results: Path | None  # none while the map is live, or if it ended before it had read its items
 
-    def open(self, path: str) -> BinaryIO:
+    def _open(self, path: str) -> tuple[int, int]:
         if not (name := _result_named(path)):
-            return super().open(path)
+            return super()._open(path)
         if self.results is None:
             raise NoSuchFile(f"There is no {name}: a map has results once it has read its items and ended.")
-        return (self.results / name).open("rb")
+        descriptor = os.open(self.results / name, os.O_RDONLY)
+        return descriptor, os.fstat(descriptor).st_size
 
     def files(self, after: str = "", limit: int | None = None) -> list[Entry]:
         shared = super().files(after, limit and limit + len(NAMES))
