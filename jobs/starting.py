@@ -94,7 +94,8 @@ def _enqueue(task: Task, run: Run) -> Run:
         stored = Task.objects.filter(pk=task.pk)
         if not (stored.exists() if run.dry_run else stored.update(last_run_at=timezone.now())):
             raise Refused(f"The task {task} has been deleted.")
-        require_room(run.principal_id)
+        if run.status != Run.Status.WAITING:  # whoever made it wait has bounded those
+            require_room(run.principal_id)
         return lifecycle.enqueue(run)
 
 
