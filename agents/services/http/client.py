@@ -38,6 +38,7 @@ class Request:
     body: Body = field(default_factory=Body)
     key: str = ""  # its Idempotency-Key, which only a change has
     longest_text: int = MAX_BYTES  # the bytes that are read of an answer that is not a file
+    conditions: dict[str, str] = field(default_factory=dict)  # headers such as If-None-Match
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -86,7 +87,7 @@ async def _follow(
     """Only a GET that reads follows redirects, and only to what it could have asked for itself."""
     secrets = [(name, value.strip()) for name, value in service.secrets.items()]
     secrets += [("Authorization", f"Bearer {token}") for token in tokens]
-    headers, url = CIMultiDict[str](), url_for(service, request.path)
+    headers, url = CIMultiDict(request.conditions), url_for(service, request.path)
     for name, value in [*secrets, *request.body.headers.items(), ("Idempotency-Key", request.key)]:
         headers.update({name: value} if value else {})
     for _ in range(MAX_REDIRECTS + 1):
