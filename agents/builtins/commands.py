@@ -14,7 +14,7 @@ from agents.conversations.workspaces import commands_in
 from agents.models import Assignment
 from agents.runtime.children import send, started
 from agents.tools.registry import Call, ToolError, tool
-from agents.tools.rights import Rights
+from agents.tools.rights import Rights, wants_network
 from jobs.conf import conf
 from jobs.files.logs import log_path
 from jobs.models import Run
@@ -51,7 +51,7 @@ async def run_command(
         raise Wait(run.created_at + timedelta(seconds=conf.command_wait_seconds))
     if not waits:
         return started(run)
-    is_cut_off = not run.input["network"] and all(agent.sandbox_network for agent in call.toolbox.agents)
+    is_cut_off = not run.input["network"] and wants_network(call.toolbox.agents)
     outcome = _outcome(run) + (NO_NETWORK if run.error and is_cut_off else "")
     if run.result is None or run.result["exit_code"] is None:
         raise ToolError(outcome)

@@ -68,12 +68,16 @@ def _lay_out(files: dict[str, bytes], folder: Path) -> None:
         (folder / path).chmod(0o755 if content.startswith(b"#!") else 0o644)
 
 
-def _host_lists(run: Run, sandbox: Sandbox) -> list[list[str]]:
+def _limit_network(run: Run, sandbox: Sandbox) -> None:
     """A command keeps to its agents' hosts if its model or its workspace is exposed."""
-    sender = Conversation.objects.filter(steerers__run=run).first() if run.parent_id else None
-    if sender and (exposure.mark_of(run.pk, sender.pk) or exposure.mark_of_files(sandbox.workspace.id)):
-        return [agent.hosts for agent in agents_over(sender)] or [[]]
-    return []
+    if not (sender := Conversation.objects.filter(steerers__run=run).first() if run.parent_id else None):
+        return
+    agents = agents_over(sender)
+    if not all(agent.sandbox_network for agent in agents):
+        sandbox.host_lists = [[]]
+    elif exposure.mark_of(run.pk, sender.pk) or exposure.mark_of_files(sandbox.workspace.id):
+        sandbox.host_lists = [agent.hosts for agent in agents] or [[]]
+    sandbox.registries = bool(sandbox.host_lists) and {agent.sandbox_registries for agent in agents} == {True}
 
 
 def _untrusted_source(run: Run) -> str:
@@ -96,7 +100,7 @@ async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
     sandbox = await query(sandbox_for, run, input.network)
     if input.network:
-        sandbox.host_lists = await query(_host_lists, run, sandbox)
+        await query(_limit_network, run, sandbox)
     if input.skills:
         sandbox.read_only = {SKILLS: (folder := Scratch(run.pk).root / "skills")}
         await uncancelled(_lay_out, await query(_files_of, input.skills, run.principal), folder)

@@ -34,7 +34,7 @@ class Goal(Schema):
     def require_right(self, principal: User) -> None:
         if isinstance(self.check, str):
             require_right(principal)
-        elif self.check and (problem := unknown_tool(self.check.tool)):
+        elif self.check and (problem := unknown_tool(self.check.tool, principal)):
             raise ValidationError({"goal": problem})
         elif self.check and effect_of(self.check.tool) not in ("read", None):
             raise ValidationError(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from agents.catalog import TOOLS, Tool, declared, service_reference
+from agents.catalog import SERVICE_TOOL, TOOLS, VERBS, Tool, declared, service_reference
 from agents.models.choice import ModelChoice, find_model, reference_to
 from agents.models.connection import Connection
 from agents.models.grant import MAX_GRANTS, Grant
@@ -16,14 +16,18 @@ from agents.models.shareable import Shareable, ShareableQuerySet
 from agents.schemas import unknown_keywords
 from jobs.models import McpServer, Service
 from jobs.models.revision import Revised
+from jobs.models.service import SERVICE_KINDS
 from jobs.rights import Effect
 from jobs.schemas import parse
 from jobs.text.addresses import validate_hosts
 
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
 DEFAULT = "default"
 DEFINING = (
     *("name", "shared", "instructions", "tools", "auto_approve", "grants", "hosts", "sandbox_network"),
-    *("limits", "context_tokens", "toon"),
+    *("sandbox_registries", "limits", "context_tokens", "toon"),
     *("model", "fallback", "effort", "temperature", "max_output_tokens"),
 )
 
@@ -63,6 +67,14 @@ class Agent(Revised, Shareable, ModelChoice):
         default=False,
         help_text="Its commands can reach the web, if whoever it runs as is permitted that.",
     )
+    sandbox_registries = models.BooleanField(
+        "install packages",
+        default=False,
+        help_text=(
+            "Its commands can download from the usual registries of Python, JavaScript, Rust, Ruby and Go, "
+            "and cannot upload there. It needs the same permission."
+        ),
+    )
     limits = models.JSONField(default=dict, blank=True)
     fallback_connection = models.ForeignKey(
         Connection, models.PROTECT, null=True, blank=True, related_name="+"
@@ -89,18 +101,24 @@ class Agent(Revised, Shareable, ModelChoice):
         for field, names in [("tools", self.references), ("auto_approve", self.auto_approve)]:
             require_names(names, field)
             for name in names:
-                if problem := unknown_tool(name) or (field == "auto_approve" and _unwaivable(name)):
+                problem = unknown_tool(name, self.owner) or (field == "auto_approve" and _unwaivable(name))
+                if problem:
                     raise ValidationError({field: problem})
-        services = Service.objects.named_for(self.owner) if self.owner else Service.objects.all()
-        for found in filter(None, map(service_reference, self.references)):
-            if not services.filter(name=found.service, kind=found.kind).exists():  # it is another user's
-                raise ValidationError({"tools": f"No service is named {found.service!r}."})
         self.grants = [] if self.grants is None else self.grants
         if not isinstance(self.grants, list) or len(self.grants) > MAX_GRANTS:
             raise ValidationError({"grants": f"Give a list of up to {MAX_GRANTS} grants."})
         for grant in (parse(Grant, each, "grants") for each in self.grants):
-            if problem := _fault_in(grant):
+            if problem := self.fault_in(grant):
                 raise ValidationError({"grants": problem})
+
+    def fault_in(self, grant: Grant) -> str:
+        """Say why the agent cannot have this grant, or return "" if it can."""
+        if problem := unknown_tool(grant.tool, self.owner) or _fault_in(grant):
+            return problem
+        tool, server = TOOLS.get(grant.tool), grant.tool.partition("/")[0]
+        if {grant.tool, f"{server}/*"} & set(self.references) or (tool and self.lists(tool)):
+            return ""
+        return f"{grant.tool} is not among the agent's tools. Add it to them, or remove its grant."
 
     @property
     def fallback(self) -> str:
@@ -128,8 +146,8 @@ class Agent(Revised, Shareable, ModelChoice):
         return not set(self.references).isdisjoint(tool.references)
 
 
-def unknown_tool(reference: str) -> str:
-    """Say what is wrong with this name of a tool, or return "" if nothing is."""
+def unknown_tool(reference: str, user: User | None = None) -> str:
+    """Say what is wrong with this name of a tool, or return "" if nothing is. A shared agent has no user."""
     server, slash, tool = reference.partition("/")
     if slash:
         exists = tool and McpServer.objects.filter(name=server).exists()
@@ -137,10 +155,24 @@ def unknown_tool(reference: str) -> str:
     known = sorted(name for name, tool in TOOLS.items() if tool.listed)
     if reference in ("*", *known):
         return ""
-    if found := service_reference(reference):
-        exists = Service.objects.filter(name=found.service, kind=found.kind).exists()
-        return "" if exists else f"No service is named {found.service!r}."
+    if found := SERVICE_TOOL.fullmatch(reference):
+        return _unknown_verb(reference, found["service"], user)
     return f"No tool is named {reference!r}. Choose from: {', '.join(known)}."
+
+
+def _unknown_verb(reference: str, name: str, user: User | None) -> str:
+    """The answer never depends on another user's own services."""
+    services = Service.objects.named_for(user) if user else Service.objects.filter(owner=None)
+    found = service_reference(reference)
+    if found and not user and SERVICE_KINDS[found.kind].personal:
+        return ""  # to each user of a shared agent, it may mean their own
+    if not (service := services.filter(name=name).first()):
+        return f"No service is named {name!r}."
+    if found and found.kind == service.kind:
+        return ""
+    verbs = VERBS.get(service.kind, {}).items()
+    tools = [f"{service.kind}__{name}__{verb}" for verb, each in verbs if each.applies(service)]
+    return f"No tool is named {reference!r}. The service {name} has: {', '.join(tools) or 'none'}."
 
 
 def effect_of(reference: str) -> Effect | None:
@@ -159,7 +191,7 @@ def _unwaivable(reference: str) -> str:
 
 
 def _fault_in(grant: Grant) -> str:
-    if problem := unknown_tool(grant.tool) or _unwaivable(grant.tool):
+    if problem := _unwaivable(grant.tool):
         return problem
     if effect_of(grant.tool) in ("read", "local"):
         return f"{grant.tool} needs no approval, so a grant would not limit it."

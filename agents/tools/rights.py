@@ -52,5 +52,11 @@ class Rights:
 
     @property
     def has_network(self) -> bool:
-        is_wanted = bool(self.agents) and all(agent.sandbox_network for agent in self.agents)
-        return is_wanted and fresh_user(self.principal.pk).has_perm(NETWORK_PERMISSION)
+        return wants_network(self.agents) and fresh_user(self.principal.pk).has_perm(NETWORK_PERMISSION)
+
+
+def wants_network(agents: Sequence[Agent]) -> bool:
+    """Whether all of them let their commands reach the web, or all of them the package registries."""
+    return bool(agents) and (
+        all(each.sandbox_network for each in agents) or all(each.sandbox_registries for each in agents)
+    )

@@ -15,6 +15,7 @@ from yarl import URL
 from jobs import network
 from jobs.conf import conf
 from jobs.models.event import NewEvent
+from jobs.processes import registries
 from jobs.runs.commit import Changes
 from jobs.text.addresses import is_on
 from jobs.text.masks import Masker
@@ -32,9 +33,13 @@ OPENING = (
 )
 MAX_HOSTS, PROBLEMS_SHOWN, CONNECT_SECONDS = 200, 10, 30
 CHUNK, END_OF_HEAD = 65_536, b"\r\n\r\n"
+ESTABLISHED = b"HTTP/1.1 200 Connection established" + END_OF_HEAD
 INTERIM = re.compile(rb"HTTP/1\.\d 1(?!01)")
 NOT_PASSED_ON = (b"host:", b"connection:", b"keep-alive:", b"proxy-")
 NOT_AMONG_HOSTS = "the conversation holds text from outside, and this is not among the agent's hosts"
+NO_REGISTRY = "this agent's commands may only download packages from the usual registries"
+NO_DOWNLOAD = "this agent's commands may only download packages there, with no query and no upload"
+AUTHORITIES = f"{INSIDE}/authorities.pem"
 
 
 @dataclass
@@ -49,21 +54,30 @@ class Refusal(Exception):
 
 
 class Proxy:
-    """It reaches the public hosts and NIGHTCREW_PRIVATE_HOSTS that are on every one of `host_lists`."""
+    """It reaches the public hosts and NIGHTCREW_PRIVATE_HOSTS that are on every one of `host_lists`.
 
-    def __init__(self, attempt: Attempt, host_lists: Sequence[Sequence[str]], secrets: Sequence[str]) -> None:
-        self.attempt, self.host_lists = attempt, host_lists
+    With `registries` it also passes on downloads from the package registries that are not on them.
+    """
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        host_lists: Sequence[Sequence[str]],
+        secrets: Sequence[str],
+        registries: bool = False,
+    ) -> None:
+        self.attempt, self.host_lists, self.has_registries = attempt, host_lists, registries
         self.masker = Masker(each.lower() for each in secrets)  # as a host's name is written
         self.reached: set[str] = set()
         self.problems: dict[str, str] = {}  # by host
         self.places = asyncio.Semaphore(CONNECTIONS_A_PROXY)
 
-    @staticmethod
-    def variables() -> dict[str, str]:
+    def variables(self) -> dict[str, str]:
         """The command reaches its own servers directly, unless a private host has that name."""
         own = ",".join(sorted({"localhost", "127.0.0.1"} - {host for host, _ in conf.private_hosts}))
         usual = {"http_proxy": ADDRESS, "https_proxy": ADDRESS, "no_proxy": own}
-        return usual | {name.upper(): value for name, value in usual.items()} | {"NODE_USE_ENV_PROXY": "1"}
+        usual |= {name.upper(): value for name, value in usual.items()} | {"NODE_USE_ENV_PROXY": "1"}
+        return usual | dict.fromkeys(registries.TRUSTING if self.has_registries else (), AUTHORITIES)
 
     @property
     def report(self) -> str:
@@ -82,9 +96,14 @@ class Proxy:
             door.bind(path := f"{folder}/proxy")
             door.listen()
             door.setblocking(False)
+            mounts = ["--ro-bind", path, f"{INSIDE}/proxy", "--ro-bind", str(LISTEN), f"{INSIDE}/listen.py"]
+            if self.has_registries:
+                trusted = Path(folder, "authorities.pem")
+                await asyncio.to_thread(lambda: trusted.write_bytes(registries.tls().trusted))
+                mounts += ["--ro-bind", str(trusted), AUTHORITIES]
             serving = asyncio.create_task(self._serve(door))
             try:
-                yield ["--ro-bind", path, f"{INSIDE}/proxy", "--ro-bind", str(LISTEN), f"{INSIDE}/listen.py"]
+                yield mounts
             finally:
                 serving.cancel()
                 await asyncio.gather(serving, return_exceptions=True)
@@ -103,7 +122,7 @@ class Proxy:
 
     async def _attend(self, client: socket.socket) -> None:
         try:
-            async with _streams(client) as (reader, writer):
+            async with _streams(client, is_accepted=True) as (reader, writer):
                 try:
                     await self._relay(reader, writer)
                 except Refusal as refusal:
@@ -118,25 +137,42 @@ class Proxy:
             url, head = _request_in(await reader.readuntil(END_OF_HEAD))
         except ValueError:
             raise Refusal("400 Bad Request", "This proxy takes CONNECT, or an http:// address.") from None
+        # The lists are checked before the name is looked up, since a look-up can carry data too.
+        if not all(is_on(hosts, str(url.origin())) for hosts in self.host_lists):
+            if self.has_registries and not head and registries.is_registry(url):
+                await self._download(url, reader, writer)
+                return
+            is_all = self.has_registries and not all(self.host_lists)
+            raise await self._refusal(url, NO_REGISTRY if is_all else NOT_AMONG_HOSTS)
         async with _streams(await self._connect(url)) as (server_reader, server_writer):
             await self._note_reached(self._host_of(url))
             if head:
                 server_writer.write(head)
             else:
-                writer.write(b"HTTP/1.1 200 Connection established" + END_OF_HEAD)
+                writer.write(ESTABLISHED)
             async with asyncio.TaskGroup() as both:
                 sending = both.create_task(_send(reader, server_writer))
                 if head:
                     await _pass_on_head(server_reader, writer)
-                while chunk := await server_reader.read(CHUNK):
-                    writer.write(chunk)
-                    await writer.drain()
+                await _pass_on_rest(server_reader, writer)
                 sending.cancel()
 
+    async def _download(self, url: URL, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        writer.write(ESTABLISHED)
+        await writer.start_tls(registries.tls().as_registry)
+        if not (request := registries.download_in(url, await reader.readuntil(END_OF_HEAD))):
+            raise await self._refusal(url, NO_DOWNLOAD)
+        async with _streams(await self._connect(url)) as (server_reader, server_writer):
+            try:
+                await server_writer.start_tls(registries.tls().as_client, server_hostname=url.raw_host)
+            except OSError as error:
+                raise self._failure(url, error) from None
+            await self._note_reached(self._host_of(url))
+            server_writer.write(request)
+            await _pass_on_head(server_reader, writer)
+            await _pass_on_rest(server_reader, writer)
+
     async def _connect(self, url: URL) -> socket.socket:
-        """The lists are checked before the name is looked up, since a look-up can carry data too."""
-        if not all(is_on(hosts, str(url.origin())) for hosts in self.host_lists):
-            raise await self._refusal(url, NOT_AMONG_HOSTS)
         if len(self.reached) >= MAX_HOSTS and self._host_of(url) not in self.reached:
             raise await self._refusal(url, f"{MAX_HOSTS} hosts have been reached, which is the most")
         try:
@@ -145,9 +181,12 @@ class Proxy:
         except (OSError, UnicodeError) as error:
             if network.NOT_PUBLIC in str(error):
                 raise await self._refusal(url, network.NOT_PUBLIC) from None
-            problem = f"The sandbox's network cannot reach {self._host_of(url)}: {str(error) or 'no answer'}."
-            self.problems.setdefault(self._host_of(url), problem)
-            raise Refusal("502 Bad Gateway", problem) from None
+            raise self._failure(url, error) from None
+
+    def _failure(self, url: URL, error: Exception) -> Refusal:
+        problem = f"The sandbox's network cannot reach {self._host_of(url)}: {str(error) or 'no answer'}."
+        self.problems.setdefault(self._host_of(url), problem)
+        return Refusal("502 Bad Gateway", problem)
 
     async def _refusal(self, url: URL, why: str) -> Refusal:
         host = self._host_of(url)
@@ -196,6 +235,12 @@ async def _pass_on_head(server: asyncio.StreamReader, client: asyncio.StreamWrit
     client.write(head if b" 101" in start[:12] else _head(start, headers, b"close"))
 
 
+async def _pass_on_rest(server: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
+    while chunk := await server.read(CHUNK):
+        client.write(chunk)
+        await client.drain()
+
+
 async def _send(client: asyncio.StreamReader, server: asyncio.StreamWriter) -> None:
     while chunk := await client.read(CHUNK):
         try:
@@ -214,9 +259,19 @@ async def _next_client(listener: socket.socket) -> socket.socket:
         await asyncio.sleep(0.1)
 
 
+async def _accepted(client: socket.socket) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Only a stream that is made through a server's callback takes the server's side in `start_tls`."""
+    reader, writers = asyncio.StreamReader(), list[asyncio.StreamWriter]()
+    protocol = asyncio.StreamReaderProtocol(reader, lambda _, writer: writers.append(writer))
+    await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, client)
+    return reader, writers[0]
+
+
 @asynccontextmanager
-async def _streams(opened: socket.socket) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-    reader, writer = await asyncio.open_connection(sock=opened)
+async def _streams(
+    opened: socket.socket, is_accepted: bool = False
+) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
+    reader, writer = await (_accepted(opened) if is_accepted else asyncio.open_connection(sock=opened))
     try:
         yield reader, writer
         writer.close()

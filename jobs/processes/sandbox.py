@@ -86,6 +86,7 @@ class Sandbox:
     logs: Sequence[Path] = ()
     network: bool = False
     host_lists: Sequence[Sequence[str]] = ()  # the network reaches only what is on every one of these
+    registries: bool = False  # and it may download from the usual package registries
     read_only: Mapping[str, Path] = field(default_factory=dict)  # further folders, by where they are shown
     size_before: int = 0
 

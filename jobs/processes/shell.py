@@ -52,7 +52,7 @@ async def run_confined(
     await asyncio.to_thread(sandbox.prepare)
     given = Environment({}, []) if bare else await query(given_to, attempt.run)
     recorder = Recorder(attempt, given.secrets, length=OUTPUT_LENGTH)
-    proxy = Proxy(attempt, sandbox.host_lists, given.secrets)
+    proxy = Proxy(attempt, sandbox.host_lists, given.secrets, sandbox.registries)
     has_proxy = sandbox.network and conf.sandbox != "none"
     script = script_for(command, (proxy.variables() if has_proxy else {}) | given.variables)
     confinement = Confinement(

@@ -1,0 +1,75 @@
+"""Downloads from package registries, with a server on loopback in a registry's place."""
+
+import ssl
+
+import pytest
+from aiohttp import web
+from yarl import URL
+
+from agents.models import Agent
+from jobs.conf import conf
+from jobs.models import Run, Task
+from jobs.processes import registries
+from jobs.starting import run_now
+from tests.harness.model import use
+from tests.harness.tracker import Tracker
+
+USUAL = dict(registries.REGISTRIES)
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    monkeypatch.setattr(registries, "REGISTRIES", {"https://localhost": registries.ANY})
+    tls = registries.tls.__wrapped__()
+    tls = tls._replace(as_client=ssl.create_default_context(cadata=tls.trusted.decode("ascii", "ignore")))
+    monkeypatch.setattr(registries, "tls", lambda: tls)
+    with Tracker() as server:
+        server.call(web.TCPSite(server.runner, "127.0.0.1", 0, ssl_context=tls.as_registry).start())
+        port = server.runner.addresses[1][1]
+        server.secure = f"https://localhost:{port}"
+        registries.REGISTRIES[server.secure] = registries.ANY
+        conf.private_hosts = {("localhost", port), ("127.0.0.1", server.port)}
+        yield server
+
+
+@pytest.fixture
+def output_of(root, scripted, work):
+    def output_of(command, **ticks):
+        conf.command_wait_seconds = 0
+        Agent.objects.create(owner=root, name="a", **ticks)
+        input = {"agent": "a", "prompt": scripted.script(use("run_command", command=command))}
+        work(run_now(Task.objects.create(owner=root, name="t", kind="agent", input=input), input))
+        return work(Run.objects.get(kind="shell")).result["output"]
+
+    return output_of
+
+
+def test_the_tick_alone_allows_downloads_and_nothing_else(registry, output_of):
+    at, python = registry.secure, "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).status)"
+    tries = [f"-u me:key -d data -X GET {at}/a", f"-T /etc/hosts {at}/b", f"{at}/c?data", f"{registry.url}/d"]
+    command = "; ".join([*(f"curl -sS {each}" for each in tries), f"python3 -c '{python}' {at}/@e%2ff"])
+    output = output_of(command, sandbox_registries=True)
+    assert [(each.method, each.target, each.body) for each in registry.seen] == [
+        ("GET", "/a", b""),
+        ("GET", "/@e%2ff", b""),
+    ], output
+    assert set(registry.seen[0].headers) == {"Host", "User-Agent", "Connection", "Accept"}
+    assert all(each in output for each in ("A ticket", "200", "no upload", "from the usual registries"))
+
+
+def test_without_the_tick_there_is_no_network(registry, output_of):
+    assert ("curl" in output_of(f"curl -sS {registry.secure}/a"), registry.seen) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "passes"),
+    [
+        ("github.com/!a/b/@v/list", True),
+        ("stranger.example/data/@v/list", False),
+        ("github.com/../stranger.example/@v/list", False),
+        ("github.com/a%2f..%2f..%2fstranger.example/@v/list", False),
+    ],
+)
+def test_a_registry_that_fetches_from_elsewhere_is_asked_only_for_known_hosts(path, passes):
+    url = URL(next(each for each, paths in USUAL.items() if "sumdb" in paths))
+    assert bool(registries.download_in(url, f"GET /{path} HTTP/1.1\r\n\r\n".encode())) == passes
