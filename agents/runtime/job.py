@@ -27,6 +27,7 @@ from agents.runtime.opening import find_agent, read_opening
 from agents.runtime.turn import Setup, Turn
 from agents.schemas import check_schema
 from agents.tools.calls import NOT_DONE
+from agents.tools.grants import for_the_model
 from agents.tools.mcp import tools_of_servers
 from agents.tools.rights import Rights
 from agents.tools.services import ServiceTool, tools_of_services
@@ -84,7 +85,7 @@ def check_input(principal: User, input: AgentInput) -> None:
         with field_errors("input", "goal"):
             input.goal.require_right(principal)
     for tool in (each.tool for each in input.expect if each.tool not in TOOLS):
-        if problem := unknown_tool(tool) or (tool.endswith("*") and "Name each tool."):
+        if problem := unknown_tool(tool, principal) or (tool.endswith("*") and "Name each tool."):
             raise ValidationError({"input": f"expect: {problem}"})
     if input.model:
         with field_errors("input", "model"):
@@ -191,6 +192,7 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
         own=[tool.name for tool in own if tool.built_in or isinstance(tool, ServiceTool)],
         servers=sorted(agent.servers - troubles.keys()),
         unreachable=sorted(troubles),
+        grants=for_the_model(toolbox),
     )
     return turn
 

@@ -1,4 +1,4 @@
-"""Finding the grants that a call fits, and taking a use of them."""
+"""Finding the grants that a call fits, taking a use of them, and telling the model of them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,41 +7,64 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
+from django.utils.text import Truncator
 from pydantic_core import to_jsonable_python
 
 from agents.catalog import Tool
 from agents.isolation.readers import Unreadable, faults_in
 from agents.models import Agent, GrantUse
 from agents.models.grant import Grant
+from agents.tools.conditions import in_words
+from agents.tools.toolbox import Toolbox
 from jobs.models import Exposure, Run
 from jobs.models.run import StartedBy
+
+MOST_TOLD, TOLD_LENGTH = 12, 400
 
 Grants = dict[int, list[Grant]]  # by agent's id. A call needs one of each agent's
 
 
 async def fitting(agents: Sequence[Agent], tool: Tool, arguments: dict[str, Any]) -> Grants | None:
     """Return the grants that the call fits, or None unless every agent has one."""
-    given, found = to_jsonable_python(arguments), Grants()
-    for name, schema in tool.parameters["properties"].items():
-        if isinstance(schema, dict) and schema.get("default", ...) is None and given.get(name) is None:
-            given.pop(name, None)  # null is the same as leaving it out
+    given, found = as_checked(tool, arguments), Grants()
     for agent in agents:
         own = [Grant.model_construct(**each) for each in agent.grants if each["tool"] == tool.references[0]]
         found[agent.pk] = [grant for grant in own if await _fits(given, grant.arguments)]
     return found if all(found.values()) else None
 
 
-async def _fits(arguments: dict[str, Any], schema: dict[str, Any] | None) -> bool:
+def as_checked(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return a call's parsed arguments as a grant's schema sees them."""
+    given: dict[str, Any] = to_jsonable_python(arguments)
+    for name, schema in tool.parameters["properties"].items():
+        if isinstance(schema, dict) and schema.get("default", ...) is None and given.get(name) is None:
+            given.pop(name, None)  # null is the same as leaving it out
+    return given
+
+
+def has_all(arguments: dict[str, Any], schema: dict[str, Any]) -> bool:
     """JSON Schema alone would let a call evade a condition by leaving its argument out, or making it null."""
-    if not schema:
-        return True
     constrained = [name for name, each in schema.get("properties", {}).items() if isinstance(each, dict)]
-    if any(arguments.get(name) is None for name in constrained):
-        return False
+    return all(arguments.get(name) is not None for name in constrained)
+
+
+async def _fits(arguments: dict[str, Any], schema: dict[str, Any] | None) -> bool:
     try:
-        return not await faults_in(arguments, schema)
+        return not schema or (has_all(arguments, schema) and not await faults_in(arguments, schema))
     except Unreadable:
         return False
+
+
+def for_the_model(toolbox: Toolbox) -> list[str]:
+    """Say which calls are granted. It gives no count of the uses left, so every step has the same prefix."""
+    (agent, *above), lines = toolbox.agents, []
+    names = {tool.references[0]: tool.name for tool in toolbox.tools.values()} if agent.grants else {}
+    for grant in agent.grants:
+        tool = grant["tool"]
+        is_passed_on = all(tool in (*each.auto_approve, *(g["tool"] for g in each.grants)) for each in above)
+        if tool in names and is_passed_on:
+            lines.append(Truncator(in_words(grant).replace(tool, names[tool], 1)).chars(TOLD_LENGTH))
+    return lines[:MOST_TOLD] + ([f"And {len(lines) - MOST_TOLD} more."] if len(lines) > MOST_TOLD else [])
 
 
 def take(run: Run, grants: Grants) -> bool:

@@ -96,6 +96,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     },
     "ServiceSerializer": {"secrets": dict[str, str]},
     "SkillSerializer": {"metadata": Object},
+    "SuggestedGrantSerializer": {"grant": Grant},
     "TaskSerializer": {"input": Object, "state": Object, "precheck": Precheck | None},
     "WebhookSerializer": {"only": dict[str, list[Any]]},
 }

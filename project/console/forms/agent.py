@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django import forms
@@ -7,12 +7,13 @@ from django.utils.text import Truncator
 
 from agents.catalog import TOOLS, Tool
 from agents.models import Agent
+from agents.models.agent import effect_of
 from agents.models.limits import Limits
-from agents.tools.services import tools_of_service
+from agents.tools.services import ServiceTool, tools_of_service
 from jobs.models import McpServer, Service
 from project.console.forms.base import Form
 from project.console.forms.controls import Layout, NamesWidget, TypedField
-from project.console.forms.lists import RowsField
+from project.console.forms.grants import GrantsField
 from project.console.forms.slots import slots_of
 
 EFFECTS = {
@@ -36,21 +37,24 @@ class AgentForm(Form):
         super().__init__(*args, **kwargs)
         if "tools" not in self.fields:  # it is only being read
             return
+        services = _tools_by_service(self.instance.owner or self.editor)
+        changing = [tool for tools in services.values() for tool in tools if tool.effect == "mutate"]
         groups = {
             "": {"*": "The usual ones: every built-in tool of the first two groups."},
             **{title: _tools(effect) for effect, title in EFFECTS.items()},
             "MCP servers": {f"{name}/*": "All of its tools." for name in server_names(self.editor)},
-            "Services": _service_tools(self.editor, "local", "read", "mutate", "destructive"),
+            **{title: _described(tools) for title, tools in services.items()},
         }
         self.initial["tools"] = self.instance.references
-        self.fields["tools"] = _names(groups)
+        self.fields["tools"] = _names(groups, wholes=services)
         self.fields["auto_approve"] = _names(
-            {"": _tools("mutate") | _service_tools(self.editor, "mutate")},
+            {"": _tools("mutate") | _described(changing)},
             label="Without asking",
             help_text="Only until it has read a stranger's text. A grant holds after that too.",
         )
-        self.fields["grants"] = RowsField(
-            {"tool": "Tool", "at_most": "At most", "arguments": "Arguments (a JSON Schema, optional)"},
+        self.fields["grants"] = GrantsField(
+            {each.name: list(each.parameters["properties"]) for each in [*changing, *_grantable()]},
+            self.instance.grants,
             help_text="Changes that it may make unasked, and how many over a run and all that it causes.",
         )
         self.fields["hosts"] = forms.Field(
@@ -72,15 +76,20 @@ def _tools(effect: str) -> dict[str, str]:
     return _described(tool for _, tool in sorted(TOOLS.items()) if tool.listed and tool.effect == effect)
 
 
-def _service_tools(user: User, *effects: str) -> dict[str, str]:
+def _grantable() -> list[Tool]:
+    tools = [tool for name, tool in sorted(TOOLS.items()) if effect_of(name) == "mutate"]
+    return [tool for tool in tools if tool.listed and not tool.lasting]
+
+
+def _tools_by_service(user: User) -> dict[str, list[ServiceTool]]:
     services = Service.objects.named_for(user).usable_by(user).order_by("name")
-    return _described(tool for each in services for tool in tools_of_service(each) if tool.effect in effects)
+    return {f"The service {each}": tools_of_service(each) for each in services}
 
 
 def _described(tools: Iterable[Tool]) -> dict[str, str]:
     return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in tools}
 
 
-def _names(groups: dict[str, dict[str, str]], **options: Any) -> forms.Field:
-    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL")
+def _names(groups: dict[str, dict[str, str]], wholes: Collection[str] = (), **options: Any) -> forms.Field:
+    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL", wholes=wholes)
     return forms.Field(required=False, widget=widget, **options)

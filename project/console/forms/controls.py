@@ -1,6 +1,6 @@
 """Form fields for typed JSON: a job's input, an agent's limits, and lists of names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,18 +97,22 @@ class TypedField(forms.Field):
 
 
 class NamesWidget(CompositeWidget):
-    """A box for each known name, in groups, and a line for any others."""
+    """A box for each known name, in groups, and a line for any others. `wholes` also get a box for all."""
 
-    def __init__(self, groups: Mapping[str, Mapping[str, str]], others: str) -> None:
+    def __init__(
+        self, groups: Mapping[str, Mapping[str, str]], others: str, wholes: Collection[str] = ()
+    ) -> None:
         super().__init__()
-        self.groups, self.others = groups, others
+        self.groups, self.others, self.wholes = groups, others, wholes
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
         return list(dict.fromkeys(" ".join(data.getlist(name)).replace(",", " ").split()))
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         known = {each for group in self.groups.values() for each in group}
-        groups = [(title, group.items()) for title, group in self.groups.items() if group]
+        groups = [
+            (title, group.items(), title in self.wholes) for title, group in self.groups.items() if group
+        ]
         rest = " ".join(each for each in value or [] if each not in known)
         context = {"name": name, "chosen": value or [], "groups": groups, "rest": rest, "others": self.others}
         return render_to_string("console/names.html", context)
