@@ -20,7 +20,15 @@ from agents.services.http.effects import effect_of
 from agents.services.http.masks import spellings_of
 from agents.services.http.paths import path_within, url_for
 from jobs.models import Service
-from jobs.network import MAX_BYTES, MAX_REDIRECTS, NOT_CONNECTED, REDIRECTS, client
+from jobs.network import (
+    MAX_BYTES,
+    MAX_REDIRECTS,
+    NOT_CONNECTED,
+    REDIRECTS,
+    USER_AGENT,
+    client,
+    socket_factory_for,
+)
 
 CONNECT_SECONDS = 15
 
@@ -44,8 +52,8 @@ class Request:
 class _Connector(aiohttp.TCPConnector):
     """Awaits a function once there is a connection, before any of the request is written to it."""
 
-    def __init__(self, before_sending: Callable[[], Awaitable[None]]) -> None:
-        super().__init__()
+    def __init__(self, before_sending: Callable[[], Awaitable[None]], **options: Any) -> None:
+        super().__init__(**options)
         self.before_sending = before_sending
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **options: Any) -> Connection:
@@ -60,6 +68,22 @@ class _Connector(aiohttp.TCPConnector):
         return connection
 
 
+def sending_once(
+    service: Service, before_sending: Callable[[], Awaitable[None]], public: URL | None = None
+) -> aiohttp.ClientSession:
+    """Return a session that never repeats a request, and raises Unanswered when one fails.
+
+    With `public`, it is for that URL alone, and keeps the rules of `jobs.network.session_for`.
+    """
+    timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, service.timeout / 2))
+    if public is None:
+        return client(connector=_Connector(before_sending), timeout=timeout, middlewares=[_once])
+    connector = _Connector(before_sending, socket_factory=socket_factory_for(public))
+    return aiohttp.ClientSession(
+        headers=USER_AGENT, connector=connector, timeout=timeout, middlewares=[_once]
+    )
+
+
 async def call(
     service: Service,
     user: User,
@@ -71,8 +95,7 @@ async def call(
     It is sent again only with a new token, after a 401, which says that it was not carried out.
     """
     tokens = [await oauth.access_token(service, user)] if service.oauth else []
-    timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, service.timeout / 2))
-    async with client(connector=_Connector(before_sending), timeout=timeout, middlewares=[_once]) as session:
+    async with sending_once(service, before_sending) as session:
         session.headers["Accept"] = "application/json, */*;q=0.5"
         answer = await _follow(session, service, request, tokens)
         if tokens and answer.status == 401:

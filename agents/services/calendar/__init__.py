@@ -1,0 +1,1 @@
+"""Calendars, by an ICS address or CalDAV."""
