@@ -1,4 +1,4 @@
-"""iCalendar as lines of text. Only the events that matter are parsed, and an edit leaves other lines alone."""
+"""iCalendar as lines of text. Only the events that matter are parsed, and an edit leaves the rest alone."""
 
 import re
 from collections import defaultdict

@@ -16,12 +16,12 @@ from icalendar.timezone import tzp
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from agents.isolation.calendar.lines import ZONE_NAME, Document, value_in, values_in
-from agents.isolation.calendar.types import Listing, Occurrence, Viewer, id_of, moment_of
+from agents.isolation.calendar.types import LONGEST_DESCRIPTION, Listing, Occurrence, Viewer, id_of, moment_of
 
 SECONDS = 20  # of CPU, after which the remaining events are left out
 SECONDS_FOR_ONE, SECONDS_ONCE_SLOW, SLOW_EVENTS = 1.0, 0.1, 3
 MOST_A_DAY, MOST_OCCURRENCES, MOST_ATTENDEES, MOST_CLASHES = 50, 2000, 200, 3
-LONGEST_LINE, LONGEST_DESCRIPTION = 200, 2000
+LONGEST_LINE = 200
 MARGIN = timedelta(days=2)  # more than any two zones differ by
 UNDER_A_DAY = re.compile(r"PT(1?\dH)?(\d\d?M)?(\d\d?S)?")
 

@@ -7,6 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 ID = r"[0-9a-f]{8}-[0-9a-f]{8}"
+LONGEST_DESCRIPTION = 2000  # characters. A longer one is cut
 
 
 @dataclass(frozen=True)

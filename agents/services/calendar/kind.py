@@ -58,7 +58,7 @@ class Calendar(ServiceKind):
     takes_oauth = True
     presets = {
         "Google Calendar, to read": {
-            "advice": "As the base URL, paste the secret address in iCal format, from the calendar's settings."
+            "advice": "Paste the secret address in iCal format, from the calendar's settings."
         },
         "Google Calendar": {
             "base_url": "https://apidata.googleusercontent.com/caldav/v2/YOUR_ADDRESS/events",
@@ -67,11 +67,11 @@ class Calendar(ServiceKind):
                 "token_url": "https://oauth2.googleapis.com/token",
                 "scopes": "https://www.googleapis.com/auth/calendar",
             },
-            "advice": "Put your mail address in the base URL. Enable the CalDAV API in a Google Cloud project, "
-            "give its OAuth client's ID and secret, and then connect your account.",
+            "advice": "Put your mail address in the base URL. Enable the CalDAV API in Google Cloud, "
+            "give an OAuth client's ID and secret, and then connect your account.",
         },
         "Outlook calendar, to read": {
-            "advice": "Publish the calendar, under Shared calendars in Outlook's settings, and paste its ICS link."
+            "advice": "Publish it, under Shared calendars in Outlook's settings, and paste its ICS link."
         },
         "Fastmail calendar": {
             "base_url": "https://caldav.fastmail.com/",

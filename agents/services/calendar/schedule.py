@@ -12,8 +12,8 @@ from agents.isolation.calendar.types import Listing, Viewer
 from agents.isolation.readers import Unreadable
 from agents.services.calendar.caldav import Collection, find_collection
 from agents.services.calendar.client import Client, has_login, username_of
-from agents.services.http.answers import MASK
 from jobs.models import Service
+from jobs.text.masks import MASK
 
 
 async def occurrences_between(

@@ -15,6 +15,7 @@ from agents.conversations.times import zone_for
 from agents.isolation.calendar.calendars import rewrite, write_event
 from agents.isolation.calendar.types import (
     ID,
+    LONGEST_DESCRIPTION,
     Edit,
     Occurrence,
     Rewrite,
@@ -41,6 +42,7 @@ RULE = re.compile(
     r"FREQ=(DAILY|WEEKLY|MONTHLY|YEARLY)(;((COUNT|INTERVAL)=[1-9]\d{0,3}|UNTIL=[12]\d{7}(T\d{6}Z?)?"
     r"|(BYDAY|WKST)=((-?[1-5])?(MO|TU|WE|TH|FR|SA|SU),?)+(?<!,)|BY(MONTH|MONTHDAY|SETPOS)=-?[1-9]\d?(,-?[1-9]\d?)*))*"
 )
+UNSEEN = "The old description is too long to be shown whole, and all of it would be replaced."
 CHANGED = "The event has changed since this was proposed, so it was left as it is. List the events again."
 
 
@@ -226,7 +228,8 @@ async def _pin_change(service: Service, call: Call, **change: Any) -> Pin:
             return Pin({"zone": zone, "before": None})
         raise NoEffect("No event has this id. It may have been moved or cancelled: list the events again.")
     warning = f"The calendar's server may mail this change to those invited: {some_of(found.guests)}."
-    return Pin({"zone": zone, **_seen(found)}, [warning] * bool(found.guests))
+    is_cut = change["description"] is not None and len(found.before.description) > LONGEST_DESCRIPTION
+    return Pin({"zone": zone, **_seen(found)}, [warning] * bool(found.guests) + [UNSEEN] * is_cut)
 
 
 def _preview_change(

@@ -115,8 +115,12 @@ def test_only_busy_events_clash_even_with_one_that_the_query_hides():
         event("Day", "DTSTART;VALUE=DATE:20310303"),
     )
     assert {each.title: each.clashes or each.state for each in listed(text).occurrences} == {
-        "Board": ["09:30-10:30"], "Dentist": ["09:00-10:00"],
-        "Next": "", "No": "declined", "Free": "free", "Day": "",
+        "Board": ["09:30-10:30"],
+        "Dentist": ["09:00-10:00"],
+        "Next": "",
+        "No": "declined",
+        "Free": "free",
+        "Day": "",
     }
     assert [each.clashes for each in listed(text, query="dent").occurrences] == [["09:00-10:00"]]
 

@@ -124,8 +124,11 @@ def test_a_day_is_listed_in_the_tasks_zone_with_its_clashes(night, account):
         "Mon 2031-07-14 09:00-09:30 | Standup | repeats | CLASH with 09:15-10:15",
         "Mon 2031-07-14 09:15-10:15 | Dentist | at Quay 7 | CLASH with 09:00-09:30",
     ]
-    assert SECOND in day and "Card" not in day
-    assert "Events: 1." in found and "Card" in found and "must be after" in backwards
+    assert SECOND in day
+    assert "Card" not in day
+    assert "Events: 1." in found
+    assert "Card" in found
+    assert "must be after" in backwards
 
 
 def test_a_secret_address_is_only_read_and_never_shown_and_a_long_list_is_cut(night, web_site):
@@ -137,7 +140,9 @@ def test_a_secret_address_is_only_read_and_never_shown_and_a_long_list_is_cut(ni
     service.save()
     (told,) = night(call("events", start="2031-01-01", end="2033-12-31")).told
     assert [each.name for each in tools_of_service(service)] == ["calendar__diary__events"]
-    assert "Events: 1,096." in told and "Left out: “Odd”" in told and "Go on with start=203" in told
+    assert "Events: 1,096." in told
+    assert "Left out: “Odd”" in told
+    assert "Go on with start=203" in told
     assert TOKEN not in told + service.shown_url + tried(service_at(f"{web_site.url}/{TOKEN}/gone"))
 
 
@@ -243,6 +248,12 @@ def test_two_occurrences_of_a_series_are_changed_in_turn(night, account, approve
     assert moved.preview["rows"][1:] == [["When", "Mon 2031-07-07 09:00-09:30", "Tue 2031-07-08 15:00-15:30"]]
     assert [approve(each).status for each in (moved, cancelled)] == ["succeeded"] * 2
     assert (starts(account), account.text().count("X-KEPT:yes")) == (["08T15:00", "21T09:00"], 3)
+
+
+def test_no_grant_replaces_a_description_that_the_model_saw_only_part_of(night, account):
+    account.put("standup", event("Standup", *STANDUP, f"DESCRIPTION:{'Agenda. ' * 300}"))
+    (proposal,) = night(call("change", id=FIRST, description="Agenda."), granted=["change"]).proposals
+    assert "too long to be shown" in proposal.text
 
 
 def test_a_grant_covers_no_cancellation_and_no_event_with_guests(night, account):
