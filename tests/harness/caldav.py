@@ -48,7 +48,7 @@ class Radicale:
         self.users.touch()
         settings = config.load()
         login = {"type": "htpasswd", "htpasswd_filename": str(self.users), "htpasswd_encryption": "plain"}
-        storage = {"filesystem_folder": f"{self.folder.name}/data", "_filesystem_fsync": "False"}
+        storage = {"filesystem_folder": f"{self.folder.name}/data"}
         settings.update({"auth": login | {"delay": "0"}, "storage": storage}, "test", privileged=True)
         self.application, self.on_put = Application(settings), None
         self.server = make_server("127.0.0.1", 0, self._handle, _Server, _Quiet)

@@ -85,7 +85,7 @@ def rewritten(
     )
     exceptions = [(block, event) for block, event in parsed if "RECURRENCE-ID" in event]
     if series and before.repeats:
-        if master is None:
+        if master is None or rules is None:
             refuse("has only single occurrences of this series")
         before = expander.occurrence(
             document, "".join(originals), rules, slot, slot + (rules.end - rules.start)

@@ -32,7 +32,8 @@ def blocks_in(text: str, name: str) -> list[str]:
 
 
 def folded(text: str) -> str:
-    return "".join(f"{Contentline(line).to_ical().decode()}\r\n" for line in text.split("\n") if line)
+    lines = (Contentline(each).to_ical() for each in text.split("\n") if each)  # type: ignore[no-untyped-call]
+    return "".join(f"{each.decode()}\r\n" for each in lines)
 
 
 @dataclass

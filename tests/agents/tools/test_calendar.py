@@ -227,6 +227,8 @@ def test_bad_arguments_are_explained(night):
         call("add", **LUNCH, end="2031-07-07T11:00"),
         call("add", **LUNCH, repeat="FREQ=SECONDLY"),
         call("change", id=FIRST),
+    ).told
+    told += night(
         call("change", id="00000000-ffffffff", title="A"),
         call("events", start="tomorrow"),
     ).told
