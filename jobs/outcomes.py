@@ -8,13 +8,14 @@ ABORTED = "aborted"
 PARENT_ENDED = "parent_ended"
 CEILING = "ceiling"
 PRECHECK = "precheck"
+NO_NEWS, SOURCE = "no_news", "source"  # a watch has nothing new; its source is broken
 HELD = "held"
 NOT_CONNECTED = "not_connected"
 DISABLED, PAUSED = "disabled", "paused"
 
 # The status that a run ends with, for the error codes that do not mean failure.
 STATUS_OF = {ABORTED: "aborted", PARENT_ENDED: "aborted", CEILING: "skipped", PRECHECK: "skipped"}
-STATUS_OF |= {DISABLED: "skipped", PAUSED: "skipped", HELD: "skipped"}
+STATUS_OF |= {DISABLED: "skipped", PAUSED: "skipped", HELD: "skipped", NO_NEWS: "skipped"}
 # Another try would end the same way or, for `lost`, might repeat a side effect.
 NOT_RETRIED = {
     *STATUS_OF,

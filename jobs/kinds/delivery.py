@@ -60,6 +60,7 @@ class DeliveryInput(Schema):
         "task.at_ceiling",
         "question.opened",
         "action.failed",
+        "item.set_aside",
     ]
     question: dict[str, Any] | None = None
     message: UUID | None = None  # its id, which a run that is repeated after a restore gives again
