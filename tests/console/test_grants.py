@@ -19,6 +19,8 @@ def test_one_press_adds_a_suggestion_and_the_form_keeps_what_it_cannot_express(p
         run = api.ended(api.ask(model.script(*map(tracker.label, range(3))), agent=agent))
     ids = [each["id"] for each in api.list("questions/", run=run["id"])]
     api.post("questions/answer/", ids=ids, approve=True)
+    page.goto("agents/question/waiting/")
+    expect(page.get_by_role("button", name="Add this grant")).to_be_visible()
     open_agent(page, agent)
     expect(page.get_by_text("It would have covered 3 of your approvals.")).to_be_visible()
     press(page, "Add this grant")

@@ -28,6 +28,7 @@ from project.api.auth.authentication import user_of
 from project.api.questions import AnswerSerializer
 from project.console.forms.correction import CorrectionForm
 from project.console.pages.base import OwnedPage, Record
+from project.console.pages.suggestions import offers_after_answering
 from project.console.routes import Instruction, route
 from project.console.sidebar import waiting_count
 from project.console.site import site
@@ -129,7 +130,10 @@ def _ids_in(request: HttpRequest) -> set[UUID]:
 
 
 def _facts(request: HttpRequest) -> dict[str, Any]:
-    return _waiting(user_of(request), request.GET.get("waiting")) | _approved(user_of(request))
+    """Grants are suggested when the page opens, and when the last question has been answered."""
+    user, seen = user_of(request), request.GET.get("waiting")
+    facts = _waiting(user, seen) | _approved(user)
+    return facts | {"suggested": offers_after_answering(user) if not seen or facts["groups"] == [] else None}
 
 
 def _waiting(user: User, seen: str | None) -> dict[str, Any]:
