@@ -399,8 +399,8 @@ def test_an_action_says_why_it_waits_and_is_retried_once_it_is_refused(page, api
 
 
 def test_a_service_is_registered_and_granted_to_an_agent(page, api):
-    page.goto("jobs/service/add/")
-    page.get_by_label("Name").fill("desk")
+    page.goto("jobs/service/add/?kind=http")
+    page.get_by_label("Name").first.fill("desk")
     page.get_by_label("Base URL").fill("https://desk.example/api")
     page.get_by_label("Secrets").fill('{"Authorization": "Bearer DESK-KEY"}')
     press(page, "Save")
