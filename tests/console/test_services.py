@@ -113,3 +113,10 @@ def test_every_kind_has_a_form_for_each_preset_that_refuses_a_bad_address(client
         for address in "nowhere", "https://[", "https://a.example:port/":
             assert errors(client.post(f"{ADD}?kind={name}", typed | {"base_url": address}))
     assert not Service.objects.exists()
+
+
+@pytest.mark.parametrize("name", sorted(SERVICE_KINDS))
+def test_every_field_of_a_kind_can_be_typed_in(client, root, name):
+    client.force_login(root)
+    form = client.get(f"{ADD}?kind={name}").text
+    assert [each for each in SERVICE_KINDS[name].settings.model_fields if f'name="{each}' not in form] == []

@@ -27,7 +27,7 @@ from project.console.site import site
 
 @admin.register(Service, site=site)
 class ServicePage(OwnedPage):
-    list_display = ["name", "sort", "address", "whose", "trusted"]
+    list_display = ["name", "sort", "shown_address", "whose", "trusted"]
     change_form_outer_before_template = "console/service_top.html"
     stays_after_saving = True
     empty_text = (
@@ -51,7 +51,8 @@ class ServicePage(OwnedPage):
     def sort(self, service: Service) -> str:
         return service.driver.label if service.kind in SERVICE_KINDS else service.kind
 
-    def address(self, service: Service) -> str:
+    @display(description="Address")
+    def shown_address(self, service: Service) -> str:
         return service.shown_url
 
     @display(description="Owner")
@@ -74,12 +75,12 @@ class ServicePage(OwnedPage):
         return {**_preset(request), "owner": request.user.pk}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Service | None = None) -> list[str]:
-        return ["sort", "address", "whose", "redirect_uri"]
+        return ["sort", "shown_address", "whose", "redirect_uri"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Service | None = None) -> Any:
         rest = ["description", "trusted", "timeout"]
         if obj and not self.has_change_permission(request, obj):
-            return [(None, {"fields": ["name", "sort", "address", *rest, "whose", "users"]})]
+            return [(None, {"fields": ["name", "sort", "shown_address", *rest, "whose", "users"]})]
         kind = _kind(request, obj)
         own = [slot.name for slot in slots_of(kind.settings)]
         forget = ["forget"] if obj and (obj.sealed_secrets_json or obj.sealed_client_secret) else []
