@@ -196,6 +196,11 @@ class Workspace:
             with _copying("The workspace"), _opened(self.made()) as source, _opened(other.made()) as target:
                 _copy_folder(source, target, "")
 
+    def copy_path_to(self, other: "Workspace", path: str) -> None:
+        """Copy one file or folder over what is there. If the path is a link, copy what it leads to."""
+        with self._parent_of(path) as (source, name), other._parent_of(path, True, False) as (target, copy):
+            _copy_entry(name, source, copy, target, path.rstrip("/"))
+
     def delete(self) -> None:
         """Delete the workspace, first making writable any read-only folders that commands have left."""
         with suppress(OSError):
@@ -331,29 +336,29 @@ def _copy_folder(source: int, target: int, prefix: str) -> None:
         raise FileError(f"The workspace cannot be copied: it has folders more than {MAX_DEPTH} deep.")
     for name in os.listdir(source):
         with _copying(prefix + name):
-            _copy_entry(name, source, target, prefix)
+            _copy_entry(name, source, name, target, prefix + name)
 
 
-def _copy_entry(name: str, source: int, target: int, prefix: str) -> None:
+def _copy_entry(name: str, source: int, new_name: str, target: int, path: str) -> None:
     facts = os.lstat(name, dir_fd=source)
-    _make_way(name, target, stat.S_ISDIR(facts.st_mode))
+    _make_way(new_name, target, stat.S_ISDIR(facts.st_mode))
     if stat.S_ISLNK(facts.st_mode):
-        os.symlink(os.readlink(name, dir_fd=source), name, dir_fd=target)
+        os.symlink(os.readlink(name, dir_fd=source), new_name, dir_fd=target)
     elif stat.S_ISDIR(facts.st_mode):
         with suppress(FileExistsError):
-            os.mkdir(name, 0o700, dir_fd=target)
-        with _opened(name, source) as inner, _opened(name, target) as copy:
+            os.mkdir(new_name, 0o700, dir_fd=target)
+        with _opened(name, source) as inner, _opened(new_name, target) as copy:
             os.fchmod(copy, 0o700)
-            _copy_folder(inner, copy, f"{prefix}{name}/")
+            _copy_folder(inner, copy, f"{path}/")
             os.fchmod(copy, facts.st_mode & 0o777)
     elif stat.S_ISREG(facts.st_mode):
-        with _opened(name, source, FILE) as file, _opened(name, target, NEW_FILE) as copy:
+        with _opened(name, source, FILE) as file, _opened(new_name, target, NEW_FILE) as copy:
             with open(file, "rb", closefd=False) as reader, open(copy, "wb", closefd=False) as writer:
                 shutil.copyfileobj(reader, writer)
             os.fchmod(copy, facts.st_mode & 0o777)
     else:  # a named pipe or a socket
-        os.mknod(name, facts.st_mode, dir_fd=target)
-    os.utime(name, ns=(facts.st_atime_ns, facts.st_mtime_ns), dir_fd=target, follow_symlinks=False)
+        os.mknod(new_name, facts.st_mode, dir_fd=target)
+    os.utime(new_name, ns=(facts.st_atime_ns, facts.st_mtime_ns), dir_fd=target, follow_symlinks=False)
 
 
 def _make_way(name: str, folder: int, for_a_folder: bool) -> None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import base64
 import binascii
+import posixpath
 import secrets
 import uuid
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import Q
 from yarl import URL
@@ -23,17 +25,19 @@ from jobs.models.validators import between
 from jobs.network import validate_public_url
 from jobs.registry import find_job
 
+MAX_PATHS = 100
+
 
 class On(models.TextChoices):
     SUCCESS = "success"
+    NEWS = "news"  # a success that is not silent
     ERROR = "error"
     ALWAYS = "always"
 
     @classmethod
-    def matching(cls, status: str) -> list[On]:
-        return {"succeeded": [cls.SUCCESS, cls.ALWAYS], "failed": [cls.ERROR, cls.ALWAYS]}.get(
-            status, [cls.ALWAYS]
-        )
+    def matching(cls, status: str, silent: bool = False) -> list[On]:
+        success = [cls.SUCCESS] if silent else [cls.SUCCESS, cls.NEWS]
+        return [*{"succeeded": success, "failed": [cls.ERROR]}.get(status, []), cls.ALWAYS]
 
 
 class Signed(models.Model):
@@ -58,6 +62,9 @@ class Trigger(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, related_name="triggered_by")
     input = models.JSONField(default=dict, blank=True, help_text="Merged over that task's input.")
     files = models.BooleanField(default=False, help_text="That task's run gets a copy of this run's files.")
+    paths = models.JSONField(
+        "only these", default=list, blank=True, help_text="Files or folders, one a line. With none, all."
+    )
 
     def __str__(self) -> str:
         return f"{self.upstream} → {self.task}"
@@ -69,8 +76,13 @@ class Trigger(models.Model):
 
     def definition(self) -> dict[str, Any]:
         """Without the fields that are at their defaults."""
-        more = {name: getattr(self, name) for name in ("input", "files") if getattr(self, name)}
-        return {"on": self.on, "task": self.task.name} | more
+        more = {"input": self.input, "files": self.passes}
+        return {"on": self.on, "task": self.task.name} | {name: each for name, each in more.items() if each}
+
+    @property
+    def passes(self) -> bool | list[str]:
+        """The paths that it passes on, or else whether it passes on all files."""
+        return self.files and (self.paths or True)
 
     def merged_input(self) -> dict[str, Any]:
         """Return the input of the run that it starts, or raise if the job would refuse that."""
@@ -83,6 +95,10 @@ class Trigger(models.Model):
 
     def clean(self) -> None:
         self.input = {} if self.input is None else self.input
+        self.paths = self.paths or []
+        _check_paths(self.paths)
+        if self.paths and not self.files:
+            raise ValidationError("Turn on Files, or name none.")
         if not (self.task_id and self.upstream.owner_id):
             return
         if self.task.owner_id != self.upstream.owner_id:
@@ -163,10 +179,20 @@ class Webhook(Signed):
     class Signature(models.TextChoices):
         STANDARD = "standard", "Standard Webhooks"
         GITHUB = "github", "GitHub"
+        STRIPE = "stripe", "Stripe"
+        SLACK = "slack", "Slack"
+        HEADER = "header", "The secret itself, in a header"
 
     address = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     task = models.OneToOneField(Task, models.CASCADE, related_name="webhook")
     signature = models.CharField(max_length=10, choices=Signature, default=Signature.STANDARD)
+    header = models.CharField(
+        max_length=100,
+        default="Authorization",
+        blank=True,
+        validators=[RegexValidator(r"^[A-Za-z0-9-]+\Z", "Give a header's name, such as X-Gitlab-Token.")],
+        help_text="Which one holds the secret, if it is sent in a header.",
+    )
     only = models.JSONField(
         default=dict, blank=True, help_text='Fields that the payload must match: {"action": ["opened"]}.'
     )
@@ -190,12 +216,12 @@ class Webhook(Signed):
         super().save(**options)
 
     def definition(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("signature", "only", "conversation_field", "per_minute")
-        }
+        names = ["signature", "only", "conversation_field", "per_minute"]
+        names += ["header"] if self.signature == self.Signature.HEADER else []
+        return {name: getattr(self, name) for name in names}
 
     def clean(self) -> None:
-        self.only = self.only or {}
+        self.only, self.header = self.only or {}, self.header or "Authorization"
         if not (isinstance(self.only, dict) and all(isinstance(each, list) for each in self.only.values())):
             raise ValidationError({"only": "Give an object that has a list of values for each field."})
         if self.signature == self.Signature.STANDARD and self.sealed_secret and not _is_base64(self.secret):
@@ -204,6 +230,16 @@ class Webhook(Signed):
     @property
     def url(self) -> str:
         return f"{conf.api_url}hooks/{self.address}/"
+
+
+def _check_paths(paths: object) -> None:
+    if not (isinstance(paths, list) and all(isinstance(each, str) for each in paths)):
+        raise ValidationError("Give the files as a list of paths.")
+    if len(paths) > MAX_PATHS:
+        raise ValidationError(f"Name at most {MAX_PATHS} files. A folder counts as one.")
+    for path in paths:
+        if posixpath.normpath(path).partition("/")[0] in ("", ".", "..") or len(path) > 1000:
+            raise ValidationError(f"{path[:100]!r} is not a path within a workspace, such as out/fees.csv.")
 
 
 def _is_base64(secret: str) -> bool:

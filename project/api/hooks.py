@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from jobs.models import Webhook
 from jobs.starting import BacklogFull
 from jobs.tasks import webhooks
+from jobs.tasks.senders import value_at
 from project.api.openapi.operations import extend_schema
 from project.api.support.problems import problem, too_large
 from project.api.views import View
@@ -32,9 +33,20 @@ class HookView(View):
             webhooks.note_refusal(address, complaint := too_large("A webhook's body", webhooks.MAX_BYTES))
             return problem(413, complaint)
         try:
-            run = webhooks.receive(hook, body, request.headers)
+            payload, run = webhooks.receive(hook, body, request.headers)
+        except webhooks.Flooded as error:
+            return problem(503, str(error))
         except BacklogFull as error:
             response = problem(429, str(error))
             response["Retry-After"] = "60"
             return response
+        if hook.signature == Webhook.Signature.SLACK:
+            return _answer_slack(payload)
         return Response({"run": run and str(run.pk)}, status=202 if run else 200)
+
+
+def _answer_slack(payload: object) -> HttpResponseBase:
+    """Slack wants a 200, and would show a body to whoever gave the command."""
+    if value_at(payload, "type") == "url_verification":
+        return Response({"challenge": value_at(payload, "challenge")})
+    return Response()

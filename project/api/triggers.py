@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from jobs.models import Destination, NotificationTarget, Task, Trigger, Webhook
@@ -20,12 +21,23 @@ class NestedSerializer(Strict):
         return type(self)().to_internal_value(data) if self.parent else super().to_internal_value(data)
 
 
+@extend_schema_field({"oneOf": [{"type": "boolean"}, {"type": "array", "items": {"type": "string"}}]})
+class FilesField(serializers.Field):  # type: ignore[type-arg]
+    def to_internal_value(self, data: Any) -> bool | list[str]:
+        if isinstance(data, list):
+            return serializers.ListField(child=serializers.CharField()).to_internal_value(data)
+        try:
+            return serializers.BooleanField().to_internal_value(data)
+        except serializers.ValidationError:
+            raise serializers.ValidationError("Give true, false or a list of paths.") from None
+
+
 class TriggerSerializer(NestedSerializer):
     on = serializers.ChoiceField(On.values)
     task = serializers.CharField()
     input = serializers.DictField(required=False, help_text="Merged over that task's input.")
-    files = serializers.BooleanField(
-        required=False, help_text="That task's run gets a copy of this run's files."
+    files = FilesField(
+        required=False, help_text="That task's run gets a copy of this run's files: all, or those listed."
     )
 
     def to_representation(self, trigger: Trigger) -> dict[str, Any]:
@@ -57,6 +69,7 @@ class WebhookSerializer(NestedSerializer, ModelSerializer[Webhook]):
         fields = [
             "url",
             "signature",
+            "header",
             "secret",
             "only",
             "conversation_field",
@@ -96,7 +109,9 @@ def set_triggers(task: Task, asked: list[Asked]) -> None:
         downstream = Task.objects.filter(owner=task.owner, name=each["task"]).first()
         if downstream is None:
             raise ValidationError(f"No task is named {each['task']!r}.")
-        Trigger(upstream=task, **each | {"task": downstream}).save()
+        files = each.get("files", False)
+        passed = {"files": bool(files), "paths": files if isinstance(files, list) else []}
+        Trigger(upstream=task, **each | passed | {"task": downstream}).save()
 
 
 def set_destinations(task: Task, asked: list[Asked]) -> list[Destination]:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
-from project.console.forms.base import InlineForm
+from project.console.forms.base import InlineForm, secret_field
 
 
 class SignedForm(InlineForm):
@@ -26,6 +26,19 @@ class SignedForm(InlineForm):
     def clean(self) -> Any:
         if self.cleaned_data.get("renew"):
             self.instance.renew_secret()
+        return super().clean()
+
+
+class WebhookForm(SignedForm):
+    secret = secret_field(
+        "Secret", help_text="Paste the one that Stripe or Slack shows. If it is empty, one is made, or kept."
+    )
+
+    def clean(self) -> Any:
+        if secret := self.cleaned_data.get("secret"):
+            if self.cleaned_data.get("renew"):
+                self.add_error("secret", "Give a secret or renew it, but not both.")
+            self.instance.secret = secret
         return super().clean()
 
 

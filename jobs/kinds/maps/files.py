@@ -56,6 +56,13 @@ class MapFiles(Workspace):
         super().copy_to(other)
         copy_results(self.results, other)
 
+    def copy_path_to(self, other: Workspace, path: str) -> None:
+        if name := _result_named(path):
+            with self.open(name) as file:
+                other.write(name, file)
+        else:
+            super().copy_path_to(other, path)
+
 
 def copy_results(results: Path | None, workspace: Workspace, folder: str = "", if_room: bool = True) -> None:
     """Put these results in the workspace. If there are none, or they do not fit, no older ones stay there."""

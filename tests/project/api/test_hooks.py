@@ -26,9 +26,10 @@ def hook_of(plain):
 def send(client):
     def send(hook, payload, **options):
         body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        return client.post(
-            hook["url"], body, "application/json", headers=github_headers(hook["secret"], body, **options)
-        )
+        headers = github_headers(hook["secret"], body, **options)
+        if hook["signature"] == "header":
+            headers = {"Authorization": hook["secret"], "webhook-id": headers["X-GitHub-Delivery"]}
+        return client.post(hook["url"], body, "application/json", headers=headers)
 
     return send
 
@@ -124,7 +125,7 @@ def test_starts_over_a_minute_ago_hold_nothing_up(hook_of, send):
 
 
 def test_runs_that_await_their_turn_are_bounded_and_go_when_the_task_is_disabled(hook_of, send, plain):
-    hook, conf.max_queued = hook_of(signature="github", per_minute=1), 2
+    hook, conf.max_queued = hook_of(signature="header", per_minute=1), 2
     assert [send(hook, {}).status_code for _ in range(4)] == [202, 202, 202, 429]
     runs = list(Run.objects.order_by("created_at"))
     plain.patch(V1 + "tasks/t/", {"enabled": False})
@@ -148,7 +149,7 @@ def test_a_webhook_keeps_its_address_and_secret_until_it_is_removed(hook_of, sen
 
 
 def test_a_delivery_that_meets_a_full_backlog_is_refused_and_can_come_again(hook_of, send):
-    hook, conf.max_queued = hook_of(signature="github"), 1
+    hook, conf.max_queued = hook_of(signature="header"), 1
     send(hook, {})
     refused = send(hook, {}, delivery="second")
     assert (refused.status_code, "NIGHTCREW_MAX_QUEUED" in refused.json()["detail"]) == (429, True)
