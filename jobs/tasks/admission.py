@@ -42,9 +42,10 @@ async def admit(attempt: Attempt) -> None:
         run.precheck_digest = await _digest_if_changed(precheck.url, task.precheck_digest)
     if run.dry_run and task.keep_workspace:
         await copy_files(attempt, Workspace(task.pk))
-    if run.context.get("files"):
+    if passed := run.context.get("files"):
         upstream, workspace = await query(_upstream, run)
-        await copy_files(attempt, await awaitable(with_results_of)(upstream, workspace))
+        source = await awaitable(with_results_of)(upstream, workspace)
+        await copy_files(attempt, source, () if passed is True else passed)
     if precheck and precheck.argv and run.dry_run:
         await attempt.write(run.record, "warning", text=NO_PRECHECK)
     elif precheck and precheck.argv:

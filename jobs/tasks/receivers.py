@@ -93,12 +93,11 @@ def trigger(run: Run, **_: Any) -> None:
         "result": run.result,
         "error": run.error,
     }
-    chosen = (
-        task.triggers.filter(on__in=On.matching(run.status)).select_related("task").order_by("task", "pk")
-    )
-    for each in {(each.task_id, str(each.input), each.files): each for each in chosen}.values():
+    fired = task.triggers.filter(on__in=On.matching(run.status, run.silent))
+    chosen = fired.select_related("task").order_by("task", "pk")
+    for each in {(each.task_id, str(each.input), str(each.passes)): each for each in chosen}.values():
         started = _start_downstream(
-            each, run, {"upstream": upstream} | ({"files": True} if each.files else {})
+            each, run, {"upstream": upstream} | ({"files": each.passes} if each.files else {})
         )
         run.record("triggered", task=each.task.name, run=str(started.pk), status=started.status)
 

@@ -25,7 +25,7 @@ from project.api.tasks import ABOUT_SECRETS, TaskSerializer
 from project.console import text
 from project.console.forms import writing_helpers
 from project.console.forms.base import FIELDS, InlineForm
-from project.console.forms.lists import ValuesField
+from project.console.forms.lists import LinesField, ValuesField
 from project.console.forms.task import TaskForm
 from project.console.pages.base import OwnedPage, tab
 from project.console.pages.revisions import RevisedPage
@@ -33,7 +33,7 @@ from project.console.pages.runs import JobFilter
 from project.console.pages.task_overview import in_words, next_times, overview, state_of
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, go_to, link_to, once, route
-from project.console.signing_secrets import SignedForm, show_secret
+from project.console.signing_secrets import SignedForm, WebhookForm, show_secret
 from project.console.site import site
 
 INLINE_HINTS = {
@@ -53,6 +53,8 @@ class TaskInline:
         return super().get_formset(request, obj, validate_max=True, **options)  # type: ignore[misc]
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "paths":
+            return LinesField(label="Only these", help_text=db_field.help_text)
         if db_field.name in INLINE_HINTS:
             return ValuesField(help_text=INLINE_HINTS[db_field.name])
         return super().formfield_for_dbfield(db_field, request, **kwargs)  # type: ignore[misc]
@@ -70,7 +72,7 @@ class Triggers(TaskInline, TabularInline):
     model, fk_name = Trigger, "upstream"
     verbose_name_plural = "then run"
     autocomplete_fields = ["task"]
-    fields = ["on", "task", "files", "input"]
+    fields = ["on", "task", "files", "paths", "input"]
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs["queryset"] = Task.objects.filter(within_reach(user_of(request), "owner"))
@@ -94,7 +96,7 @@ class Destinations(TaskInline, TabularInline):
 
 
 class Webhooks(TaskInline, StackedInline):
-    model, form = Webhook, SignedForm
+    model, form = Webhook, WebhookForm
     verbose_name_plural = "start by webhook"
 
 
