@@ -26,6 +26,7 @@ class Settings:
     plugins: Collection[str] = ()
     retention_days: float | None = 90  # None keeps runs for ever
     tracing: bool = field(default_factory=_has_trace_endpoint)
+    ping_url: str = field(default="", repr=False)  # an outside monitor's, and a secret
 
     # Workers
     redis_url: str = ""

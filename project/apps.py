@@ -7,6 +7,7 @@ from project.cli import plugins
 # Importing a module registers its jobs, tools and receivers.
 REGISTERING = [
     "checks",
+    "channels.alerts",
     "channels.ceilings",
     "channels.lapses",
     "channels.listener",

@@ -3,6 +3,7 @@
 Only the stand-alone project has them. In another, the table is the host's.
 """
 
+import contextlib
 import copy
 import json
 import logging
@@ -10,6 +11,7 @@ import math
 import time
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import connection
@@ -58,6 +60,15 @@ def rows_starting(tasks: QuerySet[Task]) -> Any:
 def starting_rows(**where: Any) -> list[Any]:
     rows = PeriodicTask.objects.enabled().filter(~Exists(Restore.objects.all()), task=START_TASK, **where)
     return list(rows.select_related("interval", "crontab", "solar", "clocked"))
+
+
+def started_by_rows() -> list[UUID]:
+    """The ids of the tasks that enabled rows start."""
+    ids = []
+    for row in starting_rows():
+        with contextlib.suppress(ValidationError, TypeError, ValueError):
+            ids.append(find_task(*json.loads(row.args or "[]"), **json.loads(row.kwargs or "{}")).pk)
+    return ids
 
 
 def fire_rows(known: list[Any]) -> None:

@@ -17,6 +17,7 @@ from jobs.accounting.totals import due, roll_up
 from jobs.broker.app import BACKGROUND_QUEUE, CHAT_QUEUE
 from jobs.models import Beat, DailyRuns, DailyUsage, Run, Task, Worker
 from jobs.models.run import LIVE
+from jobs.tasks import attention
 from project.api.files import AcceptAnything
 from project.api.openapi.operations import extend_schema
 from project.api.views import View
@@ -42,7 +43,7 @@ class MetricsCollector(Collector):
     """The metrics. Each reads live rows, recent rows or daily totals, never the whole history of runs."""
 
     def collect(self) -> Iterator[Metric]:
-        for read in (_live_runs, _queues, _outcomes, _usage, _schedules, _processes):
+        for read in (_live_runs, _queues, _outcomes, _usage, _schedules, _tasks, _processes):
             yield from read()
 
 
@@ -108,6 +109,13 @@ def _schedules() -> Iterator[Metric]:
         "The longest time from a tick to its run's start, in the last five minutes.",
         max(delays, default=timedelta()).total_seconds(),
     )
+
+
+def _tasks() -> Iterator[Metric]:
+    tasks = GaugeMetricFamily("nightcrew_tasks_needing_attention", "As Home lists them.", labels=["reason"])
+    for reason, count in attention.counts().items():
+        tasks.add_metric([reason], count)
+    yield tasks
 
 
 def _processes() -> Iterator[Metric]:

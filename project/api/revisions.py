@@ -43,7 +43,10 @@ def restoring(serializer_class: Any, instance: Revised, number: int, context: di
     if not (earlier := instance.revisions().filter(revision=min(number, 2**31 - 1)).first()):
         raise Http404("No such revision.")
     now = instance.revisions()[0].value
-    changes = {name: value for name, value in earlier.value.items() if value != now.get(name)}
+    # A revision from before a field was added had no value for it.
+    fields = serializer_class(context=context).fields
+    then = {name: None for name in now if name in fields and fields[name].allow_null} | earlier.value
+    changes = {name: value for name, value in then.items() if value != now.get(name)}
     changes.pop("shared", None)  # who may use it is no part of what it does
     serializer = serializer_class(instance, data=changes, partial=True, context=context)
     serializer.is_valid(raise_exception=True)

@@ -37,6 +37,7 @@ def nightcrew_settings() -> dict[str, Any]:
         "sandbox": choice("NIGHTCREW_SANDBOX", "bubblewrap", "none"),
         "sandbox_memory_bytes": count("NIGHTCREW_SANDBOX_MEMORY_MB", MEGABYTE),
         "public_url": url("NIGHTCREW_PUBLIC_URL", "http", "https").rstrip("/"),
+        "ping_url": url("NIGHTCREW_PING_URL", "http", "https"),
         "flower_url": url("NIGHTCREW_FLOWER_URL", "http", "https"),
     }
     readers: dict[object, Callable[[str], object]]

@@ -20,6 +20,7 @@ from jobs.models.run import RESTORED, StartedBy
 from jobs.registry import kinds_that
 from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
+from jobs.tasks import silence
 from project.models import Channel
 
 CHUNK = 100
@@ -99,6 +100,8 @@ def release(discard: bool = False) -> None:
             _marked().filter(guard__in=free, activity=RESTORED).update(activity="")
             _marked().filter(guard__in=free).update(restored_at=None)
         give_way()
+    if Restore.objects.exists():
+        silence.count_afresh()
     Restore.objects.all().delete()
 
 

@@ -21,6 +21,7 @@ from jobs.conf import conf
 from jobs.models import Beat, Service, Worker
 from jobs.outcomes import Failed
 from jobs.processes.sandbox import require_sandbox
+from jobs.tasks import attention
 from project.cli.terminal.installation import broker_problem, database_name, database_problem, restore_notice
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
@@ -38,8 +39,8 @@ class Finding(NamedTuple):
 def findings() -> Iterator[Finding]:
     away = database_problem()
     yield Finding("database", FAILED if away else OK, away or database_name())
-    for check in (broker, workers, beat, restore, models, services, sandbox, browser, ocr, installed):
-        if away and check in (restore, services):
+    for check in (broker, workers, beat, restore, tasks, models, services, sandbox, browser, ocr, installed):
+        if away and check in (restore, tasks, services):
             continue
         if away and check in (workers, beat, models):
             yield Finding(check.__name__, SKIPPED, "Mend the database first.")
@@ -79,6 +80,11 @@ def beat() -> Verdicts:
 def restore() -> Verdicts:
     if notice := restore_notice():
         yield FAILED, notice
+
+
+def tasks() -> Verdicts:
+    if summary := attention.summary():
+        yield WARNING, summary
 
 
 def models() -> Verdicts:
