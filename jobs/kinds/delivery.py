@@ -58,6 +58,8 @@ class DeliveryInput(Schema):
         "run.aborted",
         "task.paused",
         "task.at_ceiling",
+        "task.overdue",
+        "task.recovered",
         "question.opened",
         "action.failed",
         "item.set_aside",

@@ -53,6 +53,8 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
     if question:
         text = "\n".join([question["text"], *(f"- {option}" for option in question["options"])])
         return Notice(f"{task} has a question", text, link_to_question(question["id"]))
+    if type in ("task.overdue", "task.recovered"):
+        return _alert(task, run)
     titles = {
         "run.succeeded": task.name,
         "action.failed": f"{task}: a change that was approved has failed",
@@ -66,6 +68,20 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
         CUT_SHORT if run.result and run.result.get("cut_short") else "",
         _receipt(run),
     )
+
+
+def _alert(task: Task, run: Run) -> Notice:
+    """Its run's error has the words, unless it is the success with which the task has recovered."""
+    titles = {
+        "overdue": f"{task} is overdue",
+        "no_scheduler": "Nightcrew's scheduler has stopped",
+        "scheduler_back": "Nightcrew's scheduler is back",
+        "tick_missed": "Scheduled work was missed",
+    }
+    link = conf.link("nightcrew:jobs_run_change", run.pk)
+    if run.error:
+        return Notice(titles[run.error["code"]], run.error["message"], link)
+    return Notice(f"{task} has recovered", "It has had a successful run again.", link)
 
 
 def _receipt(run: Run) -> str:

@@ -27,7 +27,7 @@ class Scheduler(beat.Scheduler):
     seen_at = -math.inf
 
     def fire(self) -> None:
-        fire_due(timezone.now())
+        fire_due(timezone.now(), self._show_life)
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         def tick() -> float:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -27,7 +27,8 @@ MAX_CAUGHT_UP = 1000
 CHUNK = 100
 
 
-def fire_due(now: datetime) -> None:
+def fire_due(now: datetime, show_life: Callable[[], None] = lambda: None) -> None:
+    """`show_life` is called now and then, since catching up with thousands of tasks takes minutes."""
     is_held = Exists(Restore.objects.filter(restored_at__gte=OuterRef("created_at")))
     due = list(
         Task.objects.filter(~is_held, next_run_at__lte=now)
@@ -35,6 +36,7 @@ def fire_due(now: datetime) -> None:
         .values_list("pk", flat=True)
     )
     for chunk in (due[start : start + CHUNK] for start in range(0, len(due), CHUNK)):
+        show_life()
         left = set(chunk)
         with _logged(f"{len(chunk)} tasks together"):
             left -= _fire_together(chunk, now)
@@ -107,6 +109,8 @@ def fire(task: Task, now: datetime) -> None:
             lifecycle.skip(
                 run_of(task, StartedBy.TICK, scheduled_for=due), "missed", f"No beat fired the ticks {gap}."
             )
+            if not ticks:  # nothing makes up for it, which a worker will report
+                Task.objects.filter(pk=task.pk).update(missed_at=timezone.now())
         start_ticks(task, [tick for tick in ticks if tick not in fired])
 
 

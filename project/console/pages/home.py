@@ -1,6 +1,7 @@
 """The home page: open questions, live and recent runs, and tasks that are failing or due."""
 
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,6 +17,7 @@ from jobs.conf import conf
 from jobs.models import Beat, DailyRuns, Destination, McpGrant, Restore, Run, Task, Worker
 from jobs.registry import kinds_that
 from jobs.rights import within_reach
+from jobs.tasks import attention
 from project.api.auth.authentication import user_of
 from project.console.pages import totals
 from project.console.pages.base import count_up_to
@@ -60,6 +62,8 @@ def now(user: User) -> dict[str, Any]:
         "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],
         "queued": count_up_to(runs.filter(status="queued"), MOST_QUEUED),
         "most_queued": MOST_QUEUED,
+        "overdue": attention.overdue(tasks)[:SHOWN],
+        "at_ceiling": list(islice(attention.at_ceiling(tasks), SHOWN)),
         "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
         "undelivered": Destination.objects.filter(task__in=tasks)
         .exclude(failure="")
