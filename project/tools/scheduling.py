@@ -1,7 +1,7 @@
 """The tools that schedule, change, run and delete tasks."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
@@ -21,6 +21,13 @@ from project.tools.routes import request, route_tool
 Prompt = Annotated[Text, Field(description="It must stand alone: the run sees nothing of this conversation.")]
 Moment = Annotated[Text, Field(description="Or one time only, such as 2031-07-09T09:00.")]
 Zone = Annotated[Text, Field(description="By default the person's own.")]
+AlertAfter = Annotated[
+    int, Field(ge=0, description="Seconds with no successful run, after which the person is told. 0: never.")
+]
+
+
+def _alert_in_words(seconds: int) -> str:
+    return f"Alert after {timedelta(seconds=seconds)} with no successful run." if seconds else "Never alert."
 
 
 def _timing(cron: str | None, at: str | None, timezone: str) -> dict[str, Any]:
@@ -50,12 +57,19 @@ def _in_words(timing: dict[str, Any]) -> str:
 
 
 def _preview_new(
-    call: Call, name: str, prompt: str, cron: str | None, at: str | None, timezone: str | None
+    call: Call,
+    name: str,
+    prompt: str,
+    cron: str | None,
+    at: str | None,
+    timezone: str | None,
+    alert_after: int | None,
 ) -> Preview:
     if Task.objects.filter(owner=call.principal, name=name).exists():
         raise ToolError(f"A task is named {name} already. Choose another name.")
     refuse_if_ambiguous(cron or "")
     when, agent = _in_words(_timing(cron, at, timezone or zone_for(call.attempt.run))), call.toolbox.agents[0]
+    when += f". {_alert_in_words(alert_after)[:-1]}" if alert_after else ""
     body = f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
     return Preview(f"Schedule the task {name}", body)
 
@@ -78,12 +92,13 @@ def schedule_task(
     cron: Text | None = None,
     at: Moment | None = None,
     timezone: Zone | None = None,
+    alert_after: AlertAfter | None = None,
 ) -> dict[str, Any]:
     """Set a reminder, or schedule yourself to work on a prompt unattended. Results come to this chat."""
     agent, *above = call.toolbox.agent_names(call.principal)  # the same bounds, so scheduling gains no rights
     input = {"agent": agent, "prompt": prompt, **overrides_of(call.attempt.run)}
     input |= {"within": above} if above else {}
-    return {"name": name, "kind": "agent", "input": input} | _timing(
+    return {"name": name, "kind": "agent", "input": input, "alert_after": alert_after or None} | _timing(
         cron, at, timezone or zone_for(call.attempt.run)
     )
 
@@ -108,6 +123,7 @@ def _changes(
     at: str | None,
     timezone: str | None,
     paused: bool | None,
+    alert_after: int | None,
 ) -> dict[str, Any]:
     changes: dict[str, Any] = {} if paused is None else {"paused": paused}
     if task.at and not (cron or at):
@@ -120,6 +136,8 @@ def _changes(
         changes |= _timing(cron or (None if at else task.cron), at, timezone or task.timezone)
     if prompt:
         changes["input"] = task.input | {"prompt": prompt}
+    if alert_after is not None:
+        changes["alert_after"] = alert_after or None
     if not changes:
         raise ToolError("Give something to change.")
     return changes
@@ -132,6 +150,8 @@ def _preview_change(call: Call, name: str, **asked: Any) -> Preview:
         lines.append("Pause it." if changes["paused"] else "Resume it.")
     if "cron" in changes:
         lines.append(f"Its new schedule: {_in_words(changes)}.")
+    if "alert_after" in changes:
+        lines.append(_alert_in_words(asked["alert_after"]))
     if "input" in changes:
         lines.append(f"Its new prompt:\n\n{asked['prompt']}")
     deed = ("Pause" if changes["paused"] else "Resume") if changes.keys() == {"paused"} else "Change"
@@ -153,11 +173,12 @@ async def change_task(
     at: Text | None = None,
     timezone: Text | None = None,
     paused: bool | None = None,
+    alert_after: AlertAfter | None = None,
 ) -> Any:
     """Change, pause or resume a task that you have scheduled. What you leave out stays."""
 
     def change() -> Any:
-        changes = _changes(_own_task(call, name), prompt, cron, at, timezone, paused)
+        changes = _changes(_own_task(call, name), prompt, cron, at, timezone, paused, alert_after)
         task = request(call, "PATCH", "task-detail", changes, name=name)
         return {field: task[field] for field in TASK_FIELDS}
 
