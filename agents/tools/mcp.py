@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, Self
 from urllib.parse import unquote
 
@@ -141,6 +142,12 @@ async def _list(server: McpServer, principal: User, failures: dict[str, Failed])
         failures[server.name] = failure
         return []
     return [_as_tool(server, remote) for remote in sorted(listed, key=lambda each: each.name)]
+
+
+def tool_unlisted(server: McpServer, name: str, effect: Effect) -> McpTool:
+    """A tool as far as it is known without asking its server, which only workers do."""
+    remote = SimpleNamespace(name=name, title="", description="", annotations=None, input_schema={})
+    return replace(_as_tool(server, remote), effect=effect)
 
 
 def _as_tool(server: McpServer, remote: Any) -> McpTool:
