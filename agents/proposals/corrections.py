@@ -1,16 +1,16 @@
 """Checking a person's correction of a call, as the model's call was checked. Nothing here writes."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.catalog import MCP_PREFIX, TOOLS, Tool, ToolError, declared
 from agents.models import Question
 from agents.proposals.calls import agents_named, call_of, corrected, digest_of, preview_of, read
-from agents.tools import mcp
+from agents.tools.mcp import tool_unlisted
 from agents.tools.registry import Call, Pin, Preview
 from agents.tools.results import RESULT_LENGTH, reported
 from agents.tools.rights import Rights
@@ -18,6 +18,7 @@ from agents.tools.services import tools_of_services
 from agents.tools.toolbox import Toolbox
 from jobs.models import McpServer
 from jobs.outcomes import Refused
+from jobs.rights import Effect
 from jobs.worker.attempt import Attempt
 from jobs.worker.lease import Lease
 
@@ -105,15 +106,16 @@ def _tool_and_call(question: Question) -> tuple[Tool, Call]:
     if question.kind == Question.Kind.APPROVAL and conversation.agent:
         agents[0] = conversation.agent  # a chat keeps its agent, whatever that name has come to mean
     rights, name = Rights.of(run, agents, conversation), call_of(question).call["tool"]
-    tools = [*TOOLS.values(), *tools_of_services(rights)[1]]
-    toolbox = Toolbox([], agents, [_mcp_tool(question)] if name.startswith(MCP_PREFIX) else tools)
+    if name.startswith(MCP_PREFIX):
+        tools = [_mcp_tool(question, run.principal)]
+    else:
+        tools = [*TOOLS.values(), *tools_of_services(rights)[1]]
+    toolbox = Toolbox([], agents, tools)
     if not (tool := toolbox.known.get(name)):
         raise PermissionDenied(f"{question.tool} is no longer available.")
     if objection := rights.objection_to(tool):
         raise PermissionDenied(objection)
-    tool = tool.current_for(run.principal)
-    if isinstance(tool, mcp.McpTool):
-        tool = replace(tool, effect=question.effect)  # type: ignore[arg-type]
+    tool = tool if name.startswith(MCP_PREFIX) else tool.current_for(run.principal)
     attempt = Attempt(run, uuid4(), Lease())  # with no claim, so that it can write nothing
     pin = Pin(**question.pin or {})
     return tool, Call(
@@ -121,10 +123,9 @@ def _tool_and_call(question: Question) -> tuple[Tool, Call]:
     )
 
 
-def _mcp_tool(question: Question) -> Tool:
-    """Only workers talk to MCP servers. A server checks its own arguments, and the action the effect."""
+def _mcp_tool(question: Question, principal: User) -> Tool:
+    """Its server checks the arguments, and the action checks the effect."""
     server_name, _, name = question.tool.partition("/")
-    if not (server := McpServer.objects.filter(name=server_name).first()):
-        raise PermissionDenied(f"There is no MCP server named {server_name}.")
-    unlisted = SimpleNamespace(name=name, title="", description="", annotations=None, input_schema={})
-    return mcp._as_tool(server, unlisted)
+    if not (server := McpServer.objects.usable_by(principal).filter(name=server_name).first()):
+        raise PermissionDenied(f"{principal} may not use the MCP server {server_name}.")
+    return tool_unlisted(server, name, cast("Effect", question.effect))
