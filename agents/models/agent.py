@@ -17,6 +17,7 @@ from agents.schemas import unknown_keywords
 from jobs.models import McpServer, Service
 from jobs.models.revision import Revised
 from jobs.models.service import SERVICE_KINDS
+from jobs.models.validators import stored_copy
 from jobs.rights import Effect
 from jobs.schemas import parse
 from jobs.text.addresses import validate_hosts
@@ -107,6 +108,9 @@ class Agent(Revised, Shareable, ModelChoice):
         self.grants = [] if self.grants is None else self.grants
         if not isinstance(self.grants, list) or len(self.grants) > MAX_GRANTS:
             raise ValidationError({"grants": f"Give a list of up to {MAX_GRANTS} grants."})
+        # Taking a tool away must never be refused, so the grants that it had go with it.
+        earlier = stored.grants if (stored := stored_copy(self)) else []
+        self.grants = [each for each in self.grants if each not in earlier or self._has(each["tool"])]
         for grant in (parse(Grant, each, "grants") for each in self.grants):
             if problem := self.fault_in(grant):
                 raise ValidationError({"grants": problem})
@@ -115,10 +119,13 @@ class Agent(Revised, Shareable, ModelChoice):
         """Say why the agent cannot have this grant, or return "" if it can."""
         if problem := unknown_tool(grant.tool, self.owner) or _fault_in(grant):
             return problem
-        tool, server = TOOLS.get(grant.tool), grant.tool.partition("/")[0]
-        if {grant.tool, f"{server}/*"} & set(self.references) or (tool and self.lists(tool)):
+        if self._has(grant.tool):
             return ""
         return f"{grant.tool} is not among the agent's tools. Add it to them, or remove its grant."
+
+    def _has(self, reference: str) -> bool:
+        tool, server = TOOLS.get(reference), reference.partition("/")[0]
+        return bool({reference, f"{server}/*"} & set(self.references) or (tool and self.lists(tool)))
 
     @property
     def fallback(self) -> str:

@@ -56,3 +56,11 @@ def test_a_misspelt_verb_is_told_the_real_ones_but_not_of_anothers_service(user,
     assert "has: http__desk__get, http__desk__send" in unknown_tool("http__desk__post", user)
     for name in ("http__desk__post", "http__desk__send"):
         assert unknown_tool(name, root) == "No service is named 'desk'."
+
+
+def test_taking_a_tool_away_takes_its_grants_too(user):
+    grants = [{"tool": name, "at_most": 1} for name in ("run_task", "schedule_task")]
+    agent = Agent.objects.create(owner=user, name="a", tools=["run_task", "schedule_task"], grants=grants)
+    agent.tools = ["schedule_task"]
+    agent.clean()
+    assert agent.grants == grants[1:]
