@@ -13,9 +13,9 @@ from pydantic import AfterValidator, Field
 
 from agents.conversations.knowledge import SKILLS, file_of_skill
 from agents.isolation.images import as_image, image_at, image_type
-from agents.isolation.office import is_office
-from agents.isolation.readers import Unreadable, text_of_office
+from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
+from agents.search.texts import converter_for
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.files import uploads, volumes
 from jobs.files.workspace import MOUNT_POINT, FileError, Workspace
@@ -123,7 +123,7 @@ def _read(
     """Return a part of a text, or the bytes of an Office file, or None for anything else."""
     if content[:5] == b"%PDF-":
         raise ToolError(f"{NOT_READABLE.format(path)} The pdf tool answers from one.")
-    if is_office(content[:4]):
+    if converter_for(path, content):
         return content[:]
     if image_type(content[:64]) or (is_binary(content) and not encoding):
         return None
@@ -153,12 +153,13 @@ def _part(content: Content, offset: int, find: str | None, encoding: str, room: 
 
 async def _converted(call: Call, path: str, document: bytes) -> str:
     """The run keeps the text, so that each further part costs no conversion."""
-    scratch = Scratch(call.attempt.run.pk)
+    scratch, convert = Scratch(call.attempt.run.pk), converter_for(path, document)
+    assert convert
     kept = scratch.about(await _digest_of(document), ".md")
     try:
         async with scratch.lock(kept.name):
             if not await asyncio.to_thread(kept.exists):
-                await scratch.write(kept, (await text_of_office(document)).encode())
+                await scratch.write(kept, (await convert(document)).encode())
     except Unreadable as reason:
         raise ToolError(f"{path} {reason}.") from None
     return await asyncio.to_thread(kept.read_text, "utf-8")
@@ -188,7 +189,7 @@ def _search_in(files: Workspace, path: str, words: str) -> list[str] | bytes:
     with files.view(path) as content:
         if len(content) > MAX_SEARCHED_BYTES or content[:5] == b"%PDF-":
             raise ToolError(path)
-        if is_office(content[:4]):
+        if converter_for(path, content):
             return content[:]
         return [] if is_binary(content) else _matches(path, words, pieces_of(content, encoding_of(content)))
 

@@ -1,0 +1,1 @@
+"""Collections, and the search of files."""
