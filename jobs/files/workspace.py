@@ -109,6 +109,11 @@ class Workspace:
     def root(self) -> Path:
         return _root_of(self.folder, self.id)
 
+    @property
+    def index_folder(self) -> Path:
+        """For what is derived from the files. It is beside them, where no command reaches it."""
+        return self.root.with_suffix(".index")
+
     def made(self) -> Path:
         self.root.mkdir(parents=True, exist_ok=True)
         self.root.chmod(0o700)  # a command may have shut itself out
@@ -211,6 +216,7 @@ class Workspace:
                     os.chmod(self.root / path, 0o700, follow_symlinks=False)  # noqa: PTH101
         with suppress(RecursionError):
             shutil.rmtree(self.root, ignore_errors=True)
+        shutil.rmtree(self.index_folder, ignore_errors=True)
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
         return _entries(str(self.root), None, "")
