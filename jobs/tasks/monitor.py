@@ -15,6 +15,7 @@ from django.db.models.functions import Now
 from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.models import Beat, Restore
+from jobs.models.silence import LATE
 from jobs.network import client
 from jobs.tasks import silence
 from jobs.worker.database import query
@@ -23,9 +24,7 @@ from jobs.worker.lease import Lease
 
 logger = logging.getLogger(__name__)
 
-# How long a worker watches, in leases, before it believes that a task is silent, that no beat is coming,
-# and that a live beat is not merely catching up.
-FOR_SILENCE, FOR_NO_BEAT, FOR_UNFIRED = 1, 3, 20
+BEAT_START_SECONDS = 60  # for a beat to appear, if this worker has not seen one go
 PING_EVERY = timedelta(seconds=58)  # and a little more, until a worker next looks
 PING_TIMEOUT = aiohttp.ClientTimeout(total=10)
 
@@ -39,6 +38,7 @@ class Monitor:
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
         self.looked_at = self.awake_since = self.steady_since = clock()
+        self.has_seen_beat = False
         self.state: tuple[bool, bool] | None = None
 
     async def look(self) -> None:
@@ -46,15 +46,17 @@ class Monitor:
         now = self.clock()
         if not 0 <= now - self.looked_at < conf.lease_seconds:
             self.awake_since = self.steady_since = now
+            self.has_seen_beat = False
         if state != self.state:
             self.steady_since = now
         self.state, self.looked_at = state, now
-        steady = (now - self.steady_since) / conf.lease_seconds
+        steady = now - self.steady_since
         if has_beat:
-            await self._look_at_ticks(has_had_time=steady >= FOR_UNFIRED)
-        elif steady >= FOR_NO_BEAT:
+            self.has_seen_beat = True
+            await self._look_at_ticks(has_had_time=steady >= LATE.total_seconds())
+        elif steady >= (2 * conf.lease_seconds if self.has_seen_beat else BEAT_START_SECONDS):
             await self._report(silence.SCHEDULER_STOPPED)
-        if now - self.awake_since >= FOR_SILENCE * conf.lease_seconds:
+        if now - self.awake_since >= conf.lease_seconds:  # a run that catches up may yet succeed
             await self._for_each(await query(silence.newly_silent), silence.report_silent)
 
     async def _look_at_ticks(self, has_had_time: bool) -> None:

@@ -186,8 +186,9 @@ def note_unfired() -> None:
 
 
 def forget_made_up() -> None:
-    _update(_missed().filter(last_run_at__gt=F("missed_at")), missed_at=None)
-    _update(Task.objects.filter(schedule_alert=MISSED).exclude(pk__in=_missed()), schedule_alert="")
+    made_up = Q(last_run_at__gt=F("missed_at")) | Q(watching__checked_at__gt=F("missed_at"))
+    _update(_missed().filter(made_up), missed_at=None)
+    _update(Task.objects.filter(schedule_alert=MISSED, missed_at=None), schedule_alert="")
 
 
 def _update(tasks: QuerySet[Task], **changes: object) -> None:

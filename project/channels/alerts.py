@@ -21,7 +21,7 @@ from project.models import Chat, Pairing
 def pass_on_alert(alert: Alert, tasks: QuerySet[Task], **_: Any) -> None:
     """Tasks that have neither a chat nor a destination are reported to their owner's paired accounts."""
     tasks = tasks.order_by("name").only("name", "owner")
-    by_chat: defaultdict[UUID, list[Task]] = defaultdict(list)
+    by_chat: defaultdict[UUID | None, list[Task]] = defaultdict(list)
     for task in (
         tasks.filter(origin__chat__isnull=False).select_related("origin").only("name", "origin__chat")
     ):
