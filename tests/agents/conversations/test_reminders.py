@@ -53,6 +53,14 @@ def test_a_reminder_is_set_changed_paused_and_deleted_in_the_users_zone(model, m
     assert me.list("tasks/") == []
 
 
+def test_an_alert_is_set_and_taken_away_from_a_chat(model, me):
+    step = use("schedule_task", name="tides", prompt="Look.", cron="0 9 1 1 *", alert_after=7200)
+    assert "Alert after 2:00:00 with no successful run." in approved(me, chat := me.chat(), model, step)[0]
+    assert me.get("tasks/tides/")["alert_after"] == 7200
+    assert "Never alert." in approved(me, chat, model, use("change_task", name="tides", alert_after=0))[0]
+    assert me.get("tasks/tides/")["alert_after"] is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
