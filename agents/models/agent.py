@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.core.exceptions import ValidationError
@@ -150,7 +151,11 @@ class Agent(Revised, Shareable, ModelChoice):
         return {found.service for found in map(service_reference, self.references) if found}
 
     def lists(self, tool: Tool) -> bool:
-        return not set(self.references).isdisjoint(tool.references)
+        return bool(self.listed_among([tool]))
+
+    def listed_among(self, tools: Iterable[Tool]) -> list[Tool]:
+        references = set(self.references)
+        return [tool for tool in tools if not references.isdisjoint(tool.references)]
 
 
 def unknown_tool(reference: str, user: User | None = None) -> str:

@@ -29,6 +29,8 @@ class Limits(Schema):
 
     def overridden_by(self, asked: "Limits") -> "Limits":
         """A run may lower what its agent sets, and choose freely what the agent leaves to the default."""
+        if not asked.model_fields_set:
+            return self
         changes = asked.model_dump(exclude_unset=True)
         for name, most in self.model_dump(exclude_unset=True).items():
             if most is not None and name in changes and (changes[name] is None or changes[name] > most):

@@ -167,7 +167,7 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
         continue
     rights, listed = Rights.of(run, turn.setup.agents, turn.conversation), _listed_tools(run)
     # Permissions and services are looked up in the database, and most agents have no tool that needs that.
-    named = [tool for tool in listed if rights.agents[0].lists(tool)]
+    named = rights.agents[0].listed_among(listed)
     find = partial(_own_tools, run, rights, named)
     needs_queries = rights.agents[0].services or any(tool.permissions for tool in named)
     own, of_services = await query(find) if needs_queries else find()

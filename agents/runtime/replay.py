@@ -49,11 +49,11 @@ class Replay:
 def replay_for(run: Run) -> Replay | None:
     """None unless the run, or one of its ancestors, rehearses another."""
     found: Run | None = run
-    while found and found.dry_run and "rehearses" not in found.context:
+    while found and found.dry_run and not found.rehearses:
         found = found.parent
-    if not (found and found.dry_run):
+    if not (found and found.rehearses):
         return None
-    tree = ids_in_tree(UUID(found.context["rehearses"]))
+    tree = ids_in_tree(found.rehearses)
     results: dict[str, list[Message]] = defaultdict(list)
     for key, result in _results(Message.objects.filter(run__in=tree).exclude(position=None).order_by("pk")):
         results[key] += [result] if result.answers and result.answers["ok"] else []

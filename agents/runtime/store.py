@@ -108,7 +108,7 @@ class Store:
             answer, found[:] = await self._send(claim, None, self._writes(None, self.step.mark), reads)
             return answer
 
-        if not (await self.attempt.transact(write)).is_stored:
+        if not (await self.attempt.transact_inline(write)).is_stored:
             return None
         self.step.mark = self.standing.mark  # for the run, whose result may repeat the conversation
         return found
@@ -155,7 +155,7 @@ class Store:
             return answer
 
         if self.step.messages:
-            await self.attempt.transact(until_stored)
+            await self.attempt.transact_inline(until_stored)
 
     async def write(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """For the rare paths: store the step, write with the ORM, and read the standing again."""
