@@ -1,8 +1,8 @@
 """Which addresses a model may open once it has read untrusted text: those it was given, and its `hosts`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from uuid import UUID
 
@@ -104,17 +104,22 @@ def _on(host: str, given: Iterable[str]) -> list[addresses.Address]:
 
 
 def defanged_for(run: Run, text: str) -> str:
-    """Defang the addresses in a run's outcome that an exposed model may have written itself."""
+    return defanger_of(run)(text)
+
+
+def defanger_of(run: Run) -> Callable[[str], str]:
+    """Return what defangs the addresses in a run's outcome that an exposed model may have written itself."""
     if not exposure.mark_of(run.pk):
-        return text
+        return str
+    defang_all = partial(addresses.defanged, is_allowed=lambda _: False)
     source: Run | None = run
     while source:  # a command may repeat the result of the agent that triggered it
         if conversation := Conversation.objects.filter(speakers__run=source).first():
-            return addresses.defanged(text, Allowed(conversation).__contains__)
+            return partial(addresses.defanged, is_allowed=Allowed(conversation).__contains__)
         if source.children.exists():  # a map or a workflow, which may repeat what any of them wrote
-            return addresses.defanged(text, lambda _: False)
+            return defang_all
         source = source.cause
-    return addresses.defanged(text, lambda _: False) if exposure.has_exposed_input(run) else text
+    return defang_all if exposure.has_exposed_input(run) else str
 
 
 def agents_over(conversation: Conversation) -> list[Agent]:

@@ -11,12 +11,13 @@ from agents.conversations.times import delay_of, tick_of
 from agents.models import Conversation, Message, Question
 from agents.tools.asides import for_people
 from agents.tools.titles import shown
+from jobs.files.attachments import paths_for
 from jobs.kinds.notices import CUT_SHORT, link_to_question
 from jobs.models import Run
 from jobs.signals import OnlyIf, concerning, run_finished
+from jobs.text.markup import spans_of
 from project.channels import buttons, replies
 from project.channels.messengers.base import Place
-from project.channels.messengers.markup import paths_in, spans_of
 from project.models import Chat, Pairing
 
 PROPOSALS_SENT = 10  # for a task, while they are open
@@ -55,12 +56,7 @@ def _pass_on_replies(chat: Chat, turn: Run) -> None:
             jobs += [message.source_run] if message.source_run and not message.stopped else []
             continue
         late = [tick_of(job) for job in jobs if delay_of(job)]
-        made = [
-            job.result["path"]
-            for job in jobs
-            if job.kind in ("demo", "visual") and (job.result or {}).get("path")
-        ]
-        files = list(dict.fromkeys([*paths_in(message.text), *made]))
+        files = paths_for(message.text, jobs)
         text = "\n\n".join([*late, message.text, *([CUT_SHORT] if message.cut_short else [])])
         _send(chat.pairing, chat.place, turn, text, workspace=chat.conversation.workspace, files=files)
         jobs, chat.sent_to = [], message.position or 0

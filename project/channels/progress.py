@@ -14,9 +14,9 @@ from django.utils import timezone
 from agents.models import Question
 from jobs.models import Run
 from jobs.text.addresses import defanged
+from jobs.text.markup import Span
 from jobs.worker.database import query
 from project.channels.messengers.base import Messenger, Rejected, Unavailable
-from project.channels.messengers.markup import Span
 from project.models import Channel, Chat, Pairing
 
 LONG = timedelta(seconds=4)

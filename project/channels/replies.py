@@ -16,6 +16,7 @@ from pydantic import Field
 
 from jobs.broker.places import deliveries_to
 from jobs.db.guard import locked
+from jobs.files.attachments import MAX_FILES, content_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.kinds.parts import Part, Unconfirmed, parts_sent, send_parts
 from jobs.models import Run
@@ -26,15 +27,14 @@ from jobs.runs import lifecycle
 from jobs.runs.lineage import new_run
 from jobs.runs.timeouts import time_after_outage
 from jobs.schemas import Schema
+from jobs.text.markup import Span, spans_of, split
 from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from project.channels.messengers.base import Button, Messenger, Place, Rejected, Unavailable, tried_thrice
-from project.channels.messengers.markup import Span, spans_of, split
 from project.models import Pairing
 
 PATIENCE = timedelta(days=3)
-MAX_FILES, MAX_FILE_BYTES = 10, 50_000_000
 
 
 class ReplyInput(Schema):
@@ -192,17 +192,10 @@ async def _send_text(
 async def _send_file(messenger: Messenger, place: Place, files: Workspace, path: str) -> None:
     """If a text gets through when the file does not, the service is up, and the rest can go on."""
     try:
-        content = await asyncio.to_thread(_content, files, path)
+        content = await asyncio.to_thread(content_of, files, path)
         upload = partial(messenger.send_file, place, PurePath(path).name, content)
         await tried_thrice(partial(_confirmed, upload))
     except (FileError, Rejected, Unavailable) as error:
         if getattr(error, "seconds", 0):
             raise
         await messenger.send(place, [Span(f"A file could not be sent. {error}")])
-
-
-def _content(files: Workspace, path: str) -> bytes:
-    with files.view(path) as content:
-        if not 0 < len(content) <= MAX_FILE_BYTES:
-            raise FileError(f"{path} is empty, or larger than {MAX_FILE_BYTES // 10**6} MB.")
-        return content[:]

@@ -12,8 +12,8 @@ from agents.services.http import client as http
 from agents.services.http.descriptions import load_description
 from jobs import network
 from jobs.models import Service
+from jobs.text.markup import Span
 from project.channels.messengers.base import Place, Unavailable
-from project.channels.messengers.markup import Span
 from project.channels.messengers.services.slack import Slack
 from project.channels.messengers.services.telegram import Telegram
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 import aiohttp
 
 from jobs import network
-from project.channels.messengers.markup import Span
+from jobs.text.markup import Span
 
 T = TypeVar("T")
 

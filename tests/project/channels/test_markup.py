@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from project.channels.messengers.markup import MAX_STYLED, Span, paths_in, spans_of, split, units
+from jobs.text.markup import MAX_STYLED, Span, paths_in, spans_of, split, units
 
 
 def plain(spans):

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from aiohttp import web
 
+from jobs.text.markup import Span
 from project.channels.messengers import named
 from project.channels.messengers.base import Place, Unavailable
-from project.channels.messengers.markup import Span
 from tests.harness.model import say
 from tests.harness.serving import Server
 from tests.harness.waiting import free_port, until

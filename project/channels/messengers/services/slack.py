@@ -18,6 +18,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
 from jobs import network
+from jobs.text.markup import Span
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     Attachment,
@@ -30,7 +31,6 @@ from project.channels.messengers.base import (
     Said,
     Unavailable,
 )
-from project.channels.messengers.markup import Span
 
 Json = dict[str, Any]
 

@@ -15,6 +15,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Re
 from telegram.request import HTTPXRequest
 
 from jobs.network import httpx_options
+from jobs.text.markup import Span, units
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     MAX_DOWNLOAD_BYTES,
@@ -29,7 +30,6 @@ from project.channels.messengers.base import (
     Said,
     Unavailable,
 )
-from project.channels.messengers.markup import Span, units
 
 ADDRESS = "https://api.telegram.org"
 POLL_SECONDS = 25

@@ -15,6 +15,7 @@ Style = Literal["bold", "italic", "strike", "code", "block"]
 STYLES: dict[str, Style] = {"strong": "bold", "heading": "bold", "th": "bold", "em": "italic", "s": "strike"}
 MAX_STYLED = 90  # Telegram ignores a message's entities past 100
 MAX_LINK_LENGTH = 2_000
+WEB = ("http://", "https://")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Span:
     text: str
     styles: frozenset[Style] = frozenset()
     link: str = ""
+    path: str = ""  # of the file that it links to
+    is_image: bool = False
 
 
 def units(text: str) -> int:
@@ -30,15 +33,23 @@ def units(text: str) -> int:
 
 
 def spans_of(markdown: str) -> list[Span]:
-    spans = [each for each in _joined(_tree(markdown).children, Span(""), "\n\n") if each.text]
+    spans = [each for each in _joined(tree_of(markdown).children, Span(""), "\n\n") if each.text]
     return spans if any(each.text.strip() for each in spans) else [Span(markdown)]
+
+
+def spans_in(node: "Node") -> list[Span]:
+    return [each for each in _spans(node, Span(""), "") if each.text]
 
 
 def paths_in(markdown: str) -> list[str]:
     """Return the targets of its links and images that are not web addresses."""
-    nodes = [each for each in _tree(markdown).walk() if each.type in ("link", "image")]
-    targets = [unquote(_target(each)).removeprefix("sandbox:") for each in nodes]
-    return [each for each in targets if each and ":" not in each and not each.startswith("#")]
+    nodes = [each for each in tree_of(markdown).walk() if each.type in ("link", "image")]
+    return list(filter(None, map(_path, nodes)))
+
+
+def _path(node: "Node") -> str:
+    target = unquote(_target(node)).removeprefix("sandbox:")
+    return "" if ":" in target or target.startswith("#") else target
 
 
 @cache
@@ -48,7 +59,7 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("js-default", {"html": False})
 
 
-def _tree(markdown: str) -> "Node":
+def tree_of(markdown: str) -> "Node":
     from markdown_it.tree import SyntaxTreeNode
 
     return SyntaxTreeNode(_parser().parse(markdown))
@@ -72,15 +83,18 @@ def _spans(node: "Node", look: Span, indent: str) -> Iterator[Span]:
         case "softbreak" | "hardbreak":
             yield Span(f"\n{indent}")
         case "code_inline":
-            yield Span(node.content, frozenset(["code"]), look.link)
+            yield replace(look, text=node.content, styles=frozenset(["code"]))
         case "fence" | "code_block":
             yield Span(node.content.removesuffix("\n"), frozenset(["block"]))
         case "hr":
             yield Span("\N{EM DASH}" * 3)
+        case "link" if node.markup == "autolink" and not _target(node).lower().startswith(WEB):
+            yield replace(look, text=f"<{node.children[0].content}>")  # as in Ann <ann@example.com>
         case "link" | "image":
             target = _target(node)
-            is_web = target.lower().startswith(("http://", "https://")) and len(target) <= MAX_LINK_LENGTH
-            look = replace(look, link=target if is_web else "")
+            is_web = target.lower().startswith(WEB) and len(target) <= MAX_LINK_LENGTH
+            look = replace(look, link=target if is_web else look.link, path=_path(node))
+            look = replace(look, is_image=node.type == "image")
             yield from _joined(node.children, look, "") if node.children else [replace(look, text=target)]
         case "bullet_list" | "ordered_list":
             for index, item in enumerate(node.children):

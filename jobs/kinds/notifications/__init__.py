@@ -1,0 +1,1 @@
+"""A notice on its way to a notification target, in the form that the service takes."""
