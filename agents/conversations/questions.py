@@ -1,13 +1,13 @@
 """Asking a person. A run waits for a question or an approval, holding no worker, but not for a proposal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid5
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.fields.json import KT
 from django.dispatch import receiver
 from django.utils import timezone
@@ -28,8 +28,8 @@ from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.models.triggers import On
 from jobs.outcomes import Refused
-from jobs.runs import lifecycle
-from jobs.signals import concerning, run_finished
+from jobs.runs import lifecycle, tree
+from jobs.signals import OnlyIf, concerning, run_finished
 from jobs.starting import stable_id
 
 PATIENCE = timedelta(hours=24)
@@ -146,24 +146,46 @@ def _announce(question: Question) -> None:
 
 
 def _pass_on(question: Question, **more: str) -> None:
-    """Tell the channels, and the task's destinations."""
+    """Tell the channels, and the task's destinations. Its targets are told of proposals together."""
     question_opened.send(Question, question=question)
-    root = question.run
-    while root.parent and not root.task_id:
-        root = root.parent
-    if root.task is None:
+    if (root := _root_of(question.run)).task is None:
         return
     destinations = root.task.destinations.all()
-    earlier = Question.objects.filter(guard=root.guard).exclude(pk=question.pk)
-    if (
-        question.kind == Question.Kind.PROPOSAL
-        and earlier.open().filter(run__created_at__gte=root.created_at).exists()
-    ):
-        destinations = destinations.filter(target=None)  # people get one message for a run, and programs each
-    more |= {"run": str(question.run_id), "url": link_to_question(question.pk)}
-    if question.kind != Question.Kind.QUESTION:
-        more["why"] = question.why
-    announce(root, "question.opened", destinations, question=_facts(question) | more)
+    if question.kind == Question.Kind.PROPOSAL and (more or not root.ended):
+        destinations = destinations.filter(target=None)
+    announce(root, "question.opened", destinations, question=_announced(question) | more)
+
+
+def _root_of(run: Run) -> Run:
+    while run.parent and not run.task_id:
+        run = run.parent
+    return run
+
+
+def _announced(question: Question) -> dict[str, Any]:
+    facts = _facts(question) | {"run": str(question.run_id), "url": link_to_question(question.pk)}
+    return facts if question.kind == Question.Kind.QUESTION else facts | {"why": question.why}
+
+
+def _tell_targets(proposals: Sequence[Question], **more: str) -> None:
+    if proposals and (root := _root_of(proposals[0].run)).task:
+        others = {"others": [shown(each).title for each in proposals[1:]]}
+        targets = root.task.destinations.exclude(target=None)
+        announce(root, "question.opened", targets, question=_announced(proposals[0]) | others | more)
+
+
+_unanswered = Question.objects.filter(kind=Question.Kind.PROPOSAL, answered_at=None)
+MAY_HAVE_PROPOSED = OnlyIf(
+    Exists(_unanswered.filter(guard=OuterRef("guard"), run__created_at__gte=OuterRef("created_at")))
+)
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.tell_of_proposals")
+@concerning(lambda run: run.task_id and not run.dry_run and MAY_HAVE_PROPOSED)
+def tell_of_proposals(run: Run, **_: Any) -> None:
+    """People get one notice for a run, once it and its delegates have made all of theirs."""
+    made = _unanswered.open().filter(guard=run.guard, run__in=tree.tree_of(Run.objects.filter(pk=run.pk)))
+    _tell_targets(list(made.order_by("created_at")))
 
 
 def answer(
@@ -251,6 +273,7 @@ def follow_action(run: Run, **_: Any) -> None:
     if run.status == Run.Status.FAILED:
         if task := run.charged_to:
             announce(run, "action.failed", task.destinations.filter(on__in=On.matching(run.status)))
-        for held in plans.hold_after(proposal):
-            _pass_on(held, again=str(run.pk))
+        for each in (held := plans.hold_after(proposal)):
+            _pass_on(each, again=str(run.pk))
+        _tell_targets(held, again=str(run.pk))
     plans.advance(run.guard, ended=run)

@@ -1,15 +1,8 @@
-"""Webhook and notification deliveries. Each is a separate run, so it is retried without its task."""
+"""Deliveries, and the sending of those to a URL. Each is a separate run, retried without its task."""
 
 import asyncio
 import json
-import logging
-import sys
-import threading
 from collections.abc import Awaitable, Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
-from smtplib import SMTPServerDisconnected
 from typing import Any, Literal
 from uuid import UUID, uuid5
 
@@ -20,10 +13,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from yarl import URL
 
-from jobs import extras
 from jobs.broker.places import deliveries_to
-from jobs.kinds.notices import Notice, notice
-from jobs.kinds.parts import Unconfirmed, send_parts
 from jobs.models import Destination, Run
 from jobs.models.run import StartedBy
 from jobs.models.subject import TITLE_LENGTH
@@ -37,16 +27,7 @@ from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-logger = logging.getLogger(__name__)
-
 RETRIES, SECONDS = 12, 30
-NOTICE_LENGTH, NOTICE_PARTS = 100_000, 30  # the most of an outcome that is sent, by whichever is less
-
-Send = Callable[[], bool]  # sends one message, and says whether it arrived
-
-# Apprise blocks. In asyncio's few threads, a service that hangs would hold up every run of the worker.
-_threads = ThreadPoolExecutor(256, "notification")
-_apprise = threading.local()  # `error` is what Apprise last caught in this thread
 
 
 class DeliveryInput(Schema):
@@ -165,95 +146,3 @@ async def _post(url: URL, body: str, headers: dict[str, str]) -> int:
         if isinstance(cause := getattr(error, "os_error", None), PrivateHost):
             raise Failed("forbidden", f"Cannot post to {url.origin()}: {cause.strerror}.") from None
         raise Failed("delivery", f"No answer from {url.origin()} ({type(error).__name__}).") from None
-
-
-async def send_notice(attempt: Attempt, input: DeliveryInput, defang: Callable[[Run, str], str]) -> Delivered:
-    """The work of the `notification` job. These services cannot tell a repeat from a new message."""
-    destination, run = await query(look_up, attempt.run.principal, input)
-    if destination.target is None:
-        raise Failed("input", "The destination has no target.")
-    extras.require("notifications")
-    in_thread = partial(asyncio.get_running_loop().run_in_executor, _threads)
-    message = await query(notice, input.type, destination.task, run, input.question)
-    # A delegate may have read what the task's own run has not yet heard of.
-    author = await query(Run.objects.filter(pk=(input.question or {}).get("run", run.pk)).first) or run
-    text, receipt = [await query(defang, author, each) for each in (message.text, message.receipt)]
-    message = replace(message, text=text, receipt=receipt)
-    is_good_news = input.type in ("run.succeeded", "question.opened")
-    parts = await in_thread(_parts, destination.target.url, message, is_good_news)
-    if not parts:
-        raise Failed("delivery", f"Apprise cannot send to {destination.target}. The worker's log says why.")
-
-    async def send(number: int, part: Send) -> None:
-        if not await in_thread(_arrives, part):
-            which = f" with part {number} of {len(parts)}" if len(parts) > 1 else ""
-            problem = f"Apprise could not reach {destination.target}{which}. The worker's log says why."
-            raise Failed("delivery", problem)
-
-    try:
-        await send_parts(attempt, [partial(send, *each) for each in enumerate(parts, 1)])
-    except Unconfirmed:
-        raise Failed("delivery", f"{destination.target} did not answer. It may have arrived.") from None
-    return Delivered(to=destination.target.name)
-
-
-def _arrives(send: Send) -> bool:
-    """Send one part. Exceptions are only logged, since they may quote the target's secret address."""
-    _apprise.error = None
-    try:
-        if send():
-            return True
-    except Exception as error:
-        logger.exception("Apprise raised")
-        _apprise.error = error
-    if _went_unanswered(_apprise.error):
-        raise Unconfirmed
-    return False
-
-
-def _note_error(record: logging.LogRecord) -> bool:
-    """Apprise returns only False, but it logs a warning while it handles the exception."""
-    _apprise.error = sys.exception() or getattr(_apprise, "error", None)
-    return True
-
-
-logging.getLogger("apprise").addFilter(_note_error)
-
-
-def _went_unanswered(error: BaseException | None) -> bool:
-    """Whether a connection was made, and then timed out or broke."""
-    from urllib3.exceptions import ProtocolError, ReadTimeoutError  # which comes with Apprise
-
-    return error is not None and (
-        isinstance(error, ReadTimeoutError | ProtocolError | SMTPServerDisconnected)
-        or _went_unanswered(error.__context__)
-    )
-
-
-def _parts(url: str, message: Notice, is_good_news: bool) -> list[Send]:
-    import apprise  # slow to import
-
-    kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
-    parts = []
-    for service in apprise.Apprise(url):
-        body = message.body(min(NOTICE_LENGTH, NOTICE_PARTS * service.body_maxlen))
-        service.overflow_mode = apprise.OverflowMode.SPLIT
-        parts += _split(
-            service, body=body, title=message.title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT
-        )
-    return parts
-
-
-def _split(service: Any, **message: Any) -> list[Send]:
-    """Have Apprise format and split the message, and return a function that sends each part."""
-    parts: list[Send] = []
-    send = service.send
-
-    def keep(**part: Any) -> bool:
-        parts.append(partial(send, **part))
-        return True
-
-    service.send = keep
-    service.notify(**message)
-    service.send = send
-    return parts

@@ -1,38 +1,42 @@
 """A run's outcome as a message for people."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from django.utils.text import Truncator
 
 from jobs.conf import conf
+from jobs.files.attachments import paths_for
 from jobs.models import Run, Task
 from jobs.runs.receipts import receipt_of
 from jobs.text.addresses import defanged
 from jobs.text.excerpts import head_and_tail
 
-READABLE_FIELDS = ("text", "brief", "stdout")
+PROSE_FIELDS = ("text", "brief", "notes")
 CLAIM_LENGTH = 400
 CUT_SHORT = "This result was cut short by a limit on steps or on output, so it may be incomplete."
-PROPOSED = "This has not been done. Approve or refuse it, and any others of this run, at the link below."
+PROPOSED = "This has not been done. Approve or refuse it at the link below."
+ALL_PROPOSED = "These have not been done. Approve or refuse them at the link below."
 TOO_LONG = "This is too long to send, so its middle is left out. The whole of it is at:"
 
 
 @dataclass(frozen=True)
 class Notice:
     title: str
-    text: str  # the only part that a model or a program wrote
+    text: str  # plain
     link: str
     preface: str = ""
     receipt: str = ""
+    report: str = ""  # in Markdown
+    output: str = ""  # of a program
+    files: Sequence[str] = ()  # paths in the run's workspace
+    files_link: str = ""
 
-    def body(self, length: int) -> str:
-        """Return the body, with at most `length` characters of the text."""
-        ending = f"{TOO_LONG}\n{self.link}" if len(self.text) > length else self.link
-        return "\n\n".join(
-            filter(None, [self.preface, head_and_tail(self.text, length), self.receipt, ending])
-        )
+    def link_to(self, path: str) -> str:
+        return self.files_link + quote(path)
 
 
 def link_to_question(id: object) -> str:
@@ -46,6 +50,8 @@ def account_of(title: str, why: str, text: str) -> str:
 
 
 def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> Notice:
+    if question and question.get("others"):
+        return _list_of_proposals(task, question)
     if question and question["kind"] == "proposal":
         account = account_of(question.get("title", ""), question.get("why", ""), question["text"])
         text = "\n\n".join(filter(None, [question.get("note"), account]))
@@ -61,13 +67,26 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
         "task.at_ceiling": f"{task} is skipped until its ceiling allows it again",
         "task.paused": f"{task} is paused after {task.pause_after} failures in a row",
     }
+    report, output = _readable(run.result or {}, has_failed=bool(run.error))
     return Notice(
         titles.get(type, f"{task}: {run.status}"),
-        "\n\n".join(filter(None, [run.error["message"] if run.error else "", _readable(run.result)])),
+        run.error["message"] if run.error else "",
         conf.link("nightcrew:jobs_run_change", run.pk),
         CUT_SHORT if run.result and run.result.get("cut_short") else "",
         _receipt(run),
+        report,
+        output,
+        paths_for(report, [run]),
+        conf.link("nightcrew:jobs_run_files", run.pk),
     )
+
+
+def _list_of_proposals(task: Task, first: dict[str, Any]) -> Notice:
+    """They may be from several delegates, of which any may be exposed."""
+    titles = [" ".join(each.split()) for each in (first["title"], *first["others"])]
+    lines = [f"{number}. {defanged(title, lambda _: False)}" for number, title in enumerate(titles, 1)]
+    text = "\n\n".join(filter(None, [first.get("note") if first.get("again") else "", "\n".join(lines)]))
+    return Notice(f"{task} proposes {len(titles)} changes", text, link_to_question(first["id"]), ALL_PROPOSED)
 
 
 def _alert(task: Task, run: Run) -> Notice:
@@ -91,8 +110,19 @@ def _receipt(run: Run) -> str:
     return "\n".join(["Receipt, by Nightcrew:", *lines]) if lines else ""
 
 
-def _readable(result: dict[str, object] | None) -> str:
-    if not result:
-        return ""
-    text = next((result[name] for name in READABLE_FIELDS if name in result), None)
-    return text.strip() if isinstance(text, str) else json.dumps(result, ensure_ascii=False)
+def _readable(result: dict[str, Any], has_failed: bool) -> tuple[str, str]:
+    """Return the result as Markdown, or else as a program's output."""
+    prose = next((result[name] for name in PROSE_FIELDS if name in result), None)
+    if isinstance(prose, str):
+        return ("", prose.strip()) if _is_json(prose) else (prose.strip(), "")
+    if isinstance(printed := result.get("stdout", result.get("output")), str):
+        errors = str(result.get("stderr", "")) if has_failed or not printed.strip() else ""
+        return "", "\n".join(filter(None, [each.rstrip().lstrip("\n") for each in (printed, errors)]))
+    return "", json.dumps(result, ensure_ascii=False, indent=2) if result else ""
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False

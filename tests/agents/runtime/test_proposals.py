@@ -113,7 +113,7 @@ def test_an_approved_schedule_keeps_the_bounds_of_the_run_that_proposed_it(api, 
     assert (made["agent"], made["within"], made["instructions"]) == ("default", [bound], "Be brief.")
 
 
-def test_programs_hear_of_each_proposal_and_people_of_the_first(stack, api, model, site, tracker, night):
+def test_programs_hear_of_each_proposal_and_people_of_all_at_once(stack, api, model, site, tracker, night):
     hook, chat = site.page(), site.page()
     target = api.post("notification-targets/", name=uuid.uuid4().hex, url=chat.replace("http", "json", 1))
     errand = model.script(use_all(tracker.label(1), tracker.label(2)))
@@ -127,7 +127,8 @@ def test_programs_hear_of_each_proposal_and_people_of_the_first(stack, api, mode
     assert {each["question"]["url"] for each in events if "question" in each} == set(links)
     assert [counted(each["data"], "proposed") for each in events if "question" not in each] == [{"send": 2}]
     result, proposal = sorted(notices, key=lambda each: each["title"])
-    assert proposal["message"].endswith(links[0])
+    assert (proposal["title"], proposal["message"].endswith(links[0])) == (f"{task} proposes 2 changes", True)
+    assert all(f"\n{n}. Post to /issues/{n}/labels in" in proposal["message"] for n in (1, 2))
     assert f"- Proposed, not done: “Post to /issues/1/labels in {tracker.name}”, “" in result["message"]
 
 

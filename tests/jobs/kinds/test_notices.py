@@ -5,8 +5,7 @@ import pytest
 from aiohttp import web
 
 from agents.models import Agent
-from jobs.kinds import delivery
-from jobs.kinds.notices import CUT_SHORT, TOO_LONG, Notice
+from jobs.kinds.notices import CUT_SHORT, TOO_LONG
 from jobs.models import Destination, NotificationTarget, Task
 from jobs.runs import exposure
 from jobs.starting import run_now
@@ -113,21 +112,6 @@ def test_a_notice_says_if_its_result_was_cut_short(notification_of, chat, work, 
     work(notification_of(text="And th", cut_short=cut_short))
     (text,) = chat.taken
     assert (CUT_SHORT in text) == cut_short
-
-
-@pytest.mark.parametrize(
-    ("url", "most"),
-    [
-        (f"discord://{'1' * 24}/{'t' * 64}", 2000),
-        ("tgram://123456789:abcdefg_hijklmnop/100", 4096),
-        (f"pover://{'u' * 30}@{'a' * 30}", 1024),
-    ],
-)
-def test_each_part_fits_its_service(url, most):
-    parts = delivery._parts(url, Notice("digest", "\n".join(items(200)), ""), True)
-    bodies = [part.keywords["body"] for part in parts]
-    assert max(map(len, bodies)) <= most
-    assert [item for item in items(200) if item[:9] not in "".join(bodies)] == []
 
 
 @pytest.mark.parametrize("is_exposed", [True, False])
