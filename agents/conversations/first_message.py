@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Func, OuterRef, QuerySet, Subquery
 
 from agents.conversations.exposure import expose
 from agents.conversations.forks import copy_of
@@ -18,7 +18,8 @@ from agents.tools.results import keep_whole
 from jobs.db.statements import prepared
 from jobs.files.lookup import workspace_given, workspace_of
 from jobs.files.workspace import Workspace
-from jobs.models import Exposure, Run, Task
+from jobs.models import Destination, Exposure, Run, Task
+from jobs.models.triggers import On
 from jobs.runs import exposure
 from jobs.runs.exposure import Mark
 from jobs.runs.lineage import run_of
@@ -28,6 +29,7 @@ from jobs.text.excerpts import head_and_tail
 OVERRIDES = ("model", "instructions", "within", "limits")  # of an input, which hold for later turns too
 SECTION_LENGTH = 30_000
 FROM_A_CHAT = " Your reply goes to the chat that scheduled it. If it is a reminder, just write that."
+TO_TARGETS = "Your final reply is sent to people, via {}. Markdown is rendered, and linked files go with it."
 HEADINGS = {
     "state": "The task's state, as its last successful run left it",
     "upstream": "The run that triggered this one",
@@ -50,6 +52,7 @@ class Background(NamedTuple):
     reports_to_a_group: bool
     steered_workspace: UUID | None
     has_follow_ups: bool
+    targets: str | None
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -64,9 +67,19 @@ class Background(NamedTuple):
         return self.own_mark or self.tasks_mark
 
 
+class Listed(Func):
+    """A column's values as one text."""
+
+    function, template = "STRING_AGG", "%(function)s(%(expressions)s, ', ')"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> Any:
+        return self.as_sql(compiler, connection, function="GROUP_CONCAT", **more)
+
+
 @prepared
 def background_of(run: Any) -> QuerySet[Run, Any]:
     groups, in_input = Conversation.objects.filter(in_group=True), Exposure.objects.filter(in_input=True)
+    told = Destination.objects.filter(task=OuterRef("task")).exclude(on=On.ERROR)
     columns: list[Any] = [
         "new_state",
         "task__state",
@@ -77,6 +90,7 @@ def background_of(run: Any) -> QuerySet[Run, Any]:
         Exists(groups.filter(scheduled__task=OuterRef("task"))) | Exists(groups.filter(steerers__run=run)),
         "assignment__steers__workspace",
         Exists(follow_ups_of.build(run)),
+        Subquery(told.values(names=Listed("target__name"))),
     ]
     return Run.objects.filter(pk=run).values_list(*columns)
 
@@ -169,6 +183,8 @@ def briefing(
     ]
     if tick := tick_of(run):
         prompt += f"\n\n[{tick}{FROM_A_CHAT if background.reports_to_a_chat else ''}]"
+    if background.targets:
+        prompt += f"\n\n[{TO_TARGETS.format(background.targets)}]"
     return render("briefing", prompt=prompt, sections=sections) if sections else prompt
 
 
