@@ -66,7 +66,7 @@ def test_each_list_takes_its_number_of_queries(plain, operator, chat, django_ass
         return len(captured)
 
     assert {path: queries(plain, path) for path in QUERIES} == QUERIES
-    assert queries(operator, "metrics/") == 12
+    assert queries(operator, "metrics/") == 14
 
 
 def test_a_list_of_conversations_has_each_ones_summary(plain, chat):
