@@ -43,8 +43,11 @@ def spans_in(node: "Node") -> list[Span]:
 
 def paths_in(markdown: str) -> list[str]:
     """Return the targets of its links and images that are not web addresses."""
-    nodes = [each for each in tree_of(markdown).walk() if each.type in ("link", "image")]
-    return list(filter(None, map(_path, nodes)))
+    return paths_under(tree_of(markdown))
+
+
+def paths_under(tree: "Node") -> list[str]:
+    return [path for each in tree.walk() if each.type in ("link", "image") and (path := _path(each))]
 
 
 def _path(node: "Node") -> str:

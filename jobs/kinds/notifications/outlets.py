@@ -147,6 +147,8 @@ class Chat(Outlet):
         self.service.overflow_mode = OverflowMode.SPLIT  # its own conversion may lengthen a message
         if self.form is forms.as_mrkdwn:  # Apprise's conversion would show Markdown's backslashes
             self.service.dialect_convert = lambda body, *_: body
+        elif _name(self.service) == "Telegram" and self.format == "html":  # and would drop empty lines
+            self.service.dialect_convert = lambda body, *_: body.replace("<br>", "\n")
         spans, files = report.spans(), [self._file(report, each) for each in report.carried]
         return lambda: self._texts(report.notice.title, spans) + files
 
@@ -160,7 +162,7 @@ class Chat(Outlet):
     def _texts(self, title: str, spans: list[Span]) -> list[Part]:
         room = self.service.body_maxlen
         if self.service.title_maxlen <= 0:  # Apprise would put it in the body, unescaped
-            title, spans = "", [Span(title, frozenset(["bold"])), Span("\n"), *spans]
+            title, spans = "", [Span(title, frozenset(["bold"])), Span("\n\n"), *spans]
         elif self.service.overflow_amalgamate_title:
             room -= len(title) + COUNTER_LENGTH
         bodies = _fitted(spans, self.form, max(room, SHORTEST))

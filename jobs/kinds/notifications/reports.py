@@ -8,11 +8,11 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from jobs.files.attachments import MAX_FILES, plain_path, size_of
-from jobs.files.workspace import FileError, Workspace
+from jobs.files.workspace import FileError, NoSuchFile, Workspace
 from jobs.kinds.notices import TOO_LONG, Notice
 from jobs.kinds.notifications.forms import as_html, unstyled
 from jobs.text.excerpts import head_and_tail
-from jobs.text.markup import Span, paths_in, spans_in, spans_of, tree_of
+from jobs.text.markup import Span, paths_under, spans_in
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -42,6 +42,7 @@ class File:
     name: str  # which no other file of the notice has
     size: int
     problem: str = ""  # why it cannot be sent
+    exists: bool = True
 
     @property
     def is_picture(self) -> bool:
@@ -59,7 +60,7 @@ def files_at(workspace: Workspace, paths: Sequence[str]) -> list[File]:
         try:
             files.append(File(workspace, path, name, size_of(workspace, path)))
         except FileError as error:
-            files.append(File(workspace, path, name, 0, str(error)))
+            files.append(File(workspace, path, name, 0, str(error), not isinstance(error, NoSuchFile)))
     return files
 
 
@@ -72,16 +73,18 @@ class Report:
     defang: Defang
     files: Sequence[File]
     carried: Collection[File]  # the others are linked to in the console
+    tree: "Node"  # of the notice's Markdown
+    paths: Sequence[str] = ()  # of its files, and of any past the most that are sent
     shows_pictures: bool = False
 
     def spans(self) -> list[Span]:
-        report = self._cut(self.notice.report)
-        blocks = [*self._opening(), self._edited(spans_of(report)) if report else [], *self._ending()]
+        report = [self._edited(spans_in(block)) for block in self.tree.children]
+        blocks = [*self._opening(), *report, *self._ending()]
         return [span for block in blocks if block for span in (Span("\n\n"), *block)][1:]
 
     def page(self) -> str:
         opening, ending = ("".join(map(_paragraph, each)) for each in (self._opening(), self._ending()))
-        report = "".join(map(self._html, tree_of(self._cut(self.notice.report)).children))
+        report = "".join(map(self._html, self.tree.children))
         return f'<div style="{PAGE}">{opening}{report}<div style="{FOOTER}">{ending}</div></div>'
 
     def _cut(self, text: str) -> str:
@@ -94,11 +97,11 @@ class Report:
         return [[span] for span in spans if span.text]
 
     def _ending(self) -> list[list[Span]]:
-        notice, linked = self.notice, set(map(plain_path, paths_in(self._cut(self.notice.report))))
+        notice, linked = self.notice, set(map(plain_path, paths_under(self.tree)))
         unsent = [
             self.defang(f"A file could not be sent. {file.problem}") for file in self.files if file.problem
         ]
-        if rest := notice.files[MAX_FILES:]:
+        if rest := self.paths[MAX_FILES:]:
             unsent.append(f"{len(rest)} more files were not sent.")
         unlinked = [
             self._to_file([Span(self.defang(file.name))], file.path)
@@ -151,7 +154,7 @@ class Report:
             if label[0].is_image and file.is_picture and self.shows_pictures:
                 return [Span(words, link=f"cid:{file.name}", is_image=True)]
             return label if file.name in words else [*label, Span(f" ({self.defang(file.name)})")]
-        if path not in self.notice.files or path.startswith(("/", "..")):
+        if path not in self.paths or path.startswith(("/", "..")) or (file and not file.exists):
             return label
         return [replace(span, link=self.notice.link_to(path)) for span in label]
 

@@ -10,14 +10,17 @@ from functools import partial
 from smtplib import SMTPServerDisconnected
 
 from jobs import extras
+from jobs.files.attachments import paths_for
 from jobs.files.lookup import workspace_of
 from jobs.kinds.delivery import Delivered, DeliveryInput, look_up
 from jobs.kinds.notices import notice
-from jobs.kinds.notifications.outlets import Part, Send, outlets_at
+from jobs.kinds.notifications.outlets import MOST_CHARACTERS, Part, Send, outlets_at
 from jobs.kinds.notifications.reports import Defang, Report, files_at
 from jobs.kinds.parts import Unconfirmed, send_parts
 from jobs.models import Run
 from jobs.outcomes import Failed
+from jobs.text.excerpts import head_and_tail
+from jobs.text.markup import tree_of
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
@@ -42,10 +45,13 @@ async def send_notice(
     # A delegate may have read what the task's own run has not yet heard of.
     author = await query(Run.objects.filter(pk=(input.question or {}).get("run", run.pk)).first) or run
     defang = await query(defanger_of, author)
-    files = await in_thread(files_at, await query(workspace_of, run), message.files) if message.files else []
+    # Parsing can take seconds, so it is kept out of the database's few threads.
+    paths = await in_thread(paths_for, head_and_tail(message.report, MOST_CHARACTERS), [run])
+    files = await in_thread(files_at, await query(workspace_of, run), paths) if paths else []
     parts: list[Part] = []
     for outlet in await in_thread(outlets_at, target.url, input.type in GOOD_NEWS):
-        report = Report(message, outlet.length, defang, files, outlet.carried(files))
+        tree = await in_thread(tree_of, head_and_tail(message.report, outlet.length))
+        report = Report(message, outlet.length, defang, files, outlet.carried(files), tree, paths)
         parts += await in_thread(await query(outlet.compose, report))
     if not parts:
         raise Failed("delivery", f"Apprise cannot send to {target}. The worker's log says why.")
