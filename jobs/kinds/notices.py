@@ -1,7 +1,6 @@
 """A run's outcome as a message for people."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +8,6 @@ from urllib.parse import quote
 from django.utils.text import Truncator
 
 from jobs.conf import conf
-from jobs.files.attachments import paths_for
 from jobs.models import Run, Task
 from jobs.runs.receipts import receipt_of
 from jobs.text.addresses import defanged
@@ -32,7 +30,6 @@ class Notice:
     receipt: str = ""
     report: str = ""  # in Markdown
     output: str = ""  # of a program
-    files: Sequence[str] = ()  # paths in the run's workspace
     files_link: str = ""
 
     def link_to(self, path: str) -> str:
@@ -76,7 +73,6 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
         _receipt(run),
         report,
         output,
-        paths_for(report, [run]),
         conf.link("nightcrew:jobs_run_files", run.pk),
     )
 
