@@ -5,6 +5,7 @@ from agents.models.assignment import Assignment
 from agents.models.audit import AuditedCall
 from agents.models.batch import BatchedCall, ProviderBatch
 from agents.models.choice import RoleModel
+from agents.models.collection import Collection, CollectionState
 from agents.models.connection import Connection
 from agents.models.conversation import Conversation, Summary
 from agents.models.grant import GrantUse
@@ -22,6 +23,8 @@ __all__ = [
     "Assignment",
     "AuditedCall",
     "BatchedCall",
+    "Collection",
+    "CollectionState",
     "Connection",
     "Conversation",
     "GrantUse",

@@ -24,7 +24,7 @@ from django.db.models.deletion import get_candidate_relations_to_delete
 from django.utils import timezone
 
 from agents.conversations.erasure import delete_conversations, delete_files, delete_runs
-from agents.models import Agent, Conversation, Memory, Message, Question, Rule, Skill
+from agents.models import Agent, Collection, Conversation, Memory, Message, Question, Rule, Skill
 from jobs.accounting.totals import forget_subject, roll_up
 from jobs.conf import conf
 from jobs.db.guard import Busy, give_way, locked, locked_if_free, retry_if_busy
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+SHAREABLE = (Agent, Skill, Rule, Collection)  # agents first, since they may list collections
 CHUNK = 200  # the runs or conversations that one step deletes
 SMALL_ROWS = 50  # the messages, memories or map's items that take as long to delete as one of those
 IDS_A_QUERY = 500
@@ -70,7 +71,7 @@ def erase_conversation(conversation: Conversation, by: User) -> None:
 
 
 def erase_user(user: User) -> None:
-    """With their tasks, conversations, runs, agents, skills and rules. No run of theirs may be live."""
+    """With their tasks, conversations, runs, agents, skills, rules and collections. No run may be live."""
     erasure, tasks = Erasure(user_id=user.pk), Task.objects.filter(owner=user)
     with _begun(erasure, erasure.pk):
         _require_unreferenced(user)
@@ -125,7 +126,7 @@ def _require_unreferenced(user: User) -> None:
     relation: Any
     for relation in get_candidate_relations_to_delete(user._meta):  # type: ignore[arg-type]
         model, field = relation.related_model, relation.field
-        if relation.on_delete is not models.PROTECT or model in (Run, Conversation, Task, Agent, Skill, Rule):
+        if relation.on_delete is not models.PROTECT or model in (Run, Conversation, Task, *SHAREABLE):
             continue
         if rows := set(model._base_manager.filter(**{field.name: user})[:1]):
             raise models.ProtectedError(f"{field} still refers to {user}.", rows)
@@ -261,7 +262,8 @@ def _user(erasure: Erasure, user: User) -> Deletions:
         erasure.folders += map(str, chunk)
         Task.objects.filter(pk__in=chunk).delete()
         yield len(chunk)
-    for model in (Agent, Skill, Rule):
+    erasure.folders += map(str, Collection.objects.filter(owner=user).values_list("pk", flat=True))
+    for model in SHAREABLE:
         model.objects.filter(owner=user).delete()
     erasure.user = None
     user.delete()
