@@ -10,6 +10,7 @@ from django.db import models
 
 from agents.catalog import SERVICE_TOOL, TOOLS, VERBS, Tool, declared, service_reference
 from agents.models.choice import ModelChoice, find_model, reference_to
+from agents.models.collection import Collection
 from agents.models.connection import Connection
 from agents.models.grant import MAX_GRANTS, Grant
 from agents.models.limits import Limits
@@ -27,9 +28,10 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 DEFAULT = "default"
+MAX_COLLECTIONS = 20
 DEFINING = (
     *("name", "shared", "instructions", "tools", "auto_approve", "grants", "hosts", "sandbox_network"),
-    *("sandbox_registries", "limits", "context_tokens", "toon"),
+    *("sandbox_registries", "limits", "context_tokens", "toon", "collections"),
     *("model", "fallback", "effort", "temperature", "max_output_tokens"),
 )
 
@@ -77,6 +79,9 @@ class Agent(Revised, Shareable, ModelChoice):
             "and cannot upload there. It needs the same permission."
         ),
     )
+    collections = models.JSONField(
+        default=list, blank=True, help_text="Those that it can search, and read at /collections/NAME/."
+    )
     limits = models.JSONField(default=dict, blank=True)
     fallback_connection = models.ForeignKey(
         Connection, models.PROTECT, null=True, blank=True, related_name="+"
@@ -100,6 +105,7 @@ class Agent(Revised, Shareable, ModelChoice):
         self.auto_approve = [] if self.auto_approve is None else self.auto_approve
         self.hosts = self.hosts or []
         parse(Limits, self.limits, "limits")
+        self._clean_collections()
         for field, names in [("tools", self.references), ("auto_approve", self.auto_approve)]:
             require_names(names, field)
             for name in names:
@@ -115,6 +121,16 @@ class Agent(Revised, Shareable, ModelChoice):
         for grant in (parse(Grant, each, "grants") for each in self.grants):
             if problem := self.fault_in(grant):
                 raise ValidationError({"grants": problem})
+
+    def _clean_collections(self) -> None:
+        self.collections = [] if self.collections is None else self.collections
+        require_names(self.collections, "collections")
+        if len(self.collections) > MAX_COLLECTIONS:
+            raise ValidationError({"collections": f"An agent may list {MAX_COLLECTIONS} at most."})
+        known = {each.name for each in Collection.listed(self.collections, self.owner_id)}
+        if missing := [name for name in self.collections if name not in known]:
+            which = "collection" if self.owner_id else "shared collection"
+            raise ValidationError({"collections": f"No {which} is named {missing[0]!r}."})
 
     def fault_in(self, grant: Grant) -> str:
         """Say why the agent cannot have this grant, or return "" if it can."""

@@ -21,6 +21,7 @@ class AgentSerializer(ShareableSerializer[Agent]):
     fallback = serializers.CharField(max_length=200, required=False, allow_blank=True, allow_null=True)
     tools = names(allow_null=True)
     auto_approve = names()
+    collections = names()
     hosts = serializers.ListField(child=serializers.CharField(), required=False, validators=[validate_hosts])
     grants_in_words = serializers.SerializerMethodField()
 
@@ -29,6 +30,7 @@ class AgentSerializer(ShareableSerializer[Agent]):
         fields = [
             *("name", "owner", "shared", "instructions", "tools", "auto_approve", "grants", "hosts"),
             *("grants_in_words", "sandbox_network", "sandbox_registries", "limits", "context_tokens", "toon"),
+            "collections",
             *("model", "fallback", "effort", "temperature", "max_output_tokens", "revision", "created_at"),
         ]
         extra_kwargs = {"instructions": {"trim_whitespace": False}}

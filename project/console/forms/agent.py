@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.utils.text import Truncator
 
 from agents.catalog import TOOLS, Tool
-from agents.models import Agent
+from agents.models import Agent, Collection
 from agents.models.agent import effect_of
 from agents.models.limits import Limits
 from agents.tools.services import ServiceTool, tools_of_service
@@ -61,6 +61,12 @@ class AgentForm(Form):
             required=False,
             widget=NamesWidget({}, others="example.com *.example.org"),
             help_text=self.fields["hosts"].help_text,
+        )
+        usable = Collection.objects.usable_by(self.instance.owner or self.editor).order_by("name")
+        self.fields["collections"] = forms.Field(
+            required=False,
+            widget=NamesWidget({"": {each.name: each.description for each in usable}}, others="Other names"),
+            help_text=self.fields["collections"].help_text,
         )
         self.fields["limits"] = TypedField(
             {"": Layout(slots_of(Limits), self.instance.limits)},

@@ -32,6 +32,7 @@ class AgentPage(RevisedPage, ShareablePage):
     fieldsets = [
         (None, {"fields": ["name", "owner", "instructions"]}),
         tab("Tools", "tools", "grants", "auto_approve", "hosts", "sandbox_network", "sandbox_registries"),
+        tab("Documents", "collections"),
         tab("Model", *MODEL_FIELDS, "fallback_connection", "fallback_model_name"),
         tab("Limits", "limits", "toon"),
     ]
