@@ -39,6 +39,7 @@ NEGOTIATING = re.compile(rb"(?i)(?:accept|accept-encoding): [\w +*/,;=.-]{1,200}
 TRUSTING = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
     *("PIP_CERT", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"),
+    "npm_config_cafile",  # a `cafile` in the host's or the project's npmrc outranks NODE_EXTRA_CA_CERTS
 )
 
 

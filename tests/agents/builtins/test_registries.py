@@ -1,6 +1,11 @@
 """Downloads from package registries, with a server on loopback in a registry's place."""
 
+import io
+import json
+import shutil
 import ssl
+import tarfile
+import zipfile
 
 import pytest
 from aiohttp import web
@@ -55,6 +60,40 @@ def test_the_tick_alone_allows_downloads_and_nothing_else(registry, output_of):
     ], output
     assert set(registry.seen[0].headers) == {"Host", "User-Agent", "Connection", "Accept"}
     assert all(each in output for each in ("A ticket", "200", "no upload", "from the usual registries"))
+
+
+def test_pip_installs_a_package(registry, output_of):
+    wheel, name = io.BytesIO(), "tide-1+quay-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("tide.py", "print('high', 'water')")
+        files.writestr("tide-1+quay.dist-info/METADATA", "Metadata-Version: 2.1\nName: tide\nVersion: 1+quay")
+        files.writestr("tide-1+quay.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        files.writestr("tide-1+quay.dist-info/RECORD", "")
+    page = f'<!DOCTYPE html><a href="/files/{name.replace("+", "%2B")}">{name}</a>'
+    registry.answers["/simple/tide/"] = lambda _: web.Response(text=page, content_type="text/html")
+    registry.answers[f"/files/{name}"] = lambda _: web.Response(body=wheel.getvalue())
+    install = f"python3 -m pip install --disable-pip-version-check -i {registry.secure}/simple -t . tide"
+    output = output_of(f"{install} && python3 -m tide", sandbox_registries=True)
+    if "No module named pip" in output:
+        pytest.skip("The system's Python has no pip.")
+    assert "high water" in output
+
+
+@pytest.mark.skipif(not shutil.which("npm", path="/usr/bin"), reason="The system has no npm.")
+def test_npm_installs_a_package_whatever_authorities_its_settings_name(registry, output_of, tmp_path):
+    package, path = {"name": "@quay/tide", "version": "1.0.0"}, "/@quay/tide/-/tide-1.0.0.tgz"
+    (folder := tmp_path / "package").mkdir()
+    (folder / "package.json").write_text(json.dumps(package))
+    (folder / "index.js").write_text("console.log('high', 'water')")
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as files:
+        files.add(folder, "package")
+    versions = {"1.0.0": package | {"dist": {"tarball": registry.secure + path}}}
+    registry.answers["/@quay/tide"] = lambda _: web.json_response(package | {"versions": versions})
+    registry.answers[path] = lambda _: web.Response(body=packed.getvalue())
+    setting = "echo cafile=/etc/ssl/certs/ca-certificates.crt > ~/.npmrc"
+    install = f"npm install --no-update-notifier --registry {registry.secure} @quay/tide"
+    command = f"{setting} && {install} && node node_modules/@quay/tide"
+    assert "high water" in output_of(command, sandbox_registries=True)
 
 
 def test_without_the_tick_there_is_no_network(registry, output_of):
