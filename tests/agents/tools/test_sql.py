@@ -3,8 +3,13 @@
 import asyncio
 import csv
 import io
+import json
+import os
 import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from dataclasses import asdict
 from datetime import date
@@ -18,6 +23,7 @@ from python_calamine import load_workbook
 
 from agents.catalog import NoEffect, OutcomeUnknown, ToolError, TryLater
 from agents.conversations import questions
+from agents.isolation.readers import main_of
 from agents.models import Agent, Message
 from agents.runtime.rehearsals import rehearse
 from agents.services.sql import client
@@ -314,6 +320,34 @@ def test_an_abort_cancels_the_query_at_the_server(shop, service, user):
     service.refresh_from_db()
     finish(abort())
     until(lambda: not shop.sleep.sessions())
+
+
+WORKER = """
+import subprocess, sys
+program = subprocess.Popen(sys.argv[2:], stdin=-1, stdout=-1, text=True, start_new_session=True)
+print(sys.argv[1], "go", sep="\\n", file=program.stdin, flush=True)
+print(program.pid, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize(
+    ("shop", "killed"),
+    [("postgresql", "worker"), ("mysql", "worker"), ("postgresql", "program")],
+    indirect=["shop"],
+)
+def test_a_statement_ends_at_the_server_when_its_process_is_killed(shop, service, root, killed):
+    service.timeout = 3600
+    sql = f"UPDATE orders SET note = concat('late', {shop.sleep.call})"
+    arguments = {"sql": sql, "most": 1, "longest": 1}
+    request = json.dumps({"login": client._login(service, root), "verb": "change", "arguments": arguments})
+    line = [sys.executable, "-c", WORKER, request, *main_of("agents.services.sql._program.main")]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        program = int(worker.stdout.readline())
+        until(shop.sleep.sessions)
+        os.kill(worker.pid if killed == "worker" else program, signal.SIGKILL)
+        until(lambda: not shop.sleep.sessions())
+    assert shop.run("SELECT id FROM orders WHERE note LIKE 'late%' FOR UPDATE") == []
 
 
 @on(*DIALECTS)

@@ -53,9 +53,12 @@ SELECT (SELECT count(DISTINCT relname) = 2 FROM pg_class WHERE relname IN ('jobs
        EXISTS (SELECT FROM pg_roles WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper OR rolname IN
                ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')))
 """
+# With the last, the server stops by itself if this program is killed. Some systems refuse that setting.
 SETTINGS = """
 SELECT set_config('statement_timeout', %s, true), set_config('DateStyle', 'ISO', true),
-       set_config('idle_in_transaction_session_timeout', %s, true)
+       set_config('idle_in_transaction_session_timeout', %s, true),
+       CASE WHEN current_setting('client_connection_check_interval', true) IS NOT NULL AND version() ~ 'linux'
+            THEN set_config('client_connection_check_interval', '1s', true) END
 """
 # "$user" in the path would mean the new role. Row security would hide rows from it without a word.
 AS_READER = """
