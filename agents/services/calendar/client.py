@@ -12,10 +12,11 @@ from yarl import URL
 
 from agents.catalog import NoEffect, OutcomeUnknown, TryLater
 from agents.services import oauth
-from agents.services.http.client import Unanswered, sending_once
+from agents.services.connecting import Unanswered, session_to
 from agents.services.http.masks import spellings_of
 from agents.tools.services import MAY_HAVE_ACTED
 from jobs.models import Service
+from jobs.models.service import HIDDEN
 from jobs.network import MAX_REDIRECTS, REDIRECTS, asks_to_wait, is_loopback, is_turned_away, retry_after
 
 MAX_BYTES = 30_000_000
@@ -32,6 +33,8 @@ CAUSES = {
 
 def url_of(service: Service) -> URL:
     """Return the base URL as it is requested: without its user, and by HTTPS if it says webcal."""
+    if service.base_url.endswith(HIDDEN):
+        raise NoEffect(f"The address of {service} was stored under another secret key. Enter it again.")
     url = URL(re.sub(r"(?i)^webcals?:", "https:", service.base_url), encoded=service.base_url.isascii())
     is_plain = service.base_url.lower().startswith("webcal:") and is_loopback(url.host or "")
     return (url.with_scheme("http") if is_plain else url).with_user(None).with_fragment(None)
@@ -94,7 +97,7 @@ class Client:
             try:
                 answer = await self._logged_in(method, url, query, headers, longest, lambda: asyncio.sleep(0))
             except Unanswered as error:
-                raise TryLater(str(error)) from None
+                raise error.as_harmless() from None
             if answer.status not in REDIRECTS or "Location" not in answer.headers:
                 return answer
             url = self.link(url, answer.headers["Location"])
@@ -111,7 +114,7 @@ class Client:
             answer = await self._logged_in("PUT", url, text, headers, 0, before_sending)
         except Unanswered as error:
             raise (
-                OutcomeUnknown(f"{error} {MAY_HAVE_ACTED}") if error.was_sent else TryLater(str(error))
+                OutcomeUnknown(f"{error} {MAY_HAVE_ACTED}") if error.was_sent else error.as_harmless()
             ) from None
         if answer.status in (200, 201, 204, 412):
             return answer.status != 412
@@ -141,10 +144,9 @@ class Client:
         """A 401 says that nothing was done, so the request can be sent again with a new token."""
 
         async def send() -> Answer:
-            anywhere = self.is_own(url) and not self.service.owner_id
             sent = headers | (self._login() if self.is_own(url) else {})
             async with (
-                sending_once(self.service, before_sending, None if anywhere else url) as session,
+                session_to(self.service, url, before_sending, is_registered=self.is_own(url)) as session,
                 session.request(
                     method, url, data=body.encode() or None, headers=sent, allow_redirects=False
                 ) as answer,

@@ -7,7 +7,7 @@ from agents.catalog import NoEffect, OutcomeUnknown, ToolError
 from agents.services.git.forges import forge_of
 from agents.services.git.mirror import HEADS, Mirror, Refs
 from agents.services.git.program import GitFailed
-from agents.services.git.remote import Unanswered
+from agents.services.git.remote import InDoubt
 from agents.services.git.snapshots import Snapshot
 from agents.tools.registry import Call
 from agents.tools.services import MAY_HAVE_ACTED
@@ -47,10 +47,10 @@ async def push(mirror: Mirror, call: Call, snapshot: Snapshot, branch: str, mess
         found = await forge.find(branch, commit) if was_pushed else None
         return f"{done} Its pull request is {found or await forge.open(branch, snapshot.target, message)}"
     except NoEffect as error:
-        state = "may not have been" if isinstance(error, Unanswered) else "was not"
+        state = "may not have been" if isinstance(error, InDoubt) else "was not"
         problem = f"{done} Its pull request {state} opened, and a retry does only that. {error}"
         if call.attempt.run.kind != "action":
-            raise (OutcomeUnknown if isinstance(error, Unanswered) else ToolError)(problem) from None
+            raise (OutcomeUnknown if isinstance(error, InDoubt) else ToolError)(problem) from None
         error.args = (problem,)  # as the same sort of error, so that the action waits or can be retried
         raise
 
@@ -76,7 +76,7 @@ async def _push(mirror: Mirror, call: Call, snapshot: Snapshot, branch: str, mes
                 "push", "--porcelain", f"--force-with-lease={ref}:", "origin", f"{commit}:{ref}"
             )
             return commit
-        except (GitFailed, Unanswered) as error:
+        except (GitFailed, InDoubt) as error:
             if rejected := isinstance(error, GitFailed) and REJECTED.search(error.output):
                 why = rejected[1].replace("stale info", "the branch exists already")
                 said = [

@@ -10,13 +10,12 @@ import aiohttp
 from yarl import URL
 
 from agents.catalog import NoEffect, TryLater
-from agents.services.connecting import session_to
+from agents.services.connecting import Unanswered, session_to
 from jobs import network
 from jobs.conf import conf
 from jobs.models import Service
 from jobs.text.masks import Masker
 
-TIMEOUT = aiohttp.ClientTimeout(sock_connect=30)  # the caller limits the whole
 QUOTED_LENGTH = 1_000
 KNOWN_HOSTS = {"github.com": "github", "gitlab.com": "gitlab", "gitea.com": "gitea", "codeberg.org": "gitea"}
 CAUSES = {
@@ -26,7 +25,7 @@ CAUSES = {
 }
 
 
-class Unanswered(TryLater):
+class InDoubt(TryLater):
     """The server may have carried the request out. It can be made again only if that does no harm."""
 
 
@@ -58,22 +57,17 @@ async def request(
     service: Service, method: str, url: URL, **options: Any
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """Yield a successful answer. Any failure, also in reading its body, is some sort of NoEffect."""
-    in_doubt = TryLater if method == "GET" else Unanswered
+    in_doubt = TryLater if method == "GET" else InDoubt
     try:
         async with (
             session_to(service, url) as session,
-            session.request(method, url, allow_redirects=False, timeout=TIMEOUT, **options) as answer,
+            session.request(method, url, allow_redirects=False, **options) as answer,
         ):
             if answer.status >= 300:
                 raise await _refusal(service, answer, in_doubt)
             yield answer
-    except aiohttp.ClientConnectorCertificateError as error:
-        raise NoEffect(f"The certificate of {url.host} is not trusted: {error.certificate_error}") from None
-    except aiohttp.ClientConnectorError as error:
-        problem = f"Cannot reach {error.host}:{error.port}: {error.strerror or error.os_error}."
-        raise (NoEffect if network.NOT_PUBLIC in problem else TryLater)(problem) from None
-    except network.NOT_CONNECTED:
-        raise TryLater(f"Cannot reach {url.host}: it is silent, or the proxy refuses.") from None
+    except Unanswered as error:
+        raise (in_doubt(str(error)) if error.was_sent else error.as_harmless()) from None
     except aiohttp.ClientError:
         raise in_doubt(f"The connection to {url.host} broke.") from None
 
@@ -90,7 +84,7 @@ async def git_request(
     options = {"headers": headers | login, "data": io.BytesIO(body) if body else None}
     async with request(service, method, URL(base + path), **options) as answer:
         if not answer.content_type.startswith("application/x-git-"):
-            raise (Unanswered if body else NoEffect)(f"{base} did not answer as a git repository does.")
+            raise (InDoubt if body else NoEffect)(f"{base} did not answer as a git repository does.")
         yield answer
 
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from agents.conversations import questions, retries
 from agents.models import Agent, Question
 from agents.models.audit import AuditedCall
-from agents.services.http import client as http_client
+from agents.services import connecting
 from agents.tools.mcp import name_for
 from jobs.models import Run, Service, Task
 from jobs.outcomes import Fenced, Refused
@@ -160,7 +160,7 @@ def test_an_action_is_lost_only_if_its_worker_dies_in_mid_call(
 
 def test_an_action_waits_if_its_time_runs_out_before_it_connects(approved, service, work, monkeypatch):
     (action,) = approved(service.label(1))
-    monkeypatch.setattr(http_client._Connector, "connect", lambda *_, **__: asyncio.sleep(60))
+    monkeypatch.setattr(connecting._Connector, "connect", lambda *_, **__: asyncio.sleep(60))
     assert "could not connect in 2 s" in work(action).activity
 
 

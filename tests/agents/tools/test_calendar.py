@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from django.core.exceptions import ValidationError
 
-from agents.catalog import ToolError
+from agents.catalog import NoEffect, ToolError
 from agents.conversations import questions
 from agents.isolation.calendar.types import id_of
 from agents.models import Agent
@@ -183,7 +183,9 @@ def test_a_users_own_calendar_is_on_a_public_host():
     with Feed() as feed:
         service = service_at(f"{feed.url}/a.ics")
         service.owner_id = 1
-        assert ("not a public address" in tried(service), feed.logins) == (True, [])
+        with pytest.raises(NoEffect, match="not a public address") as error:
+            asyncio.run(Calendar().test(service, None))
+        assert (error.type, feed.logins) == (NoEffect, [])  # to try later would not help
 
 
 def test_a_rejected_token_is_renewed(monkeypatch):

@@ -618,9 +618,9 @@ def test_a_certificate_is_verified(forge, service, tmp_path):
     context.load_cert_chain(certificate, key)
     forge.call(web.TCPSite(forge.runner, "127.0.0.1", 0, ssl_context=context).start())
     service.base_url = f"https://127.0.0.1:{forge.runner.addresses[-1][1]}/quay/shop.git"
-    with pytest.raises(NoEffect, match="is not trusted"):
+    with pytest.raises(NoEffect, match="certificate is not accepted") as error:
         verdict_on(service)
-    assert forge.seen == []
+    assert (error.type, forge.seen) == (NoEffect, [])
 
 
 @pytest.mark.parametrize(
