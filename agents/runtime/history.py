@@ -67,7 +67,7 @@ class History:
 
     def add(self, stored: Iterable[Message]) -> None:
         for message in stored:
-            message.zone = self.zone
+            message.zone, message._state.fields_cache["conversation"] = self.zone, self.conversation
             self.messages.append(message)
             self._size += size_in_bytes(message)
             if message.role == Message.Role.ASSISTANT:
