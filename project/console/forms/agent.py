@@ -1,4 +1,4 @@
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -96,6 +96,6 @@ def _described(tools: Iterable[Tool]) -> dict[str, str]:
     return {tool.name: Truncator(tool.description.split(". ")[0].rstrip(".")).chars(90) for tool in tools}
 
 
-def _names(groups: dict[str, dict[str, str]], wholes: Collection[str] = (), **options: Any) -> forms.Field:
-    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL", wholes=wholes)
+def _names(groups: dict[str, dict[str, str]], wholes: Iterable[str] = (), **options: Any) -> forms.Field:
+    widget = NamesWidget(groups, others="Single MCP tools, as SERVER/TOOL", wholes=list(wholes))
     return forms.Field(required=False, widget=widget, **options)
