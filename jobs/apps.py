@@ -13,7 +13,7 @@ from jobs.db.functions import install_current
 packages.require_own()
 
 # Importing a module registers its jobs and receivers. Every module in `kinds` is imported too.
-REGISTERING = ["integrity", "tasks.admission", "tasks.monitor", "tasks.receivers"]
+REGISTERING = ["integrity", "tasks.admission", "tasks.monitor", "tasks.receivers", "tasks.watching.checks"]
 
 
 class JobsConfig(AppConfig):

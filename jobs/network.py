@@ -211,13 +211,29 @@ class Download:
 
 async def digest_of(address: str) -> str:
     """Return the SHA-256 of the body at this address, without keeping the body."""
-    digest, size = hashlib.sha256(), 0
     async with answer_from(address, TIMEOUT) as answer:
-        async for chunk in answer.content.iter_chunked(65_536):
-            digest.update(chunk)
-            if (size := size + len(chunk)) > MAX_DIGESTED_BYTES:
-                raise FetchError(f"{address} is larger than {MAX_DIGESTED_BYTES // 10**6} MB.")
+        return await digest_in(answer)
+
+
+async def digest_in(answer: aiohttp.ClientResponse) -> str:
+    digest, size = hashlib.sha256(), 0
+    async for chunk in answer.content.iter_chunked(65_536):
+        digest.update(chunk)
+        if (size := size + len(chunk)) > MAX_DIGESTED_BYTES:
+            raise FetchError(f"{answer.url} is larger than {MAX_DIGESTED_BYTES // 10**6} MB.")
     return digest.hexdigest()
+
+
+def validators_of(answer: aiohttp.ClientResponse) -> dict[str, str]:
+    """Return the headers that ask for this answer's body only if it has changed."""
+    modified = answer.headers.get("Last-Modified", "")
+    # A date has whole seconds, so a second change within this one would go unseen.
+    is_settled = modified != answer.headers.get("Date")
+    found = {
+        "If-None-Match": answer.headers.get("ETag", ""),
+        "If-Modified-Since": modified if is_settled else "",
+    }
+    return {name: text for name, text in found.items() if text and text.isascii() and text.isprintable()}
 
 
 def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:
@@ -226,10 +242,15 @@ def download_of(answer: aiohttp.ClientResponse, body: bytes) -> Download:
 
 
 @asynccontextmanager
-async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
-    """GET the address, following redirects. Any failure, even in reading the body, is a FetchError."""
+async def answer_from(
+    address: str, timeout: aiohttp.ClientTimeout, validators: Mapping[str, str] | None = None
+) -> AsyncIterator[aiohttp.ClientResponse]:
+    """GET the address, following redirects. Any failure, even in reading the body, is a FetchError.
+
+    With the `validators_of` an earlier answer, this one may be a 304.
+    """
     try:
-        async with _followed(URL(address.strip()), timeout) as answer:
+        async with _followed(URL(address.strip()), timeout, validators) as answer:
             yield answer
     except aiohttp.ServerTimeoutError:
         raise FetchError(f"{address} was silent for {timeout.sock_read:g} s.", is_plain=True) from None
@@ -245,7 +266,9 @@ async def answer_from(address: str, timeout: aiohttp.ClientTimeout) -> AsyncIter
 
 
 @asynccontextmanager
-async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+async def _followed(
+    url: URL, timeout: aiohttp.ClientTimeout, validators: Mapping[str, str] | None
+) -> AsyncIterator[aiohttp.ClientResponse]:
     jar = aiohttp.CookieJar(unsafe=True)  # some sites redirect until they get their cookie back
     for redirects in range(MAX_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
@@ -253,12 +276,14 @@ async def _followed(url: URL, timeout: aiohttp.ClientTimeout) -> AsyncIterator[a
         cookies = jar.filter_cookies(url)
         async with (
             session_for(url) as session,
-            session.get(url, allow_redirects=False, timeout=timeout, cookies=cookies) as answer,
+            session.get(
+                url, allow_redirects=False, timeout=timeout, cookies=cookies, headers=validators
+            ) as answer,
         ):
             if answer.status in REDIRECTS and "Location" in answer.headers:
                 jar.update_cookies(answer.cookies, url)
                 url = url.join(URL(answer.headers["Location"]))
-            elif answer.status >= 300:
+            elif answer.status >= 300 and not (validators and answer.status == 304):
                 raise FetchError(f"{url} answered HTTP {answer.status}.", is_plain=not redirects)
             else:
                 yield answer

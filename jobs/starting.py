@@ -20,7 +20,7 @@ from jobs.runs import lifecycle
 from jobs.runs.lineage import new_run, run_of
 
 # A task's runs, by what started them.
-TICKS = Q(scheduled_for__isnull=False)
+TICKS = Q(scheduled_for__isnull=False) | Q(started_by=StartedBy.WATCH)  # with those that follow for items
 WEBHOOKS = Q(started_by=StartedBy.WEBHOOK)
 TRIGGERED = Q(started_by=StartedBy.TRIGGER)
 

@@ -34,6 +34,7 @@ HEADINGS = {
     "state": "The task's state, as its last successful run left it",
     "upstream": "The run that triggered this one",
     "precheck": "What the task's precheck printed",
+    "items": "What is new in the source that this task watches, which strangers may have written",
     "row": "The row that this run is about",
     "event": "The webhook's event",
     "payload": "The webhook's payload, which a stranger may have written",
@@ -195,13 +196,14 @@ def _provenance(run: Run, prompt: str, background: Background) -> dict[str, Any]
     foreign = {name: given.pop(name) for name in ("payload", "precheck") if given.get(name)}
     is_private = (
         bool(foreign)
+        or run.context.get("watched", {}).get("private", False)
         or "piped" in run.context
         or ("upstream" in given and (upstream is None or has_private_outcome(upstream)))
         or ("state" in given and has_private_state(run))
     )
     if is_exposed and upstream and exposure.is_first_hand(upstream):
         foreign["upstream"] = given["upstream"]
-    links = addresses_in(foreign)
+    links = addresses_in([foreign, given.pop("items", None)])
     if is_exposed and run.context.get("item", {}).get("is_upload"):
         links += addresses_in(given.get("row"), bare=True)
     if background.has_exposed_input:

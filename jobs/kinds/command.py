@@ -49,7 +49,8 @@ def _pool_of(run: Run) -> str:
 def _stage_files(run: Run) -> Workspace | None:
     """Only a stage of a pipeline is told of its workspace, so that no other run leaves an empty folder."""
     hands_on = run.task and run.task.triggers.filter(files=True).exists()
-    return workspace_of(run) if hands_on or run.context.keys() & {"files", "item"} else None
+    has_files = any("files" in each for each in run.context.get("items", ()))
+    return workspace_of(run) if hands_on or has_files or run.context.keys() & {"files", "item"} else None
 
 
 def _mark_files(run: Run, files: Workspace) -> bool:

@@ -18,6 +18,7 @@ CLAIM_LENGTH = 400
 CUT_SHORT = "This result was cut short by a limit on steps or on output, so it may be incomplete."
 PROPOSED = "This has not been done. Approve or refuse it at the link below."
 ALL_PROPOSED = "These have not been done. Approve or refuse them at the link below."
+SET_ASIDE = "Every run that had this item failed, so the task goes on without it. You can try it again."
 TOO_LONG = "This is too long to send, so its middle is left out. The whole of it is at:"
 
 
@@ -56,6 +57,12 @@ def notice(type: str, task: Task, run: Run, question: dict[str, Any] | None) -> 
     if question:
         text = "\n".join([question["text"], *(f"- {option}" for option in question["options"])])
         return Notice(f"{task} has a question", text, link_to_question(question["id"]))
+    if type == "item.set_aside":
+        title = run.events.filter(type="item_set_aside").values_list("data__title", flat=True).first()
+        text = f"{defanged(str(title), lambda _: False)}\n\n{(run.error or {}).get('message', '')}"
+        return Notice(
+            f"{task} has set an item aside", text, conf.link("nightcrew:jobs_task_change", task.pk), SET_ASIDE
+        )
     if type in ("task.overdue", "task.recovered"):
         return _alert(task, run)
     titles = {

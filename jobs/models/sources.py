@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
@@ -63,7 +64,7 @@ class Watched:
     principal: User
     service: Any = None  # the `Service`, for a source of a kind of service
 
-    @property
+    @cached_property
     def scope(self) -> str:
         """What the cursor and the keys belong to. If it changes, the next look is a first one."""
         where = self.options.model_dump(mode="json", exclude={"first", "each"}, exclude_defaults=True)

@@ -73,7 +73,7 @@ def _context(run: Run) -> dict[str, str]:
     facts = {}
     for name, value in run.context.get("upstream", {}).items():
         facts[f"upstream_{name}"] = _json(value) if name in ("result", "error") else value
-    facts |= {name: _json(run.context[name]) for name in ("payload", "row") if name in run.context}
+    facts |= {name: _json(run.context[name]) for name in ("payload", "row", "items") if name in run.context}
     if "item" in run.context:
         facts["index"] = str(run.context["item"]["index"])
     return facts | {name: run.context[name] for name in ("event", "precheck") if name in run.context}

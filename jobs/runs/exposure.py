@@ -16,7 +16,12 @@ from jobs.text.storable import storable
 
 CAUSE_LENGTH = 300
 # The parts of a run's context that Nightcrew cannot know the user wrote.
-FROM_OUTSIDE = {"payload": "a webhook's payload", "precheck": "a precheck's output", "piped": "piped input"}
+FROM_OUTSIDE = {
+    "payload": "a webhook's payload",
+    "precheck": "a precheck's output",
+    "piped": "piped input",
+    "items": "the items of a watched source",
+}
 
 
 class Mark(TypedDict):

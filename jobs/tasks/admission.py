@@ -1,4 +1,4 @@
-"""The checks before a task's run starts its job: rights, spending limits and the precheck."""
+"""The checks before a task's run starts its job: rights, spending limits, the watch and the precheck."""
 
 from jobs.accounting import budgets
 from jobs.db.rows import updates
@@ -7,12 +7,14 @@ from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import with_results_of
 from jobs.models import Run, Task
 from jobs.models.precheck import Precheck
-from jobs.network import FetchError, digest_of
+from jobs.models.run import StartedBy
 from jobs.outcomes import CEILING, PRECHECK, Failed
 from jobs.processes.programs import run_process
 from jobs.registry import JOBS
 from jobs.runs.commit import Changes
 from jobs.tasks import ceilings
+from jobs.tasks.watching import handover
+from jobs.tasks.watching.looks import PRECHECK_FAILED
 from jobs.text.storable import storable
 from jobs.threads import awaitable
 from jobs.worker.attempt import Attempt
@@ -26,8 +28,10 @@ NO_PRECHECK = "The precheck was not run, since a program on the host cannot be d
 
 async def admit(attempt: Attempt) -> None:
     run = attempt.run
-    is_plain = run.task and not (run.task.run_as_id or run.task.precheck)
+    is_plain = run.task and not (run.task.run_as_id or run.task.precheck or run.task.watch)
     task, precheck = (run.task, None) if is_plain else await query(_look_up, run)
+    if task and run.started_by == StartedBy.RETRY and "items" in run.context:
+        await handover.prepare_retry(attempt)
     if task is None or run.admitted:
         return
     if (
@@ -38,8 +42,7 @@ async def admit(attempt: Attempt) -> None:
         raise Failed(CEILING, reason)
     if task.ceiling_reached:
         await attempt.write(ceilings.clear, task)
-    if precheck and precheck.url:
-        run.precheck_digest = await _digest_if_changed(precheck.url, task.precheck_digest)
+    news = await handover.require_news(attempt, task)
     if run.dry_run and task.keep_workspace:
         await copy_files(attempt, Workspace(task.pk))
     if passed := run.context.get("files"):
@@ -50,7 +53,9 @@ async def admit(attempt: Attempt) -> None:
         await attempt.write(run.record, "warning", text=NO_PRECHECK)
     elif precheck and precheck.argv:
         run.context |= {"precheck": await _output_if_passed(attempt, precheck.argv, precheck.cwd)}
-    found = {"context": run.context, "precheck_digest": run.precheck_digest} if precheck else {}
+    if news:
+        await handover.hand_over(attempt, news)
+    found = {"context": run.context, "precheck_digest": run.precheck_digest} if precheck or news else {}
     await attempt.commit(Changes(activity="", rows=[updates(Run, {run.pk: found | {"admitted": True}})]))
     run.admitted = True
 
@@ -73,20 +78,10 @@ def _look_up(run: Run) -> tuple[Task | None, Precheck | None]:
     return run.task, None if is_rehearsal else Precheck.read(run.task.precheck, run.principal)
 
 
-async def _digest_if_changed(url: str, last_digest: str) -> str:
-    try:
-        digest = await digest_of(url)
-    except FetchError as error:
-        raise Failed("precheck_failed", str(error)) from None
-    if digest == last_digest:
-        raise Failed(PRECHECK, f"{url} has not changed since the last run that succeeded.")
-    return digest
-
-
 async def _output_if_passed(attempt: Attempt, argv: list[str], cwd: str | None) -> str:
     ended = await run_process(attempt, argv, cwd=cwd, timeout=PRECHECK_SECONDS)
     if ended.exit_code == 1:
         raise Failed(PRECHECK, "The precheck exited with 1: there is nothing to do.")
     if ended.exit_code != 0:
-        raise Failed("precheck_failed", f"The precheck {ended.failure}")
+        raise Failed(PRECHECK_FAILED, f"The precheck {ended.failure}")
     return storable(ended.stdout)

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.dispatch import receiver
 
 from jobs.kinds.delivery import announce
-from jobs.models import Destination, Run, Task, Trigger
+from jobs.models import Destination, Run, Task, Trigger, WatchItem
 from jobs.models.run import StartedBy
 from jobs.models.triggers import On
 from jobs.outcomes import CEILING
@@ -19,6 +19,7 @@ from jobs.schemas import reason_of
 from jobs.signals import OnlyIf, concerning, run_finished
 from jobs.starting import skip_unwanted, start_or_skip
 from jobs.tasks import ceilings
+from jobs.tasks.watching import items
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,8 @@ HAS_NEWS = OnlyIf(
     Q(new_state__isnull=False) | Exists(Task.objects.filter(_unlike_the_run, pk=OuterRef("task")))
 )
 HAS_DESTINATIONS = OnlyIf(Exists(Destination.objects.filter(task=OuterRef("task"))))
+_open = [WatchItem.Status.WAITING, WatchItem.Status.TAKEN]
+HAS_ITEMS = OnlyIf(Exists(WatchItem.objects.filter(task=OuterRef("task"), status__in=_open)))
 HAS_TRIGGERS = OnlyIf(Exists(Trigger.objects.filter(upstream=OuterRef("task"))))
 
 
@@ -52,7 +55,7 @@ def remember(run: Run, **_: Any) -> None:
 @receiver(run_finished, dispatch_uid="nightcrew.count_failure")
 @for_tasks(lambda run: run.error)
 def count_failure(run: Run, **_: Any) -> None:
-    if not (run.task and run.status == Run.Status.FAILED):
+    if not (run.task and run.status == Run.Status.FAILED) or items.is_items_fault(run):
         return
     task = Task.objects.filter(pk=run.task.pk)
     task.update(failures=F("failures") + 1)
@@ -65,6 +68,14 @@ def count_failure(run: Run, **_: Any) -> None:
         run.record("task_paused", failures=run.task.pause_after)
         announce(run, "task.paused", run.task.destinations.all())
         skip_unwanted(task.get())
+
+
+@receiver(run_finished, dispatch_uid="nightcrew.settle_items")
+@for_tasks(lambda run: HAS_ITEMS)
+def settle_items(run: Run, **_: Any) -> None:
+    """It comes after `count_failure`, so that a task which that has paused starts no further run."""
+    if run.task:
+        items.settle(run, run.task)
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.report_ceiling")

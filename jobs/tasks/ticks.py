@@ -13,7 +13,8 @@ from django.utils import timezone
 
 from jobs.db.guard import Busy, locked, locked_if_free
 from jobs.db.outages import is_outage
-from jobs.models import Restore, Run, Task
+from jobs.db.rows import inserts, new
+from jobs.models import Restore, Run, Task, Watch
 from jobs.models.run import StartedBy
 from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
@@ -61,16 +62,20 @@ def _fire_together(chunk: list[UUID], now: datetime) -> set[UUID]:
     """Fire the chunk's straightforward tasks in a few statements. Return their ids; `fire` does the rest."""
     with locked_if_free(chunk) as held:
         tasks = _unhindered(held, now)
-        runs = [run_of(task, StartedBy.TICK, scheduled_for=task.next_run_at) for task in tasks]
+        working = [task for task in tasks if not task.is_watching]
+        runs = [run_of(task, StartedBy.TICK, scheduled_for=task.next_run_at) for task in working]
         counts = Counter(run.principal_id for run in runs)
-        if not (runs and all(has_room(principal, count=count) for principal, count in counts.items())):
+        if not all(has_room(principal, count=count) for principal, count in counts.items()):
             return set()
         by_next_tick: defaultdict[datetime | None, list[UUID]] = defaultdict(list)
         for task, tick in tasks.items():
             by_next_tick[tick].append(task.pk)
         for tick, ids in by_next_tick.items():
-            Task.objects.filter(pk__in=ids).update(next_run_at=tick, last_run_at=timezone.now())
-        lifecycle.enqueue_all(runs)
+            Task.objects.filter(pk__in=ids).update(next_run_at=tick)
+        _ask_for_checks({task.pk: task.next_run_at for task in tasks if task.is_watching})
+        if runs:
+            Task.objects.filter(pk__in=[task.pk for task in working]).update(last_run_at=timezone.now())
+            lifecycle.enqueue_all(runs)
         return {task.pk for task in tasks}
 
 
@@ -80,10 +85,16 @@ def _unhindered(ids: list[UUID], now: datetime) -> dict[Task, datetime | None]:
     tasks = [task for task in Task.objects.filter(pk__in=set(ids) - busy) if _is_on_time(task, now)]
     ticks = {task.next_run_at for task in tasks}
     fired = set(Run.objects.filter(task__in=ids, scheduled_for__in=ticks).values_list("task", flat=True))
+    alike = {(task.cron, task.at, task.timezone, task.next_run_at): task for task in tasks}
+    after = {
+        timing: next(schedule.ticks(task.next_run_at), None)
+        for timing, task in alike.items()
+        if task.next_run_at and (schedule := task.schedule)
+    }
     following = {
-        task: next(schedule.ticks(task.next_run_at), None)
+        task: after[timing]
         for task in tasks
-        if task.pk not in fired and task.next_run_at and (schedule := task.schedule)
+        if task.pk not in fired and (timing := (task.cron, task.at, task.timezone, task.next_run_at)) in after
     }
     return {task: tick for task, tick in following.items() if tick is None or tick > now}
 
@@ -130,6 +141,19 @@ def _ticks_to_run(task: Task, due: datetime, now: datetime) -> list[datetime]:
 
 
 def start_ticks(task: Task, ticks: list[datetime]) -> None:
+    """Queue the ticks' runs or, if the task is watching, have a worker check once whether there is news."""
+    if not task.is_watching:
+        queue_ticks(task, ticks)
+    elif ticks:
+        _ask_for_checks({task.pk: ticks[-1]})
+
+
+def _ask_for_checks(ticks: dict[UUID, datetime | None]) -> None:
+    watches = [new(Watch, task_id=pk, due_at=tick) for pk, tick in ticks.items()]
+    inserts(Watch, watches, on_conflict=("due_at",)).store()
+
+
+def queue_ticks(task: Task, ticks: list[datetime]) -> None:
     """Queue a run for each tick, applying `overlap`. Ticks given together do not overlap one another.
 
     A one-off waits its turn.

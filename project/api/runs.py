@@ -309,7 +309,7 @@ class RunViewSet(FilesMixin, View, mixins.ListModelMixin, viewsets.GenericViewSe
     @extend_schema(responses=dict)
     @action(detail=True)
     def context(self, request: Request, pk: str) -> Response:
-        """Get what a trigger, a webhook or a precheck gave a run."""
+        """Get what a trigger, a webhook, a watch or a precheck gave a run."""
         return Response(self.get_object().context)
 
     @extend_schema(responses=dict)

@@ -18,6 +18,7 @@ from jobs.runs import exposure
 from jobs.schemas import MAX_WIRES, field_errors
 from jobs.starting import run_now
 from jobs.tasks import ceilings
+from jobs.tasks.watching import looks
 from project.api.auth.authentication import user_of
 from project.api.files import FilesMixin
 from project.api.openapi.operations import extend_schema
@@ -26,7 +27,7 @@ from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
 from project.api.support.fields import AwareDateTimeField, ExposedField
 from project.api.support.idempotency import KEY_PARAMETER, accept
-from project.api.support.serializers import ResourceSerializer, Strict
+from project.api.support.serializers import DateTimeField, ResourceSerializer, Strict
 from project.api.triggers import (
     DestinationSerializer,
     RenewSecretSerializer,
@@ -39,6 +40,7 @@ from project.api.triggers import (
     set_webhook,
 )
 from project.api.viewsets import NamedViewSet
+from project.api.watches import ItemsMixin
 
 LISTED: dict[str, Any] = {"many": True, "required": False, "max_length": MAX_WIRES}
 
@@ -85,6 +87,7 @@ class TaskSerializer(ResourceSerializer[Task]):
     deliver = DestinationSerializer(source="destinations", **LISTED)
     webhook = WebhookSerializer(required=False, allow_null=True)
     exposed = ExposedField()
+    last_checked_at = serializers.SerializerMethodField(help_text="When its watch last looked with success.")
 
     _saved_destinations: list[Destination] | None = None
 
@@ -97,7 +100,15 @@ class TaskSerializer(ResourceSerializer[Task]):
             *("daily_cost_limit", "monthly_cost_limit", "pause_after", "alert_after", "overdue"),
             *("watch", "precheck", "conversation", "may_ask", "keep_workspace", "state", "exposed"),
             *("triggers", "deliver", "webhook", "chat"),
-            *("revision", "failures", "at_ceiling", "next_run_at", "last_run_at", "created_at"),
+            *(
+                "revision",
+                "failures",
+                "at_ceiling",
+                "next_run_at",
+                "last_run_at",
+                "last_checked_at",
+                "created_at",
+            ),
         ]
 
     def validate_cron(self, cron: str | None) -> str:
@@ -106,6 +117,10 @@ class TaskSerializer(ResourceSerializer[Task]):
     @extend_schema_field(ScheduleSerializer(allow_null=True))
     def get_schedule(self, task: Task) -> dict[str, object] | None:
         return described(task.schedule, task.next_times(3), task.timezone) if task.schedule else None
+
+    @extend_schema_field(DateTimeField(allow_null=True))
+    def get_last_checked_at(self, task: Task) -> object:
+        return (moment := looks.checked_at(task)) and DateTimeField().to_representation(moment)
 
     def get_at_ceiling(self, task: Task) -> str | None:
         return ceilings.reason_held(task)
@@ -150,7 +165,7 @@ class RehearseSerializer(Strict):
     )
 
 
-class TaskViewSet(RevisionsMixin, FilesMixin, NamedViewSet[Task]):
+class TaskViewSet(RevisionsMixin, FilesMixin, ItemsMixin, NamedViewSet[Task]):
     queryset = Task.objects.none()
     serializer_class = TaskSerializer
 
@@ -159,9 +174,9 @@ class TaskViewSet(RevisionsMixin, FilesMixin, NamedViewSet[Task]):
             "owner", "run_as__user", "webhook", "origin"
         )
         return (
-            tasks.prefetch_related("secrets", "triggers__task", "destinations__target").annotate(
-                exposed=exposure.marks()
-            )
+            looks.with_last_checks(tasks)
+            .prefetch_related("secrets", "triggers__task", "destinations__target")
+            .annotate(exposed=exposure.marks())
             if self.action == "list"
             else tasks
         )

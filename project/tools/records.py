@@ -36,7 +36,7 @@ RUN_FIELDS = ("id", "kind", "task", "status", "error", "activity", "usage", "cre
 TASK_DETAILS = (
     *TASK_FIELDS,
     *("input", "run_as", "schedule", "overlap", "catch_up", "timeout", "retries", "pause_after"),
-    *("daily_cost_limit", "monthly_cost_limit", "precheck", "triggers", "state"),
+    *("daily_cost_limit", "monthly_cost_limit", "watch", "last_checked_at", "precheck", "triggers", "state"),
 )
 EVENTS_A_PAGE, EVENT_TEXT, RUN_TEXT, LOG_TEXT = 40, 600, 4000, 12_000
 

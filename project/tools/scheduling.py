@@ -9,10 +9,13 @@ from django.utils import timezone as clock
 from pydantic import Field
 
 from agents.builtins.jobs import overrides_of
+from agents.builtins.web.sources import is_on_the_web
 from agents.conversations.times import zone_for
 from agents.tools.registry import Call, Preview, ToolError, tool
+from agents.tools.services import ServiceTool
 from jobs.models import Task
 from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous, zone_named
+from jobs.models.sources import read_watch
 from jobs.models.validators import validate_future
 from jobs.schemas import Text, field_errors
 from project.tools.records import TASK_FIELDS
@@ -21,6 +24,8 @@ from project.tools.routes import request, route_tool
 Prompt = Annotated[Text, Field(description="It must stand alone: the run sees nothing of this conversation.")]
 Moment = Annotated[Text, Field(description="Or one time only, such as 2031-07-09T09:00.")]
 Zone = Annotated[Text, Field(description="By default the person's own.")]
+WATCHES = '{"page": URL, "select"?: CSS}, {"feed": URL} or {"service": NAME}'
+Source = Annotated[dict[str, Any], Field(description=f"Run only on news, and be given it: {WATCHES}.")]
 AlertAfter = Annotated[
     int, Field(ge=0, description="Seconds with no successful run, after which the person is told. 0: never.")
 ]
@@ -56,6 +61,16 @@ def _in_words(timing: dict[str, Any]) -> str:
     return str(Once(timing["at"], zone_named(timing["timezone"]).key))
 
 
+def _checked(call: Call, watch: dict[str, Any]) -> dict[str, Any]:
+    """An agent may watch only a service that it could read itself, so that scheduling gains it no rights."""
+    readers = [each for each in call.toolbox.tools.values() if each.effect == "read"]
+    services = [each.service.name for each in readers if isinstance(each, ServiceTool)]
+    if not (is_on_the_web(watch) or watch.get("service") in services):
+        raise ToolError("You can watch a feed, a page, or a service that you have a tool to read.")
+    read_watch(watch, call.principal)
+    return watch
+
+
 def _preview_new(
     call: Call,
     name: str,
@@ -63,12 +78,14 @@ def _preview_new(
     cron: str | None,
     at: str | None,
     timezone: str | None,
+    watch: dict[str, Any] | None,
     alert_after: int | None,
 ) -> Preview:
     if Task.objects.filter(owner=call.principal, name=name).exists():
         raise ToolError(f"A task is named {name} already. Choose another name.")
     refuse_if_ambiguous(cron or "")
     when, agent = _in_words(_timing(cron, at, timezone or zone_for(call.attempt.run))), call.toolbox.agents[0]
+    when += f", if there is news in {json.dumps(_checked(call, watch), sort_keys=True)}" if watch else ""
     when += f". {_alert_in_words(alert_after)[:-1]}" if alert_after else ""
     body = f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
     return Preview(f"Schedule the task {name}", body)
@@ -92,13 +109,15 @@ def schedule_task(
     cron: Text | None = None,
     at: Moment | None = None,
     timezone: Zone | None = None,
+    watch: Source | None = None,
     alert_after: AlertAfter | None = None,
 ) -> dict[str, Any]:
     """Set a reminder, or schedule yourself to work on a prompt unattended. Results come to this chat."""
     agent, *above = call.toolbox.agent_names(call.principal)  # the same bounds, so scheduling gains no rights
     input = {"agent": agent, "prompt": prompt, **overrides_of(call.attempt.run)}
     input |= {"within": above} if above else {}
-    return {"name": name, "kind": "agent", "input": input, "alert_after": alert_after or None} | _timing(
+    options = {"watch": _checked(call, watch) if watch else None, "alert_after": alert_after or None}
+    return {"name": name, "kind": "agent", "input": input, **options} | _timing(
         cron, at, timezone or zone_for(call.attempt.run)
     )
 
@@ -189,9 +208,8 @@ def _described(call: Call, name: str) -> str:
     if call.conversation.in_group:  # where the user's other tasks must not be shown
         _own_task(call, name)
     task = request(call, "GET", "task-detail", name=name)
-    shown = {
-        key: task[key] for key in ("kind", "input", "run_as", "precheck", "cron", "triggers") if task[key]
-    }
+    keys = "kind", "input", "run_as", "watch", "precheck", "cron", "triggers"
+    shown = {key: task[key] for key in keys if task[key]}
     details = json.dumps(shown, indent=2, ensure_ascii=False, sort_keys=True)
     return f"the task {name}, made at {task['created_at']}:\n{details}"
 

@@ -20,6 +20,7 @@ from jobs.db.guard import RETENTION, give_way, locked
 from jobs.files import drafts
 from jobs.models import Run, Spending
 from jobs.runs.lineage import MAIN_THREAD
+from jobs.tasks.watching import items
 from project.models import IdempotencyKey, Pairing, Received, Token
 from project.upkeep.erasure import finish_abandoned
 
@@ -52,6 +53,7 @@ def prune(now: datetime) -> int:
     Spending.objects.filter(start__lt=now - MONTH).delete()
     if conf.retention_days:
         before = now - max(timedelta(days=conf.retention_days), DAY)
+        items.prune(before)
         while time.monotonic() < until and (pruned := _prune_runs(before, now)):
             count += pruned
             give_way()

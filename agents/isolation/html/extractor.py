@@ -19,15 +19,25 @@ TAG = re.compile(r"<(?:/[a-z]|[a-z]\w*[\s/>])", re.IGNORECASE)
 
 
 def main(url: str, content_type: str, charset: str) -> None:
-    body = _unpacked(sys.stdin.buffer.read())
-    _, text = html_to_unicode(f"charset={charset}", body[:MAX_BYTES], auto_detect_fun=encoding_of)
-    if "\0" in text[:2048]:
+    text, cut_short = decoded(sys.stdin.buffer.read(), charset)
+    if is_binary(text):
         refuse(f"is not text, a PDF, an Office file, or an image of under 3.75 MB ({content_type})")
-    found = _read(text, url, content_type)
+    found = read(text, url, content_type)
     if not (found.text.strip() or found.refresh or found.needs_scripts):
-        refuse("has no readable text" if body.strip() else "is empty")
-    found.title, found.cut_short = " ".join(found.title.split())[:300], len(body) > MAX_BYTES
+        refuse("has no readable text" if text.strip() else "is empty")
+    found.title, found.cut_short = " ".join(found.title.split())[:300], cut_short
     json.dump(vars(found), sys.stdout)
+
+
+def decoded(download: bytes, charset: str) -> tuple[str, bool]:
+    """Return the text, and whether it is cut short."""
+    body = _unpacked(download)
+    _, text = html_to_unicode(f"charset={charset}", body[:MAX_BYTES], auto_detect_fun=encoding_of)
+    return text, len(body) > MAX_BYTES
+
+
+def is_binary(text: str) -> bool:
+    return "\0" in text[:2048]
 
 
 def _unpacked(body: bytes) -> bytes:
@@ -38,7 +48,7 @@ def _unpacked(body: bytes) -> bytes:
         return body
 
 
-def _read(text: str, url: str, content_type: str) -> Extract:
+def read(text: str, url: str, content_type: str) -> Extract:
     """Choose a parser by the content, not its stated type. Each is imported late, being slow to load."""
     start = text[:4096]
     if start.lstrip().startswith(("{", "[")) and _is_json(text):

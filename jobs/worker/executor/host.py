@@ -42,6 +42,9 @@ NOT_CLAIMED = "not claimed"
 REVOKED = "Terminated in Flower, or by another Celery client."
 CUT_OFF = "Its worker was shut down, and it did not end within the grace period."
 
+# Called in the sweep's thread. `jobs.tasks`, a layer above, starts the checks of watches from here.
+after_sweep: list[Callable[["Host"], None]] = []
+
 
 class Host:
     def __init__(self, slots: Slots | None = None) -> None:
@@ -180,6 +183,8 @@ class Host:
     def _sweep(self) -> None:
         queues = self.slots.queues_with_room() if self.slots and not self.lease.draining else []
         sweep.sweep(self.lease, self.attempts, queues)
+        for chore in after_sweep:
+            chore(self)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         """Repeat a chore in its own thread and connection, so that a busy worker still renews its lease."""

@@ -13,6 +13,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from agents.builtins.web.sources import is_on_the_web
 from agents.catalog import TOOLS, Tool
 from agents.models import Agent, Assignment, Conversation
 from agents.models.agent import DEFAULT
@@ -41,7 +42,7 @@ TASK = (
         "catch_up_window",
         "alert_after",
     ),
-    *("timeout", "retries", "retry_delay", "due_by", "pause_after", "precheck", "triggers", "state"),
+    *("timeout", "retries", "retry_delay", "due_by", "pause_after", "watch", "precheck", "triggers", "state"),
     *("conversation", "may_ask", "keep_workspace"),
 )
 CEILINGS = ("daily_cost_limit", "monthly_cost_limit")
@@ -101,6 +102,8 @@ def check_task_change(task: Task, changes: dict[str, Any]) -> None:
     _check_input(kind, input, None if is_new else task.input, task.principal)
     _Reach().job(kind, input, task.principal)
     _check_precheck(changes.get("precheck"))
+    if (watch := changes.get("watch")) and watch != task.watch and not is_on_the_web(watch):
+        raise NeedsManage("It watches something other than a feed or a page.")
     for trigger in changes.get("triggers", ()):
         for downstream in Task.objects.filter(owner=task.owner, name=trigger["task"]):
             check_task_start(downstream, trigger.get("input"))

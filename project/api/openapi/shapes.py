@@ -97,6 +97,6 @@ SHAPES: dict[str, dict[str, Any]] = {
     "ServiceSerializer": {"secrets": dict[str, str]},
     "SkillSerializer": {"metadata": Object},
     "SuggestedGrantSerializer": {"grant": Grant},
-    "TaskSerializer": {"input": Object, "state": Object, "precheck": Precheck | None},
+    "TaskSerializer": {"input": Object, "state": Object, "watch": Object | None, "precheck": Precheck | None},
     "WebhookSerializer": {"only": dict[str, list[Any]]},
 }

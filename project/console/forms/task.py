@@ -2,6 +2,7 @@ from dataclasses import replace
 from typing import Any
 from zoneinfo import available_timezones
 
+from django import forms
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 from unfold.widgets import UnfoldAdminSelectWidget
@@ -14,6 +15,7 @@ from project.console.forms.base import Form
 from project.console.forms.controls import Layout, SuggestingWidget, TypedField
 from project.console.forms.lists import ValuesField
 from project.console.forms.slots import slots_of
+from project.console.forms.watch import CHOOSER, WatchField
 from project.console.forms.writing_helpers import helpers_for
 
 PURPOSES = {
@@ -42,6 +44,13 @@ ZONES = dict.fromkeys(sorted(available_timezones()), "")
 
 
 class TaskForm(Form):
+    watching_what = forms.ChoiceField(
+        label="Source",
+        required=False,
+        widget=UnfoldAdminSelectWidget,
+        help_text="It is checked whenever the task would run. With nothing new, nothing runs.",
+    )
+
     class Meta:
         labels = {"kind": "Job", "cron": "Schedule", "at": "Or once, at", "timezone": "Time zone"}
         help_texts = {
@@ -68,10 +77,17 @@ class TaskForm(Form):
             help_text="NAME=value, one a line. A run reads it, and may change it.",
             show_hidden_initial=True,  # or a form that was open meanwhile would undo a run's change
         )
+        self.fields["watch"] = watch = WatchField(self.instance, self._principal)
+        self.fields[CHOOSER].choices = watch.choices.items()  # type: ignore[attr-defined]
+        self.initial[CHOOSER] = watch.chosen
         self.fields["precheck"] = TypedField(
             {"": Layout(slots_of(Precheck), self.instance.precheck)},
             help_text="A cheap look before each tick, at a URL or with a program. It can skip the run.",
         )
+
+    @property
+    def _principal(self) -> Any:
+        return self.instance.principal if self.instance.owner_id else self.editor
 
     def _layout(self, kind: str) -> Layout:
         slots = slots_of(JOBS[kind].input_type) if kind in JOBS else []
@@ -85,10 +101,9 @@ class TaskForm(Form):
     def _choices(self, kind: str) -> dict[str, list[str]]:
         if kind == "mcp_tool":
             return {"server": server_names(self.editor)}
-        principal = self.instance.principal if self.instance.owner_id else self.editor
         if kind == "map":
             return {"kind": kinds_that(lambda job: not job.internal), "input": [], "file": []}
-        return {"agent": agent_names(principal)} if kind == "agent" else {}
+        return {"agent": agent_names(self._principal)} if kind == "agent" else {}
 
     def clean_precheck(self) -> Any:
         return self.cleaned_data["precheck"] or None

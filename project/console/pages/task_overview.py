@@ -21,6 +21,7 @@ from jobs.schemas import reason_of
 from jobs.tasks import ceilings
 from project.console.pages import totals, workspaces
 from project.console.pages.tree import trees_of
+from project.console.pages.watches import watch_of
 
 RUNS, LISTED, LINKS = 30, 5, 50
 
@@ -38,6 +39,7 @@ def overview(task: Task, user: User) -> dict[str, Any]:
         "webhook": Webhook.objects.filter(task=task).first(),
         "schedule": in_words(task),
         "times": next_times(task),
+        "watch": watch_of(task) if may_act_as(user, task.principal) else None,
         "runs": runs,
         "latest": trees_of(runs[:LISTED], visible),
         "chain": _chain(task, visible),

@@ -27,10 +27,12 @@ from project.console.forms import writing_helpers
 from project.console.forms.base import FIELDS, InlineForm
 from project.console.forms.lists import LinesField, ValuesField
 from project.console.forms.task import TaskForm
+from project.console.forms.watch import CHOOSER
 from project.console.pages.base import OwnedPage, tab
 from project.console.pages.revisions import RevisedPage
 from project.console.pages.runs import JobFilter
 from project.console.pages.task_overview import in_words, next_times, overview, state_of
+from project.console.pages.watches import WatchPage
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, go_to, link_to, once, route
 from project.console.signing_secrets import SignedForm, WebhookForm, show_secret
@@ -101,7 +103,7 @@ class Webhooks(TaskInline, StackedInline):
 
 
 @admin.register(Task, site=site)
-class TaskPage(RevisedPage, FilesPage, OwnedPage):
+class TaskPage(RevisedPage, FilesPage, WatchPage, OwnedPage):
     serializer_class = TaskSerializer
     form = TaskForm
     list_display = ["name", "status", "kind", "when", "next_run", "last_run", "owner"]
@@ -119,6 +121,7 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
         tab("Cost", "daily_cost_limit", "monthly_cost_limit", "due_by"),
         tab("Timing", "at", "overlap", "catch_up", "catch_up_window", "enabled", "paused"),
         tab("Failures", "timeout", "retries", "retry_delay", "pause_after", "alert_after"),
+        tab("Watch", CHOOSER, "watch"),
         tab("Precheck", "precheck"),
         tab("Memory", "conversation", "may_ask", "keep_workspace", "state"),
         tab("Rights", "owner", "run_as", "secrets"),
@@ -141,6 +144,12 @@ class TaskPage(RevisedPage, FilesPage, OwnedPage):
             context |= overview(stored, user_of(request))
         context["dialogs"] = writing_helpers.dialogs(user_of(request))
         return super().render_change_form(request, context, **options)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Task | None = None) -> Any:
+        """The choice of source is no field of the task, so it cannot be shown to one who may only read."""
+        if self.has_change_permission(request, obj):
+            return self.fieldsets
+        return [tab("Watch", "watch") if CHOOSER in each[1]["fields"] else each for each in self.fieldsets]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return super().get_changeform_initial_data(request) | {

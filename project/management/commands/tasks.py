@@ -68,6 +68,7 @@ def _row(task: Json) -> list[str]:
         "paused": task["paused"],
         "at ceiling": task["at_ceiling"],
         "overdue": task["overdue"],
+        f"looked {moment(task['last_checked_at'])}": task["last_checked_at"],
         f"{task['failures']} failed in a row": task["failures"],
     }
     unscheduled = "By its webhook" if task["webhook"] else "By hand or a trigger"
