@@ -4,7 +4,19 @@ import sys
 
 from tests.harness.processes import call, unwind_on_signals
 
-NAMES = ("steps", "replies", "sqlite", "starts", "latency", "schedules", "crowds", "growth", "files", "maps")
+NAMES = (
+    "steps",
+    "replies",
+    "sqlite",
+    "starts",
+    "latency",
+    "schedules",
+    "crowds",
+    "growth",
+    "files",
+    "maps",
+    "watches",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is named {unknown.pop()}. Choose from: {', '.join(NAMES)}.")

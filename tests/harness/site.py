@@ -21,6 +21,7 @@ class Site(Server):
 
     def __init__(self):
         self.pages, self.findings, self.visits, self.posts = {}, {}, [], defaultdict(list)
+        self.unchanged = 0  # conditional requests that were answered 304
 
     def page(
         self, body="", *, path=None, kind="text/html; charset=utf-8", found_by=None, gate=None, **answer
@@ -45,4 +46,7 @@ class Site(Server):
         gate, answer = self.pages.get(http.path, (None, {"status": 404}))
         while gate and not gate.is_set():  # noqa: ASYNC110
             await asyncio.sleep(0.01)
+        if (tag := http.headers.get("If-None-Match")) and tag == answer.get("headers", {}).get("ETag"):
+            self.unchanged += 1
+            return web.Response(status=304)
         return web.Response(**answer)

@@ -107,6 +107,11 @@ def audit(cluster, load):
     findings = [Finding(*heading, len(cluster.sql(query))) for *heading, query in QUERIES]
     findings += [*_stories(cluster, load.stories), *_ticks(cluster), *_trials(cluster, load.trials)]
     findings += [*_nights(cluster, load), *_plans(cluster, load)]
+    lost, doubled = load.feeds.breaches(cluster)
+    findings += [
+        Finding(16, "lost", "items with no successful run", lost),
+        Finding(16, "doubled", "items in two successful runs", doubled),
+    ]
     findings.append(
         Finding(2, "doubled", "model calls repeated with no cause", sum(_repeats(cluster, load.stories)))
     )
@@ -212,7 +217,7 @@ def _ticks(cluster):
         gaps += [(later - earlier).total_seconds() / seconds for earlier, later in pairwise(times)] or [2]
     skipped = cluster.sql(
         """SELECT FROM jobs_run
-           WHERE status = 'skipped' AND error->>'code' NOT IN ('ceiling', 'disabled', 'held')"""
+           WHERE status = 'skipped' AND error->>'code' NOT IN ('ceiling', 'disabled', 'held', 'no_news')"""
     )
     yield Finding(4, "lost", "ticks missing", sum(round(gap) - 1 for gap in gaps if gap > 1) + len(skipped))
     yield Finding(4, "doubled", "ticks fired twice", sum(gap < 1 for gap in gaps))

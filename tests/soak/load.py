@@ -14,12 +14,14 @@ from aiohttp import web
 from tests.harness.model import Step, use_all
 from tests.harness.tracker import Tracker
 from tests.harness.waiting import until
+from tests.soak.watched import Feeds
 
 TASKS = {"every-2-s": 2, "every-3-s": 3, "every-5-s": 5}
 
 TRIALS_EVERY = 50  # conversations
 CALL_COST, CEILING, SPENDERS = 0.012, 0.03, 8  # dollars for a call and for a task, and that task's runs
 GRANTED, WANTED = 3, 8  # calls, in a night
+BURST = 8  # entries of the watched feed
 CORRECTED = "corrected"
 TROUBLES = (503, None, 403, 429, None)  # what a night's approved calls meet first
 
@@ -134,6 +136,7 @@ class Load:
         for plan in self.plans:
             input = {"agent": "planner", "prompt": plan.prompt}
             self.api.post("tasks/", name=plan.name, kind="agent", input=input)
+        self.feeds = Feeds(cluster)
         self.api.post("agents/", name="reader", tools=["web_fetch"])
         self.api.patch("connections/openai/", prices={"priced": {"input": 100, "cached": 100, "output": 0}})
         for name, seconds in TASKS.items():
@@ -148,6 +151,8 @@ class Load:
                 self._pause(max(0, began + story.number / rate - time.monotonic()))
                 self._start(story)
                 number, rest = divmod(story.number, TRIALS_EVERY)
+                if rest % 10 == 0:
+                    self.feeds.publish(1 if rest else BURST)
                 extras = (self._try, self.trials), (self._approve, self.nights), (self._answer, self.plans)
                 later = [] if rest else [aborters.submit(play, cases[number]) for play, cases in extras]
                 return [*later, aborters.submit(self._abort, story)] if story.doomed else later
@@ -160,7 +165,7 @@ class Load:
                 raise
 
     def stop_schedules(self):
-        for name in TASKS:
+        for name in [*TASKS, *self.feeds.names]:
             self._insist("PATCH", f"tasks/{name}/", {"enabled": False})
 
     def _pause(self, seconds):

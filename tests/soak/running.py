@@ -27,8 +27,10 @@ def soak(seed, conversations, lease, rate, without=(), pooled=False):
         finally:
             chaos.over.set()
             raging.result()
-        load.stop_schedules()
         deadline = time.monotonic() + SECONDS_TO_SETTLE
+        while not load.feeds.are_dealt_with(cluster) and time.monotonic() < deadline - SECONDS_TO_SETTLE / 2:
+            time.sleep(0.5)
+        load.stop_schedules()
         while cluster.sql(UNSETTLED) and time.monotonic() < deadline:
             time.sleep(0.5)
         time.sleep(lease / 3)  # a heartbeat, by which a worker that has just thawed has hung up

@@ -3,32 +3,21 @@
 import asyncio
 
 import pytest
-from aiohttp import web
 
 from jobs.conf import conf
 from jobs.models import Run, Task
 from jobs.models.sources import SourceError, read_watch
 from jobs.tasks.watching.looks import asking
 from project.models import Token
+from tests.harness.feeds import feed
 from tests.harness.site import Site
-from tests.harness.watches import check, feed, fire
+from tests.harness.watches import check, fire
 from tests.project.bearing import bearing
-
-
-class TaggingSite(Site):
-    unchanged = 0
-
-    async def handle(self, http):
-        answer = await super().handle(http)
-        if http.headers.get("If-None-Match") == answer.headers.get("ETag", ""):
-            self.unchanged += 1
-            return web.Response(status=304)
-        return answer
 
 
 @pytest.fixture
 def site():
-    with TaggingSite() as site:
+    with Site() as site:
         conf.private_hosts = {("127.0.0.1", site.port)}
         yield site
 
