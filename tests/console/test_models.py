@@ -53,6 +53,7 @@ from jobs.models import (
     Upload,
     Webhook,
 )
+from jobs.models.watch import Watch, WatchItem
 from jobs.models.worker import Capacity
 from jobs.worker.lease import Lease
 from project.console.urls import site
@@ -61,7 +62,7 @@ from tests.console.pages import MARKUP, page, task_form
 from tests.harness.by_hand import chat_of, finish, queue, status
 from tests.harness.samples import SKILL
 
-ON_THEIR_TASKS_PAGE = (Trigger, Destination, Webhook)
+ON_THEIR_TASKS_PAGE = (Trigger, Destination, Webhook, Watch, WatchItem)
 OURS = [
     model
     for model in apps.get_models()
