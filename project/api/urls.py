@@ -28,6 +28,7 @@ from project.api.tasks import TaskViewSet
 from project.api.tokens import TokenViewSet
 from project.api.usage import UsageViewSet
 from project.api.users import UserViewSet
+from project.api.watches import WatchPreviewView
 
 router = SimpleRouter()
 router.register("runs", RunViewSet)
@@ -68,6 +69,7 @@ urlpatterns = [
     path("service-kinds/", ServiceKindsView.as_view()),
     path("signed-urls/", SignedUrlView.as_view()),
     path("subjects/<str:subject>/", SubjectView.as_view()),
+    path("watches/preview/", WatchPreviewView.as_view()),
     path("me/", MeView.as_view()),
     path("metrics/", MetricsView.as_view()),
     path("schema/", SchemaView.as_view(), name="schema"),
