@@ -12,7 +12,7 @@ EXTRAS = {
     "flower": ["flower"],
     "mail": ["aiosmtplib", "imapclient"],
     "notifications": ["apprise"],
-    "office": ["anydoc"],
+    "office": ["anydoc", "python_calamine", "xlsxwriter"],
     "pdf": ["pypdfium2"],
     "postgresql": ["psycopg", "psycopg_pool"],
     "slack": ["slack_sdk"],
