@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
@@ -156,8 +157,10 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
     timeout = models.IntegerField(default=60, validators=between(1, 3600), help_text="Seconds, for a call.")
     oauth_settings = models.JSONField(default=dict, editable=False)
     sealed_client_secret = models.TextField(editable=False, default="")
+    sealed_secret_url = models.TextField(editable=False, default="")
 
     client_secret = Sealed()
+    secret_url = Sealed()  # a secret base URL. The column `base_url` then holds only `shown_url`
 
     objects: ClassVar[Any] = ServiceQuerySet.as_manager()
 
@@ -176,7 +179,22 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
             if (stored.client, stored.oauth, stored.owner_id) != (self.client, self.oauth, self.owner_id):
                 self.accounts.all().delete()
             self.flows.all().delete()  # with a failure that the change may have put right
-        super().save(**options)
+        whole, self.base_url = self.base_url, self.shown_url
+        if not whole.endswith(HIDDEN):
+            self.secret_url = whole if whole != self.base_url else ""
+        try:
+            super().save(**options)
+        finally:
+            self.base_url = whole
+
+    @classmethod
+    def from_db(cls, *row: Any, **options: Any) -> Self:
+        """A secret address stays hidden if its secret key is gone, or the plugin that would hide it."""
+        service = super().from_db(*row, **options)
+        if vars(service).get("base_url", "").endswith(HIDDEN) and service.kind in SERVICE_KINDS:
+            with suppress(Failed):
+                service.base_url = service.secret_url or service.base_url
+        return service
 
     @property
     def driver(self) -> ServiceKind:

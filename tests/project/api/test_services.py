@@ -7,6 +7,7 @@ from jsonschema import Draft202012Validator
 from agents.models import Agent
 from agents.services.oauth import access_token
 from jobs.conf import conf
+from jobs.db.secrets import reseal
 from jobs.models import Service
 from project.api.openapi.generator import _schema
 from project.api.support.client import ApiError, call_view
@@ -117,6 +118,25 @@ def test_a_secret_address_is_never_returned_and_is_kept(plain):
     assert (made["base_url"], plain.patch(ONE, made).json()) == ("https://quay.example/…", made)
     assert Service.objects.get().base_url == address
     assert "whole address" in plain.post(ALL, made | {"name": "copy"}).text
+
+
+def test_a_secret_address_is_stored_encrypted(plain, settings):
+    address, first_key = "https://quay.example/private-123/all", settings.SECRET_KEY
+    plain.post(ALL, FIELDS | {"base_url": address})
+    assert "private-123" not in str(Service.objects.values().get())
+
+    settings.SECRET_KEY = "another key"
+    (unreadable := Service.objects.get()).save()
+    assert unreadable.base_url == "https://quay.example/…"
+    settings.SECRET_KEY_FALLBACKS = [first_key]
+    reseal()
+    settings.SECRET_KEY_FALLBACKS = []
+    service = Service.objects.get()
+    assert service.base_url == address
+
+    service.base_url = "https://quay.example/open"
+    service.save()
+    assert Service.objects.values_list("base_url", "sealed_secret_url").get() == (service.base_url, "")
 
 
 @pytest.mark.parametrize(
