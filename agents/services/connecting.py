@@ -76,14 +76,14 @@ async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType)
     try:
         return await send(request)
     except network.NOT_CONNECTED as error:
-        problem = f"Cannot reach {request.url.origin()}: {why_unreachable(error)}."
+        problem = f"Cannot reach {request.url.origin()}: {_why_unreachable(error)}."
         is_lasting = isinstance(error, ssl.SSLCertVerificationError) or network.NOT_PUBLIC in problem
         raise Unanswered(problem, was_sent=False, is_lasting=is_lasting) from None
     except (aiohttp.ClientError, OSError) as error:  # its words may quote the headers
         raise Unanswered(f"No answer came ({type(error).__name__}).", was_sent=True) from None
 
 
-def why_unreachable(error: Exception) -> str:
+def _why_unreachable(error: Exception) -> str:
     match error:
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", "").rstrip(".")

@@ -22,6 +22,7 @@ __all__ = [
     "MAY_HAVE_ACTED",
     "ServiceKind",
     "ServiceTool",
+    "expose_to",
     "said_by",
     "service_kind",
     "tools_of_service",
@@ -66,10 +67,14 @@ def verb(
 
 def said_by(service: Service, call: Call, text: str) -> str:
     """Return a service's words for the model. Unless it is trusted, they are a stranger's."""
-    if service.trusted:
-        return text
-    call.expose(f"the service {service}")
-    return quoted(text)
+    expose_to(service, call)
+    return text if service.trusted else quoted(text)
+
+
+def expose_to(service: Service, call: Call) -> None:
+    """Note that the call has met the service's words, unless it is trusted."""
+    if not service.trusted:
+        call.expose(f"the service {service}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +147,7 @@ async def _installed(service: Service, function: Callable[..., Any], /, *given: 
 
 
 async def _call(service: Service, tool: Tool, call: Call, /, **arguments: Any) -> Output:
-    if tool.exposes and not service.trusted:
-        call.expose(f"the service {service}")  # an error may quote it too
+    if tool.exposes:
+        expose_to(service, call)  # an error may quote it too
     output = as_output(await _installed(service, tool.function, call, **arguments), toon=False)
     return replace(output, text=said_by(service, call, output.text)) if tool.exposes else output

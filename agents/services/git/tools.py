@@ -15,7 +15,7 @@ from agents.services.git.kind import Git
 from agents.services.git.mirror import Mirror, Refs
 from agents.services.git.snapshots import Snapshot
 from agents.tools.registry import Call, Output, Pin, Preview
-from agents.tools.services import said_by, verb
+from agents.tools.services import expose_to, said_by, verb
 from jobs.models import Run, Service
 from jobs.runs import exposure
 from jobs.schemas import Text
@@ -41,19 +41,13 @@ Message = Annotated[
 Ref = Annotated[str | None, Field(max_length=250, description="A branch, tag or commit. Usually omitted.")]
 
 
-def _expose(service: Service, call: Call) -> None:
-    """Files, names and a server's errors are all a stranger's text."""
-    if not service.trusted:
-        call.expose(f"the service {service}")
-
-
 @verb(Git, effect="local", repeatable=True, files="write", exposes=False, activity="Checking out {service}")
 async def checkout(service: Service, call: Call, ref: Ref = None) -> Output:
     """Check out the git repository {service}, with its history, into the workspace's folder {service}.
 
     If it is there already, this brings it up to date and keeps your work.
     """
-    _expose(service, call)
+    expose_to(service, call)  # files, names and a server's errors are all a stranger's text
     mirror, run, asked = Mirror(service), call.attempt.run, [service.pk, ref]
     refs = await mirror.update(service.timeout * 0.9)
     rehearsed = await query(_rehearsed_commit, run, asked) if run.dry_run else None
@@ -78,7 +72,7 @@ def _rehearsed_commit(run: Run, asked: list[int | str | None]) -> str | None:
 
 
 async def _pin(service: Service, call: Call, branch: str, message: str) -> Pin:
-    _expose(service, call)
+    expose_to(service, call)
     mirror = Mirror(service)
     refs = await _latest_refs(mirror)
     async with mirror.held():
@@ -134,5 +128,5 @@ async def push(service: Service, call: Call, branch: Branch, message: Message) -
 
     It opens a pull request too, where it can. Ignored files are left out, and so are later edits.
     """
-    _expose(service, call)
+    expose_to(service, call)
     return await pushes.push(Mirror(service), call, Snapshot(**call.pin.facts["snapshot"]), branch, message)

@@ -14,7 +14,6 @@ from yarl import URL
 from agents.services import oauth
 from agents.services.connecting import Unanswered as Unanswered
 from agents.services.connecting import session_to
-from agents.services.connecting import why_unreachable as why_unreachable
 from agents.services.http.answers import ServiceResponse, location_of, read_answer
 from agents.services.http.bodies import Body
 from agents.services.http.effects import effect_of

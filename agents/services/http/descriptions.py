@@ -17,7 +17,7 @@ from yarl import URL
 from agents import fulltext
 from agents.catalog import ToolError
 from agents.isolation.readers import Unreadable, run_reader
-from agents.services.connecting import session_to
+from agents.services.connecting import Unanswered, session_to
 from agents.services.http import client
 from agents.services.http.answers import read_answer
 from agents.services.http.effects import effect_of
@@ -25,7 +25,6 @@ from agents.services.http.masks import spellings_of
 from agents.services.http.openapi import Operation
 from agents.services.http.paths import path_within
 from jobs.models import Service
-from jobs.network import NOT_CONNECTED
 from jobs.text.storable import storable
 
 MAX_BYTES, KEPT_SECONDS, MAX_KEPT = 50_000_000, 3600, 16
@@ -84,11 +83,10 @@ async def _fetch(service: Service, user: User) -> str:
         else:
             async with session_to(service, URL(address)) as session, session.get(address) as response:
                 answer = await read_answer(response, spellings_of(service.secrets.items()), MAX_BYTES)
-    except client.Unanswered as error:
+    except Unanswered as error:
         raise Unreadable(f"cannot be fetched. {str(error).removesuffix('.')}") from None
     except aiohttp.ClientError as error:
-        reason = client.why_unreachable(error) if isinstance(error, NOT_CONNECTED) else type(error).__name__
-        raise Unreadable(f"cannot be fetched: {reason}") from None
+        raise Unreadable(f"cannot be fetched: {type(error).__name__}") from None
     if answer.status != 200:
         is_keyless = path is None and answer.status in (401, 403)
         advice = ". The key is sent only under the base URL" if is_keyless else ""

@@ -22,7 +22,7 @@ from agents.services.http.kind import Http
 from agents.tools.downloads import SAVED, save_download
 from agents.tools.idempotency import key_for
 from agents.tools.registry import Call, Output, Pin, Preview
-from agents.tools.services import MAY_HAVE_ACTED, said_by, verb
+from agents.tools.services import MAY_HAVE_ACTED, expose_to, said_by, verb
 from jobs.models import Service
 from jobs.network import MAX_BYTES, asks_to_wait, is_turned_away, retry_after
 from jobs.rights import Effect
@@ -275,8 +275,7 @@ async def _call(service: Service, call: Call, request: client.Request, select: s
 async def _described(service: Service, call: Call, answer: ServiceResponse, select: str | None) -> str:
     body, notes = answer.text, [f"[{answer.remark}]"] if answer.remark else []
     if file := answer.file:
-        if not service.trusted:
-            call.expose(f"the service {service}")
+        expose_to(service, call)
         notes.append(await save_download(call, file.name, file.content_type, file.content))
         body = body if len(body) <= call.room // 2 else f"{body[:START_OF_A_FILE]}…"
     if select and answer.text and answer.status < 300:

@@ -15,7 +15,7 @@ from agents.services.sql.kind import Sql
 from agents.tools.downloads import SAVED
 from agents.tools.previews import Preview
 from agents.tools.registry import Call, Output
-from agents.tools.services import said_by, verb
+from agents.tools.services import expose_to, said_by, verb
 from jobs import extras
 from jobs.models import Service
 from jobs.runs import exposure
@@ -84,8 +84,7 @@ async def execute(service: Service, call: Call, sql: Statement) -> str:
     try:
         result = await client.change(service, call.principal, sql, SHOWN_ROWS, call.before_sending)
     except ToolError:
-        if not service.trusted:
-            call.expose(f"the service {service}")  # an error may quote a row
+        expose_to(service, call)  # an error may quote a row
         raise
     rows = said_by(service, call, _shown(result, min(ROOM, call.room))) if result.columns else ""
     return f"Done: {result.status}.\n{rows}".strip()
