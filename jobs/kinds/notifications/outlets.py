@@ -69,11 +69,13 @@ class Outlet:
         raise NotImplementedError
 
     def _send(self, title: str, body: str, files: Sequence[File] = ()) -> bool:
-        from apprise.attachment.memory import AttachMemory
+        from apprise.attachment import memory
+
+        in_memory: Any = memory.AttachMemory  # which has no types
 
         try:
             attach = [
-                AttachMemory(content_of(each.workspace, each.path), each.name, _type(each)) for each in files
+                in_memory(content_of(each.workspace, each.path), each.name, _type(each)) for each in files
             ]
         except FileError:  # it has gone since
             return False
