@@ -123,8 +123,10 @@ def own_mark(run: Run) -> Mark | None:
 
 
 def _source_of(run: Run) -> str:
-    if name := next((each for each in FROM_OUTSIDE if run.context.get(each, "") != ""), None):
-        return FROM_OUTSIDE[name]
+    trusted = "items" if run.context.get("watched", {}).get("trusted") else None
+    for name, source in FROM_OUTSIDE.items():
+        if name != trusted and run.context.get(name, "") != "":
+            return source
     exposes = JOBS[run.kind].exposes if run.kind in JOBS else True
     return exposes(run) if callable(exposes) else f"the job {run.kind}" if exposes else ""
 

@@ -86,13 +86,15 @@ async def hand_over(attempt: Attempt, news: News) -> None:
         watched = {
             "ids": [each.pk for each in batch if each.pk],
             "private": any(each.private for each in batch),
+            "trusted": all(_is_trusted(news.look, each) for each in batch),
         }
         run.context |= {"watched": watched}
         await attempt.write(run.update, context=run.context)  # so that a failure to fetch is the item's
         run.context |= {"items": [await _with_files(run, news.look, item) for item in batch]}
     if run.kind == "map":
         lines = "".join(f"{json.dumps(each, ensure_ascii=False)}\n" for each in run.context["items"])
-        await _save(await query(workspace_of, run), MAPS_FILE, lines.encode())
+        is_trusted = run.context["watched"].get("trusted", False)
+        await _save(await query(workspace_of, run), MAPS_FILE, lines.encode(), is_trusted)
 
 
 def is_repeat(run: Run) -> bool:
@@ -136,14 +138,20 @@ async def _with_files(run: Run, look: Look, item: WatchItem) -> dict[str, Any]:
         for number, (name, content) in enumerate(files.items(), 1):
             # A stranger chose the name. Its end is kept, since that tells the file's type.
             path = f"items/{item.digest[:8]}/{number}-{UNSAFE.sub('_', name)[-50:]}"
-            await _save(await query(workspace_of, run), path, content)
+            await _save(await query(workspace_of, run), path, content, _is_trusted(look, item))
             paths.append(path)
     return dict(item.data) | ({"files": paths} if paths else {})
 
 
-async def _save(workspace: Workspace, path: str, content: bytes) -> None:
+def _is_trusted(look: Look, item: WatchItem) -> bool:
+    """An item from before an edit of the watch may have come from anywhere."""
+    watched = look.watched
+    return bool(watched.service and watched.service.trusted) and item.scope == watched.scope
+
+
+async def _save(workspace: Workspace, path: str, content: bytes, trusted: bool) -> None:
     try:
-        await awaitable(uploads.store)(workspace, path, content)
+        await awaitable(uploads.store)(workspace, path, content, trusted)
     except FileError as error:
         raise Failed("limit", f"An item's file could not be saved. {error}") from None
 
