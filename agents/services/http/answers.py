@@ -3,15 +3,17 @@
 import asyncio
 import codecs
 import contextlib
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from agents.isolation.readers import run_reader
+from agents.isolation.readers import Unreadable, run_reader
 from agents.services.files import File
 from agents.tools.downloads import without_secrets
 from jobs.files.workspace import MAX_FILE_BYTES
@@ -44,6 +46,13 @@ class ServiceResponse:
         """Its status, and the headers that say where to go on."""
         shown = [f"{name}: {value}" for name, value in self.headers.items() if SHOWN_HEADERS.fullmatch(name)]
         return "\n".join([f"HTTP {self.status} {self.reason}".strip(), *shown])
+
+    async def parsed(self) -> Any:
+        """Return it as a JSON value, or raise Unreadable."""
+        try:
+            return await asyncio.to_thread(lambda: json.loads(_as_json(self.text)))
+        except (ValueError, RecursionError):
+            raise Unreadable("is not JSON") from None
 
     async def selected(self, expression: str = "@") -> str:
         """Return a part of it as JSON, or raise Unreadable. JMESPath can take unbounded memory."""

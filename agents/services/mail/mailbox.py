@@ -44,6 +44,7 @@ HEADERS += " CONTENT-TYPE CONTENT-TRANSFER-ENCODING"
 HEADER_BYTES, OPENING_BYTES = 32_000, 8000
 MAX_BYTES, START_BYTES = 50_000_000, 2_000_000  # only the start of a larger message is read
 FIRST_STRETCH, LONGEST_STRETCH = 1000, 8000  # messages that one SEARCH covers
+FETCHED_AT_ONCE = 500
 
 
 class Gone(NoEffect):
@@ -241,11 +242,33 @@ class Mailbox:
             return Found(ids, None, MessageId(folder, self.validity, self.client.find([str(left + 1)])[0]))
         return Found(ids, len(uids), None)
 
+    @_in_thread
+    def validity_of(self, folder: str) -> int:
+        self._select(folder)
+        return self.validity
+
+    @_in_thread
+    def uids(self, folder: str, criteria: Sequence[Criterion]) -> list[int]:
+        """Return all that match, lowest first. The criteria must be ones that need no message read."""
+        self._select(folder)
+        return self.client.find(["UNDELETED", *criteria]) if self.count else []
+
+    @_in_thread
+    def arrivals(self, folder: str, uids: Sequence[int]) -> dict[int, datetime]:
+        self._select(folder)
+        fetched = self._fetch(uids, ["INTERNALDATE"])
+        return {uid: facts[b"INTERNALDATE"] for uid, facts in fetched.items() if facts.get(b"INTERNALDATE")}
+
+    def _fetch(self, uids: Sequence[int], parts: list[str]) -> dict[int, dict[bytes, Any]]:
+        """Servers limit the length of a command."""
+        fetched = {}
+        for start in range(0, len(uids), FETCHED_AT_ONCE):
+            fetched.update(self.client.fetch(uids[start : start + FETCHED_AT_ONCE], parts))
+        return fetched
+
     def _entries(self, ids: Sequence[MessageId]) -> list[Entry]:
         parts = [f"BODY.PEEK[HEADER.FIELDS ({HEADERS})]", f"BODY.PEEK[TEXT]<0.{OPENING_BYTES}>"]
-        fetched = self.client.fetch(
-            [each.uid for each in ids], ["FLAGS", "RFC822.SIZE", "INTERNALDATE", *parts]
-        )
+        fetched = self._fetch([each.uid for each in ids], ["FLAGS", "RFC822.SIZE", "INTERNALDATE", *parts])
         entries = [
             Entry(
                 id,
