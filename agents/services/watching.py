@@ -25,7 +25,7 @@ Key = Annotated[
 
 
 @asynccontextmanager
-async def asking(service: Service) -> AsyncIterator[None]:
+async def calling(service: Service) -> AsyncIterator[None]:
     """Keep to the service's timeout, and turn its client's errors into a source's."""
     try:
         async with asyncio.timeout(service.timeout):
@@ -45,7 +45,9 @@ def items_of(records: Sequence[Mapping[str, Any]], key: Sequence[str], noun: str
         if identity in items:
             raise SourceError(f"Two {noun}s have the same {named}: {shown}. Choose a key that is unique.")
         words = next((record[each] for each in TITLES if isinstance(record.get(each), str)), "")
-        items[identity] = Item(identity, " ".join(f"{named} {shown}: {words[:100]}".split()).rstrip(":"), record)
+        items[identity] = Item(
+            identity, " ".join(f"{named} {shown}: {words[:100]}".split()).rstrip(":"), record
+        )
     return list(items.values())
 
 
@@ -62,4 +64,6 @@ def _part_of_key(record: Mapping[str, Any], name: str, noun: str) -> str:
         return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
     if name in record:
         raise SourceError(f"The key {name} is null in one of the {noun}s. Choose one that is always set.")
-    raise SourceError(f"The key {name} is missing from one of the {noun}s, which has: {', '.join(record)[:300]}.")
+    raise SourceError(
+        f"The key {name} is missing from one of the {noun}s, which has: {', '.join(record)[:300]}."
+    )

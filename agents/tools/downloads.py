@@ -25,14 +25,9 @@ async def save_download(call: Call, name: str, content_type: str, content: bytes
     return f"[A file of {len(content):,} bytes is saved in the workspace: {path}]"
 
 
-def safe_name(name: str) -> str:
-    """Turn the name that a stranger gave a file into a plain one, with no folder."""
-    return re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).strip("._") or "file"
-
-
 def _path_for(name: str, content_type: str, content: bytes) -> str:
     """Its hash is in its name, so that it replaces no other file, and a repeated call adds none."""
-    given = PurePosixPath(safe_name(name))
+    given = PurePosixPath(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).strip("._") or "file")
     is_typed = mimetypes.guess_type(given.name)[0]
     suffix = given.suffix if is_typed else mimetypes.guess_extension(content_type) or given.suffix
     return f"downloads/{given.stem[:40]}-{hashlib.sha256(content).hexdigest()[:8]}{suffix[:12]}"

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from agents.services.git.mirror import Mirror, Refs
-from agents.services.watching import asking
+from agents.services.watching import calling
 from jobs.models.sources import FIRST_ITEMS, Found, Item, ServiceOptions, Source, SourceError, Watched, source
 from jobs.text.storable import storable
 
@@ -30,7 +30,7 @@ class Commits(Source):
 
     async def look(self, watched: Watched, cursor: Any) -> Found:
         mirror = Mirror(watched.service)
-        async with asking(watched.service):
+        async with calling(watched.service):
             if cursor and _tip(watched, await mirror.remote_refs())[1] == cursor["head"]:
                 return Found()
             branch, head = _tip(watched, await mirror.update(watched.service.timeout * 0.9))
@@ -48,7 +48,9 @@ async def _news(mirror: Mirror, branch: str, head: str, cursor: Any) -> Found:
     facts: dict[str, Any] = {"branch": branch}
     if cursor:
         known = _lines([f"^{each}" for each in cursor["known"]])
-        listed = await mirror.git("rev-list", "--topo-order", "--ignore-missing", head, "--stdin", stdin=known)
+        listed = await mirror.git(
+            "rev-list", "--topo-order", "--ignore-missing", head, "--stdin", stdin=known
+        )
         if not await mirror.is_on(branch, cursor["head"]):
             facts["force_pushed"] = True
     else:
@@ -78,9 +80,9 @@ def _items_in(log: str, facts: dict[str, Any]) -> Iterator[Item]:
         id, parents, author, date, message = fields
         files = [each.removeprefix("\n")[:500] for each in takewhile(bool, parts)]
         data = {"commit": id, **facts, "author": author[:200], "date": date}
-        data |= {"message": message.strip()[:LONGEST_MESSAGE], "files": files[:MOST_FILES]}
+        data |= {"message": message.strip()[:LONGEST_MESSAGE], "changed": files[:MOST_FILES]}
         if len(files) > MOST_FILES:
-            data["more_files"] = len(files) - MOST_FILES
+            data["more_changed"] = len(files) - MOST_FILES
         if " " in parents:
             data["merges"] = parents.split()[1:]
         subject = message.strip().partition("\n")[0]

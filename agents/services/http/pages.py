@@ -19,10 +19,18 @@ PLACES = ("links", "_links", "paging", "pagination", "pages", "meta", "meta.pagi
 ONWARD = {
     **dict.fromkeys(("@odata.nextLink", "nextLink", "nextRecordsUrl", "next_url", "next_page_url"), ""),
     **dict.fromkeys(("next_page_uri", "next.href", "next.link", "next_page.uri"), ""),
-    **{"nextPageToken": "pageToken", "next_page_token": "page_token", "nextToken": "nextToken"},
-    **{"next_cursor": "cursor", "nextCursor": "cursor", "next_token": "next_token"},
-    **{"next.after": "after", "next.starting_after": "starting_after", "next_offset": "offset"},
-    **{"next_page": "page", "nextPage": "page", "next": "cursor"},
+    "nextPageToken": "pageToken",
+    "next_page_token": "page_token",
+    "nextToken": "nextToken",
+    "next_cursor": "cursor",
+    "nextCursor": "cursor",
+    "next_token": "next_token",
+    "next.after": "after",
+    "next.starting_after": "starting_after",
+    "next_offset": "offset",
+    "next_page": "page",
+    "nextPage": "page",
+    "next": "cursor",
 }
 HAS_MORE = ("has_more", "hasMore", "has_next", "hasNextPage", "more")
 PAGE, PAGES = ("page", "current_page", "currentPage"), ("total_pages", "totalPages", "last_page", "pages")

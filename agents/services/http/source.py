@@ -16,7 +16,7 @@ from agents.services.http.answers import ServiceResponse
 from agents.services.http.effects import effect_of
 from agents.services.http.pages import next_path
 from agents.services.http.tools import MAX_SELECTED_BYTES, Path, Select
-from agents.services.watching import MOST_RECORDS, Key, asking, items_of, value_at
+from agents.services.watching import MOST_RECORDS, Key, calling, items_of, value_at
 from jobs.models.sources import Found, Item, ServiceOptions, Source, SourceError, Watched, source
 
 MOST_PAGES, MOST_CHARACTERS = 100, 50_000_000  # in one look
@@ -58,7 +58,7 @@ class Records(Source):
     async def look(self, watched: Watched, cursor: Any) -> Found:
         is_fresh = cursor and time.time() - cursor["since"] < CONDITION_SECONDS
         known = cursor["known"] if cursor else []
-        async with asking(watched.service):
+        async with calling(watched.service):
             pages = await _walk(watched, cursor["pages"] if is_fresh else {}, set(known) if cursor else None)
         # A page may repeat the end of the last, if the list has grown in between.
         items = list({item.key: item for page in pages.values() for item in page.items or ()}.values())

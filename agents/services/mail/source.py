@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import Field
@@ -13,8 +12,7 @@ from agents.isolation.mail.messages import read_messages
 from agents.isolation.mail.types import Message
 from agents.isolation.readers import Unreadable
 from agents.services.mail.mailbox import MAX_BYTES, OPENING_BYTES, Entry, Gone, Mailbox, MessageId
-from agents.services.watching import asking
-from agents.tools.downloads import safe_name
+from agents.services.watching import calling
 from jobs.models.sources import FIRST_ITEMS, Found, Item, ServiceOptions, Source, SourceError, Watched, source
 
 MOST_MAILS = 1000  # in one look. The next takes up the rest
@@ -50,9 +48,11 @@ class Mails(Source):
     schema = Options
 
     async def look(self, watched: Watched, cursor: Any) -> Found:
-        async with asking(watched.service), Mailbox.opened(watched.service, watched.principal) as mailbox:
+        async with calling(watched.service), Mailbox.opened(watched.service, watched.principal) as mailbox:
             folder = await mailbox.folder_named(watched.options.folder)
-            entries, place = await (_since(mailbox, folder, Cursor(**cursor)) if cursor else _first(mailbox, folder))
+            entries, place = await (
+                _since(mailbox, folder, Cursor(**cursor)) if cursor else _first(mailbox, folder)
+            )
         items = list(map(_item, entries, await _read(entries)))
         return Found(items, None if asdict(place) == cursor else asdict(place))
 
@@ -61,9 +61,11 @@ class Mails(Source):
         if not (item.data.get("partial") or item.data.get("attachments")):
             return {}
         fingerprint, _, message_id = item.key.partition(" ")
-        async with asking(watched.service), Mailbox.opened(watched.service, watched.principal) as mailbox:
+        async with calling(watched.service), Mailbox.opened(watched.service, watched.principal) as mailbox:
             try:
-                id = await mailbox.locate(MessageId.parse(item.data["id"]), message_id, fingerprint, anywhere=True)
+                id = await mailbox.locate(
+                    MessageId.parse(item.data["id"]), message_id, fingerprint, anywhere=True
+                )
                 content = await mailbox.content(entry := await mailbox.entry(id))
             except Gone:
                 return {}
@@ -72,19 +74,19 @@ class Mails(Source):
         except Unreadable as error:
             raise SourceError(f"The mail {id} {error}.") from None
         files = {} if message.text == item.data.get("text", "") else {TEXT_FILE: message.text.encode()}
-        for number, (given, attached) in enumerate(message.attachments if entry.size <= MAX_BYTES else [], 1):
-            name = PurePosixPath(safe_name(given))
-            path = f"{name.stem[:60]}{name.suffix[:12]}"
-            while path in files:
-                path = f"{number}-{path}"
-            files[path] = attached
+        for name, attached in message.attachments if entry.size <= MAX_BYTES else []:
+            while name in files:
+                name = f"{len(files)}-{name}"
+            files[name] = attached
         return files
 
 
 async def _newest(mailbox: Mailbox, folder: str, most: int) -> tuple[list[Entry], Cursor]:
     """Return them oldest first, with a cursor that stands after them."""
     found = await mailbox.search(folder, [], most, seconds=float("inf"), below=None)
-    place = Cursor(folder, mailbox.validity, found.ids[0].uid if found.ids else 0, has_all=not found.goes_on_from)
+    place = Cursor(
+        folder, mailbox.validity, found.ids[0].uid if found.ids else 0, has_all=not found.goes_on_from
+    )
     return await mailbox.entries(found.ids[::-1]), place
 
 
