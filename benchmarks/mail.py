@@ -26,6 +26,25 @@ def fill(box):
         client.select_folder("INBOX")  # Dovecot lists them
 
 
+async def measure_watching(box, service):
+    from agents.services.mail.source import Mails, Options
+    from jobs.models.sources import Watched
+
+    watched = Watched(Mails(), Options(service="inbox"), None, service)
+
+    async def look(what, cursor):
+        began = time.monotonic()
+        found = await watched.source.look(watched, cursor)
+        print(f"watch, {what}: {len(found.items)} items in {time.monotonic() - began:.2f} s")
+        return found.cursor or cursor
+
+    cursor = await look("no news", await look("the first check", None))
+    with box.client() as client:
+        client.multiappend("INBOX", [mail(f"New {number}").as_bytes() for number in range(1000)])
+    cursor = await look("a burst", cursor)
+    await look("a new UIDVALIDITY", cursor | {"validity": 0})
+
+
 async def measure(box):
     from agents.isolation.mail.messages import read_messages
     from agents.services.mail.mailbox import INBOX, Mailbox, MessageId
@@ -41,6 +60,7 @@ async def measure(box):
             found = await mailbox.search(INBOX, parse(query, date.min).criteria, 20, 20, None)
             await read_messages([each.start for each in await mailbox.entries(found.ids)])
         print(f"search {query!r}: {len(found.ids)} found in {time.monotonic() - began:.2f} s")
+    await measure_watching(box, service)
     for size in (1000, 25_000_000):
         id = MessageId.parse(box.receives(mail(files=[("a", bytes(size))])))
         began = time.monotonic()

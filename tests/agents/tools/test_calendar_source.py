@@ -9,7 +9,6 @@ from agents.services.calendar import source
 from jobs.models import Service
 from tests.harness.caldav import PASSWORD, Radicale, event, ics
 from tests.harness.site import Site
-from tests.harness.watching import watch  # noqa: F401
 
 HALF_HOUR = "DURATION:PT30M"
 

@@ -8,7 +8,6 @@ from agents.services.git import source
 from jobs.conf import conf
 from jobs.models import Service
 from tests.harness.forge import TOKEN, Forge
-from tests.harness.watching import watch  # noqa: F401
 
 
 @pytest.fixture

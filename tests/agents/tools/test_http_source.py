@@ -9,7 +9,6 @@ from django.core.exceptions import ValidationError
 from agents.services.http import source
 from jobs.models import Service
 from tests.harness.tracker import KEY, Tracker
-from tests.harness.watching import watch  # noqa: F401
 
 ISSUES = {"service": "desk", "path": "/issues?state=open", "key": "id"}
 SIZE = 2

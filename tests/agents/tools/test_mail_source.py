@@ -10,7 +10,6 @@ from jobs.files.lookup import workspace_of
 from jobs.models import Service
 from tests.harness.mail import ADDRESS, PASSWORD, Dovecot, mail
 from tests.harness.model import say, use
-from tests.harness.watching import watch  # noqa: F401
 
 THEN = datetime(2025, 7, 9, 8, tzinfo=UTC)
 

@@ -8,7 +8,6 @@ from agents.models import Conversation
 from jobs.models import Service
 from jobs.runs.exposure import mark_of
 from tests.harness import services
-from tests.harness.watching import watch  # noqa: F401
 
 ORDERS = {"service": "shop", "query": "SELECT * FROM orders ORDER BY id", "key": "id"}
 
