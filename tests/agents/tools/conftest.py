@@ -36,7 +36,7 @@ def watch(user, scripted, work):
     """Makes a task that watches. Its agent takes these steps with these tools, or else only answers."""
 
     def watch(*steps, tools=(), **watch):
-        name = f"watcher{Task.objects.count()}"
+        name = f"watcher{Agent.objects.count()}"
         Agent.objects.create(owner=user, name=name, tools=list(tools))
         input = {"agent": name, "prompt": scripted.script(*steps or [say("Noted.")])}
         task = Task(owner=user, name=name, kind="agent", input=input, watch=watch, pause_after=0)
