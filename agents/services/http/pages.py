@@ -48,7 +48,7 @@ def next_path(
     has_more = _first(places, HAS_MORE, bool)[1]
     if has_more is False:
         return None
-    name, value = _onward(places, headers, len(records))
+    name, value = _onward(places, headers, len(records), bool(has_more))
     if isinstance(value, str) and (not name or re.match(r"https?://|\?|/.*\?", value)):
         return _followed(service, path, value)
     if value is None and has_more and records:
@@ -60,7 +60,9 @@ def next_path(
     return None
 
 
-def _onward(places: list[dict[str, Any]], headers: Mapping[str, str], count: int) -> tuple[str, Any]:
+def _onward(
+    places: list[dict[str, Any]], headers: Mapping[str, str], count: int, has_more: bool
+) -> tuple[str, Any]:
     """Return a parameter and its value for the next page, which is None if there is none."""
     field, value = _first(places, list(ONWARD), str, int)
     if value:
@@ -68,12 +70,13 @@ def _onward(places: list[dict[str, Any]], headers: Mapping[str, str], count: int
     if number := headers.get("X-Next-Page"):
         return "page", number
     page, pages = _first(places, PAGE, int)[1], _first(places, PAGES, int)[1]
-    if page is not None and pages is not None:
-        return "page", page + 1 if page < pages else None
+    if page is not None and (has_more or pages is not None):
+        return "page", page + 1 if has_more or page < pages else None
     (name, offset), total = _first(places, OFFSET, int, str), _first(places, TOTAL, int)[1]
-    if isinstance(offset, int):
-        return name, offset + count if count and offset + count < (total or 0) else None
-    return name, offset  # an offset that is text is the next page's, as at Airtable
+    if re.fullmatch("[0-9]{1,12}", str(offset)):
+        end = int(offset) + count
+        return name, end if count and (has_more or end < (total or 0)) else None
+    return name, offset  # any other offset is the next page's, as at Airtable
 
 
 def _first(places: list[dict[str, Any]], names: Sequence[str], *types: type) -> tuple[str, Any]:

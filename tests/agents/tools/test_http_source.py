@@ -48,6 +48,7 @@ STYLES = {
             {},
         ),
     ),
+    "more": ("offset", lambda rows, at, more: ({"issues": rows, "offset": str(at - SIZE), "more": more}, {})),
     "has_more": ("starting_after", lambda rows, at, more: ({"data": rows, "has_more": more}, {})),
 }
 
