@@ -168,7 +168,7 @@ def _conditions(answer: ServiceResponse) -> dict[str, str]:
 def _is_ascending(items: list[Item]) -> bool:
     """Most lists have the newest first, so that is assumed unless their times or numbers say otherwise."""
     for name in CREATED if items else ():
-        first, last = items[0].data.get(name), items[-1].data.get(name)
+        first, last = value_at(items[0].data, name), value_at(items[-1].data, name)
         comparable = int if name == "id" else str | int
         if type(first) is type(last) and isinstance(first, comparable) and first != last:
             return bool(first < last)
