@@ -66,6 +66,9 @@ def keep_listed_service(instance: Service, **_: Any) -> None:
     for agent in Agent.objects.filter(whose).exclude(tools=None).only("name", "tools"):
         if instance.name in agent.services:
             raise InUse(f"The service {instance}", by=agent)
+    for task in Task.objects.filter(watch__service=instance.name):
+        if Service.objects.named_for(task.principal).filter(pk=instance.pk).exists():
+            raise InUse(f"The service {instance}", by=task)
 
 
 @receiver(pre_save, sender=Service)

@@ -4,8 +4,9 @@ import psycopg
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from agents.models import Conversation
+from agents.models import Conversation, Message
 from jobs.models import Service
+from jobs.models.validators import InUse
 from jobs.runs.exposure import mark_of
 from tests.harness import services
 
@@ -90,3 +91,18 @@ def test_items_expose_unless_the_service_is_trusted(watch, shop, trusted):
     assert task.news("id") == [5]
     conversation = Conversation.objects.get(speakers__run=task.runs[0])
     assert bool(mark_of(conversation.pk)) != trusted
+    assert Message.objects.get(run=task.runs[0], role="user").private
+
+
+def test_a_watched_service_cannot_be_deleted_or_renamed(watch, shop, django_user_model):
+    task, service = watch(**ORDERS).task, Service.objects.get()
+    Service.objects.create(
+        name="shop", kind="git", owner=django_user_model.objects.create(username="x")
+    ).delete()
+    with pytest.raises(InUse):
+        service.delete()
+    service.name = "store"
+    with pytest.raises(InUse):
+        service.save()
+    task.delete()
+    service.save()
