@@ -311,7 +311,8 @@ class Mailbox:
         """Return a message's present id, in its folder or else `anywhere`."""
         with suppress(Gone):
             self._go_to(id)
-            if self._entries([id]):
+            # After a login to another account, the same id may name another message.
+            if any(each.fingerprint == fingerprint for each in self._entries([id])):
                 return id
         others = [each for each in self._folders if anywhere and each != id.folder]
         for folder in filter(self._folders.__contains__, [id.folder, *others] if message_id else []):

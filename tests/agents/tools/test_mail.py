@@ -193,6 +193,18 @@ def test_a_search_that_runs_out_of_time_says_where_to_go_on(box, monkeypatch):
     assert asyncio.run(search(60, ids[1])) == mailbox.Found(ids[:1], 1, None)
 
 
+def test_an_id_that_now_names_another_message_is_not_acted_on(box):
+    shown, other = (MessageId.parse(box.receives(mail(each))) for each in ("Shown", "Other"))
+
+    async def locate(id):
+        async with Mailbox.opened(service_for(box.url), None) as opened:
+            return await opened.locate(id, "", (await opened.entry(shown)).fingerprint, anywhere=False)
+
+    assert asyncio.run(locate(shown)) == shown
+    with pytest.raises(mailbox.Gone):
+        asyncio.run(locate(other))
+
+
 def test_reading_saves_attachments_under_safe_names_and_marks_nothing(night, box):
     files = [("../../.bashrc", b"1"), ("fees.csv", b"2"), ("fees.csv", b"3")]
     id = box.receives(mail("Re: Berths", "Tuesday.\n\nOn 7 July, Kim wrote:\n> Which day?", files=files))
