@@ -28,9 +28,10 @@ class WatchOptions(Schema):
     """What every `watch` takes. A source's schema extends it."""
 
     first: Literal["newest", "skip"] = Field(
-        "newest", description=f"Whether the first check hands over up to {FIRST_ITEMS} items, or none."
+        default="newest",
+        description=f"Whether the first check hands over up to {FIRST_ITEMS} items, or none.",
     )
-    each: bool = Field(False, strict=True, description="Give each item a run of its own.")
+    each: bool = Field(default=False, strict=True, description="Give each item a run of its own.")
 
 
 class ServiceOptions(WatchOptions):

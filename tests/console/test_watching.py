@@ -12,7 +12,7 @@ PAGE = "https://shop.example/"
 
 def test_a_watch_is_set_kept_and_taken_away_in_the_form(staff, user):
     typed = {"watching_what": "page", "watch:page:page": PAGE, "watch:page:ignore": "^Updated"}
-    assert "page: Field required" in staff.post(page(Task, "add"), task_form(user, watching_what="page")).text
+    assert "Say what to watch" in staff.post(page(Task, "add"), task_form(user, watching_what="page")).text
     staff.post(page(Task, "add"), task_form(user, **typed))
     task = Task.objects.get()
     assert task.watch == {"page": PAGE, "ignore": ["^Updated"]}

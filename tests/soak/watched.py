@@ -14,7 +14,12 @@ class Feeds:
         self.site, self.titles, self.lock = cluster.site, [], threading.Lock()
         url = self._show()
         for name, (options, overlap) in OPTIONS.items():
-            fields = {"cron": "* * * * * */2", "overlap": overlap, "watch": {"feed": url, **options}}
+            fields = {
+                "cron": "* * * * * */2",
+                "catch_up": "all",
+                "overlap": overlap,
+                "watch": {"feed": url, **options},
+            }
             cluster.api.post(
                 "tasks/", name=f"watch-{name}", kind="agent", input={"prompt": "Read."}, **fields
             )

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from jobs.models import Run, Task, Watch, WatchItem
 from jobs.models.run import StartedBy
 from jobs.models.sources import Found, Item, SourceError
 from jobs.outcomes import NO_NEWS, PRECHECK, SOURCE, Failed
+from jobs.runs import exposure
 from jobs.tasks.watching import items
 from jobs.tasks.watching.looks import PRECHECK_FAILED, Look, asking
 from jobs.threads import awaitable
@@ -39,7 +40,7 @@ async def require_news(attempt: Attempt, task: Task) -> News | None:
         raise Failed(NO_NEWS, "Its task no longer has a watch.")
     if not task.is_watching or (run.rehearses and "items" not in run.context):
         return None
-    with _failing_as(SOURCE if task.watch else PRECHECK_FAILED):
+    async with _failing_as(attempt, SOURCE if task.watch else PRECHECK_FAILED):
         news = await _look(attempt, task)
     if news and not news.look.asked[0]:
         run.precheck_digest = news.look.digest_after(news.found)
@@ -77,10 +78,10 @@ def _is_checked(run: Run, look: Look) -> bool:
 async def hand_over(attempt: Attempt, news: News) -> None:
     """Put the run's items in its context, which the caller stores, and their files in its workspace."""
     run = attempt.run
-    if is_repeat(run):  # it keeps what the first run was given, and uses nothing up
+    if _is_repeat(run):  # it keeps what the first run was given, and uses nothing up
         kept = WatchItem.objects.filter(pk__in=run.context["watched"]["ids"]).exclude(key="")
         for item in await query(list, kept):
-            await _with_files(run, news.look, item)
+            await _with_files(attempt, news.look, item)
     else:
         batch = await _batch(attempt, news)
         watched = {
@@ -89,15 +90,16 @@ async def hand_over(attempt: Attempt, news: News) -> None:
             "trusted": all(_is_trusted(news.look, each) for each in batch),
         }
         run.context |= {"watched": watched}
-        await attempt.write(run.update, context=run.context)  # so that a failure to fetch is the item's
-        run.context |= {"items": [await _with_files(run, news.look, item) for item in batch]}
+        # Stored now for `is_items_fault`, since fetching a file may fail.
+        await attempt.write(run.update, context=run.context)
+        run.context |= {"items": [await _with_files(attempt, news.look, item) for item in batch]}
     if run.kind == "map":
         lines = "".join(f"{json.dumps(each, ensure_ascii=False)}\n" for each in run.context["items"])
         is_trusted = run.context["watched"].get("trusted", False)
         await _save(await query(workspace_of, run), MAPS_FILE, lines.encode(), is_trusted)
 
 
-def is_repeat(run: Run) -> bool:
+def _is_repeat(run: Run) -> bool:
     return "items" in run.context and (run.dry_run or "repeats" in run.context["watched"])
 
 
@@ -120,25 +122,24 @@ async def prepare_retry(attempt: Attempt) -> None:
     """A person may repeat a run that succeeded. One that carries on needs all the items in its history."""
     run = attempt.run
     watched = run.context["watched"]
-    if await query(Run.objects.filter(pk=run.cause_id, status=Run.Status.SUCCEEDED).exists):
+    if await query(Run.objects.filter(effects=run, status=Run.Status.SUCCEEDED).exists):
         run.context |= {"watched": watched | {"repeats": True}}
-    elif run.admitted and not is_repeat(run):
+    elif run.admitted and not _is_repeat(run):
         taken = await attempt.write(items.take_again, run, watched["ids"])
         if len(taken) < len(watched["ids"]):
             raise Failed(NO_NEWS, GONE_ON)
 
 
-async def _with_files(run: Run, look: Look, item: WatchItem) -> dict[str, Any]:
+async def _with_files(attempt: Attempt, look: Look, item: WatchItem) -> dict[str, Any]:
     """Return the item as the run is given it. One from before an edit of the watch brings no files."""
     watched, paths = look.watched, list[str]()
     if item.scope == watched.scope:
-        with _failing_as(SOURCE):
-            async with asking():
-                files = await watched.source.files(watched, Item(item.key, item.title, item.data))
+        async with _failing_as(attempt, SOURCE), asking():
+            files = await watched.source.files(watched, Item(item.key, item.title, item.data))
         for number, (name, content) in enumerate(files.items(), 1):
             # A stranger chose the name. Its end is kept, since that tells the file's type.
             path = f"items/{item.digest[:8]}/{number}-{UNSAFE.sub('_', name)[-50:]}"
-            await _save(await query(workspace_of, run), path, content, _is_trusted(look, item))
+            await _save(await query(workspace_of, attempt.run), path, content, _is_trusted(look, item))
             paths.append(path)
     return dict(item.data) | ({"files": paths} if paths else {})
 
@@ -156,9 +157,11 @@ async def _save(workspace: Workspace, path: str, content: bytes, trusted: bool) 
         raise Failed("limit", f"An item's file could not be saved. {error}") from None
 
 
-@contextmanager
-def _failing_as(code: str) -> Iterator[None]:
+@asynccontextmanager
+async def _failing_as(attempt: Attempt, code: str) -> AsyncIterator[None]:
     try:
         yield
     except SourceError as error:
+        # The message may quote the source, and is passed on to triggers and chats.
+        await attempt.write(exposure.expose, exposure.new_mark("a watched source's error"), attempt.run.pk)
         raise Failed(code, str(error)) from None

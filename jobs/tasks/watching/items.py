@@ -128,7 +128,9 @@ def _follow_up(task_id: UUID, besides: Run | None = None) -> None:
     task = waiting.exists() and Task.objects.filter(pk=task_id, enabled=True, paused=False).first()
     if not (task and task.watch):
         return
-    others = task.runs.live().filter(guard=task_id, dry_run=False).exclude(pk=besides and besides.pk)
+    others = (
+        task.runs.live().filter(guard=task_id, dry_run=False).exclude(pk__in=[besides.pk] if besides else [])
+    )
     admitted = list(others.values_list("admitted", flat=True)[:SIDE_BY_SIDE])
     if all(admitted) and len(admitted) < SIDE_BY_SIDE - 1:
         enqueue_or_skip(task, run_of(task, StartedBy.WATCH))

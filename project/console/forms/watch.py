@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -54,8 +55,11 @@ class WatchField(TypedField):
         )
 
     def to_python(self, value: Any) -> Any:
-        """An empty choice of source must not pass for none."""
-        return super().to_python(value) or ({"first": "newest"} if value.choice else None)
+        return super().to_python(value) if value.choice else None
+
+    def validate(self, value: Any) -> None:
+        if value == {}:
+            raise ValidationError("Say what to watch, or choose no source.")
 
 
 def _slots(source: Source) -> list[Slot]:

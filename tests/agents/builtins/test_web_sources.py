@@ -9,6 +9,7 @@ from jobs.models import Run, Task
 from jobs.models.sources import SourceError, read_watch
 from jobs.tasks.watching.looks import asking
 from project.models import Token
+from project.testing import use
 from tests.harness.feeds import feed
 from tests.harness.site import Site
 from tests.harness.watches import check, fire
@@ -128,3 +129,27 @@ def test_a_scheduled_url_precheck_leaves_a_run_only_for_other_bytes(site, user, 
         list(map(work, Run.objects.claimable()))
         counts.append(Run.objects.filter(status="succeeded").count())
     assert (counts, Run.objects.count(), site.unchanged) == ([1, 1, 2], 2, 1)
+
+
+def test_a_source_can_be_looked_at_before_a_task_is_saved(site, user):
+    api, url = bearing(Token(user=user).issue()), site.page(feed(("1", "a")))
+    found = api.post("/api/v1/watches/preview/", {"watch": {"feed": url}}).json()
+    assert found == {"items": [{"title": "a", "link": "https://news.example/a"}]}
+    broken = api.post("/api/v1/watches/preview/", {"watch": {"feed": f"{site.url}/gone"}})
+    assert (broken.status_code, "answered HTTP 404" in broken.text) == (400, True)
+
+
+@pytest.mark.parametrize(
+    "watch", [{"page": "https://shop.example/", "select": ".price"}, {"service": "post"}]
+)
+def test_an_agent_schedules_a_watch_but_none_of_a_service_that_it_lacks(crew, user, watch):
+    asked = use("schedule_task", name="price", prompt="Say if it has dropped.", cron="@hourly", watch=watch)
+    outcome = crew.run_agent(
+        "default", "Tell me when it drops.", user=user, replies=[asked, "Asked.", "Done."]
+    )
+    if "service" in watch:
+        assert (outcome.questions, "a tool to read" in outcome.tool_calls[0].result) == ([], True)
+        return
+    assert "https://shop.example/" in outcome.questions[0].text
+    crew.approve(outcome.questions[0])
+    assert Task.objects.get().watch == watch

@@ -225,6 +225,7 @@ def test_a_broken_source_fails_the_task_until_a_check_succeeds(make, shelf, tick
     shelf.fault = fault
     tick()
     assert (Run.objects.get().error["code"], Task.objects.get().failures) == ("source", 1)
+    assert exposure.mark_of(Run.objects.get().pk)["by"] == "a watched source's error"
     shelf.fault = None
     tick()
     assert (Run.objects.count(), Task.objects.get().failures) == (1, 0)
@@ -362,3 +363,10 @@ def test_a_map_gets_its_items_as_rows(make, shelf, now, scripted):
         "succeeded",
         ["a", "b"],
     )
+
+
+def test_a_revision_brings_a_watch_back_and_takes_it_away(make, user):
+    watch, api = make().watch, bearing(Token(user=user).issue())
+    api.patch("/api/v1/tasks/t/", {"watch": None})
+    restored = [api.post(f"/api/v1/tasks/t/revisions/{number}/restore/").json()["watch"] for number in (1, 2)]
+    assert restored == [watch, None]
