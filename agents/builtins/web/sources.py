@@ -20,7 +20,7 @@ from jobs.text.excerpts import head_and_tail
 FIRST_TEXT = 20_000  # characters, of a page that there is nothing yet to compare with
 BUILD_DATE = re.compile(rb"<lastBuildDate>[^<]{0,100}")  # in many feeds it is the time of the request
 
-Address = Annotated[str, Field(max_length=2000)]
+Address = Annotated[str, Field(max_length=1000)]
 Entry = dict[str, Any]
 
 

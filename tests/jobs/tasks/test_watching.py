@@ -1,6 +1,7 @@
 """Each item of a watched source reaches a successful run once, or is reported as set aside."""
 
 import asyncio
+import io
 import json
 from datetime import timedelta
 from types import SimpleNamespace
@@ -8,11 +9,13 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import Permission
 from django.core.exceptions import PermissionDenied
+from django.core.management import call_command
 from django.utils import timezone
 
 from agents.conversations.retries import retry
 from agents.runtime.rehearsals import rehearse
 from jobs.files.lookup import workspace_of
+from jobs.kinds.notices import notice
 from jobs.models import Destination, Run, Service, Task, Watch, WatchItem, Worker
 from jobs.models.sources import (
     SERVICE_SOURCES,
@@ -210,6 +213,8 @@ def test_an_item_that_was_set_aside_can_be_tried_again(make, shelf, desk, tick, 
     api, desk.bad = bearing(Token(user=user).issue()), set()
     (item,) = api.get("/api/v1/tasks/t/items/?status=set_aside").json()["results"]
     assert (item["failures"], item["error"], item["content"]["title"]) == (3, "It choked.", "a")
+    told = notice("item.set_aside", Task.objects.get(), Run.objects.get(pk=item["run"]), None)
+    assert (told.title, told.text) == ("t has set an item aside", "a\n\nIt choked.")
     assert api.get("/api/v1/tasks/t/items/?status=lost").status_code == 400
     assert [api.post("/api/v1/tasks/t/items/retry/", {"ids": [item["id"]]}).json() for _ in "12"] == [
         {"count": 1},
@@ -370,3 +375,12 @@ def test_a_revision_brings_a_watch_back_and_takes_it_away(make, user):
     api.patch("/api/v1/tasks/t/", {"watch": None})
     restored = [api.post(f"/api/v1/tasks/t/revisions/{number}/restore/").json()["watch"] for number in (1, 2)]
     assert restored == [watch, None]
+
+
+def test_a_watch_is_exported_and_applied(make, user, tmp_path):
+    watch, file = make().watch, tmp_path / "crew.yaml"
+    call_command("export", user=user.username, stdout=(exported := io.StringIO()))
+    file.write_text(exported.getvalue())
+    Task.objects.update(watch=None)
+    call_command("apply", str(file), user=user.username, stdout=io.StringIO())
+    assert Task.objects.get().watch == watch
