@@ -13,7 +13,7 @@ import aiohttp
 
 from agents.isolation.browser.browser import NoBrowser
 from agents.isolation.browser.live import LiveBrowser
-from agents.isolation.html.types import Extract
+from agents.isolation.html.types import Extract, Span
 from agents.isolation.images import Image, as_image
 from agents.isolation.office import is_office
 from agents.isolation.pdf.document import Document, is_pdf
@@ -51,6 +51,8 @@ class Resource:
     pager: Sequence[str] = ()  # links to its other pages, which are often in a menu that is left out
     anchors: dict[str, int] = field(default_factory=dict)
     remark: str = ""
+    article: Sequence[Span] = ()
+    dates: str = ""
 
     def facts(self, asked: str) -> dict[str, Any]:
         """Return the record of what was opened, to store with a tool's result."""
@@ -146,7 +148,14 @@ async def _extract(download: Download) -> Extract:
 def _as_resource(download: Download, found: Extract) -> Resource:
     cut_short = download.cut_short or found.cut_short
     return Resource(
-        download.url, found.title, found.text, cut_short, pager=found.pager, anchors=found.anchors
+        download.url,
+        found.title,
+        found.text,
+        cut_short,
+        pager=found.pager,
+        anchors=found.anchors,
+        article=found.article,
+        dates=found.dates,
     )
 
 

@@ -21,9 +21,10 @@ from jobs.text.parts import locate, occurrences_of
 
 PART_LENGTH = 20_000
 CUT_SHORT = f"Only its first {MAX_BYTES // 10**6} MB were downloaded. The rest is left out."
+ONLY_THE_ARTICLE = "Only the article. whole=true adds comments and other links."
 
 
-def _is_from_the_top(offset: int, page: int, find: str | None) -> bool:
+def _is_from_the_top(offset: int, page: int, find: str | None, **_: object) -> bool:
     return (offset, page, find) == (0, 1, None)
 
 
@@ -42,6 +43,7 @@ async def web_fetch(
     offset: Annotated[int, Field(ge=0)] = 0,
     page: Annotated[int, Field(ge=1)] = 1,
     find: Find = None,
+    whole: bool = False,
 ) -> Output:
     """Read a public web page, feed or Office file as Markdown, or a PDF from a page on, in parts."""
     fragment, is_from_the_top = unquote(url.strip().partition("#")[2]), _is_from_the_top(offset, page, find)
@@ -51,7 +53,7 @@ async def web_fetch(
     if resource.image:
         return Output(f"{resource.url} is an image.", resource.facts(url), [resource.image])
     heading = f"Address: {resource.url}\n"
-    room = max(min(PART_LENGTH, call.room - len(heading) - len(resource.title)), 500)
+    room = max(min(PART_LENGTH, call.room - len(heading) - len(resource.title + resource.dates)), 500)
     if resource.document:
         page = int(named[1]) if is_from_the_top and (named := re.match(r"page=(\d{1,6})", fragment)) else page
         page, found = (
@@ -63,7 +65,9 @@ async def web_fetch(
         offset, found = await asyncio.to_thread(
             _start, resource, offset, find, fragment if is_from_the_top else ""
         )
-        text, remark = _part(resource, offset, room)
+        is_whole = whole or bool(find or found) or all(end <= offset for _, end in resource.article)
+        text, remark = (_part if is_whole else _part_of_article)(resource, offset, room)
+        text = f"Title: {resource.title or resource.url}{resource.dates and f' ({resource.dates})'}\n\n{text}"
     remark = " ".join(filter(None, [resource.remark, found, remark]))
     call.provenance.addresses += links_from(text, resource.url)
     return Output(quoted(heading + text) + (f"\n[{remark}]" if remark else ""), resource.facts(url))
@@ -93,11 +97,31 @@ def _part(resource: Resource, offset: int, room: int) -> tuple[str, str]:
     if offset >= len(text):
         raise ToolError(f"{resource.url} has only {len(text):,} characters.")
     if end < len(text):
-        end = text.rfind("\n", end - room // 10, end) + 1 or end
-        remark = f"It has {len(text):,} characters. Go on with offset {end}."
+        end = _end_of_part(text, offset, room)
+        whole = " and whole=true" if resource.article else ""
+        remark = f"It has {len(text):,} characters. Go on with offset {end}{whole}."
     else:
         remark = CUT_SHORT if resource.cut_short else ""
-    return f"Title: {resource.title or resource.url}\n\n{text[offset:end]}", remark
+    return text[offset:end], remark
+
+
+def _part_of_article(resource: Resource, offset: int, room: int) -> tuple[str, str]:
+    """Offsets count in the whole page, so that they mean the same with `whole` and without."""
+    blocks, remark = list[str](), CUT_SHORT if resource.cut_short else ""
+    for start, end in ((max(start, offset), end) for start, end in resource.article if end > offset):
+        if end - start > room:
+            end = start if blocks else _end_of_part(resource.text, start, room)
+            blocks.append(resource.text[start:end])
+            remark = f"Go on with offset {end}."
+            break
+        blocks.append(resource.text[start:end])
+        room -= end - start + 2
+    return "\n\n".join(blocks).strip(), f"{ONLY_THE_ARTICLE} {remark}".strip()
+
+
+def _end_of_part(text: str, start: int, room: int) -> int:
+    end = start + room
+    return text.rfind("\n", end - room // 10, end) + 1 or end
 
 
 async def _pages(document: Document, first: int, offset: int, room: int) -> tuple[str, str]:

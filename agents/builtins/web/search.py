@@ -17,6 +17,7 @@ from jobs.worker import database
 
 MAX_HITS = 8
 SNIPPET_LENGTH = 400
+DATES = ("publishedDate", "published_date", "page_age", "age")  # SearXNG's, Tavily's, and two of Brave's
 ROUTES = {
     "searxng": ("", "/search"),
     "brave": ("https://api.search.brave.com", "/res/v1/web/search"),
@@ -28,6 +29,7 @@ class Hit(NamedTuple):
     title: str
     url: str
     snippet: str
+    date: str = ""
 
 
 def search_provider() -> SearchProvider | None:
@@ -59,7 +61,9 @@ async def search(query: str) -> list[Hit]:
 
 def _hit(result: dict[str, Any]) -> Hit:
     snippet = result.get("content") or result.get("description") or ""
-    return Hit(_plain(result.get("title") or ""), result["url"], _plain(snippet)[:SNIPPET_LENGTH])
+    date = next((_plain(str(result[name])) for name in DATES if result.get(name)), "")
+    day = re.sub(r"[T ]\d\d:\d\d.*", "", date)[:40]
+    return Hit(_plain(result.get("title") or ""), result["url"], _plain(snippet)[:SNIPPET_LENGTH], day)
 
 
 def _plain(text: str) -> str:
@@ -100,9 +104,11 @@ def _advice(provider: SearchProvider, status: int) -> str:
 
 @tool(effect="read", impersonal=True, timeout=30, exposes=False, activity="Searching for {query}")
 async def web_search(call: Call, query: Text) -> str:
-    """Search the web. Gives titles, addresses and snippets."""
+    """Search the web. Gives titles, addresses, dates and snippets."""
     if not (hits := await search(query)):
         return "Nothing was found."
     call.expose(f"the search for {query}")
     call.provenance.addresses += [hit.url for hit in hits]
-    return quoted("\n\n".join(f"{hit.title}\n{hit.url}\n{hit.snippet}".strip() for hit in hits))
+    return quoted(
+        "\n\n".join("\n".join(filter(None, [hit.title, hit.url, hit.date, hit.snippet])) for hit in hits)
+    )

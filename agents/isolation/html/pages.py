@@ -22,7 +22,12 @@ PAGER = re.compile(r"\s*(?:\d+\s*$|next|older|more|[\u00bb\u203a\u2192>])", re.I
 # Two characters that are reserved for a program's own use carry an anchor's number through the converter.
 MARKER = re.compile(r"\ufdd0(\d+)\ufdd1")
 CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufdd0\ufdd1\ufffe\uffff]")
-NEXT_TO_NOTHING, A_NOTICE, PAGER_LINKS, MAX_ANCHORS = 50, 500, 100, 20_000
+DATES = {  # the names of <meta> tags and of schema.org's properties, the most exact first
+    "published": ("article:published_time", "datePublished", "citation_publication_date", "dc.date", "date"),
+    "updated": ("article:modified_time", "dateModified", "og:updated_time"),
+}
+DATE = re.compile(r"\s*([12]\d{3})[-/](\d\d)[-/](\d\d)")
+NEXT_TO_NOTHING, A_PLEA, A_NOTICE, PAGER_LINKS, MAX_ANCHORS = 50, 150, 500, 100, 20_000
 OPTIONS = html_to_markdown.ConversionOptions(
     compact_tables=True,
     br_in_tables=True,
@@ -39,17 +44,21 @@ def read_page(markup: str, url: str) -> Extract:
     title = found.text() if (found := page.css_first("head title")) else ""
     refresh, has_scripts = _refresh(page, url), page.css_first("script") is not None
     _resolve_links(page, url)
-    pager = _pager(page)
+    pager, dates = _pager(page), _dates(page)
     if not (body := page.body):  # a frameset
         return Extract("\n".join(_absolute(url, each.attrs.get("src")) for each in page.css("frame")), title)
     _remove(body.css(UNSEEN))
-    _remove([each for each in body.css("noscript") if has_scripts and _letters(each) < A_NOTICE])
     _remove_furniture(body)
+    notices = [each for each in body.css("noscript") if has_scripts and _letters(each) < A_NOTICE]
+    needs_scripts = has_scripts and _letters(body) - sum(map(_letters, notices)) < NEXT_TO_NOTHING
+    _remove([each for each in notices if not needs_scripts or _asks_for_scripts(each)])
+    body.unwrap_tags(["noscript"])
     if refresh and _letters(body) < A_NOTICE:
         return Extract("", title, refresh)
-    needs_scripts = has_scripts and _letters(body) < NEXT_TO_NOTHING
     text, anchors = _as_markdown(_main_part(body))
-    return Extract(text, title, pager=pager, anchors=anchors, needs_scripts=needs_scripts)
+    return Extract(
+        text, title, pager=pager, anchors=anchors, needs_scripts=needs_scripts, is_html=True, dates=dates
+    )
 
 
 def read_letter(markup: str) -> str:
@@ -77,6 +86,26 @@ def _refresh(page: LexborHTMLParser, url: str) -> str:
         if found := REFRESH.match(meta.attrs.get("content") or ""):
             return "" if (target := _absolute(url, found[1])) == url else target
     return ""
+
+
+def _dates(page: LexborHTMLParser) -> str:
+    """Only what the page states about itself. A date guessed from its text or address is often another's."""
+    data = "".join(each.text() for each in page.css('script[type="application/ld+json"]'))
+
+    def stated(name: str) -> list[str]:
+        tags = page.css(f'meta[property="{name}" i], meta[name="{name}" i], [itemprop~="{name}"]')
+        values = [each.attrs.get("content") or each.attrs.get("datetime") or "" for each in tags]
+        return values + re.findall(rf'"{name}"\s*:\s*"([^"]*)', data)
+
+    days: dict[str, str] = {}
+    for label, names in DATES.items():
+        if found := next(filter(None, (DATE.match(each) for name in names for each in stated(name))), None):
+            days.setdefault("-".join(found.groups()), label)
+    return ", ".join(f"{label} {day}" for day, label in days.items())
+
+
+def _asks_for_scripts(notice: LexborNode) -> bool:
+    return _letters(notice) < A_PLEA and "javascript" in notice.text().lower()
 
 
 def _resolve_links(page: LexborHTMLParser, url: str) -> None:
