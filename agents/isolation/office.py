@@ -1,7 +1,12 @@
 """A reader's program. It takes an Office or OpenDocument file, and writes its text as Markdown."""
 
+import io
 import sys
+from contextlib import suppress
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
+from agents.isolation import word, workbooks
 from agents.isolation.refusal import refuse
 
 MAX_LENGTH = 20_000_000
@@ -29,6 +34,24 @@ def main() -> None:
         refuse("is an archive or the like, and not a Word, Excel, PowerPoint or OpenDocument file")
     except anydoc.ConvertError:
         refuse("is damaged, or has no content")
+    with suppress(BadZipFile, ParseError, anydoc.ConvertError):  # a flaw there must not cost the text
+        text = _completed(text, data)
     if len(text) > MAX_LENGTH:
         refuse(f"has {len(text):,} characters of text, and the limit is {MAX_LENGTH:,}")
     sys.stdout.buffer.write(text.encode())
+
+
+def _completed(text: str, data: bytes) -> str:
+    """Add what the converter passes over. By now it has found the file's size to be within its limits."""
+    import anydoc
+
+    if (kind := anydoc.format_from_bytes(data)) == "docx":
+        return word.with_margins(text, ZipFile(io.BytesIO(data)))
+    if kind not in ("xlsx", "ods"):  # the first stands for all of Excel's formats
+        return text
+    if filled := workbooks.with_formulas_shown(data):
+        text = f"[{workbooks.UNSAVED}]\n\n{anydoc.to_markdown_bytes(filled)}"
+    if hidden := workbooks.what_is_hidden(data):
+        fate = "but shown" if kind == "ods" else "and left out"
+        text = f"[Hidden in the workbook, {fate} here: {hidden}.]\n\n{text}"
+    return text

@@ -27,7 +27,11 @@ LIMITED = Path(__file__).with_name("limited.py")
 PACKAGE = Path(__file__).parents[1]
 START = f"import sys; sys.path.append({str(PACKAGE.parent)!r}); from {{}} import main; main(*sys.argv[1:])"
 SCHEMA_SECONDS, OFFICE_SECONDS = 10, 30
-NEEDS = {"agents.isolation.office": "office", "agents.isolation.pdf.parser": "pdf"}  # their extras
+NEEDS = {  # their extras
+    "agents.isolation.office": "office",
+    "agents.isolation.workbooks": "office",
+    "agents.isolation.pdf.parser": "pdf",
+}
 PATIENCE = 4  # seconds on the clock for each of CPU
 
 

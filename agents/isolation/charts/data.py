@@ -1,4 +1,4 @@
-"""The columns of a CSV file, or of a workbook's first sheet."""
+"""The columns of a CSV file, or of a workbook's first visible sheet."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ from typing import Any
 
 from agents.isolation.office import is_office
 from agents.isolation.refusal import refuse
+from agents.isolation.workbooks import sheet_of
 from jobs.text.encodings import decode, is_binary
 
 MAX_ROWS = 100_000
@@ -20,7 +21,7 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 class Sheet:
     def __init__(self, content: bytes) -> None:
         self.has_decimal_commas = False
-        found = self._of_workbook(content) if is_office(content) else self._of_csv(content)
+        found = sheet_of(content)[0].iter_rows() if is_office(content) else self._of_csv(content)
         rows = list(islice((row for row in found if any(each != "" for each in row)), MAX_ROWS + 2))
         if len(rows) < 2:
             refuse("has no rows below its header")
@@ -62,17 +63,8 @@ class Sheet:
         header = re.sub('"[^"]*"', "", text[:100_000].lstrip().partition("\n")[0])
         delimiter = max(",;\t", key=header.count)
         self.has_decimal_commas = delimiter == ";"  # which is why a spreadsheet chooses that
-        csv.field_size_limit(len(text))
+        csv.field_size_limit(max(len(text), csv.field_size_limit()))
         return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-
-    def _of_workbook(self, content: bytes) -> Iterable[Sequence[Any]]:
-        from python_calamine import CalamineError, load_workbook
-
-        try:
-            book = load_workbook(io.BytesIO(content))
-            return book.get_sheet_by_index(0).iter_rows()
-        except CalamineError:
-            refuse("is damaged, locked, or not a workbook")
 
 
 def moment_of(cell: Any) -> datetime | None:

@@ -23,6 +23,18 @@ async def read_messages(mails: Sequence[bytes], with_history: bool = False) -> l
     return await asyncio.to_thread(_messages_in, output)
 
 
+def is_mail(path: str) -> bool:
+    return path.lower().endswith(".eml")
+
+
+async def text_of_mail(content: bytes) -> str:
+    """A saved mail, with all that it quotes, and the names of its attachments."""
+    (message,) = await read_messages([content], with_history=True)
+    lines = [f"{name}: {value}" for name, value in message.headers.items()]
+    lines += [f"Attached, and not shown: {name} ({len(file):,} bytes)" for name, file in message.attachments]
+    return "\n".join([*lines, "", message.text]).strip()
+
+
 def _messages_in(output: bytes) -> list[Message]:
     messages = [Message(**storable(each)) for each in json.loads(output)]
     for each in messages:
