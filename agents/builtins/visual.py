@@ -9,15 +9,17 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.isolation.readers import Unreadable, allowance, run_reader
-from agents.models import Message
+from agents.models import Conversation, Message
 from agents.prompts import render
 from agents.runtime.subagents import run_subagent, subagent
+from agents.tools.edits import Old, edited
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs import extras
 from jobs.files.workspace import FileError, Workspace
 from jobs.outcomes import Failed
 from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
+from jobs.worker.database import query
 
 MAX_SVG_LENGTH = 300_000
 CPU_SECONDS = 20
@@ -51,8 +53,35 @@ class VisualResult(Schema):
 )
 async def submit_svg(call: Call, svg: Svg) -> Output:
     """Replace the drawing. Returns it as a picture, with what is wrong."""
+    return await _shown(svg)
+
+
+@tool(
+    effect="local",
+    repeatable=True,
+    files="write",
+    listed=False,
+    timeout=600,
+    exposes=False,
+    activity="Changing the drawing",
+)
+async def edit_svg(call: Call, old: Old, new: str) -> Output:
+    """Replace `old`, which must occur exactly once in the last drawing that rendered, with `new`."""
+    source = await query(_last_source, call.conversation)
+    return await _shown(edited(source, old, new, "the drawing", MAX_SVG_LENGTH))
+
+
+def _last_source(conversation: Conversation) -> str:
+    """The drawing as the model wrote it, since it has not seen the cleaned one."""
+    drawings = conversation.transcript().filter(role=Message.Role.TOOL, answers__has_key="source")
+    if (facts := drawings.values_list("answers", flat=True).last()) is None:
+        raise ToolError("There is no drawing to edit. Send the whole of it to submit_svg.")
+    return str(facts["source"])
+
+
+async def _shown(svg: str) -> Output:
     drawing = await check(svg)
-    facts = {"svg": drawing.svg, "problems": drawing.problems}
+    facts = {"svg": drawing.svg, "source": svg, "problems": drawing.problems}
     return Output(
         render("visual_view", drawing=drawing), facts, [{"media_type": "image/png", "data": drawing.png}]
     )
@@ -63,7 +92,7 @@ async def run_visual(attempt: Attempt, input: VisualInput) -> VisualResult:
     """Have a diagram, chart or picture drawn as SVG and PNG, in the background. Paths come as a message."""
     extras.require("visual")
     instructions = render("visual", most=f"{MAX_SVG_LENGTH:,}")
-    messages = await run_subagent(attempt, input.brief, instructions, ["submit_svg"])
+    messages = await run_subagent(attempt, input.brief, instructions, ["submit_svg", "edit_svg"])
     result, png = _last_drawing(messages)
     name = f"visuals/{attempt.run.pk.hex[-8:]}"
     return await asyncio.to_thread(_saved, result, png, messages[-1].conversation.files, name)

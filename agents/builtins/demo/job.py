@@ -18,7 +18,7 @@ from jobs.schemas import Schema, Text
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 
-TOOLS = ("submit_demo", "click", "type", "screenshot")
+TOOLS = ("submit_demo", "edit_demo", "click", "type", "screenshot")
 Title = Annotated[Text, Field(max_length=200)]
 Brief = Annotated[
     Text, Field(description="What the page must show and do, with any data. Its maker sees nothing else.")

@@ -12,6 +12,7 @@ from agents.isolation.browser.session import Session, View
 from agents.models import Conversation, Message
 from agents.prompts import render
 from agents.runtime.progress import ONLY_LOOKED
+from agents.tools.edits import Old, edited
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.schemas import Text
 from jobs.worker.database import query
@@ -45,7 +46,8 @@ class Trial:
 
 def last_trial(conversation: Conversation) -> Trial | None:
     results = conversation.transcript().filter(role=Message.Role.TOOL)
-    start = results.filter(answers__tool="submit_demo", answers__ok=True).values_list("position").last()
+    loads = results.filter(answers__tool__in=["submit_demo", "edit_demo"], answers__ok=True)
+    start = loads.values_list("position").last()
     if start is None:
         return None
     facts = [each or {} for each in results.filter(position__gte=start[0]).values_list("answers", flat=True)]
@@ -67,6 +69,24 @@ def last_trial(conversation: Conversation) -> Trial | None:
 )
 async def submit_demo(call: Call, html: Html) -> Output:
     """Replace the page, and load it in a browser. Returns what went wrong, its controls and a screenshot."""
+    return await _load(html)
+
+
+@tool(
+    effect="local",
+    repeatable=True,
+    files="write",
+    listed=False,
+    timeout=SECONDS,
+    exposes=False,
+    activity="Changing the page",
+)
+async def edit_demo(call: Call, old: Old, new: str) -> Output:
+    """Replace `old`, which must occur exactly once in the page's source, with `new`, and load it afresh."""
+    return await _load(edited((await _trial(call)).html, old, new, "the page", MAX_PAGE_LENGTH))
+
+
+async def _load(html: str) -> Output:
     action = {"do": "load", "html": html}
     try:
         return _shown(await session.get().perform(action), {"action": action})
@@ -127,10 +147,15 @@ async def screenshot(call: Call, whole_page: bool = False) -> Output:
     return await _act(call, {"do": "look", "whole_page": whole_page})
 
 
-async def _act(call: Call, action: Action) -> Output:
+async def _trial(call: Call) -> Trial:
     trial = await query(last_trial, call.conversation)
     if trial is None:
         raise ToolError("There is no page yet. Call submit_demo first.")
+    return trial
+
+
+async def _act(call: Call, action: Action) -> Output:
+    trial = await _trial(call)
     try:
         if trial.no_browser:
             raise NoBrowser(trial.no_browser)
