@@ -12,6 +12,7 @@ from agents.runtime.children import send, started
 from agents.runtime.job import AgentInput
 from agents.tools.registry import Call, ToolError, tool
 from jobs.kinds.maps.job import MapInput
+from jobs.kinds.maps.results import result_names
 from jobs.models import Run
 from jobs.runs import exposure, lifecycle
 from jobs.schemas import Text
@@ -84,23 +85,26 @@ def _send(call: Call, prompt: str, agent: str | None) -> Run:
 async def map_rows(
     call: Call,
     prompt: Annotated[Text, Field(description="What to do with one row. It must stand alone.")],
-    file: Annotated[Text, Field(description="CSV or JSON Lines, in the workspace.")],
+    file: Annotated[Text, Field(description="CSV, JSON Lines or a workbook, in the workspace.")],
     agent: str | None = None,
     output_schema: dict[str, Any] | None = None,
+    sheet: Text | None = None,
 ) -> str:
     """Have a fresh agent work on each row of a file, in the background, and write results.csv."""
-    run = await call.attempt.write(_send_map, call, file, agent, prompt=prompt, output_schema=output_schema)
-    return f"{started(run)} Its results will be in results.csv and results.jsonl."
+    run = await call.attempt.write(
+        _send_map, call, file, sheet, agent, prompt=prompt, output_schema=output_schema
+    )
+    return f"{started(run)} Its results will be in {', '.join(result_names(run))}."
 
 
-def _send_map(call: Call, file: str, agent: str | None, **asked: Any) -> Run:
+def _send_map(call: Call, file: str, sheet: str | None, agent: str | None, **asked: Any) -> Run:
     if sent := call.attempt.run.children.filter(key=call.key).first():
         return sent
     if Run.objects.live().filter(guard=call.attempt.run.guard, kind="map").exists():
         raise ToolError("Another map is at work here. Wait until it has ended.")
     try:
         shared = _handed_down(call, agent, **asked).model_dump(exclude_unset=True, exclude_none=True)
-        return send(call, "map", MapInput(kind="agent", file=file, input=shared))
+        return send(call, "map", MapInput(kind="agent", file=file, sheet=sheet, input=shared))
     except pydantic.ValidationError as error:
         raise ToolError(error.errors()[0]["msg"]) from None
 

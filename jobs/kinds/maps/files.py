@@ -10,7 +10,7 @@ from typing import Any
 
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import MOUNT_POINT, Entry, NoSuchFile, Workspace
-from jobs.kinds.maps.results import NAMES, results_folder
+from jobs.kinds.maps.results import result_names, results_folder
 from jobs.models import Map, Run
 from jobs.outcomes import Refused
 
@@ -23,15 +23,16 @@ def with_results_of(run: Run, workspace: Workspace) -> Workspace:
     if run.kind != "map":
         return workspace
     state = Map.objects.filter(run=run).exclude(total=None).first() if run.ended else None
-    return MapFiles(workspace.id, results_folder(state) if state else None)
+    return MapFiles(workspace.id, results_folder(state) if state else None, result_names(run))
 
 
 @dataclass(frozen=True)
 class MapFiles(Workspace):
     results: Path | None  # none while the map is live, or if it ended before it had read its items
+    names: tuple[str, ...]
 
     def _open(self, path: str) -> tuple[int, int]:
-        if not (name := _result_named(path)):
+        if not (name := self._result_named(path)):
             return super()._open(path)
         if self.results is None:
             raise NoSuchFile(f"There is no {name}: a map has results once it has read its items and ended.")
@@ -39,36 +40,46 @@ class MapFiles(Workspace):
         return descriptor, os.fstat(descriptor).st_size
 
     def files(self, after: str = "", limit: int | None = None) -> list[Entry]:
-        shared = super().files(after, limit and limit + len(NAMES))
-        own = [_entry(self.results / name) for name in NAMES if name > after] if self.results else []
-        entries = [each for each in shared if each.path not in NAMES] + own
+        shared = super().files(after, limit and limit + len(self.names))
+        own = [_entry(self.results / name) for name in self.names if name > after] if self.results else []
+        entries = [each for each in shared if each.path not in self.names] + own
         return sorted(entries, key=lambda each: each.path)[:limit]
 
     def write(self, path: str, *arguments: Any, **options: Any) -> bool:
-        _refuse_results(path)
+        self._refuse_results(path)
         return super().write(path, *arguments, **options)
 
     def remove(self, path: str) -> None:
-        _refuse_results(path)
+        self._refuse_results(path)
         super().remove(path)
 
     def copy_to(self, other: Workspace) -> None:
         super().copy_to(other)
-        copy_results(self.results, other)
+        copy_results(self.results, self.names, other)
 
     def copy_path_to(self, other: Workspace, path: str) -> None:
-        if name := _result_named(path):
+        if name := self._result_named(path):
             with self.open(name) as file:
                 other.write(name, file)
         else:
             super().copy_path_to(other, path)
 
+    def _result_named(self, path: str) -> str | None:
+        name = posixpath.normpath(path.removeprefix(f"{MOUNT_POINT}/"))
+        return name if name in self.names else None
 
-def copy_results(results: Path | None, workspace: Workspace, folder: str = "", if_room: bool = True) -> None:
+    def _refuse_results(self, path: str) -> None:
+        if name := self._result_named(path):
+            raise Refused(f"{name} is made from the map's items, and is deleted with its run.")
+
+
+def copy_results(
+    results: Path | None, names: tuple[str, ...], workspace: Workspace, folder: str = "", if_room: bool = True
+) -> None:
     """Put these results in the workspace. If there are none, or they do not fit, no older ones stay there."""
-    stale = list(NAMES)
+    stale = list(names)
     try:
-        for name in NAMES if results else ():
+        for name in names if results else ():
             with Path(results or "", name).open("rb") as file:
                 workspace.write(folder + name, file, if_room=if_room)
             stale.remove(name)
@@ -76,16 +87,6 @@ def copy_results(results: Path | None, workspace: Workspace, folder: str = "", i
         for name in stale:
             with suppress(NoSuchFile):
                 workspace.remove(folder + name)
-
-
-def _result_named(path: str) -> str | None:
-    name = posixpath.normpath(path.removeprefix(f"{MOUNT_POINT}/"))
-    return name if name in NAMES else None
-
-
-def _refuse_results(path: str) -> None:
-    if name := _result_named(path):
-        raise Refused(f"{name} is made from the map's items, and is deleted with its run.")
 
 
 def _entry(file: Path) -> Entry:

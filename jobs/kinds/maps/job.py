@@ -1,26 +1,29 @@
 """The `map` job: one child for each input, or for each row of a file."""
 
-from collections.abc import AsyncGenerator, Iterator
+import json
+from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, closing
 from datetime import timedelta
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import PurePath
 from tempfile import TemporaryFile
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from django.contrib.auth.models import User
 from django.dispatch import receiver
 from django.utils import timezone
 from pydantic import AwareDatetime, Field, model_validator
 
+from jobs import extras
 from jobs.accounting import budgets
 from jobs.conf import conf
 from jobs.files import uploads
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
-from jobs.kinds.maps import children
+from jobs.kinds.maps import children, workbooks
 from jobs.kinds.maps.publishing import expose_results, not_copied, publish, republish
-from jobs.kinds.maps.rows import SUFFIXES, rows_of
+from jobs.kinds.maps.rows import SUFFIXES, Lines, rows_of
 from jobs.models import Map, MapItem, Run
 from jobs.outcomes import CEILING, NOT_RETRIED, Failed, Wait
 from jobs.registry import JOBS, find_job, job
@@ -35,7 +38,7 @@ from jobs.worker.files import copy_files
 MAX_INPUTS, MAX_AT_ONCE, USUAL_AT_ONCE = 10_000, 1000, 5
 TOKENS_AN_ITEM, FEWEST_TOKENS = 50_000, 5_000_000
 STORED_A_WRITE = 500
-WORK = ("kind", "input", "file", "inputs")
+WORK = ("kind", "input", "file", "sheet", "inputs")
 EXPOSED = (
     "Its file is among text that a stranger could have written, first from {by}. So its children open an "
     "address in a row only if it is in their agent's hosts."
@@ -57,7 +60,9 @@ class MapLimits(Schema):
 class MapInput(Schema):
     kind: Text = Field(description="The job that each child does, such as agent.")
     input: dict[str, Any] = Field(default_factory=dict, description="What all children share.")
-    file: Text | None = Field(default=None, description="A CSV or JSON Lines file in its workspace.")
+    file: Text | None = Field(default=None, description="A CSV, JSON Lines or Excel file in its workspace.")
+    sheet: Text | None = Field(default=None, max_length=200, description="A workbook's first, by default.")
+    workbook: bool = Field(default=False, description="Write results.xlsx even if the file is no workbook.")
     inputs: list[dict[str, Any]] | None = Field(
         default=None, max_length=MAX_INPUTS, description="Or a list, each of which is merged over input."
     )
@@ -73,8 +78,10 @@ class MapInput(Schema):
     def _has_one_source(self) -> Self:
         if (self.inputs is None) == (self.file is None):
             raise ValueError("Give either inputs or file")
-        if self.file and PurePath(self.file).suffix.lower() not in SUFFIXES:
-            raise ValueError(f"The name of the file must end in one of {', '.join(SUFFIXES)}")
+        if self.file and PurePath(self.file).suffix.lower() not in (known := SUFFIXES + workbooks.SUFFIXES):
+            raise ValueError(f"The name of the file must end in one of {', '.join(known)}")
+        if self.sheet and not workbooks.is_workbook(self.file):
+            raise ValueError("Only a workbook has sheets")
         return self
 
 
@@ -146,6 +153,8 @@ def _reset(state: Map) -> int:
 async def _store_items(attempt: Attempt, input: MapInput) -> None:
     """Store every item before any child starts."""
     run = attempt.run
+    if input.workbook:
+        extras.require("office")
     if run.task_id and find_job(input.kind).spends and (reason := await query(budgets.spent, run)):
         raise Failed(CEILING, reason)
     tries = await query(_earlier_tries, run)
@@ -155,7 +164,7 @@ async def _store_items(attempt: Attempt, input: MapInput) -> None:
     for each in reversed(tries):
         await copy_files(attempt, await query(workspace_of, each))
     state, total = await attempt.write(_begin, run, input), 0
-    async with aclosing(_copies_of(earlier) if earlier else _new_items(state, input)) as pages:
+    async with aclosing(_copies_of(earlier) if earlier else _new_items(attempt, state, input)) as pages:
         async for page in pages:
             for total, item in enumerate(page, total + 1):  # noqa: B020
                 item.map, item.index = state, total - 1
@@ -211,19 +220,43 @@ def _begin(run: Run, input: MapInput) -> Map:
     return state
 
 
-async def _new_items(state: Map, input: MapInput) -> AsyncGenerator[list[MapItem], None]:
+async def _new_items(attempt: Attempt, state: Map, input: MapInput) -> AsyncGenerator[list[MapItem], None]:
     if input.file is None:
         for start in range(0, len(inputs := input.inputs or []), STORED_A_WRITE):
             yield [MapItem(input=each) for each in inputs[start : start + STORED_A_WRITE]]
         return
     # Every row is checked before any is stored, so that a fault in the last line costs nothing.
     with TemporaryFile("w+", encoding="utf-8", dir=conf.home) as checked:
-        with closing(rows_of(Workspace(state.workspace), input.file)) as rows:
-            while await uncancelled(lambda: checked.write("".join(map("{}\n".format, _page_of(rows))))):
-                pass
+        files = Workspace(state.workspace)
+        if workbooks.is_workbook(input.file):
+            for remark in await _copy_sheet(files, input.file, input.sheet or "", checked):
+                await attempt.write(attempt.run.record, "warning", text=f"{input.file}: {remark}")
+        else:
+            await _copy_rows(rows_of(files, input.file), checked)
         checked.seek(0)
         while page := await uncancelled(_page_of, checked):
             yield [MapItem(row=row.removesuffix("\n")) for row in page]
+
+
+async def _copy_sheet(files: Workspace, path: str, sheet: str, into: IO[str]) -> list[str]:
+    """Return remarks on how it was read."""
+    try:
+        file = await uncancelled(files.open, path)
+    except FileError as error:
+        raise Failed("input", str(error)) from None
+    with file, TemporaryFile(dir=conf.home) as output:
+        await workbooks.read_sheet(path, file, sheet, output)
+        output.seek(0)
+        cells = TextIOWrapper(output, "utf-8")
+        remarks: list[str] = json.loads(await uncancelled(cells.readline))
+        await _copy_rows(workbooks.rows_of_sheet(path, Lines(cells), remarks), into)
+    return remarks
+
+
+async def _copy_rows(rows: Generator[str, None, None], into: IO[str]) -> None:
+    with closing(rows):
+        while await uncancelled(lambda: into.write("".join(map("{}\n".format, _page_of(rows))))):
+            pass
 
 
 def _page_of(rows: Iterator[str]) -> list[str]:

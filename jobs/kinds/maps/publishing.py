@@ -3,7 +3,7 @@
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.kinds.maps.files import copy_results
-from jobs.kinds.maps.results import is_written, results_folder
+from jobs.kinds.maps.results import is_written, result_names, results_folder
 from jobs.models import Map, Run
 from jobs.models.run import StartedBy
 from jobs.runs import exposure, lifecycle
@@ -23,9 +23,9 @@ def publish(state: Map, if_room: bool = True) -> None:
     if state.run.ended and workspace_of(state.run) != workspace:
         return  # its task or conversation has been deleted, and nothing would delete the folder again
     if _is_latest(state):
-        copy_results(results, workspace, if_room=if_room)
+        copy_results(results, result_names(state.run), workspace, if_room=if_room)
     if state.chat_folder:
-        copy_results(results, workspace, state.chat_folder, if_room)
+        copy_results(results, result_names(state.run), workspace, state.chat_folder, if_room)
 
 
 def _is_latest(state: Map) -> bool:

@@ -1,4 +1,4 @@
-"""A map's results, in input order, as results.jsonl and results.csv.
+"""A map's results, in input order, as results.jsonl, results.csv and, for some, results.xlsx.
 
 Its items are the record. The files are made from them when first needed, and again after any change.
 """
@@ -6,8 +6,11 @@ Its items are the record. The files are made from them when first needed, and ag
 import csv
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,24 +23,35 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from jobs.conf import conf
-from jobs.models import Map, MapItem
+from jobs.kinds.maps.workbooks import is_workbook
+from jobs.models import Map, MapItem, Run
 from jobs.text.cells import as_text_cell
+from jobs.text.sheets import CELL_LENGTH, is_native, write_sheet
 
 CSV, JSON_LINES = NAMES = "results.csv", "results.jsonl"
+WORKBOOK = "results.xlsx"
 PAGE, MAX_COLUMNS = 200, 200
+CUT = f"… [The rest is in {CSV}.]"
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")  # as a workbook's are read
+
+
+def result_names(run: Run) -> tuple[str, ...]:
+    has_workbook = run.input.get("workbook") or is_workbook(run.input.get("file"))
+    return (WORKBOOK, *NAMES) if has_workbook else NAMES
 
 
 def is_written(state: Map) -> bool:
+    """A workbook is put in place before the others."""
     return all((_folder(state) / name).exists() for name in NAMES)
 
 
 def results_folder(state: Map) -> Path:
-    """Return the folder that has the two files, after writing them if they are missing or outdated."""
+    """Return the folder that has the files, after writing them if they are missing or outdated."""
     if not is_written(state):
         with TemporaryDirectory(dir=conf.home) as drafts:
             _write(state, Path(drafts))
             _folder(state).mkdir(parents=True, exist_ok=True)
-            for name in NAMES:
+            for name in result_names(state.run):
                 Path(drafts, name).replace(_folder(state) / name)
         _delete_outdated(state)
     return _folder(state)
@@ -86,9 +100,15 @@ def _write(state: Map, folder: Path) -> None:
             writer.writerow(map(_as_cell, names))
             writer.writerows([_as_cell(cells.get(name)) for name in names] for cells in map(json.loads, rows))
             _sync(table)
+        if WORKBOOK in result_names(state.run):
+            rows.seek(0)
+            values = ([_as_value(cells.get(name)) for name in names] for cells in map(json.loads, rows))
+            with (folder / WORKBOOK).open("wb") as book:
+                write_sheet(names, values, book, folder)
+                _sync(book)
 
 
-def _sync(file: IO[str]) -> None:
+def _sync(file: IO[Any]) -> None:
     file.flush()
     os.fsync(file.fileno())
 
@@ -125,4 +145,18 @@ def _flat(name: str, value: Any, depth: int = 2) -> dict[str, Any]:
 def _as_cell(value: Any) -> Any:
     if value is None or type(value) in (int, float):
         return value
-    return as_text_cell(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return as_text_cell(_as_text(value))
+
+
+def _as_value(value: Any) -> Any:
+    if is_native(value):
+        return value
+    if found := MOMENT.fullmatch(text := _as_text(value)):
+        with suppress(ValueError):
+            moment = (datetime if found[1] else date).fromisoformat(text)
+            return moment if is_native(moment) else text
+    return text[: CELL_LENGTH - len(CUT)] + CUT if len(text) > CELL_LENGTH else text or None
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

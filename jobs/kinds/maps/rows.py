@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import PurePath
@@ -23,7 +24,6 @@ SUFFIXES = (".csv", ".tsv", *JSON_LINES)
 # The earlier wins a tie. The first is for a file of one column, whose cells may hold any of the others.
 DELIMITERS = "\x1f\t;|,"
 MAX_HEADING_LINES = ROWS_SAMPLED = 20
-
 
 NO_TITLE = "Take away any title above them. For one column whose cells all hold commas, add a second."
 
@@ -59,13 +59,18 @@ def rows_of(workspace: Workspace, path: str) -> Generator[str, None, None]:
             text = io.TextIOWrapper(content.file, encoding_of(content), newline="")
             text.seek(0)
             if _has_too_many(path, Lines(text)):
-                raise Failed("input", f"{path}: A map may have {MAX_ROWS:,} rows at most. Split the file.")
+                raise too_many(path)
             text.seek(0)
-            yield from _checked(path, Lines(text))
+            lines = Lines(text)
+            yield from checked(path, lines, _json_rows(lines) if _is_json(path) else _csv_rows(lines))
     except FileError as error:
         raise Failed("input", str(error)) from None
     except UnicodeError:
         raise Failed("input", f"{path} is not all in one encoding. Save it as UTF-8.") from None
+
+
+def too_many(path: str) -> Failed:
+    return Failed("input", f"{path}: A map may have {MAX_ROWS:,} rows at most. Split the file.")
 
 
 def _is_json(path: str) -> bool:
@@ -81,9 +86,9 @@ def _has_too_many(path: str, lines: Lines) -> bool:
         return False
 
 
-def _checked(path: str, lines: Lines) -> Iterator[str]:
+def checked(path: str, lines: Lines, rows: Iterator[Any]) -> Iterator[str]:
     try:
-        for row in _json_rows(lines) if _is_json(path) else _csv_rows(lines):
+        for row in rows:
             require_storable(row)
             if len((text := json.dumps(row, ensure_ascii=False)).encode()) > MAX_ROW_BYTES:
                 raise BadRow(f"A row may have {MAX_ROW_BYTES:,} bytes at most.")
@@ -106,20 +111,29 @@ def _json_rows(lines: Lines) -> Iterator[Any]:
 def _csv_rows(lines: Lines) -> Iterator[dict[str, str]]:
     is_tabbed = (reader := _records(lines)).dialect.delimiter == "\t"
     records = _filled(reader)
-    names = [name.strip() for name in next(records, [])]
-    first = list(islice(records, ROWS_SAMPLED)) if len(names) == 1 else []
-    _require_headings(names, [cells[0] for cells in first])
-    if names and not names[0]:  # as pandas and R write their row labels
+    if not (names := next(records, [])):
+        raise BadRow("The file is empty.")
+    for row in named_rows(names, records):
+        if is_tabbed and any("\t" in cell and "\n" in cell for cell in row.values()):
+            raise BadRow("A cell holds tabs and line breaks, so a stray quote has probably joined some rows.")
+        yield row
+
+
+def named_rows(headings: list[str], records: Iterator[list[Any]]) -> Iterator[dict[str, Any]]:
+    names = [name.strip() for name in headings]
+    is_remark = len(names) == 1 and names[0].startswith(("# ", "```"))
+    if is_remark or any("://" in name for name in names):
+        raise _no_headings(names[0])
+    if not names[0]:  # as pandas and R write their row labels
         names[0] = "#"
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise BadRow(f"Two columns are named {twice!r}.")
-    for cells in chain(first, records):
-        if is_tabbed and any("\t" in cell and "\n" in cell for cell in cells):
-            raise BadRow("A cell holds tabs and line breaks, so a stray quote has probably joined some rows.")
+    for cells in records:
         pairs = list(zip_longest(names, cells, fillvalue=""))
-        if stray := next((cell for name, cell in pairs if not name and cell.strip()), None):
+        if stray := next((str(cell) for name, cell in pairs if not name and str(cell).strip()), None):
             raise BadRow(
-                f"The cell {stray[:40]!r} is under no heading. The first row must name every column."
+                f"The cell {stray[:40]!r} is under no heading. The first row must name every column, "
+                "with no title above it."
             )
         yield {name: cell for name, cell in pairs if name}
 
@@ -128,17 +142,18 @@ def _filled(records: Iterator[list[str]]) -> Iterator[list[str]]:
     return (cells for cells in records if "".join(cells).strip())
 
 
-def _require_headings(names: list[str], lone_cells: list[str]) -> None:
+def _no_headings(first: str) -> BadRow:
+    problem = f"The first row must name the columns, and {first.strip()[:40]!r} does not seem to."
+    return BadRow(f"{problem} {NO_TITLE}")
+
+
+def _is_table(sample: list[str], delimiter: str) -> bool:
     """Under a title, a table would pass for one column. Its rows give it away, by their equal widths."""
-    if not names:
-        raise BadRow("The file is empty.")
-    widths = [{cell.count(each) for cell in lone_cells} for each in DELIMITERS]
-    is_table = len(lone_cells) > 2 and any(len(each) == 1 and 0 not in each for each in widths)
-    is_remark = len(names) == 1 and names[0].startswith(("# ", "```"))
-    if is_table or is_remark or any("://" in name for name in names):
-        raise BadRow(
-            f"The first row must name the columns, and {names[0][:40]!r} does not seem to. {NO_TITLE}"
-        )
+    rows = list(_filled(csv.reader(sample, delimiter=delimiter, skipinitialspace=delimiter == ",")))
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    alike = max(widths.values(), default=0)
+    is_like_prose = all(f"{delimiter} " in line for line in sample if delimiter in line)
+    return alike == len(rows) > 2 if is_like_prose else alike >= max(2, len(rows) / 2)
 
 
 def _records(lines: Lines) -> Any:
@@ -150,6 +165,9 @@ def _records(lines: Lines) -> Any:
         first += next(lines, "") if first.count('"') % 2 else ""
     heading = list(io.StringIO(first, newline=""))
     delimiter = max(DELIMITERS, key=lambda each: len(next(csv.reader(heading, delimiter=each), [])))
+    sample = list(islice(lines, ROWS_SAMPLED)) if delimiter == DELIMITERS[0] else []
+    if any(_is_table(sample, each) for each in DELIMITERS):
+        raise _no_headings(first)
     return csv.reader(
-        chain(heading, lines), delimiter=delimiter, strict=True, skipinitialspace=delimiter == ","
+        chain(heading, sample, lines), delimiter=delimiter, strict=True, skipinitialspace=delimiter == ","
     )

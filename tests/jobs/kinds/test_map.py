@@ -98,7 +98,7 @@ def test_a_file_that_is_ambiguous_is_refused_with_its_line(read, name, content, 
     ("input", "problem"),
     [
         ({"kind": "agent"}, "either inputs or file"),
-        ({"kind": "agent", "file": "a.xlsx"}, "must end in one of .csv"),
+        ({"kind": "agent", "file": "a.pdf"}, "must end in one of .csv"),
         ({"kind": "nothing", "inputs": []}, "No job is named"),
         ({"kind": "agent", "inputs": [{"prompt": "a"}, {"promt": "b"}]}, "inputs.1: "),
         (

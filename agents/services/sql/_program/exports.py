@@ -2,18 +2,15 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from agents.services.sql._program.database import Refused, Row
 from jobs.text.cells import as_text_cell
+from jobs.text.sheets import CELL_LENGTH, SHEET_ROWS, is_native, write_sheet
 
-SHEET_ROWS, CELL_LENGTH = 1_048_575, 32_767  # Excel's limits, below a header
-EXACT = 10**15  # a spreadsheet keeps 15 digits
-FIRST_YEAR = 1901  # spreadsheets disagree on earlier dates
 PACKING = 10  # a workbook is given up on once its text is this many times the limit on its file
 
 
@@ -42,53 +39,29 @@ def write_csv(columns: Sequence[str], rows: Iterable[Row], file: BinaryIO, most_
 def write_xlsx(
     columns: Sequence[str], rows: Iterable[Row], file: BinaryIO, most_bytes: int, folder: Path
 ) -> int:
-    import xlsxwriter
+    count = size = 0
 
-    book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "remove_timezone": True})
-    sheet, count, size = book.add_worksheet(), 0, 0
-    bold = book.add_format({"bold": True})
-    formats = {
-        date: book.add_format({"num_format": "yyyy-mm-dd"}),
-        datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-    }
+    def cells(row: Sequence[Any]) -> list[Any]:
+        found = [each if is_native(each) else str(plain(each)) for each in row]
+        for name, cell in zip(columns, found, strict=True):
+            if isinstance(cell, str) and len(cell) > CELL_LENGTH:
+                problem = f"Row {count:,} has {len(cell):,} characters in {name}"
+                raise Refused(f"{problem}, and a cell holds {CELL_LENGTH:,}. Save it as CSV.")
+        return found
 
-    def write_text(place: int, text: str, *style: Any) -> int:
-        if len(text) > CELL_LENGTH:
-            problem = f"Row {count:,} has {len(text):,} characters in {columns[place]}"
-            raise Refused(f"{problem}, and a cell holds {CELL_LENGTH:,}. Save it as CSV.")
-        if text.startswith("<r>"):  # XlsxWriter would take it for XML of its own, and not escape it
-            sheet.write_rich_string(count, place, text[0], text[1], text[2:], *style)
-        else:
-            sheet.write_string(count, place, text, *style)
-        return len(text)
+    def within_limits() -> Iterator[list[Any]]:
+        nonlocal count, size
+        for row in rows:
+            if (count := count + 1) > SHEET_ROWS:
+                raise Refused(f"A sheet holds {SHEET_ROWS:,} rows, and the result has more. Save it as CSV.")
+            found = cells(row)
+            size += sum(10 + (len(each) if isinstance(each, str) else 0) for each in found)
+            if size > PACKING * most_bytes:
+                raise _too_large(count, most_bytes)
+            yield found
 
-    sheet.freeze_panes(1, 0)
-    for place, name in enumerate(columns):
-        sheet.set_column(place, place, min(max(len(name) + 2, 19), 60))  # a narrower one shows a time as ###
-        write_text(place, name, bold)
-    for row in rows:
-        if (count := count + 1) > SHEET_ROWS:
-            raise Refused(f"A sheet holds {SHEET_ROWS:,} rows, and the result has more. Save it as CSV.")
-        for place, value in enumerate(row):
-            if type(value) is bool:
-                sheet.write_boolean(count, place, value)
-            elif _is_number(value):
-                sheet.write_number(count, place, value)
-            elif type(value) in formats and value.year >= FIRST_YEAR:
-                sheet.write_datetime(count, place, value, formats[type(value)])
-            elif value is not None:
-                size += write_text(place, str(plain(value)))
-        if (size := size + 10 * len(row)) > PACKING * most_bytes:
-            raise _too_large(count, most_bytes)
-    book.close()
+    write_sheet(cells(columns), within_limits(), file, folder)
     return count
-
-
-def _is_number(value: Any) -> bool:
-    """A longer number, such as an id, would lose its last digits. A sheet has no NaN and no infinity."""
-    if type(value) is float:
-        return abs(value) < float("inf")
-    return (type(value) is int or (type(value) is Decimal and value.is_finite())) and -EXACT < value < EXACT
 
 
 def _too_large(count: int, most_bytes: int) -> Refused:
