@@ -26,6 +26,10 @@ def main(url: str, content_type: str, charset: str) -> None:
     if not (found.text.strip() or found.refresh or found.needs_scripts):
         refuse("has no readable text" if text.strip() else "is empty")
     found.title, found.cut_short = " ".join(found.title.split())[:300], cut_short
+    if found.is_html:
+        from agents.isolation.html.articles import mark_article
+
+        mark_article(found, text)
     json.dump(vars(found), sys.stdout)
 
 
