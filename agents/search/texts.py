@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from agents.isolation.mail.messages import is_mail, text_of_mail
 from agents.isolation.office import is_office
 from agents.isolation.readers import text_of_office
 from jobs.text.encodings import Content
@@ -12,4 +13,6 @@ Converter = Callable[[bytes], Awaitable[str]]
 
 def converter_for(path: str, content: Content) -> Converter | None:
     """Return what makes text of a document. Plain text, PDFs and images have none."""
+    if is_mail(path):
+        return text_of_mail
     return text_of_office if is_office(content[:4]) else None
