@@ -45,7 +45,7 @@ THINGS = {
 GROUPS = [
     *THINGS,
     *("audit", "conversations", "hooks", "me", "metrics", "questions", "roles", "runs", "schedules"),
-    *("services", "signed-urls", "skill-files", "tokens", "usage", "users"),
+    *("services", "signed-urls", "skill-files", "tokens", "usage", "users", "watches"),
     *("channels", "mcp-grants", "memories", "restore", "service-grants", "service-kinds", "subjects"),
 ]
 
@@ -134,7 +134,7 @@ def test_generated_requests_get_answers_that_fit_the_schema(schema, application,
     statuses = set()
     for operation in api.get_all_operations():
         statuses |= exercise(operation.ok(), known[group], headers)
-    assert min(statuses) < 300 or group in ("hooks", "schedules", "signed-urls", "skill-files")
+    assert min(statuses) < 300 or group in ("hooks", "schedules", "signed-urls", "skill-files", "watches")
 
 
 def exercise(operation, known, headers):
