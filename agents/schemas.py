@@ -17,6 +17,7 @@ NOT_AT_THE_TOP = (*UNIONS, "enum", "const", "not", "if", "then", "else", "$schem
 OPENAPI = {"type", "description", "nullable", "enum", "properties", "required", "items", "anyOf"}
 OPENAPI |= {"minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"}
 STRUCTURE = {"type", "description", "enum", "const", "properties", "required", "items", "anyOf"}
+SELDOM_REACHED = 2_000  # a length that a model needs no warning of
 
 
 def for_tool(schema: Schema) -> Schema:
@@ -28,6 +29,29 @@ def for_tool(schema: Schema) -> Schema:
     definitions = {name: whole.pop(name) for name in DEFINITIONS if name in whole}
     top = _merged(whole) | (definitions if "'$ref'" in repr(whole) else {})
     return _mapped(top, lambda part: _in_common_terms(_without_dangling(part, top)))
+
+
+def for_model(schema: Schema) -> Schema:
+    """Leave out what tells a model nothing, since it is paid for in every request. The tool still checks."""
+
+    def shorten(part: Schema) -> Schema:
+        choices = _listed(part, "anyOf", dict)
+        if len(choices) == 2 and choices[1] == {"type": "null"} and part.get("default", ...) is None:
+            part = choices[0] | {name: value for name, value in part.items() if name != "anyOf"}
+        return {name: value for name, value in part.items() if not _goes_without_saying(name, value)}
+
+    return _mapped(schema, shorten)
+
+
+def _goes_without_saying(keyword: str, value: object) -> bool:
+    match keyword, value:
+        case ("title", str()) | ("additionalProperties", False) | ("minLength" | "minItems", 1):
+            return True
+        case "default", None | False | "":
+            return True
+        case "maxLength", int(length):
+            return length > SELDOM_REACHED
+    return False
 
 
 def as_openapi(schema: Schema) -> Schema:
