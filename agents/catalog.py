@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from django.core.exceptions import PermissionDenied
 
-from agents.schemas import for_tool
+from agents.schemas import for_model, for_tool
 from jobs.rights import Effect
 
 if TYPE_CHECKING:
@@ -95,9 +95,13 @@ class Tool:
         return for_tool(self.schema())
 
     @cached_property
+    def sent_parameters(self) -> dict[str, Any]:
+        return for_model(self.parameters)
+
+    @cached_property
     def size(self) -> int:
         """The number of characters that it adds to a request."""
-        return len(self.description) + len(json.dumps(self.parameters))
+        return len(self.description) + len(json.dumps(self.sent_parameters))
 
     @property
     def references(self) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -81,6 +81,15 @@ def expose_to(service: Service, call: Call) -> None:
 class ServiceTool(Tool):
     service: Service
     verb: Verb
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The verb's, so that no run has to work them out again."""
+        return self.verb.tool.parameters
+
+    @cached_property
+    def sent_parameters(self) -> dict[str, Any]:
+        return self.verb.tool.sent_parameters
 
     @property
     def is_restricted(self) -> bool:
