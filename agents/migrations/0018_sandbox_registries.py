@@ -14,7 +14,7 @@ class Migration(migrations.Migration):
             name="sandbox_registries",
             field=models.BooleanField(
                 default=False,
-                help_text="Its commands can download from the usual registries of Python, JavaScript, Rust, Ruby and Go, and cannot upload there. It needs the same permission.",
+                help_text="Its commands can download from the usual registries of Python, JavaScript, Rust and Ruby, and cannot upload there. It needs the same permission.",
                 verbose_name="install packages",
             ),
         ),

@@ -75,7 +75,7 @@ class Agent(Revised, Shareable, ModelChoice):
         "install packages",
         default=False,
         help_text=(
-            "Its commands can download from the usual registries of Python, JavaScript, Rust, Ruby and Go, "
+            "Its commands can download from the usual registries of Python, JavaScript, Rust and Ruby, "
             "and cannot upload there. It needs the same permission."
         ),
     )

@@ -14,11 +14,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
-# Go's servers fetch a module from the host in its path, so only hosts that show a stranger nothing will do.
-GO_HOSTS = (
-    r"github\.com|(?:google\.)?golang\.org|gopkg\.in|go\.uber\.org|(?:sigs\.)?k8s\.io|cloud\.google\.com"
-)
-GO_SUMS = rf"latest|tile/.*|lookup/(?:{GO_HOSTS})/.*"
+# Go's proxy is left out: it publishes each version that is first asked for, which could spell out a secret.
 ANY = ".*"
 REGISTRIES = {  # the paths that may be asked of each
     "https://pypi.org": ANY,
@@ -29,8 +25,6 @@ REGISTRIES = {  # the paths that may be asked of each
     "https://static.crates.io": ANY,
     "https://rubygems.org": r"versions|(?:info|gems|quick)/.*|\w*specs\.4\.8\.gz",
     "https://index.rubygems.org": r"versions|(?:info|gems|quick)/.*|\w*specs\.4\.8\.gz",
-    "https://proxy.golang.org": rf"(?:{GO_HOSTS})/.*|sumdb/sum\.golang\.org/(?:supported|{GO_SUMS})",
-    "https://sum.golang.org": GO_SUMS,
 }
 DOWNLOAD = re.compile(rb"(GET|HEAD) /((?:[\w.@+!~/-]|%2[1bBfF]|%40){0,400}) HTTP/1\.[01]")
 CLIMBS = re.compile(rb"(?:^|/|%2[fF])\.\.?(?:$|/|%2[fF])")

@@ -103,12 +103,12 @@ def test_without_the_tick_there_is_no_network(registry, output_of):
 @pytest.mark.parametrize(
     ("path", "passes"),
     [
-        ("github.com/!a/b/@v/list", True),
-        ("stranger.example/data/@v/list", False),
-        ("github.com/../stranger.example/@v/list", False),
-        ("github.com/a%2f..%2f..%2fstranger.example/@v/list", False),
+        ("gems/rake-13.0.0.gem", True),
+        ("api/v1/search.json", False),
+        ("gems/../api/v1/search.json", False),
+        ("gems/a%2f..%2f..%2fapi", False),
     ],
 )
-def test_a_registry_that_fetches_from_elsewhere_is_asked_only_for_known_hosts(path, passes):
-    url = URL(next(each for each, paths in USUAL.items() if "sumdb" in paths))
+def test_a_registry_that_is_a_web_site_too_is_asked_only_for_packages(path, passes):
+    url = URL(next(each for each, paths in USUAL.items() if "gems" in paths))
     assert bool(registries.download_in(url, f"GET /{path} HTTP/1.1\r\n\r\n".encode())) == passes
