@@ -8,6 +8,7 @@ from django.db import transaction
 
 from agents.conversations import inbox
 from agents.models import Conversation, Message, Summary
+from agents.models.message import WITHIN_A_STEP
 from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from jobs.models import Run
@@ -31,7 +32,7 @@ def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Co
     at = source.transcript().filter(pk=message_id).first()
     if at is None:
         raise ValidationError({"message": "The conversation's transcript has no such message."})
-    following = source.transcript().filter(position__gt=at.position).exclude(role=Message.Role.TOOL).first()
+    following = source.transcript().filter(position__gt=at.position).exclude(role__in=WITHIN_A_STEP).first()
     history = (
         source.transcript().filter(position__lt=following.position) if following else source.transcript()
     )

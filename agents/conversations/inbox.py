@@ -149,6 +149,14 @@ def close_calls(conversation: Conversation) -> None:
 
 
 def unanswered_calls(conversation: Conversation) -> list[OpenCall]:
-    without_results = conversation.transcript().exclude(role=Message.Role.TOOL)
-    position, calls = without_results.values_list("position", "calls").last() or (0, [])
-    return open_calls(list(conversation.transcript().filter(position__gte=position))) if calls else []
+    """A script's call comes first, since the result of its `run_script` tells what became of it."""
+    transcript = conversation.transcript()
+    without_results = transcript.exclude(role=Message.Role.TOOL)
+    position, calls, role = without_results.values_list("position", "calls", "role").last() or (0, [], "")
+    later = transcript.filter(position__gte=position)
+    found = open_calls(list(later)) if calls else []
+    if role == Message.Role.SCRIPT:
+        said = transcript.exclude(role=role)
+        reply = said.exclude(role=Message.Role.TOOL).values_list("position", flat=True).last() or 0
+        found += open_calls(list(said.filter(position__gte=reply)))
+    return found

@@ -87,7 +87,7 @@ def _start_again(run: Run, steers: Conversation | None, current: bool) -> Run:
 
 def _carry_on(old: Run, again: Run, source: Conversation) -> None:
     """Give the new run the old one's history. A task's thread is reused, and any other is copied."""
-    if not source.messages.filter(run=old, role=Message.Role.ASSISTANT).exists():
+    if not source.messages.filter(run=old, role__in=[Message.Role.ASSISTANT, Message.Role.SCRIPT]).exists():
         return
     if again.thread and (again.behind or _since(old, source).exists()):
         return  # later runs have spoken there, and the model sees from the history what is done

@@ -87,7 +87,8 @@ def _with_evidence(run: Run, conversation: Conversation) -> dict[str, object]:
 def _calls_of(run: Run) -> list[tuple[str, str, str]]:
     arguments: dict[str, str] = {}
     found = []
-    for calls, answers, text in run.messages.order_by("position").values_list("calls", "answers", "text"):
+    said = run.messages.exclude(role=Message.Role.SCRIPT).order_by("position")
+    for calls, answers, text in said.values_list("calls", "answers", "text"):
         arguments |= {call["id"]: call["arguments"] for call in calls}
         if answers:
             found.append((answers["tool"], arguments.get(answers["id"], ""), text))

@@ -114,11 +114,9 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
     previous = conversation.newest_summary()
     reach = previous.covers_to if previous else 0
     # The conversation's last exchange is never covered: it may be open, and a request needs it.
-    last = (
-        conversation.transcript().exclude(role=Message.Role.TOOL).values_list("position", flat=True).last()
-        or 0
-    )
-    messages = conversation.transcript().filter(position__gt=reach, position__lt=last)
+    said = conversation.transcript().exclude(role=Message.Role.SCRIPT)
+    last = said.exclude(role=Message.Role.TOOL).values_list("position", flat=True).last() or 0
+    messages = said.filter(position__gt=reach, position__lt=last)
     parts: list[str] = []
     left = room / 2 * BYTES_A_TOKEN
     for exchange in exchanges(_in_pages(messages)):
@@ -127,6 +125,8 @@ def _next_piece(conversation: Conversation, up_to: int, room: float) -> tuple[Re
             break
         parts.append(part)
         left, reach = left - bytes_in(part), exchange[-1].position or 0
+    if parts:  # it covers any script's calls that follow, or they would count as left out
+        reach = (said.filter(position__gt=reach).values_list("position", flat=True).first() or last) - 1
     so_far = previous.text if previous else "(none)"
     text = f"The summary so far:\n{so_far}\n\nThe messages:\n" + "\n".join(parts)
     instructions = render("summary", words=max(50, min(1500, int(room / 12))))

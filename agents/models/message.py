@@ -15,6 +15,9 @@ from jobs.text.storable import storable
 
 FROM_THE_SYSTEM = "[From the system, not from the user.]"
 SYSTEM = "nightcrew."  # how the `source` of Nightcrew's own notices begins
+SCRIPT = "script"  # the role of a script's calls and their results, which no model is sent
+WITHIN_A_STEP = ("tool", SCRIPT)  # the roles that may come between a reply and its last result
+FROM_A_SCRIPT = SYSTEM + SCRIPT  # the `source` of the reply that a run's script gives
 
 
 class ToolCall(TypedDict):
@@ -35,6 +38,7 @@ class Message(models.Model):
         ASSISTANT = "assistant"
         TOOL = "tool"
         STEER = "steer"
+        SCRIPT = SCRIPT
 
     conversation = models.ForeignKey("Conversation", models.CASCADE, related_name="messages", db_index=False)
     position = models.IntegerField(null=True)

@@ -139,7 +139,7 @@ def _go_on(waiter: Run, ids: list[UUID]) -> UUID | Wait:
 
 def _continue(earlier: Run) -> Run:
     """Its cause is the earlier run, whose budgets and grant counts it shares. That has met `expect`."""
-    input = {name: value for name, value in earlier.input.items() if name != "expect"}
+    input = {name: value for name, value in earlier.input.items() if name not in ("expect", "script")}
     fields: dict[str, Any] = {
         "started_by": StartedBy.STEER,
         "cause": earlier,

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.models import Message
-from agents.models.message import SYSTEM, notice
+from agents.models.message import FROM_A_SCRIPT, SCRIPT, SYSTEM, notice
 from agents.tools.registry import Call, Output, tool
+from agents.tools.script_calls import RUN_SCRIPT
 from jobs.models import Run
 from jobs.outcomes import Failed
 from jobs.schemas import Text
@@ -46,7 +47,11 @@ def success_check(run: Run, messages: Sequence[Message], has_children: bool) -> 
     given_up = [at for at, each in enumerate(messages) if each.answers and "gave_up" in each.answers]
     recent = messages[given_up[-1] if given_up else 0 :]
     results = [each.answers for each in recent if each.answers and each.answers["tool"] not in BOOKKEEPING]
+    if any(each.role == SCRIPT for each in recent):  # a script is no success if all its calls have failed
+        results = [each for each in results if each["tool"] != RUN_SCRIPT]
     if run.attended or not (results or given_up) or any(map(is_success_check, recent)):
+        return None
+    if messages[-1].source == FROM_A_SCRIPT:  # which raises if it cannot do without a call
         return None
     # Starting a job, or a command, is no success if that then failed.
     succeeded = sum(each["ok"] for each in results)

@@ -11,6 +11,7 @@ from agents.llm.client import ModelClient
 from agents.llm.tokens import cut_to
 from agents.llm.types import Request
 from agents.models import Assignment, Message
+from agents.models.message import FROM_A_SCRIPT
 from agents.prompts import render
 from agents.runtime import gate
 from agents.runtime.output import InvalidOutput, json_in
@@ -19,6 +20,7 @@ from agents.runtime.turn import Setup, Turn
 from agents.tools.arguments import parse_arguments
 from agents.tools.mcp import name_of
 from agents.tools.results import as_output, reported
+from agents.tools.script_calls import script_calls, tally_of
 from jobs.files.workspace import Workspace
 from jobs.models import Run
 from jobs.models.event import NewEvent
@@ -91,7 +93,10 @@ def _take_mark(run: Run, workspace: Workspace) -> None:
 
 
 async def _review(attempt: Attempt, setup: Setup, goal: Goal, messages: Sequence[Message]) -> str:
-    record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in messages)
+    said = [each for each in messages if each.role != Message.Role.SCRIPT]
+    record = "\n".join(f"{each.role}: {json.dumps(each.text, ensure_ascii=False)}" for each in said)
+    if messages[-1].source == FROM_A_SCRIPT:
+        record += f"\nA script gave that answer. {tally_of(script_calls(messages))}"
     model = ModelClient(attempt, setup.choice.for_role("helper"), setup.limits)
     text = f"{goal.text}\n\nThe record:\n{cut_to(record, (await model.endpoint()).room / 2)}"
     call = await model.ask(Request(render("review"), [Message(role=Message.Role.USER, text=text)]), "review")

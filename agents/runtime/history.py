@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
+from django.db.models import Q, Subquery
+
 from agents.llm.overview import size_in_bytes
 from agents.llm.tokens import BYTES_A_TOKEN, recent, tokens_in
 from agents.models import Conversation, Message
-from agents.models.message import ToolCall
+from agents.models.message import SCRIPT, ToolCall
 from agents.runtime.progress import Progress
 from jobs.models import Run
 
@@ -33,6 +35,8 @@ class History:
         self.messages: list[Message] = []
         self._size = 0  # of those, in bytes
         self.own: list[Message] = []
+        self.of_scripts: list[Message] = []  # which are never among `messages`
+        self.position = 0  # the last that is taken
         self.replies, self.progress = 0, Progress()
         latest = self._load() if whole is None else whole[::-1]
         if latest and latest[0].position != 1:
@@ -55,7 +59,14 @@ class History:
 
     @property
     def last_reply_calls(self) -> list[ToolCall]:
-        return next((each.calls for each in reversed(self.messages) if not each.answers), [])
+        """With those that scripts have made since."""
+        reply = next((each for each in reversed(self.messages) if not each.answers), None)
+        if not (reply and self.of_scripts):
+            return reply.calls if reply else []
+        since = takewhile(
+            lambda each: (each.position or 0) > (reply.position or 0), reversed(self.of_scripts)
+        )
+        return [call for each in (reply, *since) for call in each.calls]
 
     @property
     def tokens(self) -> int:
@@ -68,8 +79,12 @@ class History:
     def add(self, stored: Iterable[Message]) -> None:
         for message in stored:
             message.zone, message._state.fields_cache["conversation"] = self.zone, self.conversation
-            self.messages.append(message)
-            self._size += size_in_bytes(message)
+            self.position = message.position or self.position
+            if message.role == SCRIPT:
+                self.of_scripts.append(message)
+            else:
+                self.messages.append(message)
+                self._size += size_in_bytes(message)
             if message.role == Message.Role.ASSISTANT:
                 self.token_ratio = message.token_ratio
             if message.run_id == self.run.id:
@@ -81,7 +96,7 @@ class History:
 
     def append(self, message: Message) -> Message:
         """Give a new message the next position, which nobody else takes while the run holds its turn."""
-        vars(message).update(conversation_id=self.conversation.id, position=(self.last.position or 0) + 1)
+        vars(message).update(conversation_id=self.conversation.id, position=self.position + 1)
         message.make_storable()
         self.add([message])
         return message
@@ -102,17 +117,26 @@ class History:
     def _own(self, message: Message) -> None:
         self.own.append(message)
         self.replies += message.role == Message.Role.ASSISTANT
-        self.progress.add(message)
+        if message.role != SCRIPT:
+            self.progress.add(message)
 
     def _load(self) -> list[Message]:
         """Newest first and little more than could fit, so that a long conversation costs no more."""
         uncovered = self.conversation.messages.filter(position__gt=self.covered_to).order_by("-position")
+        # The results that earlier runs' scripts were given may be many and long, and are of no more use.
+        is_spent = Q(role=SCRIPT, calls=[]) & ~Q(run=self.run) & Q(position__lt=self._last_but_scripts())
+        uncovered = uncovered.exclude(is_spent)
         messages = page = list(uncovered[:PAGE])
-        while len(page) == PAGE and (
-            tokens_in(messages) <= 2 * self.room or all(each.answers for each in messages)
-        ):
+        while len(page) == PAGE and not self._fills_a_request(messages):
             page = list(uncovered.filter(position__lt=page[-1].position)[:PAGE])
             messages = messages + page
-        while messages and messages[-1].answers:
+        while messages and (messages[-1].answers or messages[-1].role == SCRIPT):
             messages.pop()
         return messages[::-1]
+
+    def _last_but_scripts(self) -> Subquery:
+        return Subquery(self.conversation.transcript().exclude(role=SCRIPT).reverse().values("position")[:1])
+
+    def _fills_a_request(self, messages: list[Message]) -> bool:
+        sent = [each for each in messages if each.role != SCRIPT]
+        return tokens_in(sent) > 2 * self.room and not all(each.answers for each in sent)

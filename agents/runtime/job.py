@@ -19,13 +19,16 @@ from agents.models.choice import find_model
 from agents.models.limits import Limits
 from agents.models.message import SYSTEM, notice
 from agents.prompts import render
-from agents.runtime import continuations, expectations, goal_checks, output
+from agents.runtime import continuations, expectations, goal_checks, output, scripts
+from agents.runtime.asking import ASKED
 from agents.runtime.expectations import Expectation
 from agents.runtime.gate import require_account
 from agents.runtime.loop import converse
 from agents.runtime.opening import find_agent, read_opening
 from agents.runtime.turn import Setup, Turn
 from agents.schemas import check_schema
+from agents.scripts.checks import fault_in
+from agents.scripts.interpreter import MAX_LENGTH
 from agents.tools.calls import NOT_DONE
 from agents.tools.grants import for_the_model
 from agents.tools.mcp import tools_of_servers
@@ -50,6 +53,11 @@ TASK_TOOLS = ("nothing_to_report", "save_state")
 class AgentInput(Schema):
     agent: str = DEFAULT
     prompt: str = Field(description="What the agent should do.")
+    script: str | None = Field(
+        default=None,
+        max_length=MAX_LENGTH,
+        description="Python that runs in place of the model, which takes over only if that fails.",
+    )
     model: str | None = Field(default=None, description="connection/model, in place of the agent's.")
     instructions: str | None = Field(default=None, description="In place of the agent's.")
     limits: Limits = Field(default_factory=Limits, description="No higher than those that the agent sets.")
@@ -78,6 +86,8 @@ class AgentResult(Schema):
 def check_input(principal: User, input: AgentInput) -> None:
     if not input.prompt.strip():
         raise ValidationError({"input": "prompt: May not be blank."})
+    if input.script and (fault := fault_in(input.script)):
+        raise ValidationError({"input": f"script: {fault}"})
     Limits(**find_agent(principal, input.agent).limits).overridden_by(input.limits)
     for name in input.within:
         find_agent(principal, name)
@@ -109,7 +119,11 @@ def _is_priced(run: Run) -> bool:
     check=check_input,
 )
 async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
-    turn = await _equip(attempt, input)
+    script = input.script if input.script and input.script.strip() else None
+    turn = await _equip(attempt, input, has_model=not script)
+    if script and await scripts.stand_in(turn, script):
+        turn = await _equip(attempt, input)
+    scripts.current_turn.set(turn)
     while True:
         messages = await converse(turn)
         objection = await _unmet_expectation(turn, input, messages) or await _unmet_goal(turn, messages)
@@ -119,13 +133,16 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
             except output.InvalidOutput as invalid:
                 problem = f"The reply does not fit the schema: {invalid}"
                 objection = _objection("output", problem, messages, output.REPAIRS)
-        turn.notify(objection)
+        turn.notify(scripts.with_account(turn, objection))
 
 
 def _result(messages: list[Message]) -> AgentResult:
-    answers = [each.answers for each in messages if each.answers]
+    answers = [each.answers for each in messages if each.answers and ASKED not in each.answers]
     uses = [ToolUse(tool=each["tool"], ok=each["ok"] and NOT_DONE not in each) for each in answers]
-    return AgentResult(text=messages[-1].text, tool_calls=uses, cut_short=messages[-1].cut_short)
+    reply = messages[-1]
+    return AgentResult(
+        text=reply.text, tool_calls=uses, output=scripts.output_of(reply), cut_short=reply.cut_short
+    )
 
 
 async def _unmet_expectation(turn: Turn, input: AgentInput, messages: list[Message]) -> Message | None:
@@ -159,7 +176,7 @@ def _objection(code: str, problem: str, messages: list[Message], allowed: int) -
     return notice(code, f"{problem}\nPut that right, then give your whole answer again.")
 
 
-async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
+async def _equip(attempt: Attempt, input: AgentInput, has_model: bool = True) -> Turn:
     run = attempt.run
     if run.dry_run and (files := await query(_files_to_rehearse_in, run)):
         await copy_files(attempt, files)
@@ -173,7 +190,8 @@ async def _equip(attempt: Attempt, input: AgentInput) -> Turn:
     own, of_services = await query(find) if needs_queries else find()
     remote, served, troubles = await tools_of_servers(attempt, rights)
     agent = rights.agents[0]
-    await turn.learn_context()
+    if has_model:
+        await turn.learn_context()
     turn.toolbox = toolbox = Toolbox(
         [*own, *remote, *continuations.tools_for(run, [*own, *remote])],
         rights.agents,

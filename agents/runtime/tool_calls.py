@@ -9,6 +9,7 @@ from typing import Any
 
 from agents.catalog import OutcomeUnknown, Tool, ToolError
 from agents.llm.providers.history import arguments_of
+from agents.models.message import SCRIPT
 from agents.proposals.calls import CorrectedCall
 from agents.runtime import visits
 from agents.runtime.approvals import keeping_approval, settle
@@ -18,6 +19,7 @@ from agents.runtime.turn import Turn
 from agents.tools.calls import INTERRUPTED, OpenCall, failure, open_calls
 from agents.tools.registry import Call, Output
 from agents.tools.results import FRAMING, as_output, cut_down, reported
+from agents.tools.script_calls import CORRECTED, RUN_SCRIPT
 from jobs.outcomes import Wait
 from jobs.runs import exposure
 from jobs.runs.commit import Changes
@@ -79,7 +81,8 @@ async def _result(turn: Turn, verdict: Verdict) -> Output:
         verdict.stage = "started"
         if turn.replay and not settled:
             settled = turn.replay.answer(verdict.call, tool, pending.call, turn.history.own)
-        output = settled or as_output(await invoke(tool, verdict.call, verdict.arguments), turn.setup.toon)
+        toon = turn.setup.toon and pending.reply.role != SCRIPT
+        output = settled or as_output(await invoke(tool, verdict.call, verdict.arguments), toon)
     if verdict.decision == "count":
         return replace(output, text=output.text + await query(visits.remark_on, verdict.visits))
     return output
@@ -99,8 +102,9 @@ def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds
         step.from_files += [result] if is_of_files else []
     event = pending.result_event(result, seconds)
     if isinstance(pending, CorrectedCall):
-        result.text += f"\n[The person corrected this call. Its arguments were: {pending.call['arguments']}]"
-    step.add(turn.history.append(result), event, seconds)
+        result.text += f"\n{CORRECTED} Its arguments were: {pending.call['arguments']}]"
+    # A script's calls have each counted their own time.
+    step.add(turn.history.append(result), event, 0 if pending.call["tool"] == RUN_SCRIPT else seconds)
 
 
 def _mark_files(call: Call) -> None:

@@ -104,7 +104,7 @@ BEGIN
         )
         OR (
             SELECT calls <> '[]' FROM agents_message
-            WHERE conversation_id = message.conversation_id AND position IS NOT NULL AND role <> 'tool'
+            WHERE conversation_id = message.conversation_id AND position IS NOT NULL AND role NOT IN ('tool', 'script')
             ORDER BY position DESC LIMIT 1
         )
         OR jobs_has_runs(run.principal_id, true, 'queued')

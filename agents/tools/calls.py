@@ -10,9 +10,12 @@ from django.db.models import QuerySet
 from agents.catalog import OutcomeUnknown, ToolError
 from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
-from agents.models.message import ToolCall
+from agents.models.message import SCRIPT, ToolCall
 from agents.tools.asides import for_people
 from agents.tools.registry import Output
+from agents.tools.results import quoted
+from agents.tools.script_calls import NOT_DONE as NOT_DONE
+from agents.tools.script_calls import RUN_SCRIPT, changes_in, script_calls, tally_of
 from jobs.db.rows import new
 from jobs.models import Event, Run
 from jobs.models.event import Last, NewEvent
@@ -26,7 +29,6 @@ PROPOSED = (
     "Do not repeat it or work round it. Carry on, and say in your reply that it is only proposed."
 )
 RECORDED = "This is a dry run, so the call was recorded and not done. Carry on as if it had succeeded."
-NOT_DONE = "not_done"  # a fact of those two results
 ERROR = "Error: "
 
 
@@ -55,6 +57,8 @@ class OpenCall:
     def call_event(self, effect: str | None, **more: Any) -> NewEvent:
         """Recorded once for each call, before it starts. This is its entry in the audit trail."""
         facts = {"tool": self.call["tool"][:200], "key": self.key, "effect": effect, **more}
+        if self.reply.role == SCRIPT:
+            facts["by_script"] = True
         arguments = arguments_of(self.call) or self.call["arguments"].strip().removeprefix("{}") or {}
         return NewEvent("tool_call", facts | {"arguments": masked(arguments)}, self._last("model_call"))
 
@@ -62,7 +66,7 @@ class OpenCall:
         answers = {"id": self.call["id"], "tool": self.call["tool"], "ok": ok, **output.facts}
         return new(
             Message,
-            role="tool",
+            role=SCRIPT if self.reply.role == SCRIPT else "tool",
             text=output.text,
             images=output.images,
             answers=answers,
@@ -101,6 +105,8 @@ class OpenCall:
         """
         if (stage := self.stage()) != "started":
             return ToolError(PROPOSED if stage == "proposed" else NOT_RUN)
+        if self.call["tool"] == RUN_SCRIPT:
+            return self._script_so_far(conversation)
         if not (job := Run.objects.filter(parent=self.reply.run_id, key=self.key).first()):
             return OutcomeUnknown(INTERRUPTED)
         awaited = Assignment.objects.filter(run=job, awaited=True)
@@ -111,6 +117,14 @@ class OpenCall:
             return ToolError(f"{account} {outcome}")
         awaited.update(awaited=False)
         return ToolError(account)
+
+    def _script_so_far(self, conversation: Conversation) -> ToolError:
+        since = conversation.transcript().exclude(role=SCRIPT).values_list("position", flat=True).last()
+        calls = script_calls(conversation.transcript().filter(position__gt=since))
+        changes = changes_in(calls)
+        return ToolError(
+            f"The script was cut short. {tally_of(calls)}\n{changes and quoted(changes)}".strip()
+        )
 
 
 def open_calls(messages: Sequence[Message]) -> list[OpenCall]:

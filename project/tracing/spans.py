@@ -134,7 +134,7 @@ def _read_before_replies(record: Record) -> dict[object, list[Message]]:
     for message in record.messages.values():
         if message.role == Message.Role.ASSISTANT:
             found[message.pk], unread = unread, []
-        else:
+        elif message.role != Message.Role.SCRIPT:
             unread.append(message)
     return found
 

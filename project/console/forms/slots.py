@@ -29,6 +29,7 @@ PROSE = {
     "error",
     "query",
     "sql",
+    "script",
 }
 
 

@@ -67,7 +67,8 @@ def _line(event: Event, message: Message, title: str) -> Line:
             return _model_call(event, message)
         case "tool_call", {"tool": tool, **more}:
             note = next((words for flag, words in CALL_NOTES.items() if more.get(flag)), "")
-            note = " · ".join(filter(None, [str(more.get("title", "")), note]))
+            by = "by a script" if more.get("by_script") else ""
+            note = " · ".join(filter(None, [str(more.get("title", "")), note, by]))
             return _with_details(Line("build", tool, note, folded_as="Arguments"), more.get("arguments"))
         case "question", {"kind": "proposal" | "approval" as kind, "text": str(text)} if title:
             heading = f"{'Proposed' if kind == 'proposal' else 'Asked for approval'}: {title}"
@@ -87,6 +88,10 @@ def _line(event: Event, message: Message, title: str) -> Line:
             return _with_details(
                 Line("alt_route" if role == "steer" else "chat", title), text_for_people(message)
             )
+        case "script", {"calls": int()}:
+            return _with_details(Line("check", "The script finished", folded_as="Result"), message.text)
+        case "script", {"handed_over": why}:
+            return Line("alt_route", "The agent takes over from the script", tone="waiting", text=str(why))
         case "output", {"stream": stream, "text": text}:
             return Line("terminal", stream, text=text)
         case "cli_text", {"text": str(text)}:

@@ -1,0 +1,1 @@
+"""Python in which tools are functions. `agents.runtime.scripts` takes its calls through the gate."""
