@@ -4,6 +4,7 @@ The interpreter is Monty, which has no files, sockets or environment. Its clock 
 numbers are seeded, so a script that is given the same answers makes the same calls again.
 """
 
+import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -17,12 +18,11 @@ from jobs.text.excerpts import head_and_tail
 
 MAX_LENGTH = 100_000
 MAX_SECONDS = 30  # of computing. The time that its calls take is not counted
-MAX_SLEEP = 60
+MAX_SLEEP = 300
 MAX_MEMORY = 256_000_000
 MAX_PRINTED = 1_000_000
 LIMITS: Any = {
     "max_feed_duration_secs": MAX_SECONDS,
-    "max_total_sleep_secs": MAX_SLEEP,
     "max_memory": MAX_MEMORY,
     "max_suspensions": 50_000,
 }
@@ -65,6 +65,7 @@ class Interpreter:
 
         self.code, self.inputs, self.now, self.zone = code, inputs, now, zone
         self.seconds = 0.0  # spent in the script itself
+        self._slept = 0.0
         self._printed = CollectString(MAX_PRINTED)
 
     @property
@@ -75,7 +76,7 @@ class Interpreter:
         self, answer: Callable[[Invocation], Awaitable[object]], is_function: Callable[[str], bool]
     ) -> object:
         """Return the value of its last expression, or raise ScriptError."""
-        from pydantic_monty import AsyncFunctionSnapshot, AsyncNameLookupSnapshot, MontyComplete
+        from pydantic_monty import AsyncNameLookupSnapshot, MontyComplete
 
         async with self._session() as session:
             code = with_identifiers(self.code)
@@ -84,22 +85,30 @@ class Interpreter:
                 if isinstance(paused, AsyncNameLookupSnapshot):
                     name = paused.variable_name
                     going = paused.resume(value=_stand_in(name)) if is_function(name) else paused.resume()
-                elif not isinstance(paused, AsyncFunctionSnapshot):
-                    going = paused.resume_auto()  # asyncio's sleeps
-                elif not paused.is_os_function:
+                elif paused.is_os_function and paused.function_name == "import":
+                    going = paused.resume_not_handled()  # it looks for a module among files
+                elif paused.is_os_function:
+                    going = paused.resume(
+                        _as_result(await self._as_system(paused.function_name, paused.args))
+                    )
+                else:
                     given = await answer(Invocation(paused.function_name, paused.args, paused.kwargs))
                     going = paused.resume(_as_result(given))
-                elif "sleep" in paused.function_name:
-                    going = paused.resume_auto()
-                else:
-                    going = paused.resume(_as_result(Raise("PermissionError", ONLY_TOOLS)))
             return paused.output
+
+    async def _as_system(self, function: str, arguments: tuple[Any, ...]) -> Raise | None:
+        if function not in ("time.sleep", "asyncio.sleep"):
+            return Raise("PermissionError", ONLY_TOOLS)
+        self._slept += (seconds := max(arguments[0], 0))
+        if not self._slept <= MAX_SLEEP:
+            raise ScriptError(f"A script may sleep for {MAX_SLEEP} s in all.")
+        return await asyncio.sleep(seconds)
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Any]:
         from pydantic_monty import AsyncMonty
 
-        policy: Any = {"datetime": self.now, "timezone": self.zone, "sleep_system_max": MAX_SLEEP}
+        policy: Any = {"datetime": self.now, "timezone": self.zone, "sleep": "call_host"}
         policy["random_start"] = {"seed": self.now.isoformat()}
         async with (
             AsyncMonty(min_processes=0, max_processes=1) as pool,
