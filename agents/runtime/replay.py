@@ -12,6 +12,7 @@ from agents.models import Message
 from agents.models.message import ToolCall
 from agents.tools.downloads import SAVED
 from agents.tools.registry import Call, Output
+from agents.tools.results import RESULT_LENGTH, is_cut_down
 from agents.tools.toolbox import FINDER
 from jobs.models import Run
 from jobs.runs import exposure
@@ -36,6 +37,8 @@ class Replay:
             return None
         result = stored[min(sum(key == _key(asked) for key, _ in _results(so_far)), len(stored) - 1)]
         if SAVED in (result.answers or {}):  # its file would be missing from this run's workspace
+            return None
+        if call.room > RESULT_LENGTH and is_cut_down(result.text):  # a script needs all of it
             return None
         call.provenance.mark, call.provenance.may_echo = self.mark, True
         call.provenance.addresses += result.addresses

@@ -10,7 +10,7 @@ from typing import Any
 from agents.models import Message
 from agents.scripts.interpreter import Invocation, Raise
 from agents.tools.calls import ERROR, NOT_DONE
-from agents.tools.results import unquoted
+from agents.tools.results import is_cut_down, unquoted
 
 MAX_VALUE = 1_000_000  # characters of JSON: a call's arguments, or the script's last value
 MAX_RESULT = 5_000_000  # characters that one call may answer with
@@ -54,7 +54,7 @@ def value_of(result: Message) -> object:
         return Raise("RuntimeError", text.removeprefix(ERROR))
     if NOT_DONE in facts:
         return {NOT_DONE: facts[NOT_DONE]}
-    if len(text) > MAX_RESULT and text.startswith("[The whole result"):
+    if len(text) > MAX_RESULT and is_cut_down(text):
         note = text.partition("\n")[0]
         return Raise("RuntimeError", f"The call succeeded, but its result is too long for a script. {note}")
     if facts["tool"].startswith("http__") and text.startswith("HTTP "):

@@ -41,6 +41,10 @@ def cut_down(output: Output, files: Workspace, length: int, *, if_room: bool = T
     return replace(output, text=f"[{note}]\n{head_and_tail(output.text, length)}")
 
 
+def is_cut_down(text: str) -> bool:
+    return text.startswith("[The whole result ")
+
+
 def keep_whole(text: str, files: Workspace, *, if_room: bool) -> str:
     """Save the text in the workspace under its hash, and return a note that says where."""
     whole = storable(text).encode()

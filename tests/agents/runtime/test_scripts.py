@@ -283,16 +283,13 @@ def test_a_retry_carries_on_where_the_script_was_cut_off(desk, night, user, conv
     assert (again.result["text"], desk.carry_out(), desk.model.requests) == ("3 are spam", LABELLED, [])
 
 
-def test_a_rehearsal_replays_its_reads_and_records_its_changes(desk, code):
-    desk.night(desk.tracker.read(), say("Looked."))
-    desk.work(rehearsals.rehearse(desk.task, {"script": code(TRIAGE)}))
+def test_a_rehearsal_replays_the_reads_that_were_kept_whole_and_records_the_changes(desk, code):
+    desk.night(desk.tracker.read(), desk.tracker.read("/1"), say("Looked."))
+    desk.work(rehearsals.rehearse(desk.task, {"script": code("GET(path='/1')" + TRIAGE)}))
     desk.carry_out()
     dry = Run.objects.get(kind="agent", dry_run=True)
-    assert (dry.result["text"], counts(dry)["would_do", "send"], len(desk.tracker.seen)) == (
-        "3 are spam",
-        3,
-        1,
-    )
+    assert (dry.result["text"], counts(dry)["would_do", "send"]) == ("3 are spam", 3)
+    assert [each.target for each in desk.tracker.seen] == ["/api/issues", "/api/1", "/api/issues"]
 
 
 def test_a_message_that_came_before_the_script_is_read_by_the_agent(desk):
