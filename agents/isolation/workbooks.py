@@ -38,10 +38,14 @@ MAX_RANGES = 20
 def main(name: str) -> None:
     content = sys.stdin.buffer.read()
     filled = with_formulas_shown(content)
-    sheet, others = sheet_of(filled or content, name)
+    sheets = sheets_of(filled or content, name)
+    sheet, others = next(sheets), {each.name: each.height * each.width for each in sheets}
+    if max(others.values(), default=0) > sheet.height * sheet.width:  # the first may only be a cover
+        names = _listed([sheet.name, *others])
+        refuse(f"has several sheets, and its first is not its largest. Give one of {names} as `sheet`")
     remarks = [UNSAVED] if filled else []
     if others:
-        remarks.append(f"The sheet {sheet.name!r} was read. For {_listed(others)}, give `sheet`.")
+        remarks.append(f"The sheet {sheet.name!r} was read. For {_listed([*others])}, give `sheet`.")
     if hidden := dict(_hidden_cells(content)).get(sheet.name):
         remarks.append(f"What is hidden was read too: {hidden}.")
     print(json.dumps(remarks))
@@ -49,23 +53,21 @@ def main(name: str) -> None:
         print(json.dumps(list(map(_plain, row)), ensure_ascii=False))
 
 
-def sheet_of(content: bytes, name: str = "") -> tuple["CalamineSheet", list[str]]:
-    """Return that sheet, or else the first visible one with cells, and the names of those after it."""
+def sheets_of(content: bytes, name: str = "") -> Iterator["CalamineSheet"]:
+    """Yield that sheet, or else each visible one that has cells. There is at least one."""
     from python_calamine import CalamineError
 
     try:
         book = _opened(content)
         if name and name not in book.sheet_names:
             refuse(f"has no sheet {name!r}. It has {_listed(book.sheet_names)}")
-        visible = [each for each in book.sheet_names if each not in _hidden_sheets(book)]
-        names = iter([name] if name else visible)
+        names = [name] if name else [each for each in book.sheet_names if each not in _hidden_sheets(book)]
         sheets = (book.get_sheet_by_name(each, load_merged_cells=False) for each in names)
-        sheet = next((each for each in sheets if each.height), None)
+        filled = (each for each in sheets if each.height)
+        yield next(filled, None) or refuse("has no rows")
+        yield from filled
     except CalamineError:
         refuse("is damaged, locked, or not a workbook")
-    if sheet is None:
-        refuse("has no rows")
-    return sheet, list(names)
 
 
 def what_is_hidden(content: bytes) -> str:

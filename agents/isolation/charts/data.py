@@ -11,7 +11,7 @@ from typing import Any
 
 from agents.isolation.office import is_office
 from agents.isolation.refusal import refuse
-from agents.isolation.workbooks import sheet_of
+from agents.isolation.workbooks import sheets_of
 from jobs.text.encodings import decode, is_binary
 
 MAX_ROWS = 100_000
@@ -21,7 +21,7 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 class Sheet:
     def __init__(self, content: bytes) -> None:
         self.has_decimal_commas = False
-        found = sheet_of(content)[0].iter_rows() if is_office(content) else self._of_csv(content)
+        found = next(sheets_of(content)).iter_rows() if is_office(content) else self._of_csv(content)
         rows = list(islice((row for row in found if any(each != "" for each in row)), MAX_ROWS + 2))
         if len(rows) < 2:
             refuse("has no rows below its header")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Generator, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
@@ -39,18 +39,24 @@ def rows_of_sheet(path: str, lines: Lines, remarks: list[str]) -> Generator[str,
     """Yield each row that is not empty, as JSON text, and add to the remarks."""
 
     def rows() -> Iterator[dict[str, Any]]:
-        filled = (row for row in map(json.loads, lines) if _places(row))
-        top = list(islice(filled, MAX_TITLE_ROWS + ROWS_SAMPLED))
+        start = lines.file.tell()
+        if not (top := list(islice(_filled(lines), MAX_TITLE_ROWS + ROWS_SAMPLED))):
+            raise BadRow("The sheet is empty.")
         if titles := _count_titles(top):
             remarks.append(f"{str(top[0][_places(top[0])[0]])[:40]!r} was taken for a title above the table.")
-        if not top:
-            raise BadRow("The sheet is empty.")
-        yield from named_rows(list(map(str, top[titles])), chain(top[titles + 1 :], filled))
+        lines.file.seek(start)
+        lines.number = 0
+        records = islice(_filled(lines), titles, None)
+        yield from named_rows(list(map(str, next(records))), records)
 
     for count, row in enumerate(checked(path, lines, rows()), 1):
         if count > MAX_ROWS:
             raise too_many(path)
         yield row
+
+
+def _filled(lines: Lines) -> Iterator[list[Any]]:
+    return filter(_places, map(json.loads, lines))
 
 
 def _count_titles(top: list[list[Any]]) -> int:

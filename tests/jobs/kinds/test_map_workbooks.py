@@ -6,6 +6,7 @@ from datetime import date
 
 import pytest
 import xlsxwriter
+from django.urls import reverse
 from python_calamine import load_workbook
 
 from jobs.conf import conf
@@ -14,7 +15,9 @@ from jobs.kinds.maps.files import files_of
 from jobs.models import Task
 from jobs.starting import run_now
 from jobs.text.cells import as_text_cell
+from project.models import Token
 from tests.harness.by_hand import finish, latest
+from tests.project.bearing import bearing
 
 PORTS = [["port", "due"], ["Oban", 1], ["Cork", 2]]
 
@@ -88,13 +91,18 @@ def test_the_table_is_found_and_any_choice_is_told(mapped, sheets, options, warn
     ("content", "options", "problem"),
     [
         (workbook(One=PORTS), {"sheet": "Two"}, "has no sheet 'Two'. It has 'One'"),
-        (workbook(One=[*PORTS, ["Bari", 3, "stray"]]), {}, "'stray' is under no heading"),
+        (
+            workbook(One=[[], *PORTS, ["Bari", 3, "stray"], ["Hull", 4]]),
+            {},
+            "line 5: The cell 'stray' is under",
+        ),
+        (workbook(Cover=[["Exported"], ["today"]], One=PORTS), {}, "Give one of 'Cover', 'One' as `sheet`"),
         (workbook(One=[]), {}, "has no rows"),
         (b"port\nOban\n", {}, "not a workbook"),
         (b'Reviews\nport,review\nOban,"Late, and cold"\nCork,Fine\n', {"file": "a.csv"}, "any title above"),
         (b'Reviews\nBy port\n"port";"review"\n"Oban";"Late; cold"\n', {"file": "a.csv"}, "any title above"),
     ],
-    ids=["no such sheet", "stray cell", "empty", "text", "title", "titles and quotes"],
+    ids=["no such sheet", "stray cell", "cover", "empty", "text", "title", "titles and quotes"],
 )
 def test_a_file_that_cannot_be_read_starts_no_child(mapped, content, options, problem):
     run = mapped(content, **options)
@@ -112,6 +120,16 @@ def test_a_map_that_writes_no_workbook_leaves_one_of_that_name_alone(mapped):
     run = mapped(b"sum\n1\n", "a.csv")
     files_of(run).write("results.xlsx", b"mine")
     assert files_of(run).read("results.xlsx") == b"mine"
+
+
+def test_the_workbook_is_served_by_the_api_and_listed_on_the_runs_page(mapped, user, client):
+    run = mapped(workbook(One=PORTS))
+    served = bearing(Token(user=user).issue()).get(f"/api/v1/runs/{run.pk}/files/results.xlsx")
+    assert b"".join(served) == files_of(run).read("results.xlsx")
+    user.is_staff = True
+    user.save()
+    client.force_login(user)
+    assert "results.xlsx" in client.get(reverse("nightcrew:jobs_run_change", args=[run.pk])).text
 
 
 def test_only_a_number_may_begin_with_a_minus():
