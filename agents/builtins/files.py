@@ -16,6 +16,7 @@ from agents.isolation.images import as_image, image_at, image_type
 from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
 from agents.search.texts import converter_for
+from agents.tools.edits import require_once
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.files import uploads, volumes
 from jobs.files.workspace import MOUNT_POINT, FileError, Workspace
@@ -244,9 +245,7 @@ def _edit(files: Workspace, path: str, old: str, new: str, encoding: str | None 
     text = content.decode(encoding, "replace")
     if "\r\n" in text and (old not in text or "\n" not in old):
         old, new = (each.replace("\r\n", "\n").replace("\n", "\r\n") for each in (old, new))
-    if (count := text.count(old)) != 1:
-        advice = "Give more of what is around it." if count else "Read the file, and copy it exactly."
-        raise ToolError(f"`old` occurs {count} times in {path}. {advice}")
+    require_once(old, text, path)
     try:
         old_bytes, new_bytes = old.encode(encoding), new.encode(encoding)
     except UnicodeEncodeError as error:
