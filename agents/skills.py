@@ -93,13 +93,13 @@ def read_upload(content: bytes) -> tuple[dict[str, Any], Files | None]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = [each for each in archive.infolist() if not each.filename.endswith(("/", "\\"))]
             return _read_files(
-                {each.filename: (each.file_size, partial(_unpacked, archive, each)) for each in members}
+                {each.filename: (each.file_size, partial(unpacked, archive, each)) for each in members}
             )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
         raise ValidationError(f"The zip cannot be read. It may be damaged, or locked: {error}") from None
 
 
-def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     """A member may lie about its size. Python bounds what it unpacks only for deflate, and a sized read."""
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValidationError("The zip uses bzip2, LZMA or the like. Make it with the usual compression.")

@@ -1,25 +1,23 @@
-"""The tools that read, search, list, write and edit the workspace's files."""
+"""The tools that read, write and edit files."""
 
 import asyncio
 import hashlib
-import re
-import time
-from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from agents.conversations.knowledge import SKILLS, file_of_skill
-from agents.isolation.images import as_image, image_at, image_type
+from agents.isolation.images import image_at, image_type
 from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
+from agents.search.citations import shown
+from agents.search.folders import is_read_only
+from agents.search.folders import locate as locate_file
 from agents.search.texts import converter_for
 from agents.tools.edits import require_once
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.files import uploads, volumes
-from jobs.files.workspace import MOUNT_POINT, FileError, Workspace
+from jobs.files.workspace import Workspace
 from jobs.schemas import Text
 from jobs.text.addresses import addresses_in
 from jobs.text.encodings import (
@@ -31,12 +29,10 @@ from jobs.text.encodings import (
     marked_encoding,
     pieces_of,
 )
-from jobs.text.parts import locate, occurrences_of, part_of
+from jobs.text.parts import locate, part_of
 from jobs.worker import database
 
-MAX_LISTED, MAX_MATCHES, MATCHES_A_FILE, MAX_SEARCHED_BYTES, SEARCH_SECONDS = 300, 100, 10, 20_000_000, 40
 SMALL_BYTES = 64_000
-NOT_SEARCHED = re.compile(r"\.git/|results/[0-9a-f]{16}\.txt")  # the latter hold long tool results
 NOT_READABLE = "{} is not text, an Office file, or a PNG, JPEG, GIF or WebP image."
 
 
@@ -62,30 +58,28 @@ async def read_file(
     find: Find = None,
     encoding: Encoding = None,
 ) -> Output:
-    """Read a text or Office file in the workspace, a part at a time if it is long, or look at an image."""
-    if path.startswith(f"{SKILLS}/"):
-        content = await database.query(file_of_skill, call.conversation, path)
-        found = await asyncio.to_thread(_read, content, path, offset, find, encoding, call.room)
-    else:
-        found = await _read_file(call.conversation.files, path, offset, find, encoding, call.room)
-        if call.files_mark and not call.mark:
-            call.provenance.is_trusted_upload = await _is_trusted(call.conversation.files, path)
-    if isinstance(found, str):
-        return Output(found)
+    """Read a text or Office file, a part at a time if it is long, or look at an image."""
+    folder, inner = await locate_file(call.attempt.run, call.conversation, path)
+    files, facts, provenance = folder.files, shown([(path, 0)]), call.provenance
+    if folder.collection:
+        provenance.mark = await database.query(folder.mark_of, [inner])
+        provenance.is_trusted_upload = not provenance.mark
+    found = await _read_file(files, inner, offset, find, encoding, call.room)
+    if call.files_mark and not (call.mark or folder.at):
+        provenance.is_trusted_upload = await _is_trusted(files, path)
     if found is None:
-        image = (
-            as_image(content)
-            if path.startswith(f"{SKILLS}/")
-            else await image_at(call.conversation.files, path)
-        )
-        if not image:
+        if not (image := await image_at(files, inner)):
             raise ToolError(NOT_READABLE.format(path))
-        return Output("It is an image.", images=[image])  # the path could hold an address
-    text = (await _converted(call, path, found)).encode()
-    part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
-    if call.files_mark and await _is_upload(call.conversation.files, found):
-        call.provenance.links += addresses_in(part, bare=True)  # a plain text's are looked up when needed
-    return Output(part)
+        return Output("It is an image.", facts, [image])  # the path could hold an address
+    if isinstance(found, str):
+        part, gives_links = found, False  # those in the workspace's plain texts are looked up when needed
+    else:
+        text = (await _converted(call, path, found)).encode()
+        part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
+        gives_links = bool(call.files_mark) and await _is_upload(files, found)
+    if gives_links or provenance.mark:
+        provenance.links += addresses_in(part, bare=True)
+    return Output(part, facts)
 
 
 async def _is_upload(files: Workspace, content: bytes) -> bool:
@@ -166,54 +160,10 @@ async def _converted(call: Call, path: str, document: bytes) -> str:
     return await asyncio.to_thread(kept.read_text, "utf-8")
 
 
-@tool(effect="read", files="read", timeout=180, exposes=False, activity="Searching the files for {query}")
-async def search_files(call: Call, query: Words) -> str:
-    """Find the lines that hold these words, in any case, in the workspace's text and Office files."""
-    files, lines, unread = call.conversation.files, list[str](), list[str]()
-    deadline, entries = time.monotonic() + SEARCH_SECONDS, await asyncio.to_thread(files.files)
-    for path in (each.path for each in entries if not NOT_SEARCHED.match(each.path)):
-        if len(lines) >= MAX_MATCHES or time.monotonic() > deadline:
-            lines.append(f"[The search stopped before {path}. Use rarer words.]")
-            break
-        try:
-            found = await asyncio.to_thread(_search_in, files, path, query)
-            if isinstance(found, bytes):
-                found = await asyncio.to_thread(_matches, path, query, [await _converted(call, path, found)])
-            lines += found
-        except (ToolError, FileError):
-            unread.append(path)
-    left_out = [f"[{len(unread)} could not be searched, such as: {', '.join(unread[:10])}]"] if unread else []
-    return "\n".join([*(lines or ["No file holds that."]), *left_out])
-
-
-def _search_in(files: Workspace, path: str, words: str) -> list[str] | bytes:
-    with files.view(path) as content:
-        if len(content) > MAX_SEARCHED_BYTES or content[:5] == b"%PDF-":
-            raise ToolError(path)
-        if converter_for(path, content):
-            return content[:]
-        return [] if is_binary(content) else _matches(path, words, pieces_of(content, encoding_of(content)))
-
-
-def _matches(path: str, words: str, pieces: Iterable[str]) -> list[str]:
-    occurrences = list(islice(occurrences_of(words, pieces), MATCHES_A_FILE + 1))
-    lines = [
-        f"{path}:{each.line} (offset {each.offset}): {' '.join(each.text.split())}" for each in occurrences
-    ]
-    return lines[:MATCHES_A_FILE] + [f"[{path} has more.]"] * (len(occurrences) > MATCHES_A_FILE)
-
-
-@tool(effect="read", files="read", exposes=False, activity="Listing files")
-async def list_files(call: Call, folder: Annotated[str, Field(description="Only those in it.")] = "") -> str:
-    """List the workspace's files, with their sizes in bytes."""
-    steps = [step for step in folder.removeprefix(MOUNT_POINT).split("/") if step not in ("", ".")]
-    prefix, files = "".join(f"{step}/" for step in steps), call.conversation.files
-    found = [each for each in await asyncio.to_thread(files.files) if each.path.startswith(prefix)]
-    shallowest = sorted(found, key=lambda each: each.path.count("/"))[:MAX_LISTED]
-    lines = sorted(f"{each.path}\t{each.size}" for each in shallowest)
-    if len(found) > MAX_LISTED:
-        lines.append(f"[{len(found) - MAX_LISTED:,} more are left out. Name a folder.]")
-    return "\n".join(lines) or "There are no files."
+def _writable(call: Call, path: str) -> Workspace:
+    if is_read_only(path):
+        raise ToolError(f"{path} is read-only. Write to the workspace.")
+    return call.conversation.files
 
 
 @tool(
@@ -221,7 +171,7 @@ async def list_files(call: Call, folder: Annotated[str, Field(description="Only 
 )
 async def write_file(call: Call, path: Path, content: str) -> str:
     """Make or replace a text file in the workspace. Its folders are made too."""
-    await asyncio.to_thread(call.conversation.files.write, path, content.encode())
+    await asyncio.to_thread(_writable(call, path).write, path, content.encode())
     return f"Wrote {len(content):,} characters to {path}."
 
 
@@ -230,7 +180,7 @@ async def edit_file(
     call: Call, path: Path, old: Annotated[str, Field(min_length=1)], new: str, encoding: Encoding = None
 ) -> str:
     """Replace `old`, which must occur exactly once in the file, with `new`."""
-    written_in = await asyncio.to_thread(_edit, call.conversation.files, path, old, new, encoding)
+    written_in = await asyncio.to_thread(_edit, _writable(call, path), path, old, new, encoding)
     if encoding or new.isascii() or written_in.startswith("utf"):
         return f"Edited {path}."
     return f"Edited {path}, in {written_in}, which is a guess. If it is wrong, edit again with `encoding`."

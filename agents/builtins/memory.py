@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 from pydantic import Field
 
-from agents.conversations.memory import line_of, memories_for, said_before
+from agents.conversations.memory import beside, line_of, memories_for, said_before
 from agents.conversations.times import zone_for
 from agents.fulltext import rank
 from agents.models import Memory
@@ -88,7 +88,7 @@ async def forget(call: Call, id: Id) -> str:
 
 @tool(effect="read", private=True, for_subjects=True, exposes=False, activity="Recalling {query}")
 async def recall(call: Call, query: Text) -> str:
-    """Search your memories of the person, and your earlier chats with them, by a few key words."""
+    """Search your memories of the person, and earlier talk with them that you no longer see, by key words."""
     memories, zone = await read(lambda: (list(_own(call)), zone_for(call.attempt.run)))
     messages: list[Any] = await read(said_before, call.conversation, query)
     facts = await asyncio.to_thread(rank, [("", each.text) for each in memories], query, MEMORIES_FOUND)
@@ -99,11 +99,20 @@ async def recall(call: Call, query: Text) -> str:
     said = [
         f"- {local_time(each.created_at, zone)}, {'the person' if each.role == 'user' else 'you'}: "
         + json.dumps(_shown(each), ensure_ascii=False)
-        for each in found
+        for each in await read(_with_neighbours, found)
     ]
     parts = {"Memories:": [line_of(memories[at]) for at in facts], "From earlier chats:": said}
     text = "\n".join(line for heading, lines in parts.items() if lines for line in [heading, *lines])
     return text or "Nothing was found. Try other words."
+
+
+def _with_neighbours(found: list[Any]) -> list[Any]:
+    """The best match first, each between the messages beside it, and no message twice."""
+    matches = {each.pk: each for each in found}
+    around = [
+        each for message in found for before, after in [beside(message)] for each in (before, message, after)
+    ]
+    return list({each.pk: matches.get(each.pk, each) for each in around if each}.values())
 
 
 def _searched(message: Any) -> str:

@@ -1,14 +1,13 @@
 """The tools, skills and rules that a conversation has found. They are kept where no summary can drop them."""
 
-import posixpath
 from collections.abc import Container, Sequence
 from typing import TypeVar
 
 from django.db.models import F, Q, QuerySet
 
-from agents.catalog import Tool, ToolError
+from agents.catalog import Tool
 from agents.fulltext import rank
-from agents.models import Conversation, Rule, Skill, SkillFile
+from agents.models import Conversation, Rule, Skill
 from agents.tools.toolbox import TOOLS_FOUND
 from jobs.text.excerpts import head_and_tail
 
@@ -67,15 +66,7 @@ def _folder_of(skill: Skill) -> str:
     if not (paths := skill.paths):
         return ""
     named = ", ".join(paths[:FILES_NAMED]) + (" and more" if paths[FILES_NAMED:] else "")
-    return f"\n\nIts files are in {SKILLS}/{skill}/, read-only, for read_file and commands: {named}"
-
-
-def file_of_skill(conversation: Conversation, path: str) -> bytes:
-    name, _, inner = posixpath.normpath(path).removeprefix(f"{SKILLS}/").partition("/")
-    files = SkillFile.objects.filter(skill__in=loaded_skills(conversation).filter(name=name), path=inner)
-    for content in files.values_list("content", flat=True)[:1]:
-        return bytes(content)
-    raise ToolError(f"No skill that you have been given has the file {path}.")
+    return f"\n\nIts files are in {SKILLS}/{skill}/, read-only, for the file tools and commands: {named}"
 
 
 def usable(model: type[K], conversation: Conversation) -> list[K]:

@@ -14,11 +14,15 @@ from jobs.models import Run
 
 BUDGET, MOST_GIVEN = 3_000, 100  # characters, and memories
 CANDIDATES, SEARCHED_LENGTH, PASSAGE_LENGTH, WORDS = 1_000, 4_000, 1_000, 12
-OPENING = "What you remember of this person, each fact with its id. This replaces any earlier such list."
+BESIDE_LENGTH = 300
+BRIEF = ("conversation", "position", "role", "created_at")
+OPENING = (
+    "What you remember of this person, each fact with its id and date. This replaces any earlier such list."
+)
 
 
 def line_of(memory: Memory) -> str:
-    return f"- ({memory.pk}) {memory.text}"
+    return f"- ({memory.pk}) {memory.text} [{memory.created_at:%Y-%m-%d}]"
 
 
 def memories_for(run: Run, agent: Agent) -> QuerySet[Memory]:
@@ -49,24 +53,56 @@ def notes(memories: list[Memory], context: int) -> dict[str, str]:
 
 
 def said_before(conversation: Conversation, query: str) -> list[Message]:
-    """Return what may fit the query from the owner's other chats with this agent, newest first.
+    """Return what may fit the query from the owner's chats with this agent, newest first.
+
+    Of this conversation, that is the part which a summary has replaced.
 
     Each has its `start`, its `length`, and the `passage` around its rarest word, with the `place` of that.
     """
     chats = Conversation.objects.filter(
         owner=conversation.owner_id, agent=conversation.agent_id, subject=conversation.subject, is_chat=True
     )
+    covered = Conversation.objects.filter(pk=conversation.pk).values_list("summarized_to", flat=True).get()
+    elsewhere = Message.objects.filter(conversation__in=chats.exclude(pk=conversation.pk)).values("pk")
+    out_of_sight = elsewhere.union(conversation.messages.filter(position__lte=covered).values("pk"), all=True)
     # Given their ids, SQLite reads them newest first, and stops when it has enough.
-    messages = Message.objects.filter(
-        pk__in=Message.objects.filter(conversation__in=chats.exclude(pk=conversation.pk)).values("pk"),
-        role__in=[Message.Role.USER, Message.Role.ASSISTANT],
-        stopped=False,
-    ).exclude(source__startswith=SYSTEM)
+    messages = _said().filter(pk__in=out_of_sight)
     found: dict[int, Message] = {}
     searches = _search(messages, list(dict.fromkeys(terms(query)))[:WORDS])
     for text, ids in sorted(searches, key=lambda each: len(each[1])):
         found |= {each.pk: each for each in _with_passage(set(ids) - found.keys(), text)}
     return [found[pk] for pk in sorted(found, reverse=True)]
+
+
+def _said() -> QuerySet[Message]:
+    roles = [Message.Role.USER, Message.Role.ASSISTANT]
+    return Message.objects.filter(role__in=roles, stopped=False).exclude(source__startswith=SYSTEM)
+
+
+def beside(message: Message) -> tuple[Message | None, Message | None]:
+    """What was said just before and just after it, each with a `passage`, its `place` and the whole `length`.
+
+    The question or the answer is often there, in none of the query's words.
+    """
+    if message.position is None:
+        return None, None
+    said = _said().filter(conversation=message.conversation_id).exclude(text="").only(*BRIEF)
+
+    def nearest(which: Q, order: str, place: Any) -> Message | None:
+        passage = Substr("text", place, BESIDE_LENGTH)
+        return (
+            said.filter(which)
+            .annotate(place=place, passage=passage, length=Length("text"))
+            .order_by(order)
+            .first()
+        )
+
+    return (
+        nearest(
+            Q(position__lt=message.position), "-position", Greatest(Length("text") - BESIDE_LENGTH + 1, 1)
+        ),
+        nearest(Q(position__gt=message.position), "position", Value(1)),
+    )
 
 
 def _search(messages: QuerySet[Message], words: list[str]) -> Iterator[tuple[str, list[int]]]:
@@ -99,7 +135,7 @@ def _with_passage(ids: set[int], text: str) -> QuerySet[Message]:
     # The passage has the text in its middle, unless that would leave part of it unused.
     centred = StrIndex(Lower("text"), Value(text)) - PASSAGE_LENGTH // 2
     place = Greatest(Least(centred, Length("text") - PASSAGE_LENGTH + 1), 1)
-    brief = Message.objects.filter(pk__in=ids).only("conversation", "role", "created_at")
+    brief = Message.objects.filter(pk__in=ids).only(*BRIEF)
     return brief.annotate(
         start=Left("text", SEARCHED_LENGTH),
         place=place,

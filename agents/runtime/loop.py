@@ -17,6 +17,7 @@ from agents.runtime.requests import next_request
 from agents.runtime.store import Inbox, Start
 from agents.runtime.turn import Turn
 from agents.runtime.window import Window, is_summary_due, start_summary
+from agents.search import citations
 from agents.tools.mcp import fail_if_not_connected
 from jobs.db.statements import prepared
 from jobs.models import Run
@@ -52,6 +53,7 @@ async def converse(turn: Turn) -> list[Message]:
             request, start = await _next_request(turn, window)
             if await store.commit(start, standing):  # the results, and a hold on the call's cost
                 _keep_reply(turn, await _ask(turn, window, request))
+                await _check_citations(turn)
     finally:
         await store.flush()  # what has been done stands, however the run leaves off
 
@@ -120,6 +122,14 @@ async def _ask(turn: Turn, window: Window, request: Request) -> ModelCall:
             return call
         await turn.attempt.commit(call.bill(error="It gave no account of its work."))
     raise Failed("steps", f"It reached its limit of {turn.setup.limits.steps} steps, and gave no account.")
+
+
+async def _check_citations(turn: Turn) -> None:
+    """The reply is not stored yet, so whoever reads it gets the remark too. Most cite nothing."""
+    reply = turn.history.last
+    is_prose = reply.is_final and turn.run.kind == "agent" and turn.run.input.get("output_schema") is None
+    if is_prose and (cited := citations.citations_in(reply.text)):
+        reply.text += await query(citations.remark_on, turn.conversation, cited)
 
 
 def _keep_reply(turn: Turn, call: ModelCall) -> None:

@@ -21,7 +21,8 @@ def note_provenance(turn: Turn, call: Call, tool: Tool, pending: OpenCall, resul
         found = addresses.addresses_in([result.text, addresses.unescaped(result.text)])
     if found and call.mark and not tool.files:
         found = _without_echoes(turn, tool, pending, found)
-    if provenance.mark and not tool.files:  # `Store` drops what an exposed workspace's files give
+    # `Store` drops what an exposed workspace's files give. A collection's come with a mark of their own.
+    if provenance.mark and (not tool.files or (tool.files == "read" and not call.files_mark)):
         result.links = [*provenance.addresses, *provenance.links, *found]
     else:
         result.addresses, result.links = [*provenance.addresses, *found], provenance.links

@@ -6,7 +6,7 @@ it, so for as long as it is unchanged its addresses count as given.
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any, BinaryIO, cast
@@ -23,22 +23,51 @@ from jobs.text.encodings import decode, is_binary
 from jobs.text.storable import storable
 
 SEARCHED_FILES, SEARCHED_BYTES = 200, 20_000_000
+BATCH_FILES, BATCH_BYTES = 200, 20_000_000
 
 
-def store(workspace: Workspace, path: str, content: bytes | Readable, trusted: bool = False) -> bool:
+def store(
+    workspace: Workspace, path: str, content: bytes | Readable, trusted: bool = False, *, if_room: bool = True
+) -> bool:
     """Write the file, and return whether it is new."""
     path = workspace.real_path(path)
     with _marking(workspace):  # first, so that the file is never there without its mark
         upload = Upload.objects.create(workspace=workspace.id, path=storable(path), trusted=trusted)
     hashed = _Hashed(io.BytesIO(content) if isinstance(content, bytes) else content)
     try:
-        is_new = workspace.write(path, hashed)
+        is_new = workspace.write(path, hashed, if_room=if_room)
     except Exception:
         _drop(workspace, Q(pk=upload.pk))
         raise
     _in(workspace).filter(pk=upload.pk).update(digest=hashed.digest.hexdigest())
     _drop(workspace, Q(path=upload.path, pk__lt=upload.pk))
     return is_new
+
+
+def store_all(workspace: Workspace, files: Iterable[tuple[str, bytes]], trusted: bool) -> None:
+    """`store` for many files, in few transactions. The caller has made sure that they fit."""
+    batch, size = dict[str, bytes](), 0
+    for path, content in files:
+        batch[storable(workspace.real_path(path))], size = content, size + len(content)
+        if len(batch) == BATCH_FILES or size > BATCH_BYTES:
+            _store_batch(workspace, batch, trusted)
+            batch, size = {}, 0
+    if batch:
+        _store_batch(workspace, batch, trusted)
+
+
+def _store_batch(workspace: Workspace, files: dict[str, bytes], trusted: bool) -> None:
+    rows, written = [Upload(workspace=workspace.id, path=path, trusted=trusted) for path in files], 0
+    with _marking(workspace):
+        Upload.objects.bulk_create(rows)
+    try:
+        for row in rows:
+            workspace.write(row.path, files[row.path], if_room=False)
+            row.digest, written = hashlib.sha256(files[row.path]).hexdigest(), written + 1
+    finally:
+        Upload.objects.bulk_update(rows[:written], ["digest"])
+        replaced = Q(path__in=[row.path for row in rows[:written]], pk__lt=rows[0].pk)
+        _drop(workspace, replaced | Q(pk__in=[row.pk for row in rows[written:]]))
 
 
 class _Hashed:

@@ -1,5 +1,6 @@
 """Markdown as spans of styled text. A service gets the styles beside the text, so nothing needs escaping."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -52,7 +53,8 @@ def paths_under(tree: "Node") -> list[str]:
 
 def _path(node: "Node") -> str:
     target = unquote(_target(node)).removeprefix("sandbox:")
-    return "" if ":" in target or target.startswith("#") else target
+    is_citation = target.startswith("/collections/") or re.search(r"#(?:page=|L)\d[-L\d]*$", target)
+    return "" if ":" in target or target.startswith("#") or is_citation else target
 
 
 @cache

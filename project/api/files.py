@@ -65,6 +65,16 @@ class FilesMixin:
     def workspace(self) -> Workspace:
         raise NotImplementedError
 
+    def store(self, request: Request, path: str, trusted: bool) -> bool:
+        """Write the request's body there, and return whether the file is new."""
+        workspace = self.workspace()
+        if subjects.confining(request):
+            subjects.require_room_for_upload(request, workspace)
+        return uploads.store(workspace, path, request, trusted)
+
+    def remove(self, request: Request, path: str) -> None:
+        uploads.remove(self.workspace(), path)
+
     @classmethod
     def file_routes(cls: Any, prefix: str) -> list[URLPattern]:
         """The router would end a file's path with a slash."""
@@ -98,15 +108,12 @@ class FilesMixin:
         """Write a file, whose bytes are the body."""
         if request.content_type.startswith("multipart/"):
             raise ValidationError("Send the file's bytes as the body, not in a form.")
-        workspace, trusted = self.workspace(), TrustSerializer.is_asked(request)
-        if subjects.confining(request):
-            subjects.require_room_for_upload(request, workspace)
-        return Response(status=201 if uploads.store(workspace, path, request, trusted) else 200)
+        return Response(status=201 if self.store(request, path, TrustSerializer.is_asked(request)) else 200)
 
     @extend_schema(responses={204: None})
     def delete_file(self, request: Request, path: str, **_: str) -> Response:
         """Delete a file or a folder."""
-        uploads.remove(self.workspace(), path)
+        self.remove(request, path)
         return Response(status=204)
 
 

@@ -5,6 +5,7 @@ from jobs.conf import conf
 from project.api.agents import AgentViewSet
 from project.api.audit import AuditViewSet
 from project.api.channels import ChannelViewSet
+from project.api.collections import CollectionViewSet
 from project.api.connections import ConnectionViewSet, RoleViewSet
 from project.api.conversations import ConversationViewSet
 from project.api.hooks import HookView
@@ -39,6 +40,7 @@ router.register("questions", QuestionViewSet)
 router.register("connections", ConnectionViewSet)
 router.register("skills", SkillViewSet)
 router.register("rules", RuleViewSet)
+router.register("collections", CollectionViewSet)
 router.register("memories", MemoryViewSet)
 router.register("channels", ChannelViewSet)
 router.register("audit", AuditViewSet)
@@ -58,6 +60,7 @@ if conf.stand_alone:  # another project makes its users in its own way
 urlpatterns = [
     *router.urls,
     *ConversationViewSet.file_routes("conversations"),
+    *CollectionViewSet.file_routes("collections"),
     *RunViewSet.file_routes("runs"),
     *TaskViewSet.file_routes("tasks"),
     path("channels/<str:name>/pairings/<int:pk>/", ChannelViewSet.as_view({"delete": "unpair"})),

@@ -25,6 +25,7 @@ Every day
   tasks         List tasks, or run one now
   proposals     List, approve and refuse what agents have proposed
   skills        List skills, or add one from its folder
+  collections   List collections, or bring one up to date with a folder
   apply FILE    Make and change agents and tasks as a YAML file says
   export        Print your agents and tasks as YAML
   doctor        Check the installation, and say how to mend it

@@ -21,6 +21,7 @@ GROUPS = {
     "Crew": [
         ("agents.agent", "Agents", "smart_toy"),
         ("agents.skill", "Skills", "school"),
+        ("agents.collection", "Collections", "library_books"),
         ("agents.rule", "Rules", "gavel"),
     ],
     "You": [

@@ -1,12 +1,14 @@
 """Runs, times, values and Markdown, formatted for people to read."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 from django.db.models import Model
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -16,12 +18,15 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from agents.models import Question
+from agents.search.folders import COLLECTIONS
 from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
 from jobs.models.run import StartedBy
 from project.amounts import NOTHING, duration
 from project.console.routes import address_of
 
+PLACE = re.compile(r"#(?:page=(?P<page>\d+)|L(?P<line>\d+)[-L\d]*)$")
+IN_A_COLLECTION = re.compile(rf"{COLLECTIONS}/(?P<name>[^/]+)/(?P<path>.+)")
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool", "text", "model")
 
 
@@ -83,15 +88,40 @@ def _path_in(url: str) -> str:
     return path if is_inside else ""
 
 
+def _in_a_collection(url: str) -> dict[str, str]:
+    found = IN_A_COLLECTION.fullmatch(unquote(url))
+    return found.groupdict() if found and ".." not in found[0].split("/") else {}
+
+
+def _address_for(url: str, holder: Any) -> str:
+    """Where a link leads. One to a page or a line of a file opens there."""
+    found = PLACE.search(url)
+    file, place = (url[: found.start()], found.groupdict()) if found else (url, {})
+    query = {name: number for name, number in place.items() if number}
+    if named := _in_a_collection(file):
+        user = holder.principal_id if isinstance(holder, Run) else "" if holder.in_group else holder.owner_id
+        address = reverse("nightcrew:agents_collection_named", kwargs=named)
+        return f"{address}?{urlencode(query | {'user': user})}#cited"
+    if not (path := _path_in(file)):
+        return url
+    files = address_of(holder, "files")
+    return (
+        f"{files.removesuffix('files/')}cited/{quote(path)}?{urlencode(query)}#cited"
+        if query
+        else files + quote(path)
+    )
+
+
 class Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return is_web_address(url) or url.startswith("mailto:") or bool(_path_in(url))
+        return (
+            is_web_address(url) or url.startswith("mailto:") or bool(_path_in(url) or _in_a_collection(url))
+        )
 
 
-def _open_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, str]) -> str:
+def _open_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
     link = tokens[index].attrs
-    if path := _path_in(str(link["href"])):
-        link["href"] = env["files"] + quote(path)
+    link["href"] = _address_for(str(link["href"]), env["holder"])
     link |= {"rel": "noopener noreferrer", "target": "_blank"}
     return str(renderer.renderToken(tokens, index, options, env))
 
@@ -104,4 +134,4 @@ _markdown.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]  # or r
 
 def markdown(text: str, holder: Model) -> SafeString:
     """A link to a path leads to that file of the holder, which is a conversation or a run."""
-    return SafeString(_markdown.render(text, {"files": address_of(holder, "files")}))
+    return SafeString(_markdown.render(text, {"holder": holder}))

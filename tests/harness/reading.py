@@ -19,7 +19,7 @@ class Reader:
         self.files = Workspace(uuid.uuid4())
         attempt, conversation = (
             SimpleNamespace(run=self.run, commit=AsyncMock()),
-            SimpleNamespace(files=self.files),
+            SimpleNamespace(files=self.files, loaded={}),
         )
         self.call = Call(attempt, conversation, "1.0", Toolbox([TOOLS["web_fetch"]]), room)
 

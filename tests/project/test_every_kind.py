@@ -23,10 +23,10 @@ PLAIN = "declares_nothing"
 TRUSTED = {
     *("agent", "map", "research", "pdf", "demo", "visual", "sql", "prompt", "shell"),
     *("action", "batch", "map_results", "notification", "rehearsal", "reply", "summary", "webhook"),
-    *("await_proposals", "errand", "hasty", "one_shot", "order", "privileged", "relay"),
+    *("await_proposals", "errand", "hasty", "index", "one_shot", "order", "privileged", "relay"),
 }
 DRY = {"agent", "map", "research", "pdf", "demo", "visual", "shell", "map_results", "rehearsal", "summary"}
-NEVER_BY_HAND = {"action", "await_proposals", "batch", "map_results", "rehearsal"}
+NEVER_BY_HAND = {"action", "await_proposals", "batch", "index", "map_results", "rehearsal"}
 # What an input needs that its schema does not say.
 BESIDES = {"map": {"kind": "agent", "inputs": [{"prompt": "x"}]}}
 

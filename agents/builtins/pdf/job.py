@@ -8,7 +8,6 @@ from pydantic import Field
 from agents.builtins.pdf.tools import for_one_document, is_address, open_pdf
 from agents.isolation.pdf.document import Document
 from agents.isolation.pdf.overview import overview, ranges
-from agents.isolation.scratch import Scratch
 from agents.models import Message
 from agents.prompts import render
 from agents.runtime.subagents import run_subagent, subagent
@@ -31,7 +30,7 @@ CITATION = re.compile(
     rf"(?<!printed as )\b(?:pp?\.|pages?) ?{SPAN}(?:{ANOTHER})*{IN_BRACKETS}", re.IGNORECASE
 )
 
-Path = Annotated[Text, Field(description="In the workspace, or an http(s) address.")]
+Path = Annotated[Text, Field(description="In the workspace, a collection or a skill, or an http(s) address.")]
 Question = Annotated[Text, Field(description="In full. The reader sees nothing else.")]
 
 
@@ -82,7 +81,7 @@ def _mark(run: Run, path: str) -> None:
 async def _open(attempt: Attempt, path: str) -> Document:
     await attempt.write(attempt.run.show_activity, f"Opening {path}")
     try:
-        resource = await open_pdf(Scratch(attempt.run.pk), await query(workspace_of, attempt.run), path)
+        resource = await open_pdf(attempt.run, await query(workspace_of, attempt.run), path)
     except ToolError as error:
         raise Failed("input", str(error) if path in str(error) else f"{path}: {error}") from None
     assert resource.document

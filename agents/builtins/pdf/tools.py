@@ -25,11 +25,13 @@ from agents.isolation.pdf.overview import name_of, ranges
 from agents.isolation.pdf.search import search
 from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
+from agents.search.folders import folders_of_job, is_read_only, locate_among
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.results import quoted
 from jobs.files import uploads
 from jobs.files.workspace import FileError, Workspace
 from jobs.models import Run
+from jobs.runs import exposure
 from jobs.schemas import Text
 from jobs.text.addresses import addresses_in
 from jobs.threads import uncancelled
@@ -138,7 +140,7 @@ def for_one_document() -> list[Tool]:
 async def _open(call: Call, url: str) -> tuple[Document, dict[str, Any]]:
     run = call.attempt.run
     if run.kind == "pdf":
-        resource = await open_pdf(Scratch(run.pk), call.conversation.files, run.input["path"])
+        resource = await open_pdf(run, call.conversation.files, run.input["path"])
     else:
         url = url or await query(_last_fetched, run)
         with exposing(call, url):
@@ -170,15 +172,20 @@ def is_address(source: str) -> bool:
     return source.strip().lower().startswith(("http://", "https://"))
 
 
-async def open_pdf(scratch: Scratch, files: Workspace, source: str) -> Resource:
-    """Open a PDF from an address or the workspace. A file is copied, so later edits do not affect the run."""
+async def open_pdf(run: Run, files: Workspace, source: str) -> Resource:
+    """Open a PDF from an address or a file. That is copied, so later edits do not affect the run."""
+    scratch, path = Scratch(run.pk), source
     if is_address(source):
         return await open_address(scratch, source)
     if known := await recall(scratch, source):
         return known
+    if is_read_only(source):
+        folder, path = await locate_among(await folders_of_job(run), source)
+        files = folder.files
+        await query(lambda: exposure.expose(folder.mark_of([path]), run.pk))
     try:
         async with scratch.draft() as draft:
-            await uncancelled(_copy, files, source, draft)
+            await uncancelled(_copy, files, path, draft)
             document = await Document.take_in(scratch, draft)
     except FileError as error:
         raise ToolError(str(error)) from None

@@ -67,6 +67,11 @@ class Document:
             rows = [index.execute("SELECT * FROM pages WHERE number = ?", [n]).fetchone() for n in numbers]
         return [self._with_ocr(Page(*row)) for row in rows]
 
+    def discard(self) -> None:
+        """Delete it, with all that was derived from it."""
+        for path in list(self.scratch.root.glob(f"{self.path.stem}.*")):
+            path.unlink(missing_ok=True)
+
     def ocr_path(self, number: int) -> Path:
         return self.path.with_suffix(f".{number}.ocr")
 

@@ -31,13 +31,13 @@ class NoOcr(Exception):
     pass
 
 
-async def recognize(document: Document, numbers: Sequence[int]) -> str:
-    """Read the scans among these pages. Return why, if some are left unread."""
+async def recognize(document: Document, numbers: Sequence[int], most: int = 0) -> str:
+    """Read the scans among these pages. Return why, if some are left unread. `most` lifts the limit."""
     if not set(numbers) & set(document.scans):
         return ""
     async with document.scratch.lock("ocr"):
         due = sorted(set(numbers) & set(await asyncio.to_thread(document.unrecognized)))
-        left = PAGES_A_RUN - await asyncio.to_thread(_pages_tried, document.scratch.root)
+        left = (most or PAGES_A_RUN) - await asyncio.to_thread(_pages_tried, document.scratch.root)
         try:
             command = await ocr_command()
         except NoOcr as reason:
@@ -46,6 +46,11 @@ async def recognize(document: Document, numbers: Sequence[int]) -> str:
             for number in due[: max(left, 0)]:
                 group.create_task(_recognize(document, number, command))
     return f"A run reads at most {PAGES_A_RUN} pages by OCR." if len(due) > left else ""
+
+
+async def text_in(picture: bytes) -> str:
+    async with place_among("ocr"):
+        return await _text_of(picture, await ocr_command())
 
 
 async def ocr_command() -> list[str]:

@@ -118,7 +118,7 @@ def _ranked(description: Description, query: str) -> list[Operation]:
         index.deserialize(description.index)
         for word in set(fulltext.terms(query)):
             anywhere = fulltext.best(index, word, len(operations))
-            in_titles = {row for (row,) in index.execute("SELECT rowid FROM words(?)", [f'title:"{word}"'])}
+            in_titles = set(fulltext.best(index, word, len(operations), "title"))
             for number in anywhere:
                 scores[number] += (1 if number in in_titles else 0.7) * (1 + 1 / len(anywhere) ** 0.5)
     for number in scores:

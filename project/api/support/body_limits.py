@@ -27,6 +27,7 @@ Refusal = tuple[int, str]
 
 REFUSAL = "nightcrew.refusal"  # in the ASGI scope: the status and detail for a body that was left unread
 HUNG_UP = "nightcrew.hung_up"  # in the scope too, once the client has gone
+ARCHIVE_PATH = re.compile(r"/api/v1/(?:skill-files|collections/[^/]+/zip)/")
 FILE_PATH = re.compile(r"/api/v1/[^/]+/[^/]+/files/.", re.DOTALL)
 HOOK_PATH = re.compile(r"/api/v1/hooks/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
 FORM_BYTES = 100_000  # what a form puts round its file
@@ -121,7 +122,7 @@ class Body:
 
 def _limit(method: str, path: str) -> tuple[int, str]:
     upload, plain = workspace.MAX_FILE_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    if (method == "PUT" and FILE_PATH.match(path)) or path == "/api/v1/skill-files/":
+    if (method == "PUT" and FILE_PATH.match(path)) or ARCHIVE_PATH.fullmatch(path):
         return upload, too_large("An upload", upload)
     if path.startswith("/admin/"):
         return upload + FORM_BYTES, too_large("An upload", upload)

@@ -15,7 +15,10 @@ from project.cli.manifest.syntax import Loader
 from project.cli.terminal.api import Json
 
 MAX_VALUES = 500_000  # an alias can make a small file huge
-LAYOUT = "A file has `services:`, `agents:` and `tasks:`, each a list of entries that begin with `- name:`."
+LAYOUT = (
+    "A file has `services:`, `collections:`, `agents:` and `tasks:`, "
+    "each a list of entries that begin with `- name:`."
+)
 HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
     "alias": 'Put a value that begins with *, such as "*/5 * * * *", in quotes.',

@@ -1,4 +1,4 @@
-"""The fields of services, agents and tasks in a manifest: the API's writable ones, with defaults left out."""
+"""The fields of each section of a manifest: the API's writable ones, with defaults left out."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from rest_framework.renderers import JSONRenderer
 from jobs.models.schedules import unambiguous
 from jobs.models.service import SERVICE_KINDS
 from project.api.agents import AgentSerializer
+from project.api.collections import CollectionSerializer
 from project.api.services import ServiceSerializer
 from project.api.support.client import ApiError
 from project.api.tasks import TaskSerializer
@@ -109,9 +110,10 @@ def _from_environment(field: str, value: object) -> str:
 
 
 WEBHOOK = Shape(WebhookSerializer)
-# In the order in which they are applied: a task may need its agent, and that its services.
+# In the order in which they are applied: a task may need its agent, and that its services and collections.
 SECTIONS = {
     "services": ServiceSection(ServiceSerializer, kind="service"),
+    "collections": Section(CollectionSerializer, kind="collection"),
     "agents": Section(AgentSerializer, kind="agent"),
     "tasks": Section(
         TaskSerializer, {"deliver": Shape(DestinationSerializer), "webhook": WEBHOOK}, kind="task"

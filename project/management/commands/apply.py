@@ -12,7 +12,7 @@ from project.cli.terminal.command import TerminalCommand, add_json, add_user
 
 
 class Command(TerminalCommand):
-    help = "Make and change services, agents and tasks as a YAML file says: all of it, or nothing."
+    help = "Make and change services, collections, agents and tasks as a YAML file says: all, or nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", help="as `export` writes it. - stands for standard input")

@@ -8,7 +8,7 @@ from project.cli.terminal.command import TerminalCommand, add_user
 
 
 class Command(TerminalCommand):
-    help = "Print your services, agents and tasks as YAML that `apply` reads. Secrets are left out."
+    help = "Print your services, collections, agents and tasks as YAML for `apply`, without secrets or files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--shared", action="store_true", help="also the shared agents and services")

@@ -49,13 +49,10 @@ def test_a_document_is_read_in_parts_and_searched_with_the_other_files(reader):
         reader.files.write(path, content)
     assert reader.use("read_file", path="report.docx").text.endswith("Go on with offset 2000.]")
     assert reader.use("read_file", path="report.docx", find="harbour").text.startswith("Harbour dues are")
-    found = reader.use("search_files", query="harbour dues").splitlines()
-    assert found[0] == "notes.txt:2 (offset 4): HARBOUR dues, café"
-    assert (found[1].startswith("report.docx:1001 "), found[2].endswith("| Harbour dues | | 4711 |")) == (
-        True,
-        True,
-    )
-    assert found[3:] == ["[1 could not be searched, such as: scan.pdf]"]
+    found = reader.use("search_files", query="harbour dues").text
+    assert "notes.txt:1 (offset 0): one HARBOUR dues, café\n" in found
+    assert ("Harbour dues are ninety." in found, "| Harbour dues | | 4711 |" in found) == (True, True)
+    assert "[1 could not be searched whole, such as: scan.pdf: It is damaged.]" in found
 
 
 def test_a_document_is_fetched_whatever_its_type_is_said_to_be(reader):
@@ -93,4 +90,4 @@ def test_what_is_no_sound_document_is_refused_with_the_reason(reader, make, reas
 )
 def test_words_are_found_however_they_are_typeset(reader, text, words):
     reader.files.write("results/mine.txt", text.encode())
-    assert reader.use("search_files", query=words).startswith("results/mine.txt:1 ")
+    assert reader.use("search_files", query=words).text.startswith("results/mine.txt:1 ")

@@ -9,9 +9,9 @@ import pytest
 
 from agents.builtins.pdf.job import _cited
 from agents.builtins.pdf.tools import open_pdf
-from agents.isolation.scratch import Scratch
 from agents.tools.registry import ToolError
 from jobs.files.workspace import Workspace
+from jobs.models import Run
 from tests.harness.model import say, stall, use
 from tests.harness.pdfs import locked, pdf_of
 from tests.harness.samples import MANUAL
@@ -63,11 +63,11 @@ def test_a_file_that_cannot_be_read_fails_by_name_before_any_model_call(api, mod
 
 
 def test_a_file_that_is_too_large_is_refused_by_the_limit():
-    files, scratch = Workspace(uuid.uuid4()), Scratch(uuid.uuid4())
+    files = Workspace(uuid.uuid4())
     files.write("large.pdf", MANUAL)
     os.truncate(files.root / "large.pdf", 100_000_001)
     with pytest.raises(ToolError, match=r"large\.pdf is larger than 100 MB"):
-        asyncio.run(open_pdf(scratch, files, "large.pdf"))
+        asyncio.run(open_pdf(Run(), files, "large.pdf"))
 
 
 def test_an_address_that_gives_no_pdf_fails_as_input(api, site):

@@ -40,3 +40,17 @@ def test_an_old_message_is_found_behind_many_that_hold_a_common_word(user, scrip
     run = work(tell(chat_of(user), scripted.script(use("recall", query=query), say("Done."))).run)
     found = run.messages.get(role="tool").text
     assert ("Marlinspike" in found, len(found) < 3000) == (True, True)
+
+
+def test_the_summarised_part_of_this_chat_is_found_with_the_messages_beside_it(user, scripted, work):
+    chat = chat_of(user)
+    texts = ["Hello.", "Who is your insurer?", "Marlinspike.", "Noted.", "The insurer is still in sight."]
+    Message.objects.bulk_create(
+        Message(conversation=chat, position=place, role="user" if place % 2 else "assistant", text=text)
+        for place, text in enumerate(texts, 1)
+    )
+    chat.summaries.create(covers_to=4, text="Small talk.")
+    type(chat).objects.update(summarized_to=4)
+    run = work(tell(chat, scripted.script(use("recall", query="insurers"), say("Done."))).run)
+    found = run.messages.get(role="tool").text.splitlines()[1:]
+    assert [line.rpartition(": ")[2].strip('"') for line in found] == texts[:3]
