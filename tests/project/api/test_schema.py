@@ -33,6 +33,7 @@ CHECKS = [
 ]
 THINGS = {
     "agents": {"limits": {"steps": 3}},
+    "collections": {},
     "connections": {"prices": {"m": {"input": 1, "output": 2}}},
     "mcp-servers": {"argv": ["true"]},
     "notification-targets": {"url": "json://127.0.0.1:9/"},
