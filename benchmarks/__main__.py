@@ -15,6 +15,7 @@ NAMES = (
     "growth",
     "files",
     "maps",
+    "search",
     "watches",
 )
 

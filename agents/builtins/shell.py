@@ -10,7 +10,8 @@ from agents.conversations.exposure import agents_over
 from agents.conversations.knowledge import SKILLS
 from agents.conversations.workspaces import sandbox_for
 from agents.isolation.scratch import Scratch
-from agents.models import Conversation, Skill, SkillFile
+from agents.models import Collection, Conversation, Skill, SkillFile
+from agents.search.folders import COLLECTIONS, collections_of_job, mark_for_command
 from jobs.broker.places import COMMANDS
 from jobs.conf import conf
 from jobs.models import Run
@@ -40,6 +41,9 @@ class ShellInput(Schema):
     skills: list[str] = Field(
         default_factory=list, max_length=20, description="Their files are in /skills/NAME."
     )
+    collections: list[str] = Field(
+        default_factory=list, max_length=20, description="Their files are in /collections/NAME."
+    )
 
 
 class ShellResult(Schema):
@@ -52,6 +56,9 @@ def _check(principal: User, input: ShellInput) -> None:
     with field_errors("input", "skills"):
         for name in input.skills:
             Skill.objects.require(name, principal)
+    with field_errors("input", "collections"):
+        for name in input.collections:
+            Collection.objects.require(name, principal)
 
 
 def _files_of(names: list[str], principal: User) -> dict[str, bytes]:
@@ -99,12 +106,18 @@ async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run = attempt.run
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
     sandbox = await query(sandbox_for, run, input.network)
+    if collections := await query(collections_of_job, run, input.collections):
+        await attempt.write(mark_for_command, run, sandbox.workspace, collections)
     if input.network:
         await query(_limit_network, run, sandbox)
     if input.skills:
         sandbox.read_only = {SKILLS: (folder := Scratch(run.pk).root / "skills")}
         await uncancelled(_lay_out, await query(_files_of, input.skills, run.principal), folder)
+    for each in collections:
+        sandbox.read_only = {**sandbox.read_only, f"{COLLECTIONS}/{each}": await uncancelled(each.files.made)}
     ended = await run_confined(attempt, input.command, sandbox, timeout)
+    if collections:  # for what was uploaded meanwhile
+        await attempt.write(mark_for_command, run, sandbox.workspace, collections)
     result = ShellResult(exit_code=ended.exit_code, output=ended.stdout)
     if ended.code:
         raise Failed(ended.code, f"The command {ended.failure}", result)
