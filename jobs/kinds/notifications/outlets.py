@@ -75,9 +75,10 @@ class Outlet:
 
         try:
             attach = [
-                in_memory(content_of(each.workspace, each.path), each.name, _type(each)) for each in files
+                in_memory(content_of(each.workspace, each.path, each.as_of), each.name, _type(each))
+                for each in files
             ]
-        except FileError:  # it has gone since
+        except FileError:  # it has gone or changed since
             return False
         message = {"title": title, "body": body, "attach": attach or None, "notify_type": self.kind}
         return bool(self.service.notify(**message, body_format=self.format))

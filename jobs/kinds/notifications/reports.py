@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import groupby
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -43,13 +44,14 @@ class File:
     size: int
     problem: str = ""  # why it cannot be sent
     exists: bool = True
+    as_of: datetime | None = None  # if it is changed after this, it is no longer what the notice is about
 
     @property
     def is_picture(self) -> bool:
         return self.name.lower().endswith(PICTURES)
 
 
-def files_at(workspace: Workspace, paths: Sequence[str]) -> list[File]:
+def files_at(workspace: Workspace, paths: Sequence[str], as_of: datetime | None) -> list[File]:
     files: list[File] = []
     for number, path in enumerate(paths[:MAX_FILES], 1):
         name = re.sub(r"\s", " ", PurePath(path).name)
@@ -58,7 +60,7 @@ def files_at(workspace: Workspace, paths: Sequence[str]) -> list[File]:
         while name in [each.name for each in files]:
             name = f"{number}-{name}"
         try:
-            files.append(File(workspace, path, name, size_of(workspace, path)))
+            files.append(File(workspace, path, name, size_of(workspace, path, as_of), as_of=as_of))
         except FileError as error:
             files.append(File(workspace, path, name, 0, str(error), not isinstance(error, NoSuchFile)))
     return files

@@ -10,12 +10,12 @@ from functools import partial
 from smtplib import SMTPServerDisconnected
 
 from jobs import extras
-from jobs.files.attachments import paths_for
+from jobs.files.attachments import own_until, paths_for
 from jobs.files.lookup import workspace_of
 from jobs.kinds.delivery import Delivered, DeliveryInput, look_up
 from jobs.kinds.notices import notice
 from jobs.kinds.notifications.outlets import MOST_CHARACTERS, Part, Send, outlets_at
-from jobs.kinds.notifications.reports import Defang, Report, files_at
+from jobs.kinds.notifications.reports import Defang, File, Report, files_at
 from jobs.kinds.parts import Unconfirmed, send_parts
 from jobs.models import Run
 from jobs.outcomes import Failed
@@ -47,7 +47,10 @@ async def send_notice(
     defang = await query(defanger_of, author)
     # Parsing can take seconds, so it is kept out of the database's few threads.
     paths = await in_thread(paths_for, head_and_tail(message.report, MOST_CHARACTERS), [run])
-    files = await in_thread(files_at, await query(workspace_of, run), paths) if paths else []
+    files: list[File] = []
+    if paths:
+        workspace = await query(workspace_of, run)
+        files = await in_thread(files_at, workspace, paths, await query(own_until, run, workspace))
     parts: list[Part] = []
     for outlet in await in_thread(outlets_at, target.url, input.type in GOOD_NEWS):
         tree = await in_thread(tree_of, head_and_tail(message.report, outlet.length))

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -269,3 +271,22 @@ def test_the_model_is_told_of_the_targets_that_get_its_reply(root):
             task=task, on=on, target=NotificationTarget.objects.create(name=name, url=JSON)
         )
     assert re.findall("mail|pager|slack", briefing(run, "Count.")) in (["mail", "slack"], ["slack", "mail"])
+
+
+@stored
+def test_a_file_that_a_later_run_has_changed_is_not_sent_as_this_ones(root, work, smtp):
+    task = Task.objects.create(owner=root, name="digest", kind="errand", keep_workspace=True)
+    Destination.objects.create(
+        task=task, target=NotificationTarget.objects.create(name="we", url=smtp.target)
+    )
+    files = workspace_of(run := run_now(task))
+    files.write("a.csv", b"1")
+    files.write("b.csv", b"1")
+    ended = finish(run, result={"text": "[a](a.csv) [b](b.csv)"})
+    finish(run_now(task))
+    files.write("b.csv", b"2")
+    os.utime(files.root / "b.csv", (later := time.time() + 1, later))  # a file's clock may be coarse
+    work(ended.effects.get())
+    (mail,) = smtp.sent
+    assert list(files_in(mail)) == ["a.csv"]
+    assert "b.csv has been changed since" in mail.get_body(["html"]).get_content()
