@@ -26,6 +26,8 @@ Moment = Annotated[Text, Field(description="Or one time only, such as 2031-07-09
 Zone = Annotated[Text, Field(description="By default the person's own.")]
 WATCHES = '{"page": URL, "select"?: CSS}, {"feed": URL} or {"service": NAME}'
 Source = Annotated[dict[str, Any], Field(description=f"Run only on news, and be given it: {WATCHES}.")]
+NewSource = Annotated[dict[str, Any], Field(description="A whole new watch, or {} for none.")]
+NO_WATCH = "Stop watching, and run every time."
 AlertAfter = Annotated[
     int, Field(ge=0, description="Seconds with no successful run, after which the person is told. 0: never.")
 ]
@@ -33,6 +35,10 @@ AlertAfter = Annotated[
 
 def _alert_in_words(seconds: int) -> str:
     return f"Alert after {timedelta(seconds=seconds)} with no successful run." if seconds else "Never alert."
+
+
+def _on_news(watch: dict[str, Any]) -> str:
+    return f"if there is news in {json.dumps(watch, sort_keys=True)}"
 
 
 def _timing(cron: str | None, at: str | None, timezone: str) -> dict[str, Any]:
@@ -85,7 +91,7 @@ def _preview_new(
         raise ToolError(f"A task is named {name} already. Choose another name.")
     refuse_if_ambiguous(cron or "")
     when, agent = _in_words(_timing(cron, at, timezone or zone_for(call.attempt.run))), call.toolbox.agents[0]
-    when += f", if there is news in {json.dumps(_checked(call, watch), sort_keys=True)}" if watch else ""
+    when += f", {_on_news(_checked(call, watch))}" if watch else ""
     when += f". {_alert_in_words(alert_after)[:-1]}" if alert_after else ""
     body = f"Schedule the task {name}: {when}. The agent {agent} will be given this prompt:\n\n{prompt}"
     return Preview(f"Schedule the task {name}", body)
@@ -136,6 +142,7 @@ def _own_task(call: Call, name: str) -> Task:
 
 
 def _changes(
+    call: Call,
     task: Task,
     prompt: str | None,
     cron: str | None,
@@ -143,6 +150,7 @@ def _changes(
     timezone: str | None,
     paused: bool | None,
     alert_after: int | None,
+    watch: dict[str, Any] | None,
 ) -> dict[str, Any]:
     changes: dict[str, Any] = {} if paused is None else {"paused": paused}
     if task.at and not (cron or at):
@@ -157,13 +165,15 @@ def _changes(
         changes["input"] = task.input | {"prompt": prompt}
     if alert_after is not None:
         changes["alert_after"] = alert_after or None
+    if watch is not None:
+        changes["watch"] = _checked(call, watch) if watch else None
     if not changes:
         raise ToolError("Give something to change.")
     return changes
 
 
 def _preview_change(call: Call, name: str, **asked: Any) -> Preview:
-    changes = _changes(task := _own_task(call, name), **asked)
+    changes = _changes(call, task := _own_task(call, name), **asked)
     lines = [f"Change the task {name}, made at {task.created_at:%Y-%m-%d %H:%M:%S} UTC."]
     if "paused" in changes:
         lines.append("Pause it." if changes["paused"] else "Resume it.")
@@ -171,6 +181,8 @@ def _preview_change(call: Call, name: str, **asked: Any) -> Preview:
         lines.append(f"Its new schedule: {_in_words(changes)}.")
     if "alert_after" in changes:
         lines.append(_alert_in_words(asked["alert_after"]))
+    if "watch" in changes:
+        lines.append(f"Run {_on_news(watch)}." if (watch := changes["watch"]) else NO_WATCH)
     if "input" in changes:
         lines.append(f"Its new prompt:\n\n{asked['prompt']}")
     deed = ("Pause" if changes["paused"] else "Resume") if changes.keys() == {"paused"} else "Change"
@@ -193,11 +205,14 @@ async def change_task(
     timezone: Text | None = None,
     paused: bool | None = None,
     alert_after: AlertAfter | None = None,
+    watch: NewSource | None = None,
 ) -> Any:
     """Change, pause or resume a task that you have scheduled. What you leave out stays."""
 
     def change() -> Any:
-        changes = _changes(_own_task(call, name), prompt, cron, at, timezone, paused, alert_after)
+        changes = _changes(
+            call, _own_task(call, name), prompt, cron, at, timezone, paused, alert_after, watch
+        )
         task = request(call, "PATCH", "task-detail", changes, name=name)
         return {field: task[field] for field in TASK_FIELDS}
 

@@ -61,6 +61,17 @@ def test_an_alert_is_set_and_taken_away_from_a_chat(model, me):
     assert me.get("tasks/tides/")["alert_after"] is None
 
 
+def test_a_watch_is_changed_and_taken_away_from_a_chat(model, me):
+    chat, page = me.chat(), {"page": "https://shop.example/", "select": ".price"}
+    approved(me, chat, model, use("schedule_task", name="price", prompt="Look.", cron="0 9 1 1 *"))
+    refused = me.say(chat, model.script(use("change_task", name="price", watch={"service": "post"})))
+    assert "a tool to read" in me.results(refused)[0]
+    assert ".price" in approved(me, chat, model, use("change_task", name="price", watch=page))[0]
+    assert me.get("tasks/price/")["watch"] == page
+    assert "Stop watching" in approved(me, chat, model, use("change_task", name="price", watch={}))[0]
+    assert me.get("tasks/price/")["watch"] is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
