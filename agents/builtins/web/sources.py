@@ -18,7 +18,7 @@ from jobs.schemas import field_errors
 from jobs.text.excerpts import head_and_tail
 
 FIRST_TEXT = 20_000  # characters, of a page that there is nothing yet to compare with
-BUILD_DATE = re.compile(rb"<lastBuildDate>[^<]{0,100}")  # in many feeds it is the time of the request
+ENTRY = re.compile(rb"<(item|entry)[\s>]")
 
 Address = Annotated[str, Field(max_length=1000)]
 Entry = dict[str, Any]
@@ -72,6 +72,10 @@ class WebSource(Source):
         with field_errors("watch", self.name):
             validate_public_url(getattr(watched.options, self.name))
 
+    def compared(self, body: bytes) -> bytes:
+        """The part of a download that must differ for it to be parsed again."""
+        return body
+
     async def read(self, watched: Watched, cursor: Any, **asked: Any) -> tuple[Any, dict[str, Any]]:
         """Return what the reader finds, or None if the download is as before, and the next cursor."""
         url, cursor = getattr(watched.options, self.name), cursor or {}
@@ -79,7 +83,7 @@ class WebSource(Source):
             if answer.status == 304:
                 return None, cursor
             body = await read_capped(answer)
-        digest = hashlib.sha256(BUILD_DATE.sub(b"", body, 1)).hexdigest()
+        digest = hashlib.sha256(self.compared(body)).hexdigest()
         moved = cursor | {"validators": validators_of(answer), "digest": digest}
         if digest == cursor.get("digest"):
             return None, moved
@@ -97,6 +101,12 @@ class WebSource(Source):
 @source
 class Feed(WebSource):
     name, schema = "feed", FeedOptions
+
+    def compared(self, body: bytes) -> bytes:
+        """From the first entry to the last. What is around them often holds the time of the request."""
+        if (first := ENTRY.search(body)) and (end := body.rfind(b"</" + first[1])) > first.start():
+            return body[first.start() : None if ENTRY.search(body, end) else end]
+        return body
 
     async def look(self, watched: Watched, cursor: Any) -> Found:
         entries, moved = await self.read(watched, cursor)

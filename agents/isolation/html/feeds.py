@@ -24,12 +24,14 @@ def parsed(text: str, url: str) -> Any:
 
 def entries_of(feed: Any) -> list[dict[str, Any]]:
     """Oldest first. A feed without dates is taken to begin with its newest."""
-    dated = [
-        (each.get("published_parsed") or each.get("updated_parsed"), each) for each in reversed(feed.entries)
-    ]
+    dated = [(date_of(each), each) for each in reversed(feed.entries)]
     if all(date for date, _ in dated):
         dated.sort(key=lambda each: each[0])
     return [{name: value for name, value in _fields(each).items() if value} for _, each in dated]
+
+
+def date_of(entry: Any) -> Any:
+    return entry.get("published_parsed") or entry.get("updated_parsed")
 
 
 def _fields(entry: Any) -> dict[str, Any]:

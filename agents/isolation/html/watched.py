@@ -37,20 +37,23 @@ def main(what: str, url: str, content_type: str, charset: str) -> None:
     if is_binary(text):
         refuse(f"is not text ({content_type})")
     if what == "feed":
-        json.dump(_feed(text, url), sys.stdout)
+        json.dump(_feed(text, url, cut_short), sys.stdout)
     elif cut_short:
         refuse("is larger than 5 MB")
     else:
         json.dump(_page(text, url, content_type, **asked), sys.stdout)
 
 
-def _feed(text: str, url: str) -> list[dict[str, Any]]:
-    from agents.isolation.html.feeds import entries_of, parsed
+def _feed(text: str, url: str, cut_short: bool) -> list[dict[str, Any]]:
+    from agents.isolation.html.feeds import date_of, entries_of, parsed
 
     if not FEED.match(text[:4096]):
         refuse("is not an RSS or Atom feed")
     if (feed := parsed(text, url)).bozo and not feed.entries:
         refuse("is a damaged feed")
+    dates = [date for each in feed.entries if (date := date_of(each))]
+    if cut_short and dates and dates[0] < dates[-1]:
+        refuse("is larger than 5 MB, and has its newest entries last")
     return entries_of(feed)
 
 

@@ -1,9 +1,11 @@
 """Feeds and pages as sources, on a real site and through the real reader."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 import pytest
 
+from agents.builtins.web import sources
 from jobs.conf import conf
 from jobs.models import Run, Task
 from jobs.models.sources import SourceError, read_watch
@@ -153,3 +155,30 @@ def test_an_agent_schedules_a_watch_but_none_of_a_service_that_it_lacks(crew, us
     assert "https://shop.example/" in outcome.questions[0].text
     crew.approve(outcome.questions[0])
     assert Task.objects.get().watch == watch
+
+
+def atom(updated, *titles, padding=""):
+    entries = (
+        f"<entry><id>{day}</id><title>{day}</title><updated>2031-07-0{day}T00:00:00Z</updated></entry>"
+        for day in titles
+    )
+    return (
+        f'<feed xmlns="http://www.w3.org/2005/Atom"><updated>{updated}</updated>{"".join(entries)}'
+        f"{padding}</feed><!-- made at {updated} -->"
+    )
+
+
+def test_a_feed_is_parsed_only_if_its_entries_have_changed(news, monkeypatch):
+    monkeypatch.setattr(sources, "run_reader", reader := AsyncMock(wraps=sources.run_reader))
+    found = news("feed", atom("01:00", 1), atom("02:00", 1), atom("03:00", 1, 2))
+    assert ([[each["title"] for each in look] for look in found], reader.call_count) == (
+        [["1"], [], ["2"]],
+        2,
+    )
+
+
+def test_a_feed_whose_news_would_be_cut_off_is_an_error(news):
+    padding = f"<rights>{'x' * 5_000_000}</rights>"
+    assert len(news("feed", atom("", 2, 1, padding=padding))[0]) == 2
+    with pytest.raises(SourceError, match="newest entries last"):
+        news("feed", atom("", 1, 2, padding=padding))
