@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from typing import Any
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
@@ -21,7 +20,7 @@ from project.models import Chat, Pairing
 def pass_on_alert(alert: Alert, tasks: QuerySet[Task], **_: Any) -> None:
     """Tasks that have neither a chat nor a destination are reported to their owner's paired accounts."""
     tasks = tasks.order_by("name").only("name", "owner")
-    by_chat: defaultdict[UUID | None, list[Task]] = defaultdict(list)
+    by_chat: defaultdict[Any, list[Task]] = defaultdict(list)
     for task in (
         tasks.filter(origin__chat__isnull=False).select_related("origin").only("name", "origin__chat")
     ):

@@ -13,6 +13,7 @@ RUNS = "/api/v1/runs/"
 ANNOUNCED = (
     "context_tokens was integer and is integer/null",
     "check was null/string and is null/object/string",
+    "files was boolean and is array/boolean",
     "input dialect may be missing",
     "input dialect was string and is null/string",
     "input tables may be missing",
