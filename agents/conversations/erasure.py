@@ -12,10 +12,12 @@ from jobs.files.workspace import Workspace
 from jobs.kinds.maps.results import delete_results_of
 from jobs.models import Run, Task
 from jobs.runs import exposure
+from jobs.tasks.watching import items
 
 
 def delete_runs(runs: list[UUID]) -> None:
-    """Delete these ended runs, with their marks, logs and workspaces."""
+    """Delete these ended runs, with their marks, logs and workspaces, and the items that they dealt with."""
+    items.forget(runs)
     Run.objects.filter(pk__in=runs).only("pk").delete()
     lasting = Conversation.objects.filter(workspace__in=runs).values_list("workspace", flat=True)
     exposure.clear(*set(runs) - set(lasting))

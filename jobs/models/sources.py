@@ -64,6 +64,7 @@ class Watched:
     options: Any  # an instance of the source's schema
     principal: User
     service: Any = None  # the `Service`, for a source of a kind of service
+    timezone: str = ""  # the task's. Empty if there is no task yet
 
     @cached_property
     def scope(self) -> str:
@@ -115,7 +116,7 @@ def source(adapter: S) -> S:
     return adapter
 
 
-def read_watch(watch: object, principal: User) -> Watched:
+def read_watch(watch: object, principal: User, timezone: str = "") -> Watched:
     """Validate a task's `watch`, and the principal's right to it."""
     if not isinstance(watch, dict):
         raise ValidationError({"watch": "Must be a JSON object."})
@@ -126,7 +127,7 @@ def read_watch(watch: object, principal: User) -> Watched:
         service, adapter = None, SOURCES[named.pop()]
     else:
         raise ValidationError({"watch": f"Give one of: {', '.join(sorted([*SOURCES, 'service']))}."})
-    watched = Watched(adapter, parse(adapter.schema, watch, "watch"), principal, service)
+    watched = Watched(adapter, parse(adapter.schema, watch, "watch"), principal, service, timezone)
     with field_errors("watch"):
         adapter.check(watched)
     return watched

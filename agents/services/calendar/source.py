@@ -38,7 +38,7 @@ class Events(Source):
         service, options, now = watched.service, watched.options, timezone.now()
         since = min(max(datetime.fromisoformat(cursor), now - LONGEST_GAP), now) if cursor else now
         until = now + timedelta(minutes=options.minutes) + SECOND
-        zone = await database.query(zone_of, watched.principal.pk)
+        zone = watched.timezone or await database.query(zone_of, watched.principal.pk)
         async with calling(service):
             found = await occurrences_between(service, watched.principal, since, until, zone, options.query)
         if found.total > len(found.occurrences):

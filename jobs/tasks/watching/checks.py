@@ -14,7 +14,7 @@ from uuid import UUID
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -100,6 +100,7 @@ def _claimed(ids: Any, worker_id: Any) -> QuerySet[Watch, Any]:
             "task__precheck_digest",
             "task__watch",
             "task__precheck",
+            "task__timezone",
             "scope",
             "cursor",
             "version",
@@ -120,10 +121,10 @@ def _claim(worker_id: UUID, running: Collection[UUID]) -> list[Check]:
         lambda owner, principal: users[principal].is_active and may_act_as(users[owner], users[principal])
     )
     checks = []
-    for pk, tick, owner, principal, has_pending, failures, digest, watch, precheck, *position in rows:
+    for pk, tick, owner, principal, has_pending, failures, digest, watch, precheck, zone, *position in rows:
         try:
             look = (
-                Look.of(pk, users[principal], (watch, precheck), position)
+                Look.of(pk, users[principal], (watch, precheck), zone, position)
                 if is_allowed(owner, principal)
                 else None
             )
@@ -150,7 +151,7 @@ async def _is_quiet(check: Check) -> bool:
         pass
     except Exception:
         logger.exception("Could not check the watch of the task %s", check.task_id)
-    await query(_start, check, is_for_items=False)  # its run looks again, and fails if the fault has lasted
+    await query(_start, check)  # its run looks again, and fails if the fault has lasted
     return False
 
 
@@ -160,21 +161,24 @@ def _has_other_bytes(check: Check, look: Look, found: Found) -> bool:
 
 def _store(check: Check, look: Look, found: Found) -> None:
     with locked(check.task_id):
+        pending = items.pending(check.task_id)
+        last = pending.aggregate(last=Max("pk"))["last"] or 0
         look.store(found)  # if another look has come between, what that stored counts
         if _has_other_bytes(check, look, found):
-            _start(check, is_for_items=False)
-        elif look.asked[0] and items.pending(check.task_id).exists():
-            _start(check, is_for_items=True)
+            _start(check)
+        elif look.asked[0] and pending.filter(pk__gt=last).exists():
+            _start(check, waits_if=(Task.Overlap.SKIP, Task.Overlap.QUEUE))
+        elif look.asked[0] and last:  # replacing a run for the same items, at every tick, would never end
+            _start(check, waits_if=(Task.Overlap.SKIP, Task.Overlap.QUEUE, Task.Overlap.REPLACE))
 
 
-def _start(check: Check, is_for_items: bool) -> None:
+def _start(check: Check, waits_if: Collection[str] = ()) -> None:
+    """With an `overlap` of `waits_if`, a live run is left to be followed by another when it ends."""
     with locked(check.task_id):
         task = Task.objects.filter(pk=check.task_id, enabled=True, paused=False).first()
         if task is None or task.runs.filter(scheduled_for=check.tick).exists():
             return
-        # A live run is followed by another if items are waiting when it ends.
-        takes_turns = is_for_items and task.overlap in (Task.Overlap.SKIP, Task.Overlap.QUEUE)
-        if not (takes_turns and task.runs.live().filter(guard=task.pk, dry_run=False).exists()):
+        if not (task.overlap in waits_if and task.runs.live().filter(guard=task.pk, dry_run=False).exists()):
             queue_ticks(task, [check.tick])
 
 

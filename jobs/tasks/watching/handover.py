@@ -88,6 +88,7 @@ async def hand_over(attempt: Attempt, news: News) -> None:
             "ids": [each.pk for each in batch if each.pk],
             "private": any(each.private for each in batch),
             "trusted": all(_is_trusted(news.look, each) for each in batch),
+            "each": news.look.watched.options.each,
         }
         run.context |= {"watched": watched}
         # Stored now for `is_items_fault`, since fetching a file may fail.

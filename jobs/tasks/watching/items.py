@@ -28,10 +28,10 @@ BATCH_ITEMS, BATCH_LENGTH = 20, 24_000  # characters, which a model's briefing s
 FAILURES_IN_COMPANY = 2  # after which an item goes alone
 STRIKES = 3
 SIDE_BY_SIDE = 10
+EMPTY = {"key": "", "title": "", "data": None}  # the digest stays, since the source may still list the item
 # These would fail any item. They count against one only if the task has succeeded since it first failed.
-GENERAL_FAULTS = {
-    *(SOURCE, NOT_CONNECTED, "provider", "not_configured", "forbidden", "input", "disk", "budget", "gone"),
-}
+# A source's fault is not among them: a run with items meets one only in fetching their files, after a look.
+GENERAL_FAULTS = {NOT_CONNECTED, "provider", "not_configured", "forbidden", "input", "disk", "budget", "gone"}
 
 
 def pending(task_id: UUID) -> QuerySet[WatchItem]:
@@ -145,7 +145,15 @@ def try_again(task: Task, ids: Sequence[int] | None = None) -> int:
         return count
 
 
+def forget(runs: Sequence[UUID]) -> None:
+    """These runs are about to be deleted. An item that is not done keeps its content."""
+    tasks = Run.objects.filter(pk__in=runs).values("task")
+    given = WatchItem.objects.filter(task__in=tasks, run__in=runs)
+    given.filter(status=Status.DONE).update(run=None, **EMPTY)
+    given.filter(status__in=[*PENDING, Status.SET_ASIDE]).update(run=None, error="")
+
+
 def prune(before: datetime) -> None:
-    """Forget what old items said. Their digests stay, since their source may still list them."""
+    """Forget what old items said."""
     done = WatchItem.objects.filter(status=Status.DONE, seen_at__lt=before).exclude(key="")
-    WatchItem.objects.filter(pk__in=done.values("pk")[:10_000]).update(key="", title="", data=None)
+    WatchItem.objects.filter(pk__in=done.values("pk")[:10_000]).update(**EMPTY)

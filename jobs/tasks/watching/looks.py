@@ -72,11 +72,11 @@ class Look:
 
     @classmethod
     def of(
-        cls, task_id: UUID, principal: User, asked: tuple[Any, Any], position: Sequence[Any]
+        cls, task_id: UUID, principal: User, asked: tuple[Any, Any], zone: str, position: Sequence[Any]
     ) -> "Look | None":
         """`position` is the stored scope, cursor and version. Return None if the task watches nothing."""
         if asked[0]:
-            watched = read_watch(asked[0], principal)
+            watched = read_watch(asked[0], principal, zone)
         elif (precheck := Precheck.read(asked[1], principal)) and precheck.url:
             watched = Watched(Bytes(), BytesOptions(url=precheck.url), principal)
         else:
@@ -87,9 +87,9 @@ class Look:
 
     @classmethod
     def stored(cls, task_id: UUID, principal: User) -> "Look | None":
-        columns = "watch", "precheck", "watching__scope", "watching__cursor", "watching__version"
+        columns = "watch", "precheck", "timezone", "watching__scope", "watching__cursor", "watching__version"
         row = Task.objects.filter(pk=task_id).values_list(*columns).first()
-        return cls.of(task_id, principal, row[:2], row[2:]) if row else None
+        return cls.of(task_id, principal, row[:2], row[2], row[3:]) if row else None
 
     async def find(self) -> Found:
         async with asking():

@@ -1,11 +1,13 @@
-"""A task that watches a source, with its runs worked in the test's own process."""
+"""A task that watches a source, with its scheduled checks and its runs worked in the test's own process."""
 
 import pytest
+from django.utils import timezone
 
 from agents.models import Agent
 from jobs.models import Run, Task
-from jobs.starting import run_now
+from jobs.tasks.ticks import start_ticks
 from tests.harness.model import say
+from tests.harness.watches import check
 
 
 class Watcher:
@@ -14,7 +16,9 @@ class Watcher:
 
     def _check(self):
         self.task.refresh_from_db()
-        self.runs = [self.work(run_now(self.task, self.task.input))]
+        self.runs = []
+        start_ticks(self.task, [timezone.now()])
+        check()
         while queued := self.task.runs.filter(status=Run.Status.QUEUED).order_by("created_at").first():
             self.runs.append(self.work(queued))
 

@@ -86,3 +86,11 @@ def test_an_unreadable_event_is_told_of_once_and_a_lost_calendar_fails_the_task(
         assert task.news() == []
         site.pages.clear()
         assert "HTTP 404" in task.failure()
+
+
+def test_a_whole_day_begins_in_the_tasks_zone(watch, account, at):
+    account.put("holiday", event("Holiday", "DTSTART;VALUE=DATE:20310708"))
+    tokyo = watch(service="diary", all_day=True)
+    tokyo.task.timezone = "Asia/Tokyo"
+    tokyo.task.save()
+    assert at(tokyo, 7, 14, 50).news("title") == ["Holiday"]

@@ -162,7 +162,7 @@ def test_a_broken_list_fails_the_task_with_its_cause(watch, desk, body, more, ca
 def test_an_endless_list_fails_the_task(watch, desk):
     desk.lists(list(range(1000)))
     assert "more than 100 pages" in watch(**ISSUES).failure()
-    assert len(desk.seen) == 100
+    assert len(desk.seen) == 2 * 100  # the check, and then its run
 
 
 @pytest.mark.parametrize(

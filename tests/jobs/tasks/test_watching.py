@@ -32,9 +32,11 @@ from jobs.registry import JOBS, job
 from jobs.runs import exposure, lifecycle
 from jobs.schemas import Schema
 from jobs.starting import run_now
+from jobs.tasks.ticks import start_ticks
 from jobs.tasks.watching import items
 from jobs.tasks.watching.looks import Look
 from project.models import Token
+from project.upkeep.erasure import erase_run
 from tests.harness.by_hand import latest
 from tests.harness.model import say, use
 from tests.harness.samples import sh
@@ -384,3 +386,48 @@ def test_a_watch_is_exported_and_applied(make, user, tmp_path):
     Task.objects.update(watch=None)
     call_command("apply", str(file), user=user.username, stdout=io.StringIO())
     assert Task.objects.get().watch == watch
+
+
+def test_an_item_whose_files_can_never_be_fetched_is_set_aside(make, shelf, desk, tick, monkeypatch):
+    async def unreadable(watched, item):
+        raise SourceError("The mail is damaged.")
+
+    monkeypatch.setattr(shelf, "files", unreadable)
+    _, shelf.keys = make(), ["a"]
+    for _ in range(5):
+        tick()
+    assert (statuses(), Run.objects.count()) == ({"a": "set_aside"}, items.STRIKES)
+
+
+def test_a_run_is_replaced_only_for_a_new_item(make, shelf, database_thread):
+    task, found = make(overlap="replace"), []
+    for keys in (["a"], ["a"], ["a", "b"]):
+        shelf.keys = keys
+        start_ticks(task, [timezone.now()])
+        check()
+        found.append(list(Run.objects.order_by("created_at").values_list("status", flat=True)))
+    assert found == [["queued"], ["queued"], ["aborted", "queued"]]
+
+
+def test_erasing_a_run_empties_the_items_that_it_dealt_with(make, shelf, desk, now, user):
+    task, shelf.keys, desk.bad = make(each=True), ["a", "b", "c"], {"b"}
+    now(task)
+    for run in Run.objects.order_by("created_at")[:2]:
+        erase_run(run, user)
+    left = WatchItem.objects.order_by("pk").values_list("title", "data__title", "status", "error")
+    assert list(left) == [("", None, "done", ""), ("b", "b", "postponed", ""), ("c", "c", "done", "")]
+    shelf.keys, desk.bad = ["c", "b", "a"], set()
+    now(task)
+    assert desk.done == [["a"], ["c"], ["b"]]
+
+
+def test_a_source_is_given_the_tasks_zone(make, shelf, tick, now, monkeypatch):
+    async def note_zone(watched, cursor):
+        zones.append(watched.timezone)
+        return Found()
+
+    zones, task = [], make(timezone="Asia/Tokyo")
+    monkeypatch.setattr(shelf, "look", note_zone)
+    tick()
+    now(task)
+    assert zones == ["Asia/Tokyo"] * 2
