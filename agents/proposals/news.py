@@ -67,6 +67,15 @@ def account_of(proposals: Sequence[Question], length: int, with_results: bool) -
     return account
 
 
+def _reasons_for(proposals: Sequence[Question], states: dict[Question, str]) -> Account:
+    """Only the person's own words, and none of what was proposed."""
+    facts = [
+        {"tool": each.tool, "outcome": states[each], "reason": head_and_tail(each.answer, 4 * BRIEF)}
+        for each in proposals
+    ]
+    return Account([json.dumps(each, ensure_ascii=False) for each in facts], is_private=bool(facts))
+
+
 def _short(arguments: object, length: int) -> object:
     text = json.dumps(arguments, ensure_ascii=False)
     return arguments if len(text) <= length else head_and_tail(text, length)
@@ -114,7 +123,7 @@ def news_for(run: Run, is_exposed: bool) -> tuple[Message, Mark | None] | None:
     """Return the notice, and the mark that it brings.
 
     What simply succeeded or expired is only counted if naming it would expose the run. Otherwise one exposed
-    night would expose every later one.
+    night would expose every later one. A run that has an item to itself hears nothing of the other items.
     """
     ids = [pk for query in untold(run) for (pk,) in query.run()]
     found = Question.objects.filter(pk__in=ids).select_related("action").order_by("-created_at")
@@ -123,8 +132,10 @@ def news_for(run: Run, is_exposed: bool) -> tuple[Message, Mark | None] | None:
         return None
     lessons = [each for each in states if states[each] in LESSONS or each.correction is not None]
     plain = [each for each in states if each not in lessons and (is_exposed or not each.exposed)]
-    named = sorted([*lessons, *plain][:MOST_LINES], key=lambda each: each.created_at)
-    account = account_of(named, BRIEF, with_results=False)
+    is_apart = run.context.get("watched", {}).get("each")
+    chosen = [each for each in lessons if each.answer] if is_apart else [*lessons, *plain]
+    named = sorted(chosen[:MOST_LINES], key=lambda each: each.created_at)
+    account = _reasons_for(named, states) if is_apart else account_of(named, BRIEF, with_results=False)
     rest = Counter((each.tool, state) for each, state in states.items() if each not in named)
     counts = [json.dumps({"tool": tool, "outcome": state, "count": n}) for (tool, state), n in rest.items()]
     lines = [f"This is what has become of earlier proposals. {HEEDING}", *account.lines, *counts]

@@ -42,6 +42,16 @@ def test_the_next_run_is_told_of_each_outcome_and_the_one_after_it_is_not(desk):
     assert ("/open" in news, bool(exposure.mark_of(run.pk)), next_night(desk)[1]) == (False, True, "")
 
 
+def test_a_run_with_an_item_to_itself_hears_only_counts_and_reasons(desk):
+    refused, corrected = desk.propose(desk.post("/ann"), desk.post("/bob"))
+    questions.answer(refused, "ann", "Offer fourteen.")
+    questions.answer(corrected, "ann", approve=True, arguments=corrected.arguments | {"body": {"to": "/bob"}})
+    desk.carry_out()
+    desk.night(step := say("Done."), context={"watched": {"ids": [], "each": True}})
+    told = [each in news_in(step) for each in ("Offer fourteen.", '"count": 1', "/ann", "/bob")]
+    assert told == [True, True, False, False]
+
+
 def test_a_run_that_fails_uses_up_no_news(desk):
     questions.answer(*desk.propose(desk.post("/a")), "ann", "No.")
     assert desk.night(use("give_up", reason="It is down.")).status == "failed"
