@@ -62,6 +62,7 @@ async def _take_in_news(turn: Turn) -> None:
     """Read the inbox, and start a summary if one is due. Usually there is nothing to do, and no write."""
     if turn.history.progress.is_stuck:
         await turn.store.flush()  # a message that has just come would start the count again
+    turn.hear_withheld_news()
     history, unread = turn.history, turn.store.standing.inbox
     has_unread = unread == Inbox.WAKES or (unread == Inbox.QUIET and not history.last.is_final)
     has_delegated = any(call["tool"] == "delegate" for call in history.last_reply_calls)

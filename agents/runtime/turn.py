@@ -58,6 +58,7 @@ class Turn:
         self.has_exposed_input = opening.has_exposed_input
         self.store = Store(attempt, opening.conversation, setup.agents)
         self.replay: Replay | None = None
+        self.withheld_news: Message | None = None
 
     @classmethod
     async def open(cls, attempt: Attempt, opening: Opening, setup: Setup) -> "Turn | None":
@@ -105,12 +106,20 @@ class Turn:
 
     async def _hear_news(self) -> None:
         """Only before its first reply, and once, however often the run is taken over."""
-        history = self.history
-        if history.replies or any(each.source == SYSTEM + news.SUBJECT for each in history.own):
+        history, is_exposed = self.history, bool(self.store.mark)
+        is_late = history.replies or any(each.source == SYSTEM + news.SUBJECT for each in history.own)
+        if (is_late and is_exposed) or not (found := await query(news.news_for, self.run, is_exposed)):
             return
-        if found := await query(news.news_for, self.run, bool(self.store.mark)):
-            self.notify(found[0])
-            self.store.step.mark = self.store.step.mark or found[1]
+        self.withheld_news = found.once_exposed
+        if not is_late:
+            self.notify(found.notice)
+            self.store.step.mark = self.store.step.mark or found.mark
+
+    def hear_withheld_news(self) -> None:
+        """What would have exposed the run costs nothing once something else has."""
+        if self.withheld_news and self.store.mark and not self.history.last.is_final:
+            self.notify(self.withheld_news)
+            self.withheld_news = None
 
     async def _catch_up(self) -> None:
         """Close what an earlier turn left open and, unless this one is amid its calls, read the inbox."""

@@ -69,6 +69,15 @@ def test_an_exposed_models_words_come_only_with_a_lesson_and_with_their_mark(des
     assert ("/b" in news, exposure.mark_of(run.pk)) == (True, second.exposed)
 
 
+def test_what_waits_or_is_done_is_named_once_the_run_is_exposed_anyway(desk):
+    done, _ = desk.propose(desk.tracker.read(), desk.post("/done"), desk.post("/open"))
+    questions.answer(done, "ann", approve=True)
+    desk.carry_out()
+    desk.night(first := desk.tracker.read(), desk.tracker.read(), last := say("Done."))
+    assert ('"outcome": "waiting"' in news_in(first), "/open" in news_in(first)) == (True, False)
+    assert (news_in(last).count("/open"), news_in(last).count("/done")) == (1, 1)
+
+
 def test_a_refused_call_that_is_proposed_again_says_so_to_both(desk):
     questions.answer(*desk.propose(desk.post("/a")), "ann", "Never on Sundays.")
     run = desk.night(desk.post("/a"), after := say("Again."))
