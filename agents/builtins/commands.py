@@ -35,14 +35,11 @@ NO_NETWORK = "\n[It had no network. That takes a permission, and a dry run never
 async def run_command(
     call: Call,
     command: Script,
-    why: Annotated[str | None, Field(max_length=500, description="A few words for the person.")] = None,
+    why: Annotated[str | None, Field(max_length=500, description="For the person.")] = None,
     background: bool = False,
     timeout: Timeout = None,
 ) -> str:
-    """Run a shell command in a sandbox, usually with no network. Only files in the workspace last.
-
-    It waits two minutes. After that, or with `background`, the outcome comes later as a message.
-    """
+    """Run bash in the workspace, whose files alone last. A slow command goes on in the background."""
     input = ShellInput(command=command, why=why, timeout=timeout)
     run, waits = await call.attempt.write(_send, call, input, background)
     if waits:

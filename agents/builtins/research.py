@@ -19,7 +19,7 @@ from jobs.worker.database import query
 MAX_SOURCES = 10
 
 Question = Annotated[Text, Field(description="What to find out, in full.")]
-Context = Annotated[str | None, Field(description="What the researcher should know. It sees nothing else.")]
+Context = Annotated[str | None, Field(description="The researcher sees nothing else.")]
 
 
 class ResearchInput(Schema):
@@ -43,10 +43,10 @@ class ResearchResult(Schema):
     "research", can_be_dry=True, exposes=False, knows_only_messages=True, activity="Sending out research"
 )
 async def run_research(attempt: Attempt, input: ResearchInput) -> ResearchResult:
-    """Have a question researched on the web, in the background. The brief comes later, as a message."""
+    """Have a question researched on the web, in the background."""
     prompt = f"{input.question}\n\nContext: {input.context}" if input.context else input.question
-    instructions = render("research", can_search=await query(search_provider) is not None)
-    tools = ["web_fetch", "web_search", *NAMES]
+    instructions = render("research", can_search=(can_search := await query(search_provider) is not None))
+    tools = ["web_fetch", *(["web_search"] if can_search else []), *NAMES]
     messages = await run_subagent(attempt, prompt, instructions, tools)
     return _checked(messages[-1].text.strip(), _opened(messages), messages[-1].cut_short)
 

@@ -29,12 +29,12 @@ from jobs.worker.database import query
 
 MAX_SECONDS = 1800
 
-Script = Annotated[Text, Field(max_length=100_000, description="For bash. It starts in the workspace.")]
+Script = Annotated[Text, Field(max_length=100_000)]
 Timeout = Annotated[float | None, Field(gt=0, le=MAX_SECONDS, description="Seconds.")]
 
 
 class ShellInput(Schema):
-    command: Script
+    command: Script = Field(description="For bash. It starts in the workspace.")
     timeout: Timeout = None
     why: str | None = Field(default=None, max_length=500, description="For whoever reads the run.")
     network: bool = Field(default=False, description="Needs the permission jobs.use_sandbox_network.")

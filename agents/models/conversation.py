@@ -73,6 +73,9 @@ class Conversation(Labelled):
     loaded = models.JSONField(
         default=dict, editable=False, help_text="The tools, skills and rules found so far."
     )
+    usual_tools = models.JSONField(
+        null=True, editable=False, help_text="What earlier runs of the same work had used when it began."
+    )
     summarized_to = models.IntegerField(
         default=0, editable=False, help_text="What its newest summary covers."
     )

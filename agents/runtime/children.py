@@ -15,6 +15,10 @@ from jobs.models.run import LIVE
 from jobs.starting import start
 
 MAX_JOBS = 20
+UNTIL_THEN = (
+    "Its outcome will come as a message. Do not guess at it or start the job again: "
+    "if you have nothing else to do, say briefly what you have started and stop, and you will be woken."
+)
 
 
 async def start_job(call: Call, kind: str, input: BaseModel) -> str:
@@ -44,4 +48,4 @@ def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
 
 
 def started(run: Run) -> str:
-    return f"Started {run.kind} job {run.pk}. Its outcome will come as a message."
+    return f"Started {run.kind} job {run.pk}. {UNTIL_THEN}"

@@ -16,10 +16,12 @@ from agents.conversations.first_message import (
     starts_afresh,
 )
 from agents.llm.selection import Models
-from agents.models import Agent, Assignment, Conversation, Message, Profile, Rule, Skill
+from agents.models import Agent, Assignment, Conversation, Message, Profile, Rule, SearchProvider, Skill
 from agents.proposals.news import untold
+from agents.runtime.habits import earlier_work, usual_tools
 from agents.runtime.history import PAGE
 from agents.runtime.store import Step
+from jobs.conf import conf
 from jobs.db.rows import inserts
 from jobs.db.statements import prepared
 from jobs.models import Run
@@ -39,6 +41,7 @@ class Opening:
     models: Models
     zone: str
     has_knowledge: bool  # its user has skills or rules
+    can_search: bool  # the web
     has_exposed_input: bool
     has_news: bool  # of proposals
 
@@ -69,7 +72,7 @@ def _about_user(run: Any) -> QuerySet[Run, Any]:
     usable = Q(owner=OuterRef("principal")) | Q(owner=None)
     has_knowledge: Any = Exists(Skill.objects.filter(usable)) | Exists(Rule.objects.filter(usable))
     zone = Subquery(Profile.objects.filter(user=OuterRef("principal")).values("timezone"))
-    return Run.objects.filter(pk=run).values_list(zone, has_knowledge)
+    return Run.objects.filter(pk=run).values_list(zone, has_knowledge, Exists(SearchProvider.objects.all()))
 
 
 async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within: list[str]) -> Opening:
@@ -78,9 +81,13 @@ async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within:
     names = within + ([agent] if agent and not run.attended else [])
     own = (each(run.pk) for each in (_conversation, _agent, _latest, background_of, _about_user))
     by_name, news = (_agent_named(name, run.principal_id) for name in names), untold(run)
-    found = list(await fetch(*own, *Models.STATEMENTS, *by_name, *news))
+    work = earlier_work(run) if agent else []
+    found = list(await fetch(*own, *Models.STATEMENTS, *by_name, *news, *work))
+    earlier = found.pop() if work else []
     has_news = bool(news and found.pop())
-    stored, agents, latest, (row,), ((zone, has_knowledge),), connections, roles, *of_names = found
+    stored, agents, latest, (row,), ((zone, has_knowledge, has_search),), connections, roles, *of_names = (
+        found
+    )
     named, background, step = dict(zip(names, of_names, strict=True)), Background(*row), Step()
     models = Models(connections, roles)
     models = models if models.is_whole else await query(Models.read)
@@ -94,7 +101,7 @@ async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within:
         (conversation,), its_agent = stored, next(iter(agents), None)
         conversation.agent = its_agent and models.linked(its_agent)
     elif agent and starts_afresh(run, background):
-        conversation, first = await _new(run, prompt, await agent_named(agent), background, step)
+        conversation, first = await _new(run, prompt, await agent_named(agent), background, earlier, step)
         latest = [first]
     else:
         await attempt.write(
@@ -111,16 +118,18 @@ async def read_opening(attempt: Attempt, prompt: str, agent: str | None, within:
         models,
         zone,
         has_knowledge,
+        has_search or bool(conf.search),
         background.has_exposed_input,
         has_news,
     )
 
 
 async def _new(
-    run: Run, prompt: str, agent: Agent, background: Background, step: Step
+    run: Run, prompt: str, agent: Agent, background: Background, earlier: list[Any], step: Step
 ) -> tuple[Conversation, Message]:
     making = partial(new_conversation, run, prompt, agent, background)
     conversation, first = await query(making) if background.state or "upstream" in run.context else making()
+    conversation.usual_tools = usual_tools(run, agent, earlier)
     first.conversation, first.position = conversation, 1
     first.make_storable()
     step.add(first, NewEvent("message", {"role": first.role}))

@@ -56,6 +56,7 @@ class Turn:
         self.history, self.context = history, int(history.context)  # at most, in tokens
         self.has_replied = False  # since it was made, so that its open calls have no past
         self.has_exposed_input = opening.has_exposed_input
+        self.has_knowledge, self.can_search = opening.has_knowledge, opening.can_search
         self.store = Store(attempt, opening.conversation, setup.agents)
         self.replay: Replay | None = None
         self.withheld_news: Message | None = None

@@ -1,9 +1,9 @@
 """The tools that a run may use, and those of them that are sent with a request."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 
 from django.contrib.auth.models import User
 
@@ -18,8 +18,18 @@ FINDER = "search_knowledge"
 TOOLS_FOUND = 5  # by one search
 
 
+@cache
+def _given_finder() -> Tool:
+    """For an agent that does not list it, and has tools to find."""
+    return replace(TOOLS[FINDER], listed=False)
+
+
 class Toolbox:
-    """`agents` are the run's own and those above it. `withheld` tools are known only so as to refuse them."""
+    """`agents` are the run's own and those above it. `withheld` tools are known only so as to refuse them.
+
+    Every tool can be called. Those that are sent at `first` are the `chosen` ones, by default all,
+    unless even they are too many. The model finds the `unsent` ones, which are then sent `late`.
+    """
 
     def __init__(
         self,
@@ -28,28 +38,34 @@ class Toolbox:
         withheld: Iterable[Tool] = (),
         trouble: str = "",
         context: float = math.inf,
+        chosen: Container[str] | None = None,
+        not_set_up: Container[str] = (),
+        has_knowledge: bool = True,
     ) -> None:
         self.tools, self.agents = {tool.name: tool for tool in tools}, agents
         self.trouble = trouble  # with its MCP servers
         self.room = SHARE * context * BYTES_A_TOKEN
-        listed = [tool for tool in self.tools.values() if tool.listed]
-        is_too_long = len(listed) > FEW and sum(tool.size for tool in self.tools.values()) > self.room
-        self.is_large = is_too_long or len(self.tools) > SENT_WHOLE
-        if self.is_large:
-            self.tools[FINDER] = replace(TOOLS[FINDER], listed=False)
+        self.not_set_up = [name for name in self.tools if name in not_set_up]
+        usable = [tool for name, tool in self.tools.items() if name not in not_set_up and name != FINDER]
+        first = [tool for tool in usable if chosen is None or tool.name in chosen]
+        is_too_long = (
+            sum(tool.listed for tool in first) > FEW and sum(tool.size for tool in first) > self.room
+        )
+        self.is_large = is_too_long or len(first) > SENT_WHOLE
+        self.first = [tool for tool in first if not (self.is_large and tool.listed)]
+        sent = {tool.name for tool in self.first}
+        self.unsent = [tool for tool in usable if tool.name not in sent]
+        if self.unsent or (has_knowledge and FINDER in self.tools):
+            self.first.insert(0, self.tools.setdefault(FINDER, _given_finder()))
         self.known = {tool.name: tool for tool in withheld} | self.tools
-
-    @cached_property
-    def first(self) -> list[Tool]:
-        """The tools that go with every request. A large toolbox has the model find its listed ones."""
-        return [tool for tool in self.tools.values() if not (self.is_large and tool.listed)]
 
     def late(self, loaded: Sequence[str]) -> list[Tool]:
         """Return the tools that have been found, or the latest of them that fit."""
-        found = [self.tools[name] for name in loaded if name in self.tools and self.tools[name].listed]
+        unsent = {tool.name: tool for tool in self.unsent} if loaded else {}
+        found = [unsent[name] for name in loaded if name in unsent]
         while len(found) > TOOLS_FOUND and sum(tool.size for tool in [*self.first, *found]) > self.room:
             found.pop(0)
-        return found if self.is_large else []
+        return found
 
     def agent_names(self, principal: User) -> list[str]:
         """Return the agents' names, for the `within` of a run that may have no more rights than this one."""
@@ -63,7 +79,6 @@ class Toolbox:
             return self.known[name]
         if self.trouble and name.startswith(MCP_PREFIX):
             raise ToolError(f"{name} is not available. {self.trouble}")
-        advice = (
-            f"{FINDER} finds tools" if self.is_large else f"Your tools: {', '.join(self.tools) or 'none'}"
-        )
+        is_many = self.is_large or len(self.tools) > SENT_WHOLE
+        advice = f"{FINDER} finds tools" if is_many else f"Your tools: {', '.join(self.tools) or 'none'}"
         raise ToolError(f"There is no tool named {name!r}. {advice}.")

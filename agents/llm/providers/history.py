@@ -88,7 +88,7 @@ def adds_tools_late(endpoint: Endpoint, quirks: Quirks) -> bool:
 
 
 def parameters_of(tool: Tool, quirks: Quirks) -> Json:
-    return schemas.as_openapi(tool.parameters) if "openapi_schemas" in quirks else tool.parameters
+    return schemas.as_openapi(tool.sent_parameters) if "openapi_schemas" in quirks else tool.sent_parameters
 
 
 def output_schema_of(request: Request, quirks: Quirks, *, allows_calls: bool) -> Json | None:

@@ -23,7 +23,7 @@ def test_what_is_found_is_ones_own_or_shared_and_stays_up_to_date(stack, api, mo
     api.post("rules/", name="fridays", when="A version is due on a Friday", text="WAIT", shared=True)
     api.post("rules/", name="private", when="A version is due", text="ROOTS-OWN")
     (found,) = user.results(user.say(chat, model.script(use("search_knowledge", query="version"))))
-    assert [line.split(":")[0] for line in found.splitlines()[1:]] == ["skill release-notes", "rule fridays"]
+    assert found == "These skills follow: release-notes.\nThese rules follow: fridays."
     api.patch("rules/fridays/", text="WAIT-UNTIL-MONDAY")
     user.ended(user.say(chat, model.script(later)))
     instructions = "".join(later.requests[0].texts("user"))

@@ -25,7 +25,7 @@ NOT_OFF = '"thinking.type.disabled" is not supported for this model. Use "thinki
 
 def sent_after(protocol, effort, *refusals, model="m"):
     endpoint, known = Endpoint("c", "http://server", model, "", protocol=protocol, tuning=Tuning(effort)), {}
-    request = Request("", [Message(role="user", text="Hi.")], [TOOLS["run_command"]])
+    request = Request("", [Message(role="user", text="Hi.")], [TOOLS["map_rows"]])
     for refusal in refusals:
         assert adapt(endpoint, request, ProviderError(refusal, "refused"), known), refusal
     return PROTOCOLS[protocol_for(endpoint, known)].body_for(endpoint, request, known)
@@ -210,7 +210,7 @@ def test_no_built_in_tool_has_what_gemini_refuses():
     assert [word for word in ("$ref", "$defs", "exclusiveM") if word in sent] == []
     refusal = """Unknown name "additionalProperties" at 'tools[0].function_declarations[0].parameters'"""
     plain = sent_after("chat_completions", "", refusal)["tools"][0]["function"]["parameters"]
-    assert (set(plain) <= schemas.OPENAPI, "command" in plain["properties"]) == (True, True)
+    assert (set(plain) <= schemas.OPENAPI, "prompt" in plain["properties"]) == (True, True)
 
 
 def picture(width, height):
