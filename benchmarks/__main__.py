@@ -17,6 +17,7 @@ NAMES = (
     "maps",
     "search",
     "watches",
+    "bill",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
