@@ -1,6 +1,5 @@
 """The `agent` job: a chat turn, or an agent's unattended run."""
 
-import json
 from functools import partial
 from typing import Annotated, Any
 
@@ -18,11 +17,11 @@ from agents.models.agent import DEFAULT, unknown_tool
 from agents.models.choice import find_model
 from agents.models.limits import Limits
 from agents.models.message import SYSTEM, notice
-from agents.prompts import render
 from agents.runtime import continuations, expectations, goal_checks, output, scripts
 from agents.runtime.asking import ASKED
 from agents.runtime.expectations import Expectation
 from agents.runtime.gate import require_account
+from agents.runtime.instructions import instructions_for
 from agents.runtime.loop import converse
 from agents.runtime.opening import find_agent, read_opening
 from agents.runtime.turn import Setup, Turn
@@ -30,10 +29,10 @@ from agents.schemas import check_schema
 from agents.scripts.checks import fault_in
 from agents.scripts.interpreter import MAX_LENGTH
 from agents.tools.calls import NOT_DONE
-from agents.tools.grants import for_the_model
+from agents.tools.choice import first_choice, not_set_up
 from agents.tools.mcp import tools_of_servers
 from agents.tools.rights import Rights
-from agents.tools.services import ServiceTool, tools_of_services
+from agents.tools.services import tools_of_services
 from agents.tools.toolbox import FINDER, Toolbox
 from jobs.db.rows import updates
 from jobs.files.workspace import Workspace
@@ -189,29 +188,20 @@ async def _equip(attempt: Attempt, input: AgentInput, has_model: bool = True) ->
     needs_queries = rights.agents[0].services or any(tool.permissions for tool in named)
     own, of_services = await query(find) if needs_queries else find()
     remote, served, troubles = await tools_of_servers(attempt, rights)
-    agent = rights.agents[0]
     if has_model:
         await turn.learn_context()
-    turn.toolbox = toolbox = Toolbox(
-        [*own, *remote, *continuations.tools_for(run, [*own, *remote])],
+    tools, conversation = [*own, *remote, *continuations.tools_for(run, [*own, *remote])], turn.conversation
+    turn.toolbox = Toolbox(
+        tools,
         rights.agents,
         [*listed, *of_services, *served],
         " ".join(troubles.values()),
         turn.context,
+        first_choice(tools, rights.agents[0], conversation.is_chat, conversation.usual_tools),
+        not_set_up(turn.can_search),
+        turn.has_knowledge,
     )
-    turn.instructions = render(
-        "agent",
-        instructions=agent.instructions if input.instructions is None else input.instructions,
-        attended=run.attended,
-        conversation=turn.conversation,
-        may_ask=_may_ask(run),
-        schema=input.output_schema is not None and json.dumps(input.output_schema, sort_keys=True),
-        toolbox=toolbox,
-        own=[tool.name for tool in own if tool.built_in or isinstance(tool, ServiceTool)],
-        servers=sorted(agent.servers - troubles.keys()),
-        unreachable=sorted(troubles),
-        grants=for_the_model(toolbox),
-    )
+    turn.instructions = await instructions_for(turn, input.instructions, _may_ask(run), troubles)
     return turn
 
 

@@ -14,6 +14,7 @@ ASIDES = re.compile(
             r" Carry on (?:as if it had succeeded|without, or stop and say what you need)\.",
             r" Carry on with what you have, or with other sites\. Say in your reply [^\n]{1,400} the limit\.",
             r" Follow a link or search for the page, and carry on\.",
+            r" Do not guess at it or start the job again: [^.\n]{1,120}\.",
             r" Say too why you propose it again:",
             r" Call it again to ask again\.",
             r" Repeat nothing that is done\. You may start again any job that was aborted with it\.",

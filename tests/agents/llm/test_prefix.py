@@ -75,9 +75,9 @@ def test_a_late_tool_joins_the_others_where_the_server_refuses_it_in_its_place(
     Connection.objects.update(protocol=protocol)
     refusal = Refusal(400, {"error": {"message": "Invalid value: 'additional_tools', or role 'system'."}})
     after = say("Done.", faults=[refusal])
-    assert ask(use("search_knowledge", query="write_file"), after, context_tokens=6000).status == "succeeded"
+    assert ask(use("search_knowledge", query="keep_notes"), after).status == "succeeded"
     assert [
-        ("write_file" in each.tools, '"name": "write_file"' in json.dumps(each.body))
+        ("keep_notes" in each.tools, '"name": "keep_notes"' in json.dumps(each.body))
         for each in after.requests
     ] == [
         (False, True),
