@@ -118,9 +118,11 @@ class Agent(Revised, Shareable, ModelChoice):
         # Taking a tool away must never be refused, so the grants that it had go with it.
         earlier = stored.grants if (stored := stored_copy(self)) else []
         self.grants = [each for each in self.grants if each not in earlier or self._has(each["tool"])]
-        for grant in (parse(Grant, each, "grants") for each in self.grants):
-            if problem := self.fault_in(grant):
+        for given in self.grants:
+            if problem := self.fault_in(grant := parse(Grant, given, "grants")):
                 raise ValidationError({"grants": problem})
+            if given not in earlier and (why := grant.why_unusable()):
+                raise ValidationError({"grants": f"The grant for {grant.tool} can never apply: {why}."})
 
     def _clean_collections(self) -> None:
         self.collections = [] if self.collections is None else self.collections

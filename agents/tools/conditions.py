@@ -59,6 +59,7 @@ TESTS = {
         lambda schema: schema["maxLength"],
     ),
     "text": Test("is any text", lambda _: {"type": "string"}),
+    "any": Test("is anything", lambda _: {}),
     "date": Test("is a date or a time", lambda _: {"type": "string", "pattern": DATE}),
     "whole": Test("is a whole number", lambda _: {"type": "integer"}),
     "at_most": Test(

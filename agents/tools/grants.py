@@ -62,7 +62,7 @@ def for_the_model(toolbox: Toolbox) -> list[str]:
     for grant in agent.grants:
         tool = grant["tool"]
         is_passed_on = all(tool in (*each.auto_approve, *(g["tool"] for g in each.grants)) for each in above)
-        if tool in names and is_passed_on:
+        if tool in names and is_passed_on and not Grant.model_construct(**grant).why_unusable():
             lines.append(Truncator(in_words(grant).replace(tool, names[tool], 1)).chars(TOLD_LENGTH))
     return lines[:MOST_TOLD] + ([f"And {len(lines) - MOST_TOLD} more."] if len(lines) > MOST_TOLD else [])
 

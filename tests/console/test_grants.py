@@ -46,5 +46,5 @@ def test_one_press_adds_a_suggestion_and_the_form_keeps_what_it_cannot_express(p
     assert set(tracker.tools) <= set(saved["tools"])
     assert saved["grants"][:2] == [odd, suggested | {"at_most": 9}]
     assert saved["grants_in_words"][2].endswith(
-        'if body.x is one of "a", "b"; path looks like "/a/{number}". Nothing else may be given.'
+        '"a", "b"; method is anything; path looks like "/a/{number}". Nothing else may be given.'
     )

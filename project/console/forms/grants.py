@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from agents.models.grant import always_given
 from agents.tools.conditions import OF_LISTS, TESTS, Condition, Conditions, conditions_of, in_words
 from jobs.text.encodings import with_plain_lines
 from project.console.forms.base import CompositeWidget, validate_storable
@@ -149,4 +150,7 @@ def _conditions_in(boxes: Boxes) -> Conditions:
     for one, other in combinations(sorted(each.path for each in conditions), 2):
         if other[: len(one)] == one:
             raise ValidationError(f"{'.'.join(one)} has two conditions. Give it one.")
+    if boxes.is_closed:  # which cannot be meant to rule out what every call has
+        named = {each.path[0] for each in conditions}
+        conditions += [Condition((name,), "any") for name in always_given(boxes.tool) if name not in named]
     return Conditions(conditions, boxes.is_closed)
