@@ -44,7 +44,7 @@ def test_a_user_chooses_a_preset_registers_tests_and_gives_it_to_an_agent(staff,
     for name in "", "clerk", "clerk":
         staff.post(page(Service, "give", service.pk), {"agent": name})
     assert dict(Agent.objects.filter(owner=user).values_list("name", "tools")) == {
-        "quay": ["*", "board__quay__read"],
+        "quay": ["board__quay__read"],
         "clerk": ["read_file", "board__quay__read"],
     }
 
@@ -120,3 +120,12 @@ def test_every_field_of_a_kind_can_be_typed_in(client, root, name):
     client.force_login(root)
     form = client.get(f"{ADD}?kind={name}").text
     assert [each for each in SERVICE_KINDS[name].settings.model_fields if f'name="{each}' not in form] == []
+
+
+def test_an_operator_is_told_how_to_register_one_on_a_private_host(staff, user, typed):
+    typed |= {"mirror_url": "https://127.0.0.1"}
+    assert "clear Owner" not in staff.post(f"{ADD}?kind=board", typed).text
+    user.user_permissions.add(Permission.objects.get(codename="add_service"))
+    refused = staff.post(f"{ADD}?kind=board", typed).text
+    assert ("Or clear Owner to make it shared." in refused, "Nobody: it is shared" in refused) == (True, True)
+    assert ">iCloud<" in staff.get(ADD).text

@@ -36,7 +36,7 @@ class Settings(Schema):
     ] = Field(
         default_factory=dict,
         max_length=200,
-        description='Where the method misleads: {"POST /search": "read", "POST /*/purge": "destructive"}',
+        description="Where the method misleads, as in POST /search=read and POST /*/purge=destructive.",
     )
 
 

@@ -11,6 +11,7 @@ from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from jobs.models import Service
 from jobs.models.service import OAuth, ServiceKind
+from jobs.network import NOT_PUBLIC
 from jobs.outcomes import Failed
 from project.api.services import ONLY_FOR_SHARED, faults_in
 from project.console.forms.base import (
@@ -111,6 +112,8 @@ class ServiceForm(Form):
         nearest = {"secrets": next(iter(secret_names(self.kind)), ""), "oauth": f"{OAUTH}token_url"}
         for field, message in faults_in(errors):
             field = nearest.get(field, field)
+            if NOT_PUBLIC in message and "owner" in self.fields and not self.fields["owner"].required:
+                message += " Or clear Owner to make it shared."
             if field not in faulty:
                 self.add_error(field if field in self.fields else NON_FIELD_ERRORS, message)
 

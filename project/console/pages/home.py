@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.utils import timezone
 
-from agents.models import Connection
+from agents.models import Assignment, Connection
 from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
@@ -27,6 +27,8 @@ from project.console.pages.tree import trees_of
 
 SHOWN, MOST_QUEUED = 6, 1000
 MENDED = Run.objects.filter(cause=OuterRef("pk"), cause__kind="action", kind="action", status="succeeded")
+# The agent that started a job is told how it ended, and fails in its turn if that matters.
+AN_AGENTS_OWN = Assignment.objects.filter(run=OuterRef("pk"), run__parent__assignment__isnull=False)
 
 
 def dashboard(request: HttpRequest) -> dict[str, Any]:
@@ -68,7 +70,7 @@ def now(user: User) -> dict[str, Any]:
         "undelivered": Destination.objects.filter(task__in=tasks)
         .exclude(failure="")
         .select_related("task", "target")[:SHOWN],
-        "failed": _ended_as("failed", lately.exclude(Exists(MENDED)))[:SHOWN],
+        "failed": _ended_as("failed", lately.exclude(Exists(MENDED)).exclude(Exists(AN_AGENTS_OWN)))[:SHOWN],
         "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
         "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
         "restore": Restore.objects.first(),

@@ -24,6 +24,18 @@ from project.console.pages.base import OwnedPage
 from project.console.routes import Instruction, go_to, route
 from project.console.site import site
 
+FILE_TOOLS = ["read_file", "write_file", "list_files"]
+ALSO_NEEDED = {  # by kind of service
+    "git": [
+        "edit_file",
+        "search_files",
+        "run_command",
+        "check_command",
+        "read_command_output",
+        "stop_command",
+    ],
+}
+
 
 @admin.register(Service, site=site)
 class ServicePage(OwnedPage):
@@ -101,6 +113,7 @@ class ServicePage(OwnedPage):
         form = super().get_form(request, obj, *args, **kwargs | {"form": form_for(_kind(request, obj))})
         if owner := form.base_fields.get("owner"):
             owner.required = not request.user.has_perm("jobs.add_service")
+            owner.empty_label = owner.empty_label if owner.required else "Nobody: it is shared"
             owner.help_text = "Only its owner may use it." + " Choose nobody to share it." * (
                 not owner.required
             )
@@ -136,7 +149,7 @@ class ServicePage(OwnedPage):
         if not _is_theirs_to_use(service, user):
             raise PermissionDenied(f"You may not use the service {service}.")
         own = Agent.objects.filter(owner=user, name=name)
-        listed = agent.references if (agent := own.first()) else ["*"]
+        listed = agent.references if (agent := own.first()) else _companions(service)
         tools = {"tools": list(dict.fromkeys([*listed, *(tool.name for tool in tools_of_service(service))]))}
         try:
             if agent:
@@ -146,7 +159,7 @@ class ServicePage(OwnedPage):
         except ApiError as error:
             raise Refused(str(error)) from None
         messages.success(
-            request, f"The agent {name} has the tools of {service}. Untick any that it does not need."
+            request, f"The agent {name} has the tools of {service}. Tick any others that it needs."
         )
         return go_to(own.get())
 
@@ -163,6 +176,12 @@ def _kind(request: HttpRequest, service: Service | None) -> ServiceKind:
 
 def _preset(request: HttpRequest) -> dict[str, Any]:
     return dict(_kind(request, None).presets.get(request.GET.get("preset", ""), {}))
+
+
+def _companions(service: Service) -> list[str]:
+    """The built-in tools that a new agent needs in order to use the service. Each adds to every request."""
+    has_files = any(tool.files for tool in tools_of_service(service))
+    return [*FILE_TOOLS * has_files, *ALSO_NEEDED.get(service.kind, [])]
 
 
 def _is_theirs_to_use(service: Service, user: Any) -> bool:
