@@ -18,7 +18,7 @@ from agents.conversations.signals import question_opened
 from agents.models import Question
 from agents.models.message import notice
 from agents.models.question import PROPOSAL_LIFE, QuestionQuerySet
-from agents.proposals import actions, corrections, plans
+from agents.proposals import actions, corrections, plans, related
 from agents.tools.registry import Call
 from agents.tools.titles import shown
 from jobs.db.guard import locked, retry_if_busy
@@ -79,21 +79,13 @@ def propose(call: Call, digest: str, event: NewEvent, **details: Any) -> Questio
         conversation=call.conversation,
         exposed=call.mark,
         digest=digest,
-        note=_refusal_of(proposals, digest),
         expires_at=timezone.now() + PROPOSAL_LIFE,
         **details,
     )
+    related.update_notes(run.guard, [proposal])
+    proposal.refresh_from_db(fields=["note"])
     _announce(proposal)
     return proposal
-
-
-def _refusal_of(proposals: QuestionQuerySet, digest: str) -> str:
-    """Say so if the last answer to this very call was no."""
-    last = proposals.filter(digest=digest, answered_at__isnull=False).order_by("answered_at").last()
-    if last is None or last.approved:
-        return ""
-    said = f", and said: {last.answer}" if last.answer else "."
-    return f"{last.answered_by} refused this very call on {last.answered_at:%Y-%m-%d}{said}"
 
 
 def _record(run: Run, event: NewEvent, proposal: UUID) -> None:
@@ -208,6 +200,7 @@ def answer(
     with locked(question.run.guard):
         _answer(question, by, text, approve, **columns)
         if question.kind == Question.Kind.PROPOSAL:
+            related.update_notes(question.run.guard, [question])
             plans.advance(question.run.guard)
 
 
@@ -229,6 +222,7 @@ def answer_all(questions: Iterable[Question], by: str, text: str = "", approve: 
                 except Refused:
                     raise Refused(f"None was answered, because {question.pk} is no longer open.") from None
             for guard in guards:
+                related.update_notes(guard, chosen)
                 plans.advance(guard)
 
     retry_if_busy(together)
@@ -270,10 +264,12 @@ def follow_action(run: Run, **_: Any) -> None:
             plans.advance(run.guard, ended=run)
         return
     Question.objects.filter(pk=proposal.pk).update(changed_at=timezone.now())
+    held: list[Question] = []
     if run.status == Run.Status.FAILED:
         if task := run.charged_to:
             announce(run, "action.failed", task.destinations.filter(on__in=On.matching(run.status)))
         for each in (held := plans.hold_after(proposal)):
             _pass_on(each, again=str(run.pk))
         _tell_targets(held, again=str(run.pk))
+    related.update_notes(run.guard, [proposal, *held])
     plans.advance(run.guard, ended=run)

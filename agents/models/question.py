@@ -97,3 +97,8 @@ class Question(models.Model):
     def final_arguments(self) -> dict[str, Any]:
         """Those that an approval would have carried out."""
         return dict((self.arguments if self.correction is None else self.correction) or {})
+
+    @property
+    def hold(self) -> str:
+        """Empty unless it is held. A card or a button carries it, so that it approves only what it showed."""
+        return str(int(self.expires_at.timestamp())) if self.is_held else ""

@@ -146,11 +146,11 @@ def _is_outdated(action: Run, delay: Delay) -> bool:
 
 def hold_after(failed: Question) -> list[Question]:
     """Hold the later proposals that may depend on a failed one. Return those that lose their approval."""
-    change, runs, reopened = Change.of(failed), _runs_of(failed), []
+    change, runs, reopened = Change.of(failed), runs_of(failed), []
     note = f"It was held back, because an earlier proposal failed: {shown(failed).title}"
     for later in pending(failed.run.guard):
         other, action = Change.of(later), later.action
-        is_related = other.service == change.service and (runs & _runs_of(later) or other.overlaps(change))
+        is_related = other.service == change.service and (runs & runs_of(later) or other.overlaps(change))
         if later.created_at <= failed.created_at or not is_related or (action and may_have_acted(action)):
             continue
         columns: dict[str, Any] = {"note": note, "is_held": True}
@@ -166,5 +166,5 @@ def hold_after(failed: Question) -> list[Question]:
     return list(Question.objects.filter(pk__in=[pk for pk, _ in reopened]).order_by("created_at"))
 
 
-def _runs_of(proposal: Question) -> set[str]:
+def runs_of(proposal: Question) -> set[str]:
     return {str(proposal.run_id), *proposal.repeated_by}

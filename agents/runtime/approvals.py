@@ -1,5 +1,6 @@
 """Calls that may not simply run. Each is granted, asked about, proposed or recorded in one write."""
 
+import re
 from collections.abc import Awaitable
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
@@ -18,7 +19,9 @@ from agents.tools import grants
 from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
 from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Output, Preview
-from agents.tools.titles import titled
+from agents.tools.results import quoted
+from agents.tools.services import ServiceTool
+from agents.tools.titles import shown, titled
 from jobs.models import Run
 from jobs.models.event import NewEvent
 from jobs.outcomes import Wait
@@ -29,7 +32,7 @@ from jobs.text.masks import masked
 from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
-WHY_LENGTH = 2000
+WHY_LENGTH, TOLD_LENGTH = 2000, 600
 CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
 WHY_INVENTED = (
     "The agent has read text that a stranger could have written, and now wants to open an address that it "
@@ -80,8 +83,19 @@ def _call_event(verdict: Verdict, tool: Tool, preview: Preview, **flags: bool) -
     return verdict.pending.call_event(tool.effect, title=masked(title), **flags)
 
 
+def _reason_for(pending: OpenCall) -> str:
+    """A reply with a numbered line for each call gives each its own. Other text is said of them all."""
+    text, calls = pending.reply.text.strip(), pending.reply.calls
+    if len(calls) == 1 or not text:
+        return text
+    lines = re.findall(r"^ *([0-9]{1,3})[.)] +(.+)", text, re.M)
+    if [int(number) for number, _ in lines] == list(range(1, len(calls) + 1)):
+        return str(lines[calls.index(pending.call)][1])
+    return f"(Of {len(calls)} calls together, so perhaps not of this one.) {text}"
+
+
 def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:
-    why = Preview("", head_and_tail(verdict.pending.reply.text.strip(), WHY_LENGTH)).visible().body
+    why = Preview("", head_and_tail(_reason_for(verdict.pending), WHY_LENGTH)).visible().body
     return {
         "why": why,
         "digest": digest_of(tool, verdict.call, verdict.pending, preview.text),
@@ -99,11 +113,24 @@ def _propose(verdict: Verdict, tool: Tool) -> Output:
         preview = preview_of(tool, call, pending, verdict.arguments)
         event, details = _call_event(verdict, tool, preview, proposed=True), _details(verdict, tool, preview)
         proposal = questions.propose(call, event=event, text=preview.text, **details)
-        if proposal.note and not proposal.is_held:
-            return Output(
-                f"{PROPOSED} Say too why you propose it again: {proposal.note}", {NOT_DONE: "proposed"}
-            )
+        lines = [PROPOSED, *_as_proposed(tool, proposal, is_exposed=bool(call.mark))]
+        # An equal proposal of an exposed run may stand for this call, and its note may quote a stranger.
+        if proposal.note and not proposal.is_held and (call.mark or not proposal.exposed):
+            lines[0] += f" Say too why you propose it again: {proposal.note}"
+        return Output("\n".join(lines), {NOT_DONE: "proposed"})
     return Output(PROPOSED, {NOT_DONE: "proposed"})
+
+
+def _as_proposed(tool: Tool, proposal: Question, is_exposed: bool) -> list[str]:
+    """What a pin found, which the model cannot tell from its own arguments. It may quote a service."""
+    is_trusted = isinstance(tool, ServiceTool) and tool.service.trusted
+    if not (tool.pin and (is_exposed or is_trusted)):
+        return []
+    preview = shown(proposal)
+    lines = [preview.title, *(f"Warning: {head_and_tail(each, TOLD_LENGTH)}" for each in preview.warnings)]
+    if preview.kind == "diff" and (files := re.findall(r'^diff --git .* "?b/(.*?)"?$', preview.body, re.M)):
+        lines.append(f"Files ({len(files)}): {head_and_tail(', '.join(files), TOLD_LENGTH)}")
+    return lines if is_trusted else [quoted("\n".join(lines))]
 
 
 def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
@@ -119,13 +146,13 @@ def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
 def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
     """Return the time until which the call waits, or None once it is approved, or raise."""
     call, pending, run = verdict.call, verdict.pending, verdict.call.attempt.run
-    shown = preview = preview_of(tool, call, pending, verdict.arguments)
+    warned = preview = preview_of(tool, call, pending, verdict.arguments)
     if tool.is_harmless:
         why = _about_visits(WHY_MANY, verdict) if verdict.visits else WHY_INVENTED
-        shown = replace(preview, warnings=[why, *preview.warnings])
+        warned = replace(preview, warnings=[why, *preview.warnings])
     if verdict.stage == "new":
         run.add_event(_call_event(verdict, tool, preview, held=True))
-    asked = questions.ask(call, shown.text, Question.Kind.APPROVAL, **_details(verdict, tool, shown))
+    asked = questions.ask(call, warned.text, Question.Kind.APPROVAL, **_details(verdict, tool, warned))
     if asked.approved:
         if asked.correction != correction_in(pending):
             return timezone.now()  # it has been corrected since it was judged, and must be judged again

@@ -45,7 +45,8 @@ def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, si
         ONLY_A_PRESS if question.kind == Question.Kind.APPROVAL and is_in_chat else "",
         f"To type an answer, go to {link_to_question(question.pk)}" if is_typed else "",
     ]
-    buttons = [(label, f"{question.pk.hex}:{index}") for index, label in enumerate(_labels(question))]
+    hold = question.hold and f":{question.hold}"
+    buttons = [(label, f"{question.pk.hex}:{index}{hold}") for index, label in enumerate(_labels(question))]
     replies.queue(
         pairing, place, "\n\n".join(filter(None, lines)), question.run, buttons=buttons, silent=silent
     )
@@ -57,13 +58,15 @@ def questions_for(pairing: Pairing) -> QuerySet[Question]:
 
 
 def press(pairing: Pairing, data: str) -> Verdict:
-    id, _, index = data.partition(":")
+    id, index, hold, *_ = f"{data}::".split(":")
     try:
         question = questions_for(pairing).get(pk=UUID(id))
         label = _labels(question)[int(index)]
     except (ValueError, IndexError, Question.DoesNotExist):
         return Verdict("This is not yours to answer.", is_final=False)
     is_question = question.kind == Question.Kind.QUESTION
+    if label == APPROVE and hold != question.hold and Question.objects.open().filter(pk=question.pk).exists():
+        return Verdict(f"It has been held back since. See {link_to_question(question.pk)}", is_final=True)
     with suppress(Refused):
         questions.answer(question, str(pairing.user), label if is_question else "", approve=label == APPROVE)
     question.refresh_from_db()

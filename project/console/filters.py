@@ -1,11 +1,21 @@
+import re
+from os.path import lexists
+from urllib.parse import quote
+
 from django import template
 
+from agents.models import Question
 from agents.proposals.outcomes import outcome_of
+from agents.services.files import Pinned
 from agents.tools.asides import for_people, text_for_people
 from agents.tools.titles import shown
+from jobs.files.workspace import MOUNT_POINT
+from jobs.models import Run
 from jobs.runs.receipts import Receipt
 from project.amounts import dollars
 from project.console import previews, results, routes, text
+
+PULL_REQUEST = re.compile(r" Its pull request is (https?://\S+)")
 
 register = template.Library()
 
@@ -48,3 +58,24 @@ def words(name: str) -> str:
 def entries(fields: dict[str, object]) -> list[tuple[str, object]]:
     """A dict's items. In a template, `.items` would find a key named "items" first."""
     return list(fields.items())
+
+
+@register.filter
+def files_sent_by(question: Question) -> list[tuple[str, str]]:
+    """Names and addresses. A file's copy has what would be sent, whatever has been written over it since."""
+    files = [Pinned(**each) for each in (question.pin or {}).get("facts", {}).get("files", [])]
+    links = []
+    for file in files:
+        path = file.copy if lexists(question.conversation.files.root / file.copy) else file.path
+        inside = path.removeprefix(f"{MOUNT_POINT}/")
+        links.append((file.name, routes.address_of(question.conversation, "files") + quote(inside)))
+    return links
+
+
+@register.filter
+def pull_request_of(action: Run | None) -> str:
+    """The address of the one that an action has opened, if any."""
+    if not (action and action.kind == "action" and action.input["tool"].startswith("git__")):
+        return ""
+    found = PULL_REQUEST.search((action.result or {}).get("text", ""))
+    return found[1] if found else ""

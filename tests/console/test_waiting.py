@@ -14,8 +14,10 @@ from agents.models import Agent, Conversation, Question
 from jobs.models import Task
 from jobs.outcomes import Refused
 from jobs.starting import run_now
+from project.channels import buttons
 from project.console.routes import address_of
 from project.console.text import version_of
+from project.models import Pairing
 from project.testing import use
 from tests.harness import model
 
@@ -157,6 +159,26 @@ def test_a_card_from_before_a_hold_approves_nothing(staff, night):
     seen = {"approve": "yes", "version": version_of(proposal)}
     Question.objects.update(is_held=True)
     assert staff.post(address_of(proposal, "reply"), seen).status_code == 409
+    together, ticked = (
+        reverse("nightcrew:agents_question_together"),
+        {"approve": "yes", "proposal": proposal.pk},
+    )
+    assert staff.post(together, ticked).status_code == 409
+    ticked |= dict(re.findall(r'name="(hold-.+?)" value="(\d+)"', staff.get(reverse(WAITING)).text))
+    staff.post(together, ticked)
+    assert Question.objects.get().approved
+
+
+def test_a_chats_button_from_before_a_hold_approves_nothing(user, night, monkeypatch):
+    (proposal,), sent = night(skill("tides")).questions, []
+    monkeypatch.setattr(buttons.replies, "queue", lambda *_, buttons, silent: sent.append(buttons[0][1]))
+    pairing = Pairing(user=user)
+    buttons.ask(pairing, None, proposal, is_in_chat=False)
+    Question.objects.update(is_held=True)
+    buttons.ask(pairing, None, Question.objects.get(), is_in_chat=False)
+    for data, is_approved in zip(sent, [None, True], strict=True):
+        buttons.press(pairing, data)
+        assert Question.objects.get().approved is is_approved
 
 
 def test_a_run_shows_the_earlier_proposal_that_stood_for_its_own(staff, crew, user, agent):

@@ -126,7 +126,8 @@ def _preview(service: Service, call: Call, branch: str, message: str) -> Preview
 async def push(service: Service, call: Call, branch: Branch, message: Message) -> str:
     """Push all that has changed in the folder {service}, committed or not, as one commit on a new branch.
 
-    It opens a pull request too, where it can. Ignored files are left out, and so are later edits.
+    It opens a pull request too, where it can. Later edits are left out, and so are ignored files and
+    caches, unless added with `git add -f`.
     """
     expose_to(service, call)
     return await pushes.push(Mirror(service), call, Snapshot(**call.pin.facts["snapshot"]), branch, message)

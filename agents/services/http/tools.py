@@ -134,7 +134,17 @@ def _preview(
     request = f"{method} {paths.url_for(service, path)}\n{content}".strip()
     summary = descriptions.summary_of(service, call.principal, method, path).removesuffix(".")
     title = f"{summary}: {path} in {service}" if summary else f"{DEEDS[method]} {path} in {service}"
-    return Preview(title, request, "request")
+    name = _name_in(body)
+    return Preview(f"{title} (“{name[:60]}”)" if name else title, request, "request")
+
+
+def _name_in(body: Any) -> str:
+    """What tells one new thing from the next. Some APIs wrap it: {"ticket": {"subject": ...}}."""
+    holders = (
+        [each for each in (body, *body.values()) if isinstance(each, dict)] if isinstance(body, dict) else []
+    )
+    names = (each.get(key) for each in holders for key in ("title", "subject", "name", "summary"))
+    return next((each.strip() for each in names if isinstance(each, str)), "")
 
 
 def _preview_of_form(service: Service, call: Call, method: str, path: str, form: Any, **_: Any) -> Preview:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Self
@@ -10,20 +11,24 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from agents.catalog import NoEffect, ToolError
+from agents.isolation.mail.messages import read_messages
 from agents.isolation.mail.types import Message
+from agents.isolation.readers import Unreadable
 from agents.services.files import MAX_FILES, pin_files, pinned_files
 from agents.services.mail.calls import Id, look_up, mail_verb, mailbox_for, named, present_id, quoting
 from agents.services.mail.letters import Letter, checked_address
-from agents.services.mail.mailbox import ANSWERED, DRAFT, SEEN, Mailbox
+from agents.services.mail.mailbox import ANSWERED, DRAFT, SEEN, Mailbox, MessageId
 from agents.services.mail.sending import deliver
 from agents.services.mail.servers import smtp_server
 from agents.tools.registry import Call, Pin, Preview
 from jobs.models import Service
 from jobs.schemas import Schema, Text
+from jobs.text.excerpts import head_and_tail
 
 logger = logging.getLogger(__name__)
 
 MAX_RECIPIENTS, MAX_ATTACHED_BYTES, MAX_BODY = 50, 25_000_000, 200_000
+MAX_SHOWN = 20_000  # characters of the mail that is answered
 # These put what they send into Sent themselves, sometimes only after a while.
 FILE_THEIR_OWN = ("smtp.gmail.com", "smtp.googlemail.com", "smtp.office365.com", "smtp-mail.outlook.com")
 
@@ -78,12 +83,23 @@ async def _pin(service: Service, call: Call, attachments: list[str] | None, **gi
     if given.get("id"):
         async with mailbox_for(service, call) as mailbox:
             message, original = await look_up(mailbox, call, given["id"])
+            if original["snippet"].endswith("…"):
+                facts["original"] = await _whole_text(mailbox, given["id"])
         to = _reply_addresses(message) if message else []
         thread = [*message.thread, message.message_id] if message and message.message_id else []
         facts |= original | {"to": to, "thread": thread}
         warnings += _doubts_about(message, to) if message else []
         warnings += ["It gives files to whoever wrote that mail."] * bool(attachments)
     return Pin(facts, warnings)
+
+
+async def _whole_text(mailbox: Mailbox, id: str) -> str:
+    """For the person who judges the reply. A mail that cannot be read whole can still be answered."""
+    try:
+        (message,) = await read_messages([await mailbox.content(await mailbox.entry(MessageId.parse(id)))])
+    except Unreadable:
+        return ""
+    return Preview("", head_and_tail(message.text, MAX_SHOWN)).visible().body
 
 
 async def _pin_draft(service: Service, call: Call, **given: Any) -> Pin:
@@ -165,11 +181,12 @@ async def _send(service: Service, call: Call, **given: Any) -> str:
     needs_copy = smtp_server(service).host not in FILE_THEIR_OWN
     try:
         async with asyncio.timeout_at(deadline), Mailbox.opened(service, call.principal) as mailbox:
-            if needs_copy and not await mailbox.holds(
-                sent := await mailbox.folder_for("sent"), letter.message_id
-            ):
-                await mailbox.append(sent, content, [SEEN])
-            needs_copy = False
+            with suppress(ToolError):  # with no flag, the next run would answer the mail again
+                if needs_copy and not await mailbox.holds(
+                    sent := await mailbox.folder_for("sent"), letter.message_id
+                ):
+                    await mailbox.append(sent, content, [SEEN])
+                needs_copy = False
             if given.get("id"):
                 await mailbox.set_flags(await present_id(mailbox, call, given["id"], True), {ANSWERED: True})
     except Exception as error:  # the mail has gone, and no later trouble may make it look unsent
@@ -199,13 +216,13 @@ async def send(
     cc: Addresses | None = None,
     attachments: Paths = None,
 ) -> str:
-    """Send a new mail from {service}."""
+    """Send a new mail from {service}. Unless granted, it waits for the user's approval."""
     return await _send(service, call, to=to, subject=subject, body=body, cc=cc, attachments=attachments)
 
 
 @sending_verb(fixed=["id", "attachments"], activity="Replying to a mail in {service}")
 async def reply(service: Service, call: Call, id: Id, body: Body, attachments: Paths = None) -> str:
-    """Reply to the sender of a mail in {service}, in its thread."""
+    """Reply to the sender of a mail in {service}, in its thread. Unless granted, it waits for approval."""
     return await _send(service, call, id=id, body=body, attachments=attachments)
 
 
@@ -217,7 +234,10 @@ async def reply(service: Service, call: Call, id: Id, body: Body, attachments: P
     activity="Saving a draft in {service}",
 )
 async def draft(service: Service, call: Call, **given: Any) -> str:
-    """Save a new mail or a reply in the drafts of {service}, for the user to send."""
+    """Save a new mail or a reply in the drafts of {service}, for the user to send by hand.
+
+    For one that the user is to approve, use reply or send.
+    """
     _, content = await asyncio.to_thread(_composed, service, call, **given)
     async with mailbox_for(service, call) as mailbox:
         drafts = await mailbox.folder_for("drafts")

@@ -51,7 +51,7 @@ class AgentForm(Form):
             {"": _tools("mutate") | _described(changing)},
             label="Without asking",
             help_text="Only until it has read a stranger's text, such as a mail or any answer of a service "
-            "that is not trusted. If it reads those, add a grant instead, which holds after that too.",
+            "that is not trusted. If it reads those, use a grant instead, which holds after that too.",
         )
         self.fields["grants"] = GrantsField(
             {each.name: list(each.parameters["properties"]) for each in [*changing, *_grantable()]},

@@ -116,7 +116,10 @@ class QuestionPage(Record, OwnedPage):
         ticked = open_questions(user_of(request)).filter(pk__in=ids, kind=Question.Kind.PROPOSAL)
         if gone := len(ids) - len(ticked):
             raise Refused(f"None was answered, because {gone} had been answered already, or had expired.")
-        questions.answer_all(ticked, str(request.user), approve=request.POST.get("approve") == "yes")
+        approve = request.POST.get("approve") == "yes"
+        if approve and any(request.POST.get(f"hold-{each.pk}", "") != each.hold for each in ticked):
+            raise Refused("None was answered, because one has been held back since this page showed it.")
+        questions.answer_all(ticked, str(request.user), approve=approve)
 
 
 def _ids_in(request: HttpRequest) -> set[UUID]:
@@ -139,7 +142,7 @@ def _facts(request: HttpRequest) -> dict[str, Any]:
 def _waiting(user: User, seen: str | None) -> dict[str, Any]:
     """The cards are left out if the page has `seen` this version of them."""
     waiting = open_questions(user)[: MOST_WAITING + 1]
-    states = list(waiting.values_list("pk", "expires_at", "is_held"))
+    states = list(waiting.values_list("pk", "expires_at", "is_held", "note"))
     version = hashlib.sha256(repr(states).encode()).hexdigest()[:16]
     if version == seen:
         return {"groups": None}

@@ -1,5 +1,7 @@
 """A task's next run, and a chat, are told what has become of proposals."""
 
+from datetime import timedelta
+
 from django.utils import timezone
 
 from agents.conversations import questions, turns
@@ -25,7 +27,7 @@ def chat_hears(desk, chat):
     return news_in(step)
 
 
-def test_the_next_run_is_told_of_each_outcome_and_the_one_after_it_is_not(desk):
+def test_the_next_run_is_told_of_each_outcome_and_the_one_after_it_only_of_what_stands(desk):
     desk.tracker.answers["/api/failed"] = in_turn(422)
     paths = ["/done", "/corrected", "/refused", "/expired", "/failed", "/open"]
     done, corrected, refused, expired, failed, _ = desk.propose(*map(desk.post, paths))
@@ -39,7 +41,9 @@ def test_the_next_run_is_told_of_each_outcome_and_the_one_after_it_is_not(desk):
     run, news = next_night(desk)
     words = ["and done", "Friday", "Offer fourteen.", "It expired", "HTTP 422"]
     assert [word in line for word, line in zip(words, news.splitlines()[1:6], strict=True)] == [True] * 5
-    assert ("/open" in news, bool(exposure.mark_of(run.pk)), next_night(desk)[1]) == (False, True, "")
+    assert ("/open" in news, bool(exposure.mark_of(run.pk))) == (True, True)
+    _, news = next_night(desk)
+    assert [word for word in [*words, "/open"] if word in news] == ["Offer fourteen.", "/open"]
 
 
 def test_a_run_with_an_item_to_itself_hears_only_counts_and_reasons(desk):
@@ -102,3 +106,16 @@ def test_a_chat_hears_of_its_delegates_and_its_tasks_proposals(desk, user):
     questions.answer_all(Question.objects.all(), "ann")
     news = chat_hears(desk, chat)
     assert ("/tasks" in news, "/delegates" in news, chat_hears(desk, other)) == (True, True, "")
+
+
+def test_the_latest_reasons_for_refusals_are_repeated_for_a_month_and_expose_nothing(desk):
+    for at, each in enumerate(desk.propose(desk.tracker.read(), *(desk.post(f"/{n}") for n in range(7)))):
+        questions.answer(each, "ann", f"Rule {at}.")
+    next_night(desk)
+    run, news = next_night(desk)
+    assert ([at for at in range(7) if f"Rule {at}." in news], exposure.mark_of(run.pk)) == (
+        [2, 3, 4, 5, 6],
+        None,
+    )
+    Question.objects.update(changed_at=timezone.now() - timedelta(days=31))
+    assert next_night(desk)[1] == ""

@@ -9,6 +9,11 @@ configure() {
   git config remote.origin.url "$url"
   git config user.name "$author"
   git config user.email "$email"
+  # The repository's own .gitignore outranks this, and `git add -f` overrides both.
+  mkdir -p .git/info
+  grep -qsx '# Build litter' .git/info/exclude ||
+    printf '%s\n' '' '# Build litter' __pycache__/ '*.py[co]' .pytest_cache/ .mypy_cache/ .ruff_cache/ .tox/ \
+      .venv/ '*.egg-info/' .coverage node_modules/ .DS_Store >>.git/info/exclude
 }
 
 switch() {

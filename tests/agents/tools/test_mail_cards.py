@@ -1,0 +1,44 @@
+"""What the person and the model can see of a reply."""
+
+import re
+
+from django.urls import reverse
+
+from agents.catalog import NoEffect
+from agents.services.mail.mailbox import Mailbox
+from tests.agents.tools.test_mail import approve, box, call, dovecot, night, smtp  # noqa: F401
+from tests.console.conftest import staff  # noqa: F401
+from tests.harness.mail import mail
+from tests.harness.model import use
+
+# ruff: noqa: F811
+
+
+def test_a_card_has_the_whole_mail_and_links_to_the_files_as_they_would_be_sent(night, box, staff):
+    id = box.receives(mail(body="Many words. " * 1000 + "<b>The end."))
+    reply = call("reply", id=id, body="Here.", attachments=["my fees.txt"])
+    night(
+        *(use("write_file", path="my fees.txt", content="Ten"), reply),
+        use("write_file", path="my fees.txt", content="Six"),
+    )
+    page = staff.get(reverse("nightcrew:agents_question_waiting")).text
+    assert "&lt;b&gt;The end." in page
+    file = staff.get(re.search(r'href="([^"]+)" target="_blank">my fees.txt<', page)[1])
+    assert b"".join(file) == b"Ten"
+
+
+def test_only_an_exposed_model_is_told_a_replys_title_and_warnings(night, box):
+    reply = call("reply", id=box.receives(mail("Berths", Reply_To="eve@else.example")), body="Yes.")
+    blind, informed = night(reply).told[-1], night(call("search"), reply).told[-1]
+    for words in "Berths", "its Reply-To sends this reply to eve@else.example":
+        assert (words in blind, words in informed) == (False, True)
+
+
+def test_a_mail_shows_as_answered_even_if_no_copy_could_be_filed(night, box, approve, monkeypatch):
+    async def refuse(*_):
+        raise NoEffect("Over quota.")
+
+    (proposal,) = night(call("reply", id=box.receives(mail()), body="Yes.")).proposals
+    monkeypatch.setattr(Mailbox, "append", refuse)
+    assert "no copy could be put in Sent" in approve(proposal).result["text"]
+    assert re.search('"answered": ?true', night(call("search")).told[0])
