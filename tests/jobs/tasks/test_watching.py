@@ -12,6 +12,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import call_command
 from django.utils import timezone
 
+from agents.conversations import questions
 from agents.conversations.retries import retry
 from agents.runtime.rehearsals import rehearse
 from jobs.files.lookup import workspace_of
@@ -431,3 +432,20 @@ def test_a_source_is_given_the_tasks_zone(make, shelf, tick, now, monkeypatch):
     tick()
     now(task)
     assert zones == ["Asia/Tokyo"] * 2
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_continuation_takes_no_items_and_strands_none(make, shelf, now, drain, scripted, each):
+    proposing = use("schedule_task", name="later", prompt="Look.", cron="@daily")
+    script = scripted.script(proposing, use("await_proposals"), say("Asked."), say("Gone on."))
+    task, shelf.keys = make("agent", each=each, input={"prompt": script}), ["a"]
+    first = now(task)
+    shelf.keys = ["a", "b"]
+    look = Look.stored(task.pk, task.owner)
+    look.store(asyncio.run(look.find()))
+    questions.answer(first.questions.get(), "ann", "No.")
+    drain()
+    runs = task.runs.order_by("created_at")
+    given = [(run.started_by, [item["title"] for item in run.context.get("items", [])]) for run in runs]
+    assert given == [("person", ["a"]), ("steer", []), ("watch", ["b"])]
+    assert statuses() == {"a": "done", "b": "done"}
