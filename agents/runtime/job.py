@@ -16,7 +16,7 @@ from agents.models import Agent, Assignment, Message
 from agents.models.agent import DEFAULT, unknown_tool
 from agents.models.choice import find_model
 from agents.models.limits import Limits
-from agents.models.message import SYSTEM, notice
+from agents.models.message import FROM_THE_SYSTEM, SYSTEM, notice
 from agents.runtime import continuations, expectations, goal_checks, output, scripts
 from agents.runtime.asking import ASKED
 from agents.runtime.expectations import Expectation
@@ -121,6 +121,7 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
     script = input.script if input.script and input.script.strip() else None
     turn = await _equip(attempt, input, has_model=not script)
     if script and await scripts.stand_in(turn, script):
+        _end_if_proof(turn, "The agent would now take over from the script.")
         turn = await _equip(attempt, input)
     scripts.current_turn.set(turn)
     while True:
@@ -132,7 +133,14 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
             except output.InvalidOutput as invalid:
                 problem = f"The reply does not fit the schema: {invalid}"
                 objection = _objection("output", problem, messages, output.REPAIRS)
+        _end_if_proof(turn, objection.text.removeprefix(FROM_THE_SYSTEM).strip())
         turn.notify(scripts.with_account(turn, objection))
+
+
+def _end_if_proof(turn: Turn, why: str) -> None:
+    """A proof is of the script alone, so it pays for no agent."""
+    if turn.replay and turn.replay.is_proof and turn.run.rehearses:
+        raise Failed("unmet", why)
 
 
 def _result(messages: list[Message]) -> AgentResult:

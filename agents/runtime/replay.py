@@ -1,52 +1,87 @@
 """In a rehearsal, answering a read with what the rehearsed run was told."""
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
-from agents.catalog import Tool, declared
+from agents.catalog import Tool, ToolError, declared
 from agents.llm.providers.history import arguments_of
 from agents.models import Message
 from agents.models.message import ToolCall
+from agents.tools.calls import ERROR, NOT_DONE
 from agents.tools.downloads import SAVED
+from agents.tools.likeness import Likeness
 from agents.tools.registry import Call, Output
 from agents.tools.results import RESULT_LENGTH, is_cut_down
 from agents.tools.toolbox import FINDER
+from jobs.files.workspace import FileError
 from jobs.models import Run
 from jobs.runs import exposure
 from jobs.runs.tree import descendants
 
-REPLAYED = "replayed"  # a fact of such a result
+REPLAYED, NOT_STORED = "replayed", "not_stored"  # facts of results
+PROOF = "proof"  # in the context of a run that proves a compiled script
+KEPT_WHOLE = re.compile(r"\[The whole result is in the workspace: (results/\w+\.txt)\]\n")
 # These load something into the conversation, or look at what this very run has made.
 ALWAYS_REAL = (FINDER, "screenshot")
 MOST_RUNS = 10_000
 
 
+class NotStored(ToolError):
+    """In a proof, a read that the past run did not make. Today's answer could hide a script's fault."""
+
+    facts: Mapping[str, bool] = {NOT_STORED: True}
+
+
 @dataclass
 class Replay:
     results: dict[str, list[Message]]  # by call, in the order in which they came
+    by_outline: dict[str, list[Message]]  # those that succeeded, whatever free text their calls had
     mark: exposure.Mark | None
+    began: datetime | None  # which is the time for a script
+    is_proof: bool  # of a compiled script: it reads nothing anew, and no model takes over from it
+    keeps_files: bool  # so that its workspace is a copy of the task's, as that is today
 
     def answer(self, call: Call, tool: Tool, asked: ToolCall, so_far: Sequence[Message]) -> Output | None:
         """Return the stored result of the same read, if any. A second such call gets the second result."""
-        if tool.effect != "read" or tool.name in ALWAYS_REAL or (tool.files and _has_written(so_far)):
+        looks_outside = self.is_proof and tool.effect == "local" and tool.exposes and not tool.files
+        if not (tool.effect == "read" or looks_outside) or tool.name in ALWAYS_REAL:
             return None
-        if not (stored := self.results.get(_key(asked))):
-            return None
-        result = stored[min(sum(key == _key(asked) for key, _ in _results(so_far)), len(stored) - 1)]
-        if SAVED in (result.answers or {}):  # its file would be missing from this run's workspace
-            return None
-        if call.room > RESULT_LENGTH and is_cut_down(result.text):  # a script needs all of it
-            return None
+        is_of_files, has_written = tool.files and not tool.opens, tool.files and _has_written(so_far)
+        stored = [] if has_written and (is_of_files or not self.is_proof) else self.results.get(_key(asked))
+        result = stored and stored[min(_count(_key, asked, so_far), len(stored) - 1)]
+        if result and _can_stand_in(result, call):
+            return self._again(call, result)
+        if self.is_proof and not (is_of_files and (has_written or not self.keeps_files)):
+            raise NotStored("The past run has no stored result for this call.")
+        return None
+
+    def answer_change(self, call: Call, asked: ToolCall, so_far: Sequence[Message]) -> Output | None:
+        """What a recorded change gave when it was really made, since the next call may need its id."""
+        stored = self.by_outline.get(_outline(asked), [])
+        index = _count(_outline, asked, so_far) if stored else 0
+        return self._again(call, stored[index]) if index < len(stored) else None
+
+    def _again(self, call: Call, result: Message) -> Output:
+        answers = result.answers or {}
         call.provenance.mark, call.provenance.may_echo = self.mark, True
         call.provenance.addresses += result.addresses
         call.provenance.links += result.links
-        facts = {
-            name: fact for name, fact in (result.answers or {}).items() if name not in ("id", "tool", "ok")
-        }
+        if not answers["ok"]:
+            raise ToolError(result.text.removeprefix(ERROR))
+        facts = {name: fact for name, fact in answers.items() if name not in ("id", "tool", "ok")}
         return Output(result.text, facts | {REPLAYED: True}, result.images)
+
+
+def _can_stand_in(result: Message, call: Call) -> bool:
+    if SAVED in (result.answers or {}):  # its file would be missing from this run's workspace
+        return False
+    return not (call.room > RESULT_LENGTH and is_cut_down(result.text))  # a script needs all of it
 
 
 def replay_for(run: Run) -> Replay | None:
@@ -56,11 +91,34 @@ def replay_for(run: Run) -> Replay | None:
         found = found.parent
     if not (found and found.rehearses):
         return None
-    tree = ids_in_tree(found.rehearses)
-    results: dict[str, list[Message]] = defaultdict(list)
-    for key, result in _results(Message.objects.filter(run__in=tree).exclude(position=None).order_by("pk")):
-        results[key] += [result] if result.answers and result.answers["ok"] else []
-    return Replay(results, exposure.mark_of(*tree))
+    tree, is_proof = ids_in_tree(found.rehearses), bool(found.context.get(PROOF))
+    began = Run.objects.filter(pk=found.rehearses).values_list("started_at", flat=True).first()
+    keeps_files = bool(found.task and found.task.keep_workspace)
+    replay = Replay(
+        defaultdict(list), defaultdict(list), exposure.mark_of(*tree), began, is_proof, keeps_files
+    )
+    for call, result in calls_of(tree):
+        answers = result.answers or {}
+        if is_proof and found is run:
+            result.text = whole_text(result)
+        if answers["ok"] or is_proof:
+            replay.results[_key(call)].append(result)
+        if answers["ok"] and NOT_DONE not in answers:
+            replay.by_outline[_outline(call)].append(result)
+    return replay
+
+
+def calls_of(runs: Sequence[UUID]) -> Iterator[tuple[ToolCall, Message]]:
+    """Their calls that have results, in order."""
+    return _results(Message.objects.filter(run__in=runs).exclude(position=None).order_by("pk"))
+
+
+def whole_text(result: Message) -> str:
+    """A script is given all of a result, where a model was shown a part."""
+    if kept := KEPT_WHOLE.match(result.text):
+        with suppress(FileError):
+            return result.conversation.files.read(kept[1]).decode(errors="replace")
+    return result.text
 
 
 def ids_in_tree(root: UUID) -> list[UUID]:
@@ -68,16 +126,26 @@ def ids_in_tree(root: UUID) -> list[UUID]:
     return [root, *(each.pk for each in descendants([root], rows, most=MOST_RUNS - 1))]
 
 
-def _results(messages: Iterable[Message]) -> Iterator[tuple[str, Message]]:
-    keys: dict[object, str] = {}
+def _results(messages: Iterable[Message]) -> Iterator[tuple[ToolCall, Message]]:
+    calls: dict[object, ToolCall] = {}
     for message in messages:
-        keys |= {(message.run_id, call["id"]): _key(call) for call in message.calls}
-        if message.answers and (key := keys.get((message.run_id, message.answers["id"]))):
-            yield key, message
+        calls |= {(message.run_id, call["id"]): call for call in message.calls}
+        if message.answers and (call := calls.get((message.run_id, message.answers["id"]))):
+            yield call, message
+
+
+def _count(key: Callable[[ToolCall], str], asked: ToolCall, so_far: Sequence[Message]) -> int:
+    wanted = key(asked)
+    return sum(call["tool"] == asked["tool"] and key(call) == wanted for call, _ in _results(so_far))
 
 
 def _key(call: ToolCall) -> str:
-    return json.dumps([call["tool"], arguments_of(call)], sort_keys=True)
+    given = {name: each for name, each in arguments_of(call).items() if each is not None}
+    return json.dumps([call["tool"], given], sort_keys=True)
+
+
+def _outline(call: ToolCall) -> str:
+    return Likeness(call["tool"], arguments_of(call)).outline
 
 
 def _has_written(messages: Sequence[Message]) -> bool:

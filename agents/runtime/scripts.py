@@ -64,7 +64,8 @@ class Script:
 
     async def _interpret(self, code: str, inputs: dict[str, Any]) -> object:
         self._made = self._traffic = 0
-        interpreter = Interpreter(code, inputs, self.start.created_at, self.turn.history.zone)
+        then = self.turn.replay.began if self.turn.replay and self.is_runs_own else None
+        interpreter = Interpreter(code, inputs, then or self.start.created_at, self.turn.history.zone)
         try:
             return await interpreter.run(self._answer, lambda name: bool(self._tool_for(name)))
         finally:
@@ -268,7 +269,9 @@ async def _begin(turn: Turn, code: str) -> Message:
     given |= {"items": given["items"] or [], "state": (await query(Background.of, run)).state}
     start = new(Message, role=SCRIPT, run_id=run.pk, text=code, opaque={"given": json.dumps(given)})
     # As with its prompt, an exposed parent may have put it together.
-    is_own = not (turn.has_exposed_input or (turn.store.mark and run.parent_id and not run.map_id))
+    is_own = not (
+        turn.has_exposed_input or (turn.store.mark and run.parent_id and not (run.map_id or run.rehearses))
+    )
     start.addresses = addresses_in(code) if is_own else []
     turn.store.step.messages.append(turn.history.append(start))
     return start

@@ -81,6 +81,8 @@ async def _result(turn: Turn, verdict: Verdict) -> Output:
         verdict.stage = "started"
         if turn.replay and not settled:
             settled = turn.replay.answer(verdict.call, tool, pending.call, turn.history.own)
+        elif turn.replay and verdict.decision == "record":
+            settled = turn.replay.answer_change(verdict.call, pending.call, turn.history.own) or settled
         toon = turn.setup.toon and pending.reply.role != SCRIPT
         output = settled or as_output(await invoke(tool, verdict.call, verdict.arguments), toon)
     if verdict.decision == "count":
