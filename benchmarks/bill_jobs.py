@@ -203,15 +203,22 @@ class Fix(Job):
     def tonight(self, night):
         if night % 7:
             return None
-        test = use("run_command", command="cd shop && python3 -B -m unittest")
+        test = use("run_command", command=(command := "cd shop && python3 -B -m unittest"))
         read = use("read_file", path="shop/tax.py")
-        edit = use_all(use("edit_file", path="shop/tax.py", old="0.16", new="0.19"), test)
         if self.is_old:
             for name, content in self.files.items():
                 self.api.send("PUT", f"tasks/{self.task}/files/shop/{name}", content=content)
-            return [use_all(test), read, edit, say("The rate was out of date.")]
-        push = use("git__shop__push", branch=f"rate-{night}", message="Raise the rate to 19%")
-        return [use_all(use("git__shop__checkout"), test), read, edit, push, say("A fix is proposed.")]
+            edit = use_all(use("edit_file", path="shop/tax.py", old="0.16", new="0.19"), test)
+            return [test, read, edit, say("The rate was out of date.")]
+        code = (
+            "edit_file(path='shop/tax.py', old='0.16', new='0.19')\n"
+            f"outcome = run_command(command={command!r})\n"
+            "if 'exited with 0' in outcome:\n"
+            f"    git__shop__push(branch='rate-{night}', message='Raise the rate to 19%')\n"
+            "outcome"
+        )
+        first = use_all(use("git__shop__checkout"), test)
+        return [first, read, use("run_script", code=code), say("A fix is proposed.")]
 
     def check(self, run):
         outputs = [each for each in self.api.results(run["id"]) if "Ran 1 test" in each]

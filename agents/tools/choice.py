@@ -9,12 +9,13 @@ from agents.models import Agent
 from jobs import extras
 from jobs.conf import conf
 
-# Of those that "*" gives. The rest are seldom needed, or work only once something else has happened.
+# Of those that "*" gives, and the default agent's. The rest are seldom needed, or not before something else.
 COMMON = {
     *("read_file", "write_file", "edit_file", "list_files", "search_files", "run_command", "run_script"),
     *("web_search", "web_fetch", "research", "delegate", "ask_user"),
 }
-COMMON_IN_A_CHAT = COMMON | {"remember", "recall", "update_todos"}
+COMMON_IN_A_CHAT = COMMON | {"remember", "recall", "update_todos", "schedule_task"}
+BESIDE_THE_WILDCARD = {"schedule_task", "change_task", "run_task", "delete_task", "save_skill"}
 WORTH_FINDING = 800  # characters. Fewer cost less than the means of finding them
 BROWSER = ("browser_open", "browser_click", "browser_type", "browser_screenshot")
 EXTRAS = {"chart": "charts", "pdf": "pdf", "visual": "visual"} | dict.fromkeys(("demo", *BROWSER), "browser")
@@ -33,8 +34,10 @@ HINTS = {
 def first_choice(tools: Sequence[Tool], agent: Agent, is_chat: bool, usual: Sequence[str] | None) -> set[str]:
     """`usual` are those that earlier runs of the same work have used, if there have been enough."""
     if usual is None:
-        wanted = {*(COMMON_IN_A_CHAT if is_chat else COMMON), *agent.references}
-        left = [tool for tool in tools if tool.in_wildcard and tool.name not in wanted]
+        named, common = set(agent.references), COMMON_IN_A_CHAT if is_chat else COMMON
+        unasked = {tool.name for tool in tools if tool.in_wildcard} - named
+        unasked |= BESIDE_THE_WILDCARD if "*" in named else set()
+        left = [tool for tool in tools if tool.name in unasked and tool.name not in common]
     else:
         left = [tool for tool in tools if tool.listed and tool.name not in usual]
     names = {tool.name for tool in tools}

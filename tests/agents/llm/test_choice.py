@@ -43,12 +43,14 @@ def night(user, scripted, work):
 
 
 def test_every_tool_of_the_default_agent_is_sent_or_named_in_a_small_request(ask, open_chat, scripted):
+    tools = ["*", "schedule_task", "change_task", "run_task", "delete_task", "save_skill"]
     SearchProvider.objects.create(name="searxng", url="https://search.example")
-    ask(unattended := say("Hi."))
-    open_chat()(scripted.script(chat := say("Hi.")))
+    ask(unattended := say("Hi."), tools=tools)
+    open_chat(tools=tools)(scripted.script(chat := say("Hi.")))
     for step in (unattended, chat):
         reachable = {*step.requests[0].tools, *re.findall(r"\w+", told(step))}
-        assert {name for name, tool in TOOLS.items() if tool.in_wildcard} - reachable <= {"ask_user"}
+        listed = {name for name, tool in TOOLS.items() if tool.in_wildcard or name in tools}
+        assert listed - reachable <= {"ask_user"}
         assert (size(step) <= 9000, "web_search" in step.requests[0].tools) == (True, True)
     assert ["remember" in each.requests[0].tools for each in (unattended, chat)] == [False, True]
 
