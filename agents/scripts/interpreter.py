@@ -102,7 +102,8 @@ class Interpreter:
         self._slept += (seconds := max(arguments[0], 0))
         if not self._slept <= MAX_SLEEP:
             raise ScriptError(f"A script may sleep for {MAX_SLEEP} s in all.")
-        return await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds)
+        return None
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Any]:

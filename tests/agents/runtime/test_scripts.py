@@ -22,6 +22,7 @@ from jobs.starting import run_now
 from tests.harness.by_hand import finish, latest
 from tests.harness.model import say, use, use_all
 from tests.harness.nights import in_turn
+from tests.harness.waiting import until
 
 ISSUES = [{"number": n, "body": "A long text. " * 1000, "spam": n % 2 == 0} for n in range(1, 7)]
 TRIAGE = """
@@ -75,6 +76,12 @@ def counts(run):
 
 def sent(desk):
     return json.dumps([each.body for each in desk.model.requests])
+
+
+def interpreters():
+    found = psutil.process_iter(["name", "status"])
+    live = {each for each in found if each.info["name"] == "monty" and each.info["status"] != "zombie"}
+    return live.intersection(psutil.Process().children(recursive=True))
 
 
 def interrupted_at(count):
@@ -151,9 +158,7 @@ def test_a_script_is_bounded_in_time_and_calls(desk, told, monkeypatch):
     assert len(desk.tracker.seen) == 3
     monkeypatch.setitem(interpreter.LIMITS, "max_feed_duration_secs", 0.05)
     assert "may compute for" in told("while True: pass")
-    assert [
-        each for each in psutil.Process().children() if each.name() == "monty" and each.status() != "zombie"
-    ] == []
+    until(lambda: not interpreters())
 
 
 def test_a_budget_of_seconds_stops_a_script(desk, night):
@@ -324,3 +329,13 @@ def test_a_script_is_checked_when_it_is_saved(desk, script, words):
     desk.task.input["script"] = script
     with pytest.raises(ValidationError, match=words):
         desk.task.full_clean()
+
+
+def test_an_abort_ends_a_script_that_is_computing(api, tracker):
+    script = f"{tracker.tools[0]}(path='/1')\nwhile True: pass"
+    run = api.ask("Spin.", agent=api.agent(tools=tracker.tools), script=script)
+    until(lambda: any(each["type"] == "tool_call" for each in api.events(run)))
+    until(interpreters)
+    api.post(f"runs/{run}/abort/")
+    assert api.ended(run)["status"] == "aborted"
+    until(lambda: not interpreters())
