@@ -9,6 +9,7 @@ from aiohttp import web
 from django.core.exceptions import ValidationError
 
 from agents.conversations import questions, retries, summaries, turns
+from agents.conversations.exposure import Allowed
 from agents.conversations.forks import fork
 from agents.models import Agent, Connection, Conversation, Message
 from agents.runtime import rehearsals, scripts
@@ -329,6 +330,17 @@ def test_a_script_is_checked_when_it_is_saved(desk, script, words):
     desk.task.input["script"] = script
     with pytest.raises(ValidationError, match=words):
         desk.task.full_clean()
+
+
+def test_an_address_that_a_script_plants_and_reads_back_is_still_its_own(desk, told):
+    grant(desk, 1)
+    desk.tracker.answers["/api/1"] = lambda _: web.json_response(
+        ["https://example.com/planted", "https://a.org/"]
+    )
+    plant = "SEND(method='POST', path='/2', body={'a': 'https://example.com/' + 'planted'})"
+    told(f"GET(path='/0')\n{plant}\nGET(path='/1')")
+    allowed = Allowed(Conversation.objects.get())
+    assert ("https://example.com/planted" in allowed, "https://a.org/" in allowed) == (False, True)
 
 
 def test_an_abort_ends_a_script_that_is_computing(api, tracker):
