@@ -31,7 +31,7 @@ def filled(api, count):
         partial(api.send, "POST", f"collections/{name}/zip/", content=buffer.getvalue(), timeout=600)
     )
     indexed = timed(partial(api.ended, api.get(f"collections/{name}/index/")["run"], 600))
-    rig.report(f"Storing and indexing {count:,} documents", f"{stored:.1f} s and {indexed:.1f} s", "", True)
+    rig.report(f"Storing and indexing {count:,} documents", f"{stored:.1f} s and {indexed:.1f} s")
     return name
 
 
@@ -50,7 +50,7 @@ def searches(cluster, name):
 
 
 def main():
-    with rig.cluster() as cluster:
+    with rig.cluster(NIGHTCREW_WORKSPACE_MB="1000") as cluster:
         cluster.start_worker()
         few, many = (searches(cluster, filled(cluster.api, count)) for count in (2_000, 20_000))
         write = writer(2)

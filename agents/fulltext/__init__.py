@@ -47,8 +47,10 @@ def scores(
 
     If the documents are a few out of a `total`, `holding` says how many of all those have each word.
     """
-    word_of = {form: word for word in reversed(words) for form in forms_of(word, COMMON_WORDS)}
-    words = [word_of[stem(word, ENGLISH)] for word in words]  # two forms of a word are one
+    first = {stem(word, ENGLISH): word for word in reversed(words)}
+    same = {word: first[stem(word, ENGLISH)] for word in words}  # two forms of a word are one
+    word_of = {form: same[word] for word in reversed(words) for form in forms_of(word, COMMON_WORDS)}
+    words = [same[word] for word in words]
     asked, pairs = Counter(words), dict.fromkeys(pairwise(words))
     places = [
         [[(at, word_of[t]) for at, t in enumerate(part) if t in word_of] for part in each]

@@ -115,6 +115,11 @@ class Index:
             rows = reading.database.execute(f"{asking} ORDER BY id", [path, self.stamp_now(path)])
             return [Passage(*row) for row in rows]
 
+    def forget(self, path: str) -> None:
+        """Drop a deleted file, or a folder's files, without waiting for the next search."""
+        if gone := [each for each in self.files() if f"{each}/".startswith(f"{path}/")]:
+            self.update([], gone)
+
     def update(self, changes: Sequence[Change], gone: Collection[str] = (), version: str = "") -> None:
         draft = self.path.with_name(f"{uuid.uuid4().hex}.draft")
         try:

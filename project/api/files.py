@@ -15,6 +15,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.search.index import Index
 from jobs.files import uploads
 from jobs.files.workspace import Workspace
 from project.api.auth.throttles import is_internal
@@ -73,7 +74,9 @@ class FilesMixin:
         return uploads.store(workspace, path, request, trusted)
 
     def remove(self, request: Request, path: str) -> None:
-        uploads.remove(self.workspace(), path)
+        real = (workspace := self.workspace()).real_path(path, follow=False)
+        uploads.remove(workspace, path)
+        Index(workspace).forget(real)
 
     @classmethod
     def file_routes(cls: Any, prefix: str) -> list[URLPattern]:

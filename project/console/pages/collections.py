@@ -12,7 +12,7 @@ from jobs.files.workspace import Workspace
 from project.api.auth.authentication import user_of
 from project.console.pages.base import ShareablePage
 from project.console.pages.workspaces import FilesPage, listing
-from project.console.routes import find, route
+from project.console.routes import Instruction, find, go_to, route
 from project.console.site import site
 
 PROBLEMS_SHOWN = 50
@@ -27,11 +27,6 @@ class CollectionPage(FilesPage, ShareablePage):
     stays_after_saving = True
 
     def workspace(self, holder: Collection) -> Workspace:
-        return holder.files
-
-    def files_of(self, request: HttpRequest, holder: Collection) -> Workspace:
-        if request.method == "POST":
-            self._editor(request, holder)
         return holder.files
 
     def _editor(self, request: HttpRequest, collection: Collection) -> int:
@@ -57,7 +52,7 @@ class CollectionPage(FilesPage, ShareablePage):
         return super().render_change_form(request, context, *args, **kwargs)
 
     @route("POST", "<uuid:pk>/upload/")
-    def upload(self, request: HttpRequest, collection: Collection) -> None:
+    def upload(self, request: HttpRequest, collection: Collection) -> Instruction:
         by, trusted = self._editor(request, collection), "trusted" in request.POST
         for file in request.FILES.getlist("files"):
             if not (name := file.name or "").lower().endswith(".zip"):
@@ -66,14 +61,23 @@ class CollectionPage(FilesPage, ShareablePage):
             filled = archives.from_zip(collection, file, trusted, by)
             counts = "{:,} stored, {:,} unchanged, {:,} left out".format(*map(len, filled))
             messages.success(request, f"{name}: {counts}.")
+        return go_to(collection)
 
     @route("POST", "<uuid:pk>/remove/")
-    def remove(self, request: HttpRequest, collection: Collection) -> None:
+    def remove(self, request: HttpRequest, collection: Collection) -> Instruction:
         collections.remove(collection, [request.POST.get("path", "")], self._editor(request, collection))
+        return go_to(collection)
 
     @route("POST", "<uuid:pk>/index/")
-    def start_index(self, request: HttpRequest, collection: Collection) -> None:
+    def start_index(self, request: HttpRequest, collection: Collection) -> Instruction:
         collections.start_indexing(collection, self._editor(request, collection), retry=True)
+        return go_to(collection)
+
+    @route("POST", "<uuid:pk>/trust-upload/")
+    def trust_upload(self, request: HttpRequest, holder: Collection) -> Instruction:
+        self._editor(request, holder)
+        super().trust_upload(request, holder)
+        return go_to(holder)
 
     @route("GET", "named/<str:name>/<path:path>")
     def named(self, request: HttpRequest, name: str, path: str) -> HttpResponseBase:

@@ -14,7 +14,7 @@ from jobs.files.workspace import Entry, Workspace
 from project.api.auth.authentication import user_of
 from project.api.files import serve
 from project.console.pages.base import Page
-from project.console.routes import address_of, route
+from project.console.routes import Instruction, address_of, route
 
 BESIDE_A_PAGE, ON_THEIR_OWN_PAGE = 50, 500
 
@@ -55,8 +55,9 @@ class FilesPage(Page):
         )
 
     @route("POST", "<uuid:pk>/trust-upload/")
-    def trust_upload(self, request: HttpRequest, holder: Any) -> None:
+    def trust_upload(self, request: HttpRequest, holder: Any) -> Instruction | None:
         uploads.trust(self.files_of(request, holder), request.POST.get("path", ""))
+        return None
 
     @route("GET", "<uuid:pk>/files/<path:path>")
     def file(self, request: HttpRequest, holder: Any, path: str) -> HttpResponseBase:

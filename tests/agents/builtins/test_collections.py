@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import uuid
 import zipfile
 
 import pytest
@@ -301,3 +302,25 @@ def test_a_watch_gets_each_new_or_replaced_file(user, hr, rest):
     assert watched.source._look(watched, first.cursor).items == first.items
     put(rest, "leave.md", b"Other.")
     assert watched.source._look(watched, first.cursor).items[0].key != first.items[0].key
+
+
+def test_a_command_reads_a_collection_cannot_write_it_and_is_exposed(api, model):
+    name = f"books-{uuid.uuid4().hex[:8]}"
+    api.post("collections/", name=name)
+    api.send("PUT", f"collections/{name}/files/a.md", content=b"Five days.")
+    chat = api.chat(api.agent(collections=[name]))
+    command = f"cat /collections/{name}/a.md; touch /collections/{name}/b"
+    told = api.results(api.say(chat, model.script(use("run_command", command=command))))[-1]
+    assert ("Five days." in told, "Read-only" in told) == (True, True)
+    assert api.get(f"conversations/{chat}/")["exposed"]["by"] == "the upload a.md"
+    assert "Five days." in api.results(api.say(chat, model.script(use("search_files", query="day"))))[-1]
+
+
+def test_a_file_that_is_deleted_from_a_workspace_leaves_its_index(rest, ask):
+    run, _ = ask(
+        use("write_file", path="a/b.md", content="zebra"), use("search_files", query="zebra"), listed=[]
+    )
+    index = Index((chat := run.assignment.speaks_in).files)
+    assert b"zebra" in index.path.read_bytes()
+    assert rest.delete(f"/api/v1/conversations/{chat.pk}/files/a").status_code == 204
+    assert b"zebra" not in index.path.read_bytes()

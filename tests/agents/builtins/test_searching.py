@@ -66,6 +66,10 @@ def test_a_word_is_found_in_another_form(reader, text, query):
     assert rank([("", FILLER), ("", text)], query, 5) == [1]
 
 
+def test_two_forms_of_a_word_in_a_query_are_one_in_any_language():
+    assert rank([("", FILLER), ("", "Das ist ein Meeting.")], "meet meeting", 5) == [1]
+
+
 def test_an_english_text_is_not_matched_by_another_languages_stem():
     assert rank([("", "The corn is ripe.")], "corner", 5) == []
 
