@@ -1,6 +1,7 @@
 """1,000 watched feeds with no news, beside scheduled runs of one step. Both are started by beat."""
 
 import statistics
+import time
 
 from benchmarks import rig
 from benchmarks.steps import script, stored_bytes
@@ -8,6 +9,7 @@ from tests.harness.feeds import feed
 from tests.harness.waiting import until
 
 FEEDS, RUNS, ROUNDS = 1_000, 300, 3
+ANSWERS = {"tagged": "304", "untagged": "the same bytes", "stamped": "the same entries with a new date"}
 BODY = feed(*((number, f"entry-{number}") for number in range(30)))
 
 
@@ -40,20 +42,24 @@ def main():
         watches = {
             "tagged": cluster.site.page(BODY, headers={"ETag": '"1"'}),
             "untagged": cluster.site.page(BODY),
+            "stamped": cluster.site.page(BODY, path="/stamped"),
         }
         for name, url in watches.items():
             add_tasks(cluster, name, FEEDS, input=input, watch={"feed": url, "first": "skip"})
         add_tasks(cluster, "plain", RUNS, input=input)
         cluster.sql("ANALYZE")
 
+        def measure(name, count, done):
+            stamp = f"<channel><lastBuildDate>{time.time()}</lastBuildDate>"
+            cluster.site.page(BODY.replace("<channel>", stamp), path="/stamped")
+            return milliseconds_each(cluster, processes, name, count, done)
+
         def median(name, count, done):
-            return statistics.median(
-                milliseconds_each(cluster, processes, name, count, done) for _ in range(ROUNDS)
-            )
+            return statistics.median(measure(name, count, done) for _ in range(ROUNDS))
 
         run = median("plain", RUNS, "jobs_run WHERE status = 'succeeded' AND scheduled_for = %s")
         checked, runs = "jobs_watch WHERE checked_at > %s", rig.count(cluster, "jobs_run")
-        for name, what in (("tagged", "304"), ("untagged", "the same bytes")):
+        for name, what in ANSWERS.items():
             check = median(name, FEEDS, checked)
             found = f"{check:.2f} ms, against {run:.2f} ms for a run of one step: {check / run:.2f}"
             rig.report(f"CPU a check of 1,000 feeds that answer {what}", found, "a third", 3 * check <= run)
