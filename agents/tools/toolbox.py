@@ -12,10 +12,15 @@ from agents.llm.tokens import BYTES_A_TOKEN
 from agents.models import Agent
 
 SENT_WHOLE = 60
-SHARE = 0.3  # of the context, that tools may take. With the instructions, that is under half
+SHARE = 0.25  # of the context, that tools may take. With the instructions, that is under half
 FEW = 3  # up to which finding tools saves nothing
 FINDER = "search_knowledge"
 TOOLS_FOUND = 5  # by one search
+FRAMING = 90  # characters of a tool's name, and of the JSON around it
+
+
+def _size_of(tools: Iterable[Tool]) -> int:
+    return sum(tool.size + FRAMING for tool in tools)
 
 
 @cache
@@ -48,9 +53,7 @@ class Toolbox:
         self.not_set_up = [name for name in self.tools if name in not_set_up]
         usable = [tool for name, tool in self.tools.items() if name not in not_set_up and name != FINDER]
         first = [tool for tool in usable if chosen is None or tool.name in chosen]
-        is_too_long = (
-            sum(tool.listed for tool in first) > FEW and sum(tool.size for tool in first) > self.room
-        )
+        is_too_long = sum(tool.listed for tool in first) > FEW and _size_of(first) > self.room
         self.is_large = is_too_long or len(first) > SENT_WHOLE
         self.first = [tool for tool in first if not (self.is_large and tool.listed)]
         sent = {tool.name for tool in self.first}
@@ -63,7 +66,7 @@ class Toolbox:
         """Return the tools that have been found, or the latest of them that fit."""
         unsent = {tool.name: tool for tool in self.unsent} if loaded else {}
         found = [unsent[name] for name in loaded if name in unsent]
-        while len(found) > TOOLS_FOUND and sum(tool.size for tool in [*self.first, *found]) > self.room:
+        while len(found) > TOOLS_FOUND and _size_of([*self.first, *found]) > self.room:
             found.pop(0)
         return found
 
