@@ -21,11 +21,12 @@ REGISTERING = [
     "conversations.summaries",
     "isolation.scratch",
     "llm.batches.job",
+    "rehearsals.compiling",
+    "rehearsals.job",
     "runtime.actions",
     "runtime.continuations",
     "runtime.give_up",
     "runtime.job",
-    "runtime.rehearsals",
 ]
 
 

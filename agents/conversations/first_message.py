@@ -1,6 +1,7 @@
 """Opening a run's conversation, and writing its first message from the prompt and the task's context."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 from uuid import UUID
@@ -189,6 +190,18 @@ def briefing(
     return render("briefing", prompt=prompt, sections=sections) if sections else prompt
 
 
+def state_told(run: Run) -> dict[str, Any] | None:
+    """Return the state that a past run began with, or None if its first message is gone or is not whole."""
+    first = run.messages.filter(role=Message.Role.USER).order_by("pk").first()
+    if not (first and first.is_request) or first.cut_short:
+        return None
+    sections = re.findall(rf"^\[{re.escape(HEADINGS['state'])}\..*\n(\{{.*)", first.text, re.MULTILINE)
+    try:
+        return dict(json.loads(sections[-1])) if sections else {}
+    except ValueError:  # its prompt has such a heading
+        return None
+
+
 def _provenance(run: Run, prompt: str, background: Background) -> dict[str, Any]:
     """The first message's `addresses`, `links` and `private`. An exposed model's words give no address."""
     given, is_exposed = _given(run, background), bool(background.mark)
@@ -209,7 +222,8 @@ def _provenance(run: Run, prompt: str, background: Background) -> dict[str, Any]
     if background.has_exposed_input:
         return {"links": links, "private": is_private or run.parent_id is None}
     # The prompt is the user's up to any piped text, unless an exposed job has put it together.
-    own = prompt[: 0 if is_exposed and run.parent_id and not run.map_id else run.context.get("piped")]
+    is_a_jobs = run.parent_id and not (run.map_id or run.rehearses)
+    own = prompt[: 0 if is_exposed and is_a_jobs else run.context.get("piped")]
     addresses = addresses_in(own, bare=True)
     if not is_exposed:
         addresses += addresses_in(given.pop("row", None), bare=True) + addresses_in(given)

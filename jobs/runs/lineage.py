@@ -108,7 +108,8 @@ def _mark_of_items(map_id: UUID) -> Passed:
 
 
 def _inherited(run: Run, origins: Mapping[Any, Any]) -> Passed:
-    if not run.map_id and (parent := origins.get(run.parent_id)) and (mark := exposure.mark_on(parent)):
+    parent = None if run.map_id or run.rehearses else origins.get(run.parent_id)
+    if parent and (mark := exposure.mark_on(parent)):
         # A job that is no model may still pass on what one of its children wrote.
         return mark, bool(parent.mark) or (parent.kind in JOBS and JOBS[parent.kind].spends)
     if not (earlier := origins.get(run.rehearses or run.cause_id)) or not (mark := exposure.mark_on(earlier)):

@@ -8,7 +8,6 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runtime.rehearsals import MAX_LAST, USUAL_LAST, rehearse
 from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import Destination, Run, Secret, ServiceAccount, Task
@@ -22,6 +21,7 @@ from jobs.tasks.watching import looks
 from project.api.auth.authentication import user_of
 from project.api.files import FilesMixin
 from project.api.openapi.operations import extend_schema
+from project.api.rehearsals import RehearsalsMixin
 from project.api.revisions import RevisionsMixin
 from project.api.runs import RunSerializer
 from project.api.schedules import ScheduleSerializer, described
@@ -158,14 +158,7 @@ class RunNowSerializer(Strict):
     dry_run = serializers.BooleanField(default=False, help_text="Reads are real, and changes only recorded.")
 
 
-class RehearseSerializer(Strict):
-    input = serializers.DictField(default=dict, help_text="The change to try, merged over the task's input.")
-    last = serializers.IntegerField(
-        default=USUAL_LAST, min_value=1, max_value=MAX_LAST, help_text="How many runs."
-    )
-
-
-class TaskViewSet(RevisionsMixin, FilesMixin, ItemsMixin, NamedViewSet[Task]):
+class TaskViewSet(RevisionsMixin, RehearsalsMixin, FilesMixin, ItemsMixin, NamedViewSet[Task]):
     queryset = Task.objects.none()
     serializer_class = TaskSerializer
 
@@ -214,10 +207,3 @@ class TaskViewSet(RevisionsMixin, FilesMixin, ItemsMixin, NamedViewSet[Task]):
         task, asked = self.get_object(), RenewSecretSerializer.read(request.data)
         with locked(task.guard):
             return Response(SigningSecretSerializer(renew_secret(task, **asked)).data)
-
-    @extend_schema(request=RehearseSerializer, responses={202: RunSerializer}, parameters=[KEY_PARAMETER])
-    @action(detail=True, methods=["post"])
-    def rehearse(self, request: Request, name: str) -> Response:
-        """Rehearse a change on the task's last runs. Nothing is changed or delivered."""
-        task, asked = self.get_object(), RehearseSerializer.read(request.data)
-        return accept(request, lambda: RunSerializer(rehearse(task, **asked)).data)

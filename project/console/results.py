@@ -5,6 +5,8 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 
+from agents.rehearsals.adoption import change_in, objection_to
+from agents.rehearsals.compiling import COMPILE
 from agents.tools.asides import for_people
 from jobs.models import Run
 from project.api.support.viewer import download_headers, is_navigation, viewer
@@ -16,7 +18,7 @@ SHAPES = {
     **dict.fromkeys(["text", "brief", "notes"], "prose"),
     **dict.fromkeys(["output", "stdout", "stderr"], "log"),
 }
-ORDER = ["picture", "page", "prose", "log", "sources", "comparisons", "fact"]
+ORDER = ["picture", "page", "prose", "log", "sources", "fact"]
 TYPES = {"svg": "image/svg+xml", "html": "text/html"}
 LITERAL_KINDS = ("sql", "prompt", "mcp_tool", "action")  # their text is not Markdown
 
@@ -37,6 +39,8 @@ def pieces_of(run: Run) -> list[Piece]:
     result = fields_of(run)
     if run.kind == "action" and "text" in result:  # which is what a tool gave
         result = {"text": for_people(result["text"])}
+    if run.kind in ("rehearsal", COMPILE) and "comparisons" in result:
+        return [Piece("comparisons", "comparisons", result | _adoption_of(run))]
     # The timeline and the files have these.
     repeated = ["tool_calls", *(["path", "png"] if result.keys() & TYPES else [])]
     pieces = [
@@ -47,11 +51,14 @@ def pieces_of(run: Run) -> list[Piece]:
     return sorted(pieces, key=lambda piece: (ORDER.index(piece.shape), piece.name == "stderr"))
 
 
+def _adoption_of(run: Run) -> dict[str, Any]:
+    task = run.charged_to if change_in(run) else None
+    return {"task": task, "objection": task and objection_to(run, task)}
+
+
 def _shape(run: Run, name: str, value: object) -> str:
     if name == "sources" and isinstance(value, list) and all(map(_is_source, value)):
         return "sources"
-    if name == "comparisons" and run.kind == "rehearsal":
-        return "comparisons"
     if name == "text" and run.kind in LITERAL_KINDS:
         return "log"
     return SHAPES.get(name, "fact") if isinstance(value, str) else "fact"

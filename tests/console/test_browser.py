@@ -631,6 +631,41 @@ def test_a_prompt_is_rehearsed_before_it_is_saved(page, api, model, connected):
     assert api.get(f"tasks/{task}/")["revision"] == 1
 
 
+def test_a_task_is_compiled_its_script_adopted_and_its_saving_shown(page, api, model, connected, tracker):
+    agent = api.agent(tools=tracker.tools, grants=[tracker.grant(5)])
+    task = api.task("agent", {"agent": agent, "prompt": (prompt := model.script())})
+    for number in range(1, 6):
+        tracker.answers["/api/issues"] = lambda _, number=number: web.json_response([number])
+        model.script(tracker.read(), tracker.label(number), say(f"Labelled {number}."), prompt=prompt)
+        api.run_now(task)
+    open_task(page, task)
+    expect(page.locator("#savings")).to_contain_text("took the same steps")
+    shoot(page, "offer")
+    page.get_by_label("A cheaper model").fill("local/mini")
+    press(page, "Try a cheaper model")
+    expect(page.locator("#verdict")).to_contain_text("other changes")  # it labels the last issue every time
+    expect(page.locator(".compared .badge", has_text="Missing")).to_have_count(4)
+    shoot(page, "cheaper")
+
+    get, send, _ = tracker.tools
+    script = f"""# {MARKUP}
+for n in {get}(path='/issues'):
+    {send}(method='POST', path=f'/issues/{{n}}/labels', body={{'labels': ['bug']}})
+f'Labelled {{n}}.'"""
+    model.script(say(f"<answer>{script}</answer>"), prompt="The task:")
+    open_task(page, task)
+    press(page, "Compile")
+    expect(page.locator("#verdict")).to_contain_text("Proved on 5 past runs")
+    expect(page.locator("#script pre")).to_have_text(script)
+    shoot(page, "compiled")
+    press(page, "Adopt this script")
+    expect(page.get_by_text(f"Adopted as revision 2 of {task}")).to_be_visible()
+    assert api.run_now(task)["usage"]["input_tokens"] == 0
+    page.reload()
+    expect(page.locator("#savings")).to_contain_text("saved about 405 tokens")
+    shoot(page, "saved")
+
+
 def test_a_map_is_made_given_a_file_and_followed_down_its_chain(page, api):
     publish = api.task("shell", {"command": "wc -l < results.jsonl"})
     page.goto("jobs/task/add/")

@@ -26,7 +26,8 @@ TRUSTED = {
     *("await_proposals", "errand", "hasty", "index", "one_shot", "order", "privileged", "relay"),
 }
 DRY = {"agent", "map", "research", "pdf", "demo", "visual", "shell", "map_results", "rehearsal", "summary"}
-NEVER_BY_HAND = {"action", "await_proposals", "batch", "index", "map_results", "rehearsal"}
+DRY |= {"compile"}
+NEVER_BY_HAND = {"action", "await_proposals", "batch", "compile", "index", "map_results", "rehearsal"}
 # What an input needs that its schema does not say.
 BESIDES = {"map": {"kind": "agent", "inputs": [{"prompt": "x"}]}}
 

@@ -69,6 +69,7 @@ class Order:
     review: Callable[[str], Review]  # of a reply
     cli: str | None
     trial: Callable[[str], Awaitable[list[str]]] | None = None  # of a text that passed review: its faults
+    choice: Choice = field(default_factory=lambda: Choice("helper"))
 
 
 def require_right(principal: User, cli: str | None) -> None:
@@ -104,7 +105,7 @@ async def _draft(attempt: Attempt, order: Order, messages: list[Message], number
     event = await query(run.events.filter(type="draft", data__number=number).first)
     if event is None:
         await attempt.write(run.show_activity, "Writing" if number == 1 else "Revising")
-        model = ModelClient(attempt, Choice("helper"), LIMITS)
+        model = ModelClient(attempt, order.choice, LIMITS)
         call = await model.ask(Request(order.instructions, messages), "draft")
         event = await attempt.commit_with(
             replace(call.bill(), is_progress=True), partial(_store, call, number)

@@ -142,6 +142,7 @@ ROUTES: dict[str, Scope | Rule | None] = {
     "TaskViewSet.destroy": _work_on_it,
     "TaskViewSet.run": _run_task,
     "TaskViewSet.rehearse": _run_task,
+    "TaskViewSet.compile": _work_on_it,
     "ConversationViewSet.create": Scope.RUN,
     "ConversationViewSet.partial_update": _change_conversation,
     "ConversationViewSet.say": _say,

@@ -20,6 +20,7 @@ from jobs.runs.lineage import run_of
 from jobs.schemas import reason_of
 from jobs.tasks import ceilings
 from project.console.pages import totals, workspaces
+from project.console.pages.rehearsals import savings_card
 from project.console.pages.tree import trees_of
 from project.console.pages.watches import watch_of
 
@@ -51,6 +52,7 @@ def overview(task: Task, user: User) -> dict[str, Any]:
         "spending": totals.usage(user).filter(task_id=task.pk).aggregate(**totals.SPENDING),
         "can_be_dry": task.kind in JOBS and JOBS[task.kind].allows_dry(run_of(task)),
         "can_rehearse": runs and task.kind != "map",
+        "savings": savings_card(task, user) if runs else None,
         "may_run": may_act_as(user, task.principal),
     }
 

@@ -10,7 +10,6 @@ from django.utils.html import format_html
 from unfold.admin import StackedInline, TabularInline
 from unfold.decorators import action, display
 
-from agents.runtime.rehearsals import rehearse
 from jobs.accounting.totals import roll_up
 from jobs.files import uploads
 from jobs.files.workspace import Workspace
@@ -29,12 +28,13 @@ from project.console.forms.lists import LinesField, ValuesField
 from project.console.forms.task import TaskForm
 from project.console.forms.watch import CHOOSER
 from project.console.pages.base import OwnedPage, tab
+from project.console.pages.rehearsals import RehearsalsPage
 from project.console.pages.revisions import RevisedPage
 from project.console.pages.runs import JobFilter
 from project.console.pages.task_overview import in_words, next_times, overview, state_of
 from project.console.pages.watches import WatchPage
 from project.console.pages.workspaces import FilesPage
-from project.console.routes import Instruction, go_to, link_to, once, route
+from project.console.routes import Instruction, go_to, once, route
 from project.console.signing_secrets import SignedForm, WebhookForm, show_secret
 from project.console.site import site
 
@@ -103,7 +103,7 @@ class Webhooks(TaskInline, StackedInline):
 
 
 @admin.register(Task, site=site)
-class TaskPage(RevisedPage, FilesPage, WatchPage, OwnedPage):
+class TaskPage(RevisedPage, RehearsalsPage, FilesPage, WatchPage, OwnedPage):
     serializer_class = TaskSerializer
     form = TaskForm
     list_display = ["name", "status", "kind", "when", "next_run", "last_run", "owner"]
@@ -224,19 +224,6 @@ class TaskPage(RevisedPage, FilesPage, WatchPage, OwnedPage):
     @route("POST", "<uuid:pk>/start/")
     def start(self, request: HttpRequest, task: Task) -> Instruction:
         return once(request, lambda: go_to(_start(request, task)))
-
-    @route("POST", "<uuid:pk>/rehearse/")
-    def rehearse(self, request: HttpRequest, task: Task) -> Instruction:
-        """With the input as the form has it, saved or not. The page stays, and with it what was typed."""
-        task.require_editor(user_of(request))
-        if request.POST.get("kind", task.kind) != task.kind:
-            raise Refused("A rehearsal cannot try another kind of job.")
-        typed = self.get_form(request, task, change=True)(request.POST, instance=task)["input"]
-        input = typed.field.to_python(typed.data) if "kind" in request.POST else task.input
-        if removed := sorted(task.input.keys() - input.keys()):
-            raise Refused(f"A rehearsal cannot leave out {', '.join(removed)}. Save the task first.")
-        changes = {name: each for name, each in input.items() if task.input.get(name) != each}
-        return once(request, lambda: link_to(rehearse(task, changes), "See the rehearsal"))
 
     @route("POST", "<uuid:pk>/upload/")
     def upload(self, request: HttpRequest, task: Task) -> None:

@@ -12,7 +12,8 @@ from agents.conversations import questions, retries, summaries, turns
 from agents.conversations.exposure import Allowed
 from agents.conversations.forks import fork
 from agents.models import Agent, Connection, Conversation, Message
-from agents.runtime import rehearsals, scripts
+from agents.rehearsals.job import rehearse
+from agents.runtime import scripts
 from agents.scripts import interpreter
 from agents.scripts.names import tool_named, with_identifiers
 from jobs.models import Run, Service, Task
@@ -291,7 +292,7 @@ def test_a_retry_carries_on_where_the_script_was_cut_off(desk, night, user, conv
 
 def test_a_rehearsal_replays_the_reads_that_were_kept_whole_and_records_the_changes(desk, code):
     desk.night(desk.tracker.read(), desk.tracker.read("/1"), say("Looked."))
-    desk.work(rehearsals.rehearse(desk.task, {"script": code("GET(path='/1')" + TRIAGE)}))
+    desk.work(rehearse(desk.task, {"script": code("GET(path='/1')" + TRIAGE)}))
     desk.carry_out()
     dry = Run.objects.get(kind="agent", dry_run=True)
     assert (dry.result["text"], counts(dry)["would_do", "send"]) == ("3 are spam", 3)

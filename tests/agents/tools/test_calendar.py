@@ -13,7 +13,7 @@ from agents.catalog import NoEffect, ToolError
 from agents.conversations import questions
 from agents.isolation.calendar.types import id_of
 from agents.models import Agent
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from agents.services import oauth
 from agents.services.calendar import client
 from agents.services.calendar.kind import Calendar

@@ -18,7 +18,7 @@ from agents.catalog import NoEffect
 from agents.conversations import questions, retries, turns
 from agents.models import Agent, Conversation, Message, Question
 from agents.proposals import actions
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from agents.services.git import diffs, snapshots
 from agents.services.git.forges import forge_of
 from agents.services.git.mirror import Mirror

@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from agents.catalog import ToolError
 from agents.conversations import questions
 from agents.models import Agent, Conversation, Message
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from agents.services.http.effects import effect_of
 from jobs.models import Run, Service, Task
 from jobs.runs.exposure import mark_of

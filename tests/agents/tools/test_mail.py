@@ -15,7 +15,7 @@ from django.core.exceptions import ValidationError
 from agents.catalog import NoEffect, ToolError, TryLater
 from agents.conversations import questions
 from agents.models import Agent, Conversation
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from agents.services.mail import mailbox, query, servers
 from agents.services.mail.kind import Mail
 from agents.services.mail.letters import checked_address

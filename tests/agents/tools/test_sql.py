@@ -25,7 +25,7 @@ from agents.catalog import NoEffect, OutcomeUnknown, ToolError, TryLater
 from agents.conversations import questions
 from agents.isolation.readers import main_of
 from agents.models import Agent, Message
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from agents.services.sql import client
 from agents.services.sql._program import exports, tables
 from agents.services.sql._program.database import Failure, Login, Refused, Table

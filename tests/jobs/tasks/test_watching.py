@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from agents.conversations import questions
 from agents.conversations.retries import retry
-from agents.runtime.rehearsals import rehearse
+from agents.rehearsals.job import rehearse
 from jobs.files.lookup import workspace_of
 from jobs.kinds.notices import notice
 from jobs.models import Destination, Run, Service, Task, Watch, WatchItem, Worker

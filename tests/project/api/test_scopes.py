@@ -43,7 +43,7 @@ WRITES = {
         *("POST runs/", "POST runs/X/abort/", "POST runs/X/retry/", "POST runs/X/messages/"),
         *("POST tasks/", "PATCH tasks/X/", "DELETE tasks/X/", "POST tasks/X/run/", "POST tasks/X/rehearse/"),
         *("POST conversations/", "PATCH conversations/X/", "POST conversations/X/messages/"),
-        *("POST conversations/X/fork/", *FILES),
+        *("POST conversations/X/fork/", "POST tasks/X/compile/", *FILES),
     },
 }
 
