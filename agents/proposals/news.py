@@ -7,7 +7,7 @@ waiting, and reminded of the reasons for recent refusals.
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ def account_of(proposals: Sequence[Question], length: int, with_results: bool) -
     return account
 
 
-def _reasons_for(proposals: Sequence[Question], states: dict[Question, str]) -> Account:
+def _reasons_for(proposals: Sequence[Question], states: Mapping[Question, str]) -> Account:
     """Only the person's own words, and none of what was proposed."""
     facts = [
         {"tool": each.tool, "outcome": states[each], "reason": head_and_tail(each.answer, 4 * BRIEF)}

@@ -25,6 +25,7 @@ from agents.models import (
     TaskOrigin,
     Visits,
 )
+from agents.models.collection import Collection, CollectionState
 from jobs.models import (
     Beat,
     Budget,
@@ -70,7 +71,7 @@ OURS = [
     and model not in (*ON_THEIR_TASKS_PAGE, Capacity, Exposure, GrantUse, SkillFile, Spending)
     and model not in (Chat, Listener, OAuthFlow, Received, SubjectCeiling, TaskOrigin)
     and model not in (BatchedCall, Map, MapItem, Memo, ProviderBatch, Revision)
-    and model not in (Erasure, Restore, Upload, Visits)
+    and model not in (CollectionState, Erasure, Restore, Upload, Visits)
 ]
 
 
@@ -84,6 +85,7 @@ def roots_things(root):
     Budget.objects.create(run=turn)
     turn.record("tool_call", tool=MARKUP, key="2.0", arguments={"a": MARKUP})
     Skill.objects.create(owner=root, name="s", description=MARKUP, text=MARKUP)
+    Collection.objects.create(owner=root, name="c", description=MARKUP)
     Rule.objects.create(owner=root, name="r", when=MARKUP, text=MARKUP)
     SearchProvider.objects.create(name="brave", key="sk-secret")
     Summary.objects.create(conversation=chat, covers_to=1, text=MARKUP)
