@@ -150,7 +150,7 @@ def test_the_command_lines_for_tasks_and_runs_work(root, tmp_path, monkeypatch, 
         each for page in PAGES for each in re.findall(r"(?m)^    (?:.* \| )?nightcrew (.*)", page.read_text())
     ]
     for name, *words in (shlex.split(line.partition(" > ")[0]) for line in lines):
-        if name == "ask" or "follow" in " ".join(words):
+        if name in ("ask", "collections") or "follow" in " ".join(words):
             load_command_class("project", name).create_parser("nightcrew", name).parse_args(words)
         else:
             call_command(name, *words)

@@ -41,7 +41,12 @@ def test_a_skills_files_are_there_read_only_once_it_is_found(stack, model):
         command,
     )
     before, _, after, ran = api.results(api.ask(model.script(*steps)))
-    assert ("no collection or skill" in before, after, "FEE-36" in ran, "Read-only" in ran) == (True, "TWELVE", True, True)
+    assert ("no collection or skill" in before, after, "FEE-36" in ran, "Read-only" in ran) == (
+        True,
+        "TWELVE",
+        True,
+        True,
+    )
     assert "/skills/berth-fees/" in command.requests[0].texts("user")[-1]
     assert upload(api, {"SKILL.md": SKILL}).json()["files"] == []
 

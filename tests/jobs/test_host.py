@@ -13,7 +13,7 @@ def test_a_chat_turn_is_claimed_ahead_of_background_runs_that_wait_for_a_thread(
     host, busy, claimed, turn = Host(), threading.Event(), [], uuid4()
     host.lease.confirm(time.monotonic() + 600)
     reading = lambda ids: [Local(lambda: claimed.extend(ids) or [], writes=False), *[Local(list, False)] * 2]  # noqa: E731
-    monkeypatch.setattr("jobs.runs.lifecycle.reads_for_claims", reading)
+    monkeypatch.setattr("jobs.runs.reading.reads_for_claims", reading)
 
     async def work():
         database_thread.submit(busy.wait)
