@@ -11,6 +11,8 @@ from pydantic import Field
 from agents.builtins.jobs import overrides_of
 from agents.builtins.web.sources import is_on_the_web
 from agents.conversations.times import zone_for
+from agents.models import Collection
+from agents.search.folders import collections_for
 from agents.tools.registry import Call, Preview, ToolError, tool
 from agents.tools.services import ServiceTool
 from jobs.models import Task
@@ -24,7 +26,7 @@ from project.tools.routes import request, route_tool
 Prompt = Annotated[Text, Field(description="It must stand alone: the run sees nothing of this conversation.")]
 Moment = Annotated[Text, Field(description="Or one time only, such as 2031-07-09T09:00.")]
 Zone = Annotated[Text, Field(description="By default the person's own.")]
-WATCHES = '{"page": URL, "select"?: CSS}, {"feed": URL} or {"service": NAME}'
+WATCHES = '{"page": URL, "select"?: CSS}, {"feed": URL}, {"collection": NAME} or {"service": NAME}'
 Source = Annotated[dict[str, Any], Field(description=f"Run only on news, and be given it: {WATCHES}.")]
 NewSource = Annotated[dict[str, Any], Field(description="A whole new watch, or {} for none.")]
 NO_WATCH = "Stop watching, and run every time."
@@ -67,12 +69,22 @@ def _in_words(timing: dict[str, Any]) -> str:
     return str(Once(timing["at"], zone_named(timing["timezone"]).key))
 
 
+def _is_on_own_collection(call: Call, watch: dict[str, Any]) -> bool:
+    """In a group, the name may mean a shared one to the agent, and a private one to the task."""
+    if "service" in watch or not isinstance(name := watch.get("collection"), str):
+        return False
+    watched = Collection.listed([name], call.principal.pk)
+    return any(each in watched for each in collections_for(call.conversation))
+
+
 def _checked(call: Call, watch: dict[str, Any]) -> dict[str, Any]:
-    """An agent may watch only a service that it could read itself, so that scheduling gains it no rights."""
+    """An agent may watch only what it could read itself, so that scheduling gains it no rights."""
     readers = [each for each in call.toolbox.tools.values() if each.effect == "read"]
     services = [each.service.name for each in readers if isinstance(each, ServiceTool)]
-    if not (is_on_the_web(watch) or watch.get("service") in services):
-        raise ToolError("You can watch a feed, a page, or a service that you have a tool to read.")
+    if not (is_on_the_web(watch) or watch.get("service") in services or _is_on_own_collection(call, watch)):
+        raise ToolError(
+            "You can watch a feed, a page, a collection of yours, or a service that you have a tool to read."
+        )
     read_watch(watch, call.principal)
     return watch
 
