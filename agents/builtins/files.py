@@ -13,7 +13,7 @@ from agents.isolation.scratch import Scratch
 from agents.search.citations import shown
 from agents.search.folders import is_read_only
 from agents.search.folders import locate as locate_file
-from agents.search.texts import converter_for
+from agents.search.texts import converter_for, pages_between, text_of_pdf
 from agents.tools.edits import require_once
 from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.files import uploads, volumes
@@ -33,7 +33,8 @@ from jobs.text.parts import locate, part_of
 from jobs.worker import database
 
 SMALL_BYTES = 64_000
-NOT_READABLE = "{} is not text, an Office file, or a PNG, JPEG, GIF or WebP image."
+PDF_START = b"%PDF-"
+NOT_READABLE = "{} is not text, a PDF, an Office file, or a PNG, JPEG, GIF or WebP image."
 
 
 def _known(encoding: str) -> str:
@@ -58,7 +59,7 @@ async def read_file(
     find: Find = None,
     encoding: Encoding = None,
 ) -> Output:
-    """Read a text or Office file, a part at a time if it is long, or look at an image."""
+    """Read a text, PDF or Office file, in parts if it is long, or look at an image."""
     folder, inner = await locate_file(call.attempt.run, call.conversation, path)
     files, facts, provenance = folder.files, shown([(path, 0)]), call.provenance
     if folder.collection:
@@ -74,12 +75,20 @@ async def read_file(
     if isinstance(found, str):
         part, gives_links = found, False  # those in the workspace's plain texts are looked up when needed
     else:
-        text = (await _converted(call, path, found)).encode()
-        part = await asyncio.to_thread(_part, text, offset, find, "utf-8", call.room)
+        text = await _converted(call, path, found)
+        part = await asyncio.to_thread(_part, text.encode(), offset, find, "utf-8", call.room)
+        if found.startswith(PDF_START):
+            pages = await asyncio.to_thread(_pages_in_part, text, offset, find, call.room)
+            facts = shown((path, page) for page in pages)
         gives_links = bool(call.files_mark) and await _is_upload(files, found)
     if gives_links or provenance.mark:
         provenance.links += addresses_in(part, bare=True)
     return Output(part, facts)
+
+
+def _pages_in_part(text: str, offset: int, find: str | None, room: int) -> list[int]:
+    start = (locate(find, [text], offset)[0] or 0) if find else offset
+    return pages_between(text, start, start + room)
 
 
 async def _is_upload(files: Workspace, content: bytes) -> bool:
@@ -115,10 +124,8 @@ def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:
 def _read(
     content: Content, path: str, offset: int, find: str | None, encoding: str | None, room: int
 ) -> str | bytes | None:
-    """Return a part of a text, or the bytes of an Office file, or None for anything else."""
-    if content[:5] == b"%PDF-":
-        raise ToolError(f"{NOT_READABLE.format(path)} The pdf tool answers from one.")
-    if converter_for(path, content):
+    """Return a part of a text, or the bytes of a document, or None for anything else."""
+    if content[:5] == PDF_START or converter_for(path, content):
         return content[:]
     if image_type(content[:64]) or (is_binary(content) and not encoding):
         return None
@@ -148,7 +155,8 @@ def _part(content: Content, offset: int, find: str | None, encoding: str, room: 
 
 async def _converted(call: Call, path: str, document: bytes) -> str:
     """The run keeps the text, so that each further part costs no conversion."""
-    scratch, convert = Scratch(call.attempt.run.pk), converter_for(path, document)
+    scratch, is_pdf = Scratch(call.attempt.run.pk), document.startswith(PDF_START)
+    convert = partial(text_of_pdf, scratch=scratch) if is_pdf else converter_for(path, document)
     assert convert
     kept = scratch.about(await _digest_of(document), ".md")
     try:

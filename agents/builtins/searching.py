@@ -18,6 +18,7 @@ from agents.search.index import Index
 from agents.search.indexing import Backlog, Indexer
 from agents.search.listing import visible_among
 from agents.tools.registry import Call, Output, tool
+from agents.tools.results import quoted
 from jobs.files.workspace import Entry
 from jobs.schemas import Text
 from jobs.text.addresses import addresses_in
@@ -25,7 +26,7 @@ from jobs.worker import database
 
 MAX_LISTED, MAX_NAMED = 300, 10
 READING_SECONDS, WAITING_SECONDS, POLL_SECONDS = 60, 15, 0.1
-CITING = "[Cite a passage as a link: [name](path#page=3) for a page, or [name](path#L12) for a line.]"
+CITING = "[Cite a passage as a link: [name](<path#page=3>) for a page, or [name](<path#L12>) for a line.]"
 
 InFolder = Annotated[str, Field(description="Only those in it.")]
 Query = Annotated[Text, Field(description='Key words. "Quotes" ask for an exact phrase.')]
@@ -63,9 +64,11 @@ async def search_files(call: Call, query: Query, folder: InFolder = "") -> Outpu
     if call.provenance.mark:  # no model writes to a collection
         given = [each.excerpt.text for each in hits if each.folder.collection]
         call.provenance.links += addresses_in(given, bare=True)
-    lines = [*map(_line_of, hits)] or ["Nothing was found. Try other words."]
+    text = "\n".join(map(_line_of, hits)) or "Nothing was found. Try other words."
+    if any(call.provenance.mark or (call.files_mark and not each.folder.at) for each in hits):
+        text = quoted(text)
     places = [(each.folder.at + each.path, each.excerpt.page) for each in hits]
-    return Output("\n".join([*lines, *_remarks(findings, pending)]), shown(places))
+    return Output("\n".join([text, *_remarks(findings, pending)]), shown(places))
 
 
 def _line_of(hit: Hit) -> str:

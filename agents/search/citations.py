@@ -19,8 +19,9 @@ UNCHECKED = "Cited but never read, so not checked:"
 OPAQUE = ("run_command", "check_command", "read_command_output", "run_script")
 CODE = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 CITATION = re.compile(
-    r"\]\(<?(?P<link>[^()<>\n:#]{1,500}(?:\([^()\n]{0,80}\)[^()<>\n:#]{0,200}){0,3})"
-    r"(?:#(?:page=(?P<linked_page>\d{1,5})|(?P<line>L\d)[^)\n]{0,20}))?>?\)"
+    r"\]\((?P<angled><)?(?P<link>(?(angled)[^<>\n:#]{1,500}"
+    r"|[^()<>\n:#]{1,500}(?:\([^()\n]{0,80}\)[^()<>\n:#]{0,200}){0,3}))"
+    r"(?:#(?:page=(?P<linked_page>\d{1,5})|(?P<line>L\d)[^)\n]{0,20}))?(?(angled)>)\)"
     r"|(?<![^\s(\[`*\"])(?P<name>[^\s()\[\]`*\":]{1,300}\.pdf)"
     r"[`*\"]{0,2},? \(?(?:pp?\.|pages?) ?(?P<page>\d{1,5})"
     rf"|(?<![^\s(`*\"])(?P<bare>{COLLECTIONS}/[^\s()`*\"]{{1,500}}\.\w{{2,4}})\b(?!\]|,? \(?(?:pp?\.|page))"

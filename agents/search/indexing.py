@@ -11,14 +11,13 @@ from weakref import WeakValueDictionary
 
 from agents.isolation.images import image_type, scaled_down
 from agents.isolation.pdf import ocr
-from agents.isolation.pdf.document import Document, is_pdf
-from agents.isolation.pdf.overview import ranges
+from agents.isolation.pdf.document import is_pdf
 from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
 from agents.search.index import Change, File, Index, stamp_of
 from agents.search.listing import visible
 from agents.search.passages import Passage, passages_of
-from agents.search.texts import converter_for
+from agents.search.texts import converter_for, pages_of_pdf
 from jobs.files.workspace import CLOCK_STEP, Entry, FileError, Workspace
 from jobs.text.encodings import decode, is_binary
 from jobs.text.storable import storable
@@ -145,18 +144,7 @@ class Indexer:
         return await _cut([(0, text)]), "" if text else "OCR found no text in it."
 
     async def _read_pdf(self, content: bytes) -> Read:
-        async with self.scratch.draft() as draft:
-            await uncancelled(draft.write, content)
-            document = await Document.take_in(self.scratch, draft)
-        try:
-            most = document.count if self.is_collection else 0
-            trouble = await ocr.recognize(document, document.scans, most)
-            pages = await asyncio.to_thread(document.pages, range(1, document.count + 1))
-        finally:
-            if self.is_collection:  # or thousands of them would fill the scratch folder
-                await uncancelled(document.discard)
-        unread = [page.number for page in pages if page.kind in ("scan", "damaged")]
-        problem = f"Page {ranges(unread)} could not be read. {trouble}".strip() if unread else ""
+        pages, problem = await pages_of_pdf(content, self.scratch, in_bulk=self.is_collection)
         return await _cut((page.number, page.text) for page in pages), problem
 
 

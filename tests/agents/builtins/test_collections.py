@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import uuid
 import zipfile
@@ -14,6 +15,7 @@ from rest_framework.test import APIClient
 from agents.conversations.turns import say as tell
 from agents.models import Agent, Collection, Conversation, Skill
 from agents.search import collections
+from agents.search.citations import citations_in
 from agents.search.index import Index
 from jobs.conf import conf
 from jobs.models import Run, Upload
@@ -324,3 +326,37 @@ def test_a_file_that_is_deleted_from_a_workspace_leaves_its_index(rest, ask):
     assert b"zebra" in index.path.read_bytes()
     assert rest.delete(f"/api/v1/conversations/{chat.pk}/files/a").status_code == 204
     assert b"zebra" not in index.path.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["Travel policy.pdf", "1) Travel [new] (2).pdf"])
+def test_a_citation_in_the_form_that_a_search_asks_for_is_a_link(user, hr, rest, index, ask, name):
+    put(rest, name, POLICY)
+    index()
+    _, (told,) = ask(use("search_files", query="mileage"))
+    path, form = re.search("(/.*), page 2", told)[1], re.search(r"\[name\]\S+", told)[0]
+    reply = form.replace("name", name).replace("path#page=3", f"{path}#page=2")
+    run, _ = ask(use("read_file", path=path), say(reply))
+    assert (run.result["text"], citations_in(reply)) == (reply, [(f"/collections/hr/{name}", 2)])
+    user.is_staff = True
+    user.save()
+    (browser := Client()).force_login(user)
+    page = browser.get(markdown(reply, run).split('"')[1].replace("&amp;", "&").partition("#")[0]).text
+    assert "Mileage is refunded" in page
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_a_search_says_that_an_untrusted_file_is_a_strangers(hr, rest, index, ask, trusted):
+    put(rest, f"leave.md?trusted={trusted}", LEAVE)
+    index()
+    _, (told,) = ask(use("search_files", query="unused"))
+    assert ("<untrusted>\n/collections/hr/leave.md" in told) == (not trusted)
+
+
+@pytest.mark.parametrize(("listed", "is_allowed"), [(["hr"], True), ([], False)])
+def test_an_agent_may_schedule_a_watch_of_a_collection_that_it_sees(user, hr, ask, listed, is_allowed):
+    Agent.objects.create(owner=user, name="clerk", tools=["schedule_task"])
+    step = use("schedule_task", name="new", prompt="Look.", cron="0 9 * * *", watch={"collection": "hr"})
+    run, told = ask(step, listed=listed)
+    asked = "".join(run.questions.values_list("text", flat=True))
+    assert ('news in {"collection": "hr"}' in asked) == is_allowed
+    assert ("You can watch" in "".join(told)) == (not is_allowed)

@@ -7,6 +7,7 @@ import unicodedata
 
 import pytest
 
+from agents.catalog import ToolError
 from agents.fulltext import rank
 from agents.isolation.scratch import Scratch
 from agents.search import indexing
@@ -189,3 +190,13 @@ def test_a_cited_line_is_marked_in_the_text_around_it():
 )
 def test_what_counts_as_a_citation(text, cited):
     assert list(map(str, citations_in(text))) == cited
+
+
+def test_read_file_gives_a_pdfs_text_by_page_and_notes_the_pages_shown(reader):
+    fill(reader, {"a.pdf": pdf_of(lines("Contents."), lines("Mileage is refunded.")), "b.pdf": locked()})
+    whole = reader.use("read_file", path="a.pdf")
+    assert whole.text == "[Page 1]\nContents.\n\n[Page 2]\nMileage is refunded."
+    assert whole.facts["files_shown"] == {"a.pdf": [1, 2]}
+    assert reader.use("read_file", path="a.pdf", find="refunded").facts["files_shown"] == {"a.pdf": [2]}
+    with pytest.raises(ToolError, match="is locked with a password"):
+        reader.use("read_file", path="b.pdf")
