@@ -110,7 +110,8 @@ async def _judge(turn: Turn, verdict: Verdict, tool: Tool) -> None:
         raise ToolError("It was not run: this run has reached its limit on steps.")
     if verdict.stage == "started" and not tool.repeatable:
         raise ToolError(INTERRUPTED)
-    arguments = parse_arguments(tool, verdict.pending.call["arguments"])
+    is_unsent = any(each.name == tool.name for each in turn.toolbox.unsent)
+    arguments = parse_arguments(tool, verdict.pending.call["arguments"], is_a_guess=is_unsent)
     if tool.is_restricted or turn.store.standing.runs_as:
         tool = await query(current, turn.run, tool)
     if tool.completes:

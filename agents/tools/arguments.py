@@ -114,10 +114,30 @@ def _part(schema: dict[str, Any], keyword: str, kind: type) -> Any:
     return schema[keyword] if isinstance(schema.get(keyword), kind) else kind()
 
 
-def parse_arguments(tool: Tool, text: str) -> dict[str, Any]:
+def _signature(tool: Tool) -> str:
+    required = _part(tool.parameters, "required", list)
+    parameters = [
+        f"{name}{'' if name in required else '?'}: {_type_of(schema)}"
+        for name, schema in _part(tool.parameters, "properties", dict).items()
+    ]
+    return f"{tool.name}({', '.join(parameters)})"
+
+
+def _type_of(schema: object) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    options = [json.dumps(each) for each in _part(schema, "enum", list)]
+    named = _part(schema, "type", list) or _part(schema, "type", str).split()
+    members = [_type_of(each) for union in UNIONS for each in _part(schema, union, list)]
+    return " | ".join(str(each) for each in options or named or members if each != "null") or "any"
+
+
+def parse_arguments(tool: Tool, text: str, *, is_a_guess: bool = False) -> dict[str, Any]:
+    """They are a guess if the model may not have been sent the tool's schema."""
     try:
         return tool.parse(storable(as_meant(json.loads(text.strip() or "{}"), tool.parameters)))
     except (ValueError, RecursionError) as error:
         raise ToolError(f"The arguments are not valid JSON: {error}") from None
     except ValidationError as error:
-        raise ToolError(f"Wrong arguments. {reason_of(error)}") from None
+        usage = f"\nCall it as {_signature(tool)}" if is_a_guess else ""
+        raise ToolError(f"Wrong arguments. {reason_of(error)}{usage}") from None

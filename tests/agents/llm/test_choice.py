@@ -162,3 +162,12 @@ def test_a_short_schema_keeps_all_that_a_call_depends_on():
     schema["properties"] = kept | {"may": {"anyOf": nullable, "default": None, "description": "D"}}
     may = {"type": "string", "maxLength": 200, "description": "D"}
     assert for_model(schema) == {"required": ["must"], "properties": kept | {"may": may}}
+
+
+def test_a_wrong_guess_at_a_tool_that_was_not_sent_is_given_its_signature(ask):
+    ask(use("keep_notes", text="x"), last := say("Done."), tools=["*"])
+    assert "Call it as keep_notes(notes: array)" in json.dumps(last.requests[0].body)
+
+
+def test_the_model_is_told_that_a_script_gets_text_as_one_string():
+    assert "all else as one string" in TOOLS["run_script"].description
