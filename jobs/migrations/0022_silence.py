@@ -11,7 +11,8 @@ class Migration(migrations.Migration):
             "alert_after",
             models.IntegerField(
                 blank=True,
-                help_text="Seconds with no successful run, after which every destination is told.",
+                help_text="Seconds with no successful run, after which every destination is told. "
+                "A watch that finds no news starts no run, so allow for its longest quiet spell.",
                 null=True,
                 validators=[MinValueValidator(1), MaxValueValidator(31622400)],
             ),

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.timesince import timesince
 
 from jobs.models.validators import between
 
@@ -31,7 +32,8 @@ class Monitored(models.Model):
         null=True,
         blank=True,
         validators=between(1, 366 * 86_400),
-        help_text="Seconds with no successful run, after which every destination is told.",
+        help_text="Seconds with no successful run, after which every destination is told. "
+        "A watch that finds no news starts no run, so allow for its longest quiet spell.",
     )
     # Where `alert_after` counts from. Null while it does not count.
     quiet_since = models.DateTimeField(null=True, editable=False)
@@ -58,7 +60,8 @@ class Monitored(models.Model):
     def overdue(self) -> str | None:
         """Why the task is overdue, if it is."""
         if self.quiet_since and self.is_silent:
-            return f"No run has succeeded since {in_utc(self.quiet_since)}."
+            # The count may have started when the alert was set, long after the last success.
+            return f"No run has succeeded for at least {' '.join(timesince(self.quiet_since).split())}."
         if self.next_run_at and self.next_run_at < timezone.now() - LATE:
             return f"Its tick of {in_utc(self.next_run_at)} has not been fired."
         return "It has missed a tick, and has not run since." if self.missed_at else None

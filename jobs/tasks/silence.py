@@ -20,12 +20,13 @@ from jobs.db.guard import locked
 from jobs.kinds.delivery import announce
 from jobs.models import Destination, Restore, Run, Task
 from jobs.models.run import StartedBy
-from jobs.models.silence import LATE
+from jobs.models.silence import LATE, in_utc
 from jobs.runs import lifecycle
 from jobs.runs.lineage import run_of
 from jobs.signals import OnlyIf, run_finished
 from jobs.tasks.receivers import for_tasks
 from jobs.tasks.ticks import ON_TIME_SECONDS
+from jobs.tasks.watching.looks import checked_at
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +86,29 @@ def newly_silent() -> list[UUID]:
     return list(_past_alert_after().order_by("alert_at").values_list("pk", flat=True)[:CHUNK])
 
 
+def _cause(task: Task) -> str:
+    """It gives an error's code alone, since the message may be a stranger's."""
+    runs = task.runs.filter(parent=None, dry_run=False).exclude(started_by=StartedBy.OUTCOME)
+    runs = runs.only("task", "status", "error", "created_at", "finished_at").order_by("-created_at")
+    success, last = runs.filter(status=Run.Status.SUCCEEDED).first(), runs.first()
+    ended = success and success.finished_at
+    said = [f"Its last success was at {in_utc(ended)}." if ended else "No success is on record."]
+    if last and last != success:
+        code = f" ({last.error['code']})" if last.error else ""
+        said.append(f"Its last run, of {in_utc(last.created_at)}: {last.status}{code}.")
+    if checked := checked_at(task):
+        said.append(f"Its last good check was at {in_utc(checked)}.")
+    if task.is_watching:
+        said.append("A check that finds no news starts no run, so a quiet source also brings this alert.")
+    return " ".join(said)
+
+
 def report_silent(task_id: UUID) -> None:
     with locked(task_id):
         if _past_alert_after().filter(pk=task_id).update(alert_at=None):
-            tasks = Task.objects.filter(pk=task_id)
-            alert = Alert(OVERDUE, "overdue", f"The task {{tasks}} is overdue. {tasks.get().overdue}")
+            task = (tasks := Task.objects.filter(pk=task_id)).get()
+            cause = _cause(task).replace("{", "{{").replace("}", "}}")
+            alert = Alert(OVERDUE, "overdue", f"The task {{tasks}} is overdue. {task.overdue} {cause}")
             alert.record(list(tasks))  # for its history, even if it has nobody to tell
             alert.send(tasks)
             logger.warning("The task %s has had no successful run for longer than its alert_after", task_id)

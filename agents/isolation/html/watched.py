@@ -14,6 +14,7 @@ from agents.isolation.html.extractor import FEED, decoded, is_binary, read
 from agents.isolation.refusal import refuse
 
 MAX_PAGE_LENGTH = 500_000
+CORRECT_IT = "Correct it in the task's watch, which the console has on the task's Watch tab"
 LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*(?:\([^()\s]*\)[^()\s]*)*\)")
 
 
@@ -92,11 +93,11 @@ def _selected(markup: str, url: str, select: str) -> str:
     from agents.isolation.html.pages import read_letter
 
     if not (nodes := LexborHTMLParser(markup).css(select)):
-        refuse("has nothing that `select` picks")
+        refuse(f"has nothing that the selector {select!r} picks. {CORRECT_IT}")
     # Outside a table, a row's cells would run together.
     parts = (
         f"<table>{each.html}</table>" if each.tag == "tr" else f"<div>{each.html}</div>" for each in nodes
     )
     if not (text := read_letter(f'<base href="{html.escape(url)}"><body>{"".join(parts)}')).strip():
-        refuse("has no text in what `select` picks")
+        refuse(f"has no text in what the selector {select!r} picks. {CORRECT_IT}")
     return text

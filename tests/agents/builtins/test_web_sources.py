@@ -85,7 +85,7 @@ def test_a_page_is_news_only_when_its_watched_text_changes(news, options):
     [
         ("feed", "<html><body>This domain is for sale.</body></html>", {}, "is not an RSS or Atom feed"),
         ("feed", "<rss><channel><ite", {}, "is a damaged feed"),
-        ("page", shop(1, 1), {"select": ".cost"}, "has nothing that `select` picks"),
+        ("page", shop(1, 1), {"select": ".cost"}, "has nothing that the selector '.cost' picks. Correct it"),
         ("page", shop(1, 1), {"ignore": ["."]}, "has no line that `ignore` leaves"),
         ("page", "<html><body><script>draw()</script></body></html>", {}, "without JavaScript"),
     ],

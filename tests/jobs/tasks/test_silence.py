@@ -102,7 +102,7 @@ def test_every_destination_is_told_once_and_again_on_recovery(make, worker):
     worker.watch()
     Worker().watch()
     assert told() == [OVERDUE] * 2
-    assert said()[0].startswith("The task t is overdue. No run has succeeded since ")
+    assert said()[0].startswith("The task t is overdue. No run has succeeded for at least 1 hour.")
     for _ in range(2):
         finish(run_now(task))
     worker.watch()
@@ -290,7 +290,7 @@ def test_home_health_metrics_and_the_doctor_agree(make, worker, client, root, mo
     found = home.now(root)
     assert [each.name for each in found["overdue"]] == ["quiet"]
     assert [each.name for each, _ in found["at_ceiling"]] == ["capped"]
-    assert "No run has succeeded since" in client.get("/admin/").text
+    assert "No run has succeeded for" in client.get("/admin/").text
     summary = "1 overdue, 1 at ceiling"
     assert summary in client.get("/healthz?all").text
     assert client.get("/healthz").status_code == 200
@@ -328,3 +328,19 @@ def test_the_ping_goes_once_a_minute_while_a_beat_is_alive(database_thread, capl
     asyncio.run(monitor.ping())
     assert "No answer from NIGHTCREW_PING_URL" in caplog.text
     assert "sesame" not in caplog.text + repr(conf)
+
+
+def test_the_alert_gives_the_last_success_run_and_check(make, worker):
+    task = make()
+    finish(run_now(task))
+    Run.objects.update(finished_at="2020-02-03T04:05Z")
+    finish(run_now(task), error=FAILURE)
+    edit(alert_after=60)
+    Task.objects.update(watch={"feed": "https://example.com/feed"})
+    Watch.objects.update_or_create({"checked_at": "2021-02-03T04:05Z"}, task=task)
+    let_pass(HOUR)
+    worker.watch()
+    (text,) = said()
+    assert "Its last success was at 2020-02-03 04:05 UTC." in text
+    assert f": failed ({FAILURE['code']}). Its last good check was at 2021-02-03 04:05 UTC." in text
+    assert "a quiet source also brings this alert" in text
