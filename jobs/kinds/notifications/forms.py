@@ -101,6 +101,16 @@ def as_html(spans: Iterable[Span]) -> str:
     return "".join(map(_element, spans))
 
 
+def as_mail_html(spans: Iterable[Span]) -> str:
+    """Apprise makes a mail's plain part by dropping the tags, so each link's address follows it, hidden."""
+    written = []
+    for link, group in groupby(spans, lambda span: span.link):
+        written.append(as_html(label := list(group)))
+        if link not in ("", "".join(each.text for each in label)) and not link.startswith("cid:"):
+            written.append(f'<span style="display:none;mso-hide:all"> ({html.escape(link)})</span>')
+    return "".join(written)
+
+
 def as_chat_html(spans: Iterable[Span]) -> str:
     return as_html(replace(span, text=calmed(span.text)) for span in merged(spans))
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from jobs.files.attachments import MAX_FILES, plain_path, size_of
 from jobs.files.workspace import FileError, NoSuchFile, Workspace
 from jobs.kinds.notices import TOO_LONG, Notice
-from jobs.kinds.notifications.forms import as_html, unstyled
+from jobs.kinds.notifications.forms import as_mail_html, unstyled
 from jobs.text.excerpts import head_and_tail
 from jobs.text.markup import Span, paths_under, spans_in
 
@@ -117,7 +117,7 @@ class Report:
 
     def _html(self, node: "Node") -> str:
         if node.type == "inline":
-            return as_html(self._edited(spans_in(node)))
+            return as_mail_html(self._edited(spans_in(node)))
         if node.type in ("fence", "code_block"):
             return _paragraph(self._edited(spans_in(node)))
         if node.type == "hr":
@@ -167,5 +167,5 @@ def _parts_lines(span: Span) -> bool:
 
 def _paragraph(spans: list[Span]) -> str:
     if any("block" in span.styles for span in spans):
-        return f'<div style="{CODE}">{as_html(spans)}</div>\n'
-    return f"<p>{as_html(spans)}</p>\n"
+        return f'<div style="{CODE}">{as_mail_html(spans)}</div>\n'
+    return f"<p>{as_mail_html(spans)}</p>\n"

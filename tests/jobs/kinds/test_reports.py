@@ -290,3 +290,10 @@ def test_a_file_that_a_later_run_has_changed_is_not_sent_as_this_ones(root, work
     (mail,) = smtp.sent
     assert list(files_in(mail)) == ["a.csv"]
     assert "b.csv has been changed since" in mail.get_body(["html"]).get_content()
+
+
+@stored
+def test_a_mails_plain_part_keeps_the_address_of_each_link(deliver, smtp):
+    deliver(smtp.target, {}, result={"text": "See [the **new** fees](https://a.example/fees?a=1&b=2) today."})
+    plain = smtp.sent[0].get_body(["plain"]).get_content()
+    assert "See the new fees (https://a.example/fees?a=1&b=2) today." in plain
