@@ -30,8 +30,20 @@ class WatchOptions(Schema):
     first: Literal["newest", "skip"] = Field(
         default="newest",
         description=f"Whether the first check hands over up to {FIRST_ITEMS} items, or none.",
+        json_schema_extra={
+            "x-label": "At the first check",
+            "x-options": {"newest": "Hand over the newest items", "skip": "Skip what is there already"},
+        },
     )
-    each: bool = Field(default=False, strict=True, description="Give each item a run of its own.")
+    each: bool = Field(
+        default=False,
+        strict=True,
+        description="Give each item a run of its own.",
+        json_schema_extra={
+            "x-label": "Runs",
+            "x-options": {"false": "One for all new items", "true": "One for each item"},
+        },
+    )
 
 
 class ServiceOptions(WatchOptions):

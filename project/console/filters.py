@@ -8,6 +8,7 @@ from agents.models import Question
 from agents.proposals.outcomes import outcome_of
 from agents.services.files import Pinned
 from agents.tools.asides import for_people, text_for_people
+from agents.tools.calls import ERROR
 from agents.tools.titles import shown
 from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
@@ -37,6 +38,11 @@ for _function in (
     text.when,
 ):
     register.filter(_function)
+
+
+@register.filter
+def without_error_prefix(text: str) -> str:
+    return text.removeprefix(ERROR)
 
 
 @register.filter

@@ -1,9 +1,12 @@
 """A task's watch in the console."""
 
 import pytest
+from django.template.loader import render_to_string
 
+from agents.models import Message
 from jobs.conf import conf
-from jobs.models import Task, WatchItem
+from jobs.models import NotificationTarget, Task, WatchItem
+from project.console.engine import own_templates
 from tests.console.pages import page, task_form
 from tests.harness.site import Site
 
@@ -38,3 +41,20 @@ def test_the_page_draws_a_change_and_tries_a_set_aside_item_again(staff, user):
     assert '<span class="added">+&lt;b&gt;50' in staff.get(page(Task, "change", task.pk)).text
     staff.post(page(Task, "retry_items", task.pk), {"item": item.pk})
     assert (WatchItem.objects.get().status, task.runs.get().started_by) == ("waiting", "watch")
+
+
+def test_the_forms_put_a_watchs_options_in_words_and_give_an_apprise_url(staff, root):
+    staff.force_login(root)
+    form = staff.get(page(Task, "add")).text
+    assert ">At the first check</label>" in form
+    assert '<option value="">One for all new items</option>' in form
+    assert '<option value="skip" >Skip what is there already</option>' in form
+    assert "mailtos://" in staff.get(page(NotificationTarget, "add")).text
+
+
+def test_a_failed_calls_summary_loses_only_the_prefix():
+    message = Message(
+        role="tool", text="Error: RuntimeError: no", answers={"tool": "run_script", "ok": False}
+    )
+    with own_templates():
+        assert "failed: RuntimeError: no<" in render_to_string("console/message.html", {"message": message})

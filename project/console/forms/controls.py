@@ -42,12 +42,15 @@ class Layout:
         default = slot.show(slot.schema["default"]) if "default" in slot.schema else ""
         options = [*self.choices.get(slot.name, []), *map(slot.show, slot.options)]
         hints = [slot.schema.get("description"), None if options else HINTS.get(slot.shape)]
+        labels = slot.schema.get("x-options", {})
+        offered = [(each, labels.get(each, each)) for each in dict.fromkeys([*options, text]) if each]
         return {
             "slot": slot,
             "name": prefix + slot.name,
             "text": text,
             "default": default,
-            "options": options and [each for each in dict.fromkeys([*options, text]) if each],
+            "default_label": labels.get(default, default),
+            "options": options and offered,
             "hint": " ".join(filter(None, hints)),
             "is_long": slot.shape not in ("word", "number") or "\n" in text or "\r" in text,
             "is_rare": not (slot.required or slot.name in self.choices),

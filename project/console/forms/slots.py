@@ -45,7 +45,8 @@ class Slot:
 
     @property
     def label(self) -> str:
-        return LABELS.get(self.name) or ": ".join(self.path).replace("_", " ").capitalize()
+        given = self.schema.get("x-label") or LABELS.get(self.name)
+        return given or ": ".join(self.path).replace("_", " ").capitalize()
 
     @property
     def options(self) -> list[Any]:

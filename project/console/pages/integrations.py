@@ -47,7 +47,10 @@ class SecretPage(OwnedPage):
 class TargetForm(SecretForm):
     secret_fields = ("url",)
 
-    url = secret_field("Apprise URL")
+    url = secret_field(
+        "Apprise URL",
+        help_text="Such as mailtos://USER:PASSWORD@example.com?to=you@example.com or ntfys://ntfy.sh/TOPIC.",
+    )
 
 
 @admin.register(NotificationTarget, site=site)
