@@ -81,7 +81,7 @@ def test_a_customer_gets_a_refund_that_staff_approve_on_postgresql_and_a_shared_
         until(lambda: customer.reload() and "I have asked." in customer.content(), 40)
         staff.get_by_role("link", name="Waiting for you").first.click()
         expect(staff.get_by_text("Refund order 1, A kettle for $30.00.")).to_be_visible()
-        staff.get_by_role("button", name="Approve").click()
+        staff.get_by_role("button", name="Approve", exact=True).click()
         until(lambda: customer.reload() and "It is refunded." in customer.content())
         for name in ("Conversations", "Runs", "Tasks", "Agents", "Usage", "Memories", "Home"):
             staff.get_by_role("link", name=name).first.click()
