@@ -141,7 +141,8 @@ def news_for(run: Run, is_exposed: bool) -> News | None:
     of the other items.
     """
     is_news = {pk: is_new for query in untold(run) for pk, is_new in query.run()}
-    found = Question.objects.filter(pk__in=is_news).select_related("action").order_by("-created_at")
+    others = Question.objects.filter(pk__in=is_news).exclude(run=run)  # a run that resumes knows its own
+    found = others.select_related("action").order_by("-created_at")
     states = {each: outcome.state for each in found if is_news[each.pk] and (outcome := outcome_of(each))}
     reminders = list({each.answer: each for each in found if not is_news[each.pk]}.values())[:MOST_REMINDERS]
     if not (states or reminders):

@@ -226,13 +226,10 @@ def test_scheduling_and_delegating_gain_no_rights(api, model):
     later, name = use("run_command", command="true"), uuid.uuid4().hex
     handed = schedule(name=name, prompt=model.script(later))
     api.ended(api.ask(model.script(use("delegate", agent=wide, prompt=model.script(handed))), agent=narrow))
-    assert handed.requests[0].tools == [
-        "delegate",
-        "list_files",
-        "schedule_task",
-        "give_up",
-        "await_proposals",
-    ]
+    first = handed.requests[0]
+    assert first.tools == ["search_knowledge", "delegate", "list_files", "give_up", "await_proposals"]
+    (instructions,) = first.texts("system")  # which name the tools that are not sent
+    assert ("schedule_task" in instructions, "run_task" in instructions) == (True, False)
     assert "does not have the tool" in api.results(api.run_now(name)["id"])[0]
 
 
