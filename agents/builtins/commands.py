@@ -2,7 +2,7 @@
 
 import asyncio
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from django.utils import timezone
@@ -13,6 +13,7 @@ from agents.conversations.knowledge import loaded_skills
 from agents.conversations.workspaces import commands_in
 from agents.models import Assignment
 from agents.runtime.children import send, started
+from agents.search.folders import collections_for
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights, wants_network
 from jobs.conf import conf
@@ -60,7 +61,10 @@ def _send(call: Call, input: ShellInput, background: bool) -> tuple[Run, bool]:
     rights = Rights(call.principal, call.toolbox.agents, call.attempt.run.attended)
     network = rights.has_network and not call.attempt.run.dry_run
     skills = _skills_with_files(call) if call.conversation.loaded.get("skills") else []
-    more = {"network": network} | ({"skills": skills} if skills else dict[str, Any]())
+    may_have_collections = all(agent.collections for agent in call.toolbox.agents)
+    collections = list(map(str, collections_for(call.conversation))) if may_have_collections else []
+    folders = {"skills": skills, "collections": collections}
+    more = {"network": network} | {name: each for name, each in folders.items() if each}
     run = send(call, "shell", input.model_copy(update=more), awaited=not background)
     if not run.ended and timezone.now() >= run.created_at + timedelta(seconds=conf.command_wait_seconds):
         Assignment.objects.filter(run=run).update(awaited=False)

@@ -106,7 +106,8 @@ async def run_shell(attempt: Attempt, input: ShellInput) -> ShellResult:
     run = attempt.run
     timeout = min(time_limit(run, input.timeout, MAX_SECONDS), MAX_SECONDS)
     sandbox = await query(sandbox_for, run, input.network)
-    if collections := await query(collections_of_job, run, input.collections):
+    collections = await query(collections_of_job, run, input.collections) if input.collections else []
+    if collections:
         await attempt.write(mark_for_command, run, sandbox.workspace, collections)
     if input.network:
         await query(_limit_network, run, sandbox)
