@@ -209,13 +209,8 @@ class Download:
     cut_short: bool
 
 
-async def digest_of(address: str) -> str:
-    """Return the SHA-256 of the body at this address, without keeping the body."""
-    async with answer_from(address, TIMEOUT) as answer:
-        return await digest_in(answer)
-
-
 async def digest_in(answer: aiohttp.ClientResponse) -> str:
+    """Return the SHA-256 of its body, without keeping the body."""
     digest, size = hashlib.sha256(), 0
     async for chunk in answer.content.iter_chunked(65_536):
         digest.update(chunk)

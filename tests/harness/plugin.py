@@ -13,13 +13,18 @@ from django.utils import timezone
 
 from agents.tools.registry import Call, tool
 from jobs.conf import conf
-from jobs.network import digest_of
+from jobs.network import TIMEOUT, answer_from, digest_in
 from jobs.outcomes import Failed, Wait
 from jobs.registry import job
 from jobs.schemas import Schema
 from jobs.signals import concerning, run_finished
 from jobs.starting import start
 from jobs.worker.attempt import Attempt
+
+
+async def digest_of(address):
+    async with answer_from(address, TIMEOUT) as answer:
+        return await digest_in(answer)
 
 
 class Errand(Schema):
