@@ -6,7 +6,6 @@ import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import aiohttp
@@ -31,6 +30,7 @@ from project.channels.messengers.base import (
     Said,
     Unavailable,
 )
+from project.channels.messengers.formatting import rich_text
 
 Json = dict[str, Any]
 
@@ -191,7 +191,7 @@ class Slack(Messenger):
                 channel=place.address,
                 thread_ts=place.thread or None,
                 text=_escaped("".join(span.text for span in spans)),  # for notifications
-                blocks=[_rich_text(spans), *([{"type": "actions", "elements": keys}] if keys else [])],
+                blocks=[rich_text(spans), *([{"type": "actions", "elements": keys}] if keys else [])],
                 mrkdwn=False,
                 unfurl_links=False,
                 unfurl_media=False,
@@ -207,7 +207,7 @@ class Slack(Messenger):
     async def edit(self, place: Place, id: str, text: str) -> None:
         with self._calling():
             await self.web.chat_update(
-                channel=place.address, ts=id, text=_escaped(text), blocks=[_rich_text([Span(text)])]
+                channel=place.address, ts=id, text=_escaped(text), blocks=[rich_text([Span(text)])]
             )
 
     async def delete(self, place: Place, id: str) -> None:
@@ -252,23 +252,6 @@ def _label(text: str) -> Json:
         "type": "plain_text",
         "text": text if len(text) <= LABEL_LENGTH else f"{text[: LABEL_LENGTH - 1]}…",
     }
-
-
-def _rich_text(spans: Sequence[Span]) -> Json:
-    parts = [
-        {
-            "type": "rich_text_preformatted" if is_block else "rich_text_section",
-            "elements": list(map(_element, group)),
-        }
-        for is_block, group in groupby(spans, lambda span: "block" in span.styles)
-    ]
-    return {"type": "rich_text", "elements": parts}
-
-
-def _element(span: Span) -> Json:
-    style = dict.fromkeys(sorted(span.styles - {"block"}), True)
-    kind = {"type": "link", "url": span.link} if span.link else {"type": "text"}
-    return kind | {"text": span.text} | ({"style": style} if style else {})
 
 
 MESSENGER = Slack

@@ -15,7 +15,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Re
 from telegram.request import HTTPXRequest
 
 from jobs.network import httpx_options
-from jobs.text.markup import Span, units
+from jobs.text.markup import Span
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     MAX_DOWNLOAD_BYTES,
@@ -30,11 +30,11 @@ from project.channels.messengers.base import (
     Said,
     Unavailable,
 )
+from project.channels.messengers.formatting import entities
 
 ADDRESS = "https://api.telegram.org"
 POLL_SECONDS = 25
 OFFSET_SECONDS = 5 * 86_400  # after a quiet week, Telegram numbers its updates afresh
-ENTITIES = {"bold": "bold", "italic": "italic", "strike": "strikethrough", "code": "code", "block": "pre"}
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?=\s|$)")
@@ -161,7 +161,7 @@ class Telegram(Messenger):
         with self._calling():
             sent = await self.bot.send_message(
                 text="".join(span.text for span in spans),
-                entities=list(_entities(spans)),
+                entities=MessageEntity.de_list(list(entities(spans))),
                 reply_markup=_keyboard(buttons) if buttons else None,
                 link_preview_options=NO_PREVIEW,
                 disable_notification=silent,
@@ -216,16 +216,6 @@ def _described(message: Message) -> Iterator[str]:
 
 def _to(place: Place) -> dict[str, Any]:
     return {"chat_id": place.address, "message_thread_id": int(place.thread) if place.thread else None}
-
-
-def _entities(spans: Sequence[Span]) -> Iterator[MessageEntity]:
-    offset = 0
-    for span in spans:
-        length = units(span.text)
-        yield from (MessageEntity(ENTITIES[style], offset, length) for style in sorted(span.styles))
-        if span.link:
-            yield MessageEntity("text_link", offset, length, url=span.link)
-        offset += length
 
 
 def _keyboard(buttons: Sequence[Button]) -> telegram.InlineKeyboardMarkup:
