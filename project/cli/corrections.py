@@ -5,8 +5,8 @@ import yaml
 from django.core.management.base import CommandError
 
 from project.api.support.client import ApiError
-from project.cli.manifest.syntax import Loader, as_yaml
-from project.cli.terminal.api import Api, Json
+from project.api.support.local import Api, Json
+from project.manifest.syntax import Loader, as_yaml
 
 HEADING = "# Correct the arguments, then save and leave. You will see the call again before you approve it.\n"
 

@@ -2,8 +2,8 @@
 
 from jobs.kinds.notices import account_of
 from project.api.support.client import ApiError
+from project.api.support.local import Api, Json
 from project.cli.corrections import Draft
-from project.cli.terminal.api import Api, Json
 from project.cli.terminal.prompts import confirms, read_letter, read_line
 from project.cli.terminal.screen import Screen, one_line
 

@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError
 from jobs.conf import conf
 from jobs.outcomes import Refused
 from project.api.support.client import ApiError
-from project.cli.terminal.api import Api
+from project.api.support.local import Api
 from project.cli.terminal.installation import database_problem, database_trouble, find_user
 from project.cli.terminal.screen import Screen, printable
 

@@ -16,7 +16,7 @@ from jobs.models import Event, Run
 from jobs.models.run import RunQuerySet
 from project.api.events import CHUNK, EventSerializer
 from project.api.support.following import POLL_SECONDS, Watch
-from project.cli.terminal.api import Json
+from project.api.support.local import Json
 
 OUTAGE_SECONDS = 60
 

@@ -6,7 +6,7 @@ from functools import cache
 from agents.tools.asides import for_people
 from jobs.live import updates
 from jobs.models import Run
-from project.cli.terminal.api import Json
+from project.api.support.local import Json
 from project.cli.terminal.screen import Screen, one_line
 
 

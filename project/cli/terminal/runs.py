@@ -15,7 +15,7 @@ from jobs.models import Run, Worker
 from jobs.runs.receipts import receipt_of
 from jobs.runs.tree import tree_of
 from project.amounts import dollars, duration
-from project.cli.terminal.api import Api, Json
+from project.api.support.local import Api, Json
 from project.cli.terminal.follower import Follower, require_success
 from project.cli.terminal.narrator import JsonLines, Narrator
 from project.cli.terminal.screen import Screen, moment

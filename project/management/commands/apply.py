@@ -6,9 +6,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from jobs.db.guard import retry_if_busy
-from project.cli.manifest.changes import Change, apply
-from project.cli.manifest.entries import ManifestError, read
 from project.cli.terminal.command import TerminalCommand, add_json, add_user
+from project.manifest.changes import Change, apply
+from project.manifest.entries import ManifestError, read
 
 
 class Command(TerminalCommand):

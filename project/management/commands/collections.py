@@ -14,7 +14,7 @@ from jobs.files.workspace import FileError
 from jobs.models import Run
 from jobs.outcomes import Refused
 from jobs.schemas import reason_of
-from project.cli.terminal.api import Api
+from project.api.support.local import Api
 from project.cli.terminal.command import TerminalCommand, add_actions
 from project.cli.terminal.spare_worker import SpareWorker
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from project.cli.manifest.sections import SECTIONS
-from project.cli.manifest.syntax import as_yaml
 from project.cli.terminal.command import TerminalCommand, add_user
+from project.manifest.sections import SECTIONS
+from project.manifest.syntax import as_yaml
 
 
 class Command(TerminalCommand):

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from jobs.models import Run
+from project.api.support.local import Api, Json
 from project.cli.questions import account, correction
 from project.cli.terminal import runs
-from project.cli.terminal.api import Api, Json
 from project.cli.terminal.command import TerminalCommand, add_actions
 from project.cli.terminal.follower import Follower
 from project.cli.terminal.narrator import Silence

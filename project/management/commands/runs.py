@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from jobs.models import Run
+from project.api.support.local import Api, Json
 from project.cli.arguments import positive
 from project.cli.terminal import runs
-from project.cli.terminal.api import Api, Json
 from project.cli.terminal.command import TerminalCommand, add_actions
 from project.cli.terminal.screen import moment, one_line
 

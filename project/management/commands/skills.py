@@ -8,7 +8,7 @@ from django.db import transaction
 from agents.models import Skill
 from agents.skills import read_folder, read_upload
 from jobs.schemas import reason_of
-from project.cli.terminal.api import Api
+from project.api.support.local import Api
 from project.cli.terminal.command import TerminalCommand, add_actions
 
 

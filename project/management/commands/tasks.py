@@ -7,8 +7,8 @@ from django.core.management.base import CommandParser
 
 from jobs.models import Run
 from project.amounts import dollars
+from project.api.support.local import Api, Json
 from project.cli.terminal import runs
-from project.cli.terminal.api import Api, Json
 from project.cli.terminal.command import TerminalCommand, add_actions
 from project.cli.terminal.follower import require_success
 from project.cli.terminal.screen import moment

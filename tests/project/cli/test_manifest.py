@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from agents.models import Agent
 from jobs.models import Secret, Task, Trigger
-from project.cli.manifest.entries import read
-from project.cli.manifest.syntax import as_yaml
+from project.manifest.entries import read
+from project.manifest.syntax import as_yaml
 
 EXAMPLE = (Path(__file__).parents[3] / "examples/nightcrew.yaml").read_text()
 TASK = "tasks:\n  - name: a\n    kind: agent\n    input:\n      prompt: Café\n"

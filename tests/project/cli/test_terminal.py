@@ -15,7 +15,7 @@ from jobs.models import Run, Task
 from jobs.runs.exposure import mark_of
 from jobs.starting import start
 from project import cli
-from project.cli.terminal.api import Api
+from project.api.support.local import Api
 from project.cli.terminal.follower import Follower
 from project.cli.terminal.installation import find_user
 from project.cli.terminal.narrator import Narrator

@@ -10,9 +10,9 @@ from yaml.reader import ReaderError
 
 from agents.skills import NO_BREAK_SPACE
 from jobs.text.encodings import WESTERN_OR_OTHER_SCRIPTS, decode, with_plain_lines
-from project.cli.manifest.sections import SECTIONS, Section
-from project.cli.manifest.syntax import Loader
-from project.cli.terminal.api import Json
+from project.api.support.local import Json
+from project.manifest.sections import SECTIONS, Section
+from project.manifest.syntax import Loader
 
 MAX_VALUES = 500_000  # an alias can make a small file huge
 LAYOUT = (

@@ -1,4 +1,4 @@
-"""The REST API, as commands use it."""
+"""The REST API, as commands and recipes use it from within the process."""
 
 from typing import Any
 

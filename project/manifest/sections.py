@@ -18,9 +18,9 @@ from project.api.agents import AgentSerializer
 from project.api.collections import CollectionSerializer
 from project.api.services import ServiceSerializer
 from project.api.support.client import ApiError
+from project.api.support.local import Api, Json
 from project.api.tasks import TaskSerializer
 from project.api.triggers import DestinationSerializer, WebhookSerializer
-from project.cli.terminal.api import Api, Json
 
 # A task's runs write its state and its mark, and a secret does not belong in a file.
 NEVER_IN_A_FILE = ("state", "exposed", "secret")

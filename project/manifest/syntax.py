@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from yaml.composer import ComposerError
 
-from project.cli.terminal.api import Json
+from project.api.support.local import Json
 
 # Whatever else is written without quotes is text: `no`, `007`, a date.
 SCALARS = {

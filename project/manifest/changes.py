@@ -9,10 +9,10 @@ from django.db import transaction
 
 from jobs.models.revision import revising
 from project.api.support.client import ApiError
-from project.cli.manifest.entries import Entry, Key, ManifestError
-from project.cli.manifest.sections import SECTIONS, WEBHOOK
-from project.cli.manifest.syntax import difference
-from project.cli.terminal.api import Api, Json
+from project.api.support.local import Api, Json
+from project.manifest.entries import Entry, Key, ManifestError
+from project.manifest.sections import SECTIONS, WEBHOOK
+from project.manifest.syntax import difference
 
 # How a job's input, or an agent's limits, says which of its own fields is meant.
 INNER_FIELD = re.compile(r"([\w.]+): ")
