@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
+from math import ceil
 from typing import Any, NamedTuple
 
 from agents.llm.types import Endpoint
@@ -42,6 +43,22 @@ def uncached_cost(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> 
         return None
     price, fee = found
     return fee + (input_tokens * price.input + output_tokens * price.output) / MILLION
+
+
+def cost_of_audio(endpoint: Endpoint, seconds: float, read: int, written: int) -> Decimal | None:
+    """The list prices a transcription by its length, or by its tokens."""
+    import genai_prices  # slow to import
+
+    if not (listed := listing(endpoint.model, endpoint.url)):
+        return None
+    usage = genai_prices.Usage(
+        audio_seconds=ceil(seconds),
+        input_audio_seconds=ceil(seconds),
+        input_tokens=read,
+        input_audio_tokens=read,
+        output_tokens=written,
+    )
+    return round(Decimal(listed.facts.get_prices(datetime.now(UTC)).calc_price(usage)["total_price"]), 9)
 
 
 def _price_of(endpoint: Endpoint, input_tokens: int) -> tuple[Price, Decimal] | None:

@@ -19,6 +19,7 @@ from jobs.outcomes import Failed
 
 C = TypeVar("C", bound=ModelChoice)
 
+UNTUNED = Tuning()
 HOW_TO_CONNECT = (
     "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL for a local server, or add a connection "
     "in the admin. NIGHTCREW_MODEL chooses the model, as connection/model."
@@ -133,6 +134,11 @@ def choose_model(choice: Choice, models: Models | None = None) -> Endpoint:
         raise _not_configured(f"The connection {connection} has no key.")
     usual = MAKERS[connection.protocol_in_use][1] if is_at_makers else ""  # empty leaves it to the server
     model = model or connection.default_model or next(iter(connection.allowed_models), usual)
+    tuning = replace(_tuning(choice, roles.get(choice.role)), context_tokens=context_tokens)
+    return endpoint_of(connection, model, tuning)
+
+
+def endpoint_of(connection: Connection, model: str, tuning: Tuning = UNTUNED) -> Endpoint:
     return Endpoint(
         connection.name,
         connection.url,
@@ -140,7 +146,7 @@ def choose_model(choice: Choice, models: Models | None = None) -> Endpoint:
         connection.api_key,
         connection.prices,
         connection.protocol_in_use,
-        replace(_tuning(choice, roles.get(choice.role)), context_tokens=context_tokens),
+        tuning,
         connection.max_calls,
     )
 

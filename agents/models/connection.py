@@ -9,27 +9,22 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 from pydantic import Field
-from yarl import URL
 
+from agents.presets import PRESETS, is_at
 from jobs.conf import conf
 from jobs.db.secrets import Sealed
 from jobs.models.validators import has_moved, validate_name
 from jobs.network import validate_base_url as validate_base_url
 from jobs.schemas import Schema, parse
 
-OPENAI = "https://api.openai.com/v1", "gpt-5.4-mini"
+OPENAI, ANTHROPIC = ((PRESETS[name].url, PRESETS[name].model) for name in ("openai", "anthropic"))
 # For each protocol, its maker's address and the model that is used there when none is named.
-MAKERS = {
-    "chat_completions": OPENAI,
-    "responses": OPENAI,
-    "anthropic": ("https://api.anthropic.com", "claude-sonnet-5-5"),
-}
+MAKERS = {"chat_completions": OPENAI, "responses": OPENAI, "anthropic": ANTHROPIC}
 
 
 def is_makers(url: str, protocol: str) -> bool:
     """Whether this is the address of the protocol's maker, in any of its regions."""
-    own, makers = URL(url), URL(MAKERS[protocol][0])
-    return own.port == makers.port and f".{own.host}".endswith(f".{makers.host}")
+    return is_at(url, MAKERS[protocol][0])
 
 
 def validate_key(key: str) -> None:
@@ -82,7 +77,13 @@ class Connection(models.Model):
         help_text="Empty means the environment's, for openai and anthropic, or else the protocol's maker.",
     )
     sealed_key = models.TextField(editable=False, default="")
+    sealed_headers_json = models.TextField(editable=False, default="")
     default_model = models.CharField(max_length=200, blank=True)
+    transcription_model = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="For voice messages. OpenAI, Groq and Mistral have a default, for their own agents.",
+    )
     allowed_models = models.JSONField(
         default=list, blank=True, validators=[validate_model_names], help_text="An empty list allows any."
     )

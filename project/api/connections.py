@@ -34,6 +34,7 @@ class ConnectionSerializer(ResourceSerializer[Connection]):
             "api_key",
             "has_key",
             "default_model",
+            "transcription_model",
             "allowed_models",
             "prices",
             "max_calls",

@@ -53,6 +53,7 @@ class ConnectionPage(Page):
     empty_text = "A connection is a server that has models: OpenAI, Anthropic, or one of your own."
     fieldsets = [
         (None, {"fields": ["name", "protocol", "base_url", "key", "forget", "default_model"]}),
+        ("Speech", {"fields": ["transcription_model"]}),
         ("Prices and limits", {"fields": ["prices", "allowed_models", "max_calls"]}),
     ]
 
