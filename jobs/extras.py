@@ -6,6 +6,7 @@ from jobs.outcomes import Failed
 
 # For each extra in pyproject.toml, the modules that it brings.
 EXTRAS = {
+    "bedrock": ["botocore"],
     "browser": ["playwright"],
     "calendar": ["icalendar", "recurring_ical_events"],
     "charts": ["matplotlib", "python_calamine"],
@@ -18,6 +19,7 @@ EXTRAS = {
     "slack": ["slack_sdk"],
     "sql": ["psycopg", "pymysql", "sqlglot", "xlsxwriter"],
     "telegram": ["telegram"],
+    "vertex": ["google", "google.auth", "requests"],
     "visual": ["resvg_py", "py_svg_hush"],
 }
 
