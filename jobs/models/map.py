@@ -81,4 +81,5 @@ class MapItem(models.Model):
         indexes = [models.Index(name="item_by_status", fields=["map", "status", "index"])]
 
     def __str__(self) -> str:
-        return f"item {self.index}"
+        """People count from 1, though `index` starts at 0."""
+        return f"{'row' if self.row else 'input'} {self.index + 1:,}"

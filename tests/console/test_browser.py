@@ -673,16 +673,13 @@ def test_a_map_is_made_given_a_file_and_followed_down_its_chain(page, api):
     page.locator("#id_kind").select_option("map")
     page.locator("[name='input:map:kind']").select_option("shell")
     page.locator("[name='input:map:input']").fill('command=test "$NIGHTCREW_INDEX" != 1')
-    page.locator("[name='input:map:file']").fill("ports.csv")
-    press(page, "Save")
-    api.patch(
-        "tasks/each-port/", keep_workspace=True, triggers=[{"on": "always", "task": publish, "files": True}]
-    )
-    page.reload()
     rows = {"name": "ports.csv", "mimeType": "text/csv", "buffer": b"port\nCork\nOban\nBrest\n"}
-    page.get_by_label("Files to add").set_input_files(rows)
-    press(page, "Add")
+    page.get_by_label("A file to upload").set_input_files(rows)
+    shoot(page, "map-form")
+    press(page, "Save")
     expect(page.locator("#files")).to_contain_text("ports.csv")
+    api.patch("tasks/each-port/", triggers=[{"on": "always", "task": publish, "files": True}])
+    page.reload()
     press(page, "Run now")
     expect(page.locator("#map")).to_contain_text("3 of 3 done, 1 failed")
     expect(page.locator("#effects .badge")).to_have_text("succeeded")

@@ -95,7 +95,7 @@ def retry_item(old: Run, by: User) -> Run:
     if run.task and not may_act_as(by, run.task.owner):  # it gets the task's secrets
         raise PermissionDenied(f"Only {run.task.owner} can start the task {run.task}.")
     if item.status == Status.STARTED:
-        raise Refused(f"Item {item.index} is being tried again already.")
+        raise Refused(f"Its {item} is being tried again already.")
     context = old.context | {"item": old.context["item"] | {"map": str(run.pk)}}
     links = {"started_by": StartedBy.RETRY, "cause": old, "guard": run.guard}
     is_open = item.status != Status.SUCCEEDED  # a success stays until there is another

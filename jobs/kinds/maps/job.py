@@ -191,14 +191,19 @@ def _insert(items: list[MapItem]) -> None:
     MapItem.objects.bulk_create(items)
 
 
+def is_same_work(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether a Retry with one input can keep the successes of a map with the other."""
+    return all(one.get(name) == other.get(name) for name in WORK)
+
+
 def _earlier_tries(run: Run) -> list[Run]:
     """The maps that this one is a Retry of, back to the last that had stored its items."""
 
-    def work(each: Run) -> list[object]:
-        return [each.kind, each.task_id, *map(each.input.get, WORK)]
+    def is_alike(each: Run) -> bool:
+        return (each.kind, each.task_id) == (run.kind, run.task_id) and is_same_work(each.input, run.input)
 
     tries: list[Run] = []
-    while (cause := (tries[-1] if tries else run).cause) and work(cause) == work(run):
+    while (cause := (tries[-1] if tries else run).cause) and is_alike(cause):
         tries.append(cause)
         if _progress_of(cause):
             break
@@ -302,7 +307,7 @@ async def _conclude(attempt: Attempt, state: Map) -> MapResult:
         raise Failed(state.halt["code"], f"{state.halt['message']} {state.progress}.", result)
     if first := await query(state.items.filter(status__in=UNSUCCESSFUL).order_by("index").first):
         stopped = f", so the other {state.pending:,} were not started" if state.pending else ""
-        cause = f"The first was item {first.index}: {(first.error or {})['message'][:1000]}"
+        cause = f"The first was {first}: {(first.error or {})['message'][:1000]}"
         raise Failed("children", f"{state.failed:,} of {state.total:,} failed{stopped}. {cause}", result)
     return result
 

@@ -28,6 +28,9 @@ class Layout:
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     helpers: Mapping[str, str] = field(default_factory=dict)
 
+    def read(self, texts: Mapping[str, str]) -> Any:
+        return assemble(self.slots, texts, self.stored)
+
     def render(self, prefix: str, texts: Mapping[str, str] | None = None) -> SafeString:
         if texts is None:
             texts = {slot.name: slot.show(slot.value_in(self.stored)) for slot in self.slots}
@@ -54,6 +57,7 @@ class Layout:
             "hint": " ".join(filter(None, hints)),
             "is_long": slot.shape not in ("word", "number") or "\n" in text or "\r" in text,
             "is_rare": not (slot.required or slot.name in self.choices),
+            "upload": slot.schema.get("x-upload"),
             "helper": self.helpers.get(slot.name),
         }
 
@@ -93,7 +97,18 @@ class TypedField(forms.Field):
 
     def to_python(self, value: Any) -> Any:
         layout = self.widget.layouts.get(value.choice)
-        return assemble(layout.slots, value.texts[value.choice], layout.stored) if layout else {}
+        return layout.read(value.texts[value.choice]) if layout else {}
+
+    def clean(self, value: Any) -> Any:
+        """Plain text where structure belongs is named by its label, with the way to write it."""
+        layout = self.widget.layouts.get(value.choice)
+        if problems := [
+            f"{slot.label}: Write it as {HINTS[slot.shape]}"
+            for slot in (layout.slots if layout else [])
+            if slot.is_misread(value.texts[value.choice].get(slot.name, ""))
+        ]:
+            raise forms.ValidationError(problems)
+        return super().clean(value)
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return bool((initial or None) != (self.to_python(data) or None))

@@ -108,6 +108,11 @@ class Slot:
             return {name: from_json(each) if self.shape == "values" else each for name, each in pairs}
         return None if self.shape == "number" and text.strip().lower() == "none" else parsed
 
+    def is_misread(self, text: str) -> bool:
+        """Whether it wants an object or a list, and this reads as plain text."""
+        is_structure = self.schema.get("type") in ("object", "array")
+        return is_structure and bool(text.strip()) and isinstance(self.read(text), str)
+
 
 def _as_value(value: object) -> str:
     is_plain = isinstance(value, str) and value.isprintable() and from_json(value) == value

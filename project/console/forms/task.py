@@ -1,19 +1,20 @@
-from dataclasses import replace
 from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
 from django.utils import timezone
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from jobs.models import Task
 from jobs.models.precheck import Precheck
-from jobs.registry import JOBS, kinds_that
+from jobs.registry import JOBS
 from project.console.forms.agent import agent_names, server_names
 from project.console.forms.base import Form
 from project.console.forms.controls import Layout, SuggestingWidget, TypedField
 from project.console.forms.lists import ValuesField
+from project.console.forms.map import UPLOAD, MapLayout
 from project.console.forms.slots import slots_of
 from project.console.forms.watch import CHOOSER, WatchField
 from project.console.forms.writing_helpers import helpers_for
@@ -93,17 +94,27 @@ class TaskForm(Form):
         slots = slots_of(JOBS[kind].input_type) if kind in JOBS else []
         stored = self.instance.input if kind == self.instance.kind else {}
         if kind == "map":
-            slots = [
-                replace(each, schema={"x-values": True}) if each.name == "input" else each for each in slots
-            ]
+            return MapLayout.of(stored, agent_names(self._principal))
         return Layout(slots, stored, self._choices(kind), helpers_for(kind, slots))
 
     def _choices(self, kind: str) -> dict[str, list[str]]:
         if kind == "mcp_tool":
             return {"server": server_names(self.editor)}
-        if kind == "map":
-            return {"kind": kinds_that(lambda job: not job.internal), "input": [], "file": []}
         return {"agent": agent_names(self._principal)} if kind == "agent" else {}
+
+    def is_multipart(self) -> bool:
+        return True
+
+    @property
+    def upload(self) -> UploadedFile | None:
+        """A map's file, which the page stores once the task is saved."""
+        return self.files.get(UPLOAD) if self.data.get("kind") == "map" else None
+
+    def clean(self) -> Any:
+        cleaned = super().clean()
+        if self.upload and "input" in cleaned:
+            cleaned |= {"input": cleaned["input"] | {"file": self.upload.name}, "keep_workspace": True}
+        return cleaned
 
     def clean_precheck(self) -> Any:
         return self.cleaned_data["precheck"] or None

@@ -13,7 +13,7 @@ from agents.proposals import actions
 from jobs.files.logs import log_path
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import files_of
-from jobs.models import Budget, Event, Map, MapItem, Run
+from jobs.models import Event, Run
 from jobs.outcomes import Refused
 from jobs.registry import JOBS
 from jobs.runs import exposure, lifecycle
@@ -24,10 +24,11 @@ from project.amounts import dollars
 from project.api.auth.authentication import user_of
 from project.api.files import serve
 from project.api.runs import FollowUpSerializer
+from project.api.support.serializers import whole_number
 from project.console import results
 from project.console.forms import writing_helpers
 from project.console.live import feeds, timeline
-from project.console.pages import home, workspaces
+from project.console.pages import home, maps, workspaces
 from project.console.pages.base import OwnedPage, Viewed
 from project.console.pages.questions import open_questions, proposals_of
 from project.console.pages.tree import trees_of
@@ -37,7 +38,7 @@ from project.console.site import site
 from project.console.text import badge, gist, time_taken, when
 from project.upkeep import erasure
 
-EFFECTS_SHOWN = FAILURES_SHOWN = 20
+EFFECTS_SHOWN = 20
 
 
 class JobFilter(admin.SimpleListFilter):
@@ -127,6 +128,12 @@ class RunPage(Viewed, FilesPage, OwnedPage):
     @route("GET", "<uuid:pk>/news/")
     def news(self, request: HttpRequest, run: Run) -> HttpResponse:
         return render(request, "console/run.html", _facts(request, run))
+
+    @route("GET", "<uuid:pk>/failures/")
+    def failures(self, request: HttpRequest, run: Run) -> HttpResponse:
+        start = whole_number(request.GET.get("from", "0"), "from", "Give an item's index.")
+        found = maps.failures_of(run, start, maps.ON_THEIR_OWN_PAGE)
+        return self.show(request, "failures", original=run, run=run, **found)
 
     @route("GET", "<uuid:pk>/stream/")
     def stream(self, request: HttpRequest, run: Run) -> HttpResponseBase:
@@ -241,15 +248,6 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
         "signals": [] if run.ended else awaited_signals(run),
         "may_retry": run.ended and _may_retry(run),
         "agent": assignment and assignment.speaks_in and assignment.speaks_in.agent,
-        **(_map_facts(run) if run.kind == "map" else {}),
+        **(maps.map_facts(run) if run.kind == "map" else {}),
         "listens": catalog.takes_messages(run.kind) and not run.ended,
-    }
-
-
-def _map_facts(run: Run) -> dict[str, Any]:
-    failures = MapItem.objects.filter(map=run.pk, status=MapItem.Status.FAILED).order_by("index")
-    return {
-        "map": Map.objects.filter(run=run).exclude(total=None).first(),
-        "budget": Budget.objects.filter(run=run).first(),
-        "failures": failures.only("index", "child", "error")[:FAILURES_SHOWN],
     }

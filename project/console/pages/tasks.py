@@ -1,7 +1,9 @@
+from functools import partial
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import get_user_model
+from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -12,7 +14,7 @@ from unfold.decorators import action, display
 
 from jobs.accounting.totals import roll_up
 from jobs.files import uploads
-from jobs.files.workspace import Workspace
+from jobs.files.workspace import FileError, Workspace
 from jobs.models import Destination, NotificationTarget, Run, Secret, ServiceAccount, Task, Trigger, Webhook
 from jobs.outcomes import Refused
 from jobs.rights import may_act_as, within_reach
@@ -142,6 +144,8 @@ class TaskPage(RevisedPage, RehearsalsPage, FilesPage, WatchPage, OwnedPage):
         if stored:
             roll_up()
             context |= overview(stored, user_of(request))
+        if upload := context["adminform"].form.upload:  # the form was refused, and a browser forgets the file
+            messages.warning(request, f"{upload.name} was not stored. Choose it again.")
         context["dialogs"] = writing_helpers.dialogs(user_of(request))
         return super().render_change_form(request, context, **options)
 
@@ -183,6 +187,10 @@ class TaskPage(RevisedPage, RehearsalsPage, FilesPage, WatchPage, OwnedPage):
         for row in (each.instance for formset in formsets for each in formset):
             if row.pk and (secret := getattr(row, "new_secret", None)):
                 show_secret(request, row.url, secret)
+        if form.upload:  # after the commit, since a rollback would leave the file without its mark
+            transaction.on_commit(
+                partial(_store, request, self.files_of(request, form.instance), form.upload)
+            )
 
     def after_restoring(self, request: HttpRequest, shown: dict[str, Any]) -> None:
         for part in [*shown["deliver"], shown["webhook"] or {}]:
@@ -250,6 +258,13 @@ class TaskPage(RevisedPage, RehearsalsPage, FilesPage, WatchPage, OwnedPage):
         times = next_times(task, 3)
         words = f"{in_words(task)}. Next: {'; '.join(times)}." if times else in_words(task)
         return HttpResponse(words, "text/plain; charset=utf-8")
+
+
+def _store(request: HttpRequest, files: Workspace, upload: Any) -> None:
+    try:
+        uploads.store(files, upload.name, upload, "trusted" in request.POST)
+    except FileError as error:
+        messages.error(request, f"{upload.name} was not stored. {error}")
 
 
 def _start(request: HttpRequest, task: Task) -> Run:

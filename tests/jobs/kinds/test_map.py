@@ -230,7 +230,7 @@ def test_it_stops_early_when_its_first_children_all_fail(errands, work):
     run = work(latest(run))
     assert run.result == {"succeeded": 0, "failed": 10}
     assert run.error["message"].startswith(
-        "10 of 50 failed, so the other 40 were not started. The first was item 0"
+        "10 of 50 failed, so the other 40 were not started. The first was input 1"
     )
 
 

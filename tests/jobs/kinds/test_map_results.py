@@ -208,7 +208,7 @@ def test_a_retried_row_reaches_the_results_through_any_number_of_tries(mapped, t
     task.secrets.add(Secret.objects.create(owner=user, name="KEY", value="hush"))
     run = mapped("Oban", "Cork")
     second = retry(first := child_of(run, 1), user)
-    with pytest.raises(Refused, match="Item 1 is being tried again already"):
+    with pytest.raises(Refused, match="Its row 2 is being tried again already"):
         retry(first, user)
     third = retry(finish(second, error=FAILURE), user)
     assert (given_to(third).variables["KEY"], third.charged_to) == ("hush", task)
