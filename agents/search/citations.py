@@ -21,7 +21,7 @@ CODE = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 CITATION = re.compile(
     r"\]\((?P<angled><)?(?P<link>(?(angled)[^<>\n:#]{1,500}"
     r"|[^()<>\n:#]{1,500}(?:\([^()\n]{0,80}\)[^()<>\n:#]{0,200}){0,3}))"
-    r"(?:#(?:page=(?P<linked_page>\d{1,5})|(?P<line>L\d)[^)\n]{0,20}))?(?(angled)>)\)"
+    r"(?:#(?:page=(?P<linked_page>\d{1,5})|(?P<line>L\d)[^)\n]{0,20}|[\w%-]{1,200}))?(?(angled)>)\)"
     r"|(?<![^\s(\[`*\"])(?P<name>[^\s()\[\]`*\":]{1,300}\.pdf)"
     r"[`*\"]{0,2},? \(?(?:pp?\.|pages?) ?(?P<page>\d{1,5})"
     rf"|(?<![^\s(`*\"])(?P<bare>{COLLECTIONS}/[^\s()`*\"]{{1,500}}\.\w{{2,4}})\b(?!\]|,? \(?(?:pp?\.|page))"

@@ -7,6 +7,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
 
+from jobs.text.addresses import LINK, parse, readings
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -17,6 +19,12 @@ STYLES: dict[str, Style] = {"strong": "bold", "heading": "bold", "th": "bold", "
 MAX_STYLED = 90  # Telegram ignores a message's entities past 100
 MAX_LINK_LENGTH = 2_000
 WEB = ("http://", "https://")
+# Telegram refuses a whole message for a link to a host with no dot, such as localhost.
+LINKABLE = re.compile(r"https?://(?:[^/?#@]*@)?[^/?#@]*[.\]][^/?#@]*(?:[/?#]|$)", re.IGNORECASE)
+SCHEME = re.compile(r"(?!sandbox:|data:)[a-z][a-z\d+.-]*:", re.IGNORECASE)
+MAILBOX = r"(?<![\w.+/:@-])[\w.+-]{1,64}@(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}(?![\w@-]|[:.]\w)"
+ADDRESS = re.compile(rf"{LINK.pattern}|(?P<mailbox>(?a:{MAILBOX}))", re.IGNORECASE)
+FRAGMENT = re.compile(r"(?<=.)#(?![^#]*\.[A-Za-z]\w*$)[^#]*$")  # C#/notes.md has none
 
 
 @dataclass(frozen=True)
@@ -51,17 +59,39 @@ def paths_under(tree: "Node") -> list[str]:
     return [path for each in tree.walk() if each.type in ("link", "image") and (path := _path(each))]
 
 
+def file_in(target: str) -> str:
+    """The path that a link's target names, without any place within the file."""
+    return unquote(FRAGMENT.sub("", target)).removeprefix("sandbox:")
+
+
 def _path(node: "Node") -> str:
-    target = unquote(_target(node)).removeprefix("sandbox:")
-    is_citation = target.startswith("/collections/") or re.search(r"#(?:page=|L)\d[-L\d]*$", target)
-    return "" if ":" in target or target.startswith("#") or is_citation else target
+    path = file_in(target := _target(node))
+    is_citation = path.startswith("/collections/") or re.search(r"#(?:page=|L)\d[-L\d]*$", target)
+    return "" if ":" in path or path.startswith("#") or is_citation else path
+
+
+def linked(text: str) -> Iterator[tuple[str, str]]:
+    """Cut a text into pieces, each with where it leads if it is a web or mail address, or else with ""."""
+    done = 0
+    for found in ADDRESS.finditer(text):
+        if len(found[0]) > MAX_LINK_LENGTH:
+            continue
+        shorter = list(readings(found[0]))
+        address = next((each for each in shorter if each.endswith("_")), shorter[-1])  # as an id may
+        if found["mailbox"] or parse(address):
+            if found.start() > done:
+                yield text[done : found.start()], ""
+            yield address, f"mailto:{address}" if found["mailbox"] else address
+            done = found.start() + len(address)
+    if text[done:]:
+        yield text[done:], ""
 
 
 @cache
 def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+    from jobs.text.dialect import Dialect
 
-    return MarkdownIt("js-default", {"html": False})
+    return Dialect()
 
 
 def tree_of(markdown: str) -> "Node":
@@ -96,14 +126,10 @@ def _spans(node: "Node", look: Span, indent: str) -> Iterator[Span]:
         case "link" if node.markup == "autolink" and not _target(node).lower().startswith(WEB):
             yield replace(look, text=f"<{node.children[0].content}>")  # as in Ann <ann@example.com>
         case "link" | "image":
-            target = _target(node)
-            is_web = target.lower().startswith(WEB) and len(target) <= MAX_LINK_LENGTH
-            look = replace(look, link=target if is_web else look.link, path=_path(node))
-            look = replace(look, is_image=node.type == "image")
-            yield from _joined(node.children, look, "") if node.children else [replace(look, text=target)]
+            yield from _link(node, look)
         case "bullet_list" | "ordered_list":
             for index, item in enumerate(node.children):
-                mark = f"{item.info}{item.markup}" if node.type == "ordered_list" else "•"
+                mark = "•" if item.markup in "-*" else f"{item.info}{item.markup}"
                 yield Span((f"\n{indent}" if index else "") + f"{mark} ")
                 yield from _joined(item.children, look, f"\n{indent}    ", f"{indent}    ")
         case "blockquote":
@@ -114,6 +140,19 @@ def _spans(node: "Node", look: Span, indent: str) -> Iterator[Span]:
         case _:
             styles = look.styles | {STYLES[node.type]} if node.type in STYLES else look.styles
             yield from _joined(node.children, replace(look, styles=styles), "", indent)
+
+
+def _link(node: "Node", look: Span) -> Iterator[Span]:
+    """An address that not every service can link to, such as mailto: or tel:, follows its label."""
+    target = _target(node)
+    is_web = LINKABLE.match(target) and len(target) <= MAX_LINK_LENGTH
+    own = replace(look, link=target if is_web else look.link, path=_path(node), is_image=node.type == "image")
+    label = list(_joined(node.children, own, "")) or [replace(own, text=target)]
+    yield from label
+    if SCHEME.match(target) and not is_web:
+        address = target if target.lower().startswith(WEB) else re.sub("^(mailto|tel):", "", unquote(target))
+        if address not in "".join(span.text for span in label):
+            yield replace(look, text=f" ({address})")
 
 
 def split(spans: Iterable[Span], length: int) -> list[list[Span]]:

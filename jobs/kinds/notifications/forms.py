@@ -10,8 +10,7 @@ from dataclasses import replace
 from itertools import groupby
 from urllib.parse import quote
 
-from jobs.text.addresses import LINK, readings
-from jobs.text.markup import Span, Style
+from jobs.text.markup import Span, Style, linked
 
 Form = Callable[[Iterable[Span]], str]
 
@@ -28,6 +27,7 @@ MARKDOWN = re.compile(
 )
 MARKS: dict[Style, str] = {"bold": "**", "italic": "*", "strike": "~~"}
 SLACK_MARKS: dict[Style, str] = {"bold": "*", "italic": "_", "strike": "~"}
+SLACK_STYLED = re.compile(r"(?<![^\W_])([*_~])\S{1,200}\1(?![^\W_])")
 TAGS: dict[Style, str] = {"code": "code", "block": "pre", "bold": "b", "italic": "i", "strike": "s"}
 
 
@@ -55,13 +55,19 @@ def as_markdown(spans: Iterable[Span]) -> str:
 
 
 def as_mrkdwn(spans: Iterable[Span]) -> str:
-    """Slack's form, in which only &, < and > can be escaped, and need to be."""
+    """Slack's form, in which only &, < and > can be escaped. A word such as __init__ is safe only as code."""
 
     def escape(text: str) -> str:
         return html.escape(text, quote=False)
 
+    def protect(word: re.Match[str]) -> str:
+        return f"`{word[0]}`" if SLACK_STYLED.search(word[0]) and not re.search("`|://", word[0]) else word[0]
+
+    def escape_words(text: str) -> str:
+        return re.sub(r"\S+", protect, escape(text))
+
     return calmed(
-        _marked(spans, SLACK_MARKS, escape, escape, lambda label, link: f"<{escape(link)}|{label}>")
+        _marked(spans, SLACK_MARKS, escape_words, escape, lambda label, link: f"<{escape(link)}|{label}>")
     )
 
 
@@ -130,15 +136,11 @@ def _element(span: Span) -> str:
 
 
 def _linked(text: str) -> str:
-    written, done = [], 0
-    for found in LINK.finditer(text):
-        address = min(readings(found[0]), key=len)
-        written += [
-            html.escape(text[done : found.start()], quote=False),
-            _anchor(address, html.escape(address)),
-        ]
-        done = found.start() + len(address)
-    return "".join([*written, html.escape(text[done:], quote=False)])
+    """A mail address stays text: Telegram would take its link for one to the web."""
+    return "".join(
+        _anchor(link, html.escape(piece)) if link == piece else html.escape(piece, quote=False)
+        for piece, link in linked(text)
+    )
 
 
 def _anchor(address: str, label: str) -> str:

@@ -124,8 +124,8 @@ class Report:
             return "<hr>"
         inner = "".join(map(self._html, node.children))
         style = STYLES.get(node.tag, "") + str(node.attrs.get("style", ""))  # the latter aligns a cell
-        start = f' start="{int(node.attrs["start"])}"' if "start" in node.attrs else ""
-        attributes = start + (f' style="{style}"' if style else "")
+        numbers = [f' {name}="{int(node.attrs[name])}"' for name in ("start", "value") if name in node.attrs]
+        attributes = "".join(numbers) + (f' style="{style}"' if style else "")
         return inner if node.hidden else f"<{node.tag}{attributes}>{inner}</{node.tag}>\n"
 
     def _edited(self, spans: Iterable[Span]) -> list[Span]:

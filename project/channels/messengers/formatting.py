@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from jobs.text.markup import Span, units
+from jobs.text.markup import Span, linked, units
 
 Json = dict[str, Any]
 
@@ -27,14 +27,17 @@ def rich_text(spans: Sequence[Span]) -> Json:
     parts = [
         {
             "type": "rich_text_preformatted" if is_block else "rich_text_section",
-            "elements": list(map(_element, group)),
+            "elements": [element for span in group for element in _elements(span)],
         }
         for is_block, group in groupby(spans, lambda span: "block" in span.styles)
     ]
     return {"type": "rich_text", "elements": parts}
 
 
-def _element(span: Span) -> Json:
+def _elements(span: Span) -> Iterator[Json]:
+    """Slack does not look for addresses in a block's text."""
     style = dict.fromkeys(sorted(span.styles - {"block"}), True)
-    kind = {"type": "link", "url": span.link} if span.link else {"type": "text"}
-    return kind | {"text": span.text} | ({"style": style} if style else {})
+    is_whole = span.link or span.styles & {"code", "block"}
+    for text, link in [(span.text, span.link)] if is_whole else linked(span.text):
+        kind = {"type": "link", "url": link} if link else {"type": "text"}
+        yield kind | {"text": text} | ({"style": style} if style else {})

@@ -15,7 +15,7 @@ def plain(spans):
         ("# Tides\n\n3. one\n4. two\n   - inner", "Tides\n\n3. one\n4. two\n    • inner"),
         ("| a | b |\n| - | - |\n| 1 |  |", "a | b\n1 | "),
         ("> quoted\n> twice\n\n<i>2 * 3 & a_b_c</i>", "> quoted\n> twice\n\n<i>2 * 3 & a_b_c</i>"),
-        ("[x](tg://user?id=1) ![](a.png)", "x a.png"),
+        ("[x](tg://user?id=1) ![](a.png)", "x (tg://user?id=1) a.png"),
         ("[a]: b", "[a]: b"),
     ],
 )
