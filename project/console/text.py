@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
 from django.db.models import Model
 from django.urls import reverse
@@ -14,7 +14,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 from django.utils.timesince import timesince, timeuntil
-from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 from markdown_it.token import Token
 
 from agents.models import Question
@@ -22,6 +22,8 @@ from agents.search.folders import COLLECTIONS
 from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
 from jobs.models.run import StartedBy
+from jobs.text.dialect import Dialect
+from jobs.text.markup import file_in, linked
 from project.amounts import NOTHING, duration
 from project.console.routes import address_of
 
@@ -83,13 +85,14 @@ def is_web_address(url: object) -> bool:
 
 def _path_in(url: str) -> str:
     """The path that a link names in a workspace, or "" if it leads anywhere else."""
-    path = unquote(url).removeprefix(f"{MOUNT_POINT}/").removeprefix("./")
-    is_inside = not (":" in url.partition("/")[0] or path.startswith(("/", "#")) or ".." in path.split("/"))
+    path = file_in(url).removeprefix(f"{MOUNT_POINT}/").removeprefix("./")
+    has_scheme = ":" in url.removeprefix("sandbox:").partition("/")[0]
+    is_inside = not (has_scheme or path.startswith(("/", "#")) or ".." in path.split("/"))
     return path if is_inside else ""
 
 
 def _in_a_collection(url: str) -> dict[str, str]:
-    found = IN_A_COLLECTION.fullmatch(unquote(url))
+    found = IN_A_COLLECTION.fullmatch(file_in(url))
     return found.groupdict() if found and ".." not in found[0].split("/") else {}
 
 
@@ -112,7 +115,7 @@ def _address_for(url: str, holder: Any) -> str:
     )
 
 
-class Markdown(MarkdownIt):
+class Markdown(Dialect):
     def validateLink(self, url: str) -> bool:
         return (
             is_web_address(url) or url.startswith("mailto:") or bool(_path_in(url) or _in_a_collection(url))
@@ -121,15 +124,29 @@ class Markdown(MarkdownIt):
 
 def _open_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
     link = tokens[index].attrs
+    env["is_in_link"] = True
     link["href"] = _address_for(str(link["href"]), env["holder"])
     link |= {"rel": "noopener noreferrer", "target": "_blank"}
     return str(renderer.renderToken(tokens, index, options, env))
 
 
+def _close_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
+    env["is_in_link"] = False
+    return "</a>"
+
+
+def _text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
+    text = tokens[index].content
+    anchor = '<a href="{}" rel="noopener noreferrer" target="_blank">{}</a>'
+    pieces = [(text, "")] if env.get("is_in_link") else linked(text)
+    return "".join(format_html(anchor, link, piece) if link else escapeHtml(piece) for piece, link in pieces)
+
+
 # An image would tell its server what the model put in its address. Without the rule, it is a link.
-_markdown = Markdown("js-default", {"html": False, "breaks": True, "linkify": True}).disable("image")
+_markdown = Markdown().disable("image")
 _markdown.add_render_rule("link_open", _open_link)
-_markdown.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]  # or report.md would be a site
+_markdown.add_render_rule("link_close", _close_link)
+_markdown.add_render_rule("text", _text)
 
 
 def markdown(text: str, holder: Model) -> SafeString:
