@@ -105,6 +105,8 @@ def test_ticks_agree_with_cronsim_across_clock_changes(cron, change, minutes):
     [
         ("30 7 * * MON-FRI", "At 07:30, Monday through Friday"),
         ("* * * * * */5", "Every 5 seconds"),
+        ("0 9 * * *", "At 09:00, every day"),
+        ("0 9,17 * 2 *", "At 09:00 and 17:00, every day, only in February"),
         ("@weekly", "At 00:00, only on Sunday"),
         ("0 12 13 * fri", "At 12:00, on day 13 of the month; and at 12:00, on Friday"),
     ],

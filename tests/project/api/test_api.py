@@ -79,7 +79,7 @@ def test_a_tasks_next_run_follows_its_schedule(plain):
 def test_a_preview_gives_times_in_the_zone(plain):
     query = {"cron": "30 2 * * *", "timezone": "Europe/Berlin", "after": "2027-03-27T00:00:00Z", "count": 2}
     assert plain.get(V1 + "schedules/preview/", query).json() == {
-        "description": "At 02:30 (Europe/Berlin)",
+        "description": "At 02:30, every day (Europe/Berlin)",
         "times": ["2027-03-27T02:30:00+01:00", "2027-03-28T03:00:00+02:00"],
     }
 
