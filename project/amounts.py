@@ -3,15 +3,22 @@
 from datetime import timedelta
 from decimal import Decimal
 
+from jobs.text.money import in_dollars
+
 NOTHING = "\N{EN DASH}"
+UNITS = {"year": 31_557_600, "month": 2_629_800, "day": 86_400, "hour": 3600}  # in seconds
 
 
 def dollars(amount: Decimal | float | None) -> str:
-    if amount is None:
-        return NOTHING
-    if 0 < amount < 0.0001:
-        return "< $0.0001"
-    return f"${Decimal(str(amount)):,.{4 if 0 < amount < 0.1 else 2}f}"
+    return NOTHING if amount is None else in_dollars(amount)
+
+
+def roughly(time: timedelta) -> str:
+    """Rounded, in the largest unit of which there are at least two."""
+    seconds = abs(time.total_seconds())
+    unit, size = next(((unit, size) for unit, size in UNITS.items() if seconds >= 2 * size), ("minute", 60))
+    count = round(seconds / size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def duration(time: timedelta | float | None) -> str:

@@ -14,11 +14,16 @@ from django.utils import timezone
 
 from jobs.conf import conf
 from jobs.models import Run, Spending, SubjectCeiling, Task
+from jobs.text.money import in_dollars
 
 Unit = Literal["tokens", "cost", "seconds"]
 Amount = float | Decimal
 UNITS: tuple[Unit, ...] = ("tokens", "cost", "seconds")
-FORMATS = {"tokens": "{:,.0f} tokens", "cost": "${:.4f}", "seconds": "{:,.1f} s"}
+FORMATS: dict[Unit, Any] = {
+    "tokens": "{:,.0f} tokens".format,
+    "cost": in_dollars,
+    "seconds": "{:,.1f} s".format,
+}
 NUMBERS: dict[str, Any] = {"tokens": BigIntegerField(), "cost": DecimalField(max_digits=18, decimal_places=9)}
 DEFAULT_DAILY_COST = 25  # US dollars
 
@@ -34,7 +39,7 @@ class Limit:
     is_default: bool = False
 
     def __str__(self) -> str:
-        show = FORMATS[self.unit].format
+        show = FORMATS[self.unit]
         advice = f" {how_to_raise()}" if self.is_default else ""
         return f"{self.name} is {show(self.most)}, and {show(self.used)} have been used.{advice}"
 

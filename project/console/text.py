@@ -13,7 +13,6 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
-from django.utils.timesince import timesince, timeuntil
 from markdown_it.common.utils import escapeHtml
 from markdown_it.token import Token
 
@@ -24,7 +23,7 @@ from jobs.models import Run
 from jobs.models.run import StartedBy
 from jobs.text.dialect import Dialect
 from jobs.text.markup import file_in, linked
-from project.amounts import NOTHING, duration
+from project.amounts import NOTHING, duration, roughly
 from project.console.routes import address_of
 
 PLACE = re.compile(r"#(?:page=(?P<page>\d+)|L(?P<line>\d+)[-L\d]*)$")
@@ -49,11 +48,11 @@ def time_taken(run: Run) -> str:
 def when(moment: datetime | None) -> str:
     if moment is None:
         return NOTHING
-    seconds = (moment - timezone.now()).total_seconds()
+    seconds = (ahead := moment - timezone.now()).total_seconds()
     if seconds > 0:
-        words = f"in {timeuntil(moment, depth=1) if seconds > 60 else 'under a minute'}"
+        words = f"in {roughly(ahead) if seconds > 60 else 'under a minute'}"
     else:
-        words = f"{timesince(moment, depth=1)} ago" if seconds < -60 else "just now"
+        words = f"{roughly(ahead)} ago" if seconds < -60 else "just now"
     return format_html(
         '<time title="{}">{}</time>', f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}", words
     )
@@ -68,6 +67,12 @@ def gist(run: Run) -> str:
     return Truncator(" ".join(text[:400].split())).chars(80) or (
         "A reply to a job's outcome" if run.started_by == StartedBy.STEER else str(run)
     )
+
+
+def asker_of(question: Question) -> str:
+    """Its task, its chat or else its run."""
+    chat = question.conversation
+    return str(question.run.charged_to or (chat if chat.is_chat else gist(question.run)))
 
 
 def version_of(question: Question) -> str:

@@ -109,7 +109,7 @@ def test_a_newcomer_gets_from_a_fresh_install_to_a_result_and_its_cost(page, sta
     expect(page.locator("#feed")).to_contain_text("list_files answered")
     digest.gate.set()
     expect(page.locator("#result strong")).to_have_text("well")
-    expect(page.locator("#cost")).to_have_text("$0.0300")  # two calls, of 120 tokens in and 15 out
+    expect(page.locator("#cost")).to_have_text("$0.03")  # two calls, of 120 tokens in and 15 out
     expect(page.locator("#feed")).to_contain_text("Succeeded")
     live = page.locator("#feed").inner_text()
     page.reload()
@@ -118,7 +118,7 @@ def test_a_newcomer_gets_from_a_fresh_install_to_a_result_and_its_cost(page, sta
     page.goto("")
     expect(page.locator("#health")).to_contain_text(re.compile(r"1 worker alive\s+Beat is alive"))
     expect(
-        page.get_by_role("listitem").filter(has_text=re.compile(r"digest\s+270 tokens\s+\$0.0300"))
+        page.get_by_role("listitem").filter(has_text=re.compile(r"digest\s+270 tokens\s+\$0.03"))
     ).to_be_visible()
     assert page.evaluate("Object.values(Chart.instances)[1].data.datasets[0].data.at(-1)") > 0.03
     api.send("DELETE", "tasks/digest/")

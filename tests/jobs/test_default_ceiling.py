@@ -54,7 +54,7 @@ def test_at_the_ceiling_only_calls_that_cost_money_are_refused(user, connect, wo
     assert work(ask(user, "usual")).status == "succeeded"
     spend(user, 0.01)
     refused = work(ask(user, "usual")).error
-    assert (refused["code"], "$25.0000" in refused["message"]) == ("budget", True)
+    assert (refused["code"], "$25.00," in refused["message"]) == ("budget", True)
     assert "NIGHTCREW_DAILY_COST" in refused["message"]
     assert [work(ask(user, model)).status for model in ("local", "free")] == ["succeeded"] * 2
     conf.daily_limits = {"cost": None}

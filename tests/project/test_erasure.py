@@ -54,7 +54,7 @@ def test_deleting_runs_does_not_lift_a_ceiling(user):
     task = Task.objects.create(owner=user, name="t", kind="errand", monthly_cost_limit=1)
     (run := run_now(task)).add_usage(Usage(10, cost=Decimal(2)))
     erase_run(finish(run), user)
-    assert "$2.0000 have been used" in budgets.spent(run_now(task))
+    assert "$2.00 have been used" in budgets.spent(run_now(task))
 
 
 def test_an_erased_user_leaves_only_what_they_spent(user, django_user_model):

@@ -14,6 +14,7 @@ from agents.llm.types import Endpoint
 from agents.models import Agent, Connection
 from jobs.models.budget import Usage
 from jobs.outcomes import Failed
+from jobs.text.money import in_dollars
 from project.cli.terminal.checks import FAILED, OK, WARNING, Finding
 
 SMALL_CONTEXT = 8192
@@ -104,7 +105,7 @@ def _vision(trial: Trial) -> tuple[str, str]:
 
 def _price(trial: Trial) -> tuple[str, str]:
     rates = [cost_of(usage, trial.endpoint) for usage in (Usage(1000), Usage(0, 1000))]
-    spent = "" if trial.cost is None else f" This test cost ${trial.cost:.4f}."
+    spent = "" if trial.cost is None else f" This test cost {in_dollars(trial.cost)}."
     if rates[0] is None or rates[1] is None:
         return (
             WARNING,

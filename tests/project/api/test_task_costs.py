@@ -115,6 +115,6 @@ def test_the_console_and_the_terminal_show_a_task_at_its_ceiling(task, work, cli
     work(run_now(task))
     client.force_login(root)
     assert ">at ceiling<" in client.get("/admin/jobs/task/").text
-    assert "daily ceiling is $1.0000" in client.get(f"/admin/jobs/task/{task.pk}/change/").text
+    assert "daily ceiling is $1.00," in client.get(f"/admin/jobs/task/{task.pk}/change/").text
     call_command("tasks", "--user", "plain", stdout=(printed := StringIO()))
     assert "at ceiling" in printed.getvalue()
