@@ -6,11 +6,12 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Case, OuterRef, Subquery, Value, When
+from django.db.models import Case, OuterRef, Q, Subquery, Value, When
 from django.db.models.functions import Coalesce, Concat
 
 from jobs.models.subject import SUBJECT_LENGTH
 from jobs.models.task import Task
+from jobs.models.users import USERNAME
 
 NO_TASK = UUID(int=0)  # not null, which a unique constraint would let through twice
 
@@ -20,6 +21,12 @@ def task_name() -> Any:
     present = Subquery(Task.objects.filter(pk=OuterRef("task_id")).values("name"))
     name = Coalesce(present, Concat("task", Value(" (deleted)")))
     return Case(When(task_id=NO_TASK, then=Value("")), default=name)
+
+
+def task_owner() -> Any:
+    """For annotating totals: whose task it is or, if it is deleted, whom it ran as. Null outside tasks."""
+    present = Subquery(Task.objects.filter(pk=OuterRef("task_id")).values(f"owner__{USERNAME}"))
+    return Case(When(~Q(task_id=NO_TASK), then=Coalesce(present, f"principal__{USERNAME}")))
 
 
 class Daily(models.Model):

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from jobs.accounting.totals import AMOUNTS, roll_up
 from jobs.models import DailyUsage
 from jobs.models.budget import Usage
-from jobs.models.totals import task_name
+from jobs.models.totals import task_name, task_owner
 from jobs.models.users import USERNAME
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
@@ -48,11 +48,16 @@ class UsageQuerySerializer(Strict):
 
 
 class TotalSerializer(serializers.Serializer[Any]):
-    day = DateField(allow_null=True, help_text="Like the next four, null unless `by` names it.")
+    day = DateField(
+        allow_null=True, help_text="Like task, model, principal and subject, null unless `by` names it."
+    )
     task = serializers.CharField(
         allow_null=True,
         source="task_name",
         help_text='Its present name, or "NAME (deleted)". Empty for work outside tasks.',
+    )
+    task_owner = serializers.CharField(
+        allow_null=True, help_text="It comes with `task`, since two users' tasks may have the same name."
     )
     model = serializers.CharField(allow_null=True)
     principal = serializers.CharField(allow_null=True, source=f"principal__{USERNAME}")
@@ -101,9 +106,9 @@ class UsageViewSet(View, viewsets.GenericViewSet[DailyUsage]):
 
 def _totals(user: User, by: list[str], **filters: object) -> Any:
     lookups = {FILTERS[name]: value for name, value in filters.items()}
-    days = DailyUsage.objects.annotate(task_name=task_name()).filter(
+    days = DailyUsage.objects.annotate(task_name=task_name(), task_owner=task_owner()).filter(
         within_reach(user, "principal"), **lookups
     )
-    columns = [COLUMNS[name] for name in by]
+    columns = [COLUMNS[name] for name in by] + (["task_owner"] if "task" in by else [])
     order = ["-day" if column == "day" else column for column in columns]
     return days.values(*columns).annotate(**{name: Sum(name) for name in AMOUNTS}).order_by(*order)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from jobs.accounting.ceilings import Limit, ceilings_of, installation_ceilings
 from jobs.models import DailyRuns, DailyUsage, Run, Task
-from jobs.models.totals import task_name
+from jobs.models.totals import task_name, task_owner
 from jobs.rights import within_reach
 from jobs.runs.lineage import run_of
 
@@ -46,14 +46,18 @@ def summary(user: User, days: Any) -> dict[str, Any]:
     month = DailyUsage.objects.filter(
         within_reach(user, "principal"), day__gte=timezone.now().date().replace(day=1)
     )
-    by_task = days.order_by().values("task_name").annotate(**SPENDING)
     return {
         "total": days.aggregate(**SPENDING),
         "month": month.aggregate(**SPENDING),
-        "spenders": by_task.order_by(F("spent").desc(), F("tokens").desc())[:LISTED],
+        "spenders": _spenders(days)[:LISTED],
         "limits": [(None, each.measured()) for each in shared]
         + [(task, each) for task in limited.order_by("name")[:LISTED] for each in limits_of(task)],
     }
+
+
+def _spenders(days: QuerySet[DailyUsage]) -> Any:
+    by_task = days.order_by().values(name=task_name(), owner=task_owner()).annotate(**SPENDING)
+    return by_task.order_by(F("spent").desc(), F("tokens").desc())
 
 
 def _recent(user: User) -> Q:
@@ -61,9 +65,10 @@ def _recent(user: User) -> Q:
 
 
 def by_day(user: User) -> dict[str, Any]:
-    endings = DailyRuns.objects.filter(_recent(user)).values_list("status", "day").annotate(Sum("count"))
+    used = DailyUsage.objects.filter(recent := _recent(user))
+    endings = DailyRuns.objects.filter(recent).values_list("status", "day").annotate(Sum("count"))
     counts = {(status, day): count for status, day, count in endings}
-    costs = dict(usage(user).values_list("day").annotate(Sum("cost")))
+    costs = dict(used.values_list("day").annotate(Sum("cost")))
     days = last_days()
     runs = [
         (status, colour, [counts.get((status, day), 0) for day in days]) for status, colour in COLOURS.items()
@@ -76,11 +81,8 @@ def by_day(user: User) -> dict[str, Any]:
         "cost_chart": _chart(
             cost, {"format": {"style": "currency", "currency": "USD", "maximumFractionDigits": 4}}
         ),
-        "spending": usage(user).aggregate(**SPENDING),
-        "spenders": usage(user)
-        .values(task_name=task_name())
-        .annotate(**SPENDING)
-        .order_by(F("spent").desc(), F("tokens").desc())[:5],
+        "spending": used.aggregate(**SPENDING),
+        "spenders": _spenders(used)[:5],
     }
 
 
