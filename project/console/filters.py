@@ -14,7 +14,7 @@ from jobs.files.workspace import MOUNT_POINT
 from jobs.models import Run
 from jobs.runs.receipts import Receipt
 from project.amounts import dollars
-from project.console import previews, results, routes, text
+from project.console import previews, results, routes, sidebar, text
 
 PULL_REQUEST = re.compile(r" Its pull request is (https?://\S+)")
 
@@ -31,7 +31,9 @@ for _function in (
     results.pieces_of,
     routes.address_of,
     text.as_text,
+    text.asker_of,
     text.badge,
+    sidebar.title_of,
     dollars,
     text.gist,
     text.time_taken,

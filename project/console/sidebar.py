@@ -1,53 +1,59 @@
+"""The menu. Its words are also the titles of the pages that it leads to."""
+
 from typing import Any
 
 from django.contrib.admin import AdminSite
 from django.contrib.auth.models import User
 from django.http import HttpRequest
-from django.urls import reverse
-from django.utils.html import format_html
+from django.urls import Resolver404, resolve, reverse
 
 from agents.models import Question
 from jobs.rights import within_reach
 from project.api.auth.authentication import user_of
 
-# For each group, its pages: the model, a title and an icon. Whatever is not here goes under Records.
+WAITING, LIST = "agents_question_waiting", "_changelist"
+
+# For each group, its pages: the name of its address, a title and an icon. All but the first are folded.
+# A list that is not here goes under Records.
 GROUPS = {
     "": [
-        ("agents.conversation", "Conversations", "forum"),
-        ("jobs.task", "Tasks", "schedule"),
-        ("jobs.run", "Runs", "play_circle"),
-        ("jobs.dailyusage", "Usage", "payments"),
+        ("index", "Home", "home"),
+        (WAITING, "Waiting for you", "approval"),
+        ("agents_conversation_changelist", "Conversations", "forum"),
+        ("jobs_task_changelist", "Tasks", "schedule"),
+        ("jobs_run_changelist", "Runs", "play_circle"),
+        ("agents_agent_changelist", "Agents", "smart_toy"),
+        ("jobs_dailyusage_changelist", "Usage", "payments"),
     ],
-    "Crew": [
-        ("agents.agent", "Agents", "smart_toy"),
-        ("agents.skill", "Skills", "school"),
-        ("agents.collection", "Collections", "library_books"),
-        ("agents.rule", "Rules", "gavel"),
+    "Knowledge": [
+        ("agents_memory_changelist", "Memories", "psychology"),
+        ("agents_skill_changelist", "Skills", "school"),
+        ("agents_collection_changelist", "Collections", "library_books"),
+        ("agents_rule_changelist", "Rules", "gavel"),
     ],
     "You": [
-        ("agents.memory", "Memories", "psychology"),
-        ("project.pairing", "Your phone", "smartphone"),
-        ("jobs.mcpgrant", "Connected accounts", "link"),
-        ("agents.profile", "Time zone", "public"),
+        ("project_pairing_changelist", "Your phone", "smartphone"),
+        ("jobs_mcpgrant_changelist", "Connected accounts", "link"),
+        ("agents_profile_changelist", "Time zone", "public"),
     ],
     "Setup": [
-        ("agents.connection", "Connections", "cable"),
-        ("agents.rolemodel", "Model roles", "tune"),
-        ("agents.searchprovider", "Web search", "search"),
-        ("jobs.mcpserver", "MCP servers", "extension"),
-        ("jobs.service", "Services", "api"),
-        ("project.channel", "Channels", "chat"),
-        ("jobs.notificationtarget", "Notifications", "notifications"),
-        ("jobs.secret", "Secrets", "password"),
+        ("agents_connection_changelist", "Connections", "cable"),
+        ("agents_rolemodel_changelist", "Model roles", "tune"),
+        ("agents_searchprovider_changelist", "Web search", "search"),
+        ("jobs_mcpserver_changelist", "MCP servers", "extension"),
+        ("jobs_service_changelist", "Services", "api"),
+        ("project_channel_changelist", "Channels", "chat"),
+        ("jobs_notificationtarget_changelist", "Notifications", "notifications"),
+        ("jobs_secret_changelist", "Secrets", "password"),
     ],
     "Access": [
-        ("project.token", "API tokens", "key"),
-        ("auth.user", "Users", "person"),
-        ("auth.group", "Groups", "group"),
-        ("jobs.serviceaccount", "Service accounts", "badge"),
+        ("project_token_changelist", "API tokens", "key"),
+        ("auth_user_changelist", "Users", "person"),
+        ("auth_group_changelist", "Groups", "group"),
+        ("jobs_serviceaccount_changelist", "Service accounts", "badge"),
     ],
 }
-FOLDED = ("Access", "Records")
+TITLES = {name: title for pages in GROUPS.values() for name, title, _ in pages}
 
 
 def waiting_count(user: User) -> str:
@@ -55,35 +61,35 @@ def waiting_count(user: User) -> str:
     return str(Question.objects.open().filter(within_reach(user, "run__principal")).count() or "")
 
 
-def _waiting_title(request: HttpRequest) -> str:
-    """Unfold's own badge is absent at zero, so a page could not fill it in later."""
-    count = waiting_count(user_of(request)) if request.user.is_authenticated else ""
-    badge = '<span id="waiting-count" class="badge waiting" data-from="{}">{}</span>'
-    return format_html(f"Waiting for you {badge}", reverse("nightcrew:agents_question_count"), count)
+def title_of(address: object) -> str:
+    """The menu's title for the page at this address, or "" if it has none."""
+    try:
+        return TITLES.get(resolve(str(address)).url_name or "", "")
+    except Resolver404:
+        return ""
 
 
 def navigation(site: AdminSite, request: HttpRequest) -> list[dict[str, Any]]:
-    pages = {
-        page["model"]._meta.label_lower: {"title": str(page["name"]), "link": page["admin_url"]}
+    lists = {
+        page["model"]._meta.label_lower.replace(".", "_") + LIST: str(page["name"])
         for app in site.get_app_list(request)
         for page in app["models"]
         if page["admin_url"]
     }
-    groups = {
-        group: [
-            pages.pop(model) | {"title": title, "icon": icon}
-            for model, title, icon in items
-            if model in pages
-        ]
-        for group, items in GROUPS.items()
-    }
-    groups[""][:0] = [
-        {"title": "Home", "icon": "home", "link": reverse("nightcrew:index")},
-        {
-            "title": _waiting_title(request),
-            "icon": "approval",
-            "link": reverse("nightcrew:agents_question_waiting"),
-        },
+    records = [
+        (name, lists[name], "") for name in sorted(lists.keys() - TITLES.keys(), key=lists.__getitem__)
     ]
-    groups["Records"] = sorted(pages.values(), key=lambda page: page["title"])
-    return [{"title": name, "collapsible": name in FOLDED, "items": items} for name, items in groups.items()]
+    groups = {
+        group: [_item(request, *page) for page in pages if page[0] in lists or not page[0].endswith(LIST)]
+        for group, pages in (GROUPS | {"Records": records}).items()
+    }
+    above = [each for items in groups.values() for each in items if request.path.startswith(each["link"])]
+    if above:
+        max(above, key=lambda each: len(each["link"]))["active"] = True
+    return [{"title": name, "items": items} for name, items in groups.items()]
+
+
+def _item(request: HttpRequest, name: str, title: str, icon: str) -> dict[str, Any]:
+    item = {"title": title, "icon": icon, "link": reverse(f"nightcrew:{name}"), "active": False}
+    is_counted = name == WAITING and request.user.is_authenticated
+    return item | ({"waiting": waiting_count(user_of(request))} if is_counted else {})
