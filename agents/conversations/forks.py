@@ -37,7 +37,9 @@ def _copy_history(source: Conversation, message_id: int, files: Workspace) -> Co
         source.transcript().filter(position__lt=following.position) if following else source.transcript()
     )
     place = {"workspace": files.id, "agent": source.agent, "overrides": source.overrides, **source.labels}
-    return copy_of(source, list(history), before=at.position, **place)
+    chat = copy_of(source, list(history), before=at.position, **place)
+    Conversation.objects.filter(pk=chat.pk).mark_read()
+    return chat
 
 
 def copy_of(

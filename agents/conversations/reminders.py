@@ -53,6 +53,8 @@ def steer_chat(run: Run, **_: Any) -> None:
 def _new_chat(origin: TaskOrigin) -> Conversation:
     owner = origin.task.owner
     agent = Agent.objects.named(str(origin.task.input.get("agent", DEFAULT)), owner)
-    origin.chat = Conversation.objects.create(owner=owner, agent=agent, venue=origin.venue or "")
+    origin.chat = Conversation.objects.create(
+        owner=owner, agent=agent, venue=origin.venue or "", title=origin.task.name
+    )
     origin.save()
     return origin.chat

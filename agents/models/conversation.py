@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Max, OuterRef, Q, Subquery
-from django.db.models.functions import Left
+from django.db.models import Case, Exists, F, Max, OuterRef, Q, Subquery, Value, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Greatest, Left, NullIf
 from django.utils import timezone
 from django.utils.text import Truncator
 
 from agents.models.agent import Agent
 from agents.models.assignment import Assignment
-from agents.models.message import Message
+from agents.models.message import SYSTEM, Message
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task
 from jobs.models.subject import Labelled
@@ -22,6 +23,12 @@ from jobs.rights import within_reach
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
+
+NEWS = Q(role=Message.Role.STEER) | Q(role=Message.Role.ASSISTANT, calls=[])
+REQUEST = Q(role=Message.Role.USER) & ~Q(source__startswith=SYSTEM)
+IS_READ_HERE = Q(is_chat=True, subject="", venue="")  # and not by a customer, or on a chat service
+SOURCES_HERE = ("console", "api", "")  # any other client, such as a terminal, shows its own replies
+ID: Any = models.BigIntegerField()
 
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
@@ -31,7 +38,32 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
     def with_opening(self) -> Self:
         """Annotate `opening`, the start of its first message, by which one with no title is listed."""
         said = Message.objects.filter(conversation=OuterRef("pk"), position__lte=10, role=Message.Role.USER)
-        return self.annotate(opening=Subquery(said.order_by("position").values(start=Left("text", 200))[:1]))
+        start = Coalesce(
+            NullIf(Left("text", 200), Value("")), KT("files__0"), output_field=models.TextField()
+        )
+        return self.annotate(opening=Subquery(said.order_by("position").values(start=start)[:1]))
+
+    def with_news(self) -> Self:
+        """Annotate `last_message_at` and `unread`. Both are worked out here, so that no turn writes them."""
+        messages = Message.objects.filter(conversation=OuterRef("pk"))
+        latest = messages.order_by(F("position").desc(nulls_first=True)).values("created_at")[:1]
+        # The owner's own last word counts as reading, and a step amid a turn is no news.
+        last_said = messages.filter(NEWS | REQUEST, position__gt=0).order_by("-position")
+        asked_elsewhere = Message.objects.filter(REQUEST, run=OuterRef("run")).exclude(
+            source__in=SOURCES_HERE
+        )
+        news = Case(When(NEWS & ~Exists(asked_elsewhere), "pk"), default=0, output_field=ID)
+        last_news = Subquery(last_said.values(news=news)[:1])
+        waiting = messages.filter(position=None, role=Message.Role.STEER, pk__gt=OuterRef("read_to"))
+        has_news = Q(read_to__lt=last_news) | Exists(waiting)
+        return self.annotate(
+            last_message_at=Greatest(Coalesce(Subquery(latest), "created_at"), "created_at"),
+            unread=Case(When(IS_READ_HERE & has_news, True), default=False),
+        )
+
+    def mark_read(self) -> None:
+        newest = Message.objects.filter(conversation=OuterRef("pk")).order_by().values("conversation")
+        self.update(read_to=Coalesce(Subquery(newest.annotate(last=Max("pk")).values("last")), "read_to"))
 
 
 class Conversation(Labelled):
@@ -55,6 +87,9 @@ class Conversation(Labelled):
     )
     lane = models.CharField(max_length=100, default="", editable=False, help_text="Theirs, in that case.")
     wakes = models.IntegerField(default=0, editable=False, help_text="Turns woken since a person last spoke.")
+    read_to = models.BigIntegerField(
+        default=0, editable=False, help_text="The id of the newest message that its owner has been shown."
+    )
     overrides = models.JSONField(
         default=dict, editable=False, help_text="The model, instructions and bounds of the run that began it."
     )
@@ -98,14 +133,19 @@ class Conversation(Labelled):
         ]
 
     def __str__(self) -> str:
-        return f"conversation {str(self.pk)[:8]}"
+        return self.heading or f"conversation {str(self.pk)[:8]}"
+
+    def __repr__(self) -> str:
+        return f"<Conversation {self.pk}>"  # for logs, which get no query and none of its words
 
     @property
     def heading(self) -> str:
         """Its title, or else its first words."""
-        if not (self.title or hasattr(self, "opening")):
-            return Conversation.objects.with_opening().get(pk=self.pk).heading
-        return self.title or Truncator(" ".join((vars(self)["opening"] or "").split())).chars(90)
+        if self.title:
+            return self.title
+        stored = Conversation.objects.with_opening().filter(pk=self.pk).values_list("opening", flat=True)
+        opening = vars(self)["opening"] if hasattr(self, "opening") else stored.first()
+        return Truncator(" ".join((opening or "").split())).chars(90)
 
     @property
     def files(self) -> Workspace:

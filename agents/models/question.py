@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Prefetch, Q, Value, When
 from django.utils import timezone
 
 from agents.models.conversation import Conversation
@@ -23,6 +23,10 @@ def _is_open() -> Q:
 class QuestionQuerySet(models.QuerySet["Question"]):
     def open(self) -> Self:
         return self.filter(_is_open())
+
+    def with_chat(self) -> Self:
+        """Load each one's conversation, with what its title needs."""
+        return self.prefetch_related(Prefetch("conversation", Conversation.objects.with_opening()))
 
     def with_status(self) -> Self:
         """Annotate `status`. It is not stored, so nothing has to close a question when its run ends."""

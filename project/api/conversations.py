@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponseBase
+from django_filters import rest_framework as filters
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -32,7 +33,7 @@ from project.api.support import subjects
 from project.api.support.fields import ExposedField
 from project.api.support.filters import OwnerAndTimeFilter
 from project.api.support.idempotency import KEY_PARAMETER, accept
-from project.api.support.pagination import ORDER_PARAMETER, oldest_first
+from project.api.support.pagination import ORDER_PARAMETER, gathered, oldest_first
 from project.api.support.serializers import EraseSerializer, ModelSerializer, Strict
 from project.api.views import View
 from project.api.viewsets import METHODS
@@ -44,6 +45,11 @@ class ConversationSerializer(Strict, ModelSerializer[Conversation]):
     agent = serializers.CharField(required=False, help_text="Null once it has been deleted.")
     summary = serializers.SerializerMethodField()
     exposed = ExposedField()
+    last_message_at = serializers.DateTimeField(read_only=True, help_text="With none, when it was made.")
+    unread = serializers.BooleanField(
+        required=False,
+        help_text="It has a reply or a job's outcome that is new to its owner. Set it to false.",
+    )
 
     class Meta:
         model = Conversation
@@ -62,14 +68,24 @@ class ConversationSerializer(Strict, ModelSerializer[Conversation]):
             "overrides",
             "exposed",
             "summary",
+            "unread",
+            "last_message_at",
             "created_at",
         ]
 
     def to_representation(self, instance: Conversation) -> dict[str, Any]:
+        if not hasattr(instance, "unread"):  # a list has fetched them all at once
+            own = Conversation.objects.with_opening().with_news().filter(pk=instance.pk)
+            vars(instance).update(own.values("opening", "unread", "last_message_at").get())
         shown = super().to_representation(instance) | {"title": instance.heading}
         if subjects.confining(self.context["request"]):
             shown["overrides"] = {}  # which may hold instructions
         return shown
+
+    def validate_unread(self, unread: bool) -> bool:
+        if unread:
+            raise serializers.ValidationError("It can only be set to false.")
+        return unread
 
     def get_summary(self, conversation: Conversation) -> str | None:
         if hasattr(conversation, "summary"):  # a list has fetched them all at once
@@ -111,6 +127,9 @@ class ConversationSerializer(Strict, ModelSerializer[Conversation]):
             instance.save(update_fields=["agent", "overrides"])
         if "exposed" in validated_data:
             clear(instance)
+        if "unread" in validated_data:
+            Conversation.objects.filter(pk=instance.pk).mark_read()
+        vars(instance).pop("unread", None)
         return instance
 
 
@@ -138,7 +157,13 @@ class ForkSerializer(Strict):
 
 
 class NewMessageSerializer(Strict):
-    text = serializers.CharField(trim_whitespace=False, max_length=MAX_TEXT)
+    text = serializers.CharField(
+        trim_whitespace=False,
+        max_length=MAX_TEXT,
+        default="",
+        allow_blank=True,
+        help_text="It may be left out if there are attachments.",
+    )
     when_busy = serializers.ChoiceField(get_args(turns.WhenBusy), default="steer")
     attachments = serializers.ListField(
         child=serializers.CharField(),
@@ -156,10 +181,24 @@ class NewMessageSerializer(Strict):
         except ValidationError as error:
             raise serializers.ValidationError(error.messages) from None
 
-    def validate_text(self, text: str) -> str:
-        if text.isspace():
-            raise serializers.ValidationError("This field may not be blank.")
-        return text
+    def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
+        if asked["text"].strip():
+            return asked
+        if not asked["attachments"]:
+            raise serializers.ValidationError({"text": "It may not be blank, unless a file is attached."})
+        return asked | {"text": ""}
+
+
+class ConversationFilter(OwnerAndTimeFilter):
+    unread = filters.BooleanFilter()
+    order = filters.ChoiceFilter(
+        method="in_order",
+        choices=[(each, each) for each in ("created_at", "last_message_at")],
+        help_text="The newest comes first. By default that goes by created_at.",
+    )
+
+    def in_order(self, rows: QuerySet[Any], name: str, value: str) -> Any:
+        return gathered(rows, value)
 
 
 RECEIPT = inline_serializer("Receipt", {"id": serializers.IntegerField(), "run": serializers.UUIDField()})
@@ -168,7 +207,7 @@ RECEIPT = inline_serializer("Receipt", {"id": serializers.IntegerField(), "run":
 class ConversationViewSet(FilesMixin, View, viewsets.ModelViewSet[Conversation]):
     queryset = Conversation.objects.none()
     serializer_class = ConversationSerializer
-    filterset_class = OwnerAndTimeFilter
+    filterset_class = ConversationFilter
     http_method_names = METHODS
     subject_actions = (
         *("list", "create", "retrieve", "partial_update", "destroy", "messages", "say", "inbox", "events"),
@@ -185,6 +224,7 @@ class ConversationViewSet(FilesMixin, View, viewsets.ModelViewSet[Conversation])
         summaries = Summary.objects.filter(conversation=OuterRef("pk")).order_by("-covers_to")
         chats = (
             conversations.with_opening()
+            .with_news()
             .select_related("owner", "agent")
             .filter(within_reach(user, "owner"), is_chat=True)
         )

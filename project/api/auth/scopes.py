@@ -85,7 +85,7 @@ def _run_task(view: Any) -> Scope:
 
 
 def _change_conversation(view: Any) -> Scope:
-    agents_work.check_only(_changes(view, view.get_object()), "title", "metadata")
+    agents_work.check_only(_changes(view, view.get_object()), "title", "metadata", "unread")
     return Scope.RUN
 
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from agents.conversations.workspaces import mark_of_attachments, permitted, store_upload
 from agents.isolation.images import attach
-from agents.models import Conversation, Question
+from agents.models import Conversation, Message, Question
 from jobs.models import Run
 from jobs.runs import exposure
 from jobs.runs.tree import tree_of
@@ -19,12 +19,19 @@ from project.console.pages import workspaces
 from project.console.pages.questions import MOST_WAITING, open_questions
 
 SHOWN = 50
+SHOWN_WAITING = (Message.Role.USER, Message.Role.STEER)  # a question can hold the inbox up for a day
 
 
 def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
     """The page's context. Runs are read first, so a conversation shown as idle has all its messages."""
     turns = conversation.live_turns()
     jobs = Run.objects.live().filter(guard=conversation.guard, assignment__steers=conversation)
+    feed = feeds.feed(request, conversation.transcript().select_related("source_run__task"), "position")
+    inbox = list(
+        conversation.inbox().filter(role__in=SHOWN_WAITING).select_related("source_run__task")[:SHOWN]
+    )
+    if conversation.is_chat and conversation.owner_id == request.user.pk:
+        _mark_read(conversation, [*feed.rows, *inbox])
     return {
         "conversation": conversation,
         "exposed": exposure.mark_of(conversation.pk),
@@ -32,11 +39,16 @@ def facts(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
         "jobs": list(jobs.order_by("created_at")[:SHOWN]),
         "broken": None if turns else _broken_turn(conversation),
         "questions": _questions_in(conversation, open_questions(user_of(request))),
-        "feed": feeds.feed(request, conversation.transcript().select_related("source_run"), "position"),
+        "feed": feed,
         "stopped": conversation.messages.filter(stopped=True).values_list("pk", flat=True),
-        "inbox": conversation.inbox().filter(role="user")[:SHOWN],
+        "inbox": inbox,
         "files": workspaces.listing(user_of(request), conversation.files),
     }
+
+
+def _mark_read(conversation: Conversation, shown: list[Message]) -> None:
+    if (newest := max((each.pk for each in shown), default=0)) > conversation.read_to:
+        Conversation.objects.filter(pk=conversation.pk, read_to__lt=newest).update(read_to=newest)
 
 
 def _questions_in(conversation: Conversation, waiting: QuerySet[Question]) -> list[Question]:

@@ -5,7 +5,8 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from unfold.decorators import display
+from django.utils.html import format_html
+from unfold.decorators import action, display
 
 from agents.conversations import exposure, turns
 from agents.models import Agent, Conversation
@@ -45,24 +46,35 @@ class KindFilter(admin.SimpleListFilter):
 
 @admin.register(Conversation, site=site)
 class ConversationPage(Viewed, FilesPage, OwnedPage):
-    list_display = ["named", "agent", "owner", "subject", "started"]
-    search_fields = ["title", "=subject"]
+    list_display = ["named", "agent", "owner", "subject", "latest"]
+    search_fields = ["title", "opening", "=subject"]
     list_filter = [KindFilter]
     list_select_related = ["owner", "agent"]
     list_disable_select_all = True
-    ordering = ["-created_at"]
+    actions = ["mark_read"]
     empty_text = "Chat with an agent, and watch the jobs that it sends out."
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        conversations: Any = super().get_queryset(request)
-        return conversations.with_opening()
+        conversations = Conversation.objects.visible_to(user_of(request)).with_opening()
+        return conversations.with_news().annotate(is_own=Q(owner=user_of(request)))
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        """There may be millions of transcripts, and only the time at which they began has an index."""
+        return ["-created_at" if request.GET.get(KindFilter.parameter_name) else "-last_message_at"]
 
     @display(description="Conversation")
-    def named(self, conversation: Conversation) -> str:
-        return conversation.heading or str(conversation)
+    def named(self, conversation: Any) -> str:
+        if conversation.unread and conversation.is_own:
+            return format_html("<b>{}</b> {}", conversation, text.badge("unread"))
+        return str(conversation)
 
-    def started(self, conversation: Conversation) -> str:
-        return text.when(conversation.created_at)
+    @display(description="Latest message")
+    def latest(self, conversation: Any) -> str:
+        return text.when(conversation.last_message_at)
+
+    @action(description="Mark as read")
+    def mark_read(self, request: HttpRequest, chosen: Any) -> None:
+        chosen.filter(owner=user_of(request)).mark_read()
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
@@ -72,8 +84,13 @@ class ConversationPage(Viewed, FilesPage, OwnedPage):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Keep the confirmation short, where Django would list every message."""
-        listed = [f"{self.named(each)}, with its messages, files and runs" for each in objs]
+        listed = [f"{each}, with its messages, files and runs" for each in objs]
         return listed, {"conversations": len(listed)}, set(), []
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        """The admin's history would keep the titles of the chats that are being erased."""
+        nameless = [Conversation(pk=each.pk, title=f"conversation {each.pk}") for each in queryset]
+        return super().log_deletions(request, nameless)
 
     def delete_model(self, request: HttpRequest, obj: Conversation) -> None:
         erasure.erase_conversation(obj, user_of(request))
@@ -117,6 +134,15 @@ class ConversationPage(Viewed, FilesPage, OwnedPage):
             return
         said = chat.take_message(request, conversation)
         once(request, lambda: turns.say(conversation, **said).pk)
+
+    @route("POST", "<uuid:pk>/rename/")
+    def rename(self, request: HttpRequest, conversation: Conversation) -> Instruction:
+        title = request.POST.get("title", "").strip()
+        with field_errors("title"):
+            require_storable(title)
+            Conversation._meta.get_field("title").clean(title, conversation)
+        Conversation.objects.filter(pk=conversation.pk).update(title=title)
+        return go_to(conversation)
 
     @route("POST", "<uuid:pk>/trust/")
     def trust(self, request: HttpRequest, conversation: Conversation) -> None:

@@ -19,7 +19,7 @@ from django.utils import timezone
 
 from agents.conversations import questions
 from agents.models import Question
-from agents.models.question import PROPOSAL_LIFE
+from agents.models.question import PROPOSAL_LIFE, QuestionQuerySet
 from agents.proposals import actions, corrections
 from jobs.models import Event, Run, Task
 from jobs.outcomes import Refused
@@ -35,7 +35,7 @@ from project.console.site import site
 from project.console.text import version_of
 
 MOST_WAITING, MOST_APPROVED = 500, 50
-SHOWN_WITH = ("run__task", "run__charged_to__owner", "run__principal", "conversation")
+SHOWN_WITH = ("run__task", "run__charged_to__owner", "run__principal")
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,18 @@ class Group:
         return f"together-{self.owner.pk}-{self.task.pk if self.task else ''}" if has_proposals else ""
 
 
-def _questions_of(user: User) -> QuerySet[Question]:
+def _questions_of(user: User) -> QuestionQuerySet:
     return Question.objects.filter(within_reach(user, "run__principal"))
 
 
 def open_questions(user: User) -> QuerySet[Question]:
     mine = Question.objects.open() & _questions_of(user)
-    return mine.select_related(*SHOWN_WITH).defer("run__result", "run__context").order_by("created_at")
+    return (
+        mine.with_chat()
+        .select_related(*SHOWN_WITH)
+        .defer("run__result", "run__context")
+        .order_by("created_at")
+    )
 
 
 @admin.register(Question, site=site)

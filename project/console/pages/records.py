@@ -3,11 +3,12 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from agents.models import Assignment, Message, Summary
+from agents.models import Assignment, Conversation, Message, Summary
 from jobs.accounting.totals import roll_up
 from jobs.models import Beat, Budget, Command, DailyRuns, DailyUsage, Event, Worker
 from jobs.models.totals import task_name
@@ -115,16 +116,22 @@ class BeatPage(Record, Page):
     list_display = ["name", "seen_at"]
 
 
+def _with_titles(rows: QuerySet[Any], *conversations: str) -> Any:
+    return rows.prefetch_related(
+        *(Prefetch(each, Conversation.objects.with_opening()) for each in conversations)
+    )
+
+
 @admin.register(Message, site=site)
 class MessagePage(Record, OwnedPage):
     owner_path = "conversation__owner"
     list_display = ["created_at", "conversation", "role", "start"]
     list_filter = ["role"]
-    list_select_related = ["conversation"]
+    list_select_related = ()
     exclude = ["images", "opaque"]  # megabytes of base64, and what only its model is given
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).defer(*self.exclude)
+        return _with_titles(super().get_queryset(request), "conversation").defer(*self.exclude)
 
     @display(description="Text")
     def start(self, message: Message) -> str:
@@ -135,15 +142,21 @@ class MessagePage(Record, OwnedPage):
 class AssignmentPage(Record, OwnedPage):
     owner_path = "run__principal"
     list_display = ["run", "speaks_in", "steers", "steer_state"]
-    list_select_related = ["run__steer__run", "speaks_in", "steers"]
+    list_select_related = ["run__steer__run"]
     ordering = ["-run__created_at"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return _with_titles(super().get_queryset(request), "speaks_in", "steers")
 
 
 @admin.register(Summary, site=site)
 class SummaryPage(Record, OwnedPage):
     owner_path = "conversation__owner"
     list_display = ["created_at", "conversation", "covers_to"]
-    list_select_related = ["conversation"]
+    list_select_related = ()
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return _with_titles(super().get_queryset(request), "conversation")
 
 
 @admin.register(IdempotencyKey, site=site)

@@ -10,7 +10,7 @@ document.addEventListener("DOMContentLoaded", () => {
   let stream, timer, isFetching, isStale;
 
   async function load(query) {
-    const response = await fetch(`${page.dataset.live}?${new URLSearchParams(query)}`);
+    const response = await fetch(`${page.dataset.live}${page.dataset.live.includes("?") ? "&" : "?"}${new URLSearchParams(query)}`);
     if (response.redirected || response.status === 404) location.reload(); // logged out, or deleted
     if (response.redirected || !response.ok) throw new Error(response.statusText);
     return new DOMParser().parseFromString(await response.text(), "text/html");
@@ -44,6 +44,7 @@ document.addEventListener("DOMContentLoaded", () => {
     if (!feed) return;
     const news = fresh.getElementById("feed");
     feed.append(...news.children);
+    fold();
     feed.dataset.after = news.dataset.after;
     const stopped = news.dataset.stopped?.split(" ") ?? []; // a message is stopped after it has been shown
     for (const badge of feed.querySelectorAll("[data-stopped]")) badge.hidden = !stopped.includes(badge.dataset.stopped);
@@ -51,12 +52,33 @@ document.addEventListener("DOMContentLoaded", () => {
     if (isOver(draft.dataset.step)) show("", "");
   }
 
-  // A form that is still there keeps what has been typed into it. The focus of a question that has gone moves to the next.
+  // In a chat, the tool lines between two messages go under one line that names the tools.
+  function fold() {
+    if (!feed || !("folds" in feed.dataset)) return;
+    const grown = new Set();
+    for (const step of feed.querySelectorAll(":scope > .step")) {
+      if (!step.previousElementSibling?.matches(".tools")) step.insertAdjacentHTML("beforebegin", '<details class="said tools"><summary></summary></details>');
+      grown.add(step.previousElementSibling);
+      step.previousElementSibling.append(step);
+    }
+    for (const group of grown) {
+      const calls = [...group.querySelectorAll(":scope > [data-tool]")].map((call) => call.dataset.tool);
+      const counted = [...new Set(calls)].map((tool) => [tool, calls.filter((each) => each === tool).length]);
+      const names = counted.map(([tool, count]) => (count > 1 ? `${tool} (${count})` : tool)).join(", ");
+      const failures = group.querySelectorAll(":scope > .failed").length;
+      group.firstChild.textContent = `${failures ? `${failures} failed · ` : ""}Used ${names || "tools"}`;
+      group.classList.toggle("failed", failures > 0);
+    }
+  }
+
+  // A fold that is still there stays open. A form that is still there keeps what has been typed into it.
+  // The focus of a question that has gone moves to the next.
   function replace(old, part) {
     const focused = document.activeElement;
     const cards = [...old.querySelectorAll("form.question")];
     const at = cards.findIndex((card) => card.contains(focused));
     const scrolled = [...old.querySelectorAll("textarea")].map((box) => [box, box.scrollTop]);
+    for (const each of part.querySelectorAll("details[id]")) each.open ||= document.getElementById(each.id)?.open;
     for (const form of part.querySelectorAll("form[id]")) {
       const kept = document.getElementById(form.id);
       if (kept && kept.dataset.version === form.dataset.version) form.replaceWith(kept);
@@ -119,10 +141,12 @@ document.addEventListener("DOMContentLoaded", () => {
     const older = await load({ before: target.dataset.earlier }).finally(() => (target.disabled = false));
     const [first, top] = [target.nextElementSibling, target.nextElementSibling.getBoundingClientRect().top];
     target.replaceWith(...older.getElementById("feed").children);
+    fold();
     scrollBy(0, first.getBoundingClientRect().top - top);
   });
 
   document.addEventListener("console:sent", refresh);
   document.addEventListener("visibilitychange", () => (document.hidden ? keepUp() : refresh()));
+  fold();
   keepUp();
 });
