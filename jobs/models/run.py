@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 LIVE = ("queued", "running", "waiting")
+# A task's run that has something to show.
+IS_A_RESULT = Q(task__isnull=False, status="succeeded", silent=False, dry_run=False)
 ACTIVITY_LENGTH = 200
 POOL_LENGTH = 150
 RESTORED = "Held since a backup was restored, until a superuser releases it"
@@ -205,6 +207,7 @@ class Run(Labelled):
             models.Index(name="run_of_principal", fields=["principal", "created_at"]),
             models.Index(name="run_of_subject", fields=["subject", "created_at"], condition=~Q(subject="")),
             models.Index(name="run_of_task", fields=["task", "created_at"]),
+            models.Index(name="run_result_of_task", fields=["task", "finished_at"], condition=IS_A_RESULT),
             models.Index(name="run_charges", fields=["charged_to", "finished_at"]),
             models.Index(name="run_by_status", fields=["status", "principal", "attended", "created_at"]),
             models.Index(name="run_of_status", fields=["status", "created_at"]),

@@ -2,7 +2,7 @@
 
 from agents.models import Agent
 from jobs.models import Run
-from project.console.pages.home import now
+from project.api.support.morning import Morning
 from tests.agents.runtime.conftest import desk  # noqa: F401
 from tests.harness.model import say, use
 
@@ -14,4 +14,4 @@ def test_a_job_that_an_agent_started_is_not_listed(desk, user):  # noqa: F811
     desk.carry_out()
     assert Run.objects.filter(status="failed", parent__status="succeeded").exists()
     own = desk.night(give_up)
-    assert list(now(user)["failed"]) == [own]
+    assert [each.run for each in Morning(user).problems] == [own]

@@ -1,45 +1,47 @@
-"""The home page: open questions, live and recent runs, and tasks that are failing or due."""
+"""The home page: what needs the user, what their tasks have found, and what it has cost."""
 
-from datetime import timedelta
-from itertools import islice
+from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, QuerySet
-from django.db.models.functions import Coalesce
 from django.http import HttpRequest
-from django.utils import timezone
 
-from agents.models import Assignment, Connection
+from agents.models import Connection
 from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
-from jobs.models import Beat, DailyRuns, Destination, McpGrant, Restore, Run, Task, Worker
-from jobs.registry import kinds_that
-from jobs.rights import within_reach
-from jobs.tasks import attention
+from jobs.models import Beat, DailyRuns, Restore, Worker
 from project.api.auth.authentication import user_of
+from project.api.support.morning import Morning, Result
 from project.console.pages import totals
 from project.console.pages.base import count_up_to
 from project.console.pages.profile import zone_form
-from project.console.pages.questions import open_questions
-from project.console.pages.tree import trees_of
+from project.console.pages.tree import Tree, trees_of
+from project.console.results import TYPES, fields_of
+from project.console.text import as_text
 
-SHOWN, MOST_QUEUED = 6, 1000
-MENDED = Run.objects.filter(cause=OuterRef("pk"), cause__kind="action", kind="action", status="succeeded")
-# The agent that started a job is told how it ended, and fails in its turn if that matters.
-AN_AGENTS_OWN = Assignment.objects.filter(run=OuterRef("pk"), run__parent__assignment__isnull=False)
+MOST_QUEUED = 1000
+LONGEST_FIELD, MOST_FIELDS = 8000, 20  # of a result. The rest is on its run's page
+FOLDED_LENGTH, FOLDED_LINES = 900, 14
+
+
+@dataclass(frozen=True)
+class Card:
+    result: Result
+    tree: Tree
+    is_long: bool
+    is_cut: bool
 
 
 def dashboard(request: HttpRequest) -> dict[str, Any]:
     user = user_of(request)
     roll_up()
+    live = now(user, request.GET.get("skip", ""))
     return (
         zone_form(request)
-        | now(user)
+        | live
         | totals.by_day(user)
-        | {"lapsed_grants": McpGrant.objects.needing(user)}
-        | {"title": "Home", "first_steps": _first_steps(user)}
+        | {"title": "Home", "first_steps": None if live["morning"].tasks.exists() else _first_steps(user)}
         | _ceilings()
     )
 
@@ -52,27 +54,17 @@ def _ceilings() -> dict[str, Any]:
     }
 
 
-def now(user: User) -> dict[str, Any]:
-    """The part that keeps itself up to date."""
-    runs = Run.objects.visible_to(user).prefetch_related("task").defer("result", "context")
-    tasks = Task.objects.filter(within_reach(user, "owner"))
-    lately = _ended_lately(user).prefetch_related("task").defer("result", "context")
-    internal = kinds_that(lambda job: job.internal)
-    unattended = lately.exclude(attended=True).exclude(parent__isnull=False).exclude(kind__in=internal)
+def now(user: User, skip: str = "") -> dict[str, Any]:
+    """The part that keeps itself up to date. `skip` is how many results the reader has paged past."""
+    morning = Morning(user, int(skip[:9]) if skip.isdecimal() else 0)
+    runs = [*(each.run for each in morning.results), *morning.finished]
+    trees = trees_of(runs, morning.runs.prefetch_related(None))
     return {
-        "questions": open_questions(user)[:SHOWN],
-        "running": runs.filter(status__in=["running", "waiting"]).order_by("-started_at")[:SHOWN],
-        "queued": count_up_to(runs.filter(status="queued"), MOST_QUEUED),
+        "morning": morning,
+        "cards": list(map(_card, morning.results, trees)),
+        "finished": trees[len(morning.results) :],
+        "queued": count_up_to(morning.runs.filter(status="queued"), MOST_QUEUED),
         "most_queued": MOST_QUEUED,
-        "overdue": attention.overdue(tasks)[:SHOWN],
-        "at_ceiling": list(islice(attention.at_ceiling(tasks), SHOWN)),
-        "failing": tasks.filter(failures__gt=0).order_by("-failures", "name")[:SHOWN],
-        "undelivered": Destination.objects.filter(task__in=tasks)
-        .exclude(failure="")
-        .select_related("task", "target")[:SHOWN],
-        "failed": _ended_as("failed", lately.exclude(Exists(MENDED)).exclude(Exists(AN_AGENTS_OWN)))[:SHOWN],
-        "due": tasks.exclude(next_run_at=None).order_by("next_run_at")[:SHOWN],
-        "finished": trees_of(_ended_as("succeeded", unattended)[:SHOWN], runs),
         "restore": Restore.objects.first(),
         "workers": Worker.alive().count(),
         "beat": Beat.alive().exists(),
@@ -80,20 +72,18 @@ def now(user: User) -> dict[str, Any]:
     }
 
 
-def _ended_lately(user: User) -> QuerySet[Run]:
-    """Runs that ended in the last day. COALESCE keeps SQLite from the principal's index, a slow one."""
-    runs = Run.objects.alias(user=Coalesce("principal", "principal")).filter(within_reach(user, "user"))
-    return runs.filter(finished_at__gt=timezone.now() - timedelta(days=1)).order_by("-finished_at")
+def _card(result: Result, tree: Tree) -> Card:
+    """Shortens the loaded run's result, which may have megabytes. Pictures and pages are fetched apart."""
+    fields = fields_of(result.run)
+    texts = {name: as_text(value) for name, value in fields.items() if name not in (*TYPES, "tool_calls")}
+    cut = {name: f"{text[:LONGEST_FIELD]}…" for name, text in texts.items() if len(text) > LONGEST_FIELD}
+    result.run.result = dict(list((fields | cut).items())[:MOST_FIELDS])
+    whole = "\n".join(texts.values())
+    is_long = len(whole) > FOLDED_LENGTH or whole.count("\n") > FOLDED_LINES
+    return Card(result, tree, is_long, is_cut=bool(cut) or len(fields) > MOST_FIELDS)
 
 
-def _ended_as(status: str, runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Filter by excluding the other statuses, or SQLite would scan all history by the status index."""
-    return runs.exclude(status__in=[other for other in Run.Status.values if other != status])
-
-
-def _first_steps(user: User) -> dict[str, Any] | None:
-    if Task.objects.filter(within_reach(user, "owner")).exists():
-        return None
+def _first_steps(user: User) -> dict[str, Any]:
     connects = user.has_perms(["agents.add_connection", "agents.view_connection"])
     return {
         "connects": connects,

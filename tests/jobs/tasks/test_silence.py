@@ -15,7 +15,7 @@ from jobs.models import Beat, Destination, Run, Task, Watch
 from jobs.starting import run_now
 from jobs.tasks import ceilings, monitor, periodic
 from jobs.tasks.ticks import fire_due
-from project.console.pages import home
+from project.api.support.morning import Morning
 from project.models import Channel, Chat, Pairing, Token
 from project.upkeep.release import hold, release
 from tests.harness.by_hand import FAILURE, chat_of, finish
@@ -244,7 +244,7 @@ def test_ticks_that_are_dropped_together_are_reported_together_and_once(make, wo
     run_now(tasks[0])
     Watch.objects.create(task=tasks[1], checked_at=timezone.now())
     worker.watch(10)
-    assert [task.name for task in home.now(tasks[0].owner)["overdue"]] == ["c"]
+    assert [each.task.name for each in Morning(tasks[0].owner).problems] == ["c"]
 
 
 def test_a_tick_that_a_live_scheduler_leaves_unfired_is_reported(make, worker):
@@ -287,9 +287,8 @@ def test_home_health_metrics_and_the_doctor_agree(make, worker, client, root, mo
     worker.watch()
     capped = make("capped", daily_cost_limit=0)
     assert ceilings.is_newly_reached(capped)
-    found = home.now(root)
-    assert [each.name for each in found["overdue"]] == ["quiet"]
-    assert [each.name for each, _ in found["at_ceiling"]] == ["capped"]
+    found = [(each.kind, each.task.name) for each in Morning(root).problems]
+    assert found == [("overdue", "quiet"), ("at ceiling", "capped")]
     assert "No run has succeeded for" in client.get("/admin/").text
     summary = "1 overdue, 1 at ceiling"
     assert summary in client.get("/healthz?all").text
