@@ -18,6 +18,7 @@ SYSTEM = "nightcrew."  # how the `source` of Nightcrew's own notices begins
 SCRIPT = "script"  # the role of a script's calls and their results, which no model is sent
 WITHIN_A_STEP = ("tool", SCRIPT)  # the roles that may come between a reply and its last result
 FROM_A_SCRIPT = SYSTEM + SCRIPT  # the `source` of the reply that a run's script gives
+PINNED = SYSTEM + "pinned"  # a `source`. The latest such message is in every request, however old it is
 
 
 class ToolCall(TypedDict):
@@ -87,7 +88,8 @@ class Message(models.Model):
             models.UniqueConstraint(name="one_message_a_place", fields=["conversation", "position"])
         ]
         indexes = [
-            models.Index(name="message_stopped", fields=["conversation"], condition=models.Q(stopped=True))
+            models.Index(name="message_stopped", fields=["conversation"], condition=models.Q(stopped=True)),
+            models.Index(name="message_pinned", fields=["conversation"], condition=models.Q(source=PINNED)),
         ]
 
     def __str__(self) -> str:
