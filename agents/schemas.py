@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import WithJsonSchema
+
 Schema = dict[str, Any]
 
 UNIONS = ("anyOf", "oneOf", "allOf")
@@ -18,6 +20,9 @@ OPENAPI = {"type", "description", "nullable", "enum", "properties", "required", 
 OPENAPI |= {"minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"}
 STRUCTURE = {"type", "description", "enum", "const", "properties", "required", "items", "anyOf"}
 SELDOM_REACHED = 2_000  # a length that a model needs no warning of
+
+# For an argument whose bounds no model gets near. The tool still checks them.
+JUST_TEXT, JUST_AN_INTEGER = WithJsonSchema({"type": "string"}), WithJsonSchema({"type": "integer"})
 
 
 def for_tool(schema: Schema) -> Schema:

@@ -48,6 +48,9 @@ class Job(ExitStack):
         if steps:
             assert [len(step.requests) for step in steps] == [not self.is_scripted] * len(steps), run
             self.check(run)
+            if not self.is_scripted:  # a real model would need a further request to load any other
+                used = {each["tool"] for each in run["result"]["tool_calls"]}
+                assert used <= set(steps[0].requests[0].tools), used
             self.runs += 1
 
     def check(self, run):

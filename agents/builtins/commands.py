@@ -13,6 +13,7 @@ from agents.conversations.knowledge import loaded_skills
 from agents.conversations.workspaces import commands_in
 from agents.models import Assignment
 from agents.runtime.children import send, started
+from agents.schemas import JUST_TEXT
 from agents.search.folders import collections_for
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.rights import Rights, wants_network
@@ -36,7 +37,7 @@ NO_NETWORK = "\n[It had no network. That takes a permission, and a dry run never
 async def run_command(
     call: Call,
     command: Script,
-    why: Annotated[str | None, Field(max_length=500, description="For the person.")] = None,
+    why: Annotated[str, Field(max_length=500), JUST_TEXT] | None = None,
     background: bool = False,
     timeout: Timeout = None,
 ) -> str:

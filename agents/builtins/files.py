@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from agents.isolation.images import image_at, image_type
 from agents.isolation.readers import Unreadable
 from agents.isolation.scratch import Scratch
+from agents.schemas import JUST_AN_INTEGER, JUST_TEXT
 from agents.search.citations import shown
 from agents.search.folders import is_read_only
 from agents.search.folders import locate as locate_file
@@ -47,19 +48,20 @@ def _known(encoding: str) -> str:
 
 Path = Annotated[Text, Field(description="Relative to the workspace.")]
 Words = Annotated[Text, Field(max_length=200)]
-Find = Annotated[Words | None, Field(description="Start where these words are.")]
+Find = Annotated[Annotated[Words, JUST_TEXT] | None, Field(description="Words to start at.")]
+Offset = Annotated[int, Field(ge=0), JUST_AN_INTEGER]
 Encoding = Annotated[str, AfterValidator(_known)] | None
 
 
 @tool(effect="read", files="read", timeout=180, exposes=False, activity="Reading {path}")
 async def read_file(
     call: Call,
-    path: Path,
-    offset: Annotated[int, Field(ge=0, description="Characters to skip.")] = 0,
+    path: Text,
+    offset: Annotated[Offset, Field(description="In characters.")] = 0,
     find: Find = None,
     encoding: Encoding = None,
 ) -> Output:
-    """Read a text, PDF or Office file, in parts if it is long, or look at an image."""
+    """Read a text, PDF, Office file or image in the workspace."""
     folder, inner = await locate_file(call.attempt.run, call.conversation, path)
     files, facts, provenance = folder.files, shown([(path, 0)]), call.provenance
     if folder.collection:
@@ -177,15 +179,15 @@ def _writable(call: Call, path: str) -> Workspace:
 @tool(
     effect="local", impersonal=True, repeatable=True, files="write", exposes=False, activity="Writing {path}"
 )
-async def write_file(call: Call, path: Path, content: str) -> str:
-    """Make or replace a text file in the workspace. Its folders are made too."""
+async def write_file(call: Call, path: Text, content: str) -> str:
+    """Make or replace a text file in the workspace."""
     await asyncio.to_thread(_writable(call, path).write, path, content.encode())
     return f"Wrote {len(content):,} characters to {path}."
 
 
 @tool(effect="local", files="write", exposes=False, activity="Editing {path}")
 async def edit_file(
-    call: Call, path: Path, old: Annotated[str, Field(min_length=1)], new: str, encoding: Encoding = None
+    call: Call, path: Text, old: Annotated[str, Field(min_length=1)], new: str, encoding: Encoding = None
 ) -> str:
     """Replace `old`, which must occur exactly once in the file, with `new`."""
     written_in = await asyncio.to_thread(_edit, _writable(call, path), path, old, new, encoding)

@@ -14,7 +14,7 @@ from jobs.worker import database
 
 @tool(effect="read", impersonal=True, exposes=False, activity="Looking up {query}")
 async def search_knowledge(call: Call, query: Text) -> str:
-    """Load more tools, by their names or key words, and find skills and rules."""
+    """Load tools, skills and rules, by name or key words."""
     toolbox = call.toolbox
     tools = [each for each in toolbox.tools.values() if each.listed and each.name != FINDER]
     skills, rules = await database.query(

@@ -28,7 +28,6 @@ MAX_LISTED, MAX_NAMED = 300, 10
 READING_SECONDS, WAITING_SECONDS, POLL_SECONDS = 60, 15, 0.1
 CITING = "[Cite a passage as a link: [name](<path#page=3>) for a page, or [name](<path#L12>) for a line.]"
 
-InFolder = Annotated[str, Field(description="Only those in it.")]
 Query = Annotated[Text, Field(description='Key words. "Quotes" ask for an exact phrase.')]
 Named = list[tuple[Folder, str]]  # files, each as its folder and its path there
 
@@ -51,8 +50,8 @@ async def _expose(call: Call, files: Iterable[tuple[Folder, str]]) -> None:
 
 
 @tool(effect="read", files="read", timeout=180, exposes=False, activity="Searching the files for {query}")
-async def search_files(call: Call, query: Query, folder: InFolder = "") -> Output:
-    """Find the passages that best match in the workspace, collections and skills, PDFs included."""
+async def search_files(call: Call, query: Query, folder: str = "") -> Output:
+    """Find passages in the workspace, collections and skills, PDFs included."""
     scope = await _scope(call, folder)
     pending = await _pending(call, scope)
     findings = await asyncio.to_thread(search, scope, query)
@@ -129,8 +128,8 @@ async def _await_index(call: Call, folder: Folder, is_stale: bool) -> list[str]:
 
 
 @tool(effect="read", files="read", exposes=False, activity="Listing files")
-async def list_files(call: Call, folder: InFolder = "") -> str:
-    """List the workspace's files, with their sizes in bytes, or those of a collection or a skill."""
+async def list_files(call: Call, folder: str = "") -> str:
+    """List the workspace's files, with sizes in bytes, or a collection's or skill's."""
     scope = await _scope(call, folder)
     chosen = scope if is_read_only(folder) else scope[:1]
     found = [

@@ -15,7 +15,7 @@ from jobs.tasks.state import set_state
     activity="Saving the task's state",
 )
 async def save_state(call: Call, state: dict[str, Any]) -> str:
-    """Replace the small JSON object that this task's next run is given. It is kept if this run succeeds."""
+    """Replace the small JSON object that this task's next run is given."""
     await call.attempt.write(set_state, call.attempt.run, state)
     return "Saved."
 
@@ -29,6 +29,6 @@ async def save_state(call: Call, state: dict[str, Any]) -> str:
     activity="Finding nothing to report",
 )
 async def nothing_to_report(call: Call) -> str:
-    """Declare that this run has no news for anyone. Its result is then kept, but sent to nobody."""
+    """Declare that this run has no news, so its result is sent to nobody."""
     await call.attempt.write(call.attempt.run.update, silent=True)
     return "Nothing will be sent. End with one line on what you checked."

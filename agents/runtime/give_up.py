@@ -1,9 +1,6 @@
 """How an unattended run fails when its work was not done, rather than succeed with an excuse."""
 
 from collections.abc import Sequence
-from typing import Annotated
-
-from pydantic import Field
 
 from agents.models import Message
 from agents.models.message import FROM_A_SCRIPT, SCRIPT, SYSTEM, notice
@@ -23,10 +20,8 @@ BOOKKEEPING = ("give_up", "nothing_to_report", "save_state", "await_proposals")
 
 
 @tool(effect="local", impersonal=True, repeatable=True, listed=False, exposes=False, activity="Giving up")
-async def give_up(
-    call: Call, reason: Annotated[Text, Field(description="For the person who reads it later.")]
-) -> Output:
-    """Fail this run, when its work cannot be done: a source is down, an input is missing or the like."""
+async def give_up(call: Call, reason: Text) -> Output:
+    """Fail this run, if its work cannot be done, as when a source is down."""
     facts = {"gave_up": reason, "retries": call.attempt.run.retries}
     return Output(
         "The run has failed. If you are reading this, it is being tried again: try the work again.", facts

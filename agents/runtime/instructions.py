@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from agents.models import Agent
 from agents.prompts import render
 from agents.runtime.turn import Turn
-from agents.tools.choice import HINTS
+from agents.tools.choice import COMES_AFTER, HINTS
 from agents.tools.grants import for_the_model
 from agents.tools.rights import wants_network
 from agents.tools.services import ServiceTool
@@ -29,6 +29,7 @@ async def instructions_for(turn: Turn, own: str | None, may_ask: bool, unreachab
     agent, names = toolbox.agents[0], _names_in(toolbox)
     has_commands = "run_command" in toolbox.tools and "run_command" not in toolbox.not_set_up
     has_unnamed = len(names) < len(toolbox.unsent)
+    names = [name for name in names if COMES_AFTER.get(name) not in toolbox.tools]
     searched = agent.collections if "search_files" in toolbox.tools else []
     return _rendered(
         "agent",

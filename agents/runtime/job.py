@@ -205,7 +205,7 @@ async def _equip(attempt: Attempt, input: AgentInput, has_model: bool = True) ->
         [*listed, *of_services, *served],
         " ".join(troubles.values()),
         turn.context,
-        first_choice(tools, rights.agents[0], conversation.is_chat, conversation.usual_tools),
+        first_choice(tools, rights.agents[0], run, conversation),
         not_set_up(turn.can_search),
         turn.has_knowledge,
     )

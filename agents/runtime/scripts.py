@@ -192,7 +192,7 @@ async def _as_text(value: object) -> str:
 async def run_script(call: Call, code: Annotated[str, Field(max_length=MAX_LENGTH)]) -> str:
     """Run Python in which your tools are functions with keyword arguments, for many calls in one step.
 
-    JSON comes back parsed, all else as one string. Failures raise. You see only the last expression's value.
+    JSON comes back parsed, all else as one string. Failures raise. You see only the last expression.
     """
     turn = current_turn.get()
     own = turn.history.own

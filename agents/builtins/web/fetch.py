@@ -7,12 +7,13 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from agents.builtins.files import Find
+from agents.builtins.files import Find, Offset
 from agents.builtins.web.downloads import Resource, exposing, is_kept, links_from, retrieve
 from agents.isolation.pdf.document import Document
 from agents.isolation.pdf.excerpts import excerpt, require_pages
 from agents.isolation.pdf.overview import overview
 from agents.isolation.scratch import Scratch
+from agents.schemas import JUST_AN_INTEGER
 from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.results import quoted
 from jobs.network import MAX_BYTES
@@ -40,12 +41,12 @@ def _is_from_the_top(offset: int, page: int, find: str | None, **_: object) -> b
 async def web_fetch(
     call: Call,
     url: Text,
-    offset: Annotated[int, Field(ge=0)] = 0,
-    page: Annotated[int, Field(ge=1)] = 1,
+    offset: Offset = 0,
+    page: Annotated[int, Field(ge=1), JUST_AN_INTEGER] = 1,
     find: Find = None,
     whole: bool = False,
 ) -> Output:
-    """Read a public web page, feed or Office file as Markdown, or a PDF from a page on, in parts."""
+    """Read a public web page, feed, Office file, or PDF from a `page` on."""
     fragment, is_from_the_top = unquote(url.strip().partition("#")[2]), _is_from_the_top(offset, page, find)
     with exposing(call, url):
         resource = await retrieve(Scratch(call.attempt.run.pk), url, is_from_the_top, call.attempt)

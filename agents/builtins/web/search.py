@@ -104,7 +104,7 @@ def _advice(provider: SearchProvider, status: int) -> str:
 
 @tool(effect="read", impersonal=True, timeout=30, exposes=False, activity="Searching for {query}")
 async def web_search(call: Call, query: Text) -> str:
-    """Search the web. Gives titles, addresses, dates and snippets."""
+    """Search the web."""
     if not (hits := await search(query)):
         return "Nothing was found."
     call.expose(f"the search for {query}")

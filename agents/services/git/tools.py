@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from agents.catalog import TryLater
 from agents.runtime.replay import replay_for
+from agents.schemas import JUST_TEXT
 from agents.services.git import checkouts, pushes
 from agents.services.git.diffs import diff_of
 from agents.services.git.forges import forge_of
@@ -32,21 +33,20 @@ def _branch_name(name: str) -> str:
     return name
 
 
-Branch = Annotated[str, Field(max_length=200, description="A new one."), AfterValidator(_branch_name)]
+Branch = Annotated[str, Field(max_length=200), AfterValidator(_branch_name), JUST_TEXT]
 Message = Annotated[
     Text,
-    Field(max_length=20_000, description="A title, a blank line, and why. For the pull request too."),
+    Field(max_length=20_000, description="A title, a blank line, and why."),
     AfterValidator(str.strip),
 ]
-Ref = Annotated[str | None, Field(max_length=250, description="A branch, tag or commit. Usually omitted.")]
+Ref = Annotated[
+    Annotated[str, Field(max_length=250), JUST_TEXT] | None, Field(description="Usually omitted.")
+]
 
 
 @verb(Git, effect="local", repeatable=True, files="write", exposes=False, activity="Checking out {service}")
 async def checkout(service: Service, call: Call, ref: Ref = None) -> Output:
-    """Check out the git repository {service}, with its history, into the workspace's folder {service}.
-
-    If it is there already, this brings it up to date and keeps your work.
-    """
+    """Check out the git repository {service} into the folder {service}, or update it and keep your work."""
     expose_to(service, call)  # files, names and a server's errors are all a stranger's text
     mirror, run, asked = Mirror(service), call.attempt.run, [service.pk, ref]
     refs = await mirror.update(service.timeout * 0.9)
@@ -124,10 +124,9 @@ def _preview(service: Service, call: Call, branch: str, message: str) -> Preview
     activity="Pushing {branch} to {service}",
 )
 async def push(service: Service, call: Call, branch: Branch, message: Message) -> str:
-    """Push all that has changed in the folder {service}, committed or not, as one commit on a new branch.
+    """Push the folder {service} as it is now, as one commit on a new branch, with a pull request if it can.
 
-    It opens a pull request too, where it can. Later edits are left out, and so are ignored files and
-    caches, unless added with `git add -f`.
+    Ignored files and caches need `git add -f`.
     """
     expose_to(service, call)
     return await pushes.push(Mirror(service), call, Snapshot(**call.pin.facts["snapshot"]), branch, message)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from agents.catalog import NoEffect, ToolError
 from agents.isolation.mail.messages import read_messages
@@ -21,7 +21,7 @@ from jobs.models import Service
 SNIPPET = 200  # characters
 LINK = re.compile(r"\[([^\[\]]*)\]\([^\s()]*\)")
 
-Id = Annotated[str, AfterValidator(lambda id: str(MessageId.parse(id))), Field(description="From search.")]
+Id = Annotated[str, AfterValidator(lambda id: str(MessageId.parse(id)))]
 
 mail_verb = partial(verb, Mail, private=True)
 
@@ -46,9 +46,9 @@ async def mailbox_for(service: Service, call: Call) -> AsyncIterator[Mailbox]:
             yield mailbox
 
 
-def snippet_of(message: Message) -> str:
+def snippet_of(message: Message, length: int = SNIPPET) -> str:
     text = " ".join(LINK.sub(r"\1", message.text[:10_000]).split())
-    return text if len(text) <= SNIPPET else f"{text[:SNIPPET]}…"
+    return text if len(text) <= length else f"{text[:length]}…"
 
 
 async def look_up(mailbox: Mailbox, call: Call, id: str) -> tuple[Message | None, dict[str, Any]]:

@@ -1,5 +1,7 @@
 """The tools that search and read a mailbox."""
 
+import json
+from email.utils import getaddresses
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -18,16 +20,19 @@ from agents.tools.registry import Call
 from jobs.models import Service
 from jobs.worker import database
 
+LISTED_SNIPPET = 120  # characters
+QUERY = "As in Gmail: is:unread newer_than:2d from:ann in:FOLDER"  # an error lists the rest
+
 
 @mail_verb(effect="read", activity="Searching the mailbox {service}")
 async def search(
     service: Service,
     call: Call,
-    query: Annotated[str, Field(description=f"As in Gmail: {queries.SYNTAX}. Empty for all.")] = "",
+    query: Annotated[str, Field(description=QUERY)] = "",
     limit: Annotated[int, Field(ge=1, le=50)] = 20,
-    before_id: Annotated[Id | None, Field(description="To go on with a search.")] = None,
-) -> dict[str, Any]:
-    """List mail in {service}, newest first: in the inbox, unless the query has in:FOLDER."""
+    before_id: Id | None = None,
+) -> str:
+    """List mail in {service}, newest first: by default, the inbox."""
     zone = ZoneInfo(await database.query(zone_for, call.attempt.run))
     try:
         asked = queries.parse(query, timezone.now().astimezone(zone).date())
@@ -39,24 +44,27 @@ async def search(
         found = await mailbox.search(folder, asked.criteria, limit, service.timeout / 3, below)
         entries = await mailbox.entries(found.ids)
         messages = await read_messages([each.start for each in entries])
-    result: dict[str, Any] = {"messages": [_row(*each, zone) for each in zip(entries, messages, strict=True)]}
+    rows = [_row(*each, zone, service.options.address) for each in zip(entries, messages, strict=True)]
+    result: dict[str, Any] = {"messages": rows}
     if found.total is not None:
         result["total"] = found.total
     if found.goes_on_from:
         result["more"] = f"Older mail may match too. Search again with before_id {found.goes_on_from}"
-    return result
+    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
 
 
-def _row(entry: Entry, message: Message, zone: ZoneInfo) -> dict[str, Any]:
+def _row(entry: Entry, message: Message, zone: ZoneInfo, own_address: str) -> dict[str, Any]:
     row = {
         "id": str(entry.id),
         "date": entry.received_at and f"{entry.received_at.astimezone(zone):%a %Y-%m-%d %H:%M}",
         **{name.lower(): message.headers.get(name, "")[:150] for name in ("From", "To", "Subject")},
-        "snippet": snippet_of(message),
+        "snippet": snippet_of(message, LISTED_SNIPPET),
         "unread": SEEN not in entry.flags,
         "flagged": FLAGGED in entry.flags,
         "answered": ANSWERED in entry.flags,
     }
+    if [address.lower() for _, address in getaddresses([str(row["to"])])] == [own_address.lower()]:
+        del row["to"]
     return {name: value for name, value in row.items() if value}
 
 
@@ -73,7 +81,7 @@ async def read(
     service: Service,
     call: Call,
     id: Id,
-    history: Annotated[bool, Field(description="Keep the earlier mails that it quotes.")] = False,
+    history: Annotated[bool, Field(description="Keep quoted mails.")] = False,
 ) -> str:
     """Read a mail in {service}, and save its attachments in the workspace. It stays unread."""
     async with mailbox_for(service, call) as mailbox:

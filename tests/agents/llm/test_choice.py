@@ -11,7 +11,7 @@ from agents.models import Agent, SearchProvider, Skill
 from agents.runtime.habits import LOOKED_AT
 from agents.schemas import for_model
 from agents.tools import choice
-from jobs.models import Run, Task
+from jobs.models import Run, Service, Task
 from jobs.starting import run_now, start
 from tests.harness.model import say, use
 
@@ -50,9 +50,34 @@ def test_every_tool_of_the_default_agent_is_sent_or_named_in_a_small_request(ask
     for step in (unattended, chat):
         reachable = {*step.requests[0].tools, *re.findall(r"\w+", told(step))}
         listed = {name for name, tool in TOOLS.items() if tool.in_wildcard or name in tools}
-        assert listed - reachable <= {"ask_user"}
+        assert listed - reachable <= {"ask_user", *choice.COMES_AFTER}
         assert (size(step) <= 9000, "web_search" in step.requests[0].tools) == (True, True)
     assert ["remember" in each.requests[0].tools for each in (unattended, chat)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("tool", "agent", "task", "more"),
+    [
+        ("http__shop__get", {}, {}, set()),
+        ("http__shop__send", {}, {}, {"await_proposals"}),
+        ("http__shop__get", {"sandbox_registries": True}, {}, {"run_command"}),
+        ("http__shop__get", {}, {"keep_workspace": True}, {"run_command", *choice.FOR_WORK_ON_FILES}),
+        ("git__code__checkout", {}, {}, {"run_command", *choice.FOR_WORK_ON_FILES}),
+    ],
+)
+def test_an_agent_with_services_is_sent_what_its_work_can_use_and_told_of_the_rest(
+    night, tool, agent, task, more
+):
+    Service.objects.create(name="shop", base_url="https://shop.example", everyone=True)
+    Service.objects.create(name="code", kind="git", base_url="https://git.example/a/b", everyone=True)
+    Agent.objects.filter(name="clerk").update(tools=["*", tool], **agent)
+    Task.objects.update(**task)
+    first = night(use("search_knowledge", query="await_proposals, delegate"), after := use("list_files"))
+    sometimes = {"await_proposals", "run_command", *choice.FOR_WORK_ON_FILES, *choice.FOR_OTHERS_TO_DO}
+    sent = set(first.requests[0].tools)
+    assert (sent & sometimes, {tool, "read_file", "run_script", "web_fetch"} - sent) == (more, set())
+    assert sometimes - sent <= set(re.findall(r"\w+", told(first)))
+    assert {"await_proposals", "delegate"} <= set(after.requests[0].tools)
 
 
 def test_a_tool_that_an_agent_names_is_sent(ask):

@@ -111,12 +111,18 @@ def test_a_search_lists_the_newest_first_and_goes_on_from_an_id(night, box):
         "id": ids[2],
         "date": "Wed 2025-07-09 08:00",
         "from": "Odile <odile@ferry.example>",
-        "to": ADDRESS,
         "subject": "No 2",
         "snippet": "Is one free?",
         "unread": True,
     }
     assert (found["total"], found["more"].split()[-1], subjects(second)) == (3, ids[1], ["No 0"])
+
+
+def test_a_search_names_the_recipients_unless_the_mailbox_is_the_only_one(night, box):
+    for to in (f"Kim <{ADDRESS.upper()}>", f"{ADDRESS}, ann@quay.example", "all@quay.example"):
+        box.receives(f"To: {to}\n\nHello.".encode())
+    found = json.loads(unquoted(night(call("search")).told[0]))["messages"]
+    assert [each.get("to") for each in found] == ["all@quay.example", f"{ADDRESS}, ann@quay.example", None]
 
 
 def test_a_snippet_is_clean_text_wherever_a_long_mail_is_cut(night, box):
