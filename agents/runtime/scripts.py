@@ -67,7 +67,9 @@ class Script:
         then = self.turn.replay.began if self.turn.replay and self.is_runs_own else None
         interpreter = Interpreter(code, inputs, then or self.start.created_at, self.turn.history.zone)
         try:
-            return await interpreter.run(self._answer, lambda name: bool(self._tool_for(name)))
+            return await interpreter.run(
+                self._answer, lambda name: bool(self._tool_for(name)), lambda: self._made < len(self.calls)
+            )
         finally:
             self.printed = interpreter.printed
             self.turn.store.step.changes.seconds += interpreter.seconds

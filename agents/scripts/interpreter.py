@@ -5,12 +5,16 @@ numbers are seeded, so a script that is given the same answers makes the same ca
 """
 
 import asyncio
+import atexit
 import re
+import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from agents.scripts.names import with_identifiers
@@ -73,9 +77,12 @@ class Interpreter:
         return self._printed.output
 
     async def run(
-        self, answer: Callable[[Invocation], Awaitable[object]], is_function: Callable[[str], bool]
+        self,
+        answer: Callable[[Invocation], Awaitable[object]],
+        is_function: Callable[[str], bool],
+        is_catching_up: Callable[[], bool],
     ) -> object:
-        """Return the value of its last expression, or raise ScriptError."""
+        """Return the value of its last expression, or raise ScriptError. It sleeps only once caught up."""
         from pydantic_monty import AsyncNameLookupSnapshot, MontyComplete
 
         async with self._session() as session:
@@ -88,27 +95,27 @@ class Interpreter:
                 elif paused.is_os_function and paused.function_name == "import":
                     going = paused.resume_not_handled()  # it looks for a module among files
                 elif paused.is_os_function:
-                    going = paused.resume(
-                        _as_result(await self._as_system(paused.function_name, paused.args))
-                    )
+                    given: object = await self._as_system(paused.function_name, paused.args, is_catching_up())
+                    going = paused.resume(_as_result(given))
                 else:
                     given = await answer(Invocation(paused.function_name, paused.args, paused.kwargs))
                     going = paused.resume(_as_result(given))
             return paused.output
 
-    async def _as_system(self, function: str, arguments: tuple[Any, ...]) -> Raise | None:
+    async def _as_system(self, function: str, arguments: tuple[Any, ...], has_slept: bool) -> Raise | None:
         if function not in ("time.sleep", "asyncio.sleep"):
             return Raise("PermissionError", ONLY_TOOLS)
         self._slept += (seconds := max(arguments[0], 0))
         if not self._slept <= MAX_SLEEP:
             raise ScriptError(f"A script may sleep for {MAX_SLEEP} s in all.")
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(0 if has_slept else seconds)
         return None
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Any]:
         from pydantic_monty import AsyncMonty
 
+        _wait_at_exit()
         policy: Any = {"datetime": self.now, "timezone": self.zone, "sleep": "call_host"}
         policy["random_start"] = {"seed": self.now.isoformat()}
         async with (
@@ -124,6 +131,19 @@ class Interpreter:
                 return await going
         finally:
             self.seconds += time.monotonic() - began
+
+
+@cache
+def _wait_at_exit() -> None:
+    """Monty wakes the event loop from a thread of its own. If Python ends before that returns, it aborts."""
+
+    @atexit.register
+    def wait() -> None:
+        until = time.monotonic() + 2
+        while sys._current_frames().keys() - {each.ident for each in threading.enumerate()}:
+            if time.monotonic() > until:
+                return
+            time.sleep(0.001)
 
 
 @contextmanager
