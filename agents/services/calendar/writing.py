@@ -184,7 +184,7 @@ async def add(service: Service, call: Call, start: str, end: str | None, repeat:
     if collection.name != call.pin.facts["calendar"]:
         raise NoEffect(f"{service} is now another calendar than the one that this was proposed for.")
     span = _span(start, end, zone)
-    uid = str(uuid5(NAMESPACE_URL, await database.query(key_for, call.attempt.run, call.key, "event")))
+    uid = str(uuid5(NAMESPACE_URL, await key_for(call, "event")))
     with reading(service):
         text = await write_event(viewer_of(client, zone.key), uid, _with_span(Edit(**texts), span), repeat)
     url = client.link(collection.url, f"{uid}.ics")

@@ -27,7 +27,6 @@ from jobs.models import Service
 from jobs.network import MAX_BYTES, asks_to_wait, is_turned_away, retry_after
 from jobs.rights import Effect
 from jobs.schemas import Schema, Text
-from jobs.worker import database
 
 NO_VERDICT = (302, 502, 504, 520, 524)  # 302 often follows a success, and a gateway cannot know
 DEEDS = {"GET": "Call", "POST": "Post to", "PUT": "Replace", "PATCH": "Change", "DELETE": "Delete"}
@@ -256,7 +255,7 @@ def _with_query(path: str, query: dict[str, Any] | None) -> str:
 
 async def _with_key(call: Call, request: client.Request, content: Any) -> client.Request:
     identity = [request.method, request.path, content]
-    return replace(request, key=await database.query(key_for, call.attempt.run, call.key, identity))
+    return replace(request, key=await key_for(call, identity))
 
 
 async def _call(service: Service, call: Call, request: client.Request, select: str | None = None) -> Output:

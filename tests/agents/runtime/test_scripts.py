@@ -1,6 +1,9 @@
 """A script is another source of calls: each gets all that a model's gets, and only the answer is sent."""
 
+import asyncio
 import json
+import subprocess
+import sys
 from unittest import mock
 
 import psutil
@@ -278,6 +281,35 @@ state
     assert not run.ended
     run = desk.work(run)
     assert (run.result["output"], desk.carry_out(), len(desk.model.requests)) == ({}, ["/0", "/1"], 2)
+
+
+def test_equal_changes_have_keys_of_their_own_also_after_a_takeover(desk, night):
+    grant(desk, 9)
+    with interrupted_at(2):
+        run = night("for n in range(4):\n    SEND(method='POST', path='/1')")
+    desk.work(run)
+    assert len({each.headers["Idempotency-Key"] for each in desk.tracker.seen}) == 4
+
+
+def test_a_successor_does_not_sleep_again_for_what_is_done(desk, night, monkeypatch):
+    slept, sleep = [], asyncio.sleep
+    monkeypatch.setattr(
+        asyncio, "sleep", lambda s, *more: sleep(slept.append(s) or 0 if s in (71, 72) else s, *more)
+    )
+    with interrupted_at(2):
+        run = night(
+            "import time\ntime.sleep(71)\nGET(path='/1')\nGET(path='/2')\nGET(path='/3')\ntime.sleep(72)"
+        )
+    assert (desk.work(run).status, slept) == ("succeeded", [71, 72])
+
+
+def test_a_process_may_end_straight_after_a_script():
+    program = """
+import asyncio, datetime
+from agents.scripts.interpreter import Interpreter
+asyncio.run(Interpreter("1", {}, datetime.datetime.now(datetime.UTC), "UTC").run(None, None, None))
+"""
+    assert [subprocess.call([sys.executable, "-c", program]) for _ in range(3)] == [0] * 3
 
 
 @pytest.mark.parametrize("conversation", Task.Conversation.values)
