@@ -12,7 +12,7 @@ from agents.llm.providers.history import arguments_of
 from agents.rehearsals.changes import EFFECTS, Change, changes_of
 from agents.rehearsals.comparisons import answer_of
 from agents.rehearsals.job import real_runs, state_before
-from agents.runtime.replay import calls_of, ids_in_tree, whole_text
+from agents.runtime.replay import calls_of, ids_in_tree, make_whole
 from agents.scripts.interpreter import Raise
 from agents.scripts.names import GIVEN
 from agents.scripts.values import value_of
@@ -83,8 +83,8 @@ def _account(task: Task, run: Run, changes: list[Change]) -> str:
     for call, result in calls_of(ids_in_tree(run.pk)):
         if call["tool"] in BOOKKEEPING:
             continue
-        arguments, result.text = arguments_of(call), whole_text(result)
-        value = value_of(result)
+        make_whole(result)
+        arguments, value = arguments_of(call), value_of(result)
         outcome = (
             f"raised {value.message[:TEXT_LENGTH]}"
             if isinstance(value, Raise)

@@ -1,7 +1,6 @@
 """In a rehearsal, answering a read with what the rehearsed run was told."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from datetime import datetime
 from uuid import UUID
 
 from agents.catalog import Tool, ToolError, declared
+from agents.llm.overview import derived
 from agents.llm.providers.history import arguments_of
 from agents.models import Message
 from agents.models.message import ToolCall
@@ -17,7 +17,7 @@ from agents.tools.calls import ERROR, NOT_DONE
 from agents.tools.downloads import SAVED
 from agents.tools.likeness import Likeness
 from agents.tools.registry import Call, Output
-from agents.tools.results import RESULT_LENGTH, is_cut_down
+from agents.tools.results import CUT, is_for_script
 from agents.tools.toolbox import FINDER
 from jobs.files.workspace import FileError
 from jobs.models import Run
@@ -26,7 +26,6 @@ from jobs.runs.tree import descendants
 
 REPLAYED, NOT_STORED = "replayed", "not_stored"  # facts of results
 PROOF = "proof"  # in the context of a run that proves a compiled script
-KEPT_WHOLE = re.compile(r"\[The whole result is in the workspace: (results/\w+\.txt)\]\n")
 # These load something into the conversation, or look at what this very run has made.
 ALWAYS_REAL = (FINDER, "screenshot")
 MOST_RUNS = 10_000
@@ -79,9 +78,9 @@ class Replay:
 
 
 def _can_stand_in(result: Message, call: Call) -> bool:
-    if SAVED in (result.answers or {}):  # its file would be missing from this run's workspace
+    if SAVED in (facts := result.answers or {}):  # its file would be missing from this run's workspace
         return False
-    return not (call.room > RESULT_LENGTH and is_cut_down(result.text))  # a script needs all of it
+    return not (is_for_script(call) and CUT in facts)  # a script needs all of it
 
 
 def replay_for(run: Run) -> Replay | None:
@@ -100,7 +99,7 @@ def replay_for(run: Run) -> Replay | None:
     for call, result in calls_of(tree):
         answers = result.answers or {}
         if is_proof and found is run:
-            result.text = whole_text(result)
+            make_whole(result)
         if answers["ok"] or is_proof:
             replay.results[_key(call)].append(result)
         if answers["ok"] and NOT_DONE not in answers:
@@ -113,12 +112,12 @@ def calls_of(runs: Sequence[UUID]) -> Iterator[tuple[ToolCall, Message]]:
     return _results(Message.objects.filter(run__in=runs).exclude(position=None).order_by("pk"))
 
 
-def whole_text(result: Message) -> str:
-    """A script is given all of a result, where a model was shown a part."""
-    if kept := KEPT_WHOLE.match(result.text):
+def make_whole(result: Message) -> None:
+    """A script is given all of a result, where a model was shown a part. This stores nothing."""
+    if result.answers and (path := result.answers.get(CUT)):
         with suppress(FileError):
-            return result.conversation.files.read(kept[1]).decode(errors="replace")
-    return result.text
+            result.text = result.conversation.files.read(path).decode(errors="replace")
+            del result.answers[CUT]
 
 
 def ids_in_tree(root: UUID) -> list[UUID]:
@@ -129,14 +128,18 @@ def ids_in_tree(root: UUID) -> list[UUID]:
 def _results(messages: Iterable[Message]) -> Iterator[tuple[ToolCall, Message]]:
     calls: dict[object, ToolCall] = {}
     for message in messages:
-        calls |= {(message.run_id, call["id"]): call for call in message.calls}
-        if message.answers and (call := calls.get((message.run_id, message.answers["id"]))):
-            yield call, message
+        for call in message.calls:
+            calls[message.run_id, call["id"]] = call
+        if message.answers and (answered := calls.get((message.run_id, message.answers["id"]))):
+            yield answered, message
 
 
 def _count(key: Callable[[ToolCall], str], asked: ToolCall, so_far: Sequence[Message]) -> int:
+    def key_of(call: ToolCall, result: Message) -> str:
+        return derived(result, key.__name__, lambda _: key(call))
+
     wanted = key(asked)
-    return sum(call["tool"] == asked["tool"] and key(call) == wanted for call, _ in _results(so_far))
+    return sum(key_of(call, result) == wanted for call, result in _results(so_far))
 
 
 def _key(call: ToolCall) -> str:

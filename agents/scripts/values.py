@@ -8,9 +8,10 @@ from decimal import Decimal
 from typing import Any
 
 from agents.models import Message
+from agents.models.message import SCRIPT
 from agents.scripts.interpreter import Invocation, Raise
 from agents.tools.calls import ERROR, NOT_DONE
-from agents.tools.results import is_cut_down, unquoted
+from agents.tools.results import AS_JSON, CUT, unquoted
 
 MAX_VALUE = 1_000_000  # characters of JSON: a call's arguments, or the script's last value
 MAX_RESULT = 5_000_000  # characters that one call may answer with
@@ -54,7 +55,9 @@ def value_of(result: Message) -> object:
         return Raise("RuntimeError", text.removeprefix(ERROR))
     if NOT_DONE in facts:
         return {NOT_DONE: facts[NOT_DONE]}
-    if len(text) > MAX_RESULT and is_cut_down(text):
+    if AS_JSON in facts:
+        return json.loads(facts[AS_JSON])
+    if CUT in facts and result.role == SCRIPT:
         note = text.partition("\n")[0]
         return Raise("RuntimeError", f"The call succeeded, but its result is too long for a script. {note}")
     if facts["tool"].startswith("http__") and text.startswith("HTTP "):

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 import re
+from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import Annotated, Any
 
@@ -15,6 +17,7 @@ from agents.services.sql.kind import Sql
 from agents.tools.downloads import SAVED
 from agents.tools.previews import Preview
 from agents.tools.registry import Call, Output
+from agents.tools.results import AS_JSON, CUT, is_for_script
 from agents.tools.services import expose_to, said_by, verb
 from jobs import extras
 from jobs.models import Service
@@ -22,8 +25,9 @@ from jobs.runs import exposure
 from jobs.schemas import Text
 from jobs.threads import uncancelled
 
-SHOWN_ROWS, SAMPLE_ROWS = 100, 5
+SHOWN_ROWS, SAMPLE_ROWS, SCRIPTS_ROWS = 100, 5, 10_000
 ROOM, SAMPLE_ROOM = 12_000, 2_000  # characters
+KEPT_ROOM = 50_000  # of JSON, that is stored beside what a model is shown
 SHORTEST_CUT = 200  # characters of a value that are always shown
 
 
@@ -51,10 +55,13 @@ async def tables(service: Service, call: Call, match: Match = "") -> str:
 
 @verb(Sql, effect="read", activity="Querying {service}")
 async def query(service: Service, call: Call, sql: Statement, save_as: SaveAs = None) -> Output | str:
-    """Run one SELECT on the database {service}. You see up to 100 rows."""
+    """Run one SELECT on the database {service}. You see up to 100 rows, and a script gets all, as dicts."""
+    if not save_as and is_for_script(call):
+        return _as_json(await client.read(service, call.principal, sql, SCRIPTS_ROWS, call.room), call.room)
     if not save_as:
         result = await client.read(service, call.principal, sql, SHOWN_ROWS)
-        return _shown(result, min(ROOM, call.room), " Aggregate, or give save_as for all of them.")
+        shown = _shown(result, min(ROOM, call.room), " Aggregate, or give save_as for all of them.")
+        return Output(shown, _for_replay(result))
     files = call.conversation.files
     await uncancelled(files.real_path, save_as)  # a bad path is refused before the query is run
     with TemporaryFile() as file:
@@ -66,6 +73,27 @@ async def query(service: Service, call: Call, sql: Statement, save_as: SaveAs = 
         file.seek(0)
         await uncancelled(files.write, save_as, file)
     return Output(f"Saved {result.status} as {save_as}.\n{_shown(result, SAMPLE_ROOM)}", {SAVED: True})
+
+
+def _as_json(result: client.Result, room: int) -> str:
+    """A script could not tell a part from the whole, so it gets all or an error."""
+    if len(set(result.columns)) < len(result.columns):
+        raise ToolError("Two columns have one name. Give each its own, with AS.")
+    text = json.dumps(
+        [dict(zip(result.columns, row, strict=True)) for row in result.rows], ensure_ascii=False
+    )
+    if result.has_more or len(text) > room:
+        limit = f"{SCRIPTS_ROWS:,} rows" if result.has_more else f"{room:,} characters"
+        raise ToolError(f"A script may get {limit} from a query. Aggregate, use LIMIT, or give save_as.")
+    return text
+
+
+def _for_replay(result: client.Result) -> dict[str, str]:
+    """A compiled script is proved on the rows that it would have got, or not at all."""
+    if not any(len(str(value)) > client.LONGEST_VALUE for row in result.rows for value in row):
+        with suppress(ToolError):
+            return {AS_JSON: _as_json(result, KEPT_ROOM)}
+    return {CUT: ""}
 
 
 def _preview(service: Service, call: Call, sql: str) -> Preview:

@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 from django.core.management import call_command
 
+from agents.catalog import TOOLS
 from agents.conversations.questions import answer
 from agents.models import Connection
 from agents.rehearsals.adoption import adopt
@@ -14,6 +15,7 @@ from agents.rehearsals.compiling import compile_task
 from agents.rehearsals.job import rehearse
 from agents.rehearsals.savings import has_become_alike, savings_of
 from agents.tools.likeness import Likeness
+from agents.tools.registry import tool
 from jobs.models import Run, Task
 from jobs.outcomes import Refused
 from jobs.runs import exposure, lifecycle
@@ -255,6 +257,42 @@ def test_a_proof_has_the_payload_the_state_the_time_and_the_whole_result_of_then
     )
     run = desk.compiled(script)
     assert (run.error, len(desk.told) < 12_000) == (None, True)
+
+
+def test_a_task_that_watches_is_proved_on_the_items_of_then_and_uses_up_none(desk, user):
+    desk.task.watch = {"service": desk.tracker.name, "path": "/issues", "key": "n"}
+    desk.task.full_clean()
+    desk.task.save()
+    desk.lists()
+    desk.plays(say("0 are spam"))
+    for n in (11, 21, 31):
+        desk.lists(n)
+        assert desk.plays(desk.tracker.label(n), say("1 are spam")).status == "succeeded"
+    desk.lists(41, 42)
+    seen = len(desk.tracker.seen)
+    run = desk.compiled(RIGHT.replace("{get}(path='/issues')", "items"))
+    assert (run.error, set(verdicts(run)), len(desk.tracker.seen)) == (None, {"same"}, seen)
+    assert "items = [" in desk.told
+    adopt(desk.task, run, user)
+    assert desk.plays().result["text"] == "2 are spam"
+    assert desk.plays().status == "skipped"
+
+
+def test_a_table_that_the_model_got_as_toon_is_proved_as_the_list_that_a_script_gets(desk):
+    @tool(effect="read")
+    def tickets(call):
+        """List them."""
+        return [{"n": 1}, {"n": Run.objects.count()}]
+
+    try:
+        desk.agent.tools, desk.agent.toon = [*desk.agent.tools, "tickets"], True
+        desk.agent.save()
+        for n in (1, 2, 3):
+            desk.plays(use("tickets"), after := desk.tracker.label(n), say("Done."))
+        assert "[2]{n}" in after.requests[0].texts("tool")[0]
+        assert desk.compiled(f"n = tickets()[1]['n']\n{LABEL}\n'Done.'").error is None
+    finally:
+        del TOOLS["tickets"]
 
 
 def test_a_rare_night_with_changes_is_among_those_that_it_is_proved_on(desk):

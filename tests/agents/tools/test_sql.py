@@ -207,6 +207,58 @@ def test_an_agent_finds_the_tables_reads_them_and_saves_a_result(night):
     assert mark_of(run.pk)["by"] == mark_of(files.id)["by"] == "the service shop"
 
 
+ROWS = """
+rows = sql__shop__query(sql="SELECT * FROM orders ORDER BY id")
+[[each["id"], each["note"], each["day"]] for each in rows]
+"""
+
+
+@pytest.fixture
+def script(night, work):
+    """Gives its output, or why it stopped."""
+
+    def script(code):
+        Task.objects.exists() or night(say("Hi."))
+        run = work(run_now(Task.objects.get(), {"script": code}))
+        return run.result["output"] or run.events.get(type="script").data["handed_over"]
+
+    return script
+
+
+@on(*DIALECTS)
+def test_a_script_gets_all_the_rows_whole_and_parsed(script, shop):
+    more = [[n, "x" * (20_000 if n == 3 else 9), None] for n in range(3, 300)]
+    shop.run("INSERT INTO orders (id, note) VALUES " + ", ".join(f"({n}, '{note}')" for n, note, _ in more))
+    assert script(ROWS) == [[1, "=1+1", "2026-03-01"], [2, "Zoë, 5%", None], *more]
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("sql", "why"),
+    [
+        ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n", "10,000 rows"),
+        ("SELECT hex(zeroblob(2600000))", "5,000,000 characters"),
+        ("SELECT 1 AS a, 2 AS a", "Two columns have one name"),
+    ],
+)
+def test_a_script_is_never_given_a_part_of_the_rows(script, sql, why):
+    assert why in script(f"sql__shop__query(sql={sql!r})")
+
+
+@on("sqlite")
+@pytest.mark.parametrize(("count", "replayed"), [(2, 2), (101, 0)])
+def test_a_rehearsed_script_gets_the_rows_of_then_if_the_model_was_given_them_all(
+    night, work, shop, count, replayed
+):
+    for n in range(3, count + 1):
+        shop.run(f"INSERT INTO orders (id) VALUES ({n})")
+    past = night(use(TOOLS[1], sql="SELECT * FROM orders ORDER BY id"), say("Read."))
+    shop.run("DELETE FROM orders")
+    rehearsal = work(rehearse(past.task, {"script": ROWS}))
+    rows = work(rehearsal.children.get()).result["output"]
+    assert rows == [[1, "=1+1", "2026-03-01"], [2, "Zoë, 5%", None]][:replayed]
+
+
 WRITES = [
     "DELETE FROM orders",
     "DROP TABLE orders",
