@@ -16,7 +16,7 @@ def test_its_first_line_says_where_the_whole_is(user):
         "All of it.",
     ):
         Message.objects.create(conversation=conversation, role="tool", text=text, answers={"ok": True})
-    import_module("agents.migrations.0025_mark_cut_results").mark_results(apps, None)
+    import_module("agents.migrations.0026_mark_cut_results").mark_results(apps, None)
     assert list(Message.objects.order_by("pk").values_list("answers", flat=True)) == [
         {"ok": True, CUT: "results/ab12.txt"},
         {"ok": True, CUT: ""},

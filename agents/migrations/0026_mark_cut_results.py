@@ -18,5 +18,5 @@ def mark_results(apps: Apps, schema_editor: object) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("agents", "0024_read_marks")]
+    dependencies = [("agents", "0025_pinned_messages")]
     operations = [migrations.RunPython(mark_results, migrations.RunPython.noop)]
