@@ -23,6 +23,8 @@ ROUTES = {
     "brave": ("https://api.search.brave.com", "/res/v1/web/search"),
     "tavily": ("https://api.tavily.com", "/search"),
 }
+LONGEST_QUERY = {"brave": 400, "tavily": 400}  # in characters
+MOST_WORDS = {"brave": 50}
 
 
 class Hit(NamedTuple):
@@ -46,6 +48,7 @@ async def search(query: str) -> list[Hit]:
             "Search is not set up: the operator must set NIGHTCREW_SEARCH, or choose it in the admin. "
             "Pages can still be fetched."
         )
+    _require_short(provider, query)
     try:
         answer = json.loads(await _ask(provider, query))
         results = answer.get("web", {}).get("results", []) if provider.name == "brave" else answer["results"]
@@ -57,6 +60,16 @@ async def search(query: str) -> list[Hit]:
         raise ToolError(f"Cannot reach {provider} ({type(error).__name__}).") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ToolError(f"The search address did not answer with {provider}'s JSON.") from None
+
+
+def _require_short(provider: SearchProvider, query: str) -> None:
+    """Its own refusal would read as a wrong key, and a query that was cut could lose its `site:`."""
+    for limits, size, unit in (
+        (LONGEST_QUERY, len(query), "characters"),
+        (MOST_WORDS, len(query.split()), "words"),
+    ):
+        if size > (most := limits.get(provider.name, size)):
+            raise ToolError(f"The query has {size} {unit}, and {provider} takes {most}. Use fewer keywords.")
 
 
 def _hit(result: dict[str, Any]) -> Hit:

@@ -39,6 +39,25 @@ def test_the_admins_provider_wins_and_is_read_afresh(site):
     assert (headers["Authorization"], json.loads(body)["query"]) == ("Bearer STORED", "tides")
 
 
+@pytest.mark.parametrize(
+    ("name", "longest", "told"),
+    [
+        ("brave", "é" * 400, "401 characters, and Brave takes 400"),
+        ("brave", "a " * 50, "51 words, and Brave takes 50"),
+        ("tavily", "a " * 200, "401 characters, and Tavily takes 400"),
+    ],
+    ids=["characters", "words", "tavily"],
+)
+def test_a_query_that_the_provider_would_refuse_is_sent_back_with_the_limit(site, name, longest, told):
+    site.page(
+        json.dumps({"results": []}), path="/own/res/v1/web/search" if name == "brave" else "/own/search"
+    )
+    SearchProvider.objects.create(name=name, url=f"{site.url}/own", key="STORED")
+    assert asyncio.run(search(longest)) == []
+    with pytest.raises(ToolError, match=told):
+        asyncio.run(search(longest + "b"))
+
+
 def test_a_key_does_not_follow_a_change_of_provider():
     provider = SearchProvider.objects.create(name="brave", key="STORED")
     provider.name = "tavily"
