@@ -154,14 +154,15 @@ async def list_files(context: Context, id: RunId, cursor: Cursor = None) -> resu
     return await in_thread(runs.files, caller_of(context), id, cursor)
 
 
-@server.tool(title="Read a run's file", annotations=READS_WORK)
+# Some clients drop an image that comes beside structured content, and an output schema would require that.
+@server.tool(title="Read a run's file", annotations=READS_WORK, structured_output=False)
 async def read_file(
     context: Context,
     id: RunId,
     path: str,
     offset: Annotated[int, Field(ge=0, description="In characters.")] = 0,
-) -> Annotated[CallToolResult, results.FileContent]:
-    """Read a text or an image from a run's workspace. A long text comes in parts."""
+) -> CallToolResult:
+    """Read a text or an image from a run's workspace. Read on in a long text at `next_offset`."""
     files = await in_thread(runs.workspace, caller_of(context), id)
     try:
         image = await image_at(files, path)
@@ -170,7 +171,7 @@ async def read_file(
     file = await in_thread(runs.file_content, files, id, path, offset)
     content: list[ContentBlock] = [TextContent(text=file.model_dump_json())]
     content += [ImageContent(data=image["data"], mime_type=image["media_type"])] if image else []
-    return CallToolResult(content=content, structured_content=file.model_dump())
+    return CallToolResult(content=content, structured_content=None if image else file.model_dump())
 
 
 @server.tool(title="List tasks", annotations=READS_SETTINGS)

@@ -97,7 +97,8 @@ def test_every_tool_is_annotated_and_typed_and_none_answers_a_question(mcp):
     assert (hinted("read_only_hint"), hinted("destructive_hint")) == (reads, changes)
     assert tools.keys() == {*reads, *changes, "start_subagent"}
     assert hinted("open_world_hint") >= {"get_run", "list_files", "read_file"}
-    assert all(tool.output_schema and tool.title and tool.description for tool in tools.values())
+    assert all(tool.title and tool.description for tool in tools.values())
+    assert [name for name, tool in tools.items() if not tool.output_schema] == ["read_file"]
 
 
 def test_a_change_is_only_proposed_and_comes_with_a_link(stack, mcp, api, model, tracker):
@@ -132,10 +133,9 @@ def test_files_are_read_as_text_in_parts_as_images_or_by_their_address(stack, mc
     start = mcp.call("read_file", id=run["id"], path="a é.txt")
     rest = mcp.call("read_file", id=run["id"], path="a é.txt", offset=start["next_offset"])
     assert (start["text"], rest["text"], rest["next_offset"]) == ("é" * 40_000, "END", None)
-    assert (
-        base64.b64decode(mcp.result("read_file", id=run["id"], path="b.png").content[1].data)
-        == png.getvalue()
-    )
+    image = mcp.result("read_file", id=run["id"], path="b.png")
+    assert (base64.b64decode(image.content[1].data), image.structured_content) == (png.getvalue(), None)
+    assert '"untrusted":' in image.content[0].text
     binary = mcp.call("read_file", id=run["id"], path="c.bin")
     assert (binary["text"], api.http.get(binary["url"]).content) == (None, b"\0\1")
     assert "missing.txt" in mcp.refusal("read_file", id=run["id"], path="missing.txt")
