@@ -23,7 +23,7 @@ from jobs.models.validators import (
     validate_username,
 )
 from jobs.network import validate_base_url, validate_url
-from jobs.rights import EFFECTS, HOST_PERMISSION
+from jobs.rights import EFFECTS, HOST_PERMISSION, Effect
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -158,10 +158,18 @@ class McpServer(IntegrationWithSecrets):
         validators=[validate_base_url],
         help_text="The authorization server. Empty means the one that the server names.",
     )
+    published_issuer = models.CharField(
+        max_length=500,
+        blank=True,
+        default="",
+        validators=[validate_base_url],
+        help_text="Only if the issuer goes by another address in its own metadata: that address.",
+    )
     client_id = models.CharField(
         "client ID", max_length=500, blank=True, help_text="Empty means that Nightcrew registers itself."
     )
     sealed_client_secret = models.TextField(editable=False, default="")
+    listed_tools = models.JSONField(null=True, editable=False, help_text="When it was last asked, if ever.")
 
     client_secret = Sealed()
 
@@ -177,6 +185,8 @@ class McpServer(IntegrationWithSecrets):
         if (stored := stored_copy(self)) and stored.audience != self.audience:
             self.mcp_grants.all().delete()
             self.flows.all().delete()
+        if stored and (stored.url, stored.argv, stored.oauth) != (self.url, self.argv, self.oauth):
+            self.listed_tools = None
         super().save(**options)
 
     @property
@@ -186,7 +196,7 @@ class McpServer(IntegrationWithSecrets):
     @property
     def audience(self) -> tuple[object, ...]:
         """What users have consented to. Their grants do not outlast a change of it."""
-        return self.oauth, self.url, self.issuer, self.client_id
+        return self.oauth, self.url, self.issuer, self.published_issuer, self.client_id
 
     def clean(self) -> None:
         self.argv, self.effects = self.argv or [], self.effects or {}
@@ -207,11 +217,26 @@ class McpServer(IntegrationWithSecrets):
             raise ValidationError(
                 {"issuer": "Name the authorization server at which the client is registered."}
             )
+        if self.published_issuer and not self.issuer:
+            raise ValidationError({"issuer": "Name the authorization server that has the published issuer."})
         if self.client_id and not self.oauth:
             raise ValidationError({"client_id": "It is used only with oauth."})
         keeps_secret = self.sealed_client_secret and not has_moved(self, "sealed_client_secret", "client_id")
         if keeps_secret and not self.client_id:
             raise ValidationError({"client_id": "A client secret needs its client's ID."})
+
+    def tools_for(self, user: User | None) -> list[dict[str, str]] | None:
+        """Each one's name, description and effect, or None if unknown. With OAuth, users have their own."""
+        holder = self.mcp_grants.filter(user=user).first() if self.oauth else self
+        if holder is None or holder.listed_tools is None:
+            return None
+        return [
+            each | {"effect": self.effect_of(each["name"], each["effect"])} for each in holder.listed_tools
+        ]
+
+    def effect_of(self, tool: str, claimed: Effect) -> Effect:
+        effect: Effect = self.effects.get(tool) or self.effects.get("*") or claimed
+        return effect
 
     @staticmethod
     def may_set_argv(user: User) -> bool:

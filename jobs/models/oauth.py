@@ -61,6 +61,9 @@ class McpGrant(OAuthRecord):
     problem = models.TextField(default="", help_text="Why its user has to connect again.")
     missing_scopes = models.TextField(default="", help_text="What the next connection also asks for.")
     connected_at = models.DateTimeField(default=timezone.now)
+    listed_tools = models.JSONField(
+        null=True, editable=False, help_text="Those that the server gave the user."
+    )
 
     objects = McpGrantQuerySet.as_manager()
 

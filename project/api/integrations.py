@@ -31,7 +31,7 @@ class McpServerSerializer(ResourceSerializer[McpServer]):
         model = McpServer
         fields = [
             *("name", "url", "argv", "secrets", "effects", "timeout", "everyone", "users", "created_at"),
-            *("oauth", "scopes", "issuer", "client_id", "client_secret", "redirect_uri"),
+            *("oauth", "scopes", "issuer", "published_issuer", "client_id", "client_secret", "redirect_uri"),
         ]
 
     def get_redirect_uri(self, server: McpServer) -> str:

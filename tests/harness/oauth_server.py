@@ -19,6 +19,8 @@ CONSENT = """<!doctype html><title>Tracker</title><h1>Let Nightcrew use your Tra
 class OAuthServer(Server):
     def __init__(self):
         self.issuer = None  # another server's address, in place of its own
+        self.tenant = ""  # a path under which its metadata is, as Atlassian's
+        self.published = self.iss = None  # what it calls itself in its metadata, and in a callback
         self.registers, self.clients = True, {}  # a secret or None, by client id
         self.codes, self.access, self.refresh = {}, {}, {}
         self.issued, self.paths, self.calls, self.revoked = [], [], [], []
@@ -52,9 +54,9 @@ class OAuthServer(Server):
         self.paths.append(http.path)
         match http.method, http.path:
             case "GET", "/.well-known/oauth-protected-resource/mcp":
-                issuers = [self.issuer or self.url]
+                issuers = [self.issuer or self.url + self.tenant]
                 return web.json_response({"resource": f"{self.url}/mcp", "authorization_servers": issuers})
-            case "GET", "/.well-known/oauth-authorization-server":
+            case "GET", path if path == f"/.well-known/oauth-authorization-server{self.tenant}":
                 return web.json_response(self._metadata())
             case "GET", "/authorize":
                 return web.Response(text=CONSENT, content_type="text/html")
@@ -66,7 +68,8 @@ class OAuthServer(Server):
         paths = {"authorization": "authorize", "token": "token", "revocation": "revoke"}
         paths |= {"registration": "register"} if self.registers else {}
         return {f"{name}_endpoint": f"{self.url}/{path}" for name, path in paths.items()} | {
-            "issuer": self.url,
+            "issuer": self.published or self.url,
+            "authorization_response_iss_parameter_supported": bool(self.iss),
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": ["none", "client_secret_post"],
         }
@@ -80,7 +83,7 @@ class OAuthServer(Server):
         asked, account = dict(http.query), (await http.post())["account"]
         self.codes[code := secrets.token_hex()] = asked | {"account": account}
         answer = {"code": code} if account else {"error": "access_denied"}
-        answer |= {} if self.is_for_mcp else {"iss": self.url}
+        answer |= {"iss": self.iss or self.url} if self.iss or not self.is_for_mcp else {}
         raise web.HTTPSeeOther(f"{asked['redirect_uri']}?{urlencode(answer | {'state': asked['state']})}")
 
     async def _token(self, http):

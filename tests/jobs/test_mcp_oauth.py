@@ -1,5 +1,6 @@
 """Connecting by the API, and what runs do with a grant."""
 
+import re
 import uuid
 
 import pytest
@@ -165,6 +166,31 @@ def test_a_client_can_be_registered_by_hand_from_what_the_refusal_says(api, remo
     assert (call(api, name)["status"], secret in str(server)) == ("succeeded", False)
 
 
+@pytest.mark.parametrize(("tenant", "published"), [("/tenant", "{}"), ("", "https://app.example/oauth/all")])
+def test_an_issuer_that_goes_by_another_name_is_pinned_from_what_the_refusal_says(
+    api, remote, name, tenant, published
+):
+    remote.tenant = tenant
+    remote.published = remote.iss = published.format(remote.url)
+    advice = refusal(api, f"mcp-grants/{name}/connect/")[1]
+    issuer, published = re.findall(r"'(http.*?)'", advice)
+    assert "published_issuer" in advice
+    api.patch(f"mcp-servers/{name}/", issuer=issuer, published_issuer=published)
+    connect(api, name, remote)
+    remote.access.clear()
+    assert (call(api, name)["status"], remote.refreshes) == ("succeeded", 1)
+
+
+def test_a_pin_lets_no_other_issuer_pass(api, remote, name):
+    remote.published, remote.iss = "https://a.example", "https://b.example"
+    api.patch(f"mcp-servers/{name}/", issuer=remote.url, published_issuer=remote.iss)
+    assert "different issuer" in refusal(api, f"mcp-grants/{name}/connect/")[1]
+    api.patch(f"mcp-servers/{name}/", published_issuer=remote.published)
+    back = remote.consent(api.post(f"mcp-grants/{name}/connect/")["url"])
+    assert "iss is not" in refusal(api, f"mcp-grants/{name}/callback/", url=back)[1]
+    assert remote.issued == []
+
+
 def test_grants_do_not_follow_a_server_to_another_address(api, ada, remote, name):
     api.patch(f"mcp-servers/{name}/", timeout=5)
     assert status(ada, name) == "connected"
@@ -188,6 +214,7 @@ def test_an_authorization_server_at_a_private_address_is_reached_only_if_an_oper
     [
         ({"url": "", "argv": TIME_SERVER}, "oauth"),
         ({"client_id": "ours"}, "issuer"),
+        ({"published_issuer": "https://a.example"}, "issuer"),
         ({"client_secret": "lonely"}, "client_id"),
         ({"issuer": "tracker.example"}, "issuer"),
         ({"scopes": 'a "b"'}, "scopes"),

@@ -1,6 +1,8 @@
 """The SDK's OAuth client, set up for one user and one MCP server or service."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import httpx2
 from mcp.client.oauth import (
@@ -26,7 +28,7 @@ from jobs.conf import conf
 from jobs.models import McpServer, Service
 from jobs.models.oauth import Resource
 from jobs.services.oauth.store import InThread, Store
-from jobs.services.oauth.transport import CheckedTransport
+from jobs.services.oauth.transport import CheckedTransport, PinnedTransport, same_issuer
 from jobs.text.storable import storable
 
 # Some of the SDK's errors end with advice on its own arguments.
@@ -41,20 +43,25 @@ def redirect_uri(issuer: str = "") -> str:
 
 def auth_for(resource: Resource, user_id: int | None, in_thread: InThread) -> UserAuth:
     """Client credentials are nobody's, and so take no user."""
+    steps: OAuthSteps | None
+    transport: Callable[[list[str]], CheckedTransport] = CheckedTransport
     if isinstance(resource, Service):
         address, steps = resource.oauth["token_url"], _GivenEndpoints(resource)
         settings, account = _settings_of_service(resource), str(resource.pk)
         given = [] if resource.owner_id else [address]
     else:
         address, steps, settings, account = resource.url, None, _settings_of_server(resource), None
-        given = [resource.url, resource.issuer]
+        given = [resource.url, resource.issuer, resource.published_issuer]
+        if published := resource.published_issuer:
+            steps = _PinnedIssuer(published)
+            transport = partial(PinnedTransport, issuer=resource.issuer, published=published)
     app = OAuthApp(
         "Nightcrew",
         store=Store(resource, user_id, in_thread),
         redirect_uri=None if settings.grant else redirect_uri(),
         server_settings={address: settings},
         steps=steps,
-        http_client_factory=lambda: httpx2.AsyncClient(transport=CheckedTransport(given), trust_env=False),
+        http_client_factory=lambda: httpx2.AsyncClient(transport=transport(given), trust_env=False),
     )
     return app.auth(address, user_id=str(user_id), account=account)
 
@@ -109,6 +116,22 @@ class _GivenEndpoints(OAuthSteps):
         return await super().finish_authorization(ctx, pending, without_issuer, **params)
 
 
+class _PinnedIssuer(OAuthSteps):
+    def __init__(self, published: str) -> None:
+        self.published = published
+
+    async def finish_authorization(
+        self, ctx: StepContext, pending: PendingAuthorization, callback_url: str, /, **params: str | None
+    ) -> Tokens:
+        """The callback has the published name too. The SDK refuses any other."""
+        url, issuer = URL(callback_url), pending.discovery.authorization_server.issuer
+        query = [
+            (name, issuer if name == "iss" and same_issuer(value, self.published) else value)
+            for name, value in url.query.items()
+        ]
+        return await super().finish_authorization(ctx, pending, str(url.with_query(query)), **params)
+
+
 def needs_user(error: OAuthError) -> bool:
     """The SDK takes five minutes of HTTP 500 for a refusal, but the tokens may well work afterwards."""
     return isinstance(error, AuthorizationRequiredError) and error.reason != "refresh_keeps_failing"
@@ -123,4 +146,6 @@ def in_words(error: OAuthError) -> str:
             f"the issuer {error.issuer}"
         )
     advice = " OAuth needs HTTPS, also in NIGHTCREW_PUBLIC_URL." * (error.reason == "insecure_server_url")
+    if error.reason == "issuer_mismatch" and "metadata" in str(error):
+        advice = " If both are the provider's, give the first as issuer and the second as published_issuer."
     return storable(f"{FOR_PROGRAMMERS.sub('', str(error)).rstrip('.')[:500]}.{advice}")

@@ -1,6 +1,8 @@
 """HTTP for discovery, registration and tokens. A server chooses those addresses, so each is checked."""
 
+import json
 from collections.abc import Collection
+from contextlib import suppress
 
 import aiohttp
 import httpx2
@@ -41,3 +43,28 @@ class CheckedTransport(httpx2.AsyncBaseTransport):
             content = b"" if answer.content_type == "text/event-stream" else await network.read_capped(answer)
             kept = [each for each in answer.raw_headers if each[0].lower() not in UNPACKED]
             return httpx2.Response(answer.status, headers=kept, stream=httpx2.ByteStream(content))
+
+
+class PinnedTransport(CheckedTransport):
+    """For an issuer whose metadata names another. Only the name that an operator has pinned is taken."""
+
+    def __init__(self, given: Collection[str], issuer: str, published: str) -> None:
+        super().__init__(given)
+        self.issuer, self.published = issuer, published
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await super().handle_async_request(request)
+        if "/.well-known/" not in request.url.path:
+            return response
+        content = await response.aread()
+        with suppress(ValueError, AttributeError, RecursionError):  # the SDK says what is wrong with it
+            metadata = json.loads(content)
+            if same_issuer(metadata.get("issuer"), self.published):
+                content = json.dumps(metadata | {"issuer": self.issuer}).encode()
+        return httpx2.Response(
+            response.status_code, headers=response.headers, stream=httpx2.ByteStream(content)
+        )
+
+
+def same_issuer(named: object, pinned: str) -> bool:
+    return str(named).removesuffix("/") == pinned.removesuffix("/")

@@ -112,7 +112,20 @@ class McpServerPage(Page):
                 ]
             },
         ),
-        ("OAuth", {"fields": ["oauth", "scopes", "issuer", "client_id", "client_secret", "redirect_uri"]}),
+        (
+            "OAuth",
+            {
+                "fields": [
+                    "oauth",
+                    "scopes",
+                    "issuer",
+                    "published_issuer",
+                    "client_id",
+                    "client_secret",
+                    "redirect_uri",
+                ]
+            },
+        ),
     ]
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
