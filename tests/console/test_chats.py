@@ -83,7 +83,8 @@ def test_a_chat_goes_by_its_title_which_is_erased_with_it(staff, user):
     assert "<title>Plan the trip |" in re.sub(r">\s+", ">", staff.get(address_of(chat)).text)
     assert staff.post(address_of(chat, "rename"), {"title": "x" * 201}).status_code == 400
     staff.post(address_of(chat, "rename"), {"title": f"Oslo {MARKUP}"})
-    for address in (address_of(chat), address_of(chat, "delete"), page(Message, "changelist"), "/admin/"):
+    records = page(Message, "changelist"), address_of(chat.transcript().last())
+    for address in (address_of(chat), address_of(chat, "delete"), *records, "/admin/"):
         talk(chat)
         text = staff.get(address).text
         assert ("Oslo &lt;" in text, MARKUP in text, f"conversation {str(chat.pk)[:8]}" in text) == (

@@ -55,12 +55,10 @@ class ConversationPage(Viewed, FilesPage, OwnedPage):
     empty_text = "Chat with an agent, and watch the jobs that it sends out."
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        conversations = Conversation.objects.visible_to(user_of(request)).with_opening()
-        return conversations.with_news().annotate(is_own=Q(owner=user_of(request)))
-
-    def get_ordering(self, request: HttpRequest) -> list[str]:
         """There may be millions of transcripts, and only the time at which they began has an index."""
-        return ["-created_at" if request.GET.get(KindFilter.parameter_name) else "-last_message_at"]
+        order = "-created_at" if request.GET.get(KindFilter.parameter_name) else "-last_message_at"
+        conversations = Conversation.objects.visible_to(user_of(request)).with_opening().with_news()
+        return conversations.annotate(is_own=Q(owner=user_of(request))).order_by(order)
 
     @display(description="Conversation")
     def named(self, conversation: Any) -> str:
