@@ -79,6 +79,7 @@ class Tool:
     acts_on: Callable[..., str] | None = None  # given the arguments: the open page that sees what it chooses
     completes: Callable[..., dict[str, Any]] | None = None  # gives further arguments, from the transcript
     mutates_if: Callable[..., bool] | None = None  # given the agents and the arguments
+    at_once: Callable[..., Awaitable[object]] | None = None  # answers an instant read, or gives None
     connects: bool = False  # it awaits `call.before_sending()` between connecting and sending
     exposes: bool = True
     lasting: bool = False

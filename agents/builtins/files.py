@@ -53,7 +53,30 @@ Offset = Annotated[int, Field(ge=0), JUST_AN_INTEGER]
 Encoding = Annotated[str, AfterValidator(_known)] | None
 
 
-@tool(effect="read", files="read", timeout=180, exposes=False, activity="Reading {path}")
+async def _read_small_text(
+    call: Call, path: str, offset: int, find: str | None, encoding: str | None
+) -> Output | None:
+    """Handing a small, plain text on a local disk to a thread would cost more than reading it."""
+    files = call.conversation.files
+    if find or encoding or is_read_only(path) or not await volumes.is_local(files.folder):
+        return None
+    with files.view(path) as content:
+        if len(content) > SMALL_BYTES or not is_plain_utf8(whole := content[:]):
+            return None
+    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room), str):
+        return None
+    await _note_trust(call, path)
+    return Output(part, shown([(path, 0)]))
+
+
+@tool(
+    effect="read",
+    files="read",
+    timeout=180,
+    exposes=False,
+    activity="Reading {path}",
+    at_once=_read_small_text,
+)
 async def read_file(
     call: Call,
     path: Text,
@@ -67,9 +90,9 @@ async def read_file(
     if folder.collection:
         provenance.mark = await database.query(folder.mark_of, [inner])
         provenance.is_trusted_upload = not provenance.mark
-    found = await _read_file(files, inner, offset, find, encoding, call.room)
-    if call.files_mark and not (call.mark or folder.at):
-        provenance.is_trusted_upload = await _is_trusted(files, path)
+    found = await asyncio.to_thread(_read_in, files, inner, offset, find, encoding, call.room)
+    if not folder.at:
+        await _note_trust(call, path)
     if found is None:
         if not (image := await image_at(files, inner)):
             raise ToolError(NOT_READABLE.format(path))
@@ -101,21 +124,12 @@ async def _digest_of(content: bytes) -> str:
     return (await asyncio.to_thread(hashlib.sha256, content)).hexdigest()
 
 
-async def _is_trusted(files: Workspace, path: str) -> bool:
-    ask = partial(uploads.trusted, files, path)  # which follows links on the disk
-    statement = ask() if await volumes.is_local(files.folder) else await asyncio.to_thread(ask)
-    return any(await database.fetch(statement))
-
-
-async def _read_file(
-    files: Workspace, path: str, offset: int, find: str | None, encoding: str | None, room: int
-) -> str | bytes | None:
-    """Handing a small, plain text on a local disk to a thread would cost more than reading it."""
-    if not (find or encoding) and await volumes.is_local(files.folder):
-        with files.view(path) as content:
-            if len(content) <= SMALL_BYTES and is_plain_utf8(whole := content[:]):
-                return _read(whole, path, offset, find, "utf-8", room)
-    return await asyncio.to_thread(_read_in, files, path, offset, find, encoding, room)
+async def _note_trust(call: Call, path: str) -> None:
+    if call.files_mark and not call.mark:
+        files = call.conversation.files
+        ask = partial(uploads.trusted, files, path)  # which follows links on the disk
+        statement = ask() if await volumes.is_local(files.folder) else await asyncio.to_thread(ask)
+        call.provenance.is_trusted_upload = any(await database.fetch(statement))
 
 
 def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:

@@ -101,6 +101,15 @@ class History:
         self.add([message])
         return message
 
+    def forget_after(self, position: int) -> None:
+        """Take back messages that were appended, and will not be stored."""
+        own, self.own, self.replies, self.progress = self.own, [], 0, Progress()
+        for message in own:
+            if (message.position or 0) <= position:
+                self._own(message)
+        self.keep(each for each in self.messages if (each.position or 0) <= position)
+        self.position = position
+
     def older_than_recent(self) -> int:
         """The position that a summary should reach, so that the latest messages stay whole."""
         return (self.latest(self.room_for_messages / 4)[0].position or 1) - 1 if self.messages else 0

@@ -1,5 +1,6 @@
 """The one agent loop. Its messages are its checkpoint, so resuming is only reading them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from agents.llm.types import Request
 from agents.models import Message
 from agents.runtime import gate, give_up, tool_calls
 from agents.runtime.requests import next_request
-from agents.runtime.store import Inbox, Start
+from agents.runtime.store import Inbox, Outdated, Start
 from agents.runtime.turn import Turn
 from agents.runtime.window import Window, is_summary_due, start_summary
 from agents.search import citations
@@ -29,40 +30,54 @@ from jobs.worker.database import fetch, query
 async def converse(turn: Turn) -> list[Message]:
     """Carry the conversation on until a reply has no calls. Return this run's messages, ending with that.
 
-    A step is two commits. Each stores what has been done, and that the next thing starts. One that finds
-    the inbox or the rights changed stores nothing, and the loop goes round to decide again.
+    A step is two commits, or one if its call is an instant read. Each stores what has been done, and that the
+    next thing starts. One that finds the inbox or the rights changed stores nothing, and the loop goes round
+    to decide again.
     """
-    store, window = turn.store, Window(turn)
+    window = Window(turn)
     try:
         while True:
-            standing = store.standing
-            if calls := tool_calls.next_calls(turn):
-                verdicts = [await gate.judge(turn, call) for call in calls]
-                if await store.commit(gate.start_of(turn, verdicts), standing):  # the reply and its calls
-                    await tool_calls.run(turn, verdicts)
-                continue
-            await _take_in_news(turn)
-            if store.standing != standing:
-                continue
-            fail_if_not_connected(turn.run, turn.history.own)
-            give_up.fail_if_given_up(turn.run, turn.history.own)
-            if turn.history.last.is_final:
-                if await _is_over(turn):
+            try:
+                if await _advance(turn, window):
                     return give_up.without_success_check(turn.history.own)
-                continue
-            request, start = await _next_request(turn, window)
-            if await store.commit(start, standing):  # the results, and a hold on the call's cost
-                _keep_reply(turn, await _ask(turn, window, request))
-                await _check_citations(turn)
+            except Outdated as outdated:
+                turn.history.forget_after(outdated.position)
     finally:
-        await store.flush()  # what has been done stands, however the run leaves off
+        with suppress(Outdated):
+            await turn.store.confirm()
+        await turn.store.flush()  # what has been done stands, however the run leaves off
+
+
+async def _advance(turn: Turn, window: Window) -> bool:
+    """Run the next calls, or else ask the model. Return whether the conversation is over."""
+    store, standing = turn.store, turn.store.standing
+    if calls := tool_calls.next_calls(turn):
+        verdicts = [await gate.judge(turn, call) for call in calls]
+        is_answered = await tool_calls.answer_at_once(turn, verdicts)
+        if not is_answered and await store.commit(gate.start_of(turn, verdicts), standing):
+            await tool_calls.run(turn, verdicts)
+        return False
+    await _take_in_news(turn)
+    if store.standing != standing:
+        return False
+    fail_if_not_connected(turn.run, turn.history.own)
+    give_up.fail_if_given_up(turn.run, turn.history.own)
+    if turn.history.last.is_final:
+        return await _is_over(turn)
+    request, start = await _next_request(turn, window)
+    if await store.commit(start, standing):  # the results, and a hold on the call's cost
+        _keep_reply(turn, await _ask(turn, window, request))
+        await _check_citations(turn)
+    return False
 
 
 async def _take_in_news(turn: Turn) -> None:
     """Read the inbox, and start a summary if one is due. Usually there is nothing to do, and no write."""
     if turn.history.progress.is_stuck:
         await turn.store.flush()  # a message that has just come would start the count again
-    turn.hear_withheld_news()
+    if turn.withheld_news:
+        await turn.store.confirm()
+        turn.hear_withheld_news()
     history, unread = turn.history, turn.store.standing.inbox
     has_unread = unread == Inbox.WAKES or (unread == Inbox.QUIET and not history.last.is_final)
     has_delegated = any(call["tool"] == "delegate" for call in history.last_reply_calls)

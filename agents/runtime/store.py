@@ -7,6 +7,7 @@ On PostgreSQL that is one call of a function in agents/sql/functions.sql. Elsewh
 
 import asyncio
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, partial
@@ -64,6 +65,16 @@ class Standing:
     rights: dict[str, dict[str, Any]]  # by agent's id
 
 
+class Outdated(BaseException):
+    """A read was made ahead of its commit, which found the standing changed or the run stopped.
+
+    The step is now as it was before the read, and what came after `position` is to be forgotten.
+    """
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
 @dataclass
 class Step:
     """What has been done, and is not stored yet."""
@@ -78,6 +89,11 @@ class Step:
         data = event.data | {"message": message.position}
         self.changes.events.append(NewEvent(event.type, data, event.cause))
         self.changes.seconds += seconds
+
+    def copy(self) -> "Step":
+        changes = copy(self.changes)
+        changes.events = changes.events.copy()
+        return Step(self.messages.copy(), changes, self.mark, self.from_files.copy())
 
 
 @dataclass
@@ -97,6 +113,7 @@ class Store:
     def __init__(self, attempt: Attempt, conversation: Conversation, agents: Sequence[Agent]) -> None:
         self.attempt, self.conversation, self.agents, self.step = attempt, conversation, agents, Step()
         self._has_marked_run = False
+        self._before_read: tuple[Step, int] | None = None  # the step and the position, while a read is ahead
 
     async def open(self, *reads: Statement[Any]) -> list[Any] | None:
         """Store the first step and read the standing. Return the answers of `reads`, or None if barred."""
@@ -145,6 +162,16 @@ class Store:
         if answer.stop:  # the cancellation that it has caused must come before anything starts
             await asyncio.sleep(0)
         return answer.is_stored
+
+    def go_ahead(self, call: NewEvent, position: int) -> None:
+        """Note a call that is made before it is stored. Any commit may then raise `Outdated`."""
+        self._before_read = self._before_read or (self.step.copy(), position)
+        self.step.changes.events.append(call)
+
+    async def confirm(self) -> None:
+        """Store the step if a read is ahead of it."""
+        if self._before_read:
+            await self.flush()
 
     async def flush(self) -> None:
         """Store the step, with nothing starting."""
@@ -199,8 +226,11 @@ class Store:
         if standing:
             self.standing = standing
         if answer.is_stored:
-            self.step = Step()
+            self.step, self._before_read = Step(), None
             self._has_marked_run = bool(writes.mark or (self._has_marked_run and self.standing.mark))
+        elif answer.outcome == "ours" and self._before_read:
+            (self.step, position), self._before_read = self._before_read, None
+            raise Outdated(position)
         return answer, found
 
     def _writes(self, start: Start | None, mark: Mark | None) -> "Writes":
@@ -214,7 +244,7 @@ class Store:
             "is_up_to_date": begun.is_model_call,
         }
         changes = Changes(**vars(step.changes) | news)
-        return Writes(step.messages, changes, mark, begun.files_mark, starts=start is not None)
+        return Writes(step.messages, changes, mark, begun.files_mark, starts=bool(start or self._before_read))
 
     def _commit_here(
         self, claim: Claim, assumed: Standing | None, writes: "Writes"

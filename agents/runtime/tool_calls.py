@@ -40,6 +40,27 @@ def next_calls(turn: Turn) -> list[OpenCall]:
     return list(takewhile(reads, calls[:SIDE_BY_SIDE])) or calls[:1]
 
 
+async def answer_at_once(turn: Turn, verdicts: list[Verdict]) -> bool:
+    """Make a lone, instant read ahead of its commit, which saves a round trip. Return whether it was made.
+
+    Nobody sees the result unless the next commit finds that the call was still allowed: see `Outdated`.
+    """
+    verdict, began = verdicts[0], time.monotonic()
+    is_plain = len(verdicts) == 1 and verdict.stage == "new" and verdict.decision == "run"
+    if not (is_plain and (tool := verdict.tool) and tool.at_once) or turn.replay:
+        return False
+    try:
+        output = await tool.at_once(verdict.call, **verdict.arguments)
+    except Exception:  # the usual way meets it again, and reports it
+        return False
+    if not isinstance(output, Output) or tool.exposes or len(output.text) > verdict.call.room + FRAMING:
+        return False
+    turn.store.go_ahead(verdict.pending.call_event(tool.effect), turn.history.position)
+    verdict.stage = "started"
+    _keep_result(turn, verdict, output, True, time.monotonic() - began)
+    return True
+
+
 async def run(turn: Turn, verdicts: list[Verdict]) -> None:
     """Add their results to the step, in the order of the calls."""
     if len(verdicts) == 1:
@@ -117,7 +138,8 @@ def _mark_files(call: Call) -> None:
 async def invoke(tool: Tool, call: Call, arguments: dict[str, Any]) -> object:
     try:
         async with asyncio.timeout(tool.timeout) as limit:
-            return await tool.function(call, **arguments)
+            answer = tool.at_once and await tool.at_once(call, **arguments)
+            return answer or await tool.function(call, **arguments)
     except TimeoutError:
         if not limit.expired():  # the tool's own
             raise

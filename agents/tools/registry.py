@@ -118,6 +118,7 @@ def describe(
     acts_on: Callable[..., str] | None = None,
     completes: Callable[..., dict[str, Any]] | None = None,
     mutates_if: Callable[..., bool] | None = None,
+    at_once: Callable[..., Awaitable[object]] | None = None,
     exposes: bool = True,
     lasting: bool = False,
     private: bool = False,
@@ -139,6 +140,8 @@ def describe(
     `opens` takes the arguments without the call, and gives the web addresses that the call would open.
     `is_cached`, `acts_on` and `completes` are for Nightcrew's own tools for the web: see `Tool`.
     `mutates_if` takes the run's agents and the arguments, and says whether this call is a `mutate`.
+    `at_once` is tried first, with the same arguments. It answers a call that takes no time and has no effect,
+    and gives None for any other. Such a call needs no commit before it.
     A call `exposes` its conversation, whether it returns or raises. Say False only if no stranger could have
     written any of the result, or if the tool calls `call.expose` whenever one could.
     What a `lasting` tool writes reaches later conversations, so once this one is exposed it needs a person.
@@ -175,6 +178,7 @@ def describe(
         acts_on=acts_on,
         completes=completes,
         mutates_if=mutates_if,
+        at_once=at_once,
         exposes=exposes,
         lasting=lasting,
         private=private,

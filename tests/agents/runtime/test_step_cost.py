@@ -99,8 +99,9 @@ def trips_a_step(play, step):
 
 
 @pytest.mark.postgresql
-def test_a_step_that_reads_a_file_takes_two_round_trips(play):
-    assert trips_a_step(play, lambda name: use("read_file", path=name)) == 2
+@pytest.mark.parametrize(("options", "trips"), [({}, 1), ({"encoding": "ascii"}, 2)])
+def test_a_step_takes_two_round_trips_or_one_with_an_instant_read(play, options, trips):
+    assert trips_a_step(play, lambda name: use("read_file", path=name, **options)) == trips
 
 
 @pytest.mark.parametrize(("price", "measured"), [(None, 0), (0, 0), (3, 1)])
@@ -134,12 +135,14 @@ def test_a_run_that_simply_succeeds_takes_no_thread_and_a_fixed_number_of_commit
     assert [trips.count(each) for each in names] == [1, 3, commits]
 
 
-def test_a_step_that_reads_a_file_takes_two_commits(play):
+@pytest.mark.parametrize(("options", "each_step"), [({}, 1), ({"encoding": "ascii"}, 2)])
+def test_a_step_takes_two_commits_or_one_with_an_instant_read(play, options, each_step):
     short, long = (
-        play(*(use("read_file", path=name) for name in names), say("Done.")) for names in ("a", "abc")
+        play(*(use("read_file", path=name, **options) for name in names), say("Done."))
+        for names in ("a", "abc")
     )
     commits = [sum(sql == "COMMIT" or "agents_commit_step" in sql for sql in each) for each in (short, long)]
-    assert commits[1] - commits[0] == 2 * 2
+    assert commits[1] - commits[0] == 2 * each_step
 
 
 def test_a_text_file_is_opened_once_to_be_read(play):

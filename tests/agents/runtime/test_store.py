@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from agents.conversations.turns import say
 from agents.models import Agent, Conversation, Message
-from agents.runtime.store import Inbox, Start, Store
+from agents.runtime.store import Inbox, Outdated, Start, Store
 from jobs.accounting import budgets
 from jobs.accounting.holds import Hold
 from jobs.conf import conf
@@ -215,3 +215,19 @@ def test_a_commit_stores_a_command_and_spreads_the_earliest_mark(store, source):
     assert list(run.commands.values_list("exit_code", "output_bytes", "finished_at")) == [
         (3, 7, command.finished_at)
     ]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda run: Agent.objects.update(tools=[]), lambda run: lifecycle.abort(run, "Stop.")]
+)
+def test_a_read_made_ahead_is_taken_back_and_its_reply_is_kept(store, change):
+    reply(store)
+    store.go_ahead(NewEvent("tool_call", {}), 2)
+    result = Message(conversation=store.conversation, position=3, role="tool", text="Read.")
+    store.step.add(result, NewEvent("tool_result", {}))
+    change(store.attempt.run)
+    with pytest.raises(Outdated) as outdated:
+        asyncio.run(store.flush())
+    asyncio.run(store.flush())
+    assert (outdated.value.position, store.conversation.transcript().last().position) == (2, 2)
+    assert [each for each in types(store) if each != "stopping"] == ["model_call"]
