@@ -218,9 +218,14 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
     @property
     def shown_url(self) -> str:
         """The base URL, as pages and the API give it."""
-        if self.kind in SERVICE_KINDS and self.base_url and self.driver.is_address_secret(self):
-            return f"{URL(self.base_url).origin()}{HIDDEN}"
-        return self.base_url
+        is_secret = self.kind in SERVICE_KINDS and self.base_url and self.driver.is_address_secret(self)
+        return f"{URL(self.base_url).origin()}{HIDDEN}" if is_secret or self._was_hidden() else self.base_url
+
+    def _was_hidden(self) -> bool:
+        """An address stays secret until it is replaced, or a change of another field could reveal it."""
+        with suppress(Failed):
+            return bool(self.sealed_secret_url) and self.secret_url == self.base_url
+        return False
 
     def permission_lacked(self, user: User, action: str) -> str:
         """Name what the user lacks to `add`, `change` or `delete` it with its present values, if anything."""

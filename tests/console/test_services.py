@@ -129,3 +129,13 @@ def test_an_operator_is_told_how_to_register_one_on_a_private_host(staff, user, 
     refused = staff.post(f"{ADD}?kind=board", typed).text
     assert ("Or clear Owner to make it shared." in refused, "Nobody: it is shared" in refused) == (True, True)
     assert ">iCloud<" in staff.get(ADD).text
+
+
+def test_a_user_name_does_not_reveal_a_calendars_secret_address(staff, user):
+    address = "https://quay.example/private-123"
+    diary = Service.objects.create(owner=user, name="diary", kind="calendar", base_url=address)
+    typed = {"name": "diary", "base_url": diary.shown_url, "username": "kim", "timeout": 60}
+    change = page(Service, "change", diary.pk)
+    assert "private-123" not in staff.post(change, typed, follow=True).text + staff.get(change).text
+    assert Service.objects.values_list("settings").get() == ({"username": "kim"},)
+    assert Service.objects.get().base_url == address

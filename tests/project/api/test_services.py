@@ -217,3 +217,21 @@ def test_only_the_agents_that_would_use_a_service_hold_on_to_it(transactional_db
     assert admin.delete(ONE).status_code == 204
     Agent.objects.filter(owner=user).update(owner=None)
     assert plain.delete(ONE).status_code == 204
+
+
+@pytest.mark.parametrize(
+    "login",
+    [
+        {"username": "kim"},
+        {"oauth": {"token_url": "https://a.example", "client_id": "c", "client_secret": "s"}},
+    ],
+)
+def test_adding_a_login_does_not_reveal_a_calendars_secret_address(plain, login):
+    address, path = "https://quay.example/private-123/all", f"{ALL}diary/"
+    plain.post(ALL, {"name": "diary", "kind": "calendar", "base_url": address})
+    for answer in plain.patch(path, login), plain.patch(path, {"timeout": 5}), plain.get(path):
+        assert answer.json()["base_url"] == "https://quay.example/…"
+    assert Service.objects.get().base_url == address
+    assert "private-123" not in str(Service.objects.values().get())
+    another = {"base_url": "https://quay.example/dav/"}
+    assert plain.patch(path, another | login).json()["base_url"] == another["base_url"]
