@@ -1,7 +1,7 @@
 """What this process may spend under the default ceiling without a lock or a query.
 
 Every installation has that ceiling, and most are far below it. So a process measures it now and then, and
-lets calls take a tenth of what was left. Any call beyond that is checked exactly, by `budgets.reserve`.
+lets calls take a tenth of the way to its last tenth. Any other call is checked exactly, by `budgets.reserve`.
 """
 
 import time
@@ -12,6 +12,7 @@ from jobs.accounting.ceilings import Limit, default_ceiling
 from jobs.accounting.holds import Hold
 
 SHARE = 0.1
+MARGIN = 0.1  # the ceiling's last part, in which a call holds its highest cost
 # A reading lasts 20 times as long as it took, so that a busy day's many runs do not make measuring costly.
 LIFETIME_FACTOR, SHORTEST_LIFETIME, LONGEST_LIFETIME = 20, 1, 3
 
@@ -31,6 +32,10 @@ def room_for(hold: Hold, limit: Limit) -> float:
     return float(limit.most) - float(limit.used) - float(limit.held) * (2 if hold.outlasts_waits else 1)
 
 
+def is_near(limit: Limit) -> bool:
+    return float(limit.used) + float(limit.held) >= (1 - MARGIN) * float(limit.most)
+
+
 def is_stale() -> bool:
     return _reading is None or time.monotonic() >= _reading.expires_at
 
@@ -46,8 +51,10 @@ def renew() -> None:
 
 def take(hold: Hold) -> bool:
     """Take the call's likely cost from the allowance, if that has room for it."""
-    reading = _reading
-    if not reading or reading.taken + float(hold.likely_cost) > SHARE * room_for(hold, reading.limit):
+    if not (reading := _reading):
+        return False
+    room = room_for(hold, reading.limit) - MARGIN * float(reading.limit.most)
+    if reading.taken + float(hold.likely_cost) > SHARE * room:
         return False
     reading.taken += float(hold.likely_cost)
     return True
@@ -64,4 +71,4 @@ def is_far_below() -> bool:
     reading = _reading
     if not (reading and default_ceiling()):
         return False
-    return float(reading.limit.used) + reading.taken < (1 - SHARE) * float(reading.limit.most)
+    return float(reading.limit.used) + reading.taken < (1 - MARGIN) * float(reading.limit.most)

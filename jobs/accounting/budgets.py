@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
@@ -82,6 +83,8 @@ def reserve(run: Run, hold: holds.Hold, spender: str, is_allowed: bool = False) 
         others = Run.objects.filter(status=Run.Status.RUNNING, hold__pool=hold.pool).exclude(pk=run.pk)
         if hold.pool_size and others.count() >= hold.pool_size:
             return f"The limit on {hold.pool} is {hold.pool_size} at once."
+        if any(each.is_default and allowance.is_near(each) for each in limits):
+            hold = replace(hold, likely_cost=max(hold.likely_cost, hold.cost or Decimal(0)))
         holds.place(run, hold)
         return None
 

@@ -113,6 +113,15 @@ def test_a_bill_far_above_the_likely_cost_counts_at_once(user, monkeypatch):
     assert (allowance.take(hold), allowance.is_far_below()) == (False, False)
 
 
+@pytest.mark.parametrize(("used", "placed"), [(20, 9), (22.45, 7), (22.5, 2), (24, 1)])
+def test_in_its_last_tenth_a_call_holds_its_highest_cost(user, used, placed):
+    spend(user, used)
+    hold = Hold(1, Decimal(2), 1, likely_cost=Decimal("0.01"))
+    allowance.renew()
+    assert allowance.take(hold) == (used == 20)
+    assert [budgets.reserve(claim(queue(user)), hold, "") for _ in range(9)].count(None) == placed
+
+
 def test_batched_calls_leave_room_for_live_ones(user):
     def is_placed(**how):
         return (
