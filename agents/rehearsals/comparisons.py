@@ -22,7 +22,7 @@ from jobs.schemas import Schema
 from jobs.text.excerpts import head_and_tail
 from jobs.text.masks import masked
 
-Verdict = Literal["same", "different", "handed_over", "regressed"]
+Verdict = Literal["same", "different", "handed_over", "regressed", "skipped"]
 
 ANSWER_LENGTH = 20_000
 ANSWERS = ("output", "text", "brief")  # the first of these that a result has
@@ -92,12 +92,14 @@ def compare(parent: Run, old: Run, new: Run) -> Comparison:
     """Within a write, since the parent takes their marks."""
     exposure.expose(exposure.mark_of_runs([old, new]), parent.pk)
     old_tree, new_tree = ids_in_tree(old.pk), ids_in_tree(new.pk)
-    calls = _compare_changes(changes_of(old_tree), changes_of(new_tree), old.guard)
+    is_skipped = new.status == Run.Status.SKIPPED
+    calls = Calls() if is_skipped else _compare_changes(changes_of(old_tree), changes_of(new_tree), old.guard)
     replayed = Event.objects.filter(run__in=new_tree, type="tool_result", data__replayed=True)
     recorded = Event.objects.filter(run__in=new_tree, type="tool_call", data__recorded=True)
     reads = set(replayed.values_list("run", "data__key")) - set(recorded.values_list("run", "data__key"))
     stop = new.events.filter(type="script", data__has_key="handed_over").first()
     is_worse = calls.refused or (new.error and not old.error)
+    verdict: Verdict = "regressed" if is_worse else "different" if calls.missing or calls.new else "same"
     return Comparison(
         old=_side(old, old_tree),
         new=_side(new, new_tree),
@@ -109,7 +111,7 @@ def compare(parent: Run, old: Run, new: Run) -> Comparison:
             if NOT_STORED in (result.answers or {})
         ],
         handed_over=stop.data["handed_over"] if stop else None,
-        verdict="regressed" if is_worse else "different" if calls.missing or calls.new else "same",
+        verdict="skipped" if is_skipped else verdict,
     )
 
 

@@ -20,7 +20,7 @@ from jobs.worker.attempt import Attempt
 
 USUAL_LAST, MAX_LAST = 3, 20
 NO_RUNS = "The runs that it was to rehearse have been deleted."
-WORST_FIRST: list[Verdict] = ["regressed", "different", "same"]
+WORST_FIRST: list[Verdict] = ["regressed", "skipped", "different", "same"]
 
 
 class RehearsalInput(Schema):
@@ -82,11 +82,15 @@ async def run_rehearsal(attempt: Attempt, input: RehearsalInput) -> RehearsalRes
     comparisons = [await attempt.write(compare, attempt.run, *pair) for pair in pairs]
     verdict = min((each.verdict for each in comparisons), key=WORST_FIRST.index)
     result = RehearsalResult(verdict=verdict, price=price_of(comparisons), comparisons=comparisons)
-    if worse := [new for old, new in pairs if new.error and not old.error]:
+    skipped = [new for _, new in pairs if new.status == Run.Status.SKIPPED]
+    if worse := [new for old, new in pairs if new.error and not old.error and new not in skipped]:
         problem = f"{len(worse)} of {len(pairs)} did not succeed, where the old run had."
         raise Failed("regressed", f"{problem} {(worse[0].error or {})['message'][:1000]}", result)
     if count := sum(bool(each.calls.refused) for each in comparisons):
         raise Failed("regressed", f"{count} of {len(pairs)} made a call that a person has refused.", result)
+    if skipped and (why := skipped[0].error):
+        problem = f"{len(skipped)} of {len(pairs)} were skipped, and so not tried. {why['message'][:1000]}"
+        raise Failed(why["code"], problem, result)
     return result
 
 

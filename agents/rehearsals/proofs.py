@@ -17,6 +17,10 @@ CALL_LENGTH = 400
 def prove(parent: Run, old: Run, new: Run, held_out: bool) -> Comparison:
     """Within a write: compare them, and note the script's faults in that run."""
     found = compare(parent, old, new)
+    found.held_out = held_out
+    if found.verdict == "skipped":
+        found.faults = [f"It was skipped: {found.new.error}"]
+        return found
     calls, stop = found.calls, found.handed_over
     faults = [
         *_about("It made a read that the run did not, and only those can be proved", found.unstored_reads),
@@ -31,7 +35,7 @@ def prove(parent: Run, old: Run, new: Run, held_out: bool) -> Comparison:
         faults += _about("It left out", calls.missing) + _faults_in_ending(parent, old, new, found)
     is_worse = calls.refused or (new.error and not (stop or "").startswith(ON_PURPOSE))
     found.verdict = "regressed" if is_worse else "different" if faults else "handed_over" if stop else "same"
-    found.held_out, found.faults = held_out, faults
+    found.faults = faults
     return found
 
 

@@ -138,6 +138,16 @@ def test_a_rehearsal_is_judged_by_what_a_person_approved_corrected_and_refused(d
     assert desk.rehearsed(reply).error["code"] == "regressed"  # it was refused in another run
 
 
+def test_a_rehearsal_that_a_ceiling_skips_has_not_regressed(desk):
+    desk.nights([1])
+    Run.objects.update(cost=1, input_tokens=1)
+    Task.objects.update(daily_cost_limit=1)
+    run = desk.rehearsed(say("Nothing."))
+    (pair,) = run.result["comparisons"]
+    assert (run.error["code"], run.result["verdict"], pair["verdict"]) == ("ceiling", "skipped", "skipped")
+    assert paths(pair["calls"]) == {}
+
+
 @pytest.mark.parametrize(
     ("one", "other", "is_same"),
     [
