@@ -33,7 +33,7 @@ class WatchItem(models.Model):
         POSTPONED = "postponed"  # its run did not succeed, so it waits for the next check
         DONE = "done"
         SET_ASIDE = "set_aside"
-        SKIPPED = "skipped"  # it was there before the first look
+        SKIPPED = "skipped"  # it was there before the first look, or a person has dismissed it
 
     task = models.ForeignKey("Task", models.CASCADE, related_name="items", db_index=False)
     digest = models.CharField(max_length=32, help_text="Of its key, and of its watch's scope.")

@@ -72,6 +72,13 @@ class ItemsMixin:
         task = self.get_object()
         return Response({"count": items.try_again(task, **RetryItemsSerializer.read(request.data))})
 
+    @extend_schema(request=RetryItemsSerializer, responses=RetriedItemsSerializer)
+    @action(detail=True, methods=["post"], url_path="items/dismiss")
+    def dismiss_items(self, request: Request, name: str) -> Response:
+        """Give up items that were set aside."""
+        task = self.get_object()
+        return Response({"count": items.dismiss(task, **RetryItemsSerializer.read(request.data))})
+
 
 class WatchPreviewSerializer(Strict):
     watch = serializers.DictField(help_text="As a task takes it.")

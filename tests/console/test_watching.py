@@ -58,3 +58,17 @@ def test_a_failed_calls_summary_loses_only_the_prefix():
     )
     with own_templates():
         assert "failed: RuntimeError: no<" in render_to_string("console/message.html", {"message": message})
+
+
+def test_a_dismissed_item_leaves_the_page_and_starts_no_run(staff, user):
+    task = Task.objects.create(owner=user, name="t", kind="errand", watch={"page": PAGE})
+    first, *_ = (
+        WatchItem.objects.create(task=task, digest=key, data={"title": f"Item {key}"}, status=status)
+        for key, status in (("a", "set_aside"), ("b", "set_aside"), ("c", "postponed"))
+    )
+    staff.post(page(Task, "dismiss_items", task.pk), {"item": first.pk})
+    shown = staff.get(page(Task, "change", task.pk)).text
+    assert ("Item a" in shown, "1 item was set aside" in shown) == (False, True)
+    staff.post(page(Task, "dismiss_items", task.pk))
+    assert [each.status for each in task.items.order_by("pk")] == ["skipped", "skipped", "postponed"]
+    assert not task.runs.exists()

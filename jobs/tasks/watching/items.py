@@ -2,7 +2,7 @@
 
 waiting -> taken -> done
    ^         |
-   +- postponed | set_aside
+   +- postponed | set_aside -> skipped
 """
 
 import json
@@ -139,10 +139,19 @@ def _follow_up(task_id: UUID, besides: Run | None = None) -> None:
 def try_again(task: Task, ids: Sequence[int] | None = None) -> int:
     """Put items that were set aside back among those that wait, and return how many."""
     with locked(task.pk):
-        chosen = task.items.filter(Q() if ids is None else Q(pk__in=ids), status=Status.SET_ASIDE)
-        count = chosen.update(status=Status.WAITING, strikes=0, first_failed_at=None)
+        count = _set_aside(task, ids).update(status=Status.WAITING, strikes=0, first_failed_at=None)
         _follow_up(task.pk)
         return count
+
+
+def dismiss(task: Task, ids: Sequence[int] | None = None) -> int:
+    """Give up items that were set aside, and return how many. They never become news again."""
+    with locked(task.pk):
+        return _set_aside(task, ids).update(status=Status.SKIPPED, run=None, error="", **EMPTY)
+
+
+def _set_aside(task: Task, ids: Sequence[int] | None) -> QuerySet[WatchItem]:
+    return task.items.filter(Q() if ids is None else Q(pk__in=ids), status=Status.SET_ASIDE)
 
 
 def forget(runs: Sequence[UUID]) -> None:

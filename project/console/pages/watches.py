@@ -62,8 +62,17 @@ class WatchPage:
     @route("POST", "<uuid:pk>/retry-items/")
     def retry_items(self, request: HttpRequest, task: Task) -> None:
         task.require_editor(user_of(request))
-        chosen = request.POST.get("item")
-        items.try_again(task, [whole_number(chosen, "item", "Give an item's id.")] if chosen else None)
+        items.try_again(task, _chosen(request))
+
+    @route("POST", "<uuid:pk>/dismiss-items/")
+    def dismiss_items(self, request: HttpRequest, task: Task) -> None:
+        task.require_editor(user_of(request))
+        items.dismiss(task, _chosen(request))
+
+
+def _chosen(request: HttpRequest) -> list[int] | None:
+    """None stands for all."""
+    return [whole_number(id, "item", "Give an item's id.")] if (id := request.POST.get("item")) else None
 
 
 def _principal(form: Any, user: User) -> User:

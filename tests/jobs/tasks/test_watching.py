@@ -223,6 +223,7 @@ def test_an_item_that_was_set_aside_can_be_tried_again(make, shelf, desk, tick, 
         {"count": 1},
         {"count": 0},
     ]
+    assert api.post("/api/v1/tasks/t/items/dismiss/").json() == {"count": 0}  # it is no longer set aside
     drain()
     assert desk.done == [["a"]]
 
