@@ -8,6 +8,7 @@ from django.db.models.signals import post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
 from jobs.accounting import totals
+from jobs.conf import conf
 from jobs.db.guard import locked
 from jobs.files.workspace import Workspace
 from jobs.models import McpServer, Secret, ServiceAccount, Task
@@ -40,7 +41,10 @@ def keep_secret_in_use(instance: Secret, **_: Any) -> None:
 def deactivate_user(instance: ServiceAccount, **_: Any) -> None:
     if task := Task.objects.filter(owner=instance.user).first():
         raise Refused(f"The account owns the task {task}. Delete that first.")
-    get_user_model()._default_manager.filter(pk=instance.user_id).update(is_active=False)
+    user = get_user_model()._default_manager.filter(pk=instance.user_id)
+    user.update(is_active=False)
+    if conf.stand_alone:  # the user keeps its runs and secrets, so a new account of this name needs another
+        user.update(username=f"{str(instance)[:120]}.deleted-{instance.user_id}")
 
 
 @receiver(pre_delete, sender=McpServer)

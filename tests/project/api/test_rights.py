@@ -120,7 +120,9 @@ def test_a_deleted_service_account_leaves_nothing_running(operator):
     operator.post(V1 + "tasks/?owner=bot", {"name": "t", "kind": "errand"})
     paths = ["service-accounts/bot/", "tasks/t/?owner=bot", "service-accounts/bot/"]
     assert [operator.delete(V1 + path).status_code for path in paths] == [409, 204, 204]
-    assert not User.objects.get(username="bot").is_active
+    assert not User.objects.get(username__startswith="bot.deleted").is_active
+    assert operator.post(V1 + "service-accounts/", {"name": "bot"}).status_code == 201
+    assert User.objects.get(username="bot").is_active
 
 
 @pytest.mark.django_db(transaction=True)
