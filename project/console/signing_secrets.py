@@ -43,6 +43,13 @@ class WebhookForm(SignedForm):
 
 
 def show_secret(request: HttpRequest, url: str, secret: str) -> None:
+    show_once(request, f"The signing secret for {url}", secret)
+
+
+def show_once(request: HttpRequest, what: str, secret: str) -> None:
     """The page's script does not leave a page that has a `data-secret` by itself."""
-    text = "The signing secret for {}, which is not shown again: <code data-secret>{}</code>"
-    messages.warning(request, format_html(text, url, secret))
+    text = (
+        '{}, which is not shown again: <span class="console"><code data-secret>{}</code> '
+        '<button type="button" class="btn small" data-copy>Copy</button></span>'
+    )
+    messages.warning(request, format_html(text, what, secret))

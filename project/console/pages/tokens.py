@@ -1,15 +1,18 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.http import HttpRequest
 from unfold.decorators import display
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from jobs.models.validators import validate_future
 from project.api.auth.authentication import user_of
+from project.console.forms.agent import agent_names
 from project.console.forms.base import Form
+from project.console.forms.controls import NamesWidget
 from project.console.pages.base import OwnedPage
+from project.console.signing_secrets import show_once
 from project.console.site import site
 from project.models.tokens import Scope, Token
 
@@ -21,6 +24,15 @@ class TokenForm(Form):
         widget=UnfoldAdminCheckboxSelectMultipleWidget,
         help_text="An MCP client, such as Claude Code, takes a token with no more than Read and Run.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "agents" in self.fields:
+            self.fields["agents"] = forms.Field(
+                required=False,
+                widget=NamesWidget({"": dict.fromkeys(agent_names(self.editor), "")}, others="Other names"),
+                help_text="Only with a subject: those that it may talk to. With none, the default one.",
+            )
 
     def clean_expires_at(self) -> object:
         if moment := self.cleaned_data["expires_at"]:
@@ -58,4 +70,4 @@ class TokenPage(OwnedPage):
         return field
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        messages.warning(request, f"Copy the token now, since it is not shown again: {obj.issue()}")
+        show_once(request, "The token", obj.issue())

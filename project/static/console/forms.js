@@ -94,6 +94,15 @@ document.addEventListener("DOMContentLoaded", () => {
     last.after(row);
   });
 
+  // The text is also selected, since a page that is served by plain http has no clipboard.
+  document.addEventListener("click", async ({ target }) => {
+    if (!("copy" in target.dataset)) return;
+    const secret = target.parentNode.querySelector("[data-secret]");
+    getSelection().selectAllChildren(secret);
+    const copying = navigator.clipboard?.writeText(secret.textContent) ?? Promise.reject();
+    target.textContent = await copying.then(() => "Copied", () => "Press Ctrl+C");
+  });
+
   // Empties the boxes whose content has been sent. What has been typed or chosen since then stays.
   function clear(form, body, sentText) {
     for (const box of form.querySelectorAll("[type=file]")) {
