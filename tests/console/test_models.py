@@ -249,10 +249,8 @@ def test_staff_cannot_make_or_change_a_shared_agent_or_anothers_token(staff, roo
 def test_a_refused_delete_gives_its_reason(staff, user):
     chat = chat_of(user)
     turn = say(chat, "Hello.").run
-    assert (
-        f"in use by run {turn.pk}"
-        in staff.post(page(Conversation, "delete", chat.pk), {"post": 1}, follow=True).text
-    )
+    shown = staff.post(page(Conversation, "delete", chat.pk), {"post": 1}, follow=True).text
+    assert f'in use by the run <a href="{page(Run, "change", turn.pk)}">' in shown
     finish(turn)
     staff.post(page(Conversation, "delete", chat.pk), {"post": 1})
     assert not Conversation.objects.exists()

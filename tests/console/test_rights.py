@@ -135,3 +135,10 @@ def test_signing_in_at_the_bare_login_page_leads_to_the_console(client, root):
     assert (
         client.post("/admin/login/", {"username": root.username, "password": "tide tables"}).url == "/admin/"
     )
+
+
+def test_a_shared_agent_is_read_in_lines_and_not_as_json(staff):
+    agent = Agent.objects.create(name="s", tools=["web_fetch", "read_file"], limits={"steps": 7})
+    shown = staff.get(address_of(agent)).text
+    assert ("web_fetch<br>read_file" in shown, "steps: 7" in shown) == (True, True)
+    assert "&quot;web_fetch" not in shown

@@ -14,7 +14,7 @@ from jobs.outcomes import Refused
 from project.api.agents import AgentSerializer
 from project.api.auth.authentication import user_of
 from project.console.forms.agent import AgentForm
-from project.console.pages.base import ShareablePage, tab
+from project.console.pages.base import ShareablePage, tab, with_fields_replaced
 from project.console.pages.revisions import RevisedPage
 from project.console.pages.suggestions import offers_for
 from project.console.routes import Instruction, go_to, route
@@ -47,10 +47,7 @@ class AgentPage(RevisedPage, ShareablePage):
         """One who may only read the agent gets its grants in words."""
         fieldsets = super().get_fieldsets(request, obj)
         shown = {} if self.has_change_permission(request, obj) else {"grants": "granted"}
-        return [
-            (title, each | {"fields": [shown.get(name, name) for name in each["fields"]]})
-            for title, each in fieldsets
-        ]
+        return with_fields_replaced(fieldsets, shown)
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         agent = kwargs.get("obj")

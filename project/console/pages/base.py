@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -10,25 +11,25 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.db import IntegrityError, transaction
-from django.db.models import Model, QuerySet
+from django.db.models import JSONField, Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import URLPattern, reverse
+from django.utils.html import format_html
 from django.utils.text import capfirst
 from unfold.admin import ModelAdmin
 
 from agents.models import Connection
 from agents.models.shareable import Shareable
 from jobs.db.guard import retry_if_busy
-from jobs.models.validators import InUse
 from jobs.outcomes import Refused
 from jobs.rights import within_reach
-from jobs.schemas import reason_of
 from project.api.auth.authentication import user_of
-from project.api.support.problems import COLLISION
 from project.console.forms.base import FIELDS, Form
+from project.console.refusals import reason_for, refusal_of, with_links
 from project.console.routes import address_of, routes_of, sent_once
 from project.console.site import SCRIPTS
+from project.console.text import as_text
 
 MOST_COUNTED = 10_000
 
@@ -90,6 +91,18 @@ class Page(ModelAdmin):
             for title, each in fieldsets
         ]
 
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
+        """Show lists and objects that can only be read as lines, where Django would show JSON."""
+        form = context["adminform"]
+        plain = {
+            field.name: _in_lines(field)
+            for field in self.opts.fields
+            if isinstance(field, JSONField) and field.name in form.readonly_fields
+        }
+        form.fieldsets = with_fields_replaced(form.fieldsets, plain)
+        form.readonly_fields = [*form.readonly_fields, *plain.values()]
+        return super().render_change_form(request, context, *args, **kwargs)
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """What goes with an object, or blocks its deletion, may be another's. Staff get only its kind."""
         found = _, counts, lacking, protected = super().get_deleted_objects(objs, request)
@@ -118,7 +131,7 @@ class Page(ModelAdmin):
         try:
             return retry_if_busy(self._changeform, request, *args, **kwargs)
         except (Refused, ValidationError, IntegrityError) as error:
-            request.refusal = _reason(error, request)  # type: ignore[attr-defined]
+            request.refusal = reason_for(user_of(request), error)  # type: ignore[attr-defined]
             return cast("HttpResponse", super().changeform_view(request, *args, **kwargs))
 
     def _changeform(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -130,14 +143,34 @@ class Page(ModelAdmin):
         return nullcontext()
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._refusable(partial(retry_if_busy, super().delete_view), request, *args, **kwargs)
+        response = self._refusable(partial(retry_if_busy, super().delete_view), request, *args, **kwargs)
+        return self._unless_refused(request, response)
 
     @sent_once
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         view = super().changelist_view
-        if request.POST.get("action") == "delete_selected":  # Django writes the history before it deletes
-            view = partial(retry_if_busy, transaction.atomic(view))
-        return self._refusable(view, request, *args, **kwargs)
+        if request.POST.get("action") != "delete_selected":
+            return self._refusable(view, request, *args, **kwargs)
+        view = partial(retry_if_busy, transaction.atomic(view))  # Django writes the history before it deletes
+        return self._unless_refused(request, self._refusable(view, request, *args, **kwargs))
+
+    def _unless_refused(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """In place of "Are you sure", say at once why a deletion would be refused."""
+        asked = getattr(response, "context_data", {})
+        if "protected" not in asked or asked["protected"] or asked["perms_lacking"]:
+            return response
+
+        def delete() -> None:
+            if "object" in asked:
+                self.delete_model(request, copy(asked["object"]))  # deleting takes its id away
+            else:
+                self.delete_queryset(request, asked["queryset"].all())
+
+        if not (refusal := retry_if_busy(refusal_of, delete)):
+            return response
+        back = address_of(row) if (row := asked.get("object")) else request.get_full_path()
+        reason = with_links(user_of(request), refusal)
+        return self.show(request, "not_deletable", original=row, reason=reason, back=back)
 
     def _refusable(
         self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
@@ -145,7 +178,7 @@ class Page(ModelAdmin):
         try:
             return view(request, *args, **kwargs)
         except Refused as refusal:
-            messages.error(request, _reason(refusal, request))
+            messages.error(request, with_links(user_of(request), refusal))
             return HttpResponseRedirect(request.get_full_path())
 
     def for_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], str]) -> None:
@@ -154,13 +187,20 @@ class Page(ModelAdmin):
             try:
                 messages.success(request, act(row))
             except (Refused, PermissionDenied, ValidationError) as error:
-                messages.error(request, f"{row}: {_reason(error, request)}")
+                messages.error(request, format_html("{}: {}", row, with_links(user_of(request), error)))
 
 
-def _reason(error: Exception, request: HttpRequest) -> str:
-    if isinstance(error, InUse):
-        return str(error.told_to(request.user))
-    return COLLISION if isinstance(error, IntegrityError) else reason_of(error)
+def _in_lines(field: Any) -> Callable[[Model], str]:
+    """A read-only control for a JSON field, with a line for each of its entries."""
+
+    @admin.display(description=capfirst(field.verbose_name))
+    def lines(row: Model) -> str:
+        value = field.value_from_object(row)
+        if isinstance(value, dict):
+            return "\n".join(f"{name}: {as_text(each)}" for name, each in value.items()) or "None"
+        return as_text(value) if value else "None"
+
+    return lines
 
 
 class OwnedPage(Page):
@@ -226,6 +266,13 @@ class Viewed(Record):
 
 def tab(title: str, *fields: str) -> tuple[str, dict[str, Any]]:
     return title, {"classes": ["tab"], "fields": fields}
+
+
+def with_fields_replaced(fieldsets: Any, others: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    return [
+        (title, each | {"fields": [others.get(name, name) for name in each["fields"]]})
+        for title, each in fieldsets
+    ]
 
 
 class ShareablePage(OwnedPage):

@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
+from django.template.defaultfilters import pluralize
 
+from agents.models import Question
 from jobs.files.workspace import Workspace
 from jobs.models import Run, Task, Trigger, Webhook
 from jobs.models.schedules import Once, Schedule, refuse_if_ambiguous
@@ -24,14 +26,18 @@ from project.console.pages.rehearsals import savings_card
 from project.console.pages.tree import trees_of
 from project.console.pages.watches import watch_of
 
-RUNS, LISTED, LINKS = 30, 5, 50
+RUNS, LISTED, TRIALS, LINKS = 30, 5, 3, 50
 
 
 def overview(task: Task, user: User) -> dict[str, Any]:
     visible = Run.objects.visible_to(user)
-    runs = list(
-        visible.filter(task=task, parent=None).defer("result", "context").order_by("-created_at")[:RUNS]
-    )
+    newest = visible.filter(parent=None).defer("result", "context").order_by("-created_at")
+    runs = list(newest.filter(task=task, dry_run=False)[:RUNS])
+    since = runs[-1].created_at if len(runs) == RUNS else task.created_at  # so as not to scan all its runs
+    trials = [
+        *newest.filter(task=task, dry_run=True, created_at__gte=since)[:TRIALS],
+        *newest.filter(kind="rehearsal", guard=task.pk)[:TRIALS],
+    ]
     return {
         "task": task,
         "state": state_of(task),
@@ -43,6 +49,7 @@ def overview(task: Task, user: User) -> dict[str, Any]:
         "watch": watch_of(task) if may_act_as(user, task.principal) else None,
         "runs": runs,
         "latest": trees_of(runs[:LISTED], visible),
+        "trials": sorted(trials, key=lambda run: run.created_at, reverse=True),
         "chain": _chain(task, visible),
         "files": workspaces.listing(user, Workspace(task.pk)) if task.keep_workspace else [],
         "undelivered": task.destinations.exclude(failure="").select_related("target"),
@@ -55,6 +62,21 @@ def overview(task: Task, user: User) -> dict[str, Any]:
         "savings": savings_card(task, user) if runs else None,
         "may_run": may_act_as(user, task.principal),
     }
+
+
+def lost_with(task: Task) -> list[str]:
+    """What deleting the task would do."""
+    proposals = Question.objects.open().filter(kind=Question.Kind.PROPOSAL, run__guard=task.pk).count()
+    live = Run.objects.live().filter(task=task, parent=None).count()
+    upstream = ", ".join(sorted(set(task.triggered_by.values_list("upstream__name", flat=True))))
+    effects = {
+        f"{proposals:,} open proposal{pluralize(proposals)} will be closed, unanswered.": proposals,
+        f"{live:,} run{pluralize(live)} under way will be aborted.": live,
+        f"It will no longer be triggered by {upstream}.": upstream,
+        "Its files will be deleted.": task.keep_workspace,
+        "Its state, revisions, destinations and webhook go with it. Its past runs stay.": True,
+    }
+    return [effect for effect, applies in effects.items() if applies]
 
 
 def state_of(task: Task) -> str:

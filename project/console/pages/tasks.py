@@ -33,7 +33,7 @@ from project.console.pages.base import OwnedPage, tab
 from project.console.pages.rehearsals import RehearsalsPage
 from project.console.pages.revisions import RevisedPage
 from project.console.pages.runs import JobFilter
-from project.console.pages.task_overview import in_words, next_times, overview, state_of
+from project.console.pages.task_overview import in_words, lost_with, next_times, overview, state_of
 from project.console.pages.watches import WatchPage
 from project.console.pages.workspaces import FilesPage
 from project.console.routes import Instruction, go_to, once, route
@@ -165,6 +165,11 @@ class TaskPage(RevisedPage, RehearsalsPage, FilesPage, WatchPage, OwnedPage):
 
     def has_delete_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return True
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Say in words what goes, where Django would list every row and miss the proposals."""
+        listed = [line for task in objs for line in (f"Task: {task}", lost_with(task))]
+        return listed, {"tasks": len(objs)}, set(), []
 
     def get_readonly_fields(self, request: HttpRequest, obj: Task | None = None) -> list[str]:
         """The owner is fixed, since a new one would inherit the triggers, secrets and webhook."""
