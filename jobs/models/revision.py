@@ -70,7 +70,7 @@ class Revised(models.Model):
         """Newest first. A row that was stored without `save`, such as by a migration, gets its first here."""
         revisions = Revision.objects.filter(of=self._label).order_by("-revision")
         if not (revisions.exists() or self._awaits_its_first):
-            first = Revision(of=self._label, revision=1, at=self.created_at, value=self._stored_definition())
+            first = Revision(of=self._label, revision=1, at=self.created_at, value=self.stored_definition())
             Revision.objects.bulk_create([first], ignore_conflicts=True)
         return revisions
 
@@ -85,13 +85,13 @@ class Revised(models.Model):
     def _label(self) -> str:
         return f"{self._meta.label_lower}:{self.pk}"
 
-    def _stored_definition(self) -> Any:
+    def stored_definition(self) -> Any:
         stored = type(self)._default_manager.get(pk=self.pk)
         return json.loads(json.dumps(stored.definition(), cls=DjangoJSONEncoder))
 
     def _revise(self, by: str) -> None:
         value, last = (
-            self._stored_definition(),
+            self.stored_definition(),
             Revision.objects.filter(of=self._label).order_by("revision").last(),
         )
         if last and json.dumps(last.value, sort_keys=True) == json.dumps(value, sort_keys=True):

@@ -21,7 +21,7 @@ from jobs.db.guard import CHAINS, locked
 from jobs.db.secrets import Sealed
 from jobs.models.access import Integration
 from jobs.models.task import Task
-from jobs.models.validators import between
+from jobs.models.validators import between, stored_copy
 from jobs.network import validate_public_url
 from jobs.registry import find_job
 
@@ -123,6 +123,11 @@ class NotificationTarget(Integration):
 
     url = Sealed()
 
+    def save(self, **options: Any) -> None:
+        if (stored := stored_copy(self)) and stored.sealed_url != self.sealed_url:
+            self.destination_set.update(failure="")  # it was the old address's
+        super().save(**options)
+
     def clean(self) -> None:
         if problem := extras.missing("notifications"):
             raise ValidationError(problem)
@@ -158,6 +163,8 @@ class Destination(Signed):
     def save(self, **options: Any) -> None:
         if self.url and not self.sealed_secret:
             self.renew_secret()
+        if (stored := stored_copy(self)) and (stored.url, stored.target_id) != (self.url, self.target_id):
+            self.failure = ""  # it was the old address's
         super().save(**options)
 
     @property

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from jobs.db.guard import locked, retry_if_busy
-from jobs.models import Revision, Run
+from jobs.models import NotificationTarget, Revision, Run, Task
 from jobs.models.revision import Revised, revising
 from project.api.auth.authentication import user_of
 from project.api.openapi.operations import extend_schema
@@ -38,19 +38,38 @@ class ByRevision(NewestFirst):
     ordering = "-revision"
 
 
-def restoring(serializer_class: Any, instance: Revised, number: int, context: dict[str, Any]) -> Any:
-    """Return a serializer that has checked the change back to a revision, and is ready to save it."""
+def restoring(
+    serializer_class: Any, instance: Revised, number: int, context: dict[str, Any]
+) -> tuple[Any, list[str]]:
+    """Return a serializer that is ready to save the change back to a revision, and what that leaves out."""
     if not (earlier := instance.revisions().filter(revision=min(number, 2**31 - 1)).first()):
         raise Http404("No such revision.")
-    now = instance.revisions()[0].value
+    now = instance.stored_definition()  # deleting a task takes triggers away with no new revision
     # A revision from before a field was added had no value for it.
     fields = serializer_class(context=context).fields
     then = {name: None for name in now if name in fields and fields[name].allow_null} | earlier.value
+    left_out = _drop_deleted(instance, then) if isinstance(instance, Task) else []
     changes = {name: value for name, value in then.items() if value != now.get(name)}
     changes.pop("shared", None)  # who may use it is no part of what it does
     serializer = serializer_class(instance, data=changes, partial=True, context=context)
     serializer.is_valid(raise_exception=True)
-    return serializer
+    return serializer, left_out
+
+
+def _drop_deleted(task: Task, then: dict[str, Any]) -> list[str]:
+    """Take out and name what has been deleted since, except its account, which gives it its rights."""
+    left_out = []
+    for field, kind, existing in (
+        ("triggers", "task", Task.objects.filter(owner=task.owner)),
+        ("deliver", "target", NotificationTarget.objects.all()),
+        ("secrets", "secret", Task.secrets_for(task.owner)),
+    ):
+        named = [(each[kind] if isinstance(each, dict) else each, each) for each in then[field]]
+        wanted = {name for name, _ in named if name}
+        gone = wanted - set(existing.filter(name__in=wanted).values_list("name", flat=True))
+        then[field] = [each for name, each in named if name not in gone]
+        left_out += [f"the {kind} {name}" for name in sorted(gone)]
+    return left_out
 
 
 class RevisionsMixin:
@@ -98,7 +117,7 @@ class RevisionsMixin:
 
         def restore() -> Response:
             context = self.get_serializer_context()
-            serializer = restoring(self.serializer_class, self.get_object(), int(revision), context)
+            serializer, _ = restoring(self.serializer_class, self.get_object(), int(revision), context)
             self.perform_update(serializer)
             return Response(serializer.data)
 

@@ -51,8 +51,11 @@ class RevisedPage(Page):
     def restore(self, request: HttpRequest, instance: Any) -> Instruction:
         self._revisions(request, instance)
         number = whole_number(request.POST.get("revision", ""), "revision")
-        self.after_restoring(request, retry_if_busy(self._restore, request, instance, number))
+        shown, left_out = retry_if_busy(self._restore, request, instance, number)
+        self.after_restoring(request, shown)
         messages.success(request, f"Restored revision {number} of {instance}.")
+        if left_out:
+            messages.warning(request, f"What no longer exists was left out: {', '.join(left_out)}.")
         return go_to(instance)
 
     def after_restoring(self, request: HttpRequest, shown: dict[str, Any]) -> None:
@@ -62,8 +65,9 @@ class RevisedPage(Page):
         with locked(instance.guard), revising(by=request.user):
             instance.refresh_from_db()
             context = {"view": SimpleNamespace(owner=instance.owner)}
-            (serializer := restoring(self.serializer_class, instance, number, context)).save()
-            return serializer.data
+            serializer, left_out = restoring(self.serializer_class, instance, number, context)
+            serializer.save()
+            return serializer.data, left_out
 
     def _revisions(self, request: HttpRequest, instance: Revised) -> Any:
         if not self.has_change_permission(request, instance):

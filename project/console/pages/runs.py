@@ -4,6 +4,7 @@ from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
+from django.utils.html import format_html
 from unfold.decorators import action, display
 
 from agents import catalog
@@ -14,6 +15,7 @@ from jobs.files.logs import log_path
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.files import files_of
 from jobs.models import Event, Run
+from jobs.models.run import StartedBy
 from jobs.outcomes import Refused
 from jobs.registry import JOBS
 from jobs.runs import exposure, lifecycle
@@ -72,7 +74,9 @@ class RunPage(Viewed, FilesPage, OwnedPage):
 
     @display(description="Status")
     def state(self, run: Run) -> str:
-        return badge(run.status)
+        is_rehearsal = run.kind == "rehearsal" or run.started_by == StartedBy.REHEARSAL
+        trial = '{} <span class="badge queued">{}</span>' if run.dry_run else "{}"
+        return format_html(trial, badge(run.status), "rehearsal" if is_rehearsal else "dry run")
 
     @display(description="Task")
     def of_task(self, run: Run) -> object:
@@ -190,7 +194,7 @@ class RunPage(Viewed, FilesPage, OwnedPage):
 
     @route("GET", "now/")
     def now(self, request: HttpRequest) -> HttpResponse:
-        return render(request, "console/now.html", home.now(user_of(request)))
+        return render(request, "console/now.html", home.now(user_of(request), request.GET.get("skip", "")))
 
 
 def _abort(request: HttpRequest, run: Run) -> str:
@@ -202,6 +206,10 @@ def _retry(request: HttpRequest, run: Run) -> str:
     if run.task and run.task.has_changed_since(run):
         raise Refused("Its task has changed since. Open the run, and choose which input to use.")
     return f"Started {retries.retry(run, user_of(request))}."
+
+
+def _never_began(run: Run) -> bool:
+    return run.status == Run.Status.SKIPPED or (run.ended and not run.started_at)
 
 
 def _may_retry(run: Run) -> bool:
@@ -232,7 +240,7 @@ def _facts(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {
         "run": run,
         "assignment": assignment,
-        "exposed": exposure.mark_of_runs([run]),
+        "exposed": None if _never_began(run) else exposure.mark_of_runs([run]),
         "tree": tree,
         "receipt": receipt_of(run).in_words(),
         "effects": (effects := _effects(run, visible)),
