@@ -113,3 +113,5 @@ def main():
     now, before = (sum((each for kind in ON_BOTH for each in bills[kind]), Bill()) for bills in (new, old))
     share = now.characters / before.characters
     rig.report("All that both can do", f"{now}; 0.2: {before}; {share:.3f} of it", "a tenth", share <= 0.1)
+    fresh = [each.characters - each.cached for each in (now, before)]
+    rig.report("Of that, not cached", f"{fresh[0]:,}; 0.2: {fresh[1]:,}; {fresh[0] / fresh[1]:.3f} of it")

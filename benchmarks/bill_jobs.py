@@ -5,6 +5,7 @@ A call waits for the results that it depends on, and others share a reply. Agent
 
 import json
 from contextlib import ExitStack
+from itertools import pairwise, starmap
 
 from aiohttp import web
 
@@ -16,7 +17,13 @@ from tests.harness.site import article
 from tests.harness.tracker import Tracker
 
 WORDS = "The night ferry left late again, and the board at the quay still showed the old time. "
-ROUTINE_AFTER = 3  # runs, after which a task that has a script is given it
+ROUTINE_AFTER = 3  # runs, after which a task that has a script is compiled
+
+
+def keeps_prefix(earlier, later):
+    """Whether a provider could take all of the earlier request from its cache."""
+    start = later["messages"][: len(earlier["messages"])]
+    return (later["tools"], start) == (earlier["tools"], earlier["messages"])
 
 
 class Job(ExitStack):
@@ -30,8 +37,7 @@ class Job(ExitStack):
 
     def make_task(self, tools=(), grants=(), **fields):
         agent = self.api.agent(tools=["*", *tools], grants=[{"tool": each, "at_most": 9} for each in grants])
-        self.input = {"agent": agent, "prompt": self.prompt}
-        self.task = self.api.task("agent", self.input, **fields)
+        self.task = self.api.task("agent", {"agent": agent, "prompt": self.prompt}, **fields)
 
     @property
     def is_scripted(self):
@@ -40,8 +46,6 @@ class Job(ExitStack):
     def play(self, night):
         if (steps := self.tonight(night)) is None:
             return
-        if self.is_scripted:
-            self.api.patch(f"tasks/{self.task}/", input=self.input | {"script": self.script})
         self.stack.model.script(*steps, prompt=self.prompt)
         run = self.api.run_now(self.task)
         assert run["status"] == ("succeeded" if steps else "skipped"), run
@@ -51,7 +55,17 @@ class Job(ExitStack):
             if not self.is_scripted:  # a real model would need a further request to load any other
                 used = {each["tool"] for each in run["result"]["tool_calls"]}
                 assert used <= set(steps[0].requests[0].tools), used
+                assert all(starmap(keeps_prefix, pairwise(step.requests[0].body for step in steps))), run
             self.runs += 1
+            if self.is_scripted and self.runs == ROUTINE_AFTER:
+                self.compile()
+
+    def compile(self):
+        """The first draft is right. The writer's request and the proof's are on this night's bill."""
+        self.stack.model.script(say(f"<answer>{self.script}</answer>"), prompt="The task:")
+        run = self.api.ended(self.api.post(f"tasks/{self.task}/compile/")["id"])
+        assert run["status"] == "succeeded", run
+        self.api.post(f"tasks/{self.task}/adopt/", run=run["id"])
 
     def check(self, run):
         assert all(each["ok"] for each in run["result"]["tool_calls"]), self.api.results(run["id"])
