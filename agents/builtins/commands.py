@@ -28,9 +28,13 @@ from jobs.text.excerpts import head_and_tail
 from jobs.worker.database import query
 from jobs.worker.endings import wait_for_end
 
-LINE_LENGTH = 2_000
+LINE_LENGTH, USUAL_LINES = 2_000, 200
 SECONDS_IN_SLOT = 2  # after which the turn parks
 NO_NETWORK = "\n[It had no network. That takes a permission, and a dry run never has it.]"
+
+Start = Annotated[int, Field(description="The first line, from 1. Negative counts from the end.")]
+Lines = Annotated[int, Field(ge=1, le=2000)]
+Search = Annotated[str | None, Field(description="Only lines that hold this text, in any case.")]
 
 
 @tool(effect="local", repeatable=True, files="write", exposes=False, activity="Running {command}")
@@ -51,7 +55,7 @@ async def run_command(
     if not waits:
         return started(run)
     is_cut_off = not run.input["network"] and wants_network(call.toolbox.agents)
-    outcome = _outcome(run) + (NO_NETWORK if run.error and is_cut_off else "")
+    outcome = _outcome(call, run) + (NO_NETWORK if run.error and is_cut_off else "")
     if run.result is None or run.result["exit_code"] is None:
         raise ToolError(outcome)
     return outcome
@@ -78,31 +82,37 @@ def _skills_with_files(call: Call) -> list[str]:
     return list(with_files.values_list("name", flat=True))
 
 
-def _outcome(run: Run) -> str:
+def _outcome(call: Call, run: Run) -> str:
     output = run.result["output"] if run.result else ""
     lines = [run.error["message"] if run.error else "The command exited with 0.", output]
     if len(output) > OUTPUT_LENGTH:
-        lines.append(f"[For the rest: read_command_output with id {run.pk}, or {LOGS}/{run.pk}.log]")
+        reader = call.toolbox.offered("read_command_output")
+        lines.append(f"[For the rest: {reader} with id {run.pk} and start or search, or {LOGS}/{run.pk}.log]")
     return "\n".join(filter(None, lines))
 
 
 @tool(effect="read", files="read", exposes=False, activity="Checking a command")
-async def check_command(call: Call, id: UUID) -> str:
-    """See whether a command has ended, and its output so far. Do not poll: its end is announced."""
+async def check_command(
+    call: Call, id: UUID, start: Start | None = None, lines: Lines | None = None, search: Search = None
+) -> str:
+    """See whether a command has ended, and its output so far. Do not poll: its end is announced.
+
+    With start, lines or search, read numbered lines of its whole output.
+    """
+    if (start, lines, search) != (None, None, None):
+        return await read_command_output(
+            call, id, 1 if start is None else start, lines or USUAL_LINES, search
+        )
     run = await query(_find, call, id)
     if run.result:
-        return _outcome(run)
+        return _outcome(call, run)
     state = run.error["message"] if run.error else f"The command is still {run.status}."
     return f"{state}\n{head_and_tail(await asyncio.to_thread(_log, run), OUTPUT_LENGTH)}".strip()
 
 
 @tool(effect="read", files="read", exposes=False, activity="Reading a command's output")
 async def read_command_output(
-    call: Call,
-    id: UUID,
-    start: Annotated[int, Field(description="The first line, from 1. Negative counts from the end.")] = 1,
-    lines: Annotated[int, Field(ge=1, le=2000)] = 200,
-    search: Annotated[str | None, Field(description="Only lines that hold this text, in any case.")] = None,
+    call: Call, id: UUID, start: Start = 1, lines: Lines = USUAL_LINES, search: Search = None
 ) -> str:
     """Read numbered lines of a command's whole output."""
     run = await query(_find, call, id)

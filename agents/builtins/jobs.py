@@ -22,7 +22,7 @@ MAX_DEPTH, MAX_AT_ONCE = 3, 8
 
 @tool(effect="local", impersonal=True, repeatable=True, exposes=False, activity="Aborting a job")
 async def abort_job(call: Call, id: UUID) -> str:
-    """Abort one of this conversation's background jobs."""
+    """Abort one of this conversation's background jobs or commands."""
 
     def abort() -> str:
         run = Run.objects.filter(pk=id, assignment__steers=call.conversation).first()

@@ -46,7 +46,7 @@ def _wanted(
     names = [word for word in words if word in toolbox.tools]
     is_answered = len(names) == len(words) or (has_more and not toolbox.is_large)
     names += [] if is_answered else [each.name for each in found]
-    of_skills = {name for skill in skills for name in skill.tools}
+    of_skills = {toolbox.offered(name) for skill in skills for name in skill.tools}
     names += [each.name for each in toolbox.unsent if each.references[0] in of_skills]
     names += [name for name in BROWSER if name in toolbox.tools] if set(names) & set(BROWSER) else []
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(map(toolbox.offered, names)))

@@ -59,15 +59,26 @@ async def search_files(call: Call, query: Query, folder: str = "") -> Output:
         pending = await _pending(call, scope, findings.stale)
         findings = await asyncio.to_thread(search, scope, query)
     hits, unread = findings.hits, list(findings.problems)
-    await _expose(call, [*(each[:2] for each in hits), *pending[:MAX_NAMED], *unread[:MAX_NAMED]])
+    searched = [] if hits else await _shallowest_first(scope)
+    named = [(each, entry.path) for each, entry in searched[:MAX_NAMED]]
+    await _expose(call, [*(each[:2] for each in hits), *named, *pending[:MAX_NAMED], *unread[:MAX_NAMED]])
     if call.provenance.mark:  # no model writes to a collection
         given = [each.excerpt.text for each in hits if each.folder.collection]
         call.provenance.links += addresses_in(given, bare=True)
-    text = "\n".join(map(_line_of, hits)) or "Nothing was found. Try other words."
-    if any(call.provenance.mark or (call.files_mark and not each.folder.at) for each in hits):
+    text = "\n".join(map(_line_of, hits)) or _nothing_in(named, len(searched))
+    if any(call.provenance.mark or (call.files_mark and not each[0].at) for each in [*hits, *named]):
         text = quoted(text)
     places = [(each.folder.at + each.path, each.excerpt.page) for each in hits]
     return Output("\n".join([text, *_remarks(findings, pending)]), shown(places))
+
+
+def _nothing_in(named: Named, count: int) -> str:
+    """Names show the files' language and subject, and a few files can simply be read."""
+    if not count:
+        return "Nothing was found: there are no files."
+    names = ", ".join(folder.at + path for folder, path in named)
+    more = f", and {count - len(named):,} more" if count > len(named) else ""
+    return f"Nothing was found. Try other words, or read a file: {names}{more}"
 
 
 def _line_of(hit: Hit) -> str:
@@ -129,13 +140,11 @@ async def _await_index(call: Call, folder: Folder, is_stale: bool) -> list[str]:
 
 @tool(effect="read", files="read", exposes=False, activity="Listing files")
 async def list_files(call: Call, folder: str = "") -> str:
-    """List the workspace's files, with sizes in bytes, or a collection's or skill's."""
+    """List files and their bytes: the workspace's, or a collection's or skill's."""
     scope = await _scope(call, folder)
     chosen = scope if is_read_only(folder) else scope[:1]
-    found = [
-        (each, entry) for each, under in chosen for entry in await asyncio.to_thread(_entries, each, under)
-    ]
-    shallowest = sorted(found, key=lambda each: each[1].path.count("/"))[:MAX_LISTED]
+    found = await _shallowest_first(chosen)
+    shallowest = found[:MAX_LISTED]
     await _expose(call, [(each, entry.path) for each, entry in shallowest])
     lines = sorted(f"{each.at}{entry.path}\t{entry.size}" for each, entry in shallowest) or [
         "There are no files."
@@ -145,6 +154,13 @@ async def list_files(call: Call, folder: str = "") -> str:
     if others := [each.at for each, _ in scope[len(chosen) :]]:
         lines.append(f"[You can also list these read-only folders: {', '.join(others)}]")
     return "\n".join(lines)
+
+
+async def _shallowest_first(scope: Named) -> list[tuple[Folder, Entry]]:
+    found = [
+        (each, entry) for each, under in scope for entry in await asyncio.to_thread(_entries, each, under)
+    ]
+    return sorted(found, key=lambda each: each[1].path.count("/"))
 
 
 def _entries(folder: Folder, under: str) -> list[Entry]:

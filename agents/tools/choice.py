@@ -24,10 +24,11 @@ BESIDE_THE_WILDCARD = {"schedule_task", "change_task", "run_task", "delete_task"
 WORTH_FINDING = 800  # characters. Fewer cost less than the means of finding them
 BROWSER = ("browser_open", "browser_click", "browser_type", "browser_screenshot")
 # Each of these is of use only after another, which loads it or names it. So the prompt need not.
-COMES_AFTER = dict.fromkeys(BROWSER[1:], BROWSER[0]) | {"read_command_output": "run_command"}
+COMES_AFTER = dict.fromkeys(BROWSER[1:], BROWSER[0])
 EXTRAS = {"chart": "charts", "pdf": "pdf", "visual": "visual"} | dict.fromkeys(("demo", *BROWSER), "browser")
 # For the names that do not speak for themselves.
 HINTS = {
+    "abort_job": "or command",
     "chart": "of a CSV or xlsx",
     "delegate": "to another agent",
     "demo": "an interactive page",

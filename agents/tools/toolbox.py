@@ -17,6 +17,8 @@ FEW = 3  # up to which finding tools saves nothing
 FINDER = "search_knowledge"
 TOOLS_FOUND = 5  # by one search
 FRAMING = 90  # characters of a tool's name, and of the JSON around it
+# A model that has the second is not offered the first, though a call of it still works.
+COVERED_BY = {"read_command_output": "check_command", "stop_command": "abort_job"}
 
 
 def _size_of(tools: Iterable[Tool]) -> int:
@@ -43,7 +45,7 @@ class Toolbox:
         withheld: Iterable[Tool] = (),
         trouble: str = "",
         context: float = math.inf,
-        chosen: Container[str] | None = None,
+        chosen: Iterable[str] | None = None,
         not_set_up: Container[str] = (),
         has_knowledge: bool = True,
     ) -> None:
@@ -51,8 +53,10 @@ class Toolbox:
         self.trouble = trouble  # with its MCP servers
         self.room = SHARE * context * BYTES_A_TOKEN
         self.not_set_up = [name for name in self.tools if name in not_set_up]
-        usable = [tool for name, tool in self.tools.items() if name not in not_set_up and name != FINDER]
-        first = [tool for tool in usable if chosen is None or tool.name in chosen]
+        left_out = {FINDER, *self.not_set_up, *(name for name in COVERED_BY if self.offered(name) != name)}
+        usable = [tool for name, tool in self.tools.items() if name not in left_out]
+        wanted = self.tools if chosen is None else set(map(self.offered, chosen))
+        first = [tool for tool in usable if tool.name in wanted]
         is_too_long = sum(tool.listed for tool in first) > FEW and _size_of(first) > self.room
         self.is_large = is_too_long or len(first) > SENT_WHOLE
         self.first = [tool for tool in first if not (self.is_large and tool.listed)]
@@ -61,6 +65,10 @@ class Toolbox:
         if self.unsent or (has_knowledge and FINDER in self.tools):
             self.first.insert(0, self.tools.setdefault(FINDER, _given_finder()))
         self.known = {tool.name: tool for tool in withheld} | self.tools
+
+    def offered(self, name: str) -> str:
+        """Return the name of the tool with which the model is to do this one's work."""
+        return COVERED_BY[name] if COVERED_BY.get(name) in self.tools else name
 
     def late(self, loaded: Sequence[str]) -> list[Tool]:
         """Return the tools that have been found, or the latest of them that fit."""

@@ -46,7 +46,7 @@ async def web_fetch(
     find: Find = None,
     whole: bool = False,
 ) -> Output:
-    """Read a public web page, feed, Office file, or PDF from a `page` on."""
+    """Read a public web page, feed, Office file or PDF. `page` is a PDF's."""
     fragment, is_from_the_top = unquote(url.strip().partition("#")[2]), _is_from_the_top(offset, page, find)
     with exposing(call, url):
         resource = await retrieve(Scratch(call.attempt.run.pk), url, is_from_the_top, call.attempt)

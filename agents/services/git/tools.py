@@ -40,7 +40,8 @@ Message = Annotated[
     AfterValidator(str.strip),
 ]
 Ref = Annotated[
-    Annotated[str, Field(max_length=250), JUST_TEXT] | None, Field(description="Usually omitted.")
+    Annotated[str, Field(max_length=250), JUST_TEXT] | None,
+    Field(description="A branch, tag or commit, if not the default."),
 ]
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlencode
 
 from django.core.exceptions import ValidationError
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from agents.catalog import NoEffect, OutcomeUnknown, ToolError, TryLater
 from agents.isolation.readers import Unreadable
@@ -51,11 +51,14 @@ Select = Annotated[
 ]
 Upper = BeforeValidator(lambda given: str(given).upper())
 Value = str | bool | int | float
+AS_AN_OBJECT = WithJsonSchema(
+    {"type": "object", "additionalProperties": True}
+)  # in a fifth of the characters
 
 
 class Get(Schema):
     path: Path
-    query: dict[str, Value | list[Value]] | None = None
+    query: Annotated[dict[str, Value | list[Value]], AS_AN_OBJECT] | None = None
     select: Select = None
 
     @model_validator(mode="after")

@@ -81,7 +81,7 @@ async def read(
     service: Service,
     call: Call,
     id: Id,
-    history: Annotated[bool, Field(description="Keep quoted mails.")] = False,
+    history: Annotated[bool, Field(description="Also what it quotes.")] = False,
 ) -> str:
     """Read a mail in {service}, and save its attachments in the workspace. It stays unread."""
     async with mailbox_for(service, call) as mailbox:

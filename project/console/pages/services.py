@@ -31,7 +31,6 @@ ALSO_NEEDED = {  # by kind of service
         "search_files",
         "run_command",
         "check_command",
-        "read_command_output",
         "stop_command",
     ],
 }

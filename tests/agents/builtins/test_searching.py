@@ -36,6 +36,15 @@ def found(reader, query, **options):
     return list(reader.use("search_files", query=query, **options).facts.get("files_shown", []))
 
 
+def test_a_search_that_finds_nothing_names_some_of_the_files(reader):
+    assert reader.use("search_files", query="leave").text == "Nothing was found: there are no files."
+    fill(reader, {f"alt/{n}.md": "Alt." for n in range(11)} | {"urlaub.md": "Fünf Tage Urlaub."})
+    told = reader.use("search_files", query="leave")
+    assert told.text.startswith("Nothing was found. Try other words, or read a file: urlaub.md, alt/")
+    assert (told.text.endswith(", and 2 more"), told.facts.get("files_shown", {})) == (True, {})
+    assert "urlaub" not in reader.use("search_files", query="leave", folder="alt").text
+
+
 def test_the_best_file_comes_first_whatever_the_order_and_form_of_the_words(reader):
     fill(reader, {f"a{n}.md": "The annual party is over, and we leave." for n in range(30)})
     fill(reader, {"z.md": "You may carry over five unused days of annual leave."})

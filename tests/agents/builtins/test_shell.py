@@ -80,8 +80,8 @@ def test_the_model_sees_head_and_tail_and_can_read_the_rest(api, model):
     assert (len(result) < 8300, command["steer"], api.messages(chat, "steer")) == (True, None, [])
     id = command["id"]
     reads = use_all(
-        use("read_command_output", id=id, start=25000, lines=2),
-        use("read_command_output", id=id, search="OOPS"),
+        use("check_command", id=id, start=25000, lines=2),
+        use("check_command", id=id, search="OOPS"),
         use("read_command_output", id=id, start=-1),
         use("run_command", command=f"sed -n 777p /logs/{id}.log"),
     )
@@ -94,7 +94,8 @@ def test_the_model_sees_head_and_tail_and_can_read_the_rest(api, model):
     assert "has no command" in api.results(api.say(api.chat(), model.script(use("check_command", id=id))))[0]
 
 
-def test_a_background_command_is_checked_and_stopped(api, model):
+@pytest.mark.parametrize("stop", ["stop_command", "abort_job"])
+def test_a_background_command_is_checked_and_stopped(api, model, stop):
     chat, child = api.chat(), nap()
     turn = api.say(
         chat, model.script(use("run_command", command=f"echo begun; setsid {child} & wait", background=True))
@@ -102,7 +103,7 @@ def test_a_background_command_is_checked_and_stopped(api, model):
     assert api.results(turn)[0].startswith("Started shell job")
     id = api.list("runs/", parent=turn)[0]["id"]
     until(lambda: is_running(child) and api.events(id, "output"))
-    steps = use_all(use("check_command", id=id), use("stop_command", id=id))
+    steps = use_all(use("check_command", id=id), use(stop, id=id))
     assert api.results(api.say(chat, model.script(steps)))[0] == "The command is still running.\nbegun"
     assert "was aborted" in until(lambda: api.texts(chat, "steer"))[0]
     assert not is_running(child)

@@ -11,6 +11,7 @@ from agents.models import Agent, SearchProvider, Skill
 from agents.runtime.habits import LOOKED_AT
 from agents.schemas import for_model
 from agents.tools import choice
+from agents.tools.toolbox import COVERED_BY
 from jobs.models import Run, Service, Task
 from jobs.starting import run_now, start
 from tests.harness.model import say, use
@@ -50,7 +51,7 @@ def test_every_tool_of_the_default_agent_is_sent_or_named_in_a_small_request(ask
     for step in (unattended, chat):
         reachable = {*step.requests[0].tools, *re.findall(r"\w+", told(step))}
         listed = {name for name, tool in TOOLS.items() if tool.in_wildcard or name in tools}
-        assert listed - reachable <= {"ask_user", *choice.COMES_AFTER}
+        assert listed - reachable <= {"ask_user", *choice.COMES_AFTER, *COVERED_BY}
         assert (size(step) <= 9000, "web_search" in step.requests[0].tools) == (True, True)
     assert ["remember" in each.requests[0].tools for each in (unattended, chat)] == [False, True]
 
@@ -80,6 +81,16 @@ def test_an_agent_with_services_is_sent_what_its_work_can_use_and_told_of_the_re
     assert {"await_proposals", "delegate"} <= set(after.requests[0].tools)
 
 
+@pytest.mark.parametrize(("covered", "covering"), COVERED_BY.items())
+def test_a_tool_is_not_offered_beside_one_that_covers_it(ask, covered, covering):
+    ask(alone := say("Hi."), tools=[covered])
+    ask(beside := say("Hi."), tools=["*", covered])
+    assert [
+        [each for each in (covered, covering) if each in step.requests[0].tools] for step in (alone, beside)
+    ] == [[covered], [covering]]
+    assert covered not in told(beside)
+
+
 def test_a_tool_that_an_agent_names_is_sent(ask):
     ask(step := say("Hi."), tools=["*", "keep_notes"])
     assert ("keep_notes" in step.requests[0].tools, "keep_notes" in told(step)) == (True, False)
@@ -90,6 +101,7 @@ def test_a_tool_that_an_agent_names_is_sent(ask):
     [
         ("get_run, set_goal", ["get_run", "set_goal"], "You can now call: get_run, set_goal."),
         ("browser_open", list(choice.BROWSER), f"You can now call: {', '.join(choice.BROWSER)}."),
+        ("stop_command", ["abort_job"], "You can now call: abort_job."),
         ("write_file", [], "You already have: write_file."),
         ("web_search", [], "Not set up here: web_search."),
         ("aardvark", [], "Nothing was found. Try other words."),
