@@ -41,10 +41,25 @@ def as_shown(response):
 
 @pytest.fixture
 def refused(staff, user):
-    Skill.objects.create(owner=user, name="tides", description="Old.", text="Old.")
-    response = staff.post(page(Skill, "add"), {"owner": user.pk, "file": skill_zip("tides")})
-    assert "This name is taken" in response.text
+    response = staff.post(page(Skill, "add"), {"file": skill_zip("tides")})
+    assert list(response.context["adminform"].form.errors) == ["owner"]
+    response.context["adminform"].form.data["owner"] = user.pk
     return response
+
+
+def test_an_upload_replaces_only_its_owners_skill_of_its_own_name(staff, user, root):
+    def upload(name, script, /, **typed):
+        return staff.post(page(Skill, "add"), {"owner": user.pk, "file": skill_zip(name, script), **typed})
+
+    for owner in None, root, user:
+        own = Skill.objects.create(owner=owner, name="tides", description="Old.", text="Old.")
+    assert "This name is taken" in upload("winds", "gusts.py", name="tides").text
+    assert [upload("tides", "a.py", owner=other).status_code for other in ("", root.pk)] == [200, 200]
+    upload("tides", "first.py")
+    assert "replaced the earlier version" in staff.get(upload("tides", "second.py").url).text
+    own.refresh_from_db()
+    assert (own.text, own.paths) == ("Run the script.", ["second.py"])
+    assert (Skill.objects.count(), Skill.objects.filter(text="Old.").count()) == (3, 2)
 
 
 def test_a_skills_zip_outlasts_any_number_of_refusals(staff, refused):
@@ -68,7 +83,7 @@ def test_a_zip_that_is_gone_or_another_users_is_asked_for_again(staff, user, roo
     assert "no longer kept" in send(root)
     maintenance.prune(timezone.now() + timedelta(days=2))
     assert "no longer kept" in send(user)
-    assert Skill.objects.count() == 1
+    assert not Skill.objects.exists()
 
 
 def test_a_form_that_was_open_during_another_save_is_refused_once(staff, user):

@@ -10,6 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
+from agents.models import Skill
 from agents.skills import Files, read_upload
 from jobs.files import drafts
 from project.console.forms.base import Form
@@ -35,13 +36,15 @@ class SkillForm(Form):
         label="SKILL.md, or a zip of its folder",
         required=False,
         widget=KeepingWidget,
-        help_text="It fills in the fields below that you leave as they are.",
+        help_text="It fills in the fields that you leave as they are, and replaces a skill of its name.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fault: ValidationError | None = None
         self.folder: Files | None = None
+        self.replaces = False
+        self._name_in_file: str | None = None
         self._key: UUID | None = None
         self._unkept: bytes | None = None
         self.fields["file"].widget.keep = self._keep
@@ -57,7 +60,7 @@ class SkillForm(Form):
         except (ValueError, FileNotFoundError):
             self.fault = ValidationError("The file that you chose is no longer kept. Choose it again.")
             return {}
-        self._key = key
+        self._key, self._name_in_file = key, fields.get("name")
         return fields
 
     def _read(self, filled_in: dict[str, Any]) -> None:
@@ -69,7 +72,7 @@ class SkillForm(Form):
         except ValidationError as error:
             self.fault = error
             return
-        self.fault, self._unkept = None, content
+        self.fault, self._unkept, self._name_in_file = None, content, fields.get("name")
         self.data = self.data.copy()  # type: ignore[attr-defined]
         for name, value in fields.items():
             field, typed = self.fields[name], self.data.get(name)
@@ -84,3 +87,12 @@ class SkillForm(Form):
     def clean_file(self) -> None:
         if self.fault:
             raise self.fault
+
+    def clean(self) -> Any:
+        """An upload is a new version of the owner's skill of its name. Under a typed name, it is not."""
+        typed = super().clean()
+        if self.instance._state.adding and "owner" in typed and typed.get("name", "") == self._name_in_file:
+            old = Skill.objects.filter(owner=typed["owner"], name=typed["name"]).first()
+            if old and old.editable_by(self.editor):
+                self.instance, self.replaces = old, True
+        return typed

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest
 
 from agents.models import Rule, Skill
@@ -25,6 +25,8 @@ class SkillPage(ShareablePage):
         super().save_model(request, obj, form, change)
         if form.folder is not None:
             obj.replace_files(form.folder)
+        if form.replaces:
+            messages.info(request, f"This has replaced the earlier version of {obj}.")
 
 
 class RuleForm(Form):
