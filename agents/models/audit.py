@@ -1,13 +1,16 @@
 """The audit trail of tool calls, and the filters that use its indexes."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django.db import connection, models
-from django.db.models.fields.json import KT
-from django.db.models.functions import Left
+from django.db.models.fields.json import KT, KeyTextTransform
+from django.db.models.functions import Coalesce, Left
 from django.db.models.lookups import Exact, In
 
-from jobs.models import Event
+from agents.models.agent import DEFAULT
+from agents.models.assignment import Assignment
+from jobs.models import Event, Run
 from jobs.runs.receipts import TRIES, outcome_of
 
 INDEXED_LENGTH = 200
@@ -34,9 +37,42 @@ def of_tools_containing(text: str) -> models.Q:
     """Match the calls of tools whose names contain the text, ignoring case."""
     if connection.vendor != "postgresql":
         return models.Q(data__tool__icontains=text)
-    with connection.cursor() as cursor:
-        cursor.execute(CALLED_TOOLS, {"length": INDEXED_LENGTH})
-        return models.Q(In(TOOL, [tool for (tool,) in cursor if tool and text.lower() in tool.lower()]))
+    return of_tools_where(lambda name: text.lower() in name.lower())
+
+
+def of_tools_where(is_wanted: Callable[[str], bool]) -> models.Q:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(CALLED_TOOLS, {"length": INDEXED_LENGTH})
+            called = cursor.fetchall()
+    else:
+        called = Event.objects.filter(type="tool_call").order_by().values_list(TOOL).distinct()
+    return models.Q(In(TOOL, [tool for (tool,) in called if tool and is_wanted(tool)]))
+
+
+def of_agent(name: str) -> models.Q:
+    """Match an agent's own calls, its sub-agents', and those that it proposed and a person approved."""
+    own = Assignment.objects.filter(speaks_in__agent__name=name)
+    of_sub_agents = Assignment.objects.filter(
+        speaks_in__isnull=False, speaks_in__agent=None, steers__agent__name=name
+    )
+    actions = Run.objects.filter(Exact(_agent_in("input"), name), kind="action").order_by()
+    return models.Q(run__in=own.values("run").union(of_sub_agents.values("run"), actions.values("pk")))
+
+
+def _agent_in(input: str) -> Coalesce:
+    return Coalesce(KeyTextTransform("agent", input), models.Value(DEFAULT), output_field=models.TextField())
+
+
+def _agent_of_call() -> models.Case:
+    assigned = Assignment.objects.filter(run=models.OuterRef("run"), speaks_in__isnull=False)
+    return models.Case(
+        models.When(run__kind="action", then=_agent_in("run__input")),
+        default=models.Subquery(
+            assigned.values_list(Coalesce("speaks_in__agent__name", "steers__agent__name"))
+        ),
+        output_field=models.TextField(),
+    )
 
 
 def of_effect(effect: str) -> models.Q:
@@ -55,7 +91,7 @@ class ToolCallManager(models.Manager["AuditedCall"]):
             .filter(type="tool_call")
             .select_related("run__principal")
             .defer("run__input", "run__result", "run__context")
-            .annotate(**found)
+            .annotate(**found, agent=_agent_of_call())
         )
 
 
@@ -75,6 +111,7 @@ class AuditedCall(Event):
     result: dict[str, object] | None
     approval: dict[str, object] | None
     last_try: str | None
+    agent: str | None
 
     objects: ClassVar[ToolCallManager] = ToolCallManager()
 

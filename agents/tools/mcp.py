@@ -32,6 +32,7 @@ from jobs.rights import Effect
 from jobs.services.mcp.calls import ToolCall
 from jobs.services.mcp.client import McpFailure
 from jobs.services.mcp.grants import NotAuthorized
+from jobs.services.mcp.listings import claimed_effect
 from jobs.services.mcp.sessions import LIST_SECONDS, Session, session_for
 from jobs.text.addresses import TAIL, addresses_in
 from jobs.text.storable import storable
@@ -177,23 +178,28 @@ def name_of(reference: str) -> str:
     return name_for(server, tool) if slash else reference
 
 
+def is_of_server(name: str, server: str) -> bool:
+    """Whether `name_for` can have given this name to one of the server's tools."""
+    if "___" in name:
+        return name.startswith(_marked_stem(server, ""))
+    return "__" not in f"{server}_" and name.startswith(f"{MCP_PREFIX}{server}__")
+
+
+def _marked_stem(server: str, tool: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", f"{MCP_PREFIX}{server[:16]}__{tool}")[:51]
+
+
 def name_for(server: str, tool: str) -> str:
     """Return the tool's name for the model. One that is invalid or ambiguous gets a stable hash suffix."""
     plain = f"{MCP_PREFIX}{server}__{tool}"
     if NAME.fullmatch(plain) and "__" not in f"{server}_" and "___" not in plain:
         return plain
     mark = hashlib.sha256(json.dumps([server, tool]).encode()).hexdigest()[:10]
-    return f"{re.sub(r'[^a-zA-Z0-9_-]', '_', f'{MCP_PREFIX}{server[:16]}__{tool}')[:51]}___{mark}"
+    return f"{_marked_stem(server, tool)}___{mark}"
 
 
 def _effect(server: McpServer, remote: Any) -> Effect:
-    return server.effects.get(remote.name) or server.effects.get("*") or _claimed_effect(remote.annotations)
-
-
-def _claimed_effect(hints: Any) -> Effect:
-    if hints and hints.read_only_hint:
-        return "read"
-    return "mutate" if hints and hints.destructive_hint is False else "destructive"
+    return server.effect_of(remote.name, claimed_effect(remote.annotations))
 
 
 def _arguments(given: object) -> dict[str, Any]:

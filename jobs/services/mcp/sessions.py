@@ -13,12 +13,13 @@ from jobs.processes.environment import Environment, inherited
 from jobs.services.mcp.calls import is_refusal
 from jobs.services.mcp.client import Link
 from jobs.services.mcp.grants import mcp_grant_for
+from jobs.services.mcp.listings import keep_listing, list_tools
 from jobs.worker.database import query
 
 T = TypeVar("T")
 
 IDLE_SECONDS, LIFETIME, LIST_SECONDS = 300, 86_400, 60
-MAX_SESSIONS, MAX_TOOLS = 50, 5_000
+MAX_SESSIONS = 50
 
 _open: dict[tuple[int, str], "Session"] = {}
 
@@ -36,7 +37,8 @@ class Session:
 
     async def tools(self) -> list[Any]:
         if time.monotonic() - self._tools[0] >= LIST_SECONDS:
-            self._tools = time.monotonic(), await self.use(_list_tools)
+            self._tools = time.monotonic(), await self.use(list_tools)
+            await query(keep_listing, self.link, self._tools[1])
         return self._tools[1]
 
     async def use(self, request: Callable[[Any], Awaitable[T]]) -> T:
@@ -103,15 +105,3 @@ def _setup_of(server: McpServer, mcp_grant: McpGrant | None) -> str:
     """A session, and the tools that it has listed, are not used again once any of this has changed."""
     account = mcp_grant and [str(mcp_grant.connected_at), mcp_grant.problem, server.sealed_client_secret]
     return json.dumps([server.pk, server.name, server.url, server.argv, server.sealed_secrets_json, account])
-
-
-async def _list_tools(client: Any) -> list[Any]:
-    tools: dict[str, Any] = {}
-    cursors = [None]
-    while len(tools) < MAX_TOOLS and len(cursors) <= MAX_TOOLS:
-        page = await client.list_tools(cursor=cursors[-1], cache_mode="bypass")
-        tools |= {tool.name: tool for tool in page.tools}
-        if not page.next_cursor or page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return list(tools.values())

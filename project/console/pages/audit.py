@@ -1,12 +1,14 @@
 """The console's list of tool calls."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
@@ -14,20 +16,33 @@ from django.utils.text import Truncator, smart_split
 from unfold.decorators import display
 
 from agents.catalog import TOOLS
-from agents.models import AuditedCall
-from agents.models.audit import of_effect, of_tool, of_tools_containing
+from agents.models import Agent, AuditedCall
+from agents.models.audit import of_agent, of_effect, of_tools_containing
 from agents.tools.asides import for_people
+from agents.tools.services import tools_of_service
+from jobs.models import McpServer, Service
 from jobs.models.users import USERNAME
-from jobs.rights import EFFECTS
+from jobs.rights import EFFECTS, within_reach
+from project.api.audit import of_principal, of_reference
+from project.api.auth.authentication import user_of
 from project.console.pages.base import CappedPaginator, OwnedPage, Record
 from project.console.site import site
 
+MOST_CHOICES = 200
 COLOURS = {"succeeded": "success", "failed": "danger", "refused": "danger"}
 COLOURS |= dict.fromkeys(["awaiting approval", "proposed", "interrupted"], "warning")
 
 
 class DataFilter(admin.SimpleListFilter):
     condition: Callable[[str], Q]
+
+    def names(self, user: User) -> Iterable[str]:
+        raise NotImplementedError
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        """The chosen value is always among them, since Django ignores a filter that has none."""
+        names = [*islice(self.names(user_of(request)), MOST_CHOICES), *filter(None, [self.value()])]
+        return [(name, name) for name in dict.fromkeys(names)]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(self.condition(value)) if (value := self.value()) else queryset
@@ -37,16 +52,47 @@ class EffectFilter(DataFilter):
     title = parameter_name = "effect"
     condition = staticmethod(of_effect)
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(effect, effect) for effect in EFFECTS]
+    def names(self, user: User) -> Iterable[str]:
+        return EFFECTS
+
+
+class PrincipalFilter(DataFilter):
+    title, parameter_name = "user", "principal"
+    condition = staticmethod(of_principal)
+
+    def names(self, user: User) -> Iterable[str]:
+        users = get_user_model()._default_manager.filter(within_reach(user, "pk"))
+        return users.order_by(USERNAME).values_list(USERNAME, flat=True)[:MOST_CHOICES]
+
+
+class AgentFilter(DataFilter):
+    title = parameter_name = "agent"
+    condition = staticmethod(of_agent)
+
+    def names(self, user: User) -> Iterable[str]:
+        agents = Agent.objects.visible_to(user).order_by("name")
+        return agents.values_list("name", flat=True).distinct()[:MOST_CHOICES]
+
+
+class McpFilter(DataFilter):
+    title, parameter_name = "MCP tool", "mcp"
+    condition = staticmethod(of_reference)
+
+    def names(self, user: User) -> Iterable[str]:
+        """A server's single tools are offered once it is chosen."""
+        for server in McpServer.objects.usable_by(user).order_by("name"):
+            yield f"{server}/*"
+            if (self.value() or "").startswith(f"{server}/"):
+                yield from (f"{server}/{each['name']}" for each in server.tools_for(user) or [])
 
 
 class ToolFilter(DataFilter):
     title = parameter_name = "tool"
-    condition = staticmethod(of_tool)
+    condition = staticmethod(of_reference)
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(name, name) for name in sorted(TOOLS)]
+    def names(self, user: User) -> Iterable[str]:
+        services = Service.objects.named_for(user).usable_by(user).order_by("name")
+        return [*sorted(TOOLS), *(tool.name for each in services for tool in tools_of_service(each))]
 
 
 class AuditPaginator(CappedPaginator):
@@ -72,9 +118,20 @@ class AuditPaginator(CappedPaginator):
 @admin.register(AuditedCall, site=site)
 class AuditPage(Record, OwnedPage):
     owner_path = "run__principal"
-    list_display = ["at", "principal", "tool", "effect", "state", "in_brief"]
-    fields = ["at", "principal", "tool", "effect", "state", "arguments", "error", "approved_by", "run"]
-    list_filter = [EffectFilter, ToolFilter]
+    list_display = ["at", "principal", "agent", "tool", "effect", "state", "in_brief"]
+    fields = [
+        "at",
+        "principal",
+        "agent",
+        "tool",
+        "effect",
+        "state",
+        "arguments",
+        "error",
+        "approved_by",
+        "run",
+    ]
+    list_filter = [PrincipalFilter, AgentFilter, EffectFilter, McpFilter, ToolFilter]
     search_fields = [f"=run__principal__{USERNAME}", "data__tool"]
     search_help_text = "A principal or a tool"
     ordering = ["-pk"]
@@ -91,12 +148,15 @@ class AuditPage(Record, OwnedPage):
         """What `search_fields` says, with the users and tools looked up first, so that indexes apply."""
         for word in (each.strip("\"'") for each in smart_split(search_term)):
             users = list(get_user_model()._default_manager.filter(**{f"{USERNAME}__iexact": word}))
-            tools = of_tools_containing(word)
+            tools = of_reference(word) if "/" in word else of_tools_containing(word)
             queryset = queryset.filter(tools | Q(run__principal__in=users) if users else tools)
         return queryset, False
 
     def principal(self, call: AuditedCall) -> str:
         return str(call.run.principal)
+
+    def agent(self, call: AuditedCall) -> str | None:
+        return call.agent
 
     def tool(self, call: AuditedCall) -> str:
         return str(call.data.get("tool", ""))
