@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.core.exceptions import ValidationError
@@ -123,6 +124,17 @@ class Agent(Revised, Shareable, ModelChoice):
                 raise ValidationError({"grants": problem})
             if given not in earlier and (why := grant.why_unusable()):
                 raise ValidationError({"grants": f"The grant for {grant.tool} can never apply: {why}."})
+        # A tool that its server has dropped since is no reason to refuse another change.
+        known = stored._named_tools() if stored else {}
+        for name, field in self._named_tools().items():
+            if name not in known and (problem := unlisted_tool(name, self.owner)):
+                raise ValidationError({field: f"{problem} If the tool is new, test the server first."})
+
+    def _named_tools(self) -> dict[str, str]:
+        """Each with the first field that names it."""
+        granted = [each["tool"] for each in self.grants]
+        fields = {"grants": granted, "auto_approve": self.auto_approve, "tools": self.references}
+        return {name: field for field, names in fields.items() for name in names}
 
     def _clean_collections(self) -> None:
         self.collections = [] if self.collections is None else self.collections
@@ -188,6 +200,18 @@ def unknown_tool(reference: str, user: User | None = None) -> str:
     if found := SERVICE_TOOL.fullmatch(reference):
         return _unknown_verb(reference, found["service"], user)
     return f"No tool is named {reference!r}. Choose from: {', '.join(known)}."
+
+
+def unlisted_tool(reference: str, user: User | None) -> str:
+    """Say so if this is an MCP tool that its server did not have when it was last asked."""
+    name, _, tool = reference.partition("/")
+    servers = McpServer.objects.usable_by(user) if user else McpServer.objects.all()
+    server = None if tool in ("", "*") else servers.filter(name=name).first()
+    listed = server.tools_for(user) if server else None
+    if listed is None or tool in (names := [each["name"] for each in listed]):
+        return ""
+    nearest = get_close_matches(tool, names, n=5, cutoff=0)
+    return f"The MCP server {name} has no tool named {tool!r}. The nearest: {', '.join(nearest) or 'none'}."
 
 
 def _unknown_verb(reference: str, name: str, user: User | None) -> str:

@@ -4,6 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent
+from agents.tools.availability import unavailable_tools
 from agents.tools.conditions import in_words
 from agents.tools.suggestions import suggestions_for
 from jobs.text.addresses import validate_hosts
@@ -46,6 +47,11 @@ class SuggestedGrantSerializer(serializers.Serializer[object]):
     refused = serializers.IntegerField(help_text="Its tool's refused and corrected calls. It covers none.")
 
 
+class UnavailableToolSerializer(serializers.Serializer[object]):
+    tool = serializers.CharField()
+    reason = serializers.CharField()
+
+
 class AgentViewSet(RevisionsMixin, ShareableViewSet[Agent]):
     queryset = Agent.objects.select_related("connection", "fallback_connection")
     serializer_class = AgentSerializer
@@ -59,3 +65,11 @@ class AgentViewSet(RevisionsMixin, ShareableViewSet[Agent]):
         found = suggestions_for(self.get_object(), caller if self.owner == caller else self.owner)
         page = SuggestedGrantSerializer(found[: paginator.get_page_size(request)], many=True).data
         return Response({"results": page, "next": None})
+
+    @extend_schema(responses=UnavailableToolSerializer(many=True), filters=False)
+    @action(detail=True, url_path="unavailable-tools")
+    def unavailable_tools(self, request: Request, name: str) -> Response:
+        """List the tools that the agent names, but that its runs would not be given."""
+        refuse_unknown_filters(request, ["owner"])
+        found = unavailable_tools(self.get_object(), self.owner).items()
+        return Response({"results": [{"tool": tool, "reason": why} for tool, why in found], "next": None})

@@ -2,13 +2,23 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
+from agents.services.trial import Trial, try_server
 from jobs.models import McpServer, NotificationTarget
-from jobs.rights import HOST_PERMISSION
+from jobs.rights import EFFECTS, HOST_PERMISSION
+from jobs.worker.database import from_request
+from project.api.auth.authentication import user_of
 from project.api.auth.permissions import OperatorsOnly
+from project.api.openapi.operations import extend_schema
+from project.api.services import TrialSerializer
 from project.api.support.fields import usernames
+from project.api.support.filters import refuse_unknown_filters
 from project.api.support.serializers import ResourceSerializer
 from project.api.viewsets import NamedViewSet
 
@@ -19,6 +29,21 @@ def redirect_uri_of(server: McpServer) -> str:
     from jobs.services.oauth.app import redirect_uri
 
     return redirect_uri(server.issuer)
+
+
+def trial_of(server: McpServer, user: User) -> Trial:
+    if not user.has_perm("jobs.change_mcpserver"):
+        raise PermissionDenied("To test an MCP server takes the permission jobs.change_mcpserver.")
+    if not server.editable_by(user):
+        raise PermissionDenied(f"A server with argv needs the permission {HOST_PERMISSION}.")
+    trial: Trial = from_request(try_server(server, user))
+    return trial
+
+
+class McpToolSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    description = serializers.CharField(help_text="Its start.")
+    effect = serializers.ChoiceField(EFFECTS)
 
 
 class McpServerSerializer(ResourceSerializer[McpServer]):
@@ -45,11 +70,28 @@ class McpServerSerializer(ResourceSerializer[McpServer]):
         return asked
 
 
+class MayTest(OperatorsOnly):
+    perms_map = {**OperatorsOnly.perms_map, "POST": OperatorsOnly.perms_map["PATCH"]}
+
+
 class McpServerViewSet(NamedViewSet[McpServer]):
     queryset = McpServer.objects.prefetch_related("users")
     serializer_class = McpServerSerializer
     permission_classes = [OperatorsOnly]
     has_owners = False
+
+    @extend_schema(request=None, responses=TrialSerializer)
+    @action(detail=True, methods=["post"], permission_classes=[MayTest])
+    def test(self, request: Request, name: str) -> Response:
+        """Test a server. It connects and lists the tools, and calls none."""
+        return Response(trial_of(self.get_object(), user_of(request))._asdict())
+
+    @extend_schema(responses=McpToolSerializer(many=True), filters=False)
+    @action(detail=True)
+    def tools(self, request: Request, name: str) -> Response:
+        """List the tools that the server had when a test or an agent last asked."""
+        refuse_unknown_filters(request, [])
+        return Response({"results": self.get_object().tools_for(user_of(request)) or [], "next": None})
 
 
 class NotificationTargetSerializer(ResourceSerializer[NotificationTarget]):

@@ -181,6 +181,17 @@ def test_an_issuer_that_goes_by_another_name_is_pinned_from_what_the_refusal_say
     assert (call(api, name)["status"], remote.refreshes) == ("succeeded", 1)
 
 
+def test_a_test_uses_the_testers_own_account(api, ada, remote, name):
+    assert "has not connected" in api.post(f"mcp-servers/{name}/test/")["detail"]
+    connect(api, name, remote, "bob")
+    assert api.post(f"mcp-servers/{name}/test/") == {"ok": True, "detail": "It has 3 tools."}
+    assert [each["name"] for each in api.list(f"mcp-servers/{name}/tools/")] == [
+        "only_bob",
+        "whoami",
+        "write",
+    ]
+
+
 def test_a_pin_lets_no_other_issuer_pass(api, remote, name):
     remote.published, remote.iss = "https://a.example", "https://b.example"
     api.patch(f"mcp-servers/{name}/", issuer=remote.url, published_issuer=remote.iss)

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from agents.catalog import TOOLS, Tool
 from agents.models import Agent, Collection
 from agents.models.agent import effect_of
 from agents.models.limits import Limits
+from agents.tools.availability import unavailable_tools
 from agents.tools.services import ServiceTool, tools_of_service
 from jobs.models import McpServer, Service
 from project.console.forms.base import Form
@@ -16,6 +18,7 @@ from project.console.forms.controls import Layout, NamesWidget, TypedField
 from project.console.forms.grants import GrantsField
 from project.console.forms.slots import slots_of
 
+MOST_BOXES = 100  # for one MCP server's tools. Beyond that, they are typed
 EFFECTS = {
     "read": "Tools that only read",
     "local": "Tools that act within its own work",
@@ -42,7 +45,7 @@ class AgentForm(Form):
         groups = {
             "": {"*": "The usual ones: every built-in tool of the first two groups."},
             **{title: _tools(effect) for effect, title in EFFECTS.items()},
-            "MCP servers": {f"{name}/*": "All of its tools." for name in server_names(self.editor)},
+            **_tools_by_server(self.instance.owner or self.editor),
             **{title: _described(tools) for title, tools in services.items()},
         }
         self.initial["tools"] = self.instance.references
@@ -74,6 +77,10 @@ class AgentForm(Form):
             help_text="For each run. Empty means the default, and none lifts it.",
         )
 
+    def unavailable(self) -> dict[str, str]:
+        """For the top of the page. What was typed into a refused form is not stored, and is left out."""
+        return {} if self.is_bound else unavailable_tools(self.instance, self.editor)
+
     def clean_tools(self) -> list[str] | None:
         tools: list[str] = self.cleaned_data["tools"]
         return self.instance.tools if set(tools) == set(self.instance.references) else tools
@@ -91,6 +98,17 @@ def _grantable() -> list[Tool]:
 def _tools_by_service(user: User) -> dict[str, list[ServiceTool]]:
     services = Service.objects.named_for(user).usable_by(user).order_by("name")
     return {f"The service {each}": tools_of_service(each) for each in services}
+
+
+def _tools_by_server(user: User) -> dict[str, dict[str, str]]:
+    groups = {}
+    for server in McpServer.objects.usable_by(user).order_by("name"):
+        listed = tools if len(tools := server.tools_for(user) or []) <= MOST_BOXES else []
+        singles = {f"{server}/{each['name']}": each["description"] for each in listed}
+        groups[f"The MCP server {server}"] = {f"{server}/*": "All of its tools, also later ones."} | {
+            name: about for name, about in singles.items() if not re.search(r"[\s,]", name)
+        }
+    return groups
 
 
 def _described(tools: Iterable[Tool]) -> dict[str, str]:

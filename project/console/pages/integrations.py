@@ -6,8 +6,9 @@ from django.contrib import admin, messages
 from django.http import HttpRequest
 
 from jobs.models import McpServer, NotificationTarget, Secret
+from jobs.outcomes import Refused
 from project.api.auth.authentication import user_of
-from project.api.integrations import redirect_uri_of
+from project.api.integrations import redirect_uri_of, trial_of
 from project.console.forms.base import (
     MOVED,
     MovableSecretForm,
@@ -18,6 +19,7 @@ from project.console.forms.base import (
 )
 from project.console.forms.lists import LinesField, PairsField
 from project.console.pages.base import OwnedPage, Page
+from project.console.routes import Instruction, go_to, route
 from project.console.site import site
 
 
@@ -95,6 +97,8 @@ class McpServerPage(Page):
     form = ServerForm
     list_display = ["name", "url", "argv", "everyone"]
     empty_text = "An MCP server gives agents more tools."
+    change_form_outer_before_template = "console/mcp_server_top.html"
+    stays_after_saving = True
     fieldsets = [
         (
             None,
@@ -127,6 +131,21 @@ class McpServerPage(Page):
             },
         ),
     ]
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
+        if server := kwargs.get("obj"):
+            accounts = server.mcp_grants.filter(user=request.user, problem="")
+            context["tools"] = server.tools_for(request.user)
+            context["must_connect"] = server.oauth and not accounts.exists()
+        return super().render_change_form(request, context, **kwargs)
+
+    @route("POST", "<int:pk>/test/")
+    def test(self, request: HttpRequest, server: McpServer) -> Instruction:
+        trial = trial_of(server, user_of(request))
+        if not trial.ok:
+            raise Refused(trial.detail)
+        messages.success(request, f"It works. {trial.detail}")
+        return go_to(server)
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
         before = obj.mcp_grants.count() if change else 0
