@@ -35,7 +35,7 @@ def context(stack):
         page.get_by_label("Username").fill(name)
         page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_role("link", name="Home")).to_be_visible()
+        expect(page.get_by_role("link", name="Home").first).to_be_visible()
         page.close()
         yield context
 
@@ -450,19 +450,31 @@ def test_a_new_user_gets_from_a_bot_token_to_a_reminder(page, api, model, connec
 
 
 def test_a_skills_zip_is_saved_with_its_files_after_its_form_was_refused(page, api):
-    api.post("skills/", name="tides", description="Old.", text="Old.")
+    api.post("skills/", name="taken", description="Old.", text="Old.")
     skill = "---\nname: tides\ndescription: Tide tables.\n---\nRun the script."
     packed = zipped({"tides/SKILL.md": skill, "tides/scripts/table.py": "print(1)"})
     page.goto("agents/skill/add/")
     page.locator("[type=file]").set_input_files(
         {"name": "a.zip", "mimeType": "application/zip", "buffer": packed}
     )
+    page.locator("#id_name").fill("taken")
     press(page, "Save")
     expect(page.get_by_text("is still attached")).to_be_visible()
     shoot(page, "skill")
     page.locator("#id_name").fill("ebbs")
     page.get_by_role("button", name="Save and continue editing").click()
     expect(page.get_by_text("scripts/table.py")).to_be_visible()
+
+
+def test_a_new_token_is_copied(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("project/token/add/")
+    shoot(page, "token-form")
+    press(page, "Save")
+    press(page, "Copy")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    shoot(page, "token")
+    assert page.evaluate("navigator.clipboard.readText()") == page.locator("[data-secret]").inner_text()
 
 
 def open_task(page, name):
@@ -796,7 +808,7 @@ def test_a_new_colleague_can_log_in_and_is_later_erased_with_their_run(page, sta
     theirs.get_by_label("Username").fill("colleague")
     theirs.get_by_label("Password").fill("tide-table-42")
     theirs.get_by_role("button", name="Log in").click()
-    expect(theirs.get_by_role("link", name="Home")).to_be_visible()
+    expect(theirs.get_by_role("link", name="Home").first).to_be_visible()
     theirs.close()
 
     api.post("tasks/?owner=colleague", name="theirs", kind="errand", input={})
