@@ -17,6 +17,7 @@ from project.models.channels import digest_of
 
 PAIRING = ("/pair", "/start")  # Telegram sends the second when someone follows a link to the bot
 WAITING_SENT = 10
+GROUP_NOTE = "Your own repeating reminders go by it. Those of a group keep their zone."
 HELP = """/stop stops the work in this chat, and the rest of a long reply.
 /new begins a new conversation.
 /waiting shows the proposals and questions that wait for you.
@@ -95,9 +96,11 @@ def waiting(pairing: Pairing, said: Said, argument: str) -> str:
 
 
 def set_timezone(pairing: Pairing, said: Said, argument: str) -> str:
-    if argument:
-        set_zone(pairing.user_id, argument)
-    return _time_of(pairing)
+    if not argument:
+        return _time_of(pairing)
+    change = set_zone(pairing.user_id, argument, by=pairing.user)
+    tasks = change.in_words() if said.is_private else [GROUP_NOTE]  # a group is not shown private tasks
+    return "\n\n".join([_time_of(pairing), *tasks])
 
 
 COMMANDS: dict[str, Callable[[Pairing, Said, str], str]] = {

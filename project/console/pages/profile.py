@@ -31,6 +31,7 @@ class ProfilePage(Record, OwnedPage):
 
     @route("POST", "set/")
     def set(self, request: HttpRequest) -> Instruction:
-        set_zone(user_of(request).pk, zone := request.POST.get("timezone", "").strip())
-        messages.success(request, f"Your time zone is {zone}.")
+        user = user_of(request)
+        change = set_zone(user.pk, request.POST.get("timezone", "").strip(), by=user)
+        messages.success(request, " ".join([f"Your time zone is {change.zone}.", *change.in_words()]))
         return {"go": reverse("nightcrew:index")}
