@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
@@ -38,6 +38,13 @@ class ChannelSerializer(ResourceSerializer[Channel]):
         if "agent" in asked:
             with field_errors("agent"):
                 asked["agent"] = Agent.objects.require(asked["agent"], user_of(self.context["request"]))
+        if asked.keys() & {"agent", "everyone", "users"}:
+            stored = self.instance if isinstance(self.instance, Channel) else None
+            Channel.require_agent_for(
+                asked.get("agent") or cast("Channel", stored).agent,
+                asked.get("everyone", stored.everyone if stored else True),
+                asked.get("users", stored.users.all() if stored else []),
+            )
         return asked
 
 

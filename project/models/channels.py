@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, Self
 
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models
@@ -54,6 +56,19 @@ class Channel(IntegrationWithSecrets):
             again = ", also when you change its address" if stored else ""
             raise ValidationError(f"A {self.kind} channel needs the secrets {' and '.join(wanted)}{again}.")
 
+    @staticmethod
+    def require_agent_for(agent: Agent, everyone: bool, users: Iterable[User]) -> None:
+        """Each person talks to the agent of that name that they can use, so those let in must have one."""
+        namesakes = Agent.objects.filter(name=agent.name)
+        if namesakes.filter(owner=None).exists():
+            return
+        people = get_user_model()._default_manager.filter(is_active=True, nightcrew_account=None)
+        people = people if everyone else people.filter(pk__in=[each.pk for each in users])
+        if left_out := people.exclude(pk__in=namesakes.values("owner")).count():
+            problem = f"The agent {agent} is private, so {left_out} of the channel's users could not pair."
+            advice = f"Share it, or turn off everyone and list only {agent.owner} in users."
+            raise ValidationError({"agent": f"{problem} {advice}"})
+
     def connect(self) -> Messenger:
         secrets = {name: value.strip() for name, value in self.secrets.items()}
         return messengers.named(self.kind)(secrets, self.base_url.rstrip("/"))
@@ -76,7 +91,8 @@ class Channel(IntegrationWithSecrets):
         """Return a pairing with a `code`, which is shown only now. The user's earlier code is void."""
         if not self.usable_by(user):
             raise PermissionDenied(f"{user} may not use the channel {self}.")
-        Agent.objects.require(self.agent.name, user)
+        if not Agent.objects.named(self.agent.name, user):
+            raise ValidationError(f"The agent of the channel {self} is private. Ask its owner to share it.")
         self.pairings.filter(user=user, account="").delete()
         pairing = Pairing(channel=self, user=user, expires_at=timezone.now() + CODE_LIFE)
         pairing.code = get_random_string(CODE_LENGTH, CODE_LETTERS)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -34,6 +35,12 @@ class ChannelForm(Form):
         given = {name: value for name in self.declared_fields if (value := self.cleaned_data.get(name))}
         if given:  # a stored secret must not follow a new address
             self.instance.secrets = given | ({} if "base_url" in self.changed_data else self._stored(given))
+        audience = {name: self.cleaned_data.get(name) for name in ("agent", "everyone", "users")}
+        if None not in audience.values() and (not self.instance.pk or audience.keys() & self.changed_data):
+            try:
+                Channel.require_agent_for(**audience)  # type: ignore[arg-type]
+            except ValidationError as error:
+                self.add_error(None, error)
         return super().clean()
 
     def _stored(self, given: dict[str, str]) -> dict[str, str]:
@@ -60,6 +67,11 @@ class ChannelPage(Page):
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
         return HttpResponseRedirect(reverse("nightcrew:project_pairing_changelist"))
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Say in one line what goes, where Django would list every message that has been read."""
+        listed = [f"{each}, with its paired accounts. Its conversations stay" for each in objs]
+        return listed, {"channels": len(listed)}, set(), []
 
     def status(self, channel: Channel) -> str:
         return channel.problem or "Listening"
