@@ -1,5 +1,7 @@
 """Questions, approvals and proposals as messages with buttons, and what a press does."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from uuid import UUID
 
@@ -12,17 +14,26 @@ from agents.tools.titles import shown
 from jobs.kinds.notices import account_of, link_to_question
 from jobs.outcomes import Refused
 from jobs.rights import inside_run, within_reach
+from jobs.text.storable import storable
 from project.channels import replies
-from project.channels.messengers.base import Place, Verdict
+from project.channels.messengers.base import Place, Quote, Verdict
 from project.models import Pairing
 
 APPROVE, REFUSE = "Approve", "Refuse"
 EXPOSED = "It has read text that a stranger could have written."
 ONLY_A_PRESS = "Only the button approves. If you write to me instead, I take it as a refusal."
+BY_REPLY = "To type an answer, reply to this message, or go to"
+ASKS_FOR_A_REPLY = re.compile(rf"{BY_REPLY} \S*([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})")
 
 
 def _labels(question: Question) -> list[str]:
     return list(question.options) if question.kind == Question.Kind.QUESTION else [APPROVE, REFUSE]
+
+
+def body_of(question: Question) -> str:
+    if question.kind == Question.Kind.QUESTION:
+        return question.text
+    return account_of(shown(question).title, question.why, question.text)
 
 
 def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, silent: bool = False) -> None:
@@ -35,15 +46,15 @@ def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, si
         "proposal": f"{asker} proposes this. It has not been done.",
     }
     is_typed = question.kind == Question.Kind.QUESTION and not is_in_chat
+    how_to_type = BY_REPLY if place.address == pairing.address else "To type an answer, go to"
     is_call = question.kind != Question.Kind.QUESTION
-    account = account_of(shown(question).title, question.why, question.text) if is_call else question.text
     lines = [
         headings[question.kind],
         defanged_for(question.run, question.note),
         EXPOSED if question.exposed and is_call else "",
-        defanged_for(question.run, account),
+        defanged_for(question.run, body_of(question)),
         ONLY_A_PRESS if question.kind == Question.Kind.APPROVAL and is_in_chat else "",
-        f"To type an answer, go to {link_to_question(question.pk)}" if is_typed else "",
+        f"{how_to_type} {link_to_question(question.pk)}" if is_typed else "",
     ]
     hold = question.hold and f":{question.hold}"
     buttons = [(label, f"{question.pk.hex}:{index}{hold}") for index, label in enumerate(_labels(question))]
@@ -55,6 +66,18 @@ def ask(pairing: Pairing, place: Place, question: Question, is_in_chat: bool, si
 def questions_for(pairing: Pairing) -> QuerySet[Question]:
     """A superuser's reach over others does not hold here."""
     return Question.objects.filter(within_reach(inside_run(pairing.user), "run__principal"))
+
+
+def question_among(pairing: Pairing, quotes: Sequence[Quote]) -> Question | None:
+    """Return the open question of a task or a job that one of these messages from the bot asks."""
+    ids = [id for each in quotes if not each.is_foreign for id in ASKS_FOR_A_REPLY.findall(each.text)[-1:]]
+    asked = questions_for(pairing) & Question.objects.open()
+    return asked.filter(pk__in=ids, kind=Question.Kind.QUESTION).first()
+
+
+def type_answer(pairing: Pairing, question: Question, text: str) -> str:
+    questions.answer(question, str(pairing.user), storable(text))
+    return "Answered."
 
 
 def press(pairing: Pairing, data: str) -> Verdict:

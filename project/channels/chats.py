@@ -1,11 +1,12 @@
 """Finding, or opening, the conversation that a person has in a place."""
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from agents.models import Agent, Conversation, TaskOrigin
 from project.channels import messengers
 from project.channels.messengers.base import Said
-from project.models import Chat, Pairing
+from project.models import Channel, Chat, Pairing
 
 
 def current(pairing: Pairing, said: Said) -> Chat | None:
@@ -17,6 +18,15 @@ def chat_for(pairing: Pairing, said: Said) -> Chat:
     """A new one begins when the channel has been given another agent."""
     chat, wanted = current(pairing, said), pairing.channel.agent.name
     return chat if chat and str(chat.conversation.agent) == wanted else open_new(pairing, said, chat)
+
+
+@transaction.atomic
+def move(channel: Channel, old: str, new: str) -> None:
+    """A group has a new address. Someone who has already spoken at that one keeps their newer chat."""
+    chats = Chat.objects.filter(pairing__channel=channel)
+    newer = chats.filter(address=new, is_current=True, pairing=OuterRef("pairing"), thread=OuterRef("thread"))
+    chats.filter(Exists(newer), address=old).update(is_current=False)
+    chats.filter(address=old).update(address=new, progress="")
 
 
 @transaction.atomic

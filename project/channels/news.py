@@ -36,31 +36,51 @@ def end_turn(run: Run, **_: Any) -> None:
     for chat in _chats(conversation__speakers__run=run):
         _pass_on_replies(chat, run)
         if run.status == Run.Status.FAILED and run.error:
-            reminders = Run.objects.filter(
-                steer__run=run, steer__position__gt=chat.sent_to, task__isnull=False
-            )
+            finals = chat.conversation.transcript().filter(role=Message.Role.ASSISTANT, calls=[])
+            answered = finals.values_list("position", flat=True).last() or 0
+            reminders = Run.objects.filter(steer__run=run, steer__position__gt=answered, task__isnull=False)
             for reminder in reminders.order_by("created_at"):
                 _send(chat.pairing, chat.place, reminder, _outcome_of(reminder))
             _send(chat.pairing, chat.place, run, f"That failed: {run.error['message']}")
 
 
-def _pass_on_replies(chat: Chat, turn: Run) -> None:
-    """Queue the final replies that have not gone yet, with the files that they link to or that jobs made."""
-    unsent = chat.conversation.transcript().filter(position__gt=chat.sent_to)
-    is_wanted = Q(role=Message.Role.STEER) | Q(role=Message.Role.ASSISTANT, calls=[])
+def _pass_on_replies(chat: Chat, turn: Run, to_come: str = "") -> None:
+    """Queue what the model has written and has not gone yet. What stands beside its calls may be the answer.
+
+    What is whole in `to_come`, the text of a question that follows, is left out.
+    """
+    unsent = chat.conversation.transcript().filter(
+        position__gt=chat.sent_to, role__in=[Message.Role.STEER, Message.Role.ASSISTANT]
+    )
     jobs: list[Run] = []
-    for message in (
-        unsent.filter(is_wanted).select_related("source_run").defer("images", "opaque", "preamble")
-    ):
+    texts: list[str] = []
+    for message in unsent.select_related("source_run").defer("images", "opaque", "preamble"):
         if message.role == Message.Role.STEER:
             jobs += [message.source_run] if message.source_run and not message.stopped else []
             continue
-        late = [tick_of(job) for job in jobs if delay_of(job)]
-        files = paths_for(message.text, jobs)
-        text = "\n\n".join([*late, message.text, *([CUT_SHORT] if message.cut_short else [])])
-        _send(chat.pairing, chat.place, turn, text, workspace=chat.conversation.workspace, files=files)
-        jobs, chat.sent_to = [], message.position or 0
+        text = message.text.strip() if message.calls else message.text
+        if message.is_final:
+            _send_reply(chat, turn, [*texts, text, *([CUT_SHORT] if message.cut_short else [])], jobs)
+            jobs, texts = [], []
+        elif not text:
+            continue
+        elif text not in to_come and turn.status != Run.Status.ABORTED:
+            texts.append(text)
+        if not jobs:  # or a job's files wait for the next reply
+            chat.sent_to = message.position or 0
+    if texts:
+        _send_reply(chat, turn, texts, jobs)
+        chat.sent_to = message.position or 0
     Chat.objects.filter(pk=chat.pk).update(sent_to=chat.sent_to)
+
+
+def _send_reply(chat: Chat, turn: Run, texts: list[str], jobs: list[Run]) -> None:
+    """They go as one message, with the files that they link to or that the jobs made."""
+    late = [tick_of(job) for job in jobs if delay_of(job)]
+    text = "\n\n".join(dict.fromkeys(filter(None, texts)))
+    files = paths_for(text, jobs)
+    text = "\n\n".join([*late, text])
+    _send(chat.pairing, chat.place, turn, text, workspace=chat.conversation.workspace, files=files)
 
 
 def _outcome_of(run: Run) -> str:
@@ -100,7 +120,7 @@ def pass_on_question(question: Question, **_: Any) -> None:
     run = question.run
     if chat := _chats(conversation__guard=run.guard).first():
         if run.attended:
-            _pass_on_replies(chat, run)
+            _pass_on_replies(chat, run, to_come=buttons.body_of(question))
         buttons.ask(chat.pairing, chat.place, question, is_in_chat=run.attended)
         return
     is_proposal = question.kind == Question.Kind.PROPOSAL

@@ -31,10 +31,20 @@ from jobs.text.markup import Span, spans_of, split
 from jobs.text.storable import storable
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
-from project.channels.messengers.base import Button, Messenger, Place, Rejected, Unavailable, tried_thrice
+from project.channels import chats
+from project.channels.messengers.base import (
+    Button,
+    Messenger,
+    Moved,
+    Place,
+    Rejected,
+    Unavailable,
+    tried_thrice,
+)
 from project.models import Pairing
 
 PATIENCE = timedelta(days=3)
+NOT_TAKEN = "That message was not taken."
 
 
 class ReplyInput(Schema):
@@ -71,7 +81,7 @@ def queue(pairing: Pairing, place: Place, text: str, cause: Run | None = None, *
     )
 
 
-def stop(pairing: Pairing, place: Place, chats: Collection[UUID]) -> int:
+def stop(pairing: Pairing, place: Place, guards: Collection[UUID]) -> int:
     """Abort the reply that is being sent here, and the waiting ones of the chats that have these guards.
 
     Others, such as a task's reminder, still go. Return how many were aborted.
@@ -81,17 +91,17 @@ def stop(pairing: Pairing, place: Place, chats: Collection[UUID]) -> int:
         unwanted = [
             reply
             for reply in own.order_by("-created_at")  # newest first, so that the lane is handed on once
-            if place.thread in ("", reply.input.get("thread")) and _is_unwanted(reply, chats)
+            if place.thread in ("", reply.input.get("thread")) and _is_unwanted(reply, guards)
         ]
         for reply in unwanted:
             lifecycle.abort(reply, "Stopped from the chat.")
     return len(unwanted)
 
 
-def _is_unwanted(reply: Run, chats: Collection[UUID]) -> bool:
+def _is_unwanted(reply: Run, guards: Collection[UUID]) -> bool:
     if last := reply.events.filter(type__in=["part_sent", "part_unconfirmed"]).order_by("pk").last():
         return last.type == "part_unconfirmed" or last.data["part"] < last.data["of"]
-    return reply.cause is not None and reply.cause.guard in chats
+    return reply.cause is not None and reply.cause.guard in guards
 
 
 def _guard_of(pairing: Pairing, place: Place) -> UUID:
@@ -122,17 +132,27 @@ async def send_reply(attempt: Attempt, input: ReplyInput) -> Sent:
     if not pairing.channel.enabled:
         raise _wait_out(Unavailable("Its channel is disabled."), run)
     async with aclosing(await asyncio.to_thread(pairing.channel.connect)) as messenger:
-        parts = await asyncio.to_thread(_parts, messenger, input)
-        pause = messenger.pause if input.address == pairing.address else messenger.group_pause
         try:
-            # With the lane and the pool of places, the pause keeps to the rate limits.
-            await send_parts(attempt, parts, skip=await query(_sent_before, run), pause=pause)
+            return await _send(attempt, messenger, pairing, input)
         except Unavailable as trouble:
             raise _wait_out(trouble, run) from None
         except Unconfirmed as silence:
             raise _wait_out(Unavailable(str(silence)), run) from None
         except Rejected as refusal:
             raise Failed("delivery", str(refusal)) from None
+
+
+async def _send(attempt: Attempt, messenger: Messenger, pairing: Pairing, input: ReplyInput) -> Sent:
+    parts = await asyncio.to_thread(_parts, messenger, input)
+    pause = messenger.pause if input.address == pairing.address else messenger.group_pause
+    try:
+        # With the lane and the pool of places, the pause keeps to the rate limits.
+        await send_parts(attempt, parts, skip=await query(_sent_before, attempt.run), pause=pause)
+    except Moved as moved:
+        if moved.address == input.address:
+            raise
+        await query(chats.move, pairing.channel, input.address, moved.address)
+        return await _send(attempt, messenger, pairing, input.model_copy(update={"address": moved.address}))
     return Sent(parts=len(parts))
 
 

@@ -65,8 +65,10 @@ def erase_conversation(conversation: Conversation, by: User) -> None:
     """With its turns and the jobs that it sent out. A run's transcript takes the run with it."""
     erasure = Erasure(folders=[str(conversation.workspace)])
     with _begun(erasure, conversation.guard):
-        _require_erasable(conversation.runs(), by)
-        erasure.runs = [str(each) for each in conversation.runs().values_list("pk", flat=True)]
+        spoken = Run.objects.filter(guard=conversation.guard, kind="transcription")
+        runs = conversation.runs() | spoken.filter(input__conversation=str(conversation.pk))
+        _require_erasable(runs, by)
+        erasure.runs = [str(each) for each in runs.values_list("pk", flat=True)]
         conversation.delete()
 
 

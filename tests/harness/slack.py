@@ -10,12 +10,14 @@ from tests.harness.serving import Server
 from tests.harness.waiting import until
 
 TOKEN, APP_TOKEN = "xoxb-s3cret", "xapp-s3cret"
+OUTSIDE = {"COUTSIDE": "not_in_channel", "DELSEWHERE": "channel_not_found"}  # where the bot cannot post
 
 
 class Slack(Server):
     def __init__(self):
         self.numbers, self.calls, self.files, self.faults = count(1), [], {}, {}
         self.socket, self.acknowledged, self.uploads = None, [], []
+        self.responses, self.details = [], {}  # what was sent to a response_url, and what files.info knows
 
     @property
     def fields(self):
@@ -36,8 +38,9 @@ class Slack(Server):
         self.delivers("events_api", {"type": "event_callback", "event": event})
         return event
 
-    def command(self, user, command, text=""):
-        given = {"user_id": user, "user_name": user.lower(), "channel_id": "DELSEWHERE", "command": command}
+    def command(self, user, command, text="", channel="DELSEWHERE"):
+        given = {"user_id": user, "user_name": user.lower(), "channel_id": channel, "command": command}
+        given["response_url"] = f"{self.url}/commands"
         self.delivers("slash_commands", given | {"text": text, "trigger_id": f"t{next(self.numbers)}"})
 
     def presses(self, user, sent, label):
@@ -58,6 +61,9 @@ class Slack(Server):
         if http.path == "/upload":
             self.uploads.append(await http.read())
             return web.Response(text="OK")
+        if http.path == "/commands":
+            self.responses.append(await http.json() | {"token": token})
+            return web.Response(text="ok")
         if token != f"Bearer {APP_TOKEN if method == 'apps.connections.open' else TOKEN}":
             return web.json_response({"ok": False, "error": "invalid_auth"})
         if http.path.startswith("/files/"):
@@ -66,13 +72,26 @@ class Slack(Server):
             return self.faults[method].pop(0)
         body = await http.json() if http.content_type == "application/json" else await http.post()
         fields = {"ts": f"2.{next(self.numbers)}", **http.query, **body}
+        if error := self._error(method, fields):
+            return web.json_response({"ok": False, "error": error})
         for block in fields.get("blocks", []):
             Block.parse(block).to_dict()
         self.calls.append((method, fields))
         return web.json_response({"ok": True} | self._answer(method, fields))
 
+    def _error(self, method, fields):
+        if method == "files.info" and fields["file"] not in self.details:
+            return "file_not_found"
+        if method == "conversations.replies" and not fields["channel"].startswith("D"):
+            return "missing_scope"
+        return OUTSIDE.get(fields.get("channel"))
+
     def _answer(self, method, fields):
+        if method == "conversations.replies":
+            starts = [each for each in self.made("chat.postMessage") if each["ts"] == fields["ts"]]
+            return {"messages": [each | {"user": "UBOT", "bot_id": "B1"} for each in starts]}
         return {
+            "files.info": {"file": self.details.get(fields.get("file"))},
             "auth.test": {"user": "crew", "user_id": "UBOT"},
             "apps.connections.open": {"url": f"ws://{self.host}/link"},
             "conversations.open": {"channel": {"id": f"D{fields.get('users')}"}},

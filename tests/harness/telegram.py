@@ -35,6 +35,7 @@ class Telegram(Server):
         self.numbers, self.updates, self.calls, self.files, self.faults = count(1), [], [], {}, {}
         self.polls = self.conflicts = 0
         self.breaches = []
+        self.migrated = {}  # the new id of each group that has become a supergroup
         self.refused = None  # a message that holds these words gets a 403
         self.unanswered = None  # a message that holds these words is taken, and its connection then breaks
 
@@ -43,12 +44,16 @@ class Telegram(Server):
         return {"kind": "telegram", "secrets": {"token": TOKEN}, "base_url": self.url}
 
     def hears(self, account, text, to=None, **more):
+        return self.delivers({"message": self.message(account, text, to, **more)})
+
+    def hears_together(self, *messages):
+        self.updates.extend([{"message": each, "update_id": next(self.numbers)} for each in messages])
+
+    def message(self, account, text, to=None, **more):
         message = {"message_id": next(self.numbers), "date": int(time.time()), "chat": chat(to or account)}
-        message |= {
-            "from": person(account),
-            "caption" if {"photo", "document"} & more.keys() else "text": text,
-        }
-        return self.delivers({"message": message | more})
+        field = "caption" if {"photo", "document", "voice"} & more.keys() else "text"
+        assert len(text) <= (4096 if field == "text" else 1024)
+        return message | {"from": person(account)} | ({field: text} if text else {}) | more
 
     def delivers(self, update):
         self.updates.append(update | {"update_id": next(self.numbers)})
@@ -89,6 +94,9 @@ class Telegram(Server):
             return _error(status, "Trouble", **{"parameters": {"retry_after": 2}} if status == 429 else {})
         if self.refused and self.refused in str(fields):
             return _error(403, "Forbidden")
+        if new := self.migrated.get(fields.get("chat_id")):
+            problem = "Bad Request: group chat was upgraded to a supergroup chat"
+            return _error(400, problem, parameters={"migrate_to_chat_id": new})
         if breach := _breach(fields):
             self.breaches.append(breach)
             return _error(400, breach)

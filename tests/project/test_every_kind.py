@@ -24,10 +24,12 @@ TRUSTED = {
     *("agent", "map", "research", "pdf", "demo", "visual", "sql", "prompt", "shell"),
     *("action", "batch", "map_results", "notification", "rehearsal", "reply", "summary", "webhook"),
     *("await_proposals", "errand", "hasty", "index", "one_shot", "order", "privileged", "relay"),
+    "transcription",
 }
 DRY = {"agent", "map", "research", "pdf", "demo", "visual", "shell", "map_results", "rehearsal", "summary"}
 DRY |= {"compile"}
 NEVER_BY_HAND = {"action", "await_proposals", "batch", "compile", "index", "map_results", "rehearsal"}
+NEVER_BY_HAND |= {"transcription"}
 # What an input needs that its schema does not say.
 BESIDES = {"map": {"kind": "agent", "inputs": [{"prompt": "x"}]}}
 

@@ -30,6 +30,14 @@ class Rejected(Exception):
     """The service has refused this request, and would again."""
 
 
+class Moved(Rejected):
+    """The chat has a new address."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__("The chat has moved.")
+        self.address = address
+
+
 async def tried_thrice(transfer: Callable[[], Awaitable[T]]) -> T:
     """For a file, which may be failing by its own fault, and so is not tried for ever."""
     for pause in (1, 3):
@@ -55,6 +63,16 @@ class Button(NamedTuple):
 class Attachment(NamedTuple):
     name: str
     download: Callable[[], Awaitable[bytes]]
+    is_voice: bool = False
+    seconds: float = 0  # of a voice message, if known
+
+
+class Quote(NamedTuple):
+    """A message that another replies to or forwards."""
+
+    text: str
+    attachments: Sequence[Attachment]
+    is_foreign: bool  # someone else wrote it
 
 
 @dataclass(frozen=True)
@@ -67,10 +85,12 @@ class Said:
     place: Place
     is_private: bool
     text: str  # without the mention. A command begins with "/"
-    quoted: str = ""  # the message that it replies to or forwards
-    is_foreign: bool = False  # someone else wrote that, or its attachments
     attachments: Sequence[Attachment] = ()
+    quotes: Sequence[Quote] = ()
     is_for_any_bot: bool = False  # a command in a group that names none
+    in_side_thread: bool = False  # its thread is no conversation, but a part of the chat around it
+    thread_start: Callable[[], Awaitable[Sequence[Quote]]] | None = None  # fetches what its thread is about
+    respond: Callable[[str], Awaitable[None]] | None = None  # answers a command, to its sender alone
 
 
 @dataclass(frozen=True)
@@ -96,6 +116,8 @@ class Inbox(Protocol):
     async def said(self, message: Said) -> None: ...
 
     async def pressed(self, press: Pressed) -> Verdict | None: ...
+
+    async def moved(self, old: str, new: str) -> None: ...
 
 
 class Messenger(ABC):

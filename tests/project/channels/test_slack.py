@@ -6,12 +6,17 @@ from tests.harness.tracker import Tracker
 from tests.harness.waiting import until
 
 
+def told(step):
+    return until(lambda: step.requests)[0].texts("user")[-1]
+
+
 def test_a_direct_message_is_read_once_and_answered_in_rich_text(model, me, slack):
     unheard = say("Never.")
     slack.hears("U666", model.script(unheard))
     slack.hears("U1", model.script(unheard), bot_id="B1")
     slack.faults["chat.postMessage"] = [
         web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"}),
+        web.json_response({"ok": False, "error": "rate_limited"}),
         web.Response(status=503, text="<html>"),
     ]
     prompt = model.script(say("**Ahoy** <!channel> a_b\n\n```\nls\n```"))
@@ -84,3 +89,57 @@ def test_it_connects_again_when_slack_asks_even_if_an_address_has_expired(model,
     slack.call(old.send_json({"type": "disconnect", "reason": "refresh_requested"}))
     slack.hears("U1", model.script(say("Still here.")))
     assert slack.sent("Still here.")["channel"] == "DU1"
+
+
+def test_a_reply_in_the_bots_thread_answers_its_question(model, me, slack):
+    slack.hears("U1", model.script(use("ask_user", question="Which day?"), step := say("Monday it is.")))
+    slack.hears("U1", "Monday", thread_ts=slack.sent("Which day?")["ts"], parent_user_id="UBOT")
+    slack.sent("Monday it is.")
+    assert ("answered: Monday" in str(step.requests[0].messages), len(me.list("conversations/"))) == (True, 1)
+
+
+def test_a_reply_in_the_thread_of_a_tasks_question_answers_it(model, me, slack):
+    prompt = model.script(use("ask_user", question="Which berth?"), step := say("Booked."))
+    me.post(f"tasks/{me.task('agent', {'prompt': prompt}, may_ask=True)}/run/")
+    slack.hears("U1", "East mole", thread_ts=slack.sent("Which berth?")["ts"], parent_user_id="UBOT")
+    slack.sent("Answered.")
+    assert "answered: East mole" in str(until(lambda: step.requests)[0].messages)
+
+
+def test_a_command_is_answered_where_the_bot_cannot_post(stack, slack):
+    slack.command("U3", "/pair", slack.code_for(stack.user("slack-outsider")), channel="COUTSIDE")
+    slack.command("U3", "/stop", channel="COUTSIDE")
+    _, welcome, stopped = until(lambda: slack.responses[2:] and slack.responses)
+    assert (welcome["text"][:32], stopped["text"]) == (
+        "You are paired as slack-outsider",
+        "Nothing is running.",
+    )
+    assert {(each["response_type"], each["token"]) for each in slack.responses} == {("ephemeral", None)}
+    assert slack.sent("slack-outsider")["channel"] == "DU3"
+
+
+def test_a_pasted_table_reaches_the_agent(model, slack):
+    link = {"type": "link", "text": "Mole", "url": "https://quay.example/"}
+    rich = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [link]}]}
+    rows = [[{"type": "raw_text", "text": "Berth"}, {"type": "raw_text", "text": "A|B"}], [rich, None]]
+    table = {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}
+    slack.hears("U1", model.script(step := say("Read.")), attachments=[table])
+    assert "| Berth | A\\|B |\n| --- | --- |\n| Mole (https://quay.example/) |  |" in told(step)
+
+
+def test_files_that_are_stored_elsewhere_do_not_lose_the_message(model, me, slack):
+    slack.files["dues"] = b"a,b\n"
+    slack.details["F2"] = {"name": "dues.csv", "user": "U1", "url_private": f"{slack.url}/files/dues"}
+    files = [
+        {
+            "id": "F1",
+            "name": "Plan",
+            "user": "U1",
+            "is_external": True,
+            "url_private": "https://drive.example/p",
+        },
+        *({"id": id, "file_access": "check_file_info", "user": ""} for id in ("F2", "F3")),
+    ]
+    slack.hears("U1", model.script(step := say("Read.")), subtype="file_share", files=files)
+    for words in ("Plan: https://drive.example/p", "uploads/dues.csv", "Slack does not let the app read it."):
+        assert words in told(step)

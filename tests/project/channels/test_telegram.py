@@ -1,5 +1,8 @@
+import re
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+
+import pytest
 
 from tests.harness.model import say, stall, use
 from tests.harness.samples import PNG
@@ -213,3 +216,86 @@ def test_a_file_that_keeps_failing_holds_up_nothing(model, telegram):
     telegram.hears(42, model.script(say("[it](uploads/file)")), document=telegram.file(b"a"))
     telegram.sent("That message was not taken. Telegram cannot be reached")
     telegram.sent("A file could not be sent.")
+
+
+def test_what_is_written_beside_a_call_arrives_once(model, telegram):
+    answer, reason = (
+        use("remember", text="Likes boats."),
+        use("save_skill", name="a", description="b", text="c"),
+    )
+    answer.text, reason.text = "Take the 07:40.", "This will help later."
+    telegram.hears(42, model.script(answer, reason, say("Saved.")))
+    telegram.presses(42, telegram.sent("May I do this?"), "Approve")
+    telegram.sent("Saved.")
+    _, first, asked, last = telegram.texts(42)
+    assert (first, reason.text in asked, last) == (answer.text, True, "Saved.")
+
+
+def test_an_album_is_one_message_even_in_a_group(model, telegram):
+    def part(text=""):
+        photo = [telegram.file(PNG, width=1, height=1)]
+        return telegram.message(42, text, GROUP, photo=photo, media_group_id="5")
+
+    telegram.hears_together(part(), part(f"@crew_bot {model.script(step := say('The second.'))}"), part())
+    telegram.sent("The second.")
+    assert [str(each.body).count("data:image/png") for each in step.requests] == [3]
+
+
+def test_a_long_paste_is_one_message(model, me, telegram):
+    text = f"{model.script(say('Fair terms.'))}\n{'x' * 5000}"
+    telegram.hears_together(telegram.message(42, text[:4096]), telegram.message(42, text[4096:]))
+    telegram.sent("Fair terms.")
+    assert me.texts(me.list("conversations/")[0]["id"], "user") == [text]
+
+
+def test_a_reply_brings_the_file_that_it_is_to_or_says_why_not(model, me, telegram):
+    photo = telegram.message(666, "", GROUP, photo=[telegram.file(PNG, width=1, height=1)])
+    telegram.hears(42, f"@crew_bot {model.script(seen := say('A buoy.'))}", GROUP, reply_to_message=photo)
+    telegram.sent("A buoy.")
+    assert "data:image/png" in str(seen.requests[0].body)
+    assert me.list("conversations/")[0]["exposed"]["by"] == "someone else's message on Telegram"
+    film = telegram.message(42, "", document=telegram.file(b"", file_size=30_000_000))
+    telegram.hears(42, model.script(unseen := say("Too large.")), reply_to_message=film)
+    telegram.sent("Too large.")
+    assert "It is larger than 20 MB." in str(unseen.requests[0].body)
+
+
+@pytest.mark.parametrize("is_announced", [True, False])
+def test_a_reminder_follows_a_group_that_becomes_a_supergroup(model, me, telegram, is_announced):
+    reminder = use("schedule_task", name="dues", prompt=model.script(say("Pay.")), at=soon(600))
+    telegram.hears(42, f"@crew_bot {model.script(reminder, say('It is set.'))}", to=-5)
+    telegram.presses(42, telegram.sent("May I do this?"), "Approve")
+    telegram.sent("It is set.")
+    telegram.migrated["-5"] = GROUP
+    if is_announced:
+        telegram.hears(42, "", to=-5, migrate_to_chat_id=GROUP)
+        telegram.hears(42, "", to=GROUP, migrate_from_chat_id=-5)
+    me.post("tasks/dues/run/")
+    assert telegram.sent("Noted.")["chat_id"] == str(GROUP)
+    telegram.hears(42, f"@crew_bot {model.script(say('Still here.'))}", to=GROUP)
+    telegram.sent("Still here.")
+    assert len(me.list("conversations/")) == 1
+
+
+def test_a_reminder_keeps_its_time_of_day_in_a_new_zone(model, me, telegram):
+    reminder = use("schedule_task", name="vitamins", prompt="Say so.", cron="0 8 * * *")
+    telegram.hears(42, model.script(reminder, say("It is set.")))
+    telegram.presses(42, telegram.sent("May I do this?"), "Approve")
+    telegram.sent("It is set.")
+    me.post("tasks/", name="backup", kind="agent", input={"prompt": "Copy."}, cron="0 8 * * *")
+    telegram.hears(42, "/timezone Asia/Tokyo")
+    _, moved, kept = telegram.sent("Asia/Tokyo")["text"].split("\n\n")
+    assert re.search(r"vitamins, next on .* 08:00 Asia/Tokyo", moved)
+    assert re.search(r"backup, next on .* 17:00 Asia/Tokyo", kept)
+    assert {each["name"]: each["timezone"] for each in me.list("tasks/")} == {
+        "vitamins": "Asia/Tokyo",
+        "backup": "UTC",
+    }
+    for name in ("vitamins", "backup"):
+        me.send("DELETE", f"tasks/{name}/")
+
+
+def test_a_voice_message_that_nothing_transcribes_is_named_as_such(model, telegram):
+    telegram.hears(42, model.script(step := say("Type it.")), voice=telegram.file(b"Ogg", duration=2))
+    telegram.sent("Type it.")
+    assert "uploads/voice.ogg was not transcribed" in str(step.requests[0].body)

@@ -1,1 +1,1 @@
-"""One module for each chat service. Its `MESSENGER` is a subclass of `Messenger`."""
+"""One module or package for each chat service. Its `MESSENGER` is a subclass of `Messenger`."""

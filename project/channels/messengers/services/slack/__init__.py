@@ -2,9 +2,9 @@
 
 import asyncio
 import html
-import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,31 +20,35 @@ from jobs import network
 from jobs.text.markup import Span
 from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
-    Attachment,
     Button,
     Inbox,
     Messenger,
     Place,
     Pressed,
+    Quote,
     Rejected,
     Said,
     Unavailable,
 )
 from project.channels.messengers.formatting import rich_text
-
-Json = dict[str, Any]
+from project.channels.messengers.services.slack.events import Json, is_for_the_bot, plain, quotes_in, said_in
 
 ADDRESS, FILES = "https://slack.com", "https://files.slack.com"
-CONNECT_SECONDS, CHECK_SECONDS, UPLOAD_SECONDS, LABEL_LENGTH = 30, 5, 300, 75
+CONNECT_SECONDS, CHECK_SECONDS, RESPOND_SECONDS, UPLOAD_SECONDS, LABEL_LENGTH = 30, 5, 10, 300, 75
 # Slack's own troubles, and tokens that may yet be put right.
 PASSING = (
-    *("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"),
+    *(
+        "ratelimited",
+        "rate_limited",
+        "internal_error",
+        "fatal_error",
+        "service_unavailable",
+        "request_timeout",
+    ),
     *("invalid_auth", "token_revoked", "token_expired"),
 )
 IN_DOUBT = ("internal_error", "fatal_error")  # after these, a part of the call may have succeeded
 NEVER_SENT = (SlackClientError, *network.NOT_CONNECTED)
-BY_PEOPLE = (None, "file_share", "thread_broadcast")  # the subtypes of a message
-REFERENCE = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 class Slack(Messenger):
@@ -116,46 +120,66 @@ class Slack(Messenger):
 
     async def _pass_on(self, request: SocketModeRequest, me: str, inbox: Inbox) -> None:
         payload = request.payload
-        if request.type == "events_api" and (said := self._said(payload["event"], me)):
-            await inbox.said(said)
+        if request.type == "events_api" and is_for_the_bot(payload["event"]):
+            await inbox.said(await self._said(payload["event"], me))
         elif request.type == "slash_commands":
             await inbox.said(await self._command(payload))
         elif request.type == "interactive" and payload["type"] == "block_actions":
             await self._pass_press(payload, inbox)
 
-    def _said(self, event: Json, me: str) -> Said | None:
-        is_private = event["type"] == "message" and event.get("channel_type") == "im"
-        is_by_person = event.get("user") and not event.get("bot_id") and event.get("subtype") in BY_PEOPLE
-        if not (is_by_person and (is_private or event["type"] == "app_mention")):
-            return None
-        shared = [each.get("text", "") for each in event.get("attachments", []) if each.get("is_share")]
-        return Said(
-            f"{event['channel']}:{event['ts']}",
-            event["user"],
-            event["user"],
-            Place(event["channel"], event.get("thread_ts") or ("" if is_private else event["ts"])),
-            is_private,
-            text=_plain(re.sub(rf"<@{me}(?:\|[^>]*)?>", "", event.get("text", ""))),
-            quoted=_plain("\n".join(shared)),
-            is_foreign=bool(shared)
-            or any(each.get("user") != event["user"] for each in event.get("files", [])),
-            attachments=[
-                Attachment(each.get("name") or "file", partial(self._content_of, each))
-                for each in event.get("files", [])
-            ],
-        )
+    async def _said(self, event: Json, me: str) -> Said:
+        event = event | {"files": [await self._in_full(each) for each in event.get("files", [])]}
+        said = said_in(event, me, self._content_of)
+        is_reply = event.get("thread_ts", event["ts"]) != event["ts"]
+        return replace(said, thread_start=partial(self._thread_start, said, me)) if is_reply else said
+
+    async def _in_full(self, file: Json) -> Json:
+        """In a channel that is shared through Slack Connect, an event has only a file's id."""
+        if file.get("file_access") == "check_file_info":
+            with suppress(Rejected), self._calling():
+                return (await self.web.files_info(file=file["id"])).get("file", file)
+        return file
+
+    async def _thread_start(self, said: Said, me: str) -> list[Quote]:
+        """The app may lack the scope to read it, and the reply is then taken without it."""
+        try:
+            with self._calling():
+                address, thread = said.place
+                found = await self.web.conversations_replies(channel=address, ts=thread, limit=1)
+        except (Rejected, Unavailable):
+            return []
+        start: Json = next(iter(found.get("messages", [])), {})
+        # In a group, the bot's words may come from another person's conversation.
+        own = [said.account, me] if said.is_private else [said.account]
+        return list(quotes_in(start, me, self._content_of, is_foreign=start.get("user") not in own))
 
     async def _command(self, given: Json) -> Said:
-        address = given["channel_id"]
-        if is_private := address.startswith("D"):  # it may have been typed in a chat with someone else
+        """A command can be typed where the bot cannot post. Nobody else sees it, so a code stays secret."""
+        address, url = given["channel_id"], given.get("response_url")
+        if is_private := address.startswith("D") or given["command"] == "/pair":
             address = (await self.web.conversations_open(users=given["user_id"]))["channel"]["id"]
-        text = _plain(f"{given['command']} {given.get('text', '')}")
+        is_with_bot = is_private and address == given["channel_id"]  # and not in a chat with someone else
         return Said(
-            given["trigger_id"], given["user_id"], given["user_name"], Place(address), is_private, text
+            given["trigger_id"],
+            given["user_id"],
+            given["user_name"],
+            Place(address),
+            is_private,
+            plain(f"{given['command']} {given.get('text', '')}"),
+            respond=partial(self._respond, url) if url and not is_with_bot else None,
         )
 
+    async def _respond(self, url: str, text: str) -> None:
+        body = {"response_type": "ephemeral", "text": _escaped(text), "mrkdwn": False, "unfurl_links": False}
+        async with network.client(timeout=aiohttp.ClientTimeout(RESPOND_SECONDS)) as session:
+            with self._calling():
+                async with session.post(url, json=body, allow_redirects=False) as answer:
+                    if answer.status != 200:
+                        raise Rejected(f"Slack answered HTTP {answer.status}.")
+
     async def _content_of(self, file: Json) -> bytes:
-        url = file.get("url_private_download", "")
+        if not (url := file.get("url_private_download") or file.get("url_private")):
+            raise Rejected("Slack does not let the app read it.")
         if not url.startswith(f"{URL(self.base_url or FILES).origin()}/"):  # the token goes nowhere else
             raise Rejected("It is not stored in Slack.")
         return await self.download(url, {"Authorization": f"Bearer {self.secrets['token']}"})
@@ -223,24 +247,6 @@ async def _next(requests: asyncio.Queue[SocketModeRequest], socket: SocketModeCl
                 return await requests.get()
         if not await socket.is_connected():
             raise Unavailable("The connection to Slack has broken.")
-
-
-def _plain(text: str) -> str:
-    """Undo Slack's markup of links, and its three escapes."""
-
-    def written_out(found: re.Match[str]) -> str:
-        target, label = found[1], found[2]
-        if not label or target.endswith(label):
-            return label if label and not target.startswith("https:") else target  # as it was typed
-        return f"{label} ({target})"
-
-    return (
-        REFERENCE.sub(written_out, text)
-        .replace("&lt;", "<")
-        .replace("&gt;", ">")
-        .replace("&amp;", "&")
-        .strip()
-    )
 
 
 def _escaped(text: str) -> str:

@@ -1,6 +1,6 @@
 """Telegram's Bot API, by long polling."""
 
-import re
+import asyncio
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 import telegram
-from telegram import Bot, CallbackQuery, Message, MessageEntity, User
+from telegram import Bot, CallbackQuery, MessageEntity, Update, User
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
@@ -20,29 +20,29 @@ from project.channels.messengers.base import (
     GATEWAY_TIMEOUTS,
     MAX_DOWNLOAD_BYTES,
     TOO_LARGE,
-    Attachment,
     Button,
     Inbox,
     Messenger,
+    Moved,
     Place,
     Pressed,
     Rejected,
-    Said,
     Unavailable,
 )
 from project.channels.messengers.formatting import entities
+from project.channels.messengers.services.telegram.updates import LENGTH, joined, may_go_on, said_in
 
 ADDRESS = "https://api.telegram.org"
-POLL_SECONDS = 25
+POLL_SECONDS, POLL_LIMIT = 25, 100
+SECONDS_FOR_A_PART, MOST_WAITS = 1.5, 8
 OFFSET_SECONDS = 5 * 86_400  # after a quiet week, Telegram numbers its updates afresh
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
-COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?=\s|$)")
 
 
 class Telegram(Messenger):
     title, secret_names = "Telegram", ("token",)
-    length, pause, group_pause = 4096, 1, 3
+    length, pause, group_pause = LENGTH, 1, 3
 
     def __init__(self, secrets: Mapping[str, str], base_url: str) -> None:
         super().__init__(secrets, base_url or ADDRESS)
@@ -64,7 +64,9 @@ class Telegram(Messenger):
             raise Unavailable("Telegram asks for a wait.", seconds) from None
         except InvalidToken:  # it may yet be put right, so what is to be sent waits
             raise Unavailable("Telegram does not know this token.") from None
-        except (BadRequest, ChatMigrated, Forbidden) as error:
+        except ChatMigrated as error:
+            raise Moved(str(error.new_chat_id)) from None
+        except (BadRequest, Forbidden) as error:
             raise Rejected(f"Telegram refused it: {self.masked(error)}") from None
         except TelegramError as error:
             reason = f"Telegram cannot be reached: {self.masked(error)}"
@@ -76,66 +78,41 @@ class Telegram(Messenger):
             while True:
                 cursor = inbox.cursor
                 is_fresh = cursor.get("bot") == me.id and time.time() - cursor["at"] < OFFSET_SECONDS
-                updates = await self.bot.get_updates(
-                    cursor["offset"] if is_fresh else None,
-                    timeout=seconds,
-                    allowed_updates=["message", "callback_query"],
-                )
+                updates = await self._poll(cursor["offset"] if is_fresh else None, seconds)
                 await inbox.connected(f"@{me.username}")
-                for update in updates:
-                    if update.callback_query:
-                        await self._pass_press(update.callback_query, inbox)
-                    elif update.message and (said := self._said(update.message, me)):
-                        await inbox.said(said)
+                for group in joined(updates):
+                    await self._pass_on(group, me, inbox)
                 if updates:
                     await inbox.advance(
                         {"bot": me.id, "offset": updates[-1].update_id + 1, "at": time.time()}
                     )
                 seconds = POLL_SECONDS
 
-    def _said(self, message: Message, me: User) -> Said | None:
-        sender, is_private = message.from_user, message.chat.type == "private"
-        text, replied = message.text or message.caption or "", _replied_to(message)
-        command, mention = COMMAND.match(text), re.compile(rf"(?<!\w)@{me.username}\b", re.IGNORECASE)
-        if not sender or sender.is_bot or (command and command[2] and not mention.match(f"@{command[2]}")):
-            return None
-        author = replied.from_user if replied else None
-        is_called = is_private or author == me or mention.search(text) or (command and command[2])
-        if not (is_called or command) or (message.forward_origin and not is_private):
-            return None
-        text = command[1] + text[command.end() :] if command else mention.sub("", text).strip()
-        text = " ".join(filter(None, [text, *_described(message)]))
-        quoted = (replied.text or replied.caption or "") if replied else ""
-        # In a group, the bot's words may come from another person's conversation.
-        is_own = (
-            replied and not replied.forward_origin and (author == sender or (author == me and is_private))
-        )
-        return Said(
-            f"{me.id}:{message.chat_id}:{message.message_id}",
-            str(sender.id),
-            sender.name,
-            Place(str(message.chat_id), str(message.message_thread_id) if message.is_topic_message else ""),
-            is_private,
-            text="" if message.forward_origin else text,
-            quoted=text if message.forward_origin else quoted,
-            is_foreign=bool(message.forward_origin or (quoted and not is_own)),
-            attachments=self._attachments(message),
-            is_for_any_bot=not is_called,
-        )
+    async def _poll(self, offset: int | None, seconds: int) -> Sequence[Update]:
+        """Wait for the rest of an album or a long text. The offset stays, so a crash loses no part."""
+        ask = partial(self.bot.get_updates, offset, POLL_LIMIT, allowed_updates=["message", "callback_query"])
+        updates, awaited = await ask(timeout=seconds), set[int]()
+        for _ in range(MOST_WAITS):
+            groups = joined(updates)
+            if len(updates) >= POLL_LIMIT:  # the last group may be incomplete, and is left for the next poll
+                return updates[: updates.index(groups[-1][0])] or updates
+            ends = {each[-1].update_id for each in groups if may_go_on(each[-1].message)}
+            if ends <= awaited:
+                break
+            await asyncio.sleep(SECONDS_FOR_A_PART)
+            updates, awaited = await ask(timeout=0), ends
+        return updates
 
-    def _attachments(self, message: Message) -> list[Attachment]:
-        kinds: dict[str, Any] = {
-            "photo.jpg": message.photo[-1] if message.photo else None,  # the largest
-            "file": message.document,
-            "voice.ogg": message.voice,
-            "audio": message.audio,
-            "video.mp4": message.video or message.video_note,
-        }
-        return [
-            Attachment(getattr(file, "file_name", None) or name, partial(self._content_of, file))
-            for name, file in kinds.items()
-            if file
-        ]
+    async def _pass_on(self, group: Sequence[Update], me: User, inbox: Inbox) -> None:
+        if press := group[0].callback_query:
+            await self._pass_press(press, inbox)
+        elif parts := [each.message for each in group if each.message]:
+            here = parts[0].chat_id
+            old, new = parts[0].migrate_from_chat_id or here, parts[0].migrate_to_chat_id or here
+            if old != new:  # a group has become a supergroup, and each of the two is told so
+                await inbox.moved(str(old), str(new))
+            elif said := said_in(parts, me, self._content_of):
+                await inbox.said(said)
 
     async def _content_of(self, file: Any) -> bytes:
         if (file.file_size or 0) > MAX_DOWNLOAD_BYTES:
@@ -194,24 +171,6 @@ async def _raise_if_timed_out(response: httpx.Response) -> None:
 
 def _went_unanswered(error: TelegramError) -> bool:
     return isinstance(error.__cause__, httpx.RequestError) and not isinstance(error.__cause__, NEVER_SENT)
-
-
-def _replied_to(message: Message) -> Message | None:
-    """In a forum, each message counts as a reply to the one that opened its topic."""
-    replied = message.reply_to_message
-    return None if replied and replied.forum_topic_created else replied
-
-
-def _described(message: Message) -> Iterator[str]:
-    """What a message holds that is neither text nor a file."""
-    links = [each.url for each in (*message.entities, *message.caption_entities) if each.url]
-    yield from (f"({url})" for url in links)
-    if message.location:
-        yield f"(A location: {message.location.latitude}, {message.location.longitude})"
-    if message.contact:
-        yield f"(A contact: {message.contact.first_name}, {message.contact.phone_number})"
-    if message.sticker:
-        yield f"(A sticker: {message.sticker.emoji})"
 
 
 def _to(place: Place) -> dict[str, Any]:
