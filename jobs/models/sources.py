@@ -91,6 +91,7 @@ class Source:
 
     name: ClassVar[str] = ""  # the field of `watch` that chooses it, such as "feed". Or else:
     service_kind: ClassVar[str] = ""  # the kind of service that `{"service": NAME}` chooses it for
+    label: ClassVar[str] = ""  # in the console, if "A NAME" will not do
     schema: ClassVar[type[WatchOptions]]  # of the whole `watch`. For a service, it extends `ServiceOptions`
     private: ClassVar[bool] = True  # its items may hold what is not public
 

@@ -1,13 +1,17 @@
 """Feeds and pages, as sources that a task can watch."""
 
+import asyncio
 import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 from uuid import uuid4
 
 from django.utils import timezone
+from django.utils.text import Truncator
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from agents.builtins.web.downloads import EXTRACTOR_SECONDS
@@ -15,9 +19,11 @@ from agents.isolation.readers import Unreadable, run_reader
 from jobs.models.sources import Found, Item, Source, SourceError, Watched, WatchOptions, source
 from jobs.network import TIMEOUT, answer_from, read_capped, validate_public_url, validators_of
 from jobs.schemas import field_errors
+from jobs.tasks.watching.looks import asking
 from jobs.text.excerpts import head_and_tail
 
 FIRST_TEXT = 20_000  # characters, of a page that there is nothing yet to compare with
+SHORT_SUMMARY = 200  # characters, so that a day of several feeds fits in one run
 ENTRY = re.compile(rb"<(item|entry)[\s>]")
 
 Address = Annotated[str, Field(max_length=1000)]
@@ -46,6 +52,10 @@ class FeedOptions(WatchOptions):
     feed: Address = Field(description="The address of an RSS or Atom feed.")
 
 
+class FeedsOptions(WatchOptions):
+    feeds: list[Address] = Field(min_length=1, max_length=20, description="The addresses of several feeds.")
+
+
 class PageOptions(WatchOptions):
     page: Address = Field(description="The address of a page.")
     select: Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_selector)] | None = Field(
@@ -61,7 +71,9 @@ class PageOptions(WatchOptions):
 def is_on_the_web(watch: object) -> bool:
     """Whether a task's `watch` reads only what anyone could."""
     return (
-        isinstance(watch, dict) and "service" not in watch and not watch.keys().isdisjoint(["feed", "page"])
+        isinstance(watch, dict)
+        and "service" not in watch
+        and not watch.keys().isdisjoint(["feed", "feeds", "page"])
     )
 
 
@@ -122,6 +134,51 @@ class Feed(WebSource):
             for key, entry in zip(keys, entries, strict=True)
         ]
         return Found(items, moved)
+
+
+@source
+class Feeds(Source):
+    """A feed that cannot be read holds up no other. It is an item itself, once a day."""
+
+    name, label, schema, private = "feeds", "Several feeds", FeedsOptions, False
+
+    def check(self, watched: Watched) -> None:
+        with field_errors("watch", self.name):
+            for url in watched.options.feeds:
+                validate_public_url(url)
+
+    async def look(self, watched: Watched, cursor: Any) -> Found:
+        cursors, faults = dict(cursor or {}), dict[str, str]()
+
+        async def entries_of(url: str) -> list[Item]:
+            try:
+                async with asking():
+                    found = await Feed().look(
+                        replace(watched, options=FeedOptions(feed=url)), cursors.get(url)
+                    )
+            except SourceError as error:
+                faults[url] = str(error)
+                return []
+            cursors[url] = found.cursor
+            return [Item(_hash(url, each.key), each.title, _shortened(each.data)) for each in found.items]
+
+        feeds = await asyncio.gather(*map(entries_of, dict.fromkeys(watched.options.feeds)))
+        if len(faults) == len(feeds) or (faults and cursor is None):  # at first it is likely a wrong address
+            raise SourceError(" ".join(faults.values()))
+        # Feeds take turns from their newest ends, so that a first check has some of each.
+        ages = [(age, each) for entries in feeds for age, each in enumerate(reversed(entries))]
+        items = [each for _, each in sorted(ages, key=lambda pair: -pair[0])]
+        today = timezone.now().date().isoformat()
+        for url, fault in faults.items():
+            items.append(Item(_hash(url, today), "A feed could not be read", {"feed": url, "error": fault}))
+        return Found(items, cursors)
+
+
+def _shortened(entry: Mapping[str, Any]) -> Entry:
+    return {
+        name: Truncator(each).chars(SHORT_SUMMARY) if name == "summary" else each
+        for name, each in entry.items()
+    }
 
 
 def _keys_of(entries: list[Entry], known: dict[str, str]) -> tuple[list[str], dict[str, str]]:

@@ -38,7 +38,7 @@ class WatchField(TypedField):
         kinds = dict(services.values_list("name", "kind"))
         for name, source in SOURCES.items():
             is_stored = name in stored and "service" not in stored
-            self.choices[name], self.chosen = f"A {name}", name if is_stored else self.chosen
+            self.choices[name], self.chosen = source.label or f"A {name}", name if is_stored else self.chosen
             layouts[name] = Layout(_slots(source), stored if is_stored else {})
         for kind in sorted(SERVICE_SOURCES.keys() & set(kinds.values())):
             key, is_stored = f"service-{kind}", kinds.get(str(stored.get("service"))) == kind
