@@ -8,6 +8,7 @@ from project.api.channels import ChannelViewSet
 from project.api.collections import CollectionViewSet
 from project.api.connections import ConnectionViewSet, RoleViewSet
 from project.api.conversations import ConversationViewSet
+from project.api.home import HomeView
 from project.api.hooks import HookView
 from project.api.integrations import McpServerViewSet, NotificationTargetViewSet
 from project.api.knowledge import RuleViewSet, SkillViewSet
@@ -30,6 +31,7 @@ from project.api.tokens import TokenViewSet
 from project.api.usage import UsageViewSet
 from project.api.users import UserViewSet
 from project.api.watches import WatchPreviewView
+from project.recipes.views import RecipeInstallView, RecipePreviewView, RecipesView
 
 router = SimpleRouter()
 router.register("runs", RunViewSet)
@@ -66,6 +68,9 @@ urlpatterns = [
     path("channels/<str:name>/pairings/<int:pk>/", ChannelViewSet.as_view({"delete": "unpair"})),
     path("skill-files/", SkillViewSet.as_view({"post": "import_file"})),
     path("hooks/<uuid:address>/", HookView.as_view()),
+    path("recipes/", RecipesView.as_view()),
+    path("recipes/preview/", RecipePreviewView.as_view()),
+    path("recipes/install/", RecipeInstallView.as_view()),
     path("restore/", RestoreView.as_view()),
     path("restore/release/", ReleaseView.as_view()),
     path("schedules/preview/", PreviewView.as_view()),
@@ -73,6 +78,7 @@ urlpatterns = [
     path("signed-urls/", SignedUrlView.as_view()),
     path("subjects/<str:subject>/", SubjectView.as_view()),
     path("watches/preview/", WatchPreviewView.as_view()),
+    path("home/", HomeView.as_view()),
     path("me/", MeView.as_view()),
     path("metrics/", MetricsView.as_view()),
     path("schema/", SchemaView.as_view(), name="schema"),

@@ -20,6 +20,7 @@ Nightcrew runs AI agents in the background.
 usage: nightcrew COMMAND [--help]
 
 Every day
+  recipes       List ready-made jobs, or set one up
   ask "…"       Ask an agent, and stream its answer
   runs          List, show, follow and abort runs
   tasks         List tasks, or run one now

@@ -1,1 +1,1 @@
-"""Agents and tasks as a YAML file, for `nightcrew apply` and `nightcrew export`."""
+"""Agents and tasks as a YAML file, for `nightcrew apply`, `nightcrew export` and recipes."""

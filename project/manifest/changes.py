@@ -11,7 +11,7 @@ from jobs.models.revision import revising
 from project.api.support.client import ApiError
 from project.api.support.local import Api, Json
 from project.manifest.entries import Entry, Key, ManifestError
-from project.manifest.sections import SECTIONS, WEBHOOK
+from project.manifest.sections import SECTIONS, WEBHOOK, SecretReader, from_environment
 from project.manifest.syntax import difference
 
 # How a job's input, or an agent's limits, says which of its own fields is meant.
@@ -27,14 +27,16 @@ class Change:
     shown_once: dict[str, str]
 
 
-def apply(api: Api, entries: list[Entry], dry_run: bool) -> list[Change]:
+def apply(
+    api: Api, entries: list[Entry], dry_run: bool, secret: SecretReader = from_environment
+) -> list[Change]:
     stored = {
         Key(section.kind, row["name"], row.get("shared", False)): row
         for section in SECTIONS.values()
         for row in section.rows(api)
     }
     listed = {entry.key for entry in entries}
-    edits = [Edit(api, entry, stored, listed) for entry in entries]
+    edits = [Edit(api, entry, stored, listed, secret) for entry in entries]
     with revising(by=api.user):
         # Triggers come last: they may name a task that is further down, or turn a chain round.
         for step in (Edit.save, Edit.save_triggers):
@@ -59,8 +61,10 @@ def _apply_step(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
 
 
 class Edit:
-    def __init__(self, api: Api, entry: Entry, stored: dict[Key, Json], listed: set[Key]) -> None:
-        self.api, self.entry, self.section = api, entry, entry.section
+    def __init__(
+        self, api: Api, entry: Entry, stored: dict[Key, Json], listed: set[Key], secret: SecretReader
+    ) -> None:
+        self.api, self.entry, self.section, self.secret = api, entry, entry.section, secret
         own = entry.key._replace(shared=False)
         # An entry that has gained `shared: true` shares the agent that is there.
         self.before = stored.get(entry.key) or (None if own in listed else stored.get(own))
@@ -98,7 +102,7 @@ class Edit:
 
     def save(self) -> None:
         changes: Json = self.changes | ({"triggers": []} if "triggers" in self.changes else {})
-        changes = self.section.to_send(changes, self.entry.fields)
+        changes = self.section.to_send(changes, self.entry.fields, self.secret)
         if self.before is None:
             self._note(self.api.send("POST", f"{self.section.kind}-list", changes))
         elif changes and self.is_hidden:

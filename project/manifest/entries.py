@@ -14,7 +14,7 @@ from project.api.support.local import Json
 from project.manifest.sections import SECTIONS, Section
 from project.manifest.syntax import Loader
 
-MAX_VALUES = 500_000  # an alias can make a small file huge
+MAX_VALUES, MAX_CHARACTERS = 500_000, 100_000_000  # an alias can make a small file huge
 LAYOUT = (
     "A file has `services:`, `collections:`, `agents:` and `tasks:`, "
     "each a list of entries that begin with `- name:`."
@@ -36,6 +36,9 @@ Lines = dict[Path, int]
 class ManifestError(Exception):
     def __init__(self, *found: tuple[int, str]) -> None:
         self.found = found
+
+    def in_words(self) -> list[str]:
+        return [f"Line {line}: {problem}" for line, problem in sorted(self.found)]
 
 
 class Key(NamedTuple):
@@ -68,7 +71,14 @@ class Entry:
 
 
 def read(content: bytes) -> list[Entry]:
-    document, lines = _parse(with_plain_lines(decode(content, WESTERN_OR_OTHER_SCRIPTS)))
+    return entries_in(*parse(text_of(content)))
+
+
+def text_of(content: bytes) -> str:
+    return with_plain_lines(decode(content, WESTERN_OR_OTHER_SCRIPTS))
+
+
+def entries_in(document: object, lines: Lines) -> list[Entry]:
     if not isinstance(document, dict):
         raise ManifestError((lines.get((), 1), LAYOUT))
     for heading, items in document.items():
@@ -119,13 +129,13 @@ def _mistake_in(entry: Entry, seen: set[object]) -> tuple[int, str] | None:
     return None
 
 
-def _parse(text: str) -> tuple[Any, Lines]:
+def parse(text: str, most_characters: int = MAX_CHARACTERS) -> tuple[Any, Lines]:
     try:
         loader = Loader(text)
         if (root := loader.get_single_node()) is None:
             return None, {}
         lines: Lines = {(): root.start_mark.line + 1}
-        _note_lines(root, (), lines)
+        _note_lines(root, (), lines, most_characters)
         return json.loads(json.dumps(loader.construct_document(root))), lines
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
@@ -147,7 +157,10 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     return mark.line + 1 if mark else 1, f"This is not YAML: {said}. {hint}".strip()
 
 
-def _note_lines(node: yaml.Node, path: Path, lines: Lines) -> None:
+def _note_lines(node: yaml.Node, path: Path, lines: Lines, room: int) -> int:
+    """Return how many characters there is room for after this node."""
+    if (room := room - 1 - (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)) < 0:
+        raise ManifestError((node.start_mark.line + 1, "With its aliases written out, the file is too long."))
     children = []
     if isinstance(node, yaml.SequenceNode):
         children = [(str(index), item, item) for index, item in enumerate(node.value)]
@@ -164,4 +177,5 @@ def _note_lines(node: yaml.Node, path: Path, lines: Lines) -> None:
                 (line, f"With its aliases written out, the file has over {MAX_VALUES:,} values.")
             )
         lines[*path, name] = line
-        _note_lines(value, (*path, name), lines)
+        room = _note_lines(value, (*path, name), lines, room - len(name))
+    return room

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -24,6 +25,8 @@ from project.api.triggers import DestinationSerializer, WebhookSerializer
 
 # A task's runs write its state and its mark, and a secret does not belong in a file.
 NEVER_IN_A_FILE = ("state", "exposed", "secret")
+
+SecretReader = Callable[[str, object], str]  # given a field and what the entry has there
 
 
 @dataclass
@@ -68,7 +71,7 @@ class Section(Shape):
     def rows(self, api: Api) -> list[Json]:
         return api.rows(f"{self.kind}-list")
 
-    def to_send(self, changes: Json, fields: Json) -> Json:
+    def to_send(self, changes: Json, fields: Json, secret: SecretReader) -> Json:
         """Return the body for an entry with these fields, which differ from what is stored in `changes`."""
         return changes
 
@@ -86,19 +89,19 @@ class ServiceSection(Section):
         }
         return self.defaults | usual
 
-    def to_send(self, changes: Json, fields: Json) -> Json:
-        """Secrets come from the environment. Without `shared`, an operator's would be shared."""
+    def to_send(self, changes: Json, fields: Json, secret: SecretReader) -> Json:
+        """Without `shared`, an operator's would be shared."""
         body = changes | {"shared": fields.get("shared", False)} if changes else {}
         if str(body.get("base_url")).startswith("$"):
-            body["base_url"] = _from_environment("base_url", body["base_url"])
+            body["base_url"] = secret("base_url", body["base_url"])
         if isinstance(secrets := body.get("secrets"), dict):
-            body["secrets"] = {name: _from_environment("secrets", each) for name, each in secrets.items()}
+            body["secrets"] = {name: secret("secrets", each) for name, each in secrets.items()}
         if isinstance(oauth := body.get("oauth"), dict) and "client_secret" in oauth:
-            body["oauth"] = oauth | {"client_secret": _from_environment("oauth", oauth["client_secret"])}
+            body["oauth"] = oauth | {"client_secret": secret("oauth", oauth["client_secret"])}
         return body
 
 
-def _from_environment(field: str, value: object) -> str:
+def from_environment(field: str, value: object) -> str:
     template = Template(str(value))
     if not (template.is_valid() and template.get_identifiers()):
         problem = "A secret does not belong in a file. Write $NAME, and set that variable."
