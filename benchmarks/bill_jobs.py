@@ -18,6 +18,7 @@ from tests.harness.tracker import Tracker
 
 WORDS = "The night ferry left late again, and the board at the quay still showed the old time. "
 ROUTINE_AFTER = 3  # runs, after which a task that has a script is compiled
+STEP_TOKENS = 1500  # that the model reports, about what a request has. A proof must find a script cheaper
 
 
 def keeps_prefix(earlier, later):
@@ -46,6 +47,8 @@ class Job(ExitStack):
     def play(self, night):
         if (steps := self.tonight(night)) is None:
             return
+        for step in steps:
+            step.tokens_in = STEP_TOKENS
         self.stack.model.script(*steps, prompt=self.prompt)
         run = self.api.run_now(self.task)
         assert run["status"] == ("succeeded" if steps else "skipped"), run
