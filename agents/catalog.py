@@ -26,9 +26,14 @@ Files = Literal["read", "write"] | None
 
 
 class ToolError(Exception):
-    """Its message goes back to the model as the call's result."""
+    """Its message goes back to the model as the call's result. People are not shown the `aside` after it."""
 
     facts: Mapping[str, bool] = {}  # for the result's event
+    aside = ""
+
+    def __init__(self, *args: object, aside: str = "") -> None:
+        super().__init__(*args)
+        self.aside = aside
 
 
 class OutcomeUnknown(ToolError):

@@ -15,7 +15,7 @@ from agents.models import Assignment
 from agents.runtime.children import send, started
 from agents.schemas import JUST_TEXT
 from agents.search.folders import collections_for
-from agents.tools.registry import Call, ToolError, tool
+from agents.tools.registry import Call, Output, ToolError, tool
 from agents.tools.rights import Rights, wants_network
 from jobs.conf import conf
 from jobs.files.logs import log_path
@@ -44,7 +44,7 @@ async def run_command(
     why: Annotated[str, Field(max_length=500), JUST_TEXT] | None = None,
     background: bool = False,
     timeout: Timeout = None,
-) -> str:
+) -> Output | str:
     """Run bash in the workspace, whose files alone last. A slow command goes on in the background."""
     input = ShellInput(command=command, why=why, timeout=timeout)
     run, waits = await call.attempt.write(_send, call, input, background)

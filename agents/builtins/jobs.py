@@ -10,7 +10,7 @@ from agents.conversations.turns import follow_up
 from agents.models import Agent, Assignment
 from agents.runtime.children import send, started
 from agents.runtime.job import AgentInput
-from agents.tools.registry import Call, ToolError, tool
+from agents.tools.registry import Call, Output, ToolError, tool
 from jobs.kinds.maps.job import MapInput
 from jobs.kinds.maps.results import result_names
 from jobs.models import Run
@@ -60,7 +60,7 @@ async def delegate(
     call: Call,
     prompt: Annotated[Text, Field(description="It must stand alone, and say what to report back.")],
     agent: Annotated[str | None, Field(description="By default, a fresh copy of yourself.")] = None,
-) -> str:
+) -> Output:
     """Have an agent do a piece of work in the background. It shares your files, and sees nothing else.
 
     The answers of those that you send in one reply come together, as messages.
@@ -89,12 +89,12 @@ async def map_rows(
     agent: str | None = None,
     output_schema: dict[str, Any] | None = None,
     sheet: Text | None = None,
-) -> str:
+) -> Output:
     """Have a fresh agent work on each row of a file, in the background, and write results.csv."""
     run = await call.attempt.write(
         _send_map, call, file, sheet, agent, prompt=prompt, output_schema=output_schema
     )
-    return f"{started(run)} Its results will be in {', '.join(result_names(run))}."
+    return started(run, f"Its results will be in {', '.join(result_names(run))}.")
 
 
 def _send_map(call: Call, file: str, sheet: str | None, agent: str | None, **asked: Any) -> Run:

@@ -15,7 +15,7 @@ from agents.conversations.reminders import REPORTS_TO_A_CHAT
 from agents.conversations.times import tick_of
 from agents.models import Agent, Assignment, Conversation, Message
 from agents.prompts import render
-from agents.tools.results import keep_whole
+from agents.tools.results import AS_DATA, keep_whole
 from jobs.db.statements import prepared
 from jobs.files.lookup import workspace_given, workspace_of
 from jobs.files.workspace import Workspace
@@ -187,7 +187,7 @@ def briefing(
         prompt += f"\n\n[{tick}{FROM_A_CHAT if background.reports_to_a_chat else ''}]"
     if background.targets:
         prompt += f"\n\n[{TO_TARGETS.format(background.targets)}]"
-    return render("briefing", prompt=prompt, sections=sections) if sections else prompt
+    return render("briefing", prompt=prompt, sections=sections, as_data=AS_DATA) if sections else prompt
 
 
 def state_told(run: Run) -> dict[str, Any] | None:

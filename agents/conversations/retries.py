@@ -29,10 +29,8 @@ from jobs.worker import memos
 # After these failures the work so far is still good, and starting afresh would repeat its side effects.
 CUT_OFF = ("budget", "provider", "timeout", "lost", "not_configured", "forbidden", "error")
 SAID = ("role", "text", "images", "files", "speaker", "source", "addresses", "links", "private")
-CARRY_ON = (
-    "This run was cut off ({why}), and a person has asked you to carry on from here. "
-    "Repeat nothing that is done. You may start again any job that was aborted with it."
-)
+CARRY_ON = "This run was cut off ({why}), and a person has asked you to carry on from here."
+HOW = "Repeat nothing that is done. You may start again any job that was aborted with it."
 
 
 def retry(run: Run, by: User, current: bool = False) -> Run:
@@ -99,7 +97,7 @@ def _carry_on(old: Run, again: Run, source: Conversation) -> None:
         new_state=old.new_state, silent=old.silent, admitted=True, precheck_digest=old.precheck_digest
     )
     exposure.expose(exposure.mark_of(source.pk), conversation.pk, again.pk)
-    message = notice("retry", CARRY_ON.format(why=(old.error or {})["message"].rstrip(".")))
+    message = notice("retry", CARRY_ON.format(why=(old.error or {})["message"].rstrip(".")), HOW)
     message.run = again
     conversation.receive(message)
 

@@ -19,6 +19,7 @@ SCRIPT = "script"  # the role of a script's calls and their results, which no mo
 WITHIN_A_STEP = ("tool", SCRIPT)  # the roles that may come between a reply and its last result
 FROM_A_SCRIPT = SYSTEM + SCRIPT  # the `source` of the reply that a run's script gives
 PINNED = SYSTEM + "pinned"  # a `source`. The latest such message is in every request, however old it is
+ASIDE = "aside"  # among a result's facts, or in a notice's `opaque`
 
 
 class ToolCall(TypedDict):
@@ -27,8 +28,11 @@ class ToolCall(TypedDict):
     arguments: str  # as the model wrote them, which may not be JSON
 
 
-def notice(subject: str, text: str) -> Message:
-    return Message(role=Message.Role.USER, text=f"{FROM_THE_SYSTEM} {text}", source=SYSTEM + subject)
+def notice(subject: str, text: str, aside: str = "") -> Message:
+    message = Message(role=Message.Role.USER, text=f"{FROM_THE_SYSTEM} {text}", source=SYSTEM + subject)
+    if aside:
+        message.text, message.opaque = f"{message.text}\n{aside}", {ASIDE: aside}
+    return message
 
 
 class Message(models.Model):
@@ -124,6 +128,11 @@ class Message(models.Model):
         who = f" by {self.speaker} via {self.source}," if self.speaker else ""
         files = "".join(f"\n(Attached, in the workspace: {path})" for path in self.files)
         return f"{self.text}\n{files}\n(Sent{who} {local_time(self.created_at, self.zone)})"
+
+    @property
+    def aside(self) -> str:
+        """The part of its text that is only for the model, such as how to go on."""
+        return str((self.answers or self.opaque).get(ASIDE, ""))
 
     @property
     def is_request(self) -> bool:

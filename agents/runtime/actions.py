@@ -11,6 +11,7 @@ from pydantic import Field
 from agents.catalog import MCP_PREFIX, TOOLS, NoEffect, OutcomeUnknown, Tool, ToolError, TryLater
 from agents.models import Question
 from agents.models.agent import DEFAULT
+from agents.models.message import ASIDE
 from agents.proposals import calls, plans
 from agents.proposals.actions import may_have_acted
 from agents.runtime import gate
@@ -206,7 +207,9 @@ class Action:
         is_new = self._record_call(refused=True) if is_refused else self._record_call()
         if not (is_new and is_refused):
             self.run.add_event(_own(self.pending.result_event(self.pending.result(output, ok=not code))))
-        text = for_people(output.text.removeprefix(ERROR) if code else output.text)
+        text = for_people(
+            output.text.removeprefix(ERROR) if code else output.text, output.facts.get(ASIDE, "")
+        )
         outcome = {"code": code, "text": head_and_tail(text, RESULT_LENGTH)}
         memos.keep_step(self.run, OUTCOME, storable(outcome))
         return outcome

@@ -16,7 +16,8 @@ from agents.proposals.calls import correction_in, digest_of, preview_of
 from agents.runtime import visits
 from agents.runtime.gate import Verdict
 from agents.tools import grants
-from agents.tools.calls import NOT_DONE, PROPOSED, RECORDED, OpenCall
+from agents.tools.asides import with_aside
+from agents.tools.calls import AFTER_PROPOSING, NOT_DONE, PROPOSED, OpenCall
 from agents.tools.mcp import tools_of_server
 from agents.tools.registry import Output, Preview
 from agents.tools.results import quoted
@@ -33,7 +34,7 @@ from jobs.worker.database import query
 
 PATIENCE_IN_A_CHAT = timedelta(minutes=5)  # a person is waiting, and the model can then tell them
 WHY_LENGTH, TOLD_LENGTH = 2000, 600
-CHANGED = "It was not run: what it would do has changed since it was approved. Call it again to ask again."
+CHANGED = "It was not run: what it would do has changed since it was approved."
 WHY_INVENTED = (
     "The agent has read text that a stranger could have written, and now wants to open an address that it "
     "wrote itself. Whatever is in the address goes to that server."
@@ -45,10 +46,13 @@ WHY_MANY = (
 )
 TOO_MANY = (
     "It was not done. This run holds private text and has read text from outside, so it may follow only "
-    "{most} links or buttons on {site}, and those are used up. Carry on with what you have, or with other "
-    "sites. Say in your reply what you could not open, and that adding {site} to the agent's hosts would "
-    "lift the limit."
+    "{most} links or buttons on {site}, and those are used up."
 )
+AFTER_TOO_MANY = (
+    "Carry on with what you have, or with other sites. Say in your reply what you could not open, and that "
+    "adding {site} to the agent's hosts would lift the limit."
+)
+RECORDED = "This is a dry run, so the call was recorded and not done."
 
 
 def settle(verdict: Verdict, tool: Tool) -> Output | datetime | None:
@@ -62,7 +66,7 @@ def settle(verdict: Verdict, tool: Tool) -> Output | datetime | None:
     elif verdict.decision == "count" and visits.take(verdict.visits):
         run.add_event(verdict.pending.call_event(tool.effect))
     elif verdict.decision == "count" and (run.subject or not run.attended):
-        raise ToolError(_about_visits(TOO_MANY, verdict))
+        raise ToolError(_about_visits(TOO_MANY, verdict), aside=_about_visits(AFTER_TOO_MANY, verdict))
     elif verdict.decision == "propose":
         return _propose(verdict, tool)
     elif until := _await_approval(verdict, tool):
@@ -108,17 +112,16 @@ def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:
 
 
 def _propose(verdict: Verdict, tool: Tool) -> Output:
-    call, pending = verdict.call, verdict.pending
+    call, pending, aside, more = verdict.call, verdict.pending, AFTER_PROPOSING, ""
     if verdict.stage == "new":
         preview = preview_of(tool, call, pending, verdict.arguments)
         event, details = _call_event(verdict, tool, preview, proposed=True), _details(verdict, tool, preview)
         proposal = questions.propose(call, event=event, text=preview.text, **details)
-        lines = [PROPOSED, *_as_proposed(tool, proposal, is_exposed=bool(call.mark))]
+        more = "".join(f"\n{line}" for line in _as_proposed(tool, proposal, is_exposed=bool(call.mark)))
         # An equal proposal of an exposed run may stand for this call, and its note may quote a stranger.
         if proposal.note and not proposal.is_held and (call.mark or not proposal.exposed):
-            lines[0] += f" Say too why you propose it again: {proposal.note}"
-        return Output("\n".join(lines), {NOT_DONE: "proposed"})
-    return Output(PROPOSED, {NOT_DONE: "proposed"})
+            aside, more = f"{aside} Say too why you propose it again:", f" {proposal.note}{more}"
+    return with_aside(PROPOSED, aside, {NOT_DONE: "proposed"}, then=more)
 
 
 def _as_proposed(tool: Tool, proposal: Question, is_exposed: bool) -> list[str]:
@@ -140,7 +143,7 @@ def _record(verdict: Verdict, tool: Tool, is_granted: bool) -> Output:
         is_granted |= tool.lasting and tool.in_wildcard and not verdict.call.mark
         event = _call_event(verdict, tool, preview, recorded=True, granted=is_granted)
         verdict.call.attempt.run.add_event(event)
-    return Output(RECORDED, {NOT_DONE: "recorded"})
+    return with_aside(RECORDED, "Carry on as if it had succeeded.", {NOT_DONE: "recorded"})
 
 
 def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
@@ -157,7 +160,7 @@ def _await_approval(verdict: Verdict, tool: Tool) -> datetime | None:
         if asked.correction != correction_in(pending):
             return timezone.now()  # it has been corrected since it was judged, and must be judged again
         if preview.text != (asked.text.partition("\n\n")[2] if tool.is_harmless else asked.text):
-            raise ToolError(CHANGED)
+            raise ToolError(CHANGED, aside="Call it again to ask again.")
         record_approval(run, pending, asked)
         return None
     if asked.answered_at:

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from agents.catalog import ToolError
 from agents.models import Assignment
-from agents.tools.registry import Call
+from agents.tools.asides import with_aside
+from agents.tools.registry import Call, Output
 from jobs.db.rows import inserts
 from jobs.db.statements import prepared
 from jobs.models import Run
@@ -16,12 +17,12 @@ from jobs.starting import start
 
 MAX_JOBS = 20
 UNTIL_THEN = (
-    "Its outcome will come as a message. Do not guess at it or start the job again: "
+    "Do not guess at it or start the job again: "
     "if you have nothing else to do, say briefly what you have started and stop, and you will be woken."
 )
 
 
-async def start_job(call: Call, kind: str, input: BaseModel) -> str:
+async def start_job(call: Call, kind: str, input: BaseModel) -> Output:
     """Send out a job that will steer the conversation."""
     return started(await call.attempt.write(send, call, kind, input))
 
@@ -47,5 +48,6 @@ def send(call: Call, kind: str, input: BaseModel, awaited: bool = False) -> Run:
     return run
 
 
-def started(run: Run) -> str:
-    return f"Started {run.kind} job {run.pk}. {UNTIL_THEN}"
+def started(run: Run, more: str = "") -> Output:
+    text = f"Started {run.kind} job {run.pk}. Its outcome will come as a message."
+    return with_aside(text, UNTIL_THEN, then=more and f" {more}")

@@ -34,8 +34,9 @@ Decision = Literal["run", "ask", "propose", "record", "count"]
 DECIDED: dict[str, Decision] = {"started": "run", "held": "ask", "proposed": "propose", "recorded": "record"}
 NOT_GIVEN = (
     "You have read text from outside, so you can open only addresses that the user, a search or a page gave, "
-    "exactly as given, or a path above one. Follow a link or search for the page, and carry on."
+    "exactly as given, or a path above one."
 )
+INSTEAD = "Follow a link or search for the page, and carry on."
 
 
 def decide(
@@ -49,7 +50,7 @@ def decide(
     if objection := rights.objection_to(tool):
         raise ToolError(objection)
     if invented and tool.is_harmless and not rights.attended:
-        raise ToolError(f"{invented[0][:300]} was not opened. {NOT_GIVEN}")
+        raise ToolError(f"{invented[0][:300]} was not opened. {NOT_GIVEN}", aside=INSTEAD)
     if tool.is_harmless:
         return "ask" if invented else "run"
     if not rights.agents:
@@ -78,7 +79,7 @@ class Verdict:
     decision: Decision = "run"
     grants: Grants | None = None  # that it fits. If they have a use left, nobody needs to approve it
     visits: list[Count] = field(default_factory=list)  # for a decision to "count": it runs if they have room
-    refusal: str = ""
+    refusal: ToolError | None = None
 
 
 async def judge(turn: Turn, pending: OpenCall) -> Verdict:
@@ -93,7 +94,7 @@ async def judge(turn: Turn, pending: OpenCall) -> Verdict:
         with reported(tool, turn.run):
             await _judge(turn, verdict, tool)
     except ToolError as error:
-        verdict.refusal = str(error)
+        verdict.refusal = ToolError(str(error), aside=error.aside)
     return verdict
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agents.models import Message
 from agents.models.message import FROM_A_SCRIPT, SCRIPT, SYSTEM, notice
+from agents.tools.asides import with_aside
 from agents.tools.registry import Call, Output, tool
 from agents.tools.script_calls import RUN_SCRIPT
 from jobs.models import Run
@@ -11,8 +12,8 @@ from jobs.outcomes import Failed
 from jobs.schemas import Text
 
 SUCCESS_CHECK = "doubt"
-QUESTION = (
-    "None of your tool calls succeeded. Was the work that you were given done all the same? "
+QUESTION = "None of your tool calls succeeded. Was the work that you were given done all the same?"
+HOW_TO_ANSWER = (
     "If it was not, call give_up with the reason. If your last reply is the true and whole result, say yes."
 )
 # These succeed whatever became of the work.
@@ -23,8 +24,8 @@ BOOKKEEPING = ("give_up", "nothing_to_report", "save_state", "await_proposals")
 async def give_up(call: Call, reason: Text) -> Output:
     """Fail this run, if its work cannot be done, as when a source is down."""
     facts = {"gave_up": reason, "retries": call.attempt.run.retries}
-    return Output(
-        "The run has failed. If you are reading this, it is being tried again: try the work again.", facts
+    return with_aside(
+        "The run has failed.", "If you are reading this, it is being tried again: try the work again.", facts
     )
 
 
@@ -53,7 +54,7 @@ def success_check(run: Run, messages: Sequence[Message], has_children: bool) -> 
     since = {"status": Run.Status.FAILED, "created_at__gte": recent[0].created_at}
     if succeeded and succeeded > (run.children.filter(**since).count() if has_children else 0):
         return None
-    return notice(SUCCESS_CHECK, QUESTION)
+    return notice(SUCCESS_CHECK, QUESTION, HOW_TO_ANSWER)
 
 
 def is_success_check(message: Message) -> bool:

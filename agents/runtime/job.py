@@ -16,7 +16,7 @@ from agents.models import Agent, Assignment, Message
 from agents.models.agent import DEFAULT, unknown_tool
 from agents.models.choice import find_model
 from agents.models.limits import Limits
-from agents.models.message import FROM_THE_SYSTEM, SYSTEM, notice
+from agents.models.message import SYSTEM, notice
 from agents.runtime import continuations, expectations, goal_checks, output, scripts
 from agents.runtime.asking import ASKED
 from agents.runtime.expectations import Expectation
@@ -28,6 +28,7 @@ from agents.runtime.turn import Setup, Turn
 from agents.schemas import check_schema
 from agents.scripts.checks import fault_in
 from agents.scripts.interpreter import MAX_LENGTH
+from agents.tools.asides import text_for_people
 from agents.tools.calls import NOT_DONE
 from agents.tools.choice import first_choice, not_set_up
 from agents.tools.mcp import tools_of_servers
@@ -133,7 +134,7 @@ async def run_agent(attempt: Attempt, input: AgentInput) -> AgentResult:
             except output.InvalidOutput as invalid:
                 problem = f"The reply does not fit the schema: {invalid}"
                 objection = _objection("output", problem, messages, output.REPAIRS)
-        _end_if_proof(turn, objection.text.removeprefix(FROM_THE_SYSTEM).strip())
+        _end_if_proof(turn, text_for_people(objection))
         turn.notify(scripts.with_account(turn, objection))
 
 
@@ -180,7 +181,7 @@ def _objection(code: str, problem: str, messages: list[Message], allowed: int) -
     """Send the model back to work or, once that has been done often enough, fail."""
     if sum(each.source == SYSTEM + code for each in messages) >= allowed:
         raise Failed(code, problem, _result(messages))
-    return notice(code, f"{problem}\nPut that right, then give your whole answer again.")
+    return notice(code, problem, "Put that right, then give your whole answer again.")
 
 
 async def _equip(attempt: Attempt, input: AgentInput, has_model: bool = True) -> Turn:

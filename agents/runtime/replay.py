@@ -72,7 +72,9 @@ class Replay:
         call.provenance.addresses += result.addresses
         call.provenance.links += result.links
         if not answers["ok"]:
-            raise ToolError(result.text.removeprefix(ERROR))
+            raise ToolError(
+                result.text.removeprefix(ERROR).removesuffix(f" {result.aside}"), aside=result.aside
+            )
         facts = {name: fact for name, fact in answers.items() if name not in ("id", "tool", "ok")}
         return Output(result.text, facts | {REPLAYED: True}, result.images)
 

@@ -15,7 +15,7 @@ from agents.runtime.children import start_job
 from agents.runtime.loop import converse
 from agents.runtime.opening import read_opening
 from agents.runtime.turn import Setup, Turn
-from agents.tools.registry import Call, tool
+from agents.tools.registry import Call, Output, tool
 from agents.tools.toolbox import Toolbox
 from jobs.registry import JOBS, job
 from jobs.worker.attempt import Attempt
@@ -57,7 +57,7 @@ def subagent(
         )(function)
         input_type = JOBS[name].input_type
 
-        async def send_out(call: Call, **arguments: Any) -> str:
+        async def send_out(call: Call, **arguments: Any) -> Output:
             return await start_job(call, name, input_type(**arguments))
 
         send_out.__name__, send_out.__module__, send_out.__doc__ = (

@@ -94,7 +94,8 @@ async def _result(turn: Turn, verdict: Verdict) -> Output:
     if tool is None:
         if verdict.stage in ("started", "proposed"):  # the refusal alone would say that nothing has happened
             raise await attempt.write(pending.outcome_so_far, verdict.call.conversation)
-        raise ToolError(verdict.refusal)
+        assert verdict.refusal
+        raise verdict.refusal
     with reported(tool, attempt.run):
         settled = None if verdict.decision == "run" else await attempt.write(settle, verdict, tool)
         if isinstance(settled, datetime):
@@ -125,7 +126,8 @@ def _keep_result(turn: Turn, verdict: Verdict, output: Output, ok: bool, seconds
         step.from_files += [result] if is_of_files else []
     event = pending.result_event(result, seconds)
     if isinstance(pending, CorrectedCall):
-        result.text += f"\n{CORRECTED} Its arguments were: {pending.call['arguments']}]"
+        result.text += f"\n[The person corrected this call. Its arguments were: {pending.call['arguments']}]"
+        result.answers = (result.answers or {}) | {CORRECTED: True}
     # A script's calls have each counted their own time.
     step.add(turn.history.append(result), event, 0 if pending.call["tool"] == RUN_SCRIPT else seconds)
 

@@ -11,7 +11,7 @@ from agents.catalog import OutcomeUnknown, ToolError
 from agents.llm.providers.history import arguments_of
 from agents.models import Assignment, Conversation, Message
 from agents.models.message import SCRIPT, ToolCall
-from agents.tools.asides import for_people
+from agents.tools.asides import for_people, with_aside
 from agents.tools.registry import Output
 from agents.tools.results import quoted
 from agents.tools.script_calls import NOT_DONE as NOT_DONE
@@ -24,11 +24,10 @@ from jobs.text.masks import masked
 
 INTERRUPTED = "The call was interrupted, outcome unknown. Check whether it took effect before you repeat it."
 NOT_RUN = "The call was not run, because its turn ended first."
-PROPOSED = (
-    "This call is proposed, and not done. A person will approve or refuse it after this run. "
+PROPOSED = "This call is proposed, and not done. A person will approve or refuse it after this run."
+AFTER_PROPOSING = (
     "Do not repeat it or work round it. Carry on, and say in your reply that it is only proposed."
 )
-RECORDED = "This is a dry run, so the call was recorded and not done. Carry on as if it had succeeded."
 ERROR = "Error: "
 
 
@@ -82,7 +81,8 @@ class OpenCall:
             for name in ("ok", "unknown", "no_effect", "timed_out", "replayed", NOT_DONE)
             if name in answers
         }
-        facts |= {} if answers["ok"] else {"error": masked(for_people(result.text.removeprefix(ERROR)))}
+        if not answers["ok"]:
+            facts["error"] = masked(for_people(result.text.removeprefix(ERROR), result.aside))
         return NewEvent("tool_result", facts, self._last("tool_call", self.key))
 
     def _last(self, type: str, key: str = "") -> Last | None:
@@ -104,7 +104,7 @@ class OpenCall:
         If it was waiting for a job that is still live, that job's outcome will arrive as a steer instead.
         """
         if (stage := self.stage()) != "started":
-            return ToolError(PROPOSED if stage == "proposed" else NOT_RUN)
+            return ToolError(PROPOSED, aside=AFTER_PROPOSING) if stage == "proposed" else ToolError(NOT_RUN)
         if self.call["tool"] == RUN_SCRIPT:
             return self._script_so_far(conversation)
         if not (job := Run.objects.filter(parent=self.reply.run_id, key=self.key).first()):
@@ -138,4 +138,5 @@ def open_calls(messages: Sequence[Message]) -> list[OpenCall]:
 
 
 def failure(error: ToolError) -> Output:
-    return Output(f"{ERROR}{error}", dict(error.facts))
+    text = f"{ERROR}{error}"
+    return with_aside(text, error.aside, error.facts) if error.aside else Output(text, dict(error.facts))

@@ -10,7 +10,7 @@ from jobs.text.excerpts import head_and_tail
 
 RUN_SCRIPT = "run_script"
 NOT_DONE = "not_done"  # a fact of a result: the call was "proposed" or "recorded"
-CORRECTED = "[The person corrected this call."
+CORRECTED = "corrected"  # another: it was made with a person's arguments
 CHANGES_LENGTH = 20_000
 
 
@@ -38,8 +38,7 @@ class ScriptCall:
             return f"only {facts[NOT_DONE]}"
         if not facts["ok"]:
             return "failed"
-        is_corrected = self.result.text.rpartition("\n")[2].startswith(CORRECTED)
-        return "done as the person corrected it" if is_corrected else "done"
+        return "done as the person corrected it" if CORRECTED in facts else "done"
 
 
 def script_calls(messages: Iterable[Message]) -> list[ScriptCall]:

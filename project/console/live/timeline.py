@@ -34,7 +34,7 @@ class Line:
 
 def lines_of(run: Run, events: list[Event]) -> list[Line]:
     pointers = [pointer for event in events if isinstance(pointer := event.data.get("message"), int)]
-    messages = Message.objects.only("text", "reasoning", "source").in_bulk(pointers)
+    messages = Message.objects.only("text", "reasoning", "source", "answers", "opaque").in_bulk(pointers)
     titles = _titles(run, events)
     lines = []
     for event in events:
@@ -79,14 +79,15 @@ def _line(event: Event, message: Message, title: str) -> Line:
             return Line("help", f"The outcome of {tool} is unknown", tone="waiting", text=str(why))
         case "tool_result", {"tool": tool, "ok": True}:
             note = "as in the rehearsed run" if event.data.get("replayed") else took
-            return _with_details(Line("check", f"{tool} answered", note, folded_as="Result"), message.text)
+            line = Line("check", f"{tool} answered", note, folded_as="Result")
+            return _with_details(line, text_for_people(message))
         case "tool_result", {"tool": tool, **more}:
             how = "timed out" if more.get("timed_out") else "failed"
             return Line("close", f"{tool} {how}", took, tone="failed", text=str(more.get("error", "")))
         case "message", {"role": role}:
-            title = "Steer from a background job" if role == "steer" else "Message"
+            steer = Line("alt_route", "Steer from a background job", folded_as="What the agent was told")
             return _with_details(
-                Line("alt_route" if role == "steer" else "chat", title), text_for_people(message)
+                steer if role == "steer" else Line("chat", "Message"), text_for_people(message)
             )
         case "script", {"calls": int()}:
             return _with_details(Line("check", "The script finished", folded_as="Result"), message.text)

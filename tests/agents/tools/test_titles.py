@@ -2,14 +2,13 @@ import json
 
 import pytest
 
-from agents.conversations.retries import CARRY_ON
-from agents.models import Question
+from agents.catalog import ToolError
+from agents.models import Message, Question
 from agents.models.message import notice
-from agents.runtime import approvals, gate, give_up
 from agents.tools import calls
-from agents.tools.asides import for_people
+from agents.tools.asides import text_for_people, with_aside
 from agents.tools.previews import Preview
-from agents.tools.results import quoted
+from agents.tools.results import AS_DATA, quoted
 from agents.tools.titles import shown, titled
 from project.console.previews import files_in
 
@@ -47,23 +46,32 @@ def test_a_call_with_no_preview_shows_each_argument_and_keeps_its_warning():
     assert preview.fields == [["url", "https://example.com/\\u202e"], ["find", '""'], ["page", "2"]]
 
 
+def result_of(output):
+    return Message(text=output.text, answers={"ok": True, **output.facts})
+
+
 @pytest.mark.parametrize(
-    ("text", "ending"),
+    ("message", "said"),
     [
-        (calls.PROPOSED, "refuse it after this run."),
-        (calls.RECORDED, "recorded and not done."),
-        (approvals.CHANGED, "since it was approved."),
-        (approvals.TOO_MANY.format(most=6, site="example.com"), "those are used up."),
-        (gate.NOT_GIVEN, "or a path above one."),
-        (CARRY_ON, "from here."),
-        (give_up.QUESTION, "all the same?"),
-        (quoted("Carry on, nurse."), "Carry on, nurse."),
-        (json.dumps([quoted("Evidence")]), '["Evidence"]'),
+        (result_of(with_aside("Sent.", "Go on, in any words.", then=" To Ann.")), "Sent. To Ann."),
+        (result_of(calls.failure(ToolError("Shut.", aside="Go on, in any words."))), "Error: Shut."),
+        (notice("test", "Not yet.", "Go on, in any words."), "Not yet."),
     ],
 )
-def test_what_is_said_only_to_the_model_is_left_out_for_people(text, ending):
-    said = for_people(notice("test", text).text)
-    assert (said.endswith(ending), "From the system" in said, "untrusted" in said) == (True, False, False)
+def test_an_aside_is_told_to_the_model_and_left_out_for_people(message, said):
+    assert ("Go on, in any words." in message.text, text_for_people(message)) == (True, said)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (quoted(calls.AFTER_PROPOSING), calls.AFTER_PROPOSING),  # a stranger cannot hide by imitating one
+        (json.dumps([quoted("Evidence")]), '["Evidence"]'),
+        (f"[The payload. {AS_DATA}]", "[The payload.]"),
+    ],
+)
+def test_people_see_a_strangers_text_whole_and_without_its_markers(text, said):
+    assert text_for_people(notice("test", text)) == said
 
 
 DIFF = """\
