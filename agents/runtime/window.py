@@ -17,6 +17,7 @@ from agents.llm.overview import Cache
 from agents.llm.tokens import cut_to, overhead_of, size_of, tokens_in
 from agents.llm.types import Request
 from agents.models import Message, Summary
+from agents.models.message import PINNED
 from agents.prompts import render
 from agents.runtime.history import History
 from agents.runtime.turn import Turn
@@ -31,6 +32,7 @@ from jobs.runs.lineage import new_run
 from jobs.worker.database import fetch, query
 
 SUMMARY_DUE, NEARLY_FULL = 0.6, 0.9
+PINNED_SHARE = 0.4  # of the room for messages, at most
 INLINE_PIECES = 4
 OVERFLOWS = 7
 LEAST_MESSAGES = 300  # tokens
@@ -63,7 +65,8 @@ class Window:
         self.cannot_summarize = False
         self.refusal = ""  # the provider's last, of a request that was too long
         self.cache = Cache()
-        self.openings: dict[tuple[Summary | None, int], Message] = {}
+        self.opening: list[Message] = []  # in place of the messages that are no longer shown
+        self.opening_for: tuple[Summary | None, int] = (None, 0)
 
     async def messages(self) -> Sequence[Message]:
         """Those that the next request holds, if they fit."""
@@ -117,17 +120,20 @@ class Window:
         return replace(request, messages=self._shown(), cache=self.cache)
 
     def _shown(self) -> Sequence[Message]:
-        messages, summary = self.history.messages, self.history.summary
-        left_out = (messages[0].position or 1) - 1 - self.history.covered_to
-        opening = [self._opening(summary, left_out)] if summary or left_out else []
-        return *opening, *as_shown(messages)
+        return *self.opening, *as_shown(self.history.messages)
 
-    def _opening(self, summary: Summary | None, left_out: int) -> Message:
-        """The same message at each step, so that the cache holds."""
-        if (summary, left_out) not in self.openings:
-            text = render("earlier", summary=summary, left_out=left_out)
-            self.openings = {(summary, left_out): Message(role=Message.Role.USER, text=text)}
-        return self.openings[summary, left_out]
+    async def _renew_opening(self) -> None:
+        """The same messages at each step, so that the cache holds."""
+        history, first = self.history, self.history.messages[0].position or 1
+        summary, left_out = history.summary, first - 1 - history.covered_to
+        if (summary, left_out) == self.opening_for:
+            return
+        text = render("earlier", summary=summary, left_out=left_out)
+        self.opening, self.opening_for = [Message(role=Message.Role.USER, text=text)], (summary, left_out)
+        pinned = await query(self.conversation.transcript().filter(source=PINNED).last)
+        if pinned and (pinned.position or 0) < first:
+            text = cut_to(pinned.text, PINNED_SHARE * history.room_for_messages)
+            self.opening.append(Message(role=Message.Role.USER, text=text, source=PINNED))
 
     async def _take_up_summary(self, summarized_to: int) -> None:
         history = self.history
@@ -135,6 +141,7 @@ class Window:
             history.summary = await query(self.conversation.newest_summary)
             later = [each for each in history.messages if (each.position or 0) > history.covered_to]
             history.keep(later or history.messages[-1:])
+        await self._renew_opening()
 
     async def _make_room(self, empty: Request) -> None:
         history = self.history
@@ -147,8 +154,9 @@ class Window:
             self.relieved_at = history.last.position
             await self._clear_results()
             await self._summarize()
-        if excess() > 0:
-            await self._leave_out(history.tokens - excess())
+        for _ in range(2):  # since a pinned message that is left out comes back in the opening
+            if excess() > 0:
+                await self._leave_out(history.tokens - excess())
         if excess() > 0:
             await self._clip(history.tokens - excess())
 
@@ -211,6 +219,7 @@ class Window:
         if len(kept) < count:
             await self._record(left_out=count - len(kept))
             self.history.keep(kept)
+            await self._renew_opening()
 
     async def _clip(self, tokens: float) -> None:
         """The last resort, for one exchange that is too long by itself."""
