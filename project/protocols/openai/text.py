@@ -1,10 +1,10 @@
 """The text of an answer, from replies that are written piece by piece and then stored whole."""
 
-import re
 from collections.abc import Hashable
 
 from agents.models import Question
 from jobs.kinds.notices import link_to_question
+from project.protocols.openai.markdown import Defuser
 
 
 class Text:
@@ -17,7 +17,7 @@ class Text:
         self.heard: dict[Hashable, int] = {}  # how many characters of each reply its deltas have brought
         self.pieces: list[str] = []
         self.taken = 0
-        self.is_exposed = False
+        self.is_exposed, self.defuser = False, Defuser()
 
     @property
     def whole(self) -> str:
@@ -44,29 +44,26 @@ class Text:
         """Add what the draft lacks. If the draft is not its start, as after a failed call, add all of it."""
         self.closed.add(reply)
         if not self.is_streamed:
-            self.parts, self.pieces = {}, []
+            self.parts, self.pieces, self.defuser = {}, [], Defuser()
         draft, text = self.parts.get(reply, ""), text.lstrip()
         if text.startswith(draft):
             self._write(reply, text.removeprefix(draft))
         elif text.rstrip() != draft.rstrip():
             self._write((reply, "again"), text)
+        self.pieces.append(self.defuser.flush())
 
     def add_note(self, key: Hashable, text: str) -> None:
         if key not in self.parts:
             self._write(key, text)
+            self.pieces.append(self.defuser.flush())
 
     def _write(self, part: Hashable, text: str) -> None:
         is_new = part not in self.parts
         if text := text.lstrip() if is_new else text:
+            gap = "\n\n" if is_new and self.parts else ""
             self.parts[part] = self.parts.get(part, "") + text
-            self._add(f"\n\n{text}" if is_new and self.pieces else text)
-
-    def _add(self, text: str) -> None:
-        """An image becomes a link. A client would load it unasked, and its address could carry a secret."""
-        before = self.pieces[-1][-1] if self.pieces else ""
-        safe = (before + text).replace("![", "! [")
-        safe = re.sub("<(?=[A-Za-z])", "< ", safe) if self.is_exposed else safe  # some clients render HTML
-        self.pieces.append(safe[len(before) :])
+            self.defuser.is_exposed = self.is_exposed
+            self.pieces.append(self.defuser.add(gap + text))
 
 
 def note_on(question: Question, has_console: bool) -> str:
