@@ -73,11 +73,28 @@ async def image_at(workspace: Workspace, path: str) -> Image | None:
 
 
 def from_data_url(url: str) -> Image:
-    encoded = url.partition(";base64,")[2]
+    return _required(as_image(_content_of(url)))
+
+
+def fitted_from_data_url(url: str) -> Image:
+    """A large one, such as a phone's photo, is scaled down."""
+    content = _content_of(url)
+    if len(content) <= FILE_BYTES or not image_type(content):
+        return _required(as_image(content))
     try:
-        image = as_image(base64.b64decode(encoded))
+        return _required(async_to_sync(scaled_down)(content))
+    except Unreadable as reason:
+        raise ValidationError(f"An image {reason}.") from None
+
+
+def _content_of(url: str) -> bytes:
+    try:
+        return base64.b64decode(url.partition(";base64,")[2])
     except (binascii.Error, ValueError):
-        image = None
+        return b""
+
+
+def _required(image: Image | None) -> Image:
     if not image:
         raise ValidationError("Give a PNG, JPEG, GIF or WebP image as data:image/png;base64,…")
     return image

@@ -27,6 +27,32 @@ def openai_client(url, token, **options):
     return openai.OpenAI(base_url=f"{url}/v1", api_key=token, http_client=http_client, timeout=120)
 
 
+def said(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+class Chat:
+    """Keeps the history, as a chat application does."""
+
+    def __init__(self, client, *history, agent="default"):
+        self.client, self.history, self.agent = client, list(history), agent
+
+    def say(self, content, stream=False, **options):
+        from openai.types.chat import ChatCompletion
+
+        messages = [*self.history, said("user", content)]
+        create = self.client.chat.completions.with_raw_response.create
+        response = create(model=self.agent, messages=messages, stream=stream, **options)
+        self.id, self.run = response.headers["Nightcrew-Conversation"], response.headers["Nightcrew-Run"]
+        if stream:
+            text = "".join(chunk.choices[0].delta.content or "" for chunk in response.parse())
+        else:
+            self.completion = ChatCompletion.model_validate(response.http_response.json())
+            text = self.completion.choices[0].message.content
+        self.history = [*messages, said("assistant", text)]
+        return text
+
+
 @contextlib.contextmanager
 def hanging_up(url, token, prompt, stream):
     """Ask for a completion, and close the socket at the end of the block."""

@@ -30,6 +30,8 @@ HUNG_UP = "nightcrew.hung_up"  # in the scope too, once the client has gone
 ARCHIVE_PATH = re.compile(r"/api/v1/(?:skill-files|collections/[^/]+/zip)/")
 FILE_PATH = re.compile(r"/api/v1/[^/]+/[^/]+/files/.", re.DOTALL)
 HOOK_PATH = re.compile(r"/api/v1/hooks/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
+MAX_COMPLETION_BYTES = 100_000_000  # an OpenAI client sends all of a chat's photos with each message
+WITH_IMAGES = "With all of its chat's images, a request"
 FORM_BYTES = 100_000  # what a form puts round its file
 # A signature proves nothing until the whole body is there. So a webhook reads only a few large ones at once.
 LARGE_AT_ONCE, LARGE_SECONDS = 4, 60
@@ -128,6 +130,8 @@ def _limit(method: str, path: str) -> tuple[int, str]:
         return upload + FORM_BYTES, too_large("An upload", upload)
     if path.startswith("/api/v1/hooks/"):
         return webhooks.MAX_BYTES, too_large("A webhook's body", webhooks.MAX_BYTES)
+    if path == "/v1/chat/completions":
+        return MAX_COMPLETION_BYTES, too_large(WITH_IMAGES, MAX_COMPLETION_BYTES)
     return plain, too_large("A request's body", plain)
 
 

@@ -19,17 +19,21 @@ M = TypeVar("M", bound=models.Model)
 
 class StorableJSONParser(JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
-            data = json.loads(parser_context["request"].body)
-        except RecursionError:
-            raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
-        except ValueError as error:
-            raise ParseError(f"The body is not JSON: {error}") from None
-        if not isinstance(data, dict):
-            raise ParseError("The body must be a JSON object.")
-        require_storable(data)
-        return data
+        # `body`, unlike the stream, is held to DATA_UPLOAD_MAX_MEMORY_SIZE.
+        return storable_object(parser_context["request"].body)
+
+
+def storable_object(body: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(body)
+    except RecursionError:
+        raise ParseError(f"The body is nested more than {MAX_NESTING} levels deep.") from None
+    except ValueError as error:
+        raise ParseError(f"The body is not JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise ParseError("The body must be a JSON object.")
+    require_storable(data)
+    return data
 
 
 class DateTimeField(serializers.DateTimeField):

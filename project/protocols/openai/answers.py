@@ -1,6 +1,7 @@
 """Following a chat until its agent has answered, and all the jobs that it started have been heard."""
 
 import time
+from abc import ABC, abstractmethod
 
 from asgiref.sync import sync_to_async
 from django.db import connection
@@ -28,18 +29,16 @@ UNREAD = "A job has ended, but the agent was not woken to read it: its budget is
 ABORT_PATIENCE_SECONDS = 600  # for a database that is away
 
 
-class ChatAnswer:
-    """Make it before the request's message is committed, so that no delta is missed. Close it in any case."""
+class Answer(ABC):
+    """Make it before the request's work is committed, so that no delta is missed. Close it in any case."""
 
-    def __init__(self, caller: Caller, asked: Completion, chat: Conversation, turn: Run) -> None:
-        self.caller, self.asked, self.chat, self.first = caller, asked, chat, turn
+    def __init__(self, caller: Caller, asked: Completion, first: Run) -> None:
+        self.caller, self.asked, self.first = caller, asked, first
         self.text, self.usage = Text(is_streamed=bool(asked.stream)), dict.fromkeys(TOKENS, 0)
         self.is_over = self.is_cut_short = False
-        self.speakers = {str(turn.pk)}  # the turns. A sub-agent's words are no part of the answer
-        # The request may have joined a turn that was under way. Only later events are its own.
-        self.began_after = self.read_to = self._events().aggregate(pk=Max("pk"))["pk"] or 0
-        self._note_exposure()
-        self.watch = Watch(chat.guard)
+        self.headers = {"Nightcrew-Run": str(first.pk)}
+        self.speakers: set[str] = set()  # the runs whose words are streamed as they are written
+        self.watch = Watch(first.guard)
 
     async def advance(self) -> str:
         """Wait a second at most, and return the text that is new. Raise NoAnswer if none will come."""
@@ -64,36 +63,74 @@ class ChatAnswer:
         while not self.is_over:
             try:
                 self._abort()
+                self.is_over = True
             except Exception as error:
                 if not is_outage(error) or closing.is_set() or time.monotonic() > deadline:
                     raise
                 connection.close()
                 time.sleep(1)
 
-    def _note_exposure(self) -> None:
-        self.text.is_exposed = bool(exposure.mark_of(self.chat.pk))
+    @abstractmethod
+    def _runs(self) -> QuerySet[Run]:
+        """Those that write the answer."""
+
+    @abstractmethod
+    def _read(self) -> None:
+        """Take in what has been stored, and end the answer if it is whole."""
 
     def _abort(self) -> None:
-        with locked(self.chat.guard):  # or a job that ends meanwhile could wake another turn
-            for turn in self._turns():
-                lifecycle.abort(turn, "Its request ended before the answer.")
-        self.is_over = True
+        with locked(self.first.guard):  # or a job that ends meanwhile could wake another turn
+            for run in self._runs():
+                lifecycle.abort(run, "Its request ended before the answer.")
 
     @looking()
     def _look(self) -> None:
         if self.caller.token and not Token.objects.valid().filter(pk=self.caller.token.pk).exists():
             raise NoAnswer(401, "invalid_api_key", "The token is no longer valid, so the run was aborted.")
+        self._read()
+
+    def _count_tokens(self, events: QuerySet[Event]) -> None:
+        calls = list(events.filter(type="model_call").values_list("data", flat=True))
+        self.usage = {name: sum(call.get(name, 0) for call in calls) for name in TOKENS}
+
+
+def failure_of(run: Run) -> NoAnswer:
+    error = run.error or {}
+    return NoAnswer(424, error["code"], f"{error['message']} (Run {run.pk}, {run.status}.)")
+
+
+class ChatAnswer(Answer):
+    def __init__(self, caller: Caller, asked: Completion, chat: Conversation, turn: Run) -> None:
+        self.chat = chat
+        # The request may have joined a turn that was under way. Only later events are its own.
+        self.began_after = self.read_to = self._events().aggregate(pk=Max("pk"))["pk"] or 0
+        is_exposed = self._is_exposed()
+        super().__init__(caller, asked, turn)
+        self.text.is_exposed = is_exposed
+        self.headers["Nightcrew-Conversation"] = str(chat.pk)
+        self.speakers.add(str(turn.pk))  # the turns. A sub-agent's words are no part of the answer
+
+    def _is_exposed(self) -> bool:
+        return bool(exposure.mark_of(self.chat.pk))
+
+    def _abort(self) -> None:
+        with locked(self.chat.guard):
+            super()._abort()
+            if self._events().filter(type="tool_call", pk__gt=self.began_after).exists():
+                chats.note_unfinished_work(self.chat)
+
+    def _read(self) -> None:
         # Asked first, so that no last reply can slip in between.
         is_busy = Run.objects.unsettled().filter(guard=self.chat.guard).exclude(kind="summary").exists()
         is_asking = self._questions().exclude(kind=Question.Kind.PROPOSAL).exists()
-        self._note_exposure()
+        self.text.is_exposed = self._is_exposed()
         self._read_replies()
         if is_asking or not is_busy:
             self._finish(is_asking)
 
     def _read_replies(self) -> None:
-        self.speakers |= {str(each) for each in self._turns().values_list("pk", flat=True)}
-        calls = Event.objects.filter(run__in=self._turns(), type="model_call", pk__gt=self.read_to)
+        self.speakers |= {str(each) for each in self._runs().values_list("pk", flat=True)}
+        calls = Event.objects.filter(run__in=self._runs(), type="model_call", pk__gt=self.read_to)
         for event in EventSerializer(calls.order_by("pk"), many=True).data:
             self.read_to, call = event["id"], event["data"]
             if "step" in call and "error" in call:
@@ -105,8 +142,7 @@ class ChatAnswer:
         if not is_asking:
             self._require_success()
         events = self._events().filter(pk__gt=self.began_after)
-        calls = list(events.filter(type="model_call").values_list("data", flat=True))
-        self.usage = {name: sum(call.get(name, 0) for call in calls) for name in TOKENS}
+        self._count_tokens(events)
         asked = [data["id"] for data in events.filter(type="question").values_list("data", flat=True)]
         for question in self._questions().filter(Q(pk__in=asked) | Q(kind="approval")).order_by("created_at"):
             self.text.add_note(question.pk, note_on(question, has_console=not self.chat.subject))
@@ -114,15 +150,15 @@ class ChatAnswer:
         self.is_over = True
 
     def _require_success(self) -> None:
-        last = self._turns().latest("created_at")
-        if error := last.error:
-            raise NoAnswer(424, error["code"], f"{error['message']} (Run {last.pk}, {last.status}.)")
+        last = self._runs().latest("created_at")
+        if last.error:
+            raise failure_of(last)
         roles = self.chat.transcript().filter(quiet=False).values_list("role", flat=True)
         if roles.last() == Message.Role.STEER:
             raise NoAnswer(424, "unanswered", UNREAD)
         self.is_cut_short = bool((last.result or {}).get("cut_short"))
 
-    def _turns(self) -> QuerySet[Run]:
+    def _runs(self) -> QuerySet[Run]:
         return Run.objects.filter(assignment__speaks_in=self.chat, created_at__gte=self.first.created_at)
 
     def _events(self) -> QuerySet[Event]:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from project.protocols.openai.applications import is_side_prompt, split_paste
+
 MAX_MESSAGES = 2000
 SYSTEM_ROLES = ("system", "developer")
 OWN_TOOLS = "An agent calls its own tools, and never a client's."
@@ -22,8 +24,11 @@ class Said(BaseModel):
     """One of the request's messages."""
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    text: str
+    whole: str  # its text as it was sent
+    text: str  # without what an application has pasted into a user's
+    pasted: str
     images: list[str]  # data: URLs
+    faults: list[str]  # why its other parts cannot be taken
     calls: Any = None
 
     @model_validator(mode="before")
@@ -35,10 +40,19 @@ class Said(BaseModel):
         parts = [_read(each) for each in content] if isinstance(content, list) else [("text", content)]
         if not all(isinstance(value, str) for _, value in parts):
             raise ValueError("Give content as a text, or as a list of text and image_url parts.")
+        texts = [value for kind, value in parts if kind == "text"]
+        split = [split_paste(each) if message.get("role") == "user" else (each, "") for each in texts]
+        # Open WebUI pastes the same passages into each text part, and into one of them a list of files too.
+        pastes = list(dict.fromkeys(pasted for _, pasted in split if pasted))
+        if pastes[1:] and pastes[0].startswith(pastes[-1]):
+            pastes.pop()
         return {
             "role": message.get("role"),
-            "text": "\n\n".join(value for kind, value in parts if kind == "text"),
+            "whole": "\n\n".join(texts),
+            "text": "\n\n".join(words for words, pasted in split if words or not pasted),
+            "pasted": "\n\n".join(pastes),
             "images": [value for kind, value in parts if kind == "image"],
+            "faults": [value for kind, value in parts if kind == "fault"],
             "calls": message.get("tool_calls") or message.get("function_call"),
         }
 
@@ -49,9 +63,9 @@ def _read(part: Any) -> tuple[str, Any]:
             return "text", text
         case {"type": "image_url", "image_url": {"url": str(url)} | str(url)}:
             if not url.startswith("data:"):
-                raise ValueError("Give an image as a data: URL. An address is not fetched.")
+                return "fault", "Give an image as a data: URL. An address is not fetched."
             return "image", url
-    raise ValueError("Only text and image_url parts are taken, each with its field of that name.")
+    return "fault", "Only text and image_url parts are taken, each with its field of that name."
 
 
 class StreamOptions(BaseModel):
@@ -83,9 +97,18 @@ class Completion(BaseModel):
     @classmethod
     def _require_request(cls, messages: list[Said]) -> list[Said]:
         last = next((each for each in reversed(messages) if each.role not in SYSTEM_ROLES), None)
-        if not (last and last.role == "user" and (last.text.strip() or last.images)):
+        # A part of the history is left out instead, or its client could never go on with that chat.
+        for each in messages:
+            if each.faults and (each is last or each.role in SYSTEM_ROLES):
+                raise ValueError(each.faults[0])
+        if not (last and last.role == "user" and (last.whole.strip() or last.images)):
             raise ValueError("The last message must be the user's, and not be empty.")
         return messages
+
+    @property
+    def is_side_request(self) -> bool:
+        request, *more = self.dialogue
+        return not (more or request.images) and (is_side_prompt(request.whole) or is_side_prompt(self.system))
 
     @property
     def system(self) -> str:

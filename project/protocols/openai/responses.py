@@ -14,7 +14,7 @@ from django.http import HttpRequest, JsonResponse
 from project.api.support.body_limits import has_hung_up
 from project.api.support.streams import KEEP_ALIVE_SECONDS, Stream
 from project.protocols.caller import Json
-from project.protocols.openai.answers import ChatAnswer
+from project.protocols.openai.answers import Answer
 from project.protocols.openai.errors import NoAnswer
 
 logger = logging.getLogger(__name__)
@@ -22,9 +22,9 @@ logger = logging.getLogger(__name__)
 OPENING_SECONDS = 10
 
 
-def completion(request: HttpRequest, begin: Callable[[], ChatAnswer]) -> JsonResponse:
+def completion(request: HttpRequest, begin: Callable[[], Answer]) -> JsonResponse:
     """It begins and waits in one coroutine, since under ASGI Django cancels that when the client hangs up."""
-    begun: list[ChatAnswer] = []
+    begun: list[Answer] = []
 
     async def wait() -> None:
         await sync_to_async(lambda: begun.append(begin()))()
@@ -42,12 +42,12 @@ def completion(request: HttpRequest, begin: Callable[[], ChatAnswer]) -> JsonRes
     message = {"role": "assistant", "content": answer.text.whole, "refusal": None}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(answer), "logprobs": None}
     body = _head(answer, "chat.completion") | {"choices": [choice], "usage": _usage(answer)}
-    return JsonResponse(body, headers=_links(answer))
+    return JsonResponse(body, headers=answer.headers)
 
 
 class Chunks(Stream):
-    def __init__(self, answer: ChatAnswer) -> None:
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"} | _links(answer)
+    def __init__(self, answer: Answer) -> None:
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"} | answer.headers
         # Django drops a response unopened, and unclosed, if the client hangs up while it is being made.
         self.unopened = threading.Timer(OPENING_SECONDS, self._abandon)
         self.unopened.daemon = True
@@ -70,7 +70,7 @@ class Chunks(Stream):
             super().close()
 
 
-async def _frames(answer: ChatAnswer, opened: Callable[[], None]) -> AsyncIterator[str]:
+async def _frames(answer: Answer, opened: Callable[[], None]) -> AsyncIterator[str]:
     opened()
     yield _chunk(answer, {"role": "assistant", "content": ""})
     try:
@@ -85,7 +85,7 @@ async def _frames(answer: ChatAnswer, opened: Callable[[], None]) -> AsyncIterat
     yield "data: [DONE]\n\n"
 
 
-async def _texts(answer: ChatAnswer) -> AsyncIterator[str]:
+async def _texts(answer: Answer) -> AsyncIterator[str]:
     """An empty one is due after a long silence, which a proxy would take for a dead connection."""
     sent_at = time.monotonic()
     while not answer.is_over:
@@ -94,17 +94,17 @@ async def _texts(answer: ChatAnswer) -> AsyncIterator[str]:
             yield text
 
 
-async def _advance(answer: ChatAnswer) -> str:
+async def _advance(answer: Answer) -> str:
     try:
         return await answer.advance()
     except NoAnswer:
         raise
     except Exception:
-        logger.exception("Following the chat %s failed.", answer.chat.pk)
+        logger.exception("Following the run %s failed.", answer.first.pk)
         raise NoAnswer(500, "error", "Something went wrong. The server's log has the details.") from None
 
 
-def _chunk(answer: ChatAnswer, delta: Json, finish_reason: str | None = None) -> str:
+def _chunk(answer: Answer, delta: Json, finish_reason: str | None = None) -> str:
     choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
     return _frame(_head(answer, "chat.completion.chunk") | {"choices": [choice]})
 
@@ -113,21 +113,17 @@ def _frame(data: Json) -> str:
     return f"data: {json.dumps(data)}\n\n"
 
 
-def _head(answer: ChatAnswer, kind: str) -> Json:
+def _head(answer: Answer, kind: str) -> Json:
     turn = answer.first
     made = int(turn.created_at.timestamp())
     return {"id": f"chatcmpl-{turn.pk}", "object": kind, "created": made, "model": answer.asked.model}
 
 
-def _links(answer: ChatAnswer) -> dict[str, str]:
-    return {"Nightcrew-Run": str(answer.first.pk), "Nightcrew-Conversation": str(answer.chat.pk)}
-
-
-def _finish_reason(answer: ChatAnswer) -> str:
+def _finish_reason(answer: Answer) -> str:
     return "length" if answer.is_cut_short else "stop"
 
 
-def _usage(answer: ChatAnswer) -> Json:
+def _usage(answer: Answer) -> Json:
     read, written = answer.usage["input_tokens"], answer.usage["output_tokens"]
     return {
         "prompt_tokens": read,

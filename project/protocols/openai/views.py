@@ -1,6 +1,7 @@
 """`/v1/models` and `/v1/chat/completions`."""
 
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
@@ -20,14 +21,20 @@ from project.api.support.client import ApiError
 from project.api.views import View
 from project.protocols.caller import Caller, Json
 from project.protocols.openai import chats, responses
-from project.protocols.openai.answers import ChatAnswer
+from project.protocols.openai.answers import Answer, ChatAnswer
+from project.protocols.openai.bodies import CompletionParser
 from project.protocols.openai.errors import NoAnswer
 from project.protocols.openai.requests import Completion
+from project.protocols.openai.side_requests import SideAnswer
 
 RETRY_COUNT = "X-Stainless-Retry-Count"  # by which OpenAI's SDKs mark their own retries
 RETRIED = (
     "The client has repeated a request that had already begun, as run {run}, probably after a timeout. "
     "It is not run twice. For long work, stream the answer or raise the client's timeout."
+)
+REPEATED = (
+    "The same request has just ended with no answer, as run {run}, after it had called tools. {cause}"
+    "So that nothing is done twice, it is not run again for {minutes} minutes, unless you change it."
 )
 
 
@@ -49,20 +56,36 @@ class ModelsView(OpenAIView):
 
 
 class CompletionsView(OpenAIView):
+    parser_classes = [CompletionParser]
+
     def post(self, request: Request) -> HttpResponseBase:
         caller, asked = Caller(request), _parse(request.data)
         _require_model(caller, asked.model)
-        if request.headers.get(RETRY_COUNT, "0") != "0" and (twin := chats.unanswered_twin(caller, asked)):
-            raise NoAnswer(424, "repeated", RETRIED.format(run=twin.pk))
-        begin = partial(retry_if_busy, _begin, caller, asked)
+        if asked.is_side_request:
+            begin = partial(_begin, partial(SideAnswer, caller, asked))
+        else:
+            _refuse_repeat(caller, asked, is_marked=request.headers.get(RETRY_COUNT, "0") != "0")
+            pictures = chats.prepare(caller, asked)
+            begin = partial(_begin, lambda: ChatAnswer(caller, asked, *chats.send(caller, asked, pictures)))
+        begin = partial(retry_if_busy, begin)
         return responses.Chunks(begin()) if asked.stream else responses.completion(request, begin)
 
 
-def _begin(caller: Caller, asked: Completion) -> ChatAnswer:
+def _refuse_repeat(caller: Caller, asked: Completion, is_marked: bool) -> None:
+    """LangChain and others retry with no mark, but not a stream that has begun: a person repeats that."""
+    if is_marked and (twin := chats.unanswered_twin(caller, asked)):
+        raise NoAnswer(424, "repeated", RETRIED.format(run=twin.pk))
+    if not asked.stream and (twin := chats.unfinished_twin(caller, asked)):
+        cause = f"{twin.error['message'].rstrip('.')}. " if twin.error else ""
+        message = REPEATED.format(run=twin.pk, cause=cause, minutes=chats.RETRY_SECONDS // 60)
+        raise NoAnswer(400, "repeated", message)  # the one status at which all of them stop
+
+
+def _begin(make: Callable[[], Answer]) -> Answer:
     """One transaction, so that a refused request leaves no chat behind."""
     with ExitStack() as unless_committed:
         with transaction.atomic():
-            answer = ChatAnswer(caller, asked, *chats.send(caller, asked))
+            answer = make()
             unless_committed.callback(answer.watch.close)
         unless_committed.pop_all()
     return answer

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import PIL.Image
 import pytest
-from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from openai.types.chat import ChatCompletionChunk
 
 from agents.models import Conversation
 from jobs.conf import conf
@@ -20,49 +20,13 @@ from project.protocols.openai import responses
 from project.protocols.openai.text import Text
 from tests.harness.by_hand import queue, token_of
 from tests.harness.model import TOKENS_CACHED, TOKENS_IN, TOKENS_OUT, Step, say, stall, use
-from tests.harness.protocols import hanging_up, openai_client, token_in
+from tests.harness.protocols import Chat, hanging_up, openai_client, said, token_in
 from tests.harness.waiting import until
 from tests.project.bearing import bearing
 from tests.test_docs import blocks
 
 BOTH_WAYS = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 HELLO = {"model": "default", "messages": [{"role": "user", "content": "Hello."}]}
-
-
-def said(role, content, **more):
-    return {"role": role, "content": content, **more}
-
-
-class Chat:
-    """Keeps the history, as a chat application does."""
-
-    def __init__(self, client, *history, agent="default"):
-        self.client, self.history, self.agent = client, list(history), agent
-
-    def say(self, content, stream=False, **options):
-        messages = [*self.history, said("user", content)]
-        create = self.client.chat.completions.with_raw_response.create
-        response = create(model=self.agent, messages=messages, stream=stream, **options)
-        self.id, self.run = response.headers["Nightcrew-Conversation"], response.headers["Nightcrew-Run"]
-        if stream:
-            text = "".join(chunk.choices[0].delta.content or "" for chunk in response.parse())
-        else:
-            self.completion = ChatCompletion.model_validate(response.http_response.json())
-            text = self.completion.choices[0].message.content
-        self.history = [*messages, said("assistant", text)]
-        return text
-
-
-@pytest.fixture
-def client(stack, api):
-    with openai_client(stack.url, token_in(api)) as client:
-        yield client
-
-
-@pytest.fixture
-def persons(stack, person):
-    with openai_client(stack.url, token_in(person)) as client:
-        yield client
 
 
 def test_the_models_are_the_agents_that_the_caller_can_use(api, person, persons):
