@@ -108,3 +108,10 @@ def test_an_agent_says_which_tools_it_will_not_be_given(staff, plain, user, wiki
         "web_search": "No search provider is set up.",
     }
     assert "No search provider is set up." in staff.get(address_of(Agent.objects.get(name="a"))).text
+
+
+def test_saving_an_agent_warns_of_a_tool_that_it_will_not_be_given(staff, user):
+    typed = {"owner": user.pk, "name": "a", "tools": ["web_search", "read_file"]}
+    saved = staff.post(page(Agent, "add"), typed, follow=True)
+    warnings = [str(each) for each in saved.context["messages"] if each.level_tag == "warning"]
+    assert warnings == ["a will not be given web_search. No search provider is set up."]

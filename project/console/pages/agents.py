@@ -7,6 +7,7 @@ from django.utils.text import Truncator
 from unfold.decorators import display
 
 from agents.models import Agent
+from agents.tools.availability import unavailable_tools
 from agents.tools.conditions import in_words
 from jobs.db.guard import locked, retry_if_busy
 from jobs.models.revision import revising
@@ -55,6 +56,12 @@ class AgentPage(RevisedPage, ShareablePage):
             offers_for(agent, user_of(request)) if agent and request.method == "GET" else []
         )
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if "_continue" not in request.POST:  # its own page says so
+            for tool, reason in unavailable_tools(obj, user_of(request)).items():
+                messages.warning(request, f"{obj} will not be given {tool}. {reason}")
 
     @route("POST", "<str:pk>/grant/")
     def grant(self, request: HttpRequest, agent: Agent) -> Instruction:
