@@ -1,5 +1,6 @@
 """The well-known providers: where each is, and which of its models are used when none is named."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from yarl import URL
@@ -24,6 +25,8 @@ PRESETS = {
     ),
     "deepseek": Preset("DeepSeek", "https://api.deepseek.com/v1", "deepseek-flash"),
 }
+# The connections that NAME_BASE_URL makes, and that use the host's credentials. Each has an extra.
+CLOUDS = ("bedrock", "vertex")
 
 
 def is_at(url: str, providers: str) -> bool:
@@ -32,5 +35,6 @@ def is_at(url: str, providers: str) -> bool:
     return own.port == theirs.port and f".{own.host}".endswith(f".{theirs.host}")
 
 
+@lru_cache(maxsize=64)
 def preset_at(url: str) -> Preset | None:
     return next((each for each in PRESETS.values() if is_at(url, each.url)), None)

@@ -68,9 +68,64 @@ def as_openapi(schema: Schema) -> Schema:
             part = part | {"type": "string", "enum": [part["const"]]}
         if isinstance(types := part.get("type"), list):
             part = part | {"type": next((each for each in types if each != "null"), "string")}
+        if part.get("enum") != _listed(part, "enum", str):  # it has only enums of strings
+            part = {name: value for name, value in part.items() if name != "enum"}
         return {name: value for name, value in part.items() if name in OPENAPI}
 
     return _mapped(schema, reduce)
+
+
+def property_names(schema: Schema) -> set[str]:
+    """Return the names of its properties, at any depth."""
+    found = set[str]()
+
+    def note(part: Schema) -> Schema:
+        found.update(part["properties"] if isinstance(part.get("properties"), dict) else ())
+        return part
+
+    _mapped(schema, note)
+    return found
+
+
+def with_names(schema: Schema, names: dict[str, str]) -> Schema:
+    """Rename properties at any depth. Each keeps its own name in its description, since that has meaning."""
+
+    def described(name: str, part: object) -> object:
+        if name not in names or not isinstance(part, dict):
+            return part
+        return part | {"description": f"{name}: {part['description']}" if "description" in part else name}
+
+    def rename(part: Schema) -> Schema:
+        if isinstance(own := part.get("properties"), dict):
+            part["properties"] = {names.get(name, name): described(name, each) for name, each in own.items()}
+        if required := _listed(part, "required", str):
+            part["required"] = [names.get(name, name) for name in required]
+        return part
+
+    return _mapped(schema, rename)
+
+
+def alternatives(parts: list[Any], root: Schema) -> list[Schema]:
+    """Return these subschemas, with the branches of their unions and the targets of their references."""
+    found: dict[int, Schema] = {}
+    left = list(parts)
+    while left:
+        if isinstance(part := left.pop(), dict) and id(part) not in found:
+            found[id(part)] = part
+            left += [each for union in UNIONS for each in _listed(part, union, dict)]
+            left += [resolve(part["$ref"], root)] if isinstance(part.get("$ref"), str) else []
+    return list(found.values())
+
+
+def for_items(schema: Schema) -> list[Any]:
+    """Return the subschemas that may apply to an item of an array."""
+    return [schema.get("items"), *_listed(schema, "prefixItems", dict)]
+
+
+def for_other_keys(schema: Schema) -> list[Any]:
+    """Return the subschemas that may apply to a key which is not among its properties."""
+    patterns = schema.get("patternProperties")
+    return [schema.get("additionalProperties"), *(patterns.values() if isinstance(patterns, dict) else ())]
 
 
 def for_output(schema: Schema, *, all_required: bool = False) -> Schema | None:

@@ -59,7 +59,7 @@ class ModelClient:
     async def ask(self, request: Request, purpose: str = "reply") -> ModelCall:
         """Return a call that succeeded, for the caller to bill. The others are billed here."""
         try:
-            return await self._persist(await with_images_fitted(request), purpose)
+            return await self._persist(request, purpose)
         except ProviderError as raised:
             error = raised
         said = f"{(model := str(self._examined or self._chosen))}: {error}"
@@ -85,13 +85,13 @@ class ModelClient:
     async def _persist(self, request: Request, purpose: str) -> ModelCall:
         self._quirks.pop("bad_image", None)  # the image may have gone from the request
         while True:
-            call = ModelCall(self.run, endpoint := await self.endpoint(), request, purpose)
-            self._quirks = quirks.known(endpoint) | self._quirks
+            self._quirks = quirks.known(endpoint := await self.endpoint()) | self._quirks
+            call = ModelCall(self.run, endpoint, await with_images_fitted(request, self._quirks), purpose)
             try:
                 await self._make(call)
                 return call
             except ProviderError as error:
-                quirk = adapt(endpoint, request, error, self._quirks)
+                quirk = adapt(endpoint, call.request, error, self._quirks)
                 quirks.remember(endpoint, self._quirks)
                 await self.attempt.commit(call.bill(error=str(error), kind=quirk or error.kind))
                 if not quirk:

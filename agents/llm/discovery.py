@@ -31,7 +31,8 @@ async def examined(endpoint: Endpoint) -> Endpoint:
     listed = listing(endpoint.model, endpoint.url) if endpoint.model else None
     if listed and listed.context:
         return replace(endpoint, context=listed.context, context_source="the price list")
-    key = endpoint.url, endpoint.protocol, endpoint.model, endpoint.api_key, endpoint.tuning.context_tokens
+    caller = endpoint.api_key, endpoint.cloud, *endpoint.headers.items()
+    key = endpoint.url, endpoint.protocol, endpoint.model, caller, endpoint.tuning.context_tokens
     if key not in _findings or _findings[key][0] < time.monotonic():
         _findings[key] = time.monotonic() + SECONDS_KEPT, asyncio.create_task(_examine(endpoint, key))
     found = await asyncio.shield(_findings[key][1])  # the runs of a burst share one examination
@@ -43,7 +44,7 @@ async def list_models(endpoint: Endpoint) -> list[Json]:
     protocol = PROTOCOLS[endpoint.protocol]
     with translated(endpoint):
         answer = await http.fetch(
-            protocol.url_of(endpoint, "models"), protocol.headers(endpoint), SECONDS_TO_ANSWER
+            endpoint, protocol.url_of(endpoint, "models"), protocol.headers(endpoint), SECONDS_TO_ANSWER
         )
         return [each | {"id": str(each["id"])} for each in answer["data"]]
 
@@ -66,7 +67,7 @@ class Server:
         entry = await self._entry()
         name = OWNERS.get(str(entry.get("owned_by")), "")
         context = _count(*map(entry.get, CONTEXT_NAMES))
-        if self.endpoint.model and not context:
+        if self.endpoint.model and not (context or self.endpoint.cloud):
             found = await asyncio.gather(self._ollama(), self._llama_cpp(), self._lm_studio())
             name, context = next(filter(None, found), (name, None))
         if context:
@@ -131,7 +132,8 @@ class Server:
         headers = PROTOCOLS[self.endpoint.protocol].headers(self.endpoint)
         try:
             with translated(self.endpoint):
-                return _object(await http.fetch(f"{self.endpoint.root}/{route}", headers, seconds, body))
+                url = f"{self.endpoint.root}/{route}"
+                return _object(await http.fetch(self.endpoint, url, headers, seconds, body))
         except ProviderError as error:
             self.is_away |= error.kind in ("passing", "timeout")
             return {}

@@ -1,40 +1,49 @@
-"""Fitting a request's images to the strictest provider's limits, which are Anthropic's."""
+"""Fitting a request's images to Anthropic's limits, and to the number that a server has said it takes."""
 
 import base64
 import hashlib
 from collections import OrderedDict
 from dataclasses import replace
+from functools import partial
 
 from agents.isolation.images import Image, longest_side, scaled_down
 from agents.isolation.readers import Unreadable
 from agents.llm.overview import derived
-from agents.llm.types import Request
+from agents.llm.types import Quirks, Request
 from agents.models import Message
 
 MAX_SIDE = 8000
 MANY, MAX_SIDE_AMONG_MANY = 20, 2000
 MAX_IMAGES, MAX_CHARACTERS = 100, 28_000_000  # in base64, within a request of 32 MB
-LEFT_OUT_TOGETHER = 20  # since each change to an old message misses the cache
+LEFT_OUT_TOGETHER = 0.2  # of the most that fit, since each change to an old message misses the cache
 SCALED_KEPT = 64
 
 _scaled: OrderedDict[tuple[bytes, int], Image | None] = OrderedDict()
 
 
-async def with_images_fitted(request: Request) -> Request:
+async def with_images_fitted(request: Request, quirks: Quirks) -> Request:
     """Scale down the images that are too large. If there are too many, leave out the oldest."""
     if not (indexes := request.overview.with_images[::-1]):
         return request
     fitted = list(request.messages)
     count = sum(len(fitted[at].images) for at in indexes)
-    side = MAX_SIDE if count <= MANY else MAX_SIDE_AMONG_MANY
-    places = MAX_IMAGES - (MAX_IMAGES - count) % LEFT_OUT_TOGETHER if count > MAX_IMAGES else count
+    most = min(MAX_IMAGES, quirks.get("max_images", MAX_IMAGES))
+    side = MAX_SIDE if min(count, most) <= MANY else MAX_SIDE_AMONG_MANY
+    together = max(1, int(most * LEFT_OUT_TOGETHER))
+    places = most - (most - count) % together if count > most else count
     characters = MAX_CHARACTERS
     for at in indexes:
         message = await _scaled_to(side, fitted[at]) if places > 0 else fitted[at]
+        if 0 < places < len(message.images):
+            message = derived(message, f"last {places} images", partial(_with_last, places))
         places -= len(message.images)
         characters -= sum(len(each["data"]) for each in message.images)
         fitted[at] = message if min(places, characters) >= 0 else derived(message, "bare", _without_images)
     return replace(request, messages=tuple(fitted), cache=request.cache.for_fitted_images)
+
+
+def _with_last(count: int, message: Message) -> Message:
+    return _with(message, message.images[-count:])
 
 
 def _without_images(message: Message) -> Message:

@@ -1,5 +1,6 @@
 """What a call costs, and what else the offline list in genai-prices knows of a model."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -13,6 +14,7 @@ from jobs.models.budget import Usage
 
 LIKELY_OUTPUT = 1_000  # tokens
 MILLION, NOTHING = 1_000_000, Decimal(0)
+MANTLE = re.compile(r"https://bedrock-mantle\.([a-z0-9-]+)\.api\.aws/")
 
 # A moving average of what each model's calls have cost in this process.
 _lately: dict[str, Decimal] = {}
@@ -124,6 +126,10 @@ def listing(model: str, url: str | None) -> Listing | None:
 
     name = model.removeprefix("models/").lower()
     address = OPENAI[0] if url and is_makers(url, "responses") else url
+    if address and ".googleapis.com/" in address:
+        name = name.removeprefix("google/")  # as Vertex names Gemini
+    if address and (mantle := MANTLE.match(address)):  # the list knows only Bedrock's older address
+        address = f"https://bedrock-runtime.{mantle[1]}.amazonaws.com"
     with suppress(LookupError):
         found: Any = get_snapshot().find_provider_model(name, None, None, address)
         return Listing(found[1].context_window, found[1])

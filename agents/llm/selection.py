@@ -11,8 +11,9 @@ from agents.llm.prices import likely_cost
 from agents.llm.types import Endpoint
 from agents.models import Agent, Connection, Conversation, RoleModel
 from agents.models.choice import ModelChoice, Tuning, model_among
-from agents.models.connection import MAKERS, is_makers
+from agents.models.connection import MAKERS, has_credential, is_makers
 from agents.models.limits import Limits
+from agents.presets import preset_at
 from jobs.conf import conf
 from jobs.db.statements import prepared
 from jobs.outcomes import Failed
@@ -21,8 +22,8 @@ C = TypeVar("C", bound=ModelChoice)
 
 UNTUNED = Tuning()
 HOW_TO_CONNECT = (
-    "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL for a local server, or add a connection "
-    "in the admin. NIGHTCREW_MODEL chooses the model, as connection/model."
+    "Set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or the like, or OPENAI_BASE_URL for a local "
+    "server, or add a connection in the admin. NIGHTCREW_MODEL chooses the model, as connection/model."
 )
 
 
@@ -129,10 +130,12 @@ def choose_model(choice: Choice, models: Models | None = None) -> Endpoint:
         connection, model = model_among(models.connections, reference)
     except ValidationError as error:
         raise _not_configured(f"Cannot use the model {reference}. {error.messages[0]}") from None
-    is_at_makers = is_makers(connection.url, connection.protocol_in_use)
-    if is_at_makers and not connection.has_key:
+    if is_makers(connection.url, connection.protocol_in_use):
+        usual = MAKERS[connection.protocol_in_use][1]
+    else:
+        usual = preset.model if (preset := preset_at(connection.url)) else ""  # empty leaves it to the server
+    if usual and not (connection.has_key or has_credential(connection.headers)):
         raise _not_configured(f"The connection {connection} has no key.")
-    usual = MAKERS[connection.protocol_in_use][1] if is_at_makers else ""  # empty leaves it to the server
     model = model or connection.default_model or next(iter(connection.allowed_models), usual)
     tuning = replace(_tuning(choice, roles.get(choice.role)), context_tokens=context_tokens)
     return endpoint_of(connection, model, tuning)
@@ -148,6 +151,8 @@ def endpoint_of(connection: Connection, model: str, tuning: Tuning = UNTUNED) ->
         connection.protocol_in_use,
         tuning,
         connection.max_calls,
+        connection.headers,
+        connection.cloud,
     )
 
 

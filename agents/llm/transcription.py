@@ -108,7 +108,7 @@ async def _ask(endpoint: Endpoint, audio: bytes, name: str, seconds: float) -> t
     url = chat_completions.url_of(endpoint, "audio/transcriptions")
     with translated(endpoint):
         async with asyncio.timeout(SECONDS_TO_ANSWER):
-            answer = await http.send("POST", url, chat_completions.headers(endpoint), form)
+            answer = await http.send(endpoint, "POST", url, {}, form)
         return answer["text"].strip(), _usage(answer.get("usage") or {}, endpoint, seconds)
 
 

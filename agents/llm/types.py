@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from typing import Any, Literal
 from agents.catalog import Tool
 from agents.llm.overview import Cache, Overview
 from agents.models.choice import Tuning
-from agents.models.connection import Price, is_makers
+from agents.models.connection import Price, is_makers, secrets_in
 from agents.models.message import Message, ToolCall
 from jobs.models.budget import Usage
 
@@ -23,6 +23,12 @@ USUAL_MOST_CONTEXT = 200_000  # past which a request is slow and often dearer a 
 TOOL = "tool "  # how the subject of a late tool begins, in a preamble
 
 
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
 @dataclass(frozen=True)
 class Endpoint:
     connection: str
@@ -33,6 +39,9 @@ class Endpoint:
     protocol: str = "chat_completions"
     tuning: Tuning = field(default_factory=Tuning)
     max_calls: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # the connection's own
+    cloud: str = ""  # "bedrock" or "vertex", if calls are made with the host's credentials for it
+    wants_x_api_key: bool = False  # its server has said so
     # Filled in by agents.llm.discovery.
     server: str = ""  # the program, if it is one that people host themselves
     context: int | None = None  # the model's, in tokens
@@ -44,6 +53,16 @@ class Endpoint:
     @cached_property
     def is_makers(self) -> bool:
         return is_makers(self.url, self.protocol)
+
+    @cached_property
+    def is_azure(self) -> bool:
+        return self.url.split("/")[2].endswith(".azure.com")
+
+    @cached_property
+    def key_header(self) -> str:
+        if self.protocol == "anthropic" and (self.is_makers or self.is_azure or self.wants_x_api_key):
+            return "X-Api-Key"
+        return "api-key" if self.is_azure else "Authorization"
 
     @cached_property
     def own_price(self) -> Price | None:
@@ -68,7 +87,7 @@ class Endpoint:
         return self.tuning.context_tokens or min(self.context or UNKNOWN_CONTEXT, USUAL_MOST_CONTEXT)
 
     def masked(self, text: str) -> str:
-        return text.replace(self.api_key, "***") if self.api_key else text
+        return masked(text, [self.api_key, *secrets_in(self.headers)])
 
 
 @dataclass

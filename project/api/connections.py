@@ -22,6 +22,10 @@ class ConnectionSerializer(ResourceSerializer[Connection]):
         write_only=True, required=False, allow_blank=True, validators=[validate_key]
     )
     has_key = serializers.BooleanField(read_only=True)
+    headers = serializers.JSONField(
+        write_only=True, required=False, help_text="Sent with every request. They are kept as the key is."
+    )
+    has_headers = serializers.BooleanField(source="sealed_headers_json", read_only=True)
     url = serializers.CharField(read_only=True, help_text="The address in use.")
 
     class Meta:
@@ -33,6 +37,8 @@ class ConnectionSerializer(ResourceSerializer[Connection]):
             "url",
             "api_key",
             "has_key",
+            "headers",
+            "has_headers",
             "default_model",
             "transcription_model",
             "allowed_models",

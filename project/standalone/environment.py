@@ -15,11 +15,14 @@ from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
+from agents.presets import CLOUDS, PRESETS
 from jobs import extras
 from jobs.defaults import MEGABYTE, Settings
 from jobs.text.encodings import UNICODE, decode
 
 WITHOUT_VARIABLE = ("stand_alone", "home", "tracing", "blocking_threads", "idle_transaction_seconds")
+# What the providers' own libraries read, besides NAME_API_KEY.
+OTHER_KEY_VARIABLES = {"GEMINI": "GOOGLE_API_KEY", "BEDROCK": "AWS_BEARER_TOKEN_BEDROCK"}
 
 
 def nightcrew_settings() -> dict[str, Any]:
@@ -54,8 +57,11 @@ def _variable(setting: str) -> str:
 
 def _connections() -> dict[str, dict[str, str]]:
     found = {}
-    for name in ("OPENAI", "ANTHROPIC"):
-        given = {"base_url": url(f"{name}_BASE_URL", "http", "https"), "api_key": key(f"{name}_API_KEY")}
+    for name in map(str.upper, [*PRESETS, *CLOUDS]):
+        if name.lower() in CLOUDS and not text(f"{name}_BASE_URL"):
+            continue
+        api_key = key(f"{name}_API_KEY") or key(OTHER_KEY_VARIABLES.get(name, f"{name}_API_KEY"))
+        given = {"base_url": url(f"{name}_BASE_URL", "http", "https"), "api_key": api_key}
         if "@" in urlsplit(given["base_url"]).netloc:
             raise ImproperlyConfigured(f"Leave the login out of {name}_BASE_URL: it is not kept secret.")
         if any(given.values()):

@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from agents.llm.providers.history import arguments_of
 from agents.models import Connection, Message
+from agents.models.connection import secrets_in
 from jobs.conf import conf
 from jobs.models import Run, Secret, Task
 from jobs.outcomes import Failed
@@ -35,7 +36,9 @@ class Content:
         users = {run.principal_id for run in runs}
         secrets = Secret.objects.filter(Q(owner__in=users) | Q(owner__in=tasks.values("owner")))
         keys = [each.get("api_key", "") for each in conf.connections.values()]
-        return cls([*keys, *_readable(secrets, "value"), *_readable(Connection.objects.all(), "key")])
+        connections = Connection.objects.all()
+        keys += [each for headers in _readable(connections, "headers") for each in secrets_in(headers)]
+        return cls([*keys, *_readable(secrets, "value"), *_readable(connections, "key")])
 
     def text(self, text: str) -> str:
         ends = head_and_tail(text, 4 * TEXT_LENGTH)  # a secret that this cuts in two goes with the next cut
@@ -64,7 +67,7 @@ class Content:
         return value
 
 
-def _readable(rows: Iterable[object], name: str) -> list[str]:
+def _readable(rows: Iterable[object], name: str) -> list[Any]:
     values = []
     for row in rows:
         with contextlib.suppress(Failed):  # sealed under another key

@@ -8,6 +8,8 @@ import uuid
 
 from PIL import Image
 
+KEY = "^[a-zA-Z0-9_.-]{1,64}$"
+
 
 def as_chat(body):
     """Its messages in Chat Completions' shape. Raises ValueError where Anthropic would refuse it."""
@@ -17,6 +19,9 @@ def as_chat(body):
         raise ValueError("max_tokens is required, and turns must alternate from user to user")
     if json.dumps(body).count('"cache_control"') > 4:
         raise ValueError("at most four cache breakpoints are allowed")
+    for at, tool in enumerate(body.get("tools", [])):
+        if not all(re.fullmatch(KEY, name) for name in tool["input_schema"].get("properties", {})):
+            raise ValueError(f"tools.{at}.custom.input_schema.properties: Property keys should match '{KEY}'")
     _check_images([side for turn in turns for side in _sides(turn["content"])])
     messages = [{"role": "system", "content": body["system"][0]["text"]}]
     for turn in turns:

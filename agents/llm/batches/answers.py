@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from agents.llm.call import ModelCall
-from agents.llm.providers import PROTOCOLS, require_content
+from agents.llm.providers import PROTOCOLS, finish
 from agents.llm.providers.errors import ProviderError, translated
 from agents.llm.types import Json
 
@@ -17,7 +17,7 @@ def read(call: ModelCall, protocol: str, answer: Json) -> str:
             reader = PROTOCOLS[protocol].reader_for(call.reply, call.request)
             reader.add(list(EVENTS[protocol](answer)))
             reader.end()
-            require_content(call.reply)
+            finish(call.request, call.reply)
     except ProviderError as error:
         return str(error)
     call.make_ids_unique()

@@ -33,12 +33,13 @@ class Api:
 
     def __init__(self, endpoint: Endpoint, protocol: str) -> None:
         self.endpoint, self.provider = endpoint, PROTOCOLS[protocol]
+        self.headers = self.provider.headers(endpoint)
 
     def _url(self, *parts: str) -> str:
         return self.provider.url_of(self.endpoint, "/".join(quote(each) for each in parts))
 
     async def _send(self, method: str, *parts: str, data: object = None) -> Json:
-        answer: Json = await http.send(method, self._url(*parts), self.provider.headers(self.endpoint), data)
+        answer: Json = await http.send(self.endpoint, method, self._url(*parts), self.headers, data)
         return answer
 
     async def cancel(self, id: str) -> None:
@@ -50,7 +51,7 @@ class Api:
     async def _made_since(self, moment: datetime) -> AsyncIterator[Json]:
         query = "?limit=100"
         while True:
-            page = await http.send("GET", self._url(self.ROUTE) + query, self.provider.headers(self.endpoint))
+            page = await http.send(self.endpoint, "GET", self._url(self.ROUTE) + query, self.headers)
             for batch in page["data"]:
                 if self._made_at(batch) < (moment - CLOCK_SKEW).timestamp():
                     return
@@ -90,15 +91,14 @@ class OpenAiApi(Api):
     async def look(self, id: str) -> Remote:
         batch = await self._send("GET", self.ROUTE, id)
         files = tuple(filter(None, [batch.get("output_file_id"), batch.get("error_file_id")]))
-        errors = [str(each.get("message")) for each in (batch.get("errors") or {}).get("data") or []]
-        refusal = next(iter(errors), "It failed.") if batch["status"] == "failed" else ""
+        listed = (batch.get("errors") or {}).get("data") or []
+        errors = [": ".join(filter(None, [each.get("code"), each.get("message")])) for each in listed]
+        refusal = next(filter(None, errors), "It failed.") if batch["status"] == "failed" else ""
         return Remote(id, batch["status"] in ("completed", "failed", "expired", "cancelled"), files, refusal)
 
     async def answers(self, remote: Remote) -> AsyncIterator[tuple[str, Json | None]]:
         for file in remote.files:
-            async for line in http.lines(
-                self._url("files", file, "content"), self.provider.headers(self.endpoint)
-            ):
+            async for line in http.lines(self.endpoint, self._url("files", file, "content"), self.headers):
                 response = line.get("response") or {}
                 yield line["custom_id"], response["body"] if response.get("status_code") == 200 else None
 
@@ -120,7 +120,7 @@ class AnthropicApi(Api):
         sent = headers[0] | {"Content-Type": "application/json"}
         sent |= {"anthropic-beta": ",".join(betas)} if betas else {}
         body = io.BytesIO(f'{{"requests": [{listed}]}}'.encode())
-        return str((await http.send("POST", self._url(self.ROUTE), sent, body))["id"])
+        return str((await http.send(self.endpoint, "POST", self._url(self.ROUTE), sent, body))["id"])
 
     async def find(self, since: datetime, count: int, files: list[str]) -> list[str]:
         return [
@@ -135,7 +135,7 @@ class AnthropicApi(Api):
     async def answers(self, remote: Remote) -> AsyncIterator[tuple[str, Json | None]]:
         # Not the batch's `results_url`, which could send the key to another host.
         url = self._url(self.ROUTE, remote.id, "results")
-        async for line in http.lines(url, self.provider.headers(self.endpoint)):
+        async for line in http.lines(self.endpoint, url, self.headers):
             yield line["custom_id"], line["result"].get("message")
 
 

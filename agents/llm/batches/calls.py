@@ -56,7 +56,8 @@ class Deadline:
 async def batched_reply(client: ModelClient, request: Request) -> ModelCall | None:
     """Return the batch's answer, or None if the call is to be live. Until then, park the run."""
     attempt, endpoint = client.attempt, await client.endpoint()
-    call = ModelCall(client.run, _capped(endpoint), await with_images_fitted(request), "reply")
+    fitted = await with_images_fitted(request, quirks.known(endpoint))
+    call = ModelCall(client.run, _capped(endpoint), fitted, "reply")
     deadline, waiting = await attempt.write(_look, client.run)
     if waiting and not waiting.is_over:
         raise await attempt.write(_park, client.run, deadline)
@@ -65,7 +66,7 @@ async def batched_reply(client: ModelClient, request: Request) -> ModelCall | No
     if attempt.is_held:
         await attempt.commit(Changes(ends_hold=True))
     is_tried = waiting and waiting.step == call.step
-    if is_tried or endpoint.server or not await query(_may_batch, deadline, endpoint):
+    if is_tried or endpoint.server or endpoint.cloud or not await query(_may_batch, deadline, endpoint):
         return None
     await reserve(attempt, _hold(call.hold(client.limits)), str(endpoint))
     raise await attempt.checkpoint(_add, call, deadline)

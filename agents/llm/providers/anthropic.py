@@ -1,13 +1,16 @@
 """Anthropic's Messages, streamed."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import quote
 
 from agents import schemas
 from agents.catalog import Tool
 from agents.llm.overview import Serialised, derived
 from agents.llm.providers import history
+from agents.llm.providers.argument_pieces import ArgumentPieces
 from agents.llm.providers.errors import ProviderError
 from agents.llm.providers.quirks import effort_of
 from agents.llm.tokens import size_of
@@ -26,17 +29,25 @@ THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 32_000
 FEWEST_THINKING_TOKENS = 1024
 BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 ID = "[a-zA-Z0-9_-]+"
+VERTEX_PATH, VERTEX_VERSION = "/publishers/anthropic", "vertex-2023-10-16"
 
 
 def url_of(endpoint: Endpoint, route: str) -> str:
+    if route == ROUTE and _is_on_vertex(endpoint):
+        return f"{endpoint.url}/models/{quote(endpoint.model, safe='@')}:streamRawPredict"
     return f"{endpoint.root}/v1/{route}"
 
 
+def _is_on_vertex(endpoint: Endpoint) -> bool:
+    """There the model is named in the address, and the protocol's version in the body."""
+    return endpoint.url.endswith(VERTEX_PATH)
+
+
 def headers(endpoint: Endpoint, body: Json | None = None) -> dict[str, str]:
-    key, body = endpoint.api_key or "none", body or {}
+    body = body or {}
     betas = [BINDING_BETA] if "block_binding" in body.get("thinking", {}) else []
     betas += [LATE_TOOLS_BETA] if any(map(_adds_tools, body.get("messages", []))) else []
-    usual = {"X-Api-Key": key, "Authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
+    usual = {} if _is_on_vertex(endpoint) else {"anthropic-version": "2023-06-01"}
     return usual | {"anthropic-beta": ",".join(betas)} if betas else usual
 
 
@@ -48,6 +59,7 @@ class Stream:
     def __init__(self, reply: Reply) -> None:
         self.reply, self.stop_reason = reply, ""
         self.blocks: dict[int, Any] = {}
+        self.arguments: dict[int, tuple[ArgumentPieces, object]] = {}  # each with its block's first input
         self.counts: Json = {}
 
     def add(self, events: list[Json]) -> None:
@@ -60,6 +72,8 @@ class Stream:
                 self._count(event["message"].get("usage"), is_partial=True)
             case "content_block_start":
                 self._open(event["index"], event["content_block"])
+            case "content_block_delta" if event["delta"]["type"] == "input_json_delta":
+                self.arguments[event["index"]][0].add(event["delta"]["partial_json"])
             case "content_block_delta":
                 self._extend(self.blocks.get(event["index"]), event["delta"])
             case "message_delta":
@@ -77,6 +91,10 @@ class Stream:
         if self.stop_reason not in ("end_turn", "tool_use", "stop_sequence", "max_tokens"):
             raise ProviderError(f"The provider stopped the reply ({self.stop_reason}).", "no_answer")
         self.reply.truncated = self.stop_reason == "max_tokens"
+        for arguments, first in self.arguments.values():
+            if first and not arguments.call["arguments"]:  # some servers send no deltas
+                arguments.add(json.dumps(first, ensure_ascii=False))
+            arguments.end(self.reply.truncated)
         blocks = list(self.blocks.values())
         if any(block.get("type") in THINKING for block in blocks):
             # Thinking has to go back in its place among the rest. None marks the place of a call.
@@ -86,13 +104,12 @@ class Stream:
         if block["type"] == "tool_use":
             self.blocks[index] = call = ToolCall(id=block["id"], tool=block["name"], arguments="")
             self.reply.calls.append(call)
+            self.arguments[index] = ArgumentPieces(call), block.get("input")
         else:
             self.blocks[index] = dict(block)
             self.reply.write("text", block.get("text", ""))
 
     def _extend(self, block: Any, delta: Json) -> None:
-        if delta["type"] == "input_json_delta":
-            block["arguments"] += delta["partial_json"]
         for name in delta.keys() & {"text", "thinking", "signature"}:
             block[name] = block.get(name, "") + delta[name]
         self.reply.write("text", delta.get("text", ""))
@@ -122,7 +139,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
         "format": closed and {"type": "json_schema", "schema": closed},
     }
     body = {
-        "model": endpoint.model,
+        **({"anthropic_version": VERTEX_VERSION} if _is_on_vertex(endpoint) else {"model": endpoint.model}),
         "max_tokens": max_tokens,
         "system": [_text(request.instructions) | BREAKPOINT],
         "messages": _messages(endpoint, request, quirks),
@@ -151,7 +168,7 @@ def _tool(tool: Tool, quirks: Quirks) -> Json:
     return {
         "name": tool.name,
         "description": tool.description,
-        "input_schema": history.parameters_of(tool, quirks),
+        "input_schema": history.parameters_of(tool, quirks, has_plain_names=True),
     }
 
 
@@ -233,7 +250,7 @@ def _reply(message: Message, opaque: Json) -> list[Json]:
             "type": "tool_use",
             "id": history.id_of(call["id"], ID),
             "name": history.name_of(call),
-            "input": history.arguments_of(call),
+            "input": history.written_arguments(call, opaque),
         }
         for call in message.calls
     )

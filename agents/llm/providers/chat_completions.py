@@ -24,12 +24,7 @@ def url_of(endpoint: Endpoint, route: str) -> str:
 
 
 def headers(endpoint: Endpoint, body: Json | None = None) -> dict[str, str]:
-    bearer = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
-    return bearer | {"api-key": endpoint.api_key} if _is_azure(endpoint) else bearer
-
-
-def _is_azure(endpoint: Endpoint) -> bool:
-    return endpoint.url.split("/")[2].endswith(".azure.com")
+    return {}
 
 
 def reader_for(reply: Reply, request: Request) -> Stream:
@@ -40,7 +35,7 @@ def body_for(endpoint: Endpoint, request: Request, quirks: Quirks) -> Json:
     """This protocol has no way to add a tool late, so such a tool changes the start of the request."""
     tuning = endpoint.tuning
     has_tools = request.tools and (request.may_call or "no_tool_choice" not in quirks)
-    schema = history.output_schema_of(request, quirks, allows_calls=endpoint.is_makers or _is_azure(endpoint))
+    schema = history.output_schema_of(request, quirks, allows_calls=endpoint.is_makers or endpoint.is_azure)
     cap = "max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"
     body = {
         "model": endpoint.model,
@@ -163,7 +158,7 @@ def _reply(message: Message, opaque: Json, quirks: Quirks) -> Json:
     for index, call in enumerate(message.calls):
         function = {
             "name": history.name_of(call),
-            "arguments": json_of(history.arguments_of(call)).decode(),
+            "arguments": json_of(history.written_arguments(call, opaque)).decode(),
         }
         extra = {"extra_content": extras[index]} if index < len(extras) and extras[index] else {}
         reply.setdefault("tool_calls", []).append(

@@ -4,6 +4,7 @@ import json
 from decimal import Decimal
 from typing import Any
 
+from agents.llm.providers.argument_pieces import ArgumentPieces
 from agents.llm.providers.errors import ProviderError
 from agents.llm.tokens import size_of
 from agents.llm.types import Json, Reply, Request
@@ -33,6 +34,7 @@ class Stream:
         self.reply, self.request, self.tags, self.finish_reason = reply, request, ThinkTags(reply), ""
         self.is_ollama = False
         self.places: dict[object, int] = {}  # from a call's index in the stream to its place in the reply
+        self.arguments: list[ArgumentPieces] = []
         self.extras: dict[int, Json] = {}
         self.refusal = ""
 
@@ -78,6 +80,8 @@ class Stream:
             raise ProviderError(CUT_BY_OLLAMA, "overflow")
         self.tags.end()
         self.reply.truncated = reason in TRUNCATED
+        for arguments in self.arguments:
+            arguments.end(self.reply.truncated)
         if self.extras:
             self.reply.opaque["extra_content"] = [self.extras.get(n) for n in range(len(self.reply.calls))]
 
@@ -104,9 +108,11 @@ class Stream:
         ):
             self.places[index] = len(calls)
             calls.append(ToolCall(id=str(part.get("id") or ""), tool="", arguments=""))
+            self.arguments.append(ArgumentPieces(calls[-1]))
         call, arguments = calls[self.places[index]], function.get("arguments") or ""
         call["tool"] = call["tool"] or str(function.get("name") or "")
-        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        piece = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        self.arguments[self.places[index]].add(piece)
         if part.get("extra_content"):
             self.extras[self.places[index]] = part["extra_content"]
 

@@ -30,6 +30,9 @@ SPENT = re.compile(r"insufficient_quota|PerDay|billing_error")
 # Errors that come inside a stream, with no status, and would come again.
 INVALID = re.compile(r'invalid_(request_error|prompt|image)|"code": "\w*(image|policy|residency)')
 PASSING_STATUSES = (408, 409, 429)
+# A rate limit that comes inside a stream has no headers: "Please try again in 1m6.2s."
+SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milliseconds?|seconds?|minutes?|hours?|[smh])(?![a-z]) ?")
+WAIT = re.compile(rf"(?:try again|retry) (?:in|after) ((?:{SPAN.pattern})+)")
 
 
 class ProviderError(Exception):
@@ -44,6 +47,7 @@ def refusal(status: int | None, body: object, headers: Mapping[str, str]) -> Pro
     code = error.get("code") if isinstance(error, dict) else None
     status = status or (code if isinstance(code, int) else None)
     message = f"HTTP {status}: {_words(error)}" if status else _words(error)
+    status = status or (429 if code == "rate_limit_exceeded" else None)
     return ProviderError(message, _kind(status, whole), _retry_after(headers, whole))
 
 
@@ -76,7 +80,14 @@ def _retry_after(headers: Mapping[str, str], whole: str) -> float | None:
     in_body = re.search(r'"retryDelay": "([\d.]+)s"', whole)
     if re.fullmatch(r"\d+(\.\d+)?", milliseconds := headers.get("retry-after-ms", "")):
         return float(milliseconds) / 1000
-    return retry_after({"retry-after": headers.get("retry-after") or (in_body[1] if in_body else "")})
+    if asked := headers.get("retry-after") or (in_body[1] if in_body else ""):
+        return retry_after({"retry-after": asked})
+    said = WAIT.search(whole.lower())
+    return sum(float(count) * _seconds_in(unit) for count, unit in SPAN.findall(said[1])) if said else None
+
+
+def _seconds_in(unit: str) -> float:
+    return 0.001 if unit.startswith(("ms", "milli")) else {"s": 1, "m": 60, "h": 3600}[unit[0]]
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from agents import schemas
 from agents.catalog import Tool
 from agents.llm.overview import Serialised, derived, is_sent
+from agents.llm.providers import argument_names
 from agents.llm.types import TOOL, Endpoint, Json, Quirks, Request
 from agents.models import Message
 from agents.models.message import FROM_THE_SYSTEM, ToolCall
@@ -87,8 +88,10 @@ def adds_tools_late(endpoint: Endpoint, quirks: Quirks) -> bool:
     return endpoint.is_makers and "no_late_tools" not in quirks
 
 
-def parameters_of(tool: Tool, quirks: Quirks) -> Json:
-    return schemas.as_openapi(tool.sent_parameters) if "openapi_schemas" in quirks else tool.sent_parameters
+def parameters_of(tool: Tool, quirks: Quirks, *, has_plain_names: bool = False) -> Json:
+    is_renamed = has_plain_names or "plain_names" in quirks
+    schema = argument_names.renaming_of(tool).parameters if is_renamed else tool.sent_parameters
+    return schemas.as_openapi(schema) if "openapi_schemas" in quirks else schema
 
 
 def output_schema_of(request: Request, quirks: Quirks, *, allows_calls: bool) -> Json | None:
@@ -127,6 +130,13 @@ def opaque_of(message: Message, endpoint: Endpoint, quirks: Quirks) -> Json:
 def arguments_of(call: ToolCall) -> Json:
     """Return the call's arguments, or {} if they are malformed, since servers refuse such a history."""
     return _arguments_in(call["arguments"])
+
+
+def written_arguments(call: ToolCall, opaque: Json) -> Json:
+    """Return the call's arguments under the names that the model gave them."""
+    names = opaque and opaque.get(argument_names.USED, {}).get(call["tool"])
+    arguments: Json = argument_names.as_written(arguments_of(call), names) if names else arguments_of(call)
+    return arguments
 
 
 @lru_cache(maxsize=16)  # a step asks several times

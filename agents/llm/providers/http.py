@@ -13,8 +13,10 @@ import orjson
 from aiohttp.client_proto import ResponseHandler
 
 from agents.llm.overview import Serialised
+from agents.llm.providers.credentials import credentials_for, with_own_headers
 from agents.llm.providers.errors import ProviderError, refusal
-from agents.llm.types import Json, Reply
+from agents.llm.types import Endpoint, Json, Reply, masked
+from agents.models.connection import secrets_in
 from jobs.network import client, proxy_for, read_capped
 from jobs.text.storable import json_of
 
@@ -41,21 +43,25 @@ class Reader(Protocol):
     def end(self) -> None: ...
 
 
-async def fetch(url: str, headers: Mapping[str, str], seconds: float, body: Json | None = None) -> Any:
+async def fetch(
+    endpoint: Endpoint, url: str, headers: Mapping[str, str], seconds: float, body: Json | None = None
+) -> Any:
     """GET some JSON or, with a body, POST for it."""
-    async with await _answer(url, headers, body, aiohttp.ClientTimeout(total=seconds)) as answer:
+    async with await _answer(endpoint, url, headers, body, aiohttp.ClientTimeout(total=seconds)) as answer:
         return json.loads(await read_capped(answer))
 
 
-async def send(method: str, url: str, headers: Mapping[str, str], data: Any = None) -> Any:
+async def send(
+    endpoint: Endpoint, method: str, url: str, headers: Mapping[str, str], data: Any = None
+) -> Any:
     """For a batch's routes, which take a form, a large body or none."""
-    async with await _request(method, url, headers, data, BATCH_TIMEOUT) as answer:
+    async with await _request(endpoint, method, url, headers, data, BATCH_TIMEOUT) as answer:
         return json.loads(await answer.read())
 
 
-async def lines(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
+async def lines(endpoint: Endpoint, url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
     """GET a file of JSON Lines, without holding all of it."""
-    async with await _request("GET", url, headers, None, BATCH_TIMEOUT) as answer:
+    async with await _request(endpoint, "GET", url, headers, None, BATCH_TIMEOUT) as answer:
         rest = b""
         async for chunk in answer.content.iter_any():
             *whole, rest = (rest + chunk).split(b"\n")
@@ -67,11 +73,13 @@ async def lines(url: str, headers: Mapping[str, str]) -> AsyncIterator[Any]:
             yield json.loads(rest)
 
 
-async def stream(url: str, headers: Mapping[str, str], body: Json, reply: Reply, reader: Reader) -> None:
+async def stream(
+    endpoint: Endpoint, url: str, headers: Mapping[str, str], body: Json, reply: Reply, reader: Reader
+) -> None:
     """POST the body, and give the reader each of the events that come back."""
     if reply.traffic is not None:
         reply.note("sent", json.loads(encoded(body)))
-    async with await _answer(url, headers, body, STREAM_TIMEOUT) as answer:
+    async with await _answer(endpoint, url, headers, body, STREAM_TIMEOUT) as answer:
         await _read(answer, reply, reader)
     reader.end()
     reply.announce()
@@ -146,23 +154,38 @@ def encoded(body: Json) -> bytes:
 
 
 def _answer(
-    url: str, headers: Mapping[str, str], body: Json | None, timeout: aiohttp.ClientTimeout
+    endpoint: Endpoint,
+    url: str,
+    headers: Mapping[str, str],
+    body: Json | None,
+    timeout: aiohttp.ClientTimeout,
 ) -> Awaitable[aiohttp.ClientResponse]:
     if body:
-        return _request("POST", url, {"Content-Type": "application/json", **headers}, encoded(body), timeout)
-    return _request("GET", url, headers, None, timeout)
+        headers = {"Content-Type": "application/json", **headers}
+        return _request(endpoint, "POST", url, headers, encoded(body), timeout)
+    return _request(endpoint, "GET", url, headers, None, timeout)
 
 
 async def _request(
-    method: str, url: str, headers: Mapping[str, str], data: Any, timeout: aiohttp.ClientTimeout
+    endpoint: Endpoint,
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    data: Any,
+    timeout: aiohttp.ClientTimeout,
 ) -> aiohttp.ClientResponse:
     """No redirect is followed, so the proxy is known now, and the session's middleware is not needed."""
     options: dict[str, Any] = {"allow_redirects": False, "proxy": proxy_for(url), "middlewares": ()}
+    credentials = await credentials_for(endpoint, method, url, data)
+    headers = with_own_headers(endpoint, {**headers, **credentials})
     answer = await session().request(method, url, data=data, headers=headers, timeout=timeout, **options)
     if answer.status < 300:
         return answer
     async with answer:
-        raise refusal(answer.status, json_or_text(await read_capped(answer)) or answer.reason, answer.headers)
+        said = (await read_capped(answer)).decode(errors="replace")
+    if endpoint.cloud:  # AWS quotes the request that it expected, with the session's token
+        said = masked(said, secrets_in(credentials))
+    raise refusal(answer.status, json_or_text(said.encode()) or answer.reason, answer.headers)
 
 
 def session() -> aiohttp.ClientSession:

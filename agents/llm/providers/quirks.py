@@ -15,11 +15,12 @@ NO_VISION = (
 # In order: a refusal teaches the first quirk that it matches and that changes the request.
 SIGNS = {
     "no_route": r"^HTTP 40[45](?!.*\bmodel\b)",
-    "use_responses": r"/v1/responses",
+    "use_responses": r"/v1/responses|chatCompletion operation does not work",
     "effort_none": r"set reasoning_effort to 'none'",
     "no_format": r"response_format|json_schema|(text|output_config)\.format|too complex|response.mime.type",
     "no_late_tools": r"additional_tools|tool_addition|inline-tools|role .system.|'user' or 'assistant'",
-    "openapi_schemas": r"unknown name .*(function_declarations|parameters)",
+    "plain_names": r"property keys should match",
+    "openapi_schemas": r"unknown name .*parameters|function_declarations|functionDeclaration",
     "no_cache_control": r"cache_control",
     "no_tool_choice": r"tool.choice",
     "max_completion_tokens": r"max_completion_tokens",
@@ -41,6 +42,10 @@ SIGNS = {
     "no_thinking": r"thinking",
     "bad_image": r"\bimage(_url)?\b",
 }
+TOO_MANY_IMAGES = re.compile(
+    r"too many images|number of images|image count|at most \d+ image|\d+ images\b", re.IGNORECASE
+)
+CANNOT_STOP_THINKING = re.compile(r"budget (to )?0\b|only works in thinking mode", re.IGNORECASE)
 # These say nothing lasting of the model, so they hold only for the run that met them.
 FLEETING = {"bad_image", "no_format", "stale_replay", "no_route"}
 # llama.cpp answers these with a 500. Any other passing fault says nothing of the request.
@@ -69,9 +74,18 @@ def effort_of(endpoint: Endpoint, quirks: Quirks) -> str:
     return str(quirks["efforts"][-1]) if "efforts" in quirks else endpoint.tuning.effort
 
 
-def lessons_of(error: ProviderError, endpoint: Endpoint, quirks: Quirks) -> Iterator[tuple[str, object]]:
+def lessons_of(
+    error: ProviderError, endpoint: Endpoint, quirks: Quirks, images: int
+) -> Iterator[tuple[str, object]]:
     """Yield the quirks, with their values, that might answer the error. The likeliest comes first."""
     words = str(error)
+    if error.kind == "key" and endpoint.protocol == "anthropic" and "x-api-key" in words.lower():
+        yield "x_api_key", True
+    # Some gateways refuse them with a 500. A rate limit that counts images says nothing of one request.
+    if images and (error.kind == "refused" or words.startswith("HTTP 500")) and TOO_MANY_IMAGES.search(words):
+        below = [each for each in map(int, re.findall(r"\b\d{1,3}\b", words)) if each < images]
+        if below or error.kind == "refused":
+            yield "max_images", max(below, default=images // 2)
     if error.kind == "refused":
         if most := re.search(r"max_tokens\D*\d+ > (\d+)", words):
             yield "max_tokens", int(most[1])
@@ -87,6 +101,8 @@ def lessons_of(error: ProviderError, endpoint: Endpoint, quirks: Quirks) -> Iter
 def _nearest_effort(words: str, tried: tuple[str, ...]) -> str | None:
     """Return the highest level below the refused one that the server offers, or else its lowest."""
     refused = tried[-1]
+    if refused == "none" and CANNOT_STOP_THINKING.search(words):  # Gemini's words name no effort
+        return NEXT_EFFORT[refused]
     offer = re.search(r"supported (?:values|levels)|one of|should be|must be|expected", words, re.IGNORECASE)
     if not (refused and re.search(rf"effort|think|\b{refused}\b", words)) or "/v1/responses" in words:
         return None

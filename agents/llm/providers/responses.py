@@ -98,7 +98,7 @@ def _reply(message: Message, opaque: Json) -> list[Json]:
             "type": "function_call",
             "call_id": history.id_of(call["id"], ID),
             "name": history.name_of(call),
-            "arguments": json.dumps(history.arguments_of(call), ensure_ascii=False),
+            "arguments": json.dumps(history.written_arguments(call, opaque), ensure_ascii=False),
         }
         for call in message.calls
     )

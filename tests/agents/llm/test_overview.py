@@ -33,7 +33,7 @@ def few_images(monkeypatch):
 
 
 def as_sent(request):
-    return asyncio.run(images.with_images_fitted(replace(request, messages=as_shown(request.messages))))
+    return asyncio.run(images.with_images_fitted(replace(request, messages=as_shown(request.messages)), {}))
 
 
 def facts_of(endpoint, request, quirks):
