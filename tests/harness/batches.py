@@ -5,6 +5,7 @@ A batch ends when the test says so.
 """
 
 import json
+import math
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class Batch:
     answers: dict = field(default_factory=dict)  # None for a request that failed
     has_ended: bool = False
     is_cancelled: bool = False
+    error: dict | None = None  # why it failed its validation
 
 
 class BatchingModel(ScriptedModel):
@@ -40,6 +42,8 @@ class BatchingModel(ScriptedModel):
         self.answers_on_cancel = 0  # how many requests it turns out to have done
         self.ignores_cancel = False
         self.lost_answers = 0  # so many creations succeed, and are answered with 502
+        self.queue_limit = math.inf  # of the tokens in all pending batches, at OpenAI
+        self.error = None  # that every batch fails with
 
     def end(self, batch, count=None):
         for id, body in list(batch.bodies.items())[:count]:
@@ -91,12 +95,23 @@ class BatchingModel(ScriptedModel):
             batch = Batch(route, {each["custom_id"]: each["body"] for each in lines}, asked["input_file_id"])
         self.refusals += filter(None, (_fault(batch.route, body) for body in batch.bodies.values()))
         self.batches.append(batch)
-        if self.ends_at_once:
+        queued = sum(len(json.dumps(each.bodies)) // 4 for each in self.batches if not each.has_ended)
+        if error := self.error or (queued > self.queue_limit and _queue_is_full(self.queue_limit)):
+            batch.error, batch.has_ended = error, True
+        elif self.ends_at_once:
             self.end(batch)
         if self.lost_answers:
             self.lost_answers -= 1
             return web.Response(status=502)
         return web.json_response(_shown(batch))
+
+
+def _queue_is_full(limit):
+    return {
+        "code": "token_limit_exceeded",
+        "message": f"Enqueued token limit reached for scripted in organization org-1. Limit: {limit:,} "
+        "enqueued tokens. Please try again once some in_progress batches have been completed.",
+    }
 
 
 def _fault(route, body):
@@ -120,7 +135,7 @@ def _shown(batch):
             processing_status="ended" if batch.has_ended else "in_progress",
             request_counts=counts | {"succeeded": done, left: len(batch.bodies) - done},
         ).model_dump(mode="json")
-    ended = "cancelled" if batch.is_cancelled else "completed"
+    ended = "failed" if batch.error else "cancelled" if batch.is_cancelled else "completed"
     return OpenAiBatch(
         id=batch.id,
         object="batch",
@@ -128,6 +143,7 @@ def _shown(batch):
         created_at=int(batch.created_at),
         endpoint=batch.route,
         input_file_id=batch.input_file,
+        errors=batch.error and {"object": "list", "data": [batch.error]},
         status=ended if batch.has_ended else "in_progress",
         output_file_id=f"output-{batch.id}" if any(batch.answers.values()) else None,
         error_file_id=f"errors-{batch.id}" if None in batch.answers.values() else None,

@@ -1,11 +1,14 @@
 """The `batch` job, which submits one provider's batch once, follows it, and hands out its answers."""
 
 import json
+import re
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Sum
+from django.db.models.functions import Length
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -30,6 +33,11 @@ LONGEST_GATHERING = timedelta(minutes=5)
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(minutes=1)
 LONGEST_LIFE = timedelta(hours=26)  # a provider ends a batch after 24
 A_WRITE = 25
+# OpenAI and Azure limit the tokens that an account has in all its pending batches for one model.
+QUEUE_IS_FULL = re.compile(r"token_limit_exceeded|enqueued.token", re.IGNORECASE)
+QUEUE_LIMIT = re.compile(r"limit(?::| of) (\d[\d,]*)", re.IGNORECASE)
+FEWEST_BYTES_A_TOKEN = 2
+FIRST_DEFERRAL, LONGEST_DEFERRAL = timedelta(minutes=1), timedelta(minutes=30)
 
 
 class BatchInput(Schema):
@@ -58,6 +66,7 @@ async def run_batch(attempt: Attempt, input: BatchInput) -> BatchResult:
             await keeper.see_through()
     except ProviderError as error:
         if error.kind not in ("passing", "timeout") and not batch.remote_ids:  # one that is out is paid for
+            await keeper.delete_files([])
             raise Failed("provider", f"{endpoint}: {error} Its calls are made live.") from None
         raise keeper.pause(f"Waiting to ask the provider again. {error}") from None
     return BatchResult(provider_ids=batch.remote_ids)
@@ -89,6 +98,8 @@ class Keeper:
         if batch.sent_at and not batch.remote_ids:
             await self._find()
         if not (batch.remote_ids or await self._is_unwanted()):
+            if await query(self._is_behind_another):
+                raise self.pause("Waiting for an earlier batch to make room at the provider")
             await self._submit()
         remotes = [await self.api.look(id) for id in batch.remote_ids]
         for remote in remotes:
@@ -97,11 +108,12 @@ class Keeper:
         if out := [each for each in remotes if not (each.has_ended or batch.is_over)]:
             await self._cancel_if_unwanted(out[0])
             raise self.pause("Waiting for the provider")
-        await self._tidy(remotes)
+        await self._set(is_over=True)
+        await self.delete_files(remotes)
 
     def pause(self, activity: str) -> Wait | Failed:
         now, age = timezone.now(), timezone.now() - self.attempt.run.created_at
-        if age > LONGEST_LIFE:
+        if now - (self.batch.sent_at or now) > LONGEST_LIFE:
             return Failed("provider", f"The batch has not ended after {LONGEST_LIFE}. {activity}")
         until = now + min(max(age / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
         return Wait(min(until, self.deadline.cancel_at) if now < self.deadline.cancel_at else until, activity)
@@ -122,10 +134,49 @@ class Keeper:
             await self._set(files=await self.api.upload(requests))
         await self._set(sent_at=timezone.now())  # so that a successor looks for it before sending it again
         await self.attempt.proceed()
-        await self._set(remote_ids=[await self.api.create(requests, self.batch.files)], is_identified=True)
+        try:
+            id = await self.api.create(requests, self.batch.files)
+        except ProviderError as error:
+            if QUEUE_IS_FULL.search(str(error)):
+                raise await self._defer(str(error), []) from None
+            raise
+        await self._set(remote_ids=[id], is_identified=True)
         await self.attempt.write(
             self.attempt.run.record, "batch_sent", id=self.batch.remote_ids[0], calls=len(requests)
         )
+
+    def _is_behind_another(self) -> bool:
+        """Once the provider's queue has been full, the batches of one deadline go one after another."""
+        ours = ProviderBatch.objects.filter(root=self.batch.root_id, model=self.batch.model)
+        earlier = ours.filter(pk__lt=self.batch.pk, is_over=False, run__in=Run.objects.live())
+        return earlier.exists() and ours.filter(run__events__type="batch_deferred").exists()
+
+    async def _defer(self, refusal: str, remotes: list[Remote]) -> Wait:
+        """Nothing of it was run, so it can be sent again: later, or smaller."""
+        await self.delete_files(remotes)
+        wait = await self.attempt.checkpoint(self._take_back, self.api.endpoint.masked(refusal))
+        until = min(timezone.now() + wait, self.deadline.cancel_at)
+        return Wait(until, "Waiting for room in the provider's queue of batches")
+
+    def _take_back(self, refusal: str) -> timedelta:
+        """Halve a batch that is too large, or that waiting has not helped. Return how long to wait."""
+        batch, run = self.batch, self.attempt.run
+        batch.update(files=[], sent_at=None, remote_ids=[], is_identified=False, is_cancelled=False)
+        batch.calls.filter(run=None).delete()
+        ids, limit = list(batch.calls.values_list("pk", flat=True)), QUEUE_LIMIT.search(refusal)
+        is_too_large = bool(limit and _size(batch) / FEWEST_BYTES_A_TOKEN > int(limit[1].replace(",", "")))
+        waits = run.events.filter(type="batch_deferred", data__waits=True).count()
+        others = ProviderBatch.objects.filter(model=batch.model, is_over=False, run__in=Run.objects.live())
+        is_crowded = others.exclude(sent_at=None).exists()
+        is_halved = len(ids) > 1 and (is_too_large or (waits > 0 and not is_crowded))
+        if is_halved:
+            place = {"root": batch.root, "model": batch.model, "protocol": batch.protocol}
+            keeper = start_keeper(batch.root, batch.model)
+            rest = ProviderBatch.objects.create(**place, run=keeper, is_gathered=True)
+            batch.calls.filter(pk__in=ids[len(ids) // 2 :]).update(batch=rest)
+        goes_at_once = is_halved and is_too_large
+        run.record("batch_deferred", because=refusal, calls=batch.calls.count(), waits=not goes_at_once)
+        return SHORTEST_PAUSE if goes_at_once else min(FIRST_DEFERRAL * 2 ** min(waits, 9), LONGEST_DEFERRAL)
 
     async def _find(self) -> None:
         """An earlier try may have reached the provider, although its answer never came back."""
@@ -152,7 +203,10 @@ class Keeper:
             await self.attempt.write(self.attempt.run.record, "batch_cancelled", id=remote.id)
 
     async def _collect(self, remote: Remote) -> None:
+        if QUEUE_IS_FULL.search(remote.refusal):
+            raise await self._defer(remote.refusal, [remote])
         if remote.refusal:
+            await self.delete_files([remote])
             raise Failed("provider", f"{self.api.endpoint.masked(remote.refusal)} Its calls are made live.")
         own = {id.hex for id in await query(lambda: list(self.batch.calls.values_list("pk", flat=True)))}
         page: dict[str, Json] = {}
@@ -188,12 +242,15 @@ class Keeper:
         answers.read(call, self.batch.protocol, answer)
         return call.bill().events[0].data
 
-    async def _tidy(self, remotes: list[Remote]) -> None:
+    async def delete_files(self, remotes: list[Remote]) -> None:
         """Prompts and answers are not left in the provider's files. Those expire anyway."""
-        await self._set(is_over=True)
         for file in [*self.batch.files, *(file for each in remotes for file in each.files)]:
             with suppress(ProviderError), translated(self.api.endpoint):
                 await self.api.delete(file)
+
+
+def _size(batch: ProviderBatch) -> int:
+    return batch.calls.aggregate(size=Sum(Length("body")))["size"] or 0
 
 
 @receiver(run_finished, dispatch_uid="nightcrew.close_batch")

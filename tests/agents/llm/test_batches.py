@@ -1,5 +1,6 @@
 """Runs are worked on in the test's process, one round at a time, so each state is exact."""
 
+import json
 from datetime import time, timedelta
 from decimal import Decimal
 
@@ -244,3 +245,49 @@ def test_a_bad_answer_to_one_look_does_not_abandon_a_batch_that_is_out(user, pro
     provider.end(provider.batches[0])
     advance()
     assert (texts(run), provider.requests) == (["A"], [])
+
+
+def test_a_batch_that_is_too_large_for_the_queue_goes_in_parts_at_half_price(user, provider, advance):
+    run = start_map(user, provider, *[[say(letter)] for letter in "ABCD"])
+    provider.queue_limit = 0
+    advance()
+    provider.queue_limit = len(json.dumps(provider.batches[0].bodies)) // 4 * 6 // 10
+    advance(3)
+    (out,) = [each for each in provider.batches if not each.has_ended]
+    provider.end(out)
+    provider.ends_at_once = True
+    advance(6)
+    assert (texts(run), provider.requests, spent()) == (list("ABCD"), [], 4 * LIVE_COST / 2)
+    assert (provider.files, Run.objects.live().count()) == ({}, 0)
+
+
+def fill_the_queue(provider):
+    provider.queue_limit = 1_000_000
+    provider.batches.append(others := Batch("completions", {"other": "x" * 4_000_000}))
+    return others
+
+
+def test_a_batch_waits_whole_for_room_in_the_queue(user, provider, advance):
+    run, others = start_map(user, provider, [say("A")], [say("B")]), fill_the_queue(provider)
+    advance()
+    keeper = Run.objects.get(kind="batch")
+    assert (provider.files, keeper.wake_at - timezone.now() > timedelta(seconds=30)) == ({}, True)
+    others.has_ended = provider.ends_at_once = True
+    advance()
+    assert (texts(run), len(provider.batches[-1].bodies), spent()) == (["A", "B"], 2, LIVE_COST)
+
+
+def test_a_queue_that_stays_full_sends_the_calls_live_near_the_deadline(user, provider, advance):
+    run, _ = start_map(user, provider, [say("A")], [say("B")]), fill_the_queue(provider)
+    advance(3)
+    assert provider.requests == []
+    pass_hours(run, 7.1)
+    advance(2)
+    assert (texts(run), provider.files, Run.objects.live().count()) == (["A", "B"], {}, 0)
+
+
+def test_a_batch_that_fails_leaves_no_prompts_at_the_provider(user, provider, advance):
+    provider.error = {"code": "model_not_found", "message": "The Batch API does not have this model."}
+    run = start_map(user, provider, [say("A")])
+    advance(2)
+    assert (texts(run), len(provider.batches), provider.files) == (["A"], 1, {})
