@@ -82,6 +82,7 @@ def of_effect(effect: str) -> models.Q:
 class ToolCallManager(models.Manager["AuditedCall"]):
     def get_queryset(self) -> models.QuerySet["AuditedCall"]:
         found: dict[str, Any] = {"result": _data_of("tool_result"), "approval": _data_of("tool_approved")}
+        found["agent"] = _agent_of_call()
         found["last_try"] = models.Subquery(
             _events_of_call(*TRIES).order_by("-run", "-pk").values("type")[:1]
         )
@@ -91,7 +92,7 @@ class ToolCallManager(models.Manager["AuditedCall"]):
             .filter(type="tool_call")
             .select_related("run__principal")
             .defer("run__input", "run__result", "run__context")
-            .annotate(**found, agent=_agent_of_call())
+            .annotate(**found)
         )
 
 
