@@ -97,21 +97,21 @@ class ChannelInbox:
             message.in_side_thread or not await query(chats.current, pairing, message)
         ):
             quotes += await message.thread_start()
-        if not any(each.text or each.attachments for each in (message, *quotes)):
+        if not (message.text or message.attachments or any(each.text or each.attachments for each in quotes)):
             return
         is_typed = message.text and not message.attachments
         if is_typed and (question := await query(buttons.question_among, pairing, quotes)):
             await self._act(pairing, message, partial(buttons.type_answer, pairing, question, message.text))
             return
         chat = await query(chats.chat_for, pairing, message)
-        passages = await messages.store(chat.conversation, message, quotes)
-        images = await messages.images_in(chat.conversation, passages)
+        portions = await messages.store(chat.conversation, message, quotes)
+        images = await messages.images_in(chat.conversation, portions)
 
         def say() -> str:
-            if transcription.is_needed(chat.conversation, passages):
-                transcription.queue(chat.conversation, passages)
+            if transcription.is_needed(chat.conversation, portions):
+                transcription.queue(chat.conversation, portions)
             else:
-                messages.say(chat, passages, images, transcripts={})
+                messages.say(chat, portions, images, transcripts={})
             return ""
 
         await self._act(pairing, message, say)

@@ -22,7 +22,7 @@ from project.models import Chat
 NAME_LENGTH = 60  # of a file, in characters of up to four bytes
 
 
-class Passage(Schema):
+class Portion(Schema):
     """The sender's own part of a message, or a message that it quotes."""
 
     text: str = ""
@@ -41,13 +41,13 @@ class Passage(Schema):
         return "\n\n".join(filter(None, [self.text, *heard]))
 
 
-async def store(conversation: Conversation, said: Said, quotes: Sequence[Quote]) -> list[Passage]:
-    """Return the sender's own passage, and then the quoted ones.
+async def store(conversation: Conversation, said: Said, quotes: Sequence[Quote]) -> list[Portion]:
+    """Return the sender's own portion, and then the quoted ones.
 
     If a file of their own cannot be had, nothing is stored, since they can send it again.
     """
     own = [(each, await tried_thrice(each.download)) for each in said.attachments]
-    passages = [await _stored(conversation, said.text, own, is_foreign=False)]
+    portions = [await _stored(conversation, said.text, own, is_foreign=False)]
     for quote in quotes:
         files, lines = [], [quote.text]
         for each in quote.attachments:
@@ -55,36 +55,36 @@ async def store(conversation: Conversation, said: Said, quotes: Sequence[Quote])
                 files.append((each, await tried_thrice(each.download)))
             except (Rejected, Unavailable) as error:
                 lines.append(f"(Its file {each.name} could not be read. {error})")
-        passages.append(await _stored(conversation, "\n".join(lines).strip(), files, quote.is_foreign))
-    return passages
+        portions.append(await _stored(conversation, "\n".join(lines).strip(), files, quote.is_foreign))
+    return portions
 
 
 async def _stored(
     conversation: Conversation, text: str, files: list[tuple[Attachment, bytes]], is_foreign: bool
-) -> Passage:
-    paths, recordings = [], {}
+) -> Portion:
+    paths, recordings = list[str](), dict[str, float]()
     for file, content in files:
         is_trusted = file.is_voice and not is_foreign  # it is the sender's own words
         paths.append(await query(store_upload, conversation, _file_name(file.name), content, is_trusted))
         recordings |= {paths[-1]: file.seconds} if file.is_voice else {}
-    return Passage(text=storable(text), files=paths, recordings=recordings, is_foreign=is_foreign)
+    return Portion(text=storable(text), files=paths, recordings=recordings, is_foreign=is_foreign)
 
 
 def _file_name(given: str) -> str:
     return re.sub(r"[^\w .,()+-]", "_", given).lstrip(". ")[-NAME_LENGTH:] or "file"
 
 
-async def images_in(conversation: Conversation, passages: Sequence[Passage]) -> list[Image]:
-    paths = [path for each in passages for path in each.files if path not in each.recordings]
+async def images_in(conversation: Conversation, portions: Sequence[Portion]) -> list[Image]:
+    paths = [path for each in portions for path in each.files if path not in each.recordings]
     return list(filter(None, [await image_at(conversation.files, path) for path in paths]))
 
 
-def say(chat: Chat, passages: Sequence[Passage], images: list[Image], transcripts: Mapping[str, str]) -> None:
-    conversation, (own, *quotes) = chat.conversation, passages
+def say(chat: Chat, portions: Sequence[Portion], images: list[Image], transcripts: Mapping[str, str]) -> None:
+    conversation, (own, *quotes) = chat.conversation, portions
     others = [each.words(transcripts) or ", ".join(each.files) for each in quotes]
     about = [f"It comes with this other message. {quoted(each)}" for each in others if each]
     text = storable("\n\n".join(filter(None, [own.words(transcripts), *about]))) or "(No text.)"
-    paths = [path for each in passages for path in each.files]
+    paths = [path for each in portions for path in each.files]
     origin: dict[str, Any] = {"speaker": str(chat.pairing.user), "source": chat.pairing.channel.kind}
     if any(each.is_foreign for each in quotes):
         origin["mark"] = exposure.new_mark(f"someone else's message on {conversation.venue}")

@@ -25,7 +25,7 @@ from jobs.starting import require_room
 from jobs.worker.attempt import Attempt
 from jobs.worker.database import query
 from project.channels import messages, replies
-from project.channels.messages import Passage
+from project.channels.messages import Portion
 from project.models import Chat
 
 KIND = "transcription"
@@ -33,26 +33,26 @@ KIND = "transcription"
 
 class Recording(Schema):
     conversation: UUID
-    passages: list[Passage] = []
+    portions: list[Portion] = []
 
 
 class Transcribed(Schema):
     recordings: int
 
 
-def is_needed(conversation: Conversation, passages: Sequence[Passage]) -> bool:
+def is_needed(conversation: Conversation, portions: Sequence[Portion]) -> bool:
     """A message that is typed after a spoken one waits behind it, to keep their order."""
-    if any(each.recordings for each in passages) and _transcriber_of(conversation):
+    if any(each.recordings for each in portions) and _transcriber_of(conversation):
         return True
     return Run.objects.live().filter(guard=conversation.guard, kind=KIND).exists()
 
 
-def queue(conversation: Conversation, passages: list[Passage]) -> None:
+def queue(conversation: Conversation, portions: list[Portion]) -> None:
     require_room(conversation.owner_id, attended=True)
     lifecycle.enqueue(
         new_run(
             KIND,
-            Recording(conversation=conversation.pk, passages=passages).model_dump(mode="json"),
+            Recording(conversation=conversation.pk, portions=portions).model_dump(mode="json"),
             principal_id=conversation.owner_id,
             attended=True,
             guard=conversation.guard,
@@ -81,15 +81,15 @@ async def transcribe_message(attempt: Attempt, input: Recording) -> Transcribed:
     if not (chat := await query(_chat_of, input.conversation)):
         raise Failed("gone", "The conversation has been deleted, or the account is no longer paired.")
     conversation, transcripts = chat.conversation, dict[str, str]()
-    recordings = [recording for each in input.passages for recording in each.recordings.items()]
+    recordings = [recording for each in input.portions for recording in each.recordings.items()]
     try:
         if recordings and (endpoint := await query(_transcriber_of, conversation)):
             for number, (path, seconds) in enumerate(recordings):
                 audio = await asyncio.to_thread(content_of, conversation.files, path)
                 hear = partial(transcribe, attempt, endpoint, audio, path, seconds)
                 transcripts[path] = await attempt.step(f"recording-{number}", hear)
-        images = await messages.images_in(conversation, input.passages)
-        say = partial(messages.say, chat, input.passages, images, transcripts)
+        images = await messages.images_in(conversation, input.portions)
+        say = partial(messages.say, chat, input.portions, images, transcripts)
         await attempt.step("say", say, atomic=True)
     except (Refused, FileError) as error:
         raise Failed("input", reason_of(error)) from None
