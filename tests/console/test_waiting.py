@@ -15,6 +15,7 @@ from jobs.models import Task
 from jobs.outcomes import Refused
 from jobs.starting import run_now
 from project.channels import buttons
+from project.channels.messengers.base import Place
 from project.console.routes import address_of
 from project.console.text import version_of
 from project.models import Pairing
@@ -173,9 +174,9 @@ def test_a_chats_button_from_before_a_hold_approves_nothing(user, night, monkeyp
     (proposal,), sent = night(skill("tides")).questions, []
     monkeypatch.setattr(buttons.replies, "queue", lambda *_, buttons, silent: sent.append(buttons[0][1]))
     pairing = Pairing(user=user)
-    buttons.ask(pairing, None, proposal, is_in_chat=False)
+    buttons.ask(pairing, Place("1"), proposal, is_in_chat=False)
     Question.objects.update(is_held=True)
-    buttons.ask(pairing, None, Question.objects.get(), is_in_chat=False)
+    buttons.ask(pairing, Place("1"), Question.objects.get(), is_in_chat=False)
     for data, is_approved in zip(sent, [None, True], strict=True):
         buttons.press(pairing, data)
         assert Question.objects.get().approved is is_approved
