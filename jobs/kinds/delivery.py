@@ -75,7 +75,7 @@ def announce(
 async def noting_failure(attempt: Attempt, input: DeliveryInput, delivery: Awaitable[Delivered]) -> Delivered:
     """Keep on the destination why a try failed, until one succeeds, so that its task can show it."""
     destination = Destination.objects.filter(pk=input.destination)
-    address = await query(destination.values("url", "target__sealed_url").first) or {}
+    address: Any = await query(destination.values("url", "target__sealed_url").first) or {}
     try:
         delivered = await delivery
     except Failed as failure:  # which says nothing of an address that has been corrected meanwhile

@@ -106,7 +106,7 @@ class TaskForm(Form):
         return True
 
     @property
-    def upload(self) -> UploadedFile | None:
+    def upload(self) -> "UploadedFile[bytes] | None":
         """A map's file, which the page stores once the task is saved."""
         return self.files.get(UPLOAD) if self.data.get("kind") == "map" else None
 

@@ -72,7 +72,8 @@ class WatchPage:
 
 def _chosen(request: HttpRequest) -> list[int] | None:
     """None stands for all."""
-    return [whole_number(id, "item", "Give an item's id.")] if (id := request.POST.get("item")) else None
+    chosen = request.POST.get("item")
+    return [whole_number(chosen, "item", "Give an item's id.")] if chosen else None
 
 
 def _principal(form: Any, user: User) -> User:
