@@ -10,7 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.services.trial import Trial, try_server
+from jobs.kinds.notifications.sending import send_test
 from jobs.models import McpServer, NotificationTarget
+from jobs.outcomes import Failed
 from jobs.rights import EFFECTS, HOST_PERMISSION
 from jobs.worker.database import from_request
 from project.api.auth.authentication import user_of
@@ -38,6 +40,16 @@ def trial_of(server: McpServer, user: User) -> Trial:
         raise PermissionDenied(f"A server with argv needs the permission {HOST_PERMISSION}.")
     trial: Trial = from_request(try_server(server, user))
     return trial
+
+
+def trial_of_target(target: NotificationTarget, user: User) -> Trial:
+    if not user.has_perm("jobs.change_notificationtarget"):
+        raise PermissionDenied("To test a target takes the permission jobs.change_notificationtarget.")
+    try:
+        send_test(target)
+    except Failed as failure:
+        return Trial(False, str(failure))
+    return Trial(True, "A short message was sent.")
 
 
 class McpToolSerializer(serializers.Serializer[Any]):
@@ -108,3 +120,9 @@ class NotificationTargetViewSet(NamedViewSet[NotificationTarget]):
     serializer_class = NotificationTargetSerializer
     permission_classes = [OperatorsOnly]
     has_owners = False
+
+    @extend_schema(request=None, responses=TrialSerializer)
+    @action(detail=True, methods=["post"], permission_classes=[MayTest])
+    def test(self, request: Request, name: str) -> Response:
+        """Send a short message to a target."""
+        return Response(trial_of_target(self.get_object(), user_of(request))._asdict())

@@ -17,7 +17,7 @@ from jobs.kinds.notices import notice
 from jobs.kinds.notifications.outlets import MOST_CHARACTERS, Part, Send, outlets_at
 from jobs.kinds.notifications.reports import Defang, File, Report, files_at
 from jobs.kinds.parts import Unconfirmed, send_parts
-from jobs.models import Run
+from jobs.models import NotificationTarget, Run
 from jobs.outcomes import Failed
 from jobs.text.excerpts import head_and_tail
 from jobs.text.markup import tree_of
@@ -71,6 +71,21 @@ async def send_notice(
     except Unconfirmed:
         raise Failed("delivery", f"{target} did not answer. It may have arrived.") from None
     return Delivered(to=target.name)
+
+
+def send_test(target: NotificationTarget) -> None:
+    """Send a short message now. A failure names only the type of its error, which may quote the address."""
+    extras.require("notifications")
+    message = {"title": "Nightcrew", "body": f"This is a test of the target {target}."}
+    if not (outlets := outlets_at(target.url, is_good_news=True)):
+        raise Failed("delivery", f"Apprise cannot send to {target}. The server's log says why.")
+    try:
+        if all(_arrives(partial(each.service.notify, **message)) for each in outlets):
+            return
+    except Unconfirmed:
+        raise Failed("delivery", f"{target} did not answer. It may have arrived.") from None
+    cause = f" ({type(_apprise.error).__name__})" if _apprise.error else ""
+    raise Failed("delivery", f"Apprise could not reach {target}{cause}. The server's log says why.")
 
 
 def _arrives(send: Send) -> bool:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from jobs.models import McpServer, NotificationTarget, Secret
 from jobs.outcomes import Refused
 from project.api.auth.authentication import user_of
-from project.api.integrations import redirect_uri_of, trial_of
+from project.api.integrations import redirect_uri_of, trial_of, trial_of_target
 from project.console.forms.base import (
     MOVED,
     MovableSecretForm,
@@ -61,6 +61,15 @@ class NotificationTargetPage(Page):
     list_display = ["name", "everyone"]
     empty_text = "A target is a place such as Slack or e-mail, to which tasks can send their results."
     fields = ["name", "url", "everyone", "users"]
+    change_form_outer_before_template = "console/target_top.html"
+    stays_after_saving = True
+
+    @route("POST", "<int:pk>/test/")
+    def test(self, request: HttpRequest, target: NotificationTarget) -> Instruction:
+        trial = trial_of_target(target, user_of(request))
+        if not trial.ok:
+            raise Refused(trial.detail)
+        return {"said": f"It works. {trial.detail}"}
 
 
 class ServerForm(MovableSecretForm):

@@ -9,10 +9,14 @@ from jobs.kinds.notices import CUT_SHORT, TOO_LONG
 from jobs.models import Destination, NotificationTarget, Task
 from jobs.runs import exposure
 from jobs.starting import run_now
+from project.console.routes import address_of
+from project.models import Token
 from tests.harness.by_hand import end_wait, finish
+from tests.harness.client import V1
 from tests.harness.model import say
 from tests.harness.serving import Server
 from tests.harness.waiting import free_port
+from tests.project.bearing import bearing
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -52,6 +56,24 @@ def notification_of(root, chat):
     task = Task.objects.create(owner=root, name="digest", kind="errand", input={})
     Destination.objects.create(task=task, target=target)
     return lambda **result: finish(run_now(task), result=result).effects.get()
+
+
+def test_a_target_is_tested_by_those_who_may_change_it(notification_of, chat, client, root, user):
+    operator, plain = (bearing(Token(user=each).issue()) for each in (root, user))
+    path, chat.down_for = f"{V1}notification-targets/chat/test/", [1]
+    assert plain.post(path).status_code == 403
+    failed = operator.post(path).json()
+    assert (failed["ok"], "could not reach chat" in failed["detail"], "abcdef" in str(failed)) == (
+        False,
+        True,
+        False,
+    )
+    assert operator.post(path).json()["ok"]
+    target = NotificationTarget.objects.get()
+    client.force_login(root)
+    assert "Send a test" in client.get(address_of(target)).text
+    assert "It works" in client.post(address_of(target, "test")).json()["said"]
+    assert ["a test of the target chat" in text for text in chat.taken] == [True, True]
 
 
 def test_a_long_notice_arrives_whole_and_a_retry_sends_only_what_is_missing(notification_of, chat, work):
