@@ -5,10 +5,9 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 from django.dispatch import receiver
 
-from agents.conversations import inbox, turns
-from agents.conversations.signals import reminder_due
+from agents.conversations import held_up, inbox, turns
 from agents.conversations.steer_text import steer_of
-from agents.models import Agent, Conversation, Message, Question, TaskOrigin
+from agents.models import Agent, Conversation, TaskOrigin
 from agents.models.agent import DEFAULT
 from jobs.models import Run, Task
 from jobs.outcomes import CEILING
@@ -44,10 +43,7 @@ def steer_chat(run: Run, **_: Any) -> None:
         if run.scheduled_for and origin.task.cron:  # or a daily one would fall silent in three weeks
             Conversation.objects.filter(pk=chat.pk).update(wakes=0)
         inbox.steer(chat, steer := steer_of(run, chat), run)
-        holding_up = Question.objects.open().filter(run=steer.run_id).exclude(kind=Question.Kind.PROPOSAL)
-        is_read = bool(steer.run_id) and not holding_up.exists()
-        if any(passed_on for _, passed_on in reminder_due.send(Run, run=run, chat=chat, is_read=is_read)):
-            Message.objects.filter(pk=steer.pk).update(text=steer_of(run, chat, is_seen=True).text)
+        held_up.pass_on(run, steer, chat, is_read=bool(steer.run_id) and not held_up.is_held_up(steer))
 
 
 def _new_chat(origin: TaskOrigin) -> Conversation:

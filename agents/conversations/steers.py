@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 
 from agents.catalog import TOOLS
-from agents.conversations import inbox, stops
+from agents.conversations import held_up, inbox, stops
 from agents.conversations.steer_text import steer_of
 from agents.models import Assignment, Conversation, Message
 from jobs.db.statements import prepared
@@ -47,7 +47,8 @@ def _steer(run: Run, assignment: Assignment, conversation_id: UUID) -> None:
     if assignment.sent_by_reply is not None and run.parent:
         steer_with_delegates(run.parent, conversation)
     else:
-        inbox.steer(conversation, steer_of(run, conversation), run)
+        inbox.steer(conversation, steer := steer_of(run, conversation), run)
+        held_up.pass_on_if_held_up(run, steer, conversation)
 
 
 def _leave_in_order(turn: Run, conversation: Conversation) -> None:
@@ -82,6 +83,8 @@ def steer_with_delegates(parent: Run, conversation: Conversation) -> None:
                 steers,
                 cause=max(siblings, key=lambda each: each.finished_at or each.created_at),
             )
+            for each, steer in zip(siblings, steers, strict=True):
+                held_up.pass_on_if_held_up(each, steer, conversation)
 
 
 def _is_answered(conversation: Conversation, position: int | None) -> bool:

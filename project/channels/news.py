@@ -12,7 +12,7 @@ from agents.models import Conversation, Message, Question
 from agents.tools.asides import for_people
 from agents.tools.titles import shown
 from jobs.files.attachments import paths_for
-from jobs.kinds.notices import CUT_SHORT, link_to_question
+from jobs.kinds.notices import CUT_SHORT, PROSE_FIELDS, link_to_question
 from jobs.models import Run
 from jobs.signals import OnlyIf, concerning, run_finished
 from jobs.text.markup import spans_of
@@ -84,14 +84,16 @@ def _send_reply(chat: Chat, turn: Run, texts: list[str], jobs: list[Run]) -> Non
 
 
 def _outcome_of(run: Run) -> str:
-    """With no model to word it, a task's outcome goes as it is."""
+    """With no model to word it, a task's or a job's outcome goes as it is."""
     if run.error:
         outcome = (
             f"It failed: {run.error['message']}\n\nIt was to do this: {run.input.get('prompt', run.kind)}"
         )
     else:
-        outcome = str((run.result or {}).get("text", ""))
-    return f"{tick_of(run) or f'The task {run.task} has run.'}\n\n{outcome}"
+        result = run.result if isinstance(run.result, dict) else {}
+        outcome = next((str(result[name]) for name in PROSE_FIELDS if name in result), "")
+    what = f"The task {run.task} has run." if run.task else f"The {run.kind} job has ended."
+    return f"{tick_of(run) or what}\n\n{outcome}"
 
 
 def _send(pairing: Pairing, place: Place, author: Run, text: str, **more: Any) -> None:
