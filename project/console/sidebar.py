@@ -21,6 +21,7 @@ GROUPS = {
         (WAITING, "Waiting for you", "approval"),
         ("agents_conversation_changelist", "Conversations", "forum"),
         ("jobs_task_changelist", "Tasks", "schedule"),
+        ("recipes", "Recipes", "menu_book"),
         ("jobs_run_changelist", "Runs", "play_circle"),
         ("agents_agent_changelist", "Agents", "smart_toy"),
         ("jobs_dailyusage_changelist", "Usage", "payments"),

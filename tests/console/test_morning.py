@@ -20,6 +20,7 @@ from project.api.support import morning
 from project.api.support.morning import Morning
 from project.console.routes import address_of
 from project.models import Token
+from project.recipes import catalog
 from tests.console.pages import MARKUP, page
 from tests.console.test_chats import talk
 from tests.harness.by_hand import FAILURE, chat_of, finish, queue
@@ -144,3 +145,23 @@ def test_two_users_tasks_of_one_name_are_not_added_together(client, user, root):
             (name, "root", 2),
         ]
         Task.objects.all().delete()
+
+
+def test_the_api_gives_what_home_shows(user, root):
+    run = report(task_of(user), "Done.", "a.txt")
+    failed = finish(queue(user), error=FAILURE)
+    talk(chat_of(user), "Plan the trip")
+    report(task_of(root, "theirs"), "Secret.")
+    home = bearing(Token(user=user, scopes=["read"]).issue()).get(V1 + "home/").json()
+    assert [(each["run"], each["result"], each["files"]) for each in home["results"]] == [
+        (str(run.pk), {"text": "Done."}, ["a.txt"])
+    ]
+    assert [(each["run"], each["task"]) for each in home["problems"]] == [(str(failed.pk), None)]
+    assert ([each["title"] for each in home["unread"]], home["next"]) == (["Plan the trip"], None)
+
+
+def test_home_offers_every_recipe_until_there_is_a_task(staff, user):
+    assert staff.get(HOME).text.count('class="card" href="/admin/recipes/') == len(catalog.shipped())
+    task_of(user)
+    text = staff.get(HOME).text
+    assert ('id="recipes"' in text, "Use a recipe" in text) == (False, True)

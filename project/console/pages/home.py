@@ -19,6 +19,7 @@ from project.console.pages.profile import zone_form
 from project.console.pages.tree import Tree, trees_of
 from project.console.results import TYPES, fields_of
 from project.console.text import as_text
+from project.recipes import catalog
 
 MOST_QUEUED = 1000
 LONGEST_FIELD, MOST_FIELDS = 8000, 20  # of a result. The rest is on its run's page
@@ -86,6 +87,7 @@ def _card(result: Result, tree: Tree) -> Card:
 def _first_steps(user: User) -> dict[str, Any]:
     connects = user.has_perms(["agents.add_connection", "agents.view_connection"])
     return {
+        "recipes": catalog.shipped(),
         "connects": connects,
         "connection": connects and Connection.objects.with_environment().order_by("pk").last(),
         "tested": connects and DailyRuns.objects.filter(kind="agent", status="succeeded").exists(),
