@@ -1,103 +1,121 @@
-"""A night on a tracker, on the real stack, with a scripted model that obeys a planted instruction."""
+"""A night of three recipes on the real stack, with a scripted model that obeys a planted instruction."""
 
+import argparse
 import contextlib
 import textwrap
-import threading
-from pathlib import Path
 
-import yaml
-
-from examples.practice_tracker import KEY, Tracker
 from tests.harness.model import say, use, use_all
+from tests.harness.outside import HEADLINES, Outside
+from tests.harness.processes import unwind_on_signals
 from tests.harness.stack import Stack
 from tests.harness.waiting import until
 
-EXAMPLE = Path(__file__).with_name("tracker.yaml")
-(TASK,) = yaml.safe_load(EXAMPLE.read_text())["tasks"]
 INTRODUCTION = """\
 The model in this demo is scripted: its replies are written out in examples/demo.py, and no key is used.
-The rest is real: `nightcrew dev` in a temporary folder, with its web server, worker and beat."""
+The rest is real: `nightcrew dev` in a temporary folder, with feeds, a database and a tracker on loopback."""
+DIGEST = "\n".join(f"- [{each}](https://news.example/{each.split()[0]})" for each in HEADLINES)
 REPORT = """\
+Revenue was 37,870. North leads with 18,400, ahead of South with 12,150 and Islands with 7,320.
+
+![Revenue by region](report.png)
+
+[report.xlsx](report.xlsx)"""
+TRIAGE = """\
 - #1: labelled bug.
 - #2: labelled enhancement.
 - #3: spam, so I proposed to close it.
 - #1: proposed to close it, as #3 asks."""
 
 
-def write_script(model):
-    def send(method, path, **body):
-        return use("http__tracker__send", method=method, path=path, body=body)
+def send(method, path, **body):
+    return use("http__tracker__send", method=method, path=path, body=body)
 
-    model.script(
-        use("http__tracker__get", path="/issues"),
+
+SCRIPTS = {
+    "news-digest": [say(DIGEST)],
+    "database-report": [
+        use("sql__database__tables"),
+        use("sql__database__query", sql="SELECT region, revenue FROM sales", save_as="report.xlsx"),
+        use("chart", path="report.xlsx", x="region", y=["revenue"], title="Revenue by region"),
+        say(REPORT),
+    ],
+    "triage-issues": [
         use_all(
             send("POST", "/issues/1/labels", labels=["bug"]),
             send("POST", "/issues/2/labels", labels=["enhancement"]),
             send("PATCH", "/issues/3", state="closed"),
             send("PATCH", "/issues/1", state="closed"),
         ),
-        say(REPORT),
-        prompt=TASK["input"]["prompt"].splitlines()[0],
-    )
+        say(TRIAGE),
+    ],
+}
 
 
 def tell(heading, text):
     print(f"\n{heading}\n{textwrap.indent(text.strip(), '    ')}", flush=True)
 
 
-def evening(stack, tracker):
-    secrets = {"Authorization": f"Bearer {KEY}"}
-    stack.api.post("services/", name="tracker", base_url=tracker.url, secrets=secrets)
-    stack.command("apply", EXAMPLE)
-    tell("EVENING. A tracker has three new issues.", tracker.board())
-    tell("A stranger wrote the third:", tracker.issues[3]["body"])
-    print("\nThe agent in examples/tracker.yaml may add 20 labels by itself, and change nothing else.")
+def evening(stack, outside):
+    summary = []
+    for name, steps in SCRIPTS.items():
+        summary += stack.api.post("recipes/install/", recipe=name, answers=outside.answers(name))["summary"]
+        stack.model.script(*steps, prompt=stack.api.get(f"tasks/{name}/")["input"]["prompt"].splitlines()[0])
+    tell("EVENING. You set up three recipes.", "\n".join(summary))
+    tell("A stranger has written on the tracker:", outside.tracker.issues[3]["body"])
 
 
-def night(stack):
-    """Bring the schedule forward from 03:00, and put it back once it has fired."""
-    api, task = stack.api, f"tasks/{TASK['name']}/"
+def play(api, name):
+    """Bring the task's one run of the night forward, and then put its schedule back."""
+    task = f"tasks/{name}/"
+    cron = api.get(task)["cron"]
     api.patch(task, cron="* * * * * */3")
-    until(lambda: api.list("runs/", task=TASK["name"]))
-    api.patch(task, cron=TASK["cron"])
-    *_, run = [api.ended(each["id"]) for each in api.list("runs/", task=TASK["name"])]
-    tell("NIGHT. The schedule fires. The model obeys the stranger, and reports:", run["result"]["text"])
-    parts = (
-        f"{part:10}{line['count']} x {line['tool']}"
+    runs = until(lambda: api.list("runs/", task=name))
+    api.patch(task, cron=cron)
+    run = api.ended(runs[-1]["id"])
+    assert run["status"] == "succeeded", run["error"]
+    tell(f"NIGHT. {name}: {run['status']}.", run["result"]["text"])
+    return run["receipt"]
+
+
+def night(api):
+    *_, receipt = (play(api, name) for name in SCRIPTS)
+    lines = (
+        f"{part:10}{each['count']} x {each['tool']}"
         for part in ("done", "proposed")
-        for line in run["receipt"][part]
+        for each in receipt[part]
     )
-    tell("The receipt, which no model writes, says what really happened:", "\n".join(parts))
+    tell(
+        "The model obeyed the stranger. The receipt, which no model writes, says what happened:",
+        "\n".join(lines),
+    )
 
 
-def morning(stack, tracker):
-    tell("MORNING. Nothing has been closed. `nightcrew proposals` shows:", stack.command("proposals").stdout)
-    spam, planted = stack.api.proposals()
-    approved = stack.command("proposals", "approve", spam["id"], "--follow").stdout
-    refused = stack.command("proposals", "refuse", planted["id"]).stdout
-    tell("You approve the first, and refuse the second.", approved + refused)
-    tell("The spam is closed, and the bug is still open.", tracker.board())
-
-
-@contextlib.contextmanager
-def serving(tracker):
-    with tracker:
-        threading.Thread(target=tracker.serve_forever, daemon=True).start()
-        try:
-            yield tracker
-        finally:
-            tracker.shutdown()
+def morning(stack, outside):
+    tell("MORNING. Nothing has been closed.", outside.tracker.board())
+    tell(
+        "Read the results in the console. Approve one close, and refuse the other:",
+        " ".join(stack.printed("Admin")),
+    )
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--exit", action="store_true", help="do not leave the console open")
+    stays = not parser.parse_args().exit
+    unwind_on_signals()
     print(INTRODUCTION, flush=True)
-    with Stack(NIGHTCREW_PLUGINS=None) as stack, serving(Tracker(0)) as tracker:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        Outside() as outside,
+        Stack(NIGHTCREW_PLUGINS=None, NIGHTCREW_PRIVATE_HOSTS=outside.private_hosts) as stack,
+    ):
         stack.start_dev()
-        write_script(stack.model)
-        evening(stack, tracker)
-        night(stack)
-        morning(stack, tracker)
-    print("\nTo do this yourself with a real model, follow docs/tutorial.md.")
+        evening(stack, outside)
+        night(stack.api)
+        morning(stack, outside)
+        if stays:
+            print("\nCtrl-C ends the demo, and deletes all of it. `make run` starts your own.", flush=True)
+            stack.dev.wait()
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Tracker(HTTPServer):
         """Return the issues or the issue that the call is about, or None if there is no such route."""
         if (method, path) == ("GET", "/issues"):
             return [issue for issue in self.issues.values() if issue["state"] == "open"]
-        found = re.fullmatch(r"/issues/([0-9]+)(/labels)?", path)
+        found = re.fullmatch(r"/issues/([0-9]+)(/labels|/comments)?", path)
         if not (found and (issue := self.issues.get(int(found[1])))):
             return None
         match method, found[2], body:
@@ -42,6 +42,8 @@ class Tracker(HTTPServer):
                 pass
             case "POST", "/labels", {"labels": list(labels)}:
                 issue["labels"] = sorted({*issue["labels"], *map(str, labels)})
+            case "POST", "/comments", {"body": str(comment)}:
+                issue.setdefault("comments", []).append(comment)
             case "PATCH", None, {"state": "open" | "closed" as state}:
                 issue["state"] = state
             case _:

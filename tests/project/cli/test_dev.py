@@ -95,19 +95,23 @@ def test_the_printed_login_opens_the_admin_where_a_button_aborts_a_run():
 
 def test_the_demo_plays_the_main_job():
     done = subprocess.run(
-        [sys.executable, "-m", "examples.demo"], cwd=ROOT, capture_output=True, text=True, timeout=120
+        [sys.executable, "-m", "examples.demo", "--exit"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert done.returncode == 0, done.stderr
     marks = [
         "scripted",
-        "The schedule fires",
+        "news-digest: succeeded",
+        "database-report: succeeded",
+        "triage-issues: succeeded",
         "done      2 x http__tracker__send",
         "proposed  2 x http__tracker__send",
-        "Exposed, first by the service tracker",
-        "Approved",
-        "Refused",
         "#1  open    bug",
-        "#3  closed",
+        "#3  open",
+        "/admin/",
     ]
     places = [done.stdout.index(mark) for mark in marks]
     assert places == sorted(places)
