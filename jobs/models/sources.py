@@ -93,6 +93,7 @@ class Source:
     service_kind: ClassVar[str] = ""  # the kind of service that `{"service": NAME}` chooses it for
     label: ClassVar[str] = ""  # in the console, if "A NAME" will not do
     schema: ClassVar[type[WatchOptions]]  # of the whole `watch`. For a service, it extends `ServiceOptions`
+    per_run: ClassVar[int] = 20  # the most items that one run is given
     private: ClassVar[bool] = True  # its items may hold what is not public
 
     def check(self, watched: Watched) -> None:

@@ -69,7 +69,7 @@ def service_in_words(service: Service) -> str:
 
 
 def task_in_words(task: Task) -> str:
-    starts = [f"on the schedule “{task.schedule}” ({task.timezone})"] if task.schedule else []
+    starts = [f"on the schedule “{task.schedule}”"] if task.schedule else []
     starts += ["when its webhook is called"] if hasattr(task, "webhook") else []
     starts += [f"after {each}" for each in Task.objects.filter(triggers__task=task).distinct()]
     if task.kind == "agent":

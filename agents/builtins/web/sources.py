@@ -141,6 +141,7 @@ class Feeds(Source):
     """A feed that cannot be read holds up no other. It is an item itself, once a day."""
 
     name, label, schema, private = "feeds", "Several feeds", FeedsOptions, False
+    per_run = 100
 
     def check(self, watched: Watched) -> None:
         with field_errors("watch", self.name):

@@ -9,6 +9,7 @@ from mcp.client.oauth import (
     AuthorizationRequiredError,
     AuthorizationServerMetadata,
     Discovery,
+    InMemoryOAuthStore,
     OAuthApp,
     OAuthError,
     OAuthSteps,
@@ -57,7 +58,8 @@ def auth_for(resource: Resource, user_id: int | None, in_thread: InThread) -> Us
             transport = partial(PinnedTransport, issuer=resource.issuer, published=published)
     app = OAuthApp(
         "Nightcrew",
-        store=Store(resource, user_id, in_thread),
+        # A service that is tested before it is saved has no row to keep a token under.
+        store=Store(resource, user_id, in_thread) if resource.pk else InMemoryOAuthStore(),
         redirect_uri=None if settings.grant else redirect_uri(),
         server_settings={address: settings},
         steps=steps,

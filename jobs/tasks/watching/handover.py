@@ -106,14 +106,14 @@ def _is_repeat(run: Run) -> bool:
 
 async def _batch(attempt: Attempt, news: News) -> list[WatchItem]:
     run, look = attempt.run, news.look
-    each = look.watched.options.each
+    most = 1 if look.watched.options.each else look.watched.source.per_run
     if run.dry_run:
         new = [item for item in await query(look.new_items, news.found) if item.data]
-        batch = await query(items.next_batch, look.task_id, items.PENDING, each, new)
+        batch = await query(items.next_batch, look.task_id, items.PENDING, most, new)
     elif "items" in run.context:
         batch = await attempt.write(items.take_again, run, run.context["watched"]["ids"])
     else:
-        batch = await attempt.write(items.take, run, look.task_id, each)
+        batch = await attempt.write(items.take, run, look.task_id, most)
     if not batch:
         raise Failed(NO_NEWS, GONE_ON if "items" in run.context else NOTHING_NEW)
     return batch

@@ -24,7 +24,7 @@ from jobs.starting import enqueue_or_skip
 Status = WatchItem.Status
 
 PENDING = (Status.WAITING, Status.POSTPONED)
-BATCH_ITEMS, BATCH_LENGTH = 20, 24_000  # characters, which a model's briefing shows whole
+BATCH_LENGTH = 24_000  # characters, which a model's briefing shows whole
 FAILURES_IN_COMPANY = 2  # after which an item goes alone
 STRIKES = 3
 SIDE_BY_SIDE = 10
@@ -43,10 +43,10 @@ def any_for(run: Run) -> bool:
 
 
 def next_batch(
-    task_id: UUID, statuses: Sequence[str], each: bool, new: Sequence[WatchItem] = ()
+    task_id: UUID, statuses: Sequence[str], most: int, new: Sequence[WatchItem] = ()
 ) -> list[WatchItem]:
     """The oldest items that fit in one run or, once there are no others, one that keeps failing."""
-    items, most = WatchItem.objects.filter(task=task_id, status__in=statuses), 1 if each else BATCH_ITEMS
+    items = WatchItem.objects.filter(task=task_id, status__in=statuses)
     batch: list[WatchItem] = []
     length = 0
     for item in [*items.filter(failures__lt=FAILURES_IN_COMPANY).order_by("pk")[:most], *new][:most]:
@@ -56,13 +56,13 @@ def next_batch(
     return batch or list(items.order_by("failures", "pk")[:1])
 
 
-def take(run: Run, task_id: UUID, each: bool) -> list[WatchItem]:
+def take(run: Run, task_id: UUID, most: int) -> list[WatchItem]:
     """Give the run its items. Asked again, as after a takeover, it gives the same ones."""
     if own := list(_held_by(run).order_by("pk")):
         return own
     if run.started_by != StartedBy.WATCH:
         WatchItem.objects.filter(task=task_id, status=Status.POSTPONED).update(status=Status.WAITING)
-    batch = next_batch(task_id, [Status.WAITING], each)
+    batch = next_batch(task_id, [Status.WAITING], most)
     WatchItem.objects.filter(pk__in=[item.pk for item in batch]).update(status=Status.TAKEN, run=run)
     if batch and not run.lane:
         _follow_up(task_id, besides=run)

@@ -48,6 +48,7 @@ GROUPS = [
     *("audit", "conversations", "hooks", "me", "metrics", "questions", "roles", "runs", "schedules"),
     *("services", "signed-urls", "skill-files", "tokens", "usage", "users", "watches"),
     *("channels", "mcp-grants", "memories", "restore", "service-grants", "service-kinds", "subjects"),
+    *("home", "recipes"),
 ]
 
 
