@@ -1,13 +1,13 @@
 """Only a small, plain text on a local disk is read on the event loop."""
 
 import asyncio
-import threading
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 from uuid import uuid4
 
 import pytest
 
-from agents.builtins.files import SMALL_BYTES, _read_file
+from agents.builtins.files import SMALL_BYTES, _read_small_text
 from jobs.conf import conf
 from jobs.files.workspace import Workspace
 from jobs.text.encodings import SAMPLE, encoding_of
@@ -16,27 +16,23 @@ from jobs.text.encodings import SAMPLE, encoding_of
 @pytest.mark.parametrize(
     ("file_system", "content", "on_the_loop"),
     [
-        ("ext4", "Héllo".encode(), [True]),
-        ("nfs4", "Héllo".encode(), [False]),
-        ("ext4", "Héllo".encode("utf-16"), [True, False]),
-        ("ext4", "Héllo".encode() + b" " * SMALL_BYTES, [True, False]),
+        ("ext4", "Héllo".encode(), True),
+        ("nfs4", "Héllo".encode(), False),
+        ("ext4", "Héllo".encode("utf-16"), False),
+        ("ext4", "Héllo".encode() + b" " * SMALL_BYTES, False),
     ],
     ids=["plain", "shared volume", "another encoding", "large"],
 )
-def test_where_a_file_is_opened(tmp_path, monkeypatch, file_system, content, on_the_loop):
-    conf.home, opened, open_file = tmp_path, [], Workspace._open
+def test_which_file_is_read_at_once(tmp_path, monkeypatch, file_system, content, on_the_loop):
+    conf.home = tmp_path
     (files := Workspace(uuid4())).write("a.txt", content)
     mounts = {"/": "ext4", str(tmp_path.resolve() / "workspaces"): file_system}
     partitions = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in mounts.items()]
-
-    def watched(*arguments):
-        opened.append(threading.current_thread() is threading.main_thread())
-        return open_file(*arguments)
-
     monkeypatch.setattr("psutil.disk_partitions", lambda all: partitions)
-    monkeypatch.setattr(Workspace, "_open", watched)
-    assert asyncio.run(_read_file(files, "a.txt", 0, None, None, 100)).startswith("Héllo")
-    assert opened == on_the_loop
+    monkeypatch.setattr("agents.builtins.files._note_trust", AsyncMock())
+    call = SimpleNamespace(conversation=SimpleNamespace(files=files), room=100)
+    output = asyncio.run(_read_small_text(call, "a.txt", 0, None, None))
+    assert (output and output.text) == ("Héllo" if on_the_loop else None)
 
 
 @pytest.mark.parametrize(
