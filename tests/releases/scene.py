@@ -14,6 +14,17 @@ VARIABLES = {
     "NIGHTCREW_PLUGINS": None,
     "NIGHTCREW_LEASE_SECONDS": 3,
 }
+PLANNER = """
+for name in ("spring", "neap"):
+    schedule_task(name=name, prompt="Be quick.", cron="@yearly")
+await_proposals()
+"Planned."
+"""
+
+
+def feed_of(stack, *titles):
+    items = "".join(f"<item><guid>{each}</guid><title>{each}</title></item>" for each in titles)
+    return {"feed": stack.site.page(f"<rss><channel>{items}</channel></rss>", kind="application/rss+xml")}
 
 
 def write_scripts(model, brief):
@@ -24,10 +35,11 @@ def write_scripts(model, brief):
     model.script(use("ask_user", question="Which port?"), say("Dover it is."), prompt="Ask me.")
     model.script(use("run_task", name="secretive"), say("Started."), prompt="Run it.")
     model.script(say("It is done."), prompt="Be quick.")
+    model.script(say("Planned."), say("Both are scheduled."), prompt="Plan.")
 
 
 def set_up(stack):
-    """Leaves runs ended, running, queued, and waiting for a job, an answer and an approval."""
+    """Leaves runs ended, running, queued, and waiting for a job, an answer, an approval and proposals."""
     api, brief = stack.api, stall()
     write_scripts(stack.model, brief)
     worker = stack.spawn("worker")
@@ -41,6 +53,12 @@ def set_up(stack):
         cron="@yearly",
     )
     api.ended(api.ask("Be quick."))
+    show = {"command": 'echo "$NIGHTCREW_ITEMS"'}
+    api.post("tasks/", name="watcher", kind="shell", input=show, watch=feed_of(stack, "Gale"), cron="@yearly")
+    assert api.run_now("watcher", command="false")["status"] == "failed"  # so its item still waits
+    api.post("tasks/", name="planner", kind="agent", input={"prompt": "Plan.", "script": PLANNER})
+    assert api.run_now("planner")["status"] == "succeeded"
+    until(lambda: api.list("runs/", kind="await_proposals", status="waiting"))
     for run in [api.ask("Research it."), api.say(api.chat(), "Ask me."), api.say(api.chat(), "Run it.")]:
         api.reaches(run, "waiting")
     until(lambda: brief.requests)
@@ -57,12 +75,20 @@ def carry_on(stack):
     api = stack.api
     stack.spawn("worker")
     for question in api.list("questions/", status="open"):
-        answer = {"approve": True} if question["kind"] == "approval" else {"text": "Dover."}
+        answer = {"approve": True} if question["kind"] != "question" else {"text": "Dover."}
         api.post(f"questions/{question['id']}/answer/", **answer)
-    texts = [api.ended(run["id"])["result"]["text"] for run in api.list("runs/", kind="agent")]
-    assert sorted(texts) == ["At six.", "Dover it is.", "It is done.", "It is done.", "Started."]
+    texts, calls = ["At six.", "Dover it is.", "It is done.", "It is done.", "Started."], 5
+    for run in api.list("runs/", kind="await_proposals"):  # which 0.2 did not have
+        assert api.ended(run["id"])["status"] == "succeeded"
+        texts, calls = [*texts, "Planned.", "Both are scheduled."], calls + 1
+        assert {"spring", "neap"} < {task["name"] for task in api.list("tasks/")}
+        assert len(api.list("runs/", kind="action")) == 2
+        api.patch("tasks/watcher/", watch=feed_of(stack))
+        assert "Gale" in api.run_now("watcher")["result"]["output"]
+    ended = [api.ended(run["id"])["result"]["text"] for run in api.list("runs/", kind="agent")]
+    assert sorted(ended) == sorted(texts), ended
     assert api.ended(api.list("runs/", task="secretive")[0]["id"])["result"]["output"] == "7\n"
-    assert len(stack.model.requests) - before == 5
+    assert len(stack.model.requests) - before == calls
     for run in api.list("runs/", kind="map"):  # which 0.1 did not have
         assert api.ended(run["id"])["result"] == {"succeeded": 2, "failed": 0}
         lines = api.http.get(f"runs/{run['id']}/files/results.jsonl").text.splitlines()
