@@ -4,21 +4,26 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.version import Version
 
 from tests.project.api.compatibility import breaks
 
 COPIES = sorted((Path(__file__).parents[2] / "releases").glob("*.openapi.yaml"))
 RUNS = "/api/v1/runs/"
-# Each has its upgrade step in CHANGELOG.md.
-ANNOUNCED = (
-    "context_tokens was integer and is integer/null",
-    "check was null/string and is null/object/string",
-    "files was boolean and is array/boolean",
-    "input dialect may be missing",
-    "input dialect was string and is null/string",
-    "input tables may be missing",
-    "input tables was string and is null/string",
-)
+# By the last release that a change breaks. Each has its upgrade step in CHANGELOG.md.
+ANNOUNCED = {
+    "0.1": [
+        "context_tokens was integer and is integer/null",
+        "check was null/string and is null/object/string",
+        "input tables may be missing",
+        "input tables was string and is null/string",
+    ],
+    "0.2": [
+        "files was boolean and is array/boolean",
+        "input dialect may be missing",
+        "input dialect was string and is null/string",
+    ],
+}
 
 
 @cache
@@ -35,7 +40,9 @@ def old():
 @pytest.mark.parametrize("copy", COPIES, ids=lambda copy: copy.name)
 def test_the_api_breaks_nothing_that_a_release_has_promised(copy, schema):
     assert "errand.Input" not in read(copy)["components"]["schemas"], "It was written with a plugin loaded."
-    assert [each for each in breaks(read(copy), schema) if not each.endswith(ANNOUNCED)] == []
+    release = Version(copy.name.removesuffix(".openapi.yaml"))
+    since = tuple(each for last, some in ANNOUNCED.items() if Version(last) >= release for each in some)
+    assert [each for each in breaks(read(copy), schema) if not each.endswith(since)] == []
 
 
 def changed(schema, path, value):
