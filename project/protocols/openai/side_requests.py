@@ -3,9 +3,7 @@
 from django.db.models import QuerySet
 
 from jobs.models import Run
-from jobs.rights import subject_of
 from jobs.starting import start
-from project.api.support import subjects
 from project.protocols.caller import Caller
 from project.protocols.openai.answers import Answer, failure_of
 from project.protocols.openai.requests import Completion
@@ -16,12 +14,9 @@ TITLE = "A chat application's side request"
 class SideAnswer(Answer):
     def __init__(self, caller: Caller, asked: Completion) -> None:
         prompt = "\n\n".join(each.whole for each in asked.messages)
-        if token := caller.subjects_token:
-            subjects.require_room_for_run(token, prompt)
-        labels = {"title": TITLE, "subject": subject_of(caller.user)}
         input = {"agent": asked.model, "prompt": prompt}
         super().__init__(
-            caller, asked, start("completion", input, principal=caller.user, attended=True, **labels)
+            caller, asked, start("completion", input, principal=caller.user, attended=True, title=TITLE)
         )
         self.text.is_exposed = True
 

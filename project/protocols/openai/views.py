@@ -61,7 +61,8 @@ class CompletionsView(OpenAIView):
     def post(self, request: Request) -> HttpResponseBase:
         caller, asked = Caller(request), _parse(request.data)
         _require_model(caller, asked.model)
-        if asked.is_side_request:
+        # Anyone can word a message as one, and a subject must not get the model without its instructions.
+        if asked.is_side_request and not caller.subjects_token:
             begin = partial(_begin, partial(SideAnswer, caller, asked))
         else:
             _refuse_repeat(caller, asked, is_marked=request.headers.get(RETRY_COUNT, "0") != "0")
