@@ -6,6 +6,7 @@ from itertools import count
 from aiohttp import web
 from slack_sdk.models.blocks import Block
 
+from tests.harness.formats import fault_in_blocks
 from tests.harness.serving import Server
 from tests.harness.waiting import until
 
@@ -84,7 +85,7 @@ class Slack(Server):
             return "file_not_found"
         if method == "conversations.replies" and not fields["channel"].startswith("D"):
             return "missing_scope"
-        return OUTSIDE.get(fields.get("channel"))
+        return OUTSIDE.get(fields.get("channel")) or fault_in_blocks(fields.get("blocks", []))
 
     def _answer(self, method, fields):
         if method == "conversations.replies":

@@ -7,6 +7,7 @@ from itertools import count
 
 from aiohttp import web
 
+from tests.harness.formats import fault_in_entities
 from tests.harness.serving import Server
 from tests.harness.waiting import until
 
@@ -36,6 +37,7 @@ class Telegram(Server):
         self.polls = self.conflicts = 0
         self.breaches = []
         self.migrated = {}  # the new id of each group that has become a supergroup
+        self.stalled, self.stalls = set(), 0  # files whose download hangs, and how often one has
         self.refused = None  # a message that holds these words gets a 403
         self.unanswered = None  # a message that holds these words is taken, and its connection then breaks
 
@@ -84,7 +86,10 @@ class Telegram(Server):
 
     async def handle(self, http):
         if http.path.startswith(f"/file/bot{TOKEN}/"):
-            return web.Response(body=self.files[http.path.rpartition("/")[2]])
+            if (id := http.path.rpartition("/")[2]) in self.stalled:
+                self.stalls += 1
+                await asyncio.to_thread(until, lambda: id not in self.stalled, 60)
+            return web.Response(body=self.files[id])
         bot, _, method = http.path[1:].partition("/")
         if bot != f"bot{TOKEN}":
             return _error(401, "Unauthorized")
@@ -142,7 +147,7 @@ def _breach(fields):
         "message is too long": length > 4096,
         "message text is empty": not fields.get("text", "a").strip(),
         "too many entities": len(entities) > 100,
-        "entity out of range": any(each["offset"] + each["length"] > length for each in entities),
         "BUTTON_DATA_INVALID": any(len(key["callback_data"].encode()) > 64 for key in keys),
     }
-    return next((name for name, holds in breaches.items() if holds), None)
+    fault = fault_in_entities(fields.get("text", ""), entities)
+    return next((name for name, holds in breaches.items() if holds), fault)

@@ -241,6 +241,20 @@ def test_an_album_is_one_message_even_in_a_group(model, telegram):
     assert [str(each.body).count("data:image/png") for each in step.requests] == [3]
 
 
+def test_a_late_part_of_an_album_is_not_lost_in_a_group(model, me, telegram):
+    def part(album, text=""):
+        photo = [telegram.file(PNG, width=1, height=1)]
+        telegram.hears(42, text, GROUP, photo=photo, media_group_id=album)
+
+    part("5", f"@crew_bot {model.script(say('A buoy.'))}")
+    telegram.sent("A buoy.")
+    part("6", "For the rest of you.")
+    part("5")
+    telegram.sent("Noted.")
+    _, late = me.texts(me.list("conversations/")[0]["id"], "user")
+    assert "rest of you" not in late
+
+
 def test_a_long_paste_is_one_message(model, me, telegram):
     text = f"{model.script(say('Fair terms.'))}\n{'x' * 5000}"
     telegram.hears_together(telegram.message(42, text[:4096]), telegram.message(42, text[4096:]))

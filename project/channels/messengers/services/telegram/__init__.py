@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -34,7 +35,7 @@ from project.channels.messengers.services.telegram.updates import LENGTH, joined
 
 ADDRESS = "https://api.telegram.org"
 POLL_SECONDS, POLL_LIMIT = 25, 100
-SECONDS_FOR_A_PART, MOST_WAITS = 1.5, 8
+SECONDS_FOR_A_PART, MOST_WAITS, ALBUMS_KEPT = 1.5, 8, 20
 OFFSET_SECONDS = 5 * 86_400  # after a quiet week, Telegram numbers its updates afresh
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
@@ -76,17 +77,30 @@ class Telegram(Messenger):
         with self._calling():
             me, seconds = await self.bot.get_me(), 0  # the first poll only shows that it works
             while True:
-                cursor = inbox.cursor
-                is_fresh = cursor.get("bot") == me.id and time.time() - cursor["at"] < OFFSET_SECONDS
-                updates = await self._poll(cursor["offset"] if is_fresh else None, seconds)
+                stored = inbox.cursor
+                is_fresh = stored.get("bot") == me.id and time.time() - stored["at"] < OFFSET_SECONDS
+                cursor = stored if is_fresh else {}
+                updates = await self._poll(cursor.get("offset"), seconds)
                 await inbox.connected(f"@{me.username}")
-                for group in joined(updates):
-                    await self._pass_on(group, me, inbox)
                 if updates:
-                    await inbox.advance(
-                        {"bot": me.id, "offset": updates[-1].update_id + 1, "at": time.time()}
-                    )
+                    await self._read(updates, cursor, me, inbox)
                 seconds = POLL_SECONDS
+
+    async def _read(
+        self, updates: Sequence[Update], cursor: Mapping[str, Any], me: User, inbox: Inbox
+    ) -> None:
+        """After a crash, the same updates are read again, and no others.
+
+        A later part would be joined to a message that has been read, and be skipped with it.
+        """
+        updates = [each for each in updates if each.update_id < cursor.get("end", 0)] or updates
+        end, albums = updates[-1].update_id + 1, deque(cursor.get("albums", []), ALBUMS_KEPT)
+        now = {"bot": me.id, "at": time.time()}
+        if any(may_go_on(each.message) for each in updates):
+            await inbox.advance(now | {"offset": updates[0].update_id, "end": end, "albums": list(albums)})
+        for group in joined(updates):
+            await self._pass_on(group, me, inbox, albums)
+        await inbox.advance(now | {"offset": end, "albums": list(albums)})
 
     async def _poll(self, offset: int | None, seconds: int) -> Sequence[Update]:
         """Wait for the rest of an album or a long text. The offset stays, so a crash loses no part."""
@@ -103,7 +117,8 @@ class Telegram(Messenger):
             updates, awaited = await ask(timeout=0), ends
         return updates
 
-    async def _pass_on(self, group: Sequence[Update], me: User, inbox: Inbox) -> None:
+    async def _pass_on(self, group: Sequence[Update], me: User, inbox: Inbox, albums: deque[str]) -> None:
+        """`albums` are the latest that were meant for the bot. A part that comes late does not mention it."""
         if press := group[0].callback_query:
             await self._pass_press(press, inbox)
         elif parts := [each.message for each in group if each.message]:
@@ -111,8 +126,10 @@ class Telegram(Messenger):
             old, new = parts[0].migrate_from_chat_id or here, parts[0].migrate_to_chat_id or here
             if old != new:  # a group has become a supergroup, and each of the two is told so
                 await inbox.moved(str(old), str(new))
-            elif said := said_in(parts, me, self._content_of):
+            elif said := said_in(parts, me, self._content_of, parts[0].media_group_id in albums):
                 await inbox.said(said)
+                if album := parts[0].media_group_id:
+                    albums.append(album)
 
     async def _content_of(self, file: Any) -> bytes:
         if (file.file_size or 0) > MAX_DOWNLOAD_BYTES:

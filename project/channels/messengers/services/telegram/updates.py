@@ -55,7 +55,7 @@ def _continues(last: Message, message: Message) -> bool:
     )
 
 
-def said_in(parts: Sequence[Message], me: User, download: Download) -> Said | None:
+def said_in(parts: Sequence[Message], me: User, download: Download, is_awaited: bool) -> Said | None:
     """Return what these messages say together, unless it is not meant for the bot."""
     message, text = parts[0], _text_of(parts)
     sender, is_private, replied = message.from_user, message.chat.type == "private", _replied_to(message)
@@ -63,7 +63,7 @@ def said_in(parts: Sequence[Message], me: User, download: Download) -> Said | No
     if not sender or sender.is_bot or (command and command[2] and not mention.match(f"@{command[2]}")):
         return None
     is_reply_to_me = replied and replied.from_user == me
-    is_called = is_private or is_reply_to_me or mention.search(text) or (command and command[2])
+    is_called = is_private or is_awaited or is_reply_to_me or mention.search(text) or (command and command[2])
     if not (is_called or command) or (message.forward_origin and not is_private):
         return None
     text = command[1] + text[command.end() :] if command else mention.sub("", text).strip()
