@@ -29,7 +29,7 @@ SECONDS_TO_ANSWER = 180
 PAUSES = (1, 4)  # seconds between tries
 LONGEST_PAUSE = 20
 BYTES_A_SECOND = 4000  # of a voice message, whose length is estimated if nobody tells it
-NOT_SET_UP = "No connection transcribes speech. Give one a transcription_model."
+MOST_BYTES_A_SECOND = 40_000  # as in the best MP3. A recording's length is only its sender's word
 
 
 def transcriber_for(choice: Choice) -> Endpoint | None:
@@ -55,7 +55,7 @@ async def transcribe(
     """
     if len(audio) > MAX_BYTES:
         raise Failed("input", f"{name} is over {MAX_BYTES // 10**6} MB, and too large to transcribe.")
-    seconds = seconds or len(audio) / BYTES_A_SECOND
+    seconds = max(seconds, len(audio) / MOST_BYTES_A_SECOND) if seconds else len(audio) / BYTES_A_SECOND
     likely = _usage({}, endpoint, seconds)
     hold = Hold(
         0,

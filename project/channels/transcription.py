@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.dispatch import receiver
 
-from agents.llm.selection import choice_for
+from agents.llm.selection import choice_in
 from agents.llm.transcription import transcribe, transcriber_for
 from agents.llm.types import Endpoint
 from agents.models import Conversation
@@ -62,7 +62,7 @@ def queue(conversation: Conversation, portions: list[Portion]) -> None:
 
 
 def _transcriber_of(conversation: Conversation) -> Endpoint | None:
-    return transcriber_for(choice_for(conversation.agent, None)) if conversation.agent else None
+    return transcriber_for(choice_in(conversation)) if conversation.agent else None
 
 
 def _chat_of(conversation: UUID) -> Chat | None:
@@ -84,6 +84,7 @@ async def transcribe_message(attempt: Attempt, input: Recording) -> Transcribed:
     recordings = [recording for each in input.portions for recording in each.recordings.items()]
     try:
         if recordings and (endpoint := await query(_transcriber_of, conversation)):
+            await attempt.write(attempt.run.show_activity, "Listening to the voice message")
             for number, (path, seconds) in enumerate(recordings):
                 audio = await asyncio.to_thread(content_of, conversation.files, path)
                 hear = partial(transcribe, attempt, endpoint, audio, path, seconds)

@@ -80,6 +80,10 @@ def test_speech_becomes_text_and_is_billed_by_its_length(speech, provider, usage
     assert run.events.get(type="model_call").data["purpose"] == "transcription"
 
 
+def test_a_recording_that_is_longer_than_its_sender_says_is_billed_by_its_size(speech):
+    assert speech.hear(size=7_200_000).cost == Decimal("0.002")
+
+
 def test_a_passing_fault_is_retried(speech):
     speech.server.faults = [429, 503]
     assert speech.hear().status == "succeeded"
