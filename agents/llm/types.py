@@ -60,7 +60,9 @@ class Endpoint:
 
     @cached_property
     def key_header(self) -> str:
-        if self.protocol == "anthropic" and (self.is_makers or self.is_azure or self.wants_x_api_key):
+        # A gateway may pass Anthropic's own key on as it is, and Anthropic refuses that as a bearer token.
+        reaches_anthropic = self.is_makers or self.is_azure or self.api_key.startswith("sk-ant-api")
+        if self.protocol == "anthropic" and (reaches_anthropic or self.wants_x_api_key):
             return "X-Api-Key"
         return "api-key" if self.is_azure else "Authorization"
 

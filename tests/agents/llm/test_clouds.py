@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
+import os
 import socket
 from datetime import UTC, datetime, timedelta
 
@@ -87,10 +88,13 @@ class Cloud(ScriptedModel):
 
 @pytest.fixture
 def cloud(transactional_db, monkeypatch, tmp_path):
-    look_up = socket.getaddrinfo
+    assert (os.environ["AWS_EC2_METADATA_DISABLED"], os.environ["NO_GCE_CHECK"]) == ("true", "true")
+    look_up, others = socket.getaddrinfo, []
 
     def on_loopback(host, *rest, **options):
-        assert host in ("127.0.0.1", "localhost"), f"{host} is not one of the test's servers."
+        if host not in ("127.0.0.1", "localhost"):
+            others.append(host)  # since a library may swallow the error
+            raise socket.gaierror(f"{host} is not one of the test's servers.")
         return look_up(host, *rest, **options)
 
     with Cloud() as server:
@@ -107,12 +111,12 @@ def cloud(transactional_db, monkeypatch, tmp_path):
             "NO_PROXY": "*",
             "no_proxy": "*",
         }
-        files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"]
+        files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "CLOUDSDK_CONFIG"]
         for name, value in (variables | dict.fromkeys(files, str(tmp_path / "none"))).items():
             monkeypatch.setenv(name, value)
         monkeypatch.setattr(socket, "getaddrinfo", on_loopback)
         yield server
-        assert server.refusals == []
+        assert (server.refusals, others) == ([], [])
     credentials._amazon_session.cache_clear()
     credentials._google_credentials.cache_clear()
 
@@ -172,9 +176,16 @@ def test_revoked_credentials_fail_at_once_and_are_not_shown(cloud, call, name, t
     assert (told in run.error["message"], run.events.filter(type="model_call").count()) == (True, 1)
 
 
-def test_a_host_without_aws_credentials_is_told_so(cloud, call, monkeypatch):
-    monkeypatch.delenv("AWS_CONTAINER_CREDENTIALS_FULL_URI")
-    assert "No AWS credentials" in call("bedrock", "/anthropic").error["message"]
+@pytest.mark.parametrize(
+    ("name", "variable", "told"),
+    [
+        ("bedrock", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "No AWS credentials"),
+        ("vertex", "GOOGLE_APPLICATION_CREDENTIALS", "No Google credentials"),
+    ],
+)
+def test_a_host_without_credentials_is_told_so(call, monkeypatch, name, variable, told):
+    monkeypatch.delenv(variable)
+    assert told in call(name, "/anthropic").error["message"]
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,12 @@ def test_the_key_goes_in_the_header_that_the_provider_takes(url, protocol, heade
     assert Endpoint("c", url, "m", "key", protocol=protocol).key_header == header
 
 
+def test_anthropics_own_key_goes_through_a_gateway_as_anthropic_takes_it(scripted, ask):
+    give(protocol="anthropic", api_key="sk-ant-api03-a")
+    ask(say("A"))
+    assert [credentials_in(each) for each in scripted.requests] == [{"x-api-key": "sk-ant-api03-a"}]
+
+
 def test_a_server_that_asks_for_x_api_key_gets_that_instead(scripted, ask):
     give(protocol="anthropic", api_key="sk-1")
     run = ask(say("A", faults=[Refusal(401, {"error": {"message": "x-api-key header is required"}})]))
