@@ -28,6 +28,8 @@ from project.console.routes import address_of
 
 PLACE = re.compile(r"#(?:page=(?P<page>\d+)|L(?P<line>\d+)[-L\d]*)$")
 IN_A_COLLECTION = re.compile(rf"{COLLECTIONS}/(?P<name>[^/]+)/(?P<path>.+)")
+ANCHOR = '<a href="{}" rel="noopener noreferrer" target="_blank">{}</a>'
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool", "text", "model")
 
 
@@ -142,13 +144,23 @@ def _close_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any
 
 def _text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
     text = tokens[index].content
-    anchor = '<a href="{}" rel="noopener noreferrer" target="_blank">{}</a>'
     pieces = [(text, "")] if env.get("is_in_link") else linked(text)
-    return "".join(format_html(anchor, link, piece) if link else escapeHtml(piece) for piece, link in pieces)
+    return "".join(format_html(ANCHOR, link, piece) if link else escapeHtml(piece) for piece, link in pieces)
 
 
-# An image would tell its server what the model put in its address. Without the rule, it is a link.
-_markdown = Markdown().disable("image")
+def _image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
+    """Only the workspace's pictures are loaded. Another would tell its server what the model put in `src`."""
+    url = str(tokens[index].attrs["src"])
+    label = renderer.renderInlineAsText(tokens[index].children, options, env) or url
+    address = _address_for(url, env["holder"])
+    is_shown = _path_in(url).lower().endswith(PICTURES) and not (_in_a_collection(url) or PLACE.search(url))
+    picture = format_html('<img src="{}" alt="{}" loading="lazy">', address, label) if is_shown else ""
+    shown = picture or format_html("{}", label)
+    return shown if env.get("is_in_link") else format_html(ANCHOR, address, shown)
+
+
+_markdown = Markdown()
+_markdown.add_render_rule("image", _image)
 _markdown.add_render_rule("link_open", _open_link)
 _markdown.add_render_rule("link_close", _close_link)
 _markdown.add_render_rule("text", _text)

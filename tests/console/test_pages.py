@@ -83,11 +83,28 @@ def test_home_shows_staff_their_own_work_alone(staff, root):
         "[a](/admin/logout/)",
         "[a](data:text/html,b)",
         "![a](https://example.com/a.png)",
+        "![a](//example.com/a.png)",
+        "![a](%2e%2e/%2e%2e/a.png)",
+        "![<img src=a>](https://example.com/a.png)",
+        "[![a](https://example.com/a.png)](https://example.com/)",
         '```"><script>\nb\n```',
     ],
 )
 def test_markdown_runs_nothing_and_loads_nothing(text):
     assert not re.search(r'<script|<img|href="(?!https://)', markdown(text, Run()))
+
+
+def test_a_picture_of_the_workspace_is_shown_and_any_other_image_is_a_plain_link():
+    run = Run()
+    shown = markdown('![By "region"](charts/a.png) ![Far](https://example.com/b.png) ![](c.svg)', run)
+    files = address_of(run, "files")
+    assert re.findall(r'<img src="(.*?)" alt="(.*?)"', shown) == [
+        (f"{files}charts/a.png", "By &quot;region&quot;")
+    ]
+    assert re.findall(r'href="(.*?)"', shown) == [
+        *(f"{files}charts/a.png", "https://example.com/b.png", f"{files}c.svg")
+    ]
+    assert re.sub("<.*?>", "", shown).split() == ["Far", "c.svg"]
 
 
 def test_a_result_is_shown_as_what_it_is(staff, user):
