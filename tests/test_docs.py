@@ -143,14 +143,14 @@ def test_every_run_that_is_shown_is_accepted(root):
 
 
 def test_the_command_lines_for_tasks_and_runs_work(root, tmp_path, monkeypatch, capsys):
-    """But for those that wait for a worker, whose arguments are only read."""
+    """But for those that wait for a worker, a person or an outside service, whose arguments are only read."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "crew.yaml").write_text(*blocks("docs/cli.md", "yaml"))
     lines = [
         each for page in PAGES for each in re.findall(r"(?m)^    (?:.* \| )?nightcrew (.*)", page.read_text())
     ]
     for name, *words in (shlex.split(line.partition(" > ")[0]) for line in lines):
-        if name in ("ask", "collections") or "follow" in " ".join(words):
+        if name in ("ask", "collections", "recipes") or "follow" in " ".join(words):
             load_command_class("project", name).create_parser("nightcrew", name).parse_args(words)
         else:
             call_command(name, *words)
