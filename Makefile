@@ -11,7 +11,7 @@ INSTALLATIONS := tests/faults tests/shipping tests/test_docs.py tests/console/te
 HEAVY := tests/releases tests/console/test_ways_out.py $(addprefix tests/agents/builtins/,test_demo.py test_browsing.py test_clicks.py)
 SLOW := $(INSTALLATIONS) $(if $(DATABASE_URL),,$(HEAVY))
 
-.PHONY: install run demo test test-slow test-live soak bench lint release constraints
+.PHONY: install run demo test test-slow test-live soak bench lint docs release constraints
 
 install: $(VENV)/installed
 
@@ -42,6 +42,9 @@ lint: install
 	$(SCRATCH_HOME) $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/nightcrew makemigrations --check --dry-run
+
+docs: install
+	$(BIN)/python -m tests.reference
 
 # What every later version is tested against.
 release: VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("nightcrew").rpartition(".")[0])')

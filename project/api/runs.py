@@ -80,14 +80,24 @@ class ReceiptField(serializers.JSONField):
 
 
 class RunSerializer(ModelSerializer[Run]):
-    usage = UsageSerializer()
-    parent = serializers.UUIDField(source="parent_id", allow_null=True)  # type: ignore[assignment]
-    cause = serializers.UUIDField(source="cause_id", allow_null=True)
-    started_by = serializers.ChoiceField(StartedBy.choices)
+    usage = UsageSerializer(help_text="Of its own model calls.")
+    parent = serializers.UUIDField(  # type: ignore[assignment]
+        source="parent_id", allow_null=True, help_text="The run that started it."
+    )
+    cause = serializers.UUIDField(
+        source="cause_id",
+        allow_null=True,
+        help_text="The run that woke or triggered it, or that it retries or delivers.",
+    )
+    started_by = serializers.ChoiceField(
+        StartedBy.choices, help_text="; ".join(f"`{each}`: {each.label}" for each in StartedBy) + "."
+    )
     principal = serializers.CharField()
     task = serializers.CharField(allow_null=True)
-    conversation = serializers.SerializerMethodField()
-    transcript = serializers.UUIDField(source="assignment.speaks_in_id", allow_null=True)
+    conversation = serializers.SerializerMethodField(help_text="The one that it steers, or is a turn of.")
+    transcript = serializers.UUIDField(
+        source="assignment.speaks_in_id", allow_null=True, help_text="The conversation with its own messages."
+    )
     steer = serializers.SerializerMethodField()
     revisions = RevisionsSerializer(source="*", help_text="Those that it used.")
     receipt = ReceiptField(help_text="What it and its descendants did, by their events.")
@@ -103,6 +113,11 @@ class RunSerializer(ModelSerializer[Run]):
             *("conversation", "transcript", "task", "scheduled_for", "steer"),
             *("celery_id", "created_at", "started_at", "finished_at"),
         ]
+        extra_kwargs = {
+            "activity": {"help_text": "What it is doing, in words."},
+            "scheduled_for": {"help_text": "The time at which its task was due."},
+            "celery_id": {"help_text": "Its latest row in Flower."},
+        }
 
     def to_representation(self, run: Run) -> dict[str, Any]:
         """A subject is not shown the instructions that the run's user may have put in its input."""
