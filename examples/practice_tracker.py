@@ -33,7 +33,8 @@ class Tracker(HTTPServer):
     def call(self, method, path, body):
         """Return the issues or the issue that the call is about, or None if there is no such route."""
         if (method, path) == ("GET", "/issues"):
-            return [issue for issue in self.issues.values() if issue["state"] == "open"]
+            newest_first = reversed(self.issues.values())  # as on GitHub
+            return [issue for issue in newest_first if issue["state"] == "open"]
         found = re.fullmatch(r"/issues/([0-9]+)(/labels|/comments)?", path)
         if not (found and (issue := self.issues.get(int(found[1])))):
             return None

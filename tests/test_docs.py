@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from aiohttp import web
 from django.core.management import call_command, load_command_class
 from django.utils.text import slugify
@@ -48,6 +49,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_the_readme_lists_every_page_and_the_settings_page_every_variable():
     readme, listed = (ROOT / "README.md").read_text(), (ROOT / "docs/settings.md").read_text()
     assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
+    assert (ROOT / re.search(r'<img src="(.*?)"', readme)[1]).exists()
     read = set(
         re.findall(r'"(NIGHTCREW_[A-Z_]*[A-Z])"', (ROOT / "project/standalone/environment.py").read_text())
     )
@@ -82,11 +84,13 @@ def test_the_tutorials_commands_print_what_it_shows(migrated):
         stack.spawn("worker")  # and no beat, which would fire the task if the test ran at 03:00
         stack.command("token", "admin", "--superuser")
         until(lambda: stack.command("alive", "worker", check=False).returncode == 0)
-        demo.write_script(stack.model)
+        (task,) = yaml.safe_load((ROOT / "project/recipes/shipped/triage-issues.yaml").read_text())["tasks"]
+        stack.model.script(*demo.SCRIPTS["triage-issues"], prompt=task["input"]["prompt"].splitlines()[0])
         stack.model.script(say("The Thames, the Severn and the Humber."), prompt="Name three tidal rivers.")
         (stack.folder / "examples").symlink_to(ROOT / "examples")
         variables = stack.variables | {"PATH": f"{Path(sys.executable).parent}:{stack.variables['PATH']}"}
-        (tracker,) = [each for each in blocks("docs/tutorial.md", "sh") if "practice_tracker" in each]
+        (setup,) = [each for each in blocks("docs/tutorial.md", "sh") if "practice_tracker" in each]
+        _activate, export, tracker = setup.splitlines()
         port = free_port()
         stack.launch("tracker", ["bash", "-c", tracker.replace(" &", f" --port {port}")], variables)
         until(lambda: listens(port))
@@ -97,15 +101,12 @@ def test_the_tutorials_commands_print_what_it_shows(migrated):
 
         for command, shown in commands_of("docs/tutorial.md"):
             options = {"env": variables, "cwd": stack.folder, "stdin": subprocess.DEVNULL, "timeout": 120}
-            done = subprocess.run(["bash", "-c", as_here(command)], capture_output=True, text=True, **options)
+            script = f"{export}\n{as_here(command)}"
+            done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, **options)
             printed = f"{done.stderr}\n{done.stdout}"
             assert (done.returncode, lines_of(printed)) == (0, lines_of(as_here(shown))), command
             ours |= zip(ID.findall(shown), ID.findall(printed), strict=True)
         assert [run["status"] for run in stack.api.list("runs/", kind="action")] == ["succeeded"]
-
-
-def test_the_tutorial_shows_the_example_as_it_is():
-    assert "".join(blocks("docs/tutorial.md", "yaml")) in demo.EXAMPLE.read_text()
 
 
 def shell(stack, script, api=None, cwd=ROOT):
