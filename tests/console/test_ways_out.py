@@ -85,7 +85,7 @@ def context(stack, tmp_path_factory):
         page.get_by_label("Username").fill(name)
         page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_role("link", name="Home")).to_be_visible()
+        expect(page.get_by_role("link", name="Home").first).to_be_visible()
         yield context
 
 
