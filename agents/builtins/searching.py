@@ -66,7 +66,8 @@ async def search_files(call: Call, query: Query, folder: str = "") -> Output:
         given = [each.excerpt.text for each in hits if each.folder.collection]
         call.provenance.links += addresses_in(given, bare=True)
     text = "\n".join(map(_line_of, hits)) or _nothing_in(named, len(searched))
-    if any(call.provenance.mark or (call.files_mark and not each[0].at) for each in [*hits, *named]):
+    folders = [each.folder for each in hits] + [each for each, _ in named]
+    if any(call.provenance.mark or (call.files_mark and not each.at) for each in folders):
         text = quoted(text)
     places = [(each.folder.at + each.path, each.excerpt.page) for each in hits]
     return Output("\n".join([text, *_remarks(findings, pending)]), shown(places))

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def mark_all_read(apps, schema_editor):
+def mark_all_read(apps: Apps, schema_editor: object) -> None:
     """Or every chat that has ever had a reply would be news."""
     newest = apps.get_model("agents", "Message").objects.aggregate(last=models.Max("pk"))["last"]
     apps.get_model("agents", "Conversation").objects.filter(is_chat=True).update(read_to=newest or 0)

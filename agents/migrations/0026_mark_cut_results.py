@@ -1,14 +1,14 @@
 """Says which stored results are only a part, and where the whole is. Their first line alone said so."""
 
 import re
+from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations
 
 KEPT = re.compile(r"\[The whole result is in the workspace: (results/\w+\.txt)\]\n")
 
 
-def mark_results(apps: Apps, schema_editor: object) -> None:
+def mark_results(apps: Any, schema_editor: object) -> None:
     messages = apps.get_model("agents", "Message").objects
     cut = messages.filter(answers__isnull=False, text__startswith="[The whole result ")
     for pk in list(cut.values_list("pk", flat=True)):

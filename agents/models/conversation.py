@@ -143,7 +143,7 @@ class Conversation(Labelled):
         """Its title, or else its first words."""
         if self.title:
             return self.title
-        stored = Conversation.objects.with_opening().filter(pk=self.pk).values_list("opening", flat=True)
+        stored = Conversation.objects.with_opening().filter(pk=self.pk).values_list(F("opening"), flat=True)
         opening = vars(self)["opening"] if hasattr(self, "opening") else stored.first()
         return Truncator(" ".join((opening or "").split())).chars(90)
 

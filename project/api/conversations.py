@@ -75,7 +75,7 @@ class ConversationSerializer(Strict, ModelSerializer[Conversation]):
 
     def to_representation(self, instance: Conversation) -> dict[str, Any]:
         if not hasattr(instance, "unread"):  # a list has fetched them all at once
-            own = Conversation.objects.with_opening().with_news().filter(pk=instance.pk)
+            own: Any = Conversation.objects.with_opening().with_news().filter(pk=instance.pk)
             vars(instance).update(own.values("opening", "unread", "last_message_at").get())
         shown = super().to_representation(instance) | {"title": instance.heading}
         if subjects.confining(self.context["request"]):

@@ -33,6 +33,7 @@ from jobs.models import (
     DailyUsage,
     Destination,
     Event,
+    McpGrant,
     McpServer,
     NotificationTarget,
     Run,
@@ -146,6 +147,7 @@ def rows(db, monkeypatch):
     garden.plant(DailyUsage, model="c/m")
     garden.plant(Trigger, task=garden.rows[Task][1])
     garden.plant(Assignment, goal=None)
+    garden.plant(McpGrant, listed_tools=[{"name": "private-tool", "description": "", "effect": "read"}])
     for model in apps.get_models():
         if model._meta.app_label in ("jobs", "agents", "project") and model.__name__ not in NOBODYS:
             garden.first(model)

@@ -138,12 +138,12 @@ class Morning:
 
     def _ended_lately(self, status: str) -> QuerySet[Run]:
         """Failures are few, and have an index. Successes are found by when they ended."""
-        ended = self._runs.filter(finished_at__gt=self.now - LATELY).prefetch_related("task__owner")
+        ended: QuerySet[Run] = self._runs.filter(finished_at__gt=self.now - LATELY)
         if status == "failed":
             ended = ended.filter(status=status, created_at__gt=self.now - LONGEST_RUN).order_by("-created_at")
         else:
             ended = _ended_as(status, ended).order_by("-finished_at")
-        return ended.defer("result", "context")
+        return ended.prefetch_related("task__owner").defer("result", "context")
 
     @cached_property
     def _latest(self) -> list[UUID]:
@@ -162,7 +162,7 @@ class Morning:
         """Each task's latest, newest first."""
         found = Run.objects.filter(pk__in=self._latest[:RESULTS]).select_related("task__owner")
         folder = Coalesce(F("assignment__speaks_in__workspace"), F("assignment__steers__workspace"))
-        runs = list(found.annotate(folder=folder).order_by("-finished_at"))
+        runs: list[Any] = list(found.annotate(folder=folder).order_by("-finished_at"))
         workspaces = [workspace_given(run, run.folder) for run in runs]
         barred = self._barred([each.id for each in workspaces])
         files = [

@@ -75,7 +75,7 @@ def test_a_tools_own_timeout_is_not_taken_for_its_time_limit():
         raise TimeoutError("The printer is not answering.")
 
     tool = SimpleNamespace(
-        name="ask", function=ask, timeout=60, repeatable=True, effect="read", exposes=False
+        name="ask", function=ask, at_once=None, timeout=60, repeatable=True, effect="read", exposes=False
     )
     with pytest.raises(TimeoutError, match="printer"):
         async_to_sync(invoke)(tool, None, {})
