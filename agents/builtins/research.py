@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from pydantic import Field
 
 from agents.builtins.pdf.tools import NAMES
-from agents.builtins.web.search import search_provider
 from agents.models import Message
+from agents.models.search import search_provider
 from agents.prompts import render
 from agents.runtime.subagents import run_subagent, subagent
 from jobs.schemas import Schema, Text

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from jobs.conf import conf
 from jobs.db.secrets import Sealed
 from jobs.models.validators import has_moved
 from jobs.network import validate_base_url
@@ -43,3 +44,10 @@ class SearchProvider(models.Model):
 
     def _has_moved(self) -> bool:
         return has_moved(self, "sealed_key", "name", "url")
+
+
+def search_provider() -> SearchProvider | None:
+    stored = SearchProvider.objects.first()
+    if stored or not conf.search:
+        return stored
+    return SearchProvider(name=conf.search, url=conf.search_url, key=conf.search_key)  # type: ignore[misc]

@@ -2,10 +2,10 @@
 
 from django.contrib.auth.models import User
 
-from agents.builtins.web.search import search_provider
 from agents.catalog import TOOLS, service_reference
 from agents.models import Agent
 from agents.models.agent import unknown_tool, unlisted_tool
+from agents.models.search import search_provider
 from agents.tools.choice import EXTRAS, not_set_up
 from jobs import extras
 from jobs.models import McpServer, Service

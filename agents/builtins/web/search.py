@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from agents.models import SearchProvider
+from agents.models.search import search_provider
 from agents.tools.registry import Call, ToolError, tool
 from agents.tools.results import quoted
-from jobs.conf import conf
 from jobs.network import client, read_capped
 from jobs.schemas import Text
 from jobs.worker import database
@@ -32,13 +32,6 @@ class Hit(NamedTuple):
     url: str
     snippet: str
     date: str = ""
-
-
-def search_provider() -> SearchProvider | None:
-    stored = SearchProvider.objects.first()
-    if stored or not conf.search:
-        return stored
-    return SearchProvider(name=conf.search, url=conf.search_url, key=conf.search_key)  # type: ignore[misc]
 
 
 async def search(query: str) -> list[Hit]:

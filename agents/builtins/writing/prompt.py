@@ -6,10 +6,10 @@ from functools import partial
 from django.contrib.auth.models import User
 from pydantic import Field
 
-from agents.builtins.web.search import search_provider
 from agents.builtins.writing.drafts import Cli, Order, Review, Wish, Written, bare_prose, require_right, write
 from agents.catalog import TOOLS, service_reference
 from agents.models.agent import DEFAULT
+from agents.models.search import search_provider
 from agents.prompts import render
 from agents.runtime.job import TASK_TOOLS
 from agents.runtime.opening import find_agent
