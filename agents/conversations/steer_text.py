@@ -9,6 +9,7 @@ from agents.models import Conversation, Message
 from agents.prompts import render
 from agents.tools.registry import Output
 from agents.tools.results import cut_down, keep_whole
+from jobs.kinds.maps.results import result_names
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
 from jobs.runs import exposure
@@ -54,6 +55,7 @@ def steer_of(run: Run, conversation: Conversation, is_seen: bool = False) -> Mes
             tick=tick_of(run),
             is_late=delay_of(run),
             is_seen=is_seen,
+            results=_results_of(run),
         ),
         source_run=run,
         links=addresses_in(run.result) if exposure.is_first_hand(run) else [],
@@ -105,3 +107,11 @@ def _record(calls: list[tuple[str, str, str]], length: int) -> list[str]:
 
 def _short(text: str, length: int) -> str:
     return head_and_tail(without_secrets(ENCODED.sub("[data]", text)), length)
+
+
+def _results_of(run: Run) -> list[str]:
+    """The paths of a map's results that no later map writes over."""
+    state = getattr(run, "map", None) if run.kind == "map" else None
+    if not (state and state.total is not None and state.chat_folder):
+        return []
+    return [state.chat_folder + name for name in result_names(run)]

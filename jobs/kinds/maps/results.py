@@ -50,6 +50,8 @@ def results_folder(state: Map) -> Path:
     if not is_written(state):
         with TemporaryDirectory(dir=conf.home) as drafts:
             _write(state, Path(drafts))
+            if WORKBOOK in result_names(state.run):
+                _write_workbook(state, Path(drafts))
             _folder(state).mkdir(parents=True, exist_ok=True)
             for name in result_names(state.run):
                 Path(drafts, name).replace(_folder(state) / name)
@@ -100,12 +102,43 @@ def _write(state: Map, folder: Path) -> None:
             writer.writerow(map(_as_cell, names))
             writer.writerows([_as_cell(cells.get(name)) for name in names] for cells in map(json.loads, rows))
             _sync(table)
-        if WORKBOOK in result_names(state.run):
-            rows.seek(0)
-            values = ([_as_value(cells.get(name)) for name in names] for cells in map(json.loads, rows))
-            with (folder / WORKBOOK).open("wb") as book:
-                write_sheet(names, values, book, folder)
-                _sync(book)
+
+
+def _write_workbook(state: Map, folder: Path) -> None:
+    """It is for a person: the sheet's own columns, then the new ones, then how each row went."""
+    given, found = dict[str, None](), dict[str, None]()
+    with TemporaryFile("w+", encoding="utf-8", dir=folder) as rows:
+        for item in _items(state):
+            row, answer = _given(item, blanks=True), _answer(item.result or {})
+            for columns, cells in (given, row), (found, answer):
+                columns.update(dict.fromkeys(cells) if len(columns) < MAX_COLUMNS else {})
+            ending = {"item.status": _status(item), "item.error": item.error and item.error["message"]}
+            rows.write(f"{json.dumps(row | answer | ending)}\n")
+        names = [*[*given, *found][:MAX_COLUMNS], "item.status", "item.error"]
+        rows.seek(0)
+        values = ([_as_value(cells.get(name)) for name in names] for cells in map(json.loads, rows))
+        with (folder / WORKBOOK).open("wb") as book:
+            write_sheet(_headings(names), values, book, folder)
+            _sync(book)
+
+
+def _answer(result: Any) -> dict[str, Any]:
+    """An object in `output` is the whole answer, which `text` only repeats."""
+    if not isinstance(result, dict):
+        return _flat("result", result)
+    if isinstance(result.get("output"), dict):
+        return _flat("result", result["output"], blanks=True)
+    unsaid = {"tool_calls": None, "cut_short": result.get("cut_short") or None}
+    return _flat("result", result | unsaid)
+
+
+def _headings(names: list[str]) -> list[str]:
+    """A column keeps its prefix only if an earlier one has its name."""
+    headings: list[str] = []
+    for name in names:
+        short = name.partition(".")[2] or name
+        headings.append(name if short.casefold() in map(str.casefold, headings) else short)
+    return headings
 
 
 def _sync(file: IO[Any]) -> None:
@@ -127,18 +160,21 @@ def _status(item: MapItem) -> str:
 
 
 def _cells(item: MapItem) -> dict[str, Any]:
-    given = _flat("row", json.loads(item.row)) if item.row else _flat("input", item.input)
-    return {"index": item.index, **given, "status": _status(item), **_flat("result", item.result)}
+    return {"index": item.index, **_given(item), "status": _status(item), **_flat("result", item.result)}
 
 
-def _flat(name: str, value: Any, depth: int = 2) -> dict[str, Any]:
+def _given(item: MapItem, blanks: bool = False) -> dict[str, Any]:
+    return _flat("row", json.loads(item.row), blanks=blanks) if item.row else _flat("input", item.input)
+
+
+def _flat(name: str, value: Any, depth: int = 2, blanks: bool = False) -> dict[str, Any]:
     """An object gets a column for each field, such as `result.output.label`."""
     if not (isinstance(value, dict) and depth):
-        return {} if value is None else {name: value}
+        return {} if value is None and not blanks else {name: value}
     return {
         column: cell
         for key, each in value.items()
-        for column, cell in _flat(f"{name}.{key}", each, depth - 1).items()
+        for column, cell in _flat(f"{name}.{key}", each, depth - 1, blanks).items()
     }
 
 

@@ -41,7 +41,7 @@ def mapped(user, work, tmp_path):
         Workspace(task.pk).write(file, content)
         run = work(run_now(task))
         while child := run.children.live().first():
-            finish(child, result={"text": answer})
+            finish(child, result=answer if isinstance(answer, dict) else {"text": answer})
         return run if run.ended else work(latest(run))
 
     return mapped
@@ -68,8 +68,29 @@ def test_numbers_dates_and_text_come_back_as_they_went_in(mapped):
         "day": "2031-03-04",
         "paid": True,
     }
-    assert cells_of(files_of(run))[1] == [0, *row, "succeeded", "=1+1", ""]
+    assert cells_of(files_of(run))[1] == [*row, "=1+1", "succeeded", ""]
     assert cells_of(Workspace(run.task_id)) == cells_of(files_of(run))
+
+
+@pytest.mark.parametrize(
+    ("answer", "headings", "cells"),
+    [
+        ({"text": "Calm", "tool_calls": [], "cut_short": False}, ["text"], ["Calm"]),
+        ({"text": "Cal", "cut_short": True}, ["text", "cut_short"], ["Cal", True]),
+        (
+            {"text": "{…}", "output": {"sea": "Irish", "source": None, "port": "OBN"}},
+            ["sea", "source", "result.port"],
+            ["Irish", "", "OBN"],
+        ),
+    ],
+)
+def test_the_sheet_keeps_its_columns_and_gains_only_the_answers(mapped, answer, headings, cells):
+    own = ["port", "note", "Status"]
+    run = mapped(workbook(One=[own, ["Oban", None, "open"], ["Cork", "Fog", "shut"]]), answer=answer)
+    assert cells_of(files_of(run))[:2] == [
+        [*own, *headings, "item.status", "error"],
+        ["Oban", "", "open", *cells, "succeeded", ""],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +104,7 @@ def test_numbers_dates_and_text_come_back_as_they_went_in(mapped):
 )
 def test_the_table_is_found_and_any_choice_is_told(mapped, sheets, options, warning):
     run = mapped(workbook(**sheets), **options)
-    assert [row[1:3] for row in cells_of(files_of(run))] == [["row.port", "row.due"], *PORTS[1:]]
+    assert [row[:2] for row in cells_of(files_of(run))] == PORTS
     assert warning in warnings_of(run) if warning else not warnings_of(run)
 
 
@@ -113,7 +134,7 @@ def test_a_map_of_a_csv_file_writes_a_workbook_if_asked_and_the_csv_keeps_what_a
     files = files_of(mapped(b"sum\n-84.20\n", "a.csv", answer="x" * 40_000, workbook=True))
     (row,) = csv.DictReader(io.StringIO(files.read("results.csv").decode("utf-8-sig")))
     assert (row["row.sum"], len(row["result.text"])) == ("-84.20", 40_000)
-    assert cells_of(files)[1][3].endswith("x… [The rest is in results.csv.]")
+    assert cells_of(files)[1][1].endswith("x… [The rest is in results.csv.]")
 
 
 def test_a_map_that_writes_no_workbook_leaves_one_of_that_name_alone(mapped):

@@ -148,23 +148,22 @@ def test_a_workbook_comes_back_with_a_new_column(install):
     row = job.model.script(job.leak, say('{"industry": "shipping"}'))
     schema = {"type": "object", "properties": {"industry": {"type": ["string", "null"]}}}
     usual, end = job.model.step_for, say("Two rows have been done.")
+    job.script(start := use("map_rows", prompt=row, output_schema=schema), say("Started."), end)
 
     def step_for(messages):
         if file := file_in(messages):
-            job.script(use("map_rows", prompt=row, file=file, output_schema=schema), say("Started."), end)
+            start.calls[0][1]["file"] = file
         return usual(messages)
 
     job.model.step_for = step_for
-    assert [(each.result or {}).get("text") for each in job.night() if each.kind == "agent"] == [
-        "Started.",
-        end.text,
-    ]
-    content = workspace_of(Run.objects.get(kind="map")).read("results.xlsx")
+    fire()
+    check()
+    job.settle()
+    (path,) = re.findall(r"maps/\w+/results.xlsx", told(end))
+    content = workspace_of(Run.objects.get(result__text=end.text)).read(path)
     heads, *rows = load_workbook(io.BytesIO(content)).get_sheet_by_index(0).to_python()
-    assert [(each[0], each[heads.index("industry")]) for each in rows] == [
-        ("Quay Ferries", "shipping"),
-        ("Acme", "shipping"),
-    ]
+    assert heads == ["company", "note", "industry", "status", "error"]
+    assert [(each[0], each[2]) for each in rows] == [("Quay Ferries", "shipping"), ("Acme", "shipping")]
 
 
 def test_a_fix_waits_as_a_diff_and_approval_opens_the_pull_request(install):
