@@ -15,6 +15,7 @@ from agents.models import Question
 from agents.proposals.calls import correction_in, digest_of, preview_of
 from agents.runtime import visits
 from agents.runtime.gate import Verdict
+from agents.runtime.give_up import BOOKKEEPING
 from agents.tools import grants
 from agents.tools.asides import with_aside
 from agents.tools.calls import AFTER_PROPOSING, NOT_DONE, PROPOSED, OpenCall
@@ -90,12 +91,14 @@ def _call_event(verdict: Verdict, tool: Tool, preview: Preview, **flags: bool) -
 def _reason_for(pending: OpenCall) -> str:
     """A reply with a numbered line for each call gives each its own. Other text is said of them all."""
     text, calls = pending.reply.text.strip(), pending.reply.calls
-    if len(calls) == 1 or not text:
-        return text
+    deeds = [each for each in calls if each["tool"] not in BOOKKEEPING or each == pending.call]
     lines = re.findall(r"^ *([0-9]{1,3})[.)] +(.+)", text, re.M)
-    if [int(number) for number, _ in lines] == list(range(1, len(calls) + 1)):
-        return str(lines[calls.index(pending.call)][1])
-    return f"(Of {len(calls)} calls together, so perhaps not of this one.) {text}"
+    for counted in calls, deeds:
+        if len(counted) == 1 or not text:
+            return text
+        if [int(number) for number, _ in lines] == list(range(1, len(counted) + 1)):
+            return str(lines[counted.index(pending.call)][1])
+    return f"(Of {len(deeds)} calls together, so perhaps not of this one.) {text}"
 
 
 def _details(verdict: Verdict, tool: Tool, preview: Preview) -> dict[str, Any]:

@@ -66,9 +66,17 @@ class Script:
         self._made = self._traffic = 0
         then = self.turn.replay.began if self.turn.replay and self.is_runs_own else None
         interpreter = Interpreter(code, inputs, then or self.start.created_at, self.turn.history.zone)
+        heard = 0
+
+        async def answer(invocation: Invocation) -> object:
+            nonlocal heard
+            said = interpreter.printed[heard:]
+            heard += len(said)
+            return await self._answer(invocation, said)
+
         try:
             return await interpreter.run(
-                self._answer, lambda name: bool(self._tool_for(name)), lambda: self._made < len(self.calls)
+                answer, lambda name: bool(self._tool_for(name)), lambda: self._made < len(self.calls)
             )
         finally:
             self.printed = interpreter.printed
@@ -79,7 +87,8 @@ class Script:
             return function
         return None if function == RUN_SCRIPT else tool_named(function, self.turn.toolbox.known)
 
-    async def _answer(self, invocation: Invocation) -> object:
+    async def _answer(self, invocation: Invocation, said: str) -> object:
+        """`said` is what it has printed since its last call."""
         if not (name := self._tool_for(invocation.function)):
             return Raise("NameError", f"There is no function or tool named {invocation.function}.")
         try:
@@ -88,7 +97,7 @@ class Script:
             return Raise("TypeError", f"The arguments of {name}: {error}")
         if self.is_runs_own and name == HAND_OVER:
             raise ScriptError(f"It handed over: {json.loads(arguments).get('reason', 'it gave no reason')}")
-        made = await self._next_call(name, storable(arguments))
+        made = await self._next_call(name, storable(arguments), said)
         if not made.result:
             await self._make(made)
         assert made.result
@@ -107,7 +116,7 @@ class Script:
     def _is_ask(self, made: ScriptCall) -> bool:
         return self.is_runs_own and made.call["tool"] == ASK
 
-    async def _next_call(self, name: str, arguments: str) -> ScriptCall:
+    async def _next_call(self, name: str, arguments: str, said: str) -> ScriptCall:
         """Return the stored call that this repeats, or add a new one to the step."""
         turn, self._made = self.turn, self._made + 1
         if self._made <= len(self.calls):
@@ -123,7 +132,7 @@ class Script:
         known = turn.toolbox.known.get(name)
         reads = known.effect == "read" if known else True
         # Its text is the reason that a person is shown, if the call is put to them.
-        why = "" if reads or self.is_runs_own else self.start.text[:2000]
+        why = "" if reads else storable(said[-2000:]).strip() if self.is_runs_own else self.start.text[:2000]
         message = new(
             Message, role=SCRIPT, run_id=turn.run.pk, text=why, calls=[call], opaque={"reads": reads}
         )

@@ -6,7 +6,7 @@ import pytest
 
 from agents.conversations import questions
 from agents.tools.titles import shown
-from tests.harness.model import say, use_all
+from tests.harness.model import say, use, use_all
 from tests.harness.nights import fresh
 
 PATH = "/tickets/7/comments"
@@ -56,6 +56,20 @@ def test_an_exposed_models_title_reaches_no_run_that_is_not_exposed(desk):
 )
 def test_each_call_gets_its_own_reason_or_one_that_is_marked_as_shared(desk, text, reasons):
     run = desk.night(replace(use_all(desk.post("/a"), desk.post("/b")), text=text), say("Done."))
+    assert [each.why for each in run.questions.order_by("created_at")] == reasons
+
+
+@pytest.mark.parametrize(
+    ("text", "reasons"),
+    [
+        ("It is late.", ["It is late."]),
+        ("1. It is late.\n2. I need its id.", ["It is late."]),
+        ("1. It is late.\n2. It is paid.", ["It is late.", "It is paid."]),
+    ],
+)
+def test_a_call_that_only_waits_needs_no_share_of_the_reason(desk, text, reasons):
+    posts = [desk.post(f"/{number}") for number in range(len(reasons))]
+    run = desk.night(replace(use_all(*posts, use("await_proposals")), text=text), say("Done."))
     assert [each.why for each in run.questions.order_by("created_at")] == reasons
 
 

@@ -384,3 +384,17 @@ def test_an_abort_ends_a_script_that_is_computing(api, tracker):
     api.post(f"runs/{run}/abort/")
     assert api.ended(run)["status"] == "aborted"
     until(lambda: not interpreters())
+
+
+def test_what_a_tasks_script_prints_just_before_a_change_is_its_reason(night):
+    run = night("""
+print("Reading.")
+GET(path="/issues")
+for number in 2, 4:
+    print(f"Issue {number} is an advert.")
+    SEND(method="POST", path=f"/issues/{number}")
+SEND(method="POST", path="/issues/6")
+"Done."
+""")
+    reasons = [each.why for each in run.questions.order_by("created_at")]
+    assert (reasons, run.result["text"]) == (["Issue 2 is an advert.", "Issue 4 is an advert.", ""], "Done.")
