@@ -33,6 +33,7 @@ HEEDING = (
 )
 MOST_LINES, MOST_REMINDERS, BRIEF = 20, 5, 500
 NOT_TWICE = "Do not propose again, in any wording, what is still waiting."
+OTHER_ITEMS = "They were for earlier items, so this run's item may need one of its own."
 LESSONS = ("refused", "failed")
 
 
@@ -148,7 +149,7 @@ def news_for(run: Run, is_exposed: bool) -> News | None:
     if not (states or reminders):
         return None
     lessons = [each for each in states if states[each] in LESSONS or each.correction is not None]
-    if run.context.get("watched", {}).get("each"):
+    if has_own_item := run.context.get("watched", {}).get("each"):
         named, withheld = [each for each in lessons if each.answer][:MOST_LINES], list[Question]()
         account = _reasons_for(named[::-1], states)
     else:
@@ -164,7 +165,7 @@ def news_for(run: Run, is_exposed: bool) -> News | None:
     account.lines += map(_reminder, reminders)
     account.is_private = account.is_private or _is_private(reminders)
     later = _notice(_in_brief(withheld[:MOST_LINES])) if withheld else None
-    return News(_notice(account), account.mark, later)
+    return News(_notice(account, OTHER_ITEMS if has_own_item else NOT_TWICE), account.mark, later)
 
 
 def _in_brief(proposals: Sequence[Question]) -> Account:
@@ -177,8 +178,8 @@ def _reminder(refused: Question) -> str:
     return json.dumps({"refused_before": refused.tool, "reason": reason}, ensure_ascii=False)
 
 
-def _notice(account: Account) -> Message:
-    heading = f"This is what has become of earlier proposals. {NOT_TWICE} {HEEDING}"
+def _notice(account: Account, advice: str = NOT_TWICE) -> Message:
+    heading = f"This is what has become of earlier proposals. {advice} {HEEDING}"
     message = notice(SUBJECT, "\n".join([heading, *account.lines]))
     message.private = account.is_private
     return message

@@ -56,6 +56,12 @@ def test_a_run_with_an_item_to_itself_hears_only_counts_and_reasons(desk):
     assert told == [True, True, False, False]
 
 
+def test_what_waits_for_another_item_does_not_keep_a_run_from_proposing(desk):
+    desk.propose(desk.post("/ann"))
+    desk.night(step := say("Done."), context={"watched": {"ids": [], "each": True}})
+    assert ("earlier items" in news_in(step), "Do not propose" in news_in(step)) == (True, False)
+
+
 def test_a_run_that_fails_uses_up_no_news(desk):
     questions.answer(*desk.propose(desk.post("/a")), "ann", "No.")
     assert desk.night(use("give_up", reason="It is down.")).status == "failed"
