@@ -11,7 +11,7 @@ from pydantic import Field
 from agents.isolation.mail.messages import read_messages
 from agents.isolation.mail.types import Message
 from agents.isolation.readers import Unreadable
-from agents.services.mail.mailbox import MAX_BYTES, OPENING_BYTES, Entry, Gone, Mailbox, MessageId
+from agents.services.mail.mailbox import ANSWERED, MAX_BYTES, OPENING_BYTES, Entry, Gone, Mailbox, MessageId
 from agents.services.watching import calling
 from jobs.models.sources import FIRST_ITEMS, Found, Item, ServiceOptions, Source, SourceError, Watched, source
 
@@ -155,6 +155,7 @@ def _item(entry: Entry, message: Message | None) -> Item:
         "id": str(entry.id),
         **{name.lower(): value for name, value in message.headers.items()},
         "automatic": message.is_automatic,
+        "answered": ANSWERED in entry.flags,
         "text": message.text[:LONGEST_TEXT],
         "attachments": [name[:200] for name, _ in message.attachments] if is_whole else [],
         "partial": not is_whole or len(message.text) > LONGEST_TEXT,

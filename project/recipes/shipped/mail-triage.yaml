@@ -39,6 +39,7 @@ agents:
     instructions: |
       You sort my mail, and write replies in my name. How I write: $style
       Promise nothing, and invent no fact. Write [?] where only I can know.
+      Sign with the name that the mail gives me, or else with none.
     tools: [read_file, "mail__${mailbox}__flag", "mail__${mailbox}__move", "mail__${mailbox}__reply"]
     grants:
       - tool: mail__${mailbox}__flag
@@ -59,8 +60,8 @@ tasks:
       agent: $name
       prompt: |
         Deal with the one new mail below.
-        - If a person awaits my answer, write the reply. It waits for my approval.
-        - If I must do something else about it, flag it.
+        - If a person awaits my answer, and it is not marked as answered, write the reply. It waits for my approval.
+        - If I must do something else about it, or you have no tool to reply with, flag it.
         - If it is a newsletter, an advertisement or a routine notice, move it to the best of: $folders.
         - Otherwise, or if in doubt, leave it and call nothing_to_report.
         End with one line: who wrote, about what, and what you did.

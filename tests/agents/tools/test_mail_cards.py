@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.urls import reverse
 
 from agents.catalog import NoEffect
@@ -25,6 +26,12 @@ def test_a_card_has_the_whole_mail_and_links_to_the_files_as_they_would_be_sent(
     assert "&lt;b&gt;The end." in page
     file = staff.get(re.search(r'href="([^"]+)" target="_blank">my fees.txt<', page)[1])
     assert b"".join(file) == b"Ten"
+
+
+@pytest.mark.parametrize(("body", "warns"), [("A berth is [?].", True), ("Is a berth free?", False)])
+def test_a_card_warns_of_a_gap_in_the_letter(night, box, staff, body, warns):
+    night(call("reply", id=box.receives(mail()), body=body))
+    assert ("a gap to fill in" in staff.get(reverse("nightcrew:agents_question_waiting")).text) == warns
 
 
 def test_only_an_exposed_model_is_told_a_replys_title_and_warnings(night, box):

@@ -59,6 +59,12 @@ def test_each_new_mail_is_handed_over_once_and_stays_unread(watch, box):
     assert [each.flags for each in box.holds()] == [set(), set(), {"Seen"}]
 
 
+def test_a_mail_that_has_its_answer_says_so(watch, box):
+    box.receives(mail("Open"))
+    box.receives(mail("Done"), flags=[r"\Answered"])
+    assert [each.get("answered") for each in watch(service="post").news()] == [None, True]
+
+
 def test_the_first_check_hands_over_the_newest(watch, box):
     fill(box, [(mail(f"No {n}"), n) for n in range(25)])
     assert watch(service="post", folder="invoices").news("subject") == [f"No {n}" for n in range(5, 25)]
