@@ -61,6 +61,23 @@ def test_a_tasks_latest_result_is_readable_with_its_files_whatever_came_after_it
     assert staff.get(link).status_code == 200
 
 
+def test_the_results_of_late_before_a_tasks_latest_are_listed_under_it(staff, user, root, monkeypatch):
+    monkeypatch.setattr(morning, "EARLIER", 2)
+    busy, calm = task_of(user, "busy"), task_of(user, "calm")
+    report(calm, "Last week.", finished_at=timezone.now() - timedelta(days=7))
+    for text in "First.", f"Second. {MARKUP}", "Third." * 1000, "Fourth.":
+        report(busy, text)
+        report(busy, "Nothing new.", silent=True)
+        report(busy, "Another's.", principal=root)
+    report(calm, "Today.")
+    earlier = Morning(user).earlier
+    assert {task: [each.opening for each in runs] for task, runs in earlier.items()} == {
+        busy.pk: [("Third." * 1000)[:200], f"Second. {MARKUP}"]
+    }
+    text = staff.get(HOME).text
+    assert ("2 earlier results" in text, "Second." in text, MARKUP in text) == (True, True, False)
+
+
 def test_a_kept_folders_older_files_are_not_the_runs(user):
     folder = Workspace((task := task_of(user, keep_workspace=True)).pk)
     folder.write("old.txt", b"x")

@@ -11,8 +11,9 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Left
 from django.utils import timezone
 
 from agents.models import Assignment, Conversation, Question
@@ -28,6 +29,7 @@ from jobs.tasks import attention
 
 SHOWN = 6  # of each kind of thing
 RESULTS, FILES, FILES_READ, CEILINGS_MEASURED = 10, 8, 300, 20
+EARLIER, OPENING = 20, 200  # results that are listed under a task's latest, and characters of each
 LATELY = timedelta(days=3)  # so that Monday morning has Friday night
 LONGEST_RUN = timedelta(days=40)
 PROBLEMS = ("paused", "failing", "overdue", "at ceiling", "not delivering", "failed")
@@ -174,6 +176,21 @@ class Morning:
             for run, paths in zip(runs, files, strict=True)
             if run.task
         ]
+
+    @cached_property
+    def earlier(self) -> dict[UUID, list[Run]]:
+        """By task, the results of late before its latest. A task that takes one item at a time has many."""
+        results = self._runs.filter(IS_A_RESULT).order_by("-finished_at")
+        oldest = results.filter(task=OuterRef("pk")).values("finished_at")[EARLIER : EARLIER + 1]
+        tasks = Task.objects.filter(pk__in=[each.task.pk for each in self.results])
+        spans, since = Q(pk__in=[]), self.now - LATELY
+        for task, edge in tasks.values_list("pk", Subquery(oldest)):
+            spans |= Q(task=task, finished_at__gte=max(edge or since, since))
+        found = results.filter(spans).exclude(pk__in=self._latest).only("task", "finished_at")
+        by_task: dict[Any, list[Run]] = {}
+        for run in found.annotate(opening=Left(KT("result__text"), OPENING, output_field=TextField())):
+            by_task.setdefault(run.task_id, []).append(run)
+        return by_task
 
     def _barred(self, workspaces: list[UUID]) -> set[UUID]:
         """Those of tasks that the user may not edit: `may_use`, for many at once."""
