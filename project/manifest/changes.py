@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from django.db import transaction
 
+from agents.catalog import service_reference
 from jobs.models.revision import revising
 from project.api.support.client import ApiError
 from project.api.support.local import Api, Json
@@ -46,18 +47,30 @@ def apply(
 
 
 def _apply_step(step: Callable[["Edit"], None], edits: list["Edit"]) -> None:
-    """Do one step for every entry. Skip a task whose agent failed, as its error would only mislead."""
+    """Do one step for every entry. Skip one that needs what has failed, as its error would only mislead."""
     found: list[tuple[int, str]] = []
-    broken_agents: list[str] = []
+    broken: list[tuple[str, object]] = []
     for edit in edits:
-        input = edit.entry.fields.get("input")
-        if isinstance(input, dict) and input.get("agent") in broken_agents:
-            continue
-        if mistakes := edit.mistakes_in(step):
-            found += mistakes
-            broken_agents += [edit.entry.name] if edit.section.kind == "agent" else []
+        is_skipped = any(each in broken for each in _needs(edit.entry.fields))
+        mistakes = [] if is_skipped else edit.mistakes_in(step)
+        found += mistakes
+        if is_skipped or mistakes:
+            broken.append((edit.section.kind, edit.entry.name))
     if found:
         raise ManifestError(*found)
+
+
+def _needs(fields: Json) -> Iterator[tuple[str, object]]:
+    """The kinds and names of what an entry refers to. Its fields have not been checked yet."""
+    match fields.get("input"):
+        case {"input": {"agent": name}} | {"agent": name}:
+            yield "agent", name
+    if isinstance(watch := fields.get("watch"), dict):
+        yield from watch.items()
+    if isinstance(collections := fields.get("collections"), list):
+        yield from (("collection", each) for each in collections)
+    if isinstance(tools := fields.get("tools"), list):
+        yield from (("service", its.service) for each in tools if (its := service_reference(str(each))))
 
 
 class Edit:
