@@ -18,7 +18,7 @@ from project.recipes.questions import NAME, STANDARD, Question
 
 BLANK = re.compile(rf"\$(?:\$(?=[a-z{{])|({NAME})|\{{({NAME})\}})")
 LONGEST_FILE, MOST_BLANKS, MOST_ENTRIES = 100_000, 300, 20
-FREE_TEXT = ("text", "paragraph", "url", "email", "list")
+FREE_TEXT = ("text", "paragraph", "url", "email", "list", "urls")
 LEFT_OUT: Any = object()
 LAYOUT = "A recipe has `title:`, `description:` and `questions:`, beside the lists that `apply` takes."
 

@@ -27,6 +27,7 @@ from project.recipes.format import Recipe, filled_text
 
 # These sources keep files under a stored row's id, so they cannot be looked at before there is one.
 NOT_LOOKED_AT = ("collection", "git")
+TEST = "test"  # stands where a mistake names its field
 
 
 @dataclass
@@ -78,11 +79,12 @@ def _by_question(recipe: Recipe) -> Iterator[None]:
     except ManifestError as mistakes:
         errors: dict[str, list[str]] = {}
         for line, problem in mistakes.found:
-            if question := recipe.question_on(line):
-                errors.setdefault(question, []).append(problem.split(": ", 2)[-1])
-            else:
-                place = "" if recipe.is_shipped else f"Line {line}: "
-                errors.setdefault(NON_FIELD_ERRORS, []).append(place + problem)
+            question = recipe.question_on(line)
+            if not recipe.is_shipped:  # the mistake may be the file's
+                problem = f"Line {line}: {problem}"
+            elif question or f": {TEST}: " in problem:
+                problem = problem.split(": ", 2)[-1]
+            errors.setdefault(question or NON_FIELD_ERRORS, []).append(problem)
         raise ValidationError(errors) from None
 
 
@@ -166,7 +168,7 @@ async def _test(connections: Connections, user: User) -> list[str]:
         field = "watch" if sort is Watched else "name"
         results = [(entry, trial) for (entry, _), trial in zip(chosen, trials, strict=True)]
         if failed := [
-            (e.line_of(field), f"{e}: test: {trial.detail}") for e, trial in results if not trial.ok
+            (e.line_of(field), f"{e}: {TEST}: {trial.detail}") for e, trial in results if not trial.ok
         ]:
             raise ManifestError(*failed)
         found += [f"{entry.name}: {trial.detail}" for entry, trial in results]

@@ -21,8 +21,8 @@ TIMES = ["%H:%M", "%H.%M", "%H", "%I:%M %p", "%I:%M%p", "%I %p", "%I%p"]
 YES, NO = ("true", "yes", "y", "on"), ("false", "no", "n", "off")
 
 Type = Literal[
-    "text", "paragraph", "secret", "url", "email", "number", "boolean", "time", "list", "choice",
-    "service", "target", "timezone", "name",
+    "text", "paragraph", "secret", "url", "email", "number", "boolean", "time", "list", "urls",
+    "choice", "service", "target", "timezone", "name",
 ]  # fmt: skip
 
 
@@ -52,13 +52,17 @@ class Question(Schema):
     def is_required(self) -> bool:
         return self.default is None and not self.optional and self.type not in ("service", "target", "name")
 
+    @property
+    def has_lines(self) -> bool:
+        return self.type in ("paragraph", "list", "urls")
+
     def read(self, given: object) -> Any:
         """Return an answer as a manifest takes it, or None if it is empty."""
         if not (text := as_typed(given)):
             return None
         if len(text) > LONGEST_ANSWER:
             raise ValidationError(f"Give {LONGEST_ANSWER:,} characters at most.")
-        if "\0" in text or ("\n" in text and self.type not in ("paragraph", "list")):
+        if "\0" in text or ("\n" in text and not self.has_lines):
             raise ValidationError("Give plain text, on one line.")
         return READERS.get(self.type, partial(_one_of, self.choices) if self.choices else str)(text)
 
@@ -85,6 +89,16 @@ def _url(text: str) -> str:
     return address
 
 
+def _urls(text: str) -> list[str]:
+    addresses = []
+    for number, each in enumerate(filter(None, re.split(r"[,;]?(?:\s+|$)", text)), 1):
+        try:
+            addresses.append(_url(each))
+        except ValidationError as error:
+            raise ValidationError(f"Address {number}: {reason_of(error)}") from None
+    return list(dict.fromkeys(addresses))
+
+
 def _boolean(text: str) -> bool:
     if text.lower() not in YES + NO:
         raise ValidationError("Give yes or no.")
@@ -100,6 +114,7 @@ def _time(text: str) -> str:
 
 READERS: dict[str, Callable[[str], object]] = {
     "url": _url,
+    "urls": _urls,
     "email": forms.EmailField().clean,
     "number": forms.IntegerField().clean,
     "boolean": _boolean,

@@ -32,7 +32,7 @@ class RecipeQuestionSerializer(serializers.Serializer[Any]):
     label = serializers.CharField()  # type: ignore[assignment]
     help = serializers.CharField()
     required = serializers.BooleanField(source="is_required")  # type: ignore[assignment]
-    default = serializers.JSONField(allow_null=True)
+    default = serializers.JSONField()
     choices = texts("For a choice, a service or a target.")
     more = serializers.BooleanField(help_text="Few people need to answer it.")
 

@@ -15,6 +15,7 @@ from agents.tools.conditions import in_words
 from jobs.models import Service, Task
 from jobs.outcomes import Failed
 from jobs.rights import NETWORK_PERMISSION
+from project.recipes.answers import named
 
 
 @dataclass
@@ -101,5 +102,11 @@ def warnings_for(agent: Agent, user: User) -> Iterator[str]:
     for tool in agent.listed_among(TOOLS.values()):
         if tool.name in lacking and tool.name in agent.references:
             yield f"The tool {tool.name} is not set up here, so {agent} will do without it."
+    for reference in agent.references:
+        found = service_reference(reference)
+        service = found and named("service", found.service, user)
+        if found and service and not found.verb.applies(service):
+            purpose = _purpose(reference, found.verb.tool)
+            yield f"As the service {service} is set up, {agent} cannot do this: {purpose}"
     if (agent.sandbox_network or agent.sandbox_registries) and not user.has_perm(NETWORK_PERMISSION):
         yield f"Its commands will have no network, since you lack the permission {NETWORK_PERMISSION}."

@@ -90,14 +90,18 @@ def _go_through(request: HttpRequest, recipe: Recipe, file: str = "") -> HttpRes
 
 
 def _made(request: HttpRequest, recipe: Recipe, report: Report) -> HttpResponse:
-    user = user_of(request)
+    made = [(each.kind, named(each.kind, each.name, user_of(request))) for each in report.things]
+    tasks = [thing for kind, thing in made if kind == "task"]
+    could_notify = any(each.type == "target" for each in recipe.questions)
     return _show(
         request,
         "recipe_made",
         title=recipe.title,
         report=report,
-        made=[(each.kind, named(each.kind, each.name, user)) for each in report.things],
-        task=report.dry_run and named("task", report.dry_run, user),
+        made=made,
+        tasks=tasks,
+        task=next((each for each in tasks if each.name == report.dry_run), None),
+        notifies_nobody=could_notify and not any(each.destinations.exists() for each in tasks),
     )
 
 

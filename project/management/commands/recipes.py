@@ -113,7 +113,7 @@ class Command(TerminalCommand):
             except EOFError:
                 raise KeyboardInterrupt from None
         lines = [read_line(self.screen, prompt)]
-        while question.type in ("list", "paragraph") and lines[-1]:
+        while question.has_lines and lines[-1]:
             lines.append(read_line(self.screen, "More, or an empty line: "))
         return "\n".join(lines)
 

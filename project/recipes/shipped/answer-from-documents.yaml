@@ -9,7 +9,8 @@ agents:
   - name: $name
     shared: $shared
     instructions: |
-      Answer from your documents alone, and cite the place of each claim.
+      Answer from your documents alone, and cite the place of each claim as a link:
+      [name](</collections/$name/FILE#L12>) for a line, or #page=3 for a page.
       If they do not say, or they disagree, say so.
     tools: [search_files, read_file, list_files]
     collections: [$name]

@@ -1,10 +1,10 @@
 title: Report from a database
-description: Each Monday, a question is answered from your database, with a chart and a spreadsheet attached.
+description: Each Monday, a question is answered from your database, with a chart and a spreadsheet.
 questions:
   - {name: database, type: service, label: Database}
   - name: url
     label: Database's address
-    help: postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE or sqlite:///PATH
+    help: postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE or sqlite:///PATH, without the password.
   - {name: password, type: secret, label: Password, optional: true}
   - name: question
     type: paragraph

@@ -1,5 +1,5 @@
 title: Morning brief
-description: Today's meetings, their clashes, and the mail that needs an answer.
+description: Each weekday, the day's meetings, their clashes, and the mail that needs an answer.
 questions:
   - {name: calendar, type: service, label: Calendar}
   - name: calendar_url
@@ -49,7 +49,7 @@ tasks:
       agent: $name
       prompt: |
         Write my brief for today.
-        List today's events, and search my mail for: is:unanswered newer_than:3d
+        List today's events, and search my mail, with a limit of 50, for: is:unanswered newer_than:3d
         Read a mail only if its first lines do not show whether it needs an answer.
         Give the meetings in order, any clash, and then who awaits an answer, about what and by when.
       expect:

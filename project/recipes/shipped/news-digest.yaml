@@ -2,7 +2,7 @@ title: News digest
 description: Each morning, the new entries of your feeds, once each and with their links.
 questions:
   - name: feeds
-    type: list
+    type: urls
     label: Feeds
     help: The addresses of RSS or Atom feeds, one on each line.
   - name: interests
@@ -20,7 +20,7 @@ tasks:
       agent: $name
       prompt: |
         Write a digest of the new entries below. I am interested in: $interests
-        Put the most important first, and merge entries on one story. Give each a line:
+        Leave out the rest. Put the most important first, and merge entries on one story. Give each a line:
         [title](its link, exactly as given), and what is new. Name any feed that could not be read.
         If there is nothing to tell, call nothing_to_report.
     watch: {feeds: $feeds}

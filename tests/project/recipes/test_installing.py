@@ -5,10 +5,13 @@ from aiohttp import web
 from django.urls import reverse
 
 from agents.models import Agent
+from jobs.conf import conf
 from jobs.models import NotificationTarget, Service, Task
 from project.recipes import catalog
+from project.recipes.questions import Question
 from tests.console.pages import MARKUP
 from tests.harness.client import V1
+from tests.harness.outside import Outside
 from tests.harness.tracker import KEY, Tracker
 from tests.project.cli.terminal import Said, type_in
 
@@ -57,6 +60,19 @@ def install(operator, desk):
         return client.post(f"{V1}recipes/{route}/", {"file": file, "answers": desk.given | answers})
 
     return install
+
+
+@pytest.fixture
+def shipped(operator, scripted, database_thread):
+    """Preview a shipped recipe, with some of its right answers replaced."""
+
+    def preview(name, **answers):
+        given = outside.answers(name) | answers
+        conf.private_hosts = {("127.0.0.1", port) for port in outside.ports}
+        return operator.post(f"{V1}recipes/preview/", {"recipe": name, "answers": given}).json()
+
+    with Outside() as outside:
+        yield preview
 
 
 def made():
@@ -138,6 +154,50 @@ def test_a_mistake_in_the_last_entry_undoes_the_first(install):
     assert (answer.status_code, "Line 26" in answer.text, made()) == (400, True, [])
 
 
+def test_a_misspelt_field_is_named_even_if_it_holds_an_answer(install):
+    assert "Line 23: task cafe-watch: crn: Unknown field" in install(RECIPE.replace("cron:", "crn:")).text
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "question"),
+    [
+        ("mail-triage", {"imap": ""}, "imap"),
+        ("morning-brief", {"imap": "mail.example"}, "imap"),
+        ("database-report", {"url": "postgres://kim:word@127.0.0.1:1/shop"}, "url"),
+    ],
+)
+def test_a_wrong_address_is_not_blamed_on_what_uses_the_service(shipped, name, answers, question):
+    assert list(shipped(name, **answers)["errors"]) == [question]
+
+
+def test_a_failed_test_of_a_shipped_recipe_gives_only_its_cause(shipped, tmp_path):
+    errors = shipped("database-report", url=f"sqlite://{tmp_path}/none.db")["errors"]
+    assert list(errors.values()) == [[f"There is no file {tmp_path}/none.db."]]
+
+
+def test_a_mailbox_that_cannot_send_is_warned_of(shipped):
+    (warning,) = shipped("mail-triage", smtp="")["warnings"]
+    assert "mail-triage cannot do this: Reply to the sender" in warning
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "https://a.example/x,y\r\n\r\nhttp://b.example/ ",
+        "a.example/x,y, http://b.example/,",
+        "a.example/x,y; http://b.example/ https://a.example/x,y",
+    ],
+)
+def test_addresses_are_read_as_people_paste_them(typed):
+    question = Question(name="feeds", type="urls", label="Feeds")
+    assert question.read(typed) == ["https://a.example/x,y", "http://b.example/"]
+
+
+def test_the_wrong_one_of_several_addresses_is_named(shipped):
+    errors = shipped("news-digest", feeds=["http://127.0.0.1/a", "ftp://127.0.0.1/b"])["errors"]
+    assert errors == {"feeds": ["Address 2: Give an http or https address."]}
+
+
 def test_a_second_one_gets_a_new_name_and_can_use_the_firsts_service(install):
     install()
     assert "exists already" in install(name="cafe-watch").text
@@ -200,6 +260,13 @@ def test_the_console_sends_a_secret_nowhere_until_a_files_summary_has_been_read(
     assert (desk.url in summary, MARKUP in summary, desk.seen, made()) == (True, False, [], [])
     done = client.post(reverse("admin:recipes"), form | {"step": "make"}).text
     assert ("Dry run" in done, KEY in done, len(made())) == (True, False, 3)
+    assert ("cafe-watch first runs <time" in done, "To get them by mail" in done) == (True, True)
+
+
+def test_the_console_leads_on_to_the_files_and_the_chat(client, root, database_thread):
+    client.force_login(root)
+    done = client.post(reverse("admin:recipe", args=["answer-from-documents"]), {"step": "make"}).text
+    assert ("Add files to" in done, "?agent=answer-from-documents" in done) == (True, True)
 
 
 @pytest.mark.parametrize("name", catalog.NAMES)
