@@ -3,6 +3,7 @@
 As a program, it serves the recipes that it is given for up to an hour, and prints how to install them.
 """
 
+import argparse
 import contextlib
 import functools
 import io
@@ -29,6 +30,7 @@ from tests.harness.processes import unwind_on_signals
 from tests.harness.site import Site
 from tests.harness.tracker import KEY, Tracker
 
+SHIPPED = Path(__file__).parents[2] / "project/recipes/shipped"
 SECRETS = ("password", "token", "client_secret", "calendar_url")
 HEADLINES = ("Ferry timetable changes in March", "Harbour dues fall by 4%", "Lighthouse reopens to visitors")
 SALES = [("North", 18400), ("South", 12150), ("Islands", 7320)]
@@ -167,9 +169,13 @@ def command_for(recipe, answers):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    shipped = sorted(each.stem for each in SHIPPED.glob("*.yaml"))
+    parser.add_argument("recipes", nargs="+", choices=shipped, metavar="RECIPE", help=", ".join(shipped))
+    recipes = parser.parse_args().recipes
     unwind_on_signals()
     with Outside() as outside, contextlib.suppress(KeyboardInterrupt):
-        for recipe in sys.argv[1:]:
+        for recipe in recipes:
             print(command_for(recipe, outside.answers(recipe)))
         for name, content in outside.files.items():
             (outside.folder / name).write_bytes(content)

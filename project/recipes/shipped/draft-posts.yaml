@@ -1,6 +1,8 @@
 title: Draft posts
 description: News on your blog becomes a Mastodon post with a picture. It waits, you correct it, and it is published.
-next: You approve each post in two steps, first its picture and then its text.
+next: >-
+  You approve each post in two steps, first its picture and then its text.
+  Do both on the same day, since Mastodon then deletes a picture that is in no post.
 questions:
   - {name: feed, type: url, label: Your blog's feed}
   - {name: mastodon, type: service, label: Mastodon account, help: Its address ends in /api.}
@@ -29,6 +31,7 @@ tasks:
       agent: $name
       prompt: |
         Make one post, with its link, about the most notable of the new entries below.
+        If none is worth a post, call nothing_to_report. Otherwise:
         1. Have a simple picture drawn for it.
         2. Submit its PNG: POST /v2/media, with files {"file": PATH} and form {"description": ALT_TEXT}.
         3. Call await_proposals, and reply with the post's text and ![picture](PATH).

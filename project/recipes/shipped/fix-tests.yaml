@@ -42,7 +42,8 @@ tasks:
       agent: $name
       prompt: |
         The commits below are new. Check out the default branch, and install and test it: $how
-        If the tests pass, or a fix for this failure is waiting already, call nothing_to_report.
+        If the tests pass, call nothing_to_report. Do so too if a fix for this failure is waiting,
+        for my approval or on a fix/ branch that is not merged yet (see git branch -r).
         Otherwise fix it, run the tests again, and push to a new branch under fix/. The push waits for my approval.
         Say what was wrong, what you changed, and what still fails.
     watch: {service: $repository}

@@ -42,11 +42,12 @@ tasks:
       agent: $name
       prompt: |
         Triage the new issues below.
-        - Label each that has no label: POST /issues/NUMBER/labels {"labels": [one of: $labels]}
-        - Close spam and duplicates: PATCH /issues/NUMBER {"state": "closed"}. GET /issues lists the open ones.
+        - Label each that has no label and is not spam: POST /issues/NUMBER/labels {"labels": [one of: $labels]}
+        - Close spam and duplicates: PATCH /issues/NUMBER {"state": "closed"}.
+          To find duplicates: GET /issues?per_page=100, with select "[].[number, title]".
         - If a report lacks what it takes to act, ask: POST /issues/NUMBER/comments {"body": TEXT}
-        Closes and comments wait for my approval. Reply with a line for each issue that you touched.
-        If there is none, call nothing_to_report.
+        Closes and comments wait for my approval. I will not see the issue, so quote its title when you say why.
+        Reply with a line for each issue that you touched. If you touched none, call nothing_to_report.
     watch:
       service: $tracker
       path: /issues?per_page=100
