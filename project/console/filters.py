@@ -69,14 +69,14 @@ def entries(fields: dict[str, object]) -> list[tuple[str, object]]:
 
 
 @register.filter
-def files_sent_by(question: Question) -> list[tuple[str, str]]:
-    """Names and addresses. A file's copy has what would be sent, whatever has been written over it since."""
+def files_sent_by(question: Question) -> list[tuple[Pinned, str]]:
+    """With addresses. A file's copy has what would be sent, whatever has been written over it since."""
     files = [Pinned(**each) for each in (question.pin or {}).get("facts", {}).get("files", [])]
     links = []
     for file in files:
         path = file.copy if lexists(question.conversation.files.root / file.copy) else file.path
         inside = path.removeprefix(f"{MOUNT_POINT}/")
-        links.append((file.name, routes.address_of(question.conversation, "files") + quote(inside)))
+        links.append((file, routes.address_of(question.conversation, "files") + quote(inside)))
     return links
 
 

@@ -1,5 +1,6 @@
 """Chooses how to show each field of a result. It goes by field names, so it works for plugins too."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,12 +44,21 @@ def pieces_of(run: Run) -> list[Piece]:
         return [Piece("comparisons", "comparisons", result | _adoption_of(run))]
     # The timeline and the files have these.
     repeated = ["tool_calls", *(["path", "png"] if result.keys() & TYPES else [])]
+    repeated += ["text"] if _is_said_twice(result) else []
     pieces = [
         Piece(_shape(run, name, value), name, value)
         for name, value in result.items()
         if value not in (None, "", []) and name not in repeated and (name != "cut_short" or value)
     ]
     return sorted(pieces, key=lambda piece: (ORDER.index(piece.shape), piece.name == "stderr"))
+
+
+def _is_said_twice(result: dict[str, Any]) -> bool:
+    """With an output schema, the text is often just the output's JSON."""
+    try:
+        return bool(result["output"]) and json.loads(result["text"]) == result["output"]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return False
 
 
 def _adoption_of(run: Run) -> dict[str, Any]:

@@ -9,17 +9,20 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from aiohttp import web
 from python_calamine import load_workbook
 
 from agents.models import Agent, Conversation, Question
 from jobs.conf import conf
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import Workspace
-from jobs.models import Run, Task
+from jobs.models import Run, Service, Task
 from tests.harness.client import V1
 from tests.harness.model import say, use, use_all
 from tests.harness.outside import HEADLINES, SALES, Outside
 from tests.harness.watches import check, fire
+
+WAITING = "/admin/agents/question/waiting/"
 
 
 class Job:
@@ -218,7 +221,7 @@ def test_the_brief_reads_the_day_and_the_mail_and_can_send_nothing(install):
     assert (run.status, job.waiting(), job.outside.smtp.sent) == ("succeeded", [], [])
 
 
-def test_each_invoice_becomes_a_checked_row(install):
+def test_each_invoice_becomes_a_checked_row(install, client, root):
     job = install("extract-invoices")
     fields = {"supplier": "Rope and Sons", "date": "2031-07-09", "currency": "EUR", "net": 100, "tax": 20}
     rows = {
@@ -240,6 +243,8 @@ def test_each_invoice_becomes_a_checked_row(install):
         ("'=18", "Net and tax do not add up to the total."),
         ("17", ""),
     ]
+    client.force_login(root)
+    assert client.get("/admin/").text.count("Rope and Sons") == 1
 
 
 def test_a_change_to_a_page_is_reported_and_a_quiet_check_is_free(install):
@@ -307,7 +312,7 @@ def test_a_form_leads_to_a_ticket_and_then_a_comment(install, client):
     assert desk.seen[-1].headers["Authorization"].removeprefix("Bearer ") in job.outside.login.access
 
 
-def test_a_post_and_its_picture_wait_and_are_published_as_corrected(install):
+def test_a_post_and_its_picture_wait_and_are_published_as_corrected(install, client, root):
     job, mastodon = install("draft-posts"), "http__mastodon__"
     drawing = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 200"><circle cx="99" cy="99" r="50"/></svg>'
@@ -330,8 +335,23 @@ def test_a_post_and_its_picture_wait_and_are_published_as_corrected(install):
     job.work(Run.objects.claimable().get())
     upload.calls[0][1]["files"]["file"] = job.work(Run.objects.get(kind="visual")).result["png"]
     job.settle()
+    client.force_login(root)
+    (picture,) = re.findall(r'<img class="picture"[^>]* src="(.+?)"', client.get(WAITING).text)
+    assert b"".join(client.get(picture))[1:4] == b"PNG"
     job.answer(*job.waiting())
     (post,), server = job.waiting(), job.outside.mastodon
     assert (server.changes, b"\x89PNG" in server.seen[-1].body) == (["POST /api/v2/media"], True)
     job.answer(post, body=status | {"status": "It reopens on Friday."})
     assert json.loads(server.seen[-1].body) == status | {"status": "It reopens on Friday."}
+
+
+def test_a_mastodon_server_may_end_in_a_slash_and_have_no_page_at_the_root_of_its_api(operator):
+    with Outside() as outside:
+        answers = outside.answers("draft-posts")
+        conf.private_hosts = {("127.0.0.1", port) for port in outside.ports}
+        for path in "/api", "/api/":
+            outside.mastodon.answers[path] = lambda _: web.Response(status=404)
+        answers["server"] += "/"
+        answer = operator.post(f"{V1}recipes/install/", {"recipe": "draft-posts", "answers": answers})
+    assert answer.status_code < 300, answer.text
+    assert Service.objects.get().base_url.rstrip("/") == f"{outside.mastodon.url}/api"
