@@ -20,7 +20,9 @@ tip=$(git --git-dir="$mirror" rev-parse --quiet --verify "refs/heads/$target") |
 printf '%s\n' "$mirror/objects" "$PWD/.git/objects" >"$GIT_DIR/objects/info/alternates"
 mkdir "$GIT_DIR/info"
 [ ! -f .git/info/exclude ] || cp .git/info/exclude "$GIT_DIR/info/"
-if [ -f .git/index ]; then cp -p .git/index "$GIT_DIR/"; else git read-tree "$head"; fi
+if [ -f .git/index ]; then cp .git/index "$GIT_DIR/"; else git read-tree "$head"; fi
+# An old index makes git compare contents. By times and sizes, it could miss an edit within the second.
+touch -d @1 "$GIT_DIR/index"
 
 base=$(git merge-base "$head" "$tip") || fail "$folder has no history in common with the branch $target."
 git -c core.fsmonitor=false add --all
