@@ -1,5 +1,6 @@
 """The note on a waiting proposal, of what else has lately been proposed for the same thing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -17,6 +18,7 @@ from agents.tools.titles import shown
 
 REFUSAL_LIFE = timedelta(days=30)  # for which a refusal is brought up
 MOST_READ, MOST_NAMED, REASON_LENGTH = 500, 2, 300
+VERSION = re.compile(r"/(v|api/)[0-9][0-9.]*((alpha|beta)[0-9]*)?(?=/)")  # whose digits are no id
 STATES = {
     "waiting": "is waiting too",
     "held": "is waiting too",
@@ -49,9 +51,8 @@ def _thing(tool: str, arguments: dict[str, Any] | None, digest: str) -> tuple[st
     change = Change(tool, arguments or {})
     if len(change.thing) > bool(change.service):
         # A POST to /tickets makes a new thing each time, unlike one to /tickets/7/comments.
-        is_new = change.arguments.get("method") == "POST" and not any(
-            map(str.isdigit, "".join(change.thing[1:]))
-        )
+        path = VERSION.sub("", "/".join(["", *change.thing[1:]]))
+        is_new = change.arguments.get("method") == "POST" and not any(map(str.isdigit, path))
         return (digest,) if is_new else tuple(change.thing)
     ids = sorted(f"{name}={value}" for name, value in change.arguments.items() if IDENTIFIER.search(name))
     return (tool, *ids) if ids else (digest,)

@@ -36,7 +36,7 @@ tasks:
         2. Submit its PNG: POST /v2/media, with files {"file": PATH} and form {"description": ALT_TEXT}.
         3. Call await_proposals, and reply with the post's text and ![picture](PATH).
         4. Once you have the picture's id, send POST /v1/statuses {"status": TEXT, "media_ids": [ID]}.
-        Both calls wait for my approval. If I refuse the picture, send the post without one.
+        Both calls wait for my approval. If the picture fails or I refuse it, send the post without one.
     watch: {feed: $feed}
     cron: $at * * *
     timezone: $timezone

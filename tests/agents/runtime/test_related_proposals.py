@@ -32,6 +32,16 @@ def test_one_runs_steps_and_new_things_need_no_note(desk):
     assert [fresh(each).note for each in steps + later] == [""] * 4
 
 
+@pytest.mark.parametrize(
+    ("path", "is_one_thing"),
+    [("/v1/statuses", False), ("/rest/api/3/issue", False), ("/v1beta2/jobs", False), (f"/v2{PATH}", True)],
+)
+def test_the_version_in_a_path_is_no_id(desk, path, is_one_thing):
+    desk.propose(desk.post(path, text="Monday's."))
+    (later,) = desk.propose(desk.post(path, text="Tuesday's."))
+    assert bool(later.note) == is_one_thing
+
+
 def test_a_refused_change_that_comes_again_in_other_words_has_the_reason(desk):
     questions.answer(*desk.propose(desk.post(PATH, text="10% off.")), "ann", "No discounts.")
     (again,) = desk.propose(desk.post(PATH, text="A tenth off."))
