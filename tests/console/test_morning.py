@@ -78,6 +78,16 @@ def test_the_results_of_late_before_a_tasks_latest_are_listed_under_it(staff, us
     assert ("2 earlier results" in text, "Second." in text, MARKUP in text) == (True, True, False)
 
 
+def test_checkouts_and_copies_are_no_results_unless_they_are_named(user):
+    checkout = "shop/.git/HEAD", "shop/tax.py", "shop/README.md", "shop/__pycache__/tax.pyc"
+    book, table = "maps/9ee9509b/results.xlsx", "maps/9ee9509b/results.csv"
+    copies = "items/268bf517/1-in.xlsx", "outbox/e22a20988a1720eb/a.png", "results.xlsx", book, table
+    text = f"See shop/tax.py and [it]({book})."
+    report(task_of(user), text, *checkout, *copies, "results.csv", "maps/oban.png")
+    (result,) = Morning(user).results
+    assert result.files == ["shop/tax.py", book, "results.csv", "maps/oban.png"]
+
+
 def test_a_kept_folders_older_files_are_not_the_runs(user):
     folder = Workspace((task := task_of(user, keep_workspace=True)).pk)
     folder.write("old.txt", b"x")

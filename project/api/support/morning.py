@@ -3,10 +3,12 @@
 The number of queries does not grow with the number of tasks or runs.
 """
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
+from os.path import lexists
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +32,7 @@ from jobs.tasks import attention
 SHOWN = 6  # of each kind of thing
 RESULTS, FILES, FILES_READ, CEILINGS_MEASURED = 10, 8, 300, 20
 EARLIER, OPENING = 20, 200  # results that are listed under a task's latest, and characters of each
+COPY = re.compile(r"(items|maps|outbox)/[0-9a-f]{8,16}/")  # a watch's files, a map's results, files to send
 LATELY = timedelta(days=3)  # so that Monday morning has Friday night
 LONGEST_RUN = timedelta(days=40)
 PROBLEMS = ("paused", "failing", "overdue", "at ceiling", "not delivering", "failed")
@@ -214,10 +217,19 @@ def _error_of(run: Run | None) -> str:
 
 
 def _files_of(run: Run, workspace: Workspace) -> list[str]:
-    """What it wrote, with those that its result names first. A folder that is kept has older files too."""
+    """What it wrote, with those that its result names first. A folder that is kept has older files too.
+
+    A checkout, and Nightcrew's own copies of files, are left out unless the result names them.
+    """
     since = run.created_at - timedelta(seconds=1)  # a file system's clock is coarse
     entries = workspace.files(limit=FILES_READ)
     paths = [each.path for each in entries if each.modified_at >= since and "/." not in f"/{each.path}"]
     said = str(run.result)
+    folders = {path.partition("/")[0] for path in paths if "/" in path}
+    checkouts = tuple(f"{name}/" for name in folders if lexists(workspace.root / name / ".git"))
+    paths = [path for path in paths if path in said or not (COPY.match(path) or path.startswith(checkouts))]
+    # The top of the workspace has a copy of the last map's results.
+    copies = {path.rpartition("/")[2] for path in paths if path.startswith("maps/") and COPY.match(path)}
+    paths = [path for path in paths if path not in copies]
     paths.sort(key=lambda path: (path not in said, path.count("/")))
     return list(dict.fromkeys([*(result_names(run) if run.kind == "map" else ()), *paths]))
