@@ -10,8 +10,10 @@ INSTALLATIONS := tests/faults tests/shipping tests/test_docs.py tests/console/te
 # These migrate a database or drive Chromium. With DATABASE_URL they stay in `make test`, to be tried on both databases.
 HEAVY := tests/releases tests/console/test_ways_out.py $(addprefix tests/agents/builtins/,test_demo.py test_browsing.py test_clicks.py)
 SLOW := $(INSTALLATIONS) $(if $(DATABASE_URL),,$(HEAVY))
+# The last two start their processes where `--quick` cannot skip them.
+NEVER_QUICK := $(INSTALLATIONS) $(HEAVY) $(addprefix tests/agents/isolation/,test_readers.py test_pdf_additions.py)
 
-.PHONY: install run demo test test-slow test-live soak bench lint docs release constraints
+.PHONY: install run demo test test-quick test-slow test-live soak bench lint docs release constraints
 
 install: $(VENV)/installed
 
@@ -23,6 +25,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n $(WORKERS) --dist=worksteal $(addprefix --ignore=,$(SLOW)) $(ARGS)
+
+test-quick: install
+	$(BIN)/pytest -n 2 --dist=worksteal --quick -rfE $(addprefix --ignore=,$(NEVER_QUICK)) $(ARGS)
 
 test-slow: install
 	$(BIN)/pytest -n 2 --dist=loadfile $(SLOW) $(ARGS)

@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.harness.browsers",
     "tests.harness.databases",
     "tests.harness.in_process",
+    "tests.harness.quick",
     "project.testing",
 ]
 
