@@ -441,6 +441,7 @@ def test_a_new_user_gets_from_a_bot_token_to_a_reminder(page, api, model, connec
         api.send("DELETE", "channels/phone/")
     page.goto("jobs/task/")
     expect(page.locator("time[title='2031-07-09 09:00:00 CEST']")).to_be_visible()
+    page.locator("summary", has_text="Knowledge").click()
     page.get_by_role("link", name="Memories").click()
     page.get_by_role("link", name=MARKUP).click()
     expect(page.get_by_role("link", name=re.compile("^conversation "))).to_be_visible()

@@ -1,5 +1,7 @@
 """Pressing Connect in real Chromium, which decides for itself which cookies come back from another site."""
 
+import re
+
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.oauth_server import OAuthServer
@@ -26,6 +28,7 @@ def test_a_user_connects_is_told_of_a_lapse_and_disconnects(migrated):
         api, page = stack.api, playwright.chromium.launch(executable_path=chromium).new_page()
         api.post("mcp-servers/", name="tracker", **remote.fields)
         log_in(page, stack)
+        page.locator("summary", has_text=re.compile("^You$")).click()
         page.get_by_role("link", name="Connected accounts").click()
         page.get_by_role("button", name="Connect", exact=True).click()
         page.get_by_role("button", name="Allow").click()

@@ -83,7 +83,8 @@ def test_a_customer_gets_a_refund_that_staff_approve_on_postgresql_and_a_shared_
         expect(staff.get_by_text("Refund order 1, A kettle for $30.00.")).to_be_visible()
         staff.get_by_role("button", name="Approve", exact=True).click()
         until(lambda: customer.reload() and "It is refunded." in customer.content())
-        for name in ("Conversations", "Runs", "Tasks", "Agents", "Usage", "Memories", "Home"):
+        staff.locator("summary", has_text="Knowledge").click()
+        for name in ("Memories", "Conversations", "Runs", "Tasks", "Agents", "Usage", "Home"):
             staff.get_by_role("link", name=name).first.click()
         assert faults == []
     assert redis.Redis.from_url(broker).llen("celery") == 1  # the shop's own task, in its own queue
