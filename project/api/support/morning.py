@@ -113,6 +113,7 @@ class Morning:
         failing = self._failing()
         failed = self._ended_lately("failed").exclude(Exists(MENDED)).exclude(Exists(AN_AGENTS_OWN))
         failed = failed.exclude(task__in=[each.task for each in failing])
+        failed = failed.exclude(parent__kind="map")  # its map counts them, and they would crowd out the rest
         return [
             *failing,
             *(Problem("overdue", each.overdue or "", each) for each in attention.overdue(self.tasks)[:SHOWN]),
