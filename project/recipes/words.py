@@ -1,15 +1,16 @@
 """Says what a recipe's things may do. It reads them as they were saved, and never takes the recipe's word."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 
+from agents.builtins.web.search import search_provider
 from agents.catalog import TOOLS, Tool, declared, service_reference
 from agents.llm.selection import choice_for, choose_model
 from agents.models import Agent
-from agents.models.search import search_provider
 from agents.tools.choice import not_set_up
 from agents.tools.conditions import in_words
 from jobs.models import Service, Task
@@ -35,10 +36,10 @@ def agent_in_words(agent: Agent) -> AgentInWords:
             words.unasked.append(f"{name}: the MCP tools that only read.")
             words.proposed.append(f"{name}: the MCP tools that change something.")
         elif tool.is_harmless:
-            words.unasked.append(f"{name}: {_purpose(name, tool)}")
+            words.unasked.append(_purpose(name, tool))
         else:
-            words.proposed.append(f"{name}{', beyond its grant' * (name in granted)}: {_purpose(name, tool)}")
-    words.unasked += map(in_words, agent.grants)
+            words.proposed.append(_purpose(name, tool) + " Except as allowed above." * (name in granted))
+    words.unasked += map(_grant_in_words, agent.grants)
     words.unasked += [f"{each}, until it has read a stranger's text." for each in agent.auto_approve]
     extras = {
         f"It may read the documents in {', '.join(agent.collections)}.": agent.collections,
@@ -54,7 +55,15 @@ def _purpose(name: str, tool: Tool) -> str:
     """The first sentence of what the model is told."""
     service = found.service if (found := service_reference(name)) else ""
     text = " ".join(tool.description.replace("{service}", service).split())
+    if service:  # "the calendar calendar"
+        text = text.replace(f" {service} {service}", f" {service}")
     return text.partition(". ")[0].removesuffix(".") + "."
+
+
+def _grant_in_words(grant: Mapping[str, Any]) -> str:
+    name, terms = grant["tool"], in_words(grant)
+    tool = declared(name)
+    return f"{_purpose(name, tool)} Only {terms.removeprefix(f'{name}, ')}" if tool else terms
 
 
 def service_in_words(service: Service) -> str:

@@ -175,6 +175,14 @@ def test_a_failed_test_of_a_shipped_recipe_gives_only_its_cause(shipped, tmp_pat
     assert list(errors.values()) == [[f"There is no file {tmp_path}/none.db."]]
 
 
+def test_what_an_agent_may_do_is_said_without_the_names_of_tools(shipped):
+    report = shipped("mail-triage")
+    (agent,) = report["agents"]
+    assert "Move a mail to another folder of mailbox. Only once a run, if folder is" in agent["unasked"][-1]
+    assert ("__" in str(agent), report["warnings"]) == (False, [])
+    assert "Run one SELECT on the database." in shipped("database-report")["agents"][0]["unasked"]
+
+
 def test_a_mailbox_that_cannot_send_is_warned_of(shipped):
     (warning,) = shipped("mail-triage", smtp="")["warnings"]
     assert "mail-triage cannot do this: Reply to the sender" in warning
