@@ -49,6 +49,16 @@ def _particulars(recipe: Recipe, question: Question, user: User) -> dict[str, An
     return {"choices": list(rows.order_by("name").values_list("name", flat=True))}
 
 
+def obstacles(recipe: Recipe, user: User) -> list[str]:
+    """What no answer can mend, and so is best said before the questions."""
+    return [
+        f"{each.label}: only an operator can add one. Ask one to add it under Services, and let you use it."
+        for each in questions_for(recipe, user)
+        if each.type == "service" and not each.choices and recipe.shares(each.name)
+        if not user.has_perm("jobs.add_service")
+    ]
+
+
 def _free_name(wanted: str, user: User, *kinds: str) -> str:
     names = (f"{wanted}-{number}" if number > 1 else wanted for number in count(1))
     return next(name for name in names if not any(named(kind, name, user) for kind in kinds))

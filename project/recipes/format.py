@@ -65,8 +65,14 @@ class Recipe:
         return next((each[:2] for each in names if each[0] == "services"), None)
 
     def kind_of(self, question: str) -> str:
+        return str(self._service_fields(question).get("kind", "http"))
+
+    def shares(self, question: str) -> bool:
+        return self._service_fields(question).get("shared") is True
+
+    def _service_fields(self, question: str) -> Any:
         _, index = self.service_of(question) or ()
-        return str(self.manifest["services"][int(index)].get("kind", "http"))
+        return self.manifest["services"][int(index)]
 
     def only_for(self, question: str) -> set[str]:
         """The questions that need no answer if this one is answered with a service that exists."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from agents.builtins.web.search import search_provider
 from agents.catalog import TOOLS, Tool, declared, service_reference
 from agents.llm.selection import choice_for, choose_model
 from agents.models import Agent
+from agents.models.search import search_provider
 from agents.tools.choice import not_set_up
 from agents.tools.conditions import in_words
 from jobs.models import Service, Task

@@ -14,7 +14,7 @@ from project.console.forms.task import ZONES
 from project.console.site import site
 from project.manifest.entries import ManifestError, text_of
 from project.recipes import catalog
-from project.recipes.answers import named, questions_for
+from project.recipes.answers import named, obstacles, questions_for
 from project.recipes.format import LONGEST_FILE, Recipe, read
 from project.recipes.installing import Report, install, preview
 from project.recipes.questions import as_typed
@@ -84,6 +84,7 @@ def _go_through(request: HttpRequest, recipe: Recipe, file: str = "") -> HttpRes
             if name == NON_FIELD_ERRORS or PREFIX + name not in shown
             for each in errors[name]
         ],
+        obstacles=obstacles(recipe, user),
         zones=ZONES,
         offers_own_zone=not (step or Profile.objects.filter(user=user).exists()),
     )

@@ -283,3 +283,15 @@ def test_each_has_a_page(client, root, name):
     address = reverse("admin:recipe", args=[name])
     assert address in client.get(reverse("admin:recipes")).text
     assert "Continue" in client.get(address).text
+
+
+def test_a_user_hears_before_the_questions_that_an_operator_must_add_the_service(client, root, user):
+    def is_told(who, name="database-report"):
+        client.force_login(who)
+        return "only an operator" in client.get(reverse("admin:recipe", args=[name])).text
+
+    user.is_staff = True
+    user.save()
+    assert (is_told(user), is_told(user, "mail-triage"), is_told(root)) == (True, False, False)
+    Service.objects.create(name="shop", kind="sql", base_url="sqlite:///shop.db", everyone=True)
+    assert not is_told(user)
