@@ -17,6 +17,7 @@ from agents.search.folders import locate as locate_file
 from agents.search.texts import converter_for, pages_between, text_of_pdf
 from agents.tools.edits import require_once
 from agents.tools.registry import Call, Output, ToolError, tool
+from agents.tools.results import quoted
 from jobs.files import uploads, volumes
 from jobs.files.workspace import Workspace
 from jobs.schemas import Text
@@ -63,7 +64,7 @@ async def _read_small_text(
     with files.view(path) as content:
         if len(content) > SMALL_BYTES or not is_plain_utf8(whole := content[:]):
             return None
-    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room), str):
+    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room, False), str):
         return None
     await _note_trust(call, path)
     return Output(part, shown([(path, 0)]))
@@ -90,7 +91,8 @@ async def read_file(
     if folder.collection:
         provenance.mark = await database.query(folder.mark_of, [inner])
         provenance.is_trusted_upload = not provenance.mark
-    found = await asyncio.to_thread(_read_in, files, inner, offset, find, encoding, call.room)
+    is_foreign = bool(folder.collection and provenance.mark)
+    found = await asyncio.to_thread(_read_in, files, inner, offset, find, encoding, call.room, is_foreign)
     if not folder.at:
         await _note_trust(call, path)
     if found is None:
@@ -101,7 +103,7 @@ async def read_file(
         part, gives_links = found, False  # those in the workspace's plain texts are looked up when needed
     else:
         text = await _converted(call, path, found)
-        part = await asyncio.to_thread(_part, text.encode(), offset, find, "utf-8", call.room)
+        part = await asyncio.to_thread(_part, text.encode(), offset, find, "utf-8", call.room, is_foreign)
         if found.startswith(PDF_START):
             pages = await asyncio.to_thread(_pages_in_part, text, offset, find, call.room)
             facts = shown((path, page) for page in pages)
@@ -138,7 +140,13 @@ def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:
 
 
 def _read(
-    content: Content, path: str, offset: int, find: str | None, encoding: str | None, room: int
+    content: Content,
+    path: str,
+    offset: int,
+    find: str | None,
+    encoding: str | None,
+    room: int,
+    is_foreign: bool,
 ) -> str | bytes | None:
     """Return a part of a text, or the bytes of a document, or None for anything else."""
     if content[:5] == PDF_START or converter_for(path, content):
@@ -146,7 +154,7 @@ def _read(
     if image_type(content[:64]) or (is_binary(content) and not encoding):
         return None
     try:
-        text = _part(content, offset, find, read_as := encoding or encoding_of(content), room)
+        text = _part(content, offset, find, read_as := encoding or encoding_of(content), room, is_foreign)
     except UnicodeError as error:
         raise ToolError(f"It cannot be read as {encoding}: {error}.") from None
     if "\ufffd" in text:
@@ -159,13 +167,14 @@ def _read(
     )
 
 
-def _part(content: Content, offset: int, find: str | None, encoding: str, room: int) -> str:
+def _part(content: Content, offset: int, find: str | None, encoding: str, room: int, is_foreign: bool) -> str:
     start, remark = locate(find, pieces_of(content, encoding), offset) if find else (offset, "")
     if start is None:
         raise ToolError(remark)
     part, length = part_of(pieces_of(content, encoding), start, start + room)
     if start + len(part) < length:
         remark += f" It has {length:,} characters. Go on with offset {start + len(part)}."
+    part = quoted(part) if part and is_foreign else part
     return f"{part}\n[{remark.strip()}]" if remark else part or f"[It has {length:,} characters.]"
 
 

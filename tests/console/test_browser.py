@@ -444,7 +444,7 @@ def test_a_new_user_gets_from_a_bot_token_to_a_reminder(page, api, model, connec
     page.locator("summary", has_text="Knowledge").click()
     page.get_by_role("link", name="Memories").click()
     page.get_by_role("link", name=MARKUP).click()
-    expect(page.get_by_role("link", name=re.compile("^conversation "))).to_be_visible()
+    expect(page.get_by_role("link", name=re.compile("^Script "))).to_be_visible()
     page.get_by_label("Text").fill("Stretches daily.")
     page.get_by_role("button", name="Save", exact=True).click()
     until(lambda: [each["text"] for each in api.list("memories/")] == ["Stretches daily."])

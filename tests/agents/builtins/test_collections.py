@@ -345,11 +345,14 @@ def test_a_citation_in_the_form_that_a_search_asks_for_is_a_link(user, hr, rest,
 
 
 @pytest.mark.parametrize("trusted", [False, True])
-def test_a_search_says_that_an_untrusted_file_is_a_strangers(hr, rest, index, ask, trusted):
+def test_a_search_and_a_reading_say_that_an_untrusted_file_is_a_strangers(hr, rest, index, ask, trusted):
     put(rest, f"leave.md?trusted={trusted}", LEAVE)
     index()
-    _, (told,) = ask(use("search_files", query="unused"))
+    _, (told, read) = ask(
+        use("search_files", query="unused"), use("read_file", path="/collections/hr/leave.md")
+    )
     assert ("<untrusted>\n/collections/hr/leave.md" in told) == (not trusted)
+    assert ("<untrusted>\n# Leave" in read) == (not trusted)
 
 
 @pytest.mark.parametrize(("listed", "is_allowed"), [(["hr"], True), ([], False)])
