@@ -146,3 +146,11 @@ def user(db, django_user_model):
 @pytest.fixture
 def root(db, django_user_model):
     return django_user_model.objects.create_superuser("root")
+
+
+@pytest.fixture
+def staff(client, user):
+    user.is_staff = True
+    user.save()
+    client.force_login(user)
+    return client

@@ -20,6 +20,8 @@ from django.urls import URLPattern, path, reverse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods
 
+from agents.services.trial import Trial
+from jobs.outcomes import Refused
 from project.api.auth.authentication import user_of
 from project.api.support import idempotency, problems
 from project.api.support.viewer import is_navigation
@@ -135,6 +137,12 @@ def _key_of(request: HttpRequest) -> str:
 
 def _uploads(request: HttpRequest) -> list[tuple[str | None, int | None]]:
     return [(each.name, each.size) for name in request.FILES for each in request.FILES.getlist(name)]
+
+
+def verdict_of(trial: Trial) -> Instruction:
+    if not trial.ok:
+        raise Refused(trial.detail)
+    return {"said": f"It works. {trial.detail}"}
 
 
 def go_to(instance: Model) -> Instruction:

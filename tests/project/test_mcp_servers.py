@@ -26,14 +26,6 @@ def wiki(user):
     )
 
 
-@pytest.fixture
-def staff(client, user):
-    user.is_staff = True
-    user.save()
-    client.force_login(user)
-    return client
-
-
 def send(client, method, path, **body):
     return getattr(client, method)(V1 + path, body, content_type="application/json")
 

@@ -10,6 +10,7 @@ from w3lib.encoding import html_to_unicode
 from agents.isolation.html.types import Extract
 from agents.isolation.refusal import refuse
 from jobs.text.encodings import encoding_of
+from jobs.text.formats import is_json
 
 MAX_BYTES = 5_000_000
 PROLOGUE = r"\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
@@ -55,7 +56,7 @@ def _unpacked(body: bytes) -> bytes:
 def read(text: str, url: str, content_type: str) -> Extract:
     """Choose a parser by the content, not its stated type. Each is imported late, being slow to load."""
     start = text[:4096]
-    if start.lstrip().startswith(("{", "[")) and _is_json(text):
+    if start.lstrip().startswith(("{", "[")) and is_json(text):
         return Extract(text.strip())
     if FEED.match(start):
         from agents.isolation.html.feeds import read_feed
@@ -66,11 +67,3 @@ def read(text: str, url: str, content_type: str) -> Extract:
 
         return read_page(text, url)
     return Extract(text.strip())
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

@@ -1,8 +1,7 @@
 """Putting a call's arguments together from the pieces of a stream."""
 
-import json
-
 from agents.models.message import ToolCall
+from jobs.text.formats import is_json
 
 
 class ArgumentPieces:
@@ -21,13 +20,5 @@ class ArgumentPieces:
 
     def end(self, is_truncated: bool) -> None:
         """What looked like a fresh start may be a nested object that begins as the outer one does."""
-        if self.has_restarted and (_is_json(joined := "".join(self.pieces)) or is_truncated):
+        if self.has_restarted and (is_json(joined := "".join(self.pieces)) or is_truncated):
             self.call["arguments"] = joined
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

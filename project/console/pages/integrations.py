@@ -6,7 +6,6 @@ from django.contrib import admin, messages
 from django.http import HttpRequest
 
 from jobs.models import McpServer, NotificationTarget, Secret
-from jobs.outcomes import Refused
 from project.api.auth.authentication import user_of
 from project.api.integrations import redirect_uri_of, trial_of, trial_of_target
 from project.console.forms.base import (
@@ -19,7 +18,7 @@ from project.console.forms.base import (
 )
 from project.console.forms.lists import LinesField, PairsField
 from project.console.pages.base import OwnedPage, Page
-from project.console.routes import Instruction, go_to, route
+from project.console.routes import Instruction, go_to, route, verdict_of
 from project.console.site import site
 
 
@@ -66,10 +65,7 @@ class NotificationTargetPage(Page):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, target: NotificationTarget) -> Instruction:
-        trial = trial_of_target(target, user_of(request))
-        if not trial.ok:
-            raise Refused(trial.detail)
-        return {"said": f"It works. {trial.detail}"}
+        return verdict_of(trial_of_target(target, user_of(request)))
 
 
 class ServerForm(MovableSecretForm):
@@ -150,10 +146,7 @@ class McpServerPage(Page):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, server: McpServer) -> Instruction:
-        trial = trial_of(server, user_of(request))
-        if not trial.ok:
-            raise Refused(trial.detail)
-        messages.success(request, f"It works. {trial.detail}")
+        messages.success(request, verdict_of(trial_of(server, user_of(request)))["said"])
         return go_to(server)
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:

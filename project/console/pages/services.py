@@ -21,7 +21,7 @@ from project.console.forms.base import Form
 from project.console.forms.service import OAUTH, form_for, secret_names
 from project.console.forms.slots import slots_of
 from project.console.pages.base import OwnedPage
-from project.console.routes import Instruction, go_to, route
+from project.console.routes import Instruction, go_to, route, verdict_of
 from project.console.site import site
 
 FILE_TOOLS = ["read_file", "write_file", "list_files"]
@@ -136,10 +136,7 @@ class ServicePage(OwnedPage):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, service: Service) -> Instruction:
-        trial = trial_of(service, user_of(request))
-        if not trial.ok:
-            raise Refused(trial.detail)
-        return {"said": f"It works. {trial.detail}"}
+        return verdict_of(trial_of(service, user_of(request)))
 
     @route("POST", "<int:pk>/give/")
     def give(self, request: HttpRequest, service: Service) -> Instruction:

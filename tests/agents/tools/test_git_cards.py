@@ -4,7 +4,6 @@ import time
 
 from project.console.routes import address_of
 from tests.agents.tools.test_git import configure, forge, night, service, told  # noqa: F401
-from tests.console.conftest import staff  # noqa: F401
 
 # ruff: noqa: F811
 

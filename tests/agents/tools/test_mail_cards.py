@@ -8,7 +8,6 @@ from django.urls import reverse
 from agents.catalog import NoEffect
 from agents.services.mail.mailbox import Mailbox
 from tests.agents.tools.test_mail import approve, box, call, dovecot, night, smtp  # noqa: F401
-from tests.console.conftest import staff  # noqa: F401
 from tests.harness.mail import mail
 from tests.harness.model import use
 
