@@ -1,6 +1,7 @@
 """A release's rows as JSON. `dump FILE` writes the database's, and `load FILE` fills an empty one."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -18,7 +19,8 @@ def dump(path):
     rows = {each._meta.label_lower: list(each._base_manager.values()) for each in models}
     rows = {label: found for label, found in rows.items() if found and label not in FILLED_BY_MIGRATE}
     release = {"migrations": MigrationLoader(connection).graph.leaf_nodes(), "rows": rows}
-    path.write_text(json.dumps(release, default=str, indent=1) + "\n")
+    text = json.dumps(release, default=str, indent=1)
+    path.write_text(text.replace(os.environ["NIGHTCREW_HOME"], "/data") + "\n")
 
 
 def load(path):
