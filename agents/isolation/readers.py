@@ -13,12 +13,12 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
+import jobs.text
 from agents.isolation.limited import MEMORY_BYTES
 from agents.isolation.refusal import REFUSAL
 from jobs import extras
 from jobs.conf import conf
 from jobs.processes.sandbox import isolation
-from jobs.text import encodings
 from jobs.worker.capacity import place_among
 
 logger = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ def _variables() -> dict[str, str]:
 def _walls() -> list[str]:
     """Return the sandbox's command-line prefix, or [] if bubblewrap cannot run this Python."""
     line = isolation()
-    shown = {sys.base_prefix, sys.prefix, str(PACKAGE), encodings.__file__}
+    shown = {sys.base_prefix, sys.prefix, str(PACKAGE), *jobs.text.__path__}
     for path in sorted(shown - {"/usr", "/usr/local"}):
         line += ["--ro-bind", path, path]
     trial = [*line, sys.executable, "-I", "-c", "import selectolax"]
