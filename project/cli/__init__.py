@@ -53,6 +53,9 @@ def main() -> None:
     if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
         print(OVERVIEW)
         return
+    if sys.argv[1:] in (["--version"], ["version"]):  # or Django would give its own
+        print(importlib.metadata.version("nightcrew"))
+        return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     if os.environ.pop(SUPERVISED, None):
         follow_supervisor()

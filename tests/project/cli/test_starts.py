@@ -4,6 +4,7 @@ import contextlib
 import re
 import sqlite3
 import textwrap
+from importlib.metadata import version
 
 import psutil
 
@@ -73,6 +74,11 @@ def test_dev_ends_with_the_reason_if_it_cannot_set_up():
         assert done.returncode == 1
         assert "NIGHTCREW_PLUGINS: cannot import absent" in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_the_version_is_nightcrews_and_needs_no_set_up():
+    with Stack(NIGHTCREW_PLUGINS="absent") as stack:
+        assert stack.command("--version").stdout.strip() == version("nightcrew")
 
 
 def test_a_command_imports_no_heavy_library_that_it_does_not_use():
