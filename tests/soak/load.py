@@ -275,6 +275,8 @@ class Load:
                 response = self.api.http.request(method, path, json=body, headers=headers)
             except httpx2.TransportError:
                 return self._pause(0.5)
+            if response.status_code == 409 and "Try again" in response.text:  # it met its own earlier try
+                return self._pause(0.5)
             assert response.is_success or response.status_code in (503, also), response.text
             return response.status_code != 503 and response.json()
 
