@@ -64,7 +64,7 @@ async def _read_small_text(
     with files.view(path) as content:
         if len(content) > SMALL_BYTES or not is_plain_utf8(whole := content[:]):
             return None
-    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room, False), str):
+    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room), str):
         return None
     await _note_trust(call, path)
     return Output(part, shown([(path, 0)]))
@@ -146,7 +146,7 @@ def _read(
     find: str | None,
     encoding: str | None,
     room: int,
-    is_foreign: bool,
+    is_foreign: bool = False,
 ) -> str | bytes | None:
     """Return a part of a text, or the bytes of a document, or None for anything else."""
     if content[:5] == PDF_START or converter_for(path, content):
@@ -167,7 +167,9 @@ def _read(
     )
 
 
-def _part(content: Content, offset: int, find: str | None, encoding: str, room: int, is_foreign: bool) -> str:
+def _part(
+    content: Content, offset: int, find: str | None, encoding: str, room: int, is_foreign: bool = False
+) -> str:
     start, remark = locate(find, pieces_of(content, encoding), offset) if find else (offset, "")
     if start is None:
         raise ToolError(remark)

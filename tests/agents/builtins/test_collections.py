@@ -17,6 +17,7 @@ from agents.models import Agent, Collection, Conversation, Skill
 from agents.search import collections
 from agents.search.citations import citations_in
 from agents.search.index import Index
+from agents.tools.results import quoted
 from jobs.conf import conf
 from jobs.models import Run, Upload
 from jobs.models.sources import read_watch
@@ -115,7 +116,7 @@ def test_every_file_tool_sees_a_collection_and_a_skill(user, hr, index, ask):
     assert "/collections/hr/leave.md:1 " in told[0]
     assert "/skills/forms/docs/unused.md:1 " in told[0]
     assert "/collections/hr/, /skills/forms/" in told[1]
-    assert told[2:4] == ["/skills/forms/docs/unused.md\t26", LEAVE.decode()]
+    assert told[2:4] == ["/skills/forms/docs/unused.md\t26", quoted(LEAVE.decode())]
     assert ("read-only" in told[4], "in no collection" in told[5]) == (True, True)
 
 

@@ -244,7 +244,7 @@ def test_each_invoice_becomes_a_checked_row(install, client, root):
         ("17", ""),
     ]
     client.force_login(root)
-    assert client.get("/admin/").text.count("Rope and Sons") == 1
+    assert client.get("/admin/").text.count("Rope and Sons") == 2  # once for each invoice
 
 
 def test_a_change_to_a_page_is_reported_and_a_quiet_check_is_free(install):
