@@ -19,6 +19,7 @@ from markdown_it.token import Token
 from agents.models import Question
 from agents.search.folders import COLLECTIONS
 from jobs.files.workspace import MOUNT_POINT
+from jobs.kinds.notifications.reports import PICTURES
 from jobs.models import Run
 from jobs.models.run import StartedBy
 from jobs.text.dialect import Dialect
@@ -29,7 +30,6 @@ from project.console.routes import address_of
 PLACE = re.compile(r"#(?:page=(?P<page>\d+)|L(?P<line>\d+)[-L\d]*)$")
 IN_A_COLLECTION = re.compile(rf"{COLLECTIONS}/(?P<name>[^/]+)/(?P<path>.+)")
 ANCHOR = '<a href="{}" rel="noopener noreferrer" target="_blank">{}</a>'
-PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 GISTS = ("title", "prompt", "question", "brief", "wish", "why", "command", "argv", "tool", "text", "model")
 
 
