@@ -1,9 +1,12 @@
 """Checking JSON Schemas, and rewriting them for providers, each of which refuses a part of the standard."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from pydantic import WithJsonSchema
+
+from jobs.text.order import required_first
 
 Schema = dict[str, Any]
 
@@ -150,6 +153,16 @@ def for_output(schema: Schema, *, all_required: bool = False) -> Schema | None:
     whole = {name: part for name, part in _inlined(schema).items() if name not in DEFINITIONS}
     closed = _mapped(whole, close)
     return closed if is_expressible and "anyOf" not in closed else None
+
+
+def in_order(schema: Schema) -> Schema:
+    """The same from any database, since a model writes in this order: a reason before its verdict, say."""
+
+    def order(part: Schema) -> Schema:
+        own = part.get("properties")
+        return part | {"properties": required_first(own, part)} if isinstance(own, dict) else part
+
+    return _mapped(json.loads(json.dumps(schema, sort_keys=True)), order)
 
 
 def check_schema(schema: Schema) -> Schema:

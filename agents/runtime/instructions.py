@@ -52,7 +52,7 @@ async def instructions_for(turn: Turn, own: str | None, may_ask: bool, unreachab
         hosts=_hosts_of(toolbox.agents),
         grants=tuple(for_the_model(toolbox)),
         is_sent=len(toolbox.agents) > 1,
-        schema=schema is not None and json.dumps(schema, sort_keys=True),
+        schema=schema is not None and json.dumps(schema),
     )
 
 

@@ -25,7 +25,7 @@ from agents.runtime.instructions import instructions_for
 from agents.runtime.loop import converse
 from agents.runtime.opening import find_agent, read_opening
 from agents.runtime.turn import Setup, Turn
-from agents.schemas import check_schema
+from agents.schemas import check_schema, in_order
 from agents.scripts.checks import fault_in
 from agents.scripts.interpreter import MAX_LENGTH
 from agents.tools.asides import text_for_people
@@ -224,7 +224,8 @@ async def _open(attempt: Attempt, input: AgentInput) -> Turn | None:
         await query(require_account, run)
     _note_revision(run, agent, opening.step.changes)
     agents, limits = [agent, *opening.bounds], Limits(**agent.limits).overridden_by(input.limits)
-    setup = Setup(choice_for(agent, input.model), agents, limits, agent.toon, input.output_schema)
+    schema = input.output_schema and in_order(input.output_schema)
+    setup = Setup(choice_for(agent, input.model), agents, limits, agent.toon, schema)
     if not (turn := await Turn.open(attempt, opening, setup)):
         return None
     run.agent_revision = agent.revision

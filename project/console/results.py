@@ -44,7 +44,8 @@ def pieces_of(run: Run) -> list[Piece]:
         return [Piece("comparisons", "comparisons", result | _adoption_of(run))]
     # The timeline and the files have these.
     repeated = ["tool_calls", *(["path", "png"] if result.keys() & TYPES else [])]
-    repeated += ["text"] if _is_said_twice(result) else []
+    if _is_said_twice(result):  # and only the text has kept the order of its fields
+        result = result | {"text": "", "output": json.loads(result["text"])}
     pieces = [
         Piece(_shape(run, name, value), name, value)
         for name, value in result.items()

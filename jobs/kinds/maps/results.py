@@ -25,7 +25,9 @@ from django.dispatch import receiver
 from jobs.conf import conf
 from jobs.kinds.maps.workbooks import is_workbook
 from jobs.models import Map, MapItem, Run
+from jobs.registry import JOBS
 from jobs.text.cells import as_text_cell
+from jobs.text.order import ordered_by
 from jobs.text.sheets import CELL_LENGTH, is_native, write_sheet
 
 CSV, JSON_LINES = NAMES = "results.csv", "results.jsonl"
@@ -147,8 +149,12 @@ def _sync(file: IO[Any]) -> None:
 
 
 def _items(state: Map) -> Iterator[MapItem]:
+    fields = list(JOBS[state.kind].result_type.model_fields) if state.kind in JOBS else []
     for start in range(0, state.total or 0, PAGE):
-        yield from state.items.filter(index__range=(start, start + PAGE - 1)).order_by("index")
+        for item in state.items.filter(index__range=(start, start + PAGE - 1)).order_by("index"):
+            output = item.input.get("output_schema", state.input.get("output_schema"))
+            item.result = ordered_by({"required": fields, "properties": {"output": output}}, item.result)
+            yield item
 
 
 def _line(item: MapItem) -> dict[str, Any]:

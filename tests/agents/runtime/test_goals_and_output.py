@@ -1,4 +1,5 @@
 import asyncio
+import re
 import uuid
 
 import pytest
@@ -44,6 +45,23 @@ def test_output_is_validated_and_repaired(api, model):
     assert run["result"]["output"] == {"metres": 6}
     assert '"required": ["metres"]' in wrong.requests[0].texts("system")[0]
     assert "$.metres: 'six' is not of type 'number'" in right.requests[0].texts("user")[-1]
+
+
+def test_the_model_is_shown_the_fields_in_the_order_of_required(api, model):
+    inner = {"properties": {"no": {}, "quote": {}}, "required": ["quote", "no"]}
+    fields = {"ok": {}, "z": {}, "basis": {}, "reasoning": inner}
+    schema = {"type": "object", "properties": fields, "required": ["reasoning", "ok"]}
+    reply = say('{"reasoning": {"quote": "", "no": 1}, "ok": true}')
+    api.ended(api.ask(model.script(reply), output_schema=schema))
+    shown = re.findall(r'"(\w+)": {', reply.requests[0].texts("system")[0])
+    assert [name for name in shown if name != "properties"] == [
+        "reasoning",
+        "quote",
+        "no",
+        "ok",
+        "basis",
+        "z",
+    ]
 
 
 def test_repairs_have_an_end(api, model):

@@ -47,6 +47,10 @@ def mapped(user, work, tmp_path):
     return mapped
 
 
+def asking_for(*names, **properties):
+    return {"prompt": "Where?", "output_schema": {"required": list(names), "properties": properties}}
+
+
 def cells_of(files):
     return list(
         load_workbook(io.BytesIO(files.read("results.xlsx")))
@@ -78,7 +82,7 @@ def test_numbers_dates_and_text_come_back_as_they_went_in(mapped):
         ({"text": "Calm", "tool_calls": [], "cut_short": False}, ["text"], ["Calm"]),
         ({"text": "Cal", "cut_short": True}, ["text", "cut_short"], ["Cal", True]),
         (
-            {"text": "{…}", "output": {"sea": "Irish", "source": None, "port": "OBN"}},
+            {"text": "{…}", "output": {"port": "OBN", "sea": "Irish", "source": None}},
             ["sea", "source", "result.port"],
             ["Irish", "", "OBN"],
         ),
@@ -86,11 +90,21 @@ def test_numbers_dates_and_text_come_back_as_they_went_in(mapped):
 )
 def test_the_sheet_keeps_its_columns_and_gains_only_the_answers(mapped, answer, headings, cells):
     own = ["port", "note", "Status"]
-    run = mapped(workbook(One=[own, ["Oban", None, "open"], ["Cork", "Fog", "shut"]]), answer=answer)
+    book = workbook(One=[own, ["Oban", None, "open"], ["Cork", "Fog", "shut"]])
+    run = mapped(book, answer=answer, kind="agent", input=asking_for("sea", "source"))
     assert cells_of(files_of(run))[:2] == [
         [*own, *headings, "item.status", "error"],
         ["Oban", "", "open", *cells, "succeeded", ""],
     ]
+
+
+def test_columns_follow_the_result_and_its_schema_however_they_were_stored(mapped):
+    answer = {"output": {"at": {"x": 1, "north": 2}, "reason": "Fog"}, "text": "{…}"}
+    input = asking_for("reason", "at", at={"required": ["north", "x"]})
+    files = files_of(mapped(b"port\nOban\n", "a.csv", answer, kind="agent", input=input, workbook=True))
+    headings = next(csv.reader(io.StringIO(files.read("results.csv").decode("utf-8-sig"))))
+    assert headings[3:6] == ["result.text", "result.output.reason", "result.output.at"]
+    assert cells_of(files)[0][1:4] == ["reason", "at.north", "at.x"]
 
 
 @pytest.mark.parametrize(
