@@ -107,6 +107,12 @@ def test_a_picture_of_the_workspace_is_shown_and_any_other_image_is_a_plain_link
     assert re.sub("<.*?>", "", shown).split() == ["Far", "c.svg"]
 
 
+def test_an_output_is_shown_once_and_in_the_order_that_it_was_written(staff, user):
+    result = {"text": '{"supplier": "Tern", "net": 4711}', "output": {"net": 4711, "supplier": "Tern"}}
+    text = staff.get(address_of(finish(queue(user), result=result))).text
+    assert re.findall("Tern|net\\b.{1,12}4711", text) == ["Tern", "net&quot;: 4711"]
+
+
 def test_a_result_is_shown_as_what_it_is(staff, user):
     sources = [{"url": "https://example.com/", "title": MARKUP}]
     result = {
