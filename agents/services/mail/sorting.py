@@ -41,10 +41,11 @@ def _preview(call: Call, title: str, *fields: tuple[str, str]) -> Preview:
 
 async def _pin_move(service: Service, call: Call, id: str, folder: str) -> Pin:
     async with mailbox_for(service, call) as mailbox:
-        folder = await mailbox.folder_named(folder)
+        roles = await mailbox.folders()
+        is_new = folder.lower() == "archive" and {"archive", "all"}.isdisjoint(roles.values())
+        folder = "Archive" if is_new else await mailbox.folder_named(folder)
         _, facts = await look_up(mailbox, call, id)
-        is_trash = (await mailbox.folders()).get(folder) == "trash"
-    return Pin(facts | {"folder": folder}, [TRASH] * is_trash)
+    return Pin(facts | {"folder": folder, "is_new": is_new}, [TRASH] * (roles.get(folder) == "trash"))
 
 
 def _preview_move(service: Service, call: Call, id: str, folder: str) -> Preview:
@@ -68,7 +69,9 @@ async def move(
         if present.folder == call.pin.facts["folder"]:
             return "It is in that folder already."
         await call.before_sending()
-        moved = await mailbox.move(present, call.pin.facts["folder"])
+        facts = call.pin.facts
+        target = await mailbox.folder_for("archive") if facts.get("is_new") else facts["folder"]
+        moved = await mailbox.move(present, target)
     if moved and moved.folder.casefold() != folder.casefold():  # the name is the server's
         return f"Moved. Its id is now:\n{said_by(service, call, str(moved))}"
     return f"Moved. Its id is now {moved}" if moved else "Moved."

@@ -18,7 +18,7 @@ questions:
   - name: folders
     type: list
     label: Folders for mail that needs nothing
-    help: They must exist. One on each line.
+    help: One on each line. All but archive must exist.
     default: [archive]
     more: true
   - name: style

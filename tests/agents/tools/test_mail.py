@@ -418,6 +418,15 @@ def test_a_copy_that_the_provider_has_filed_is_not_doubled(night, box, smtp):
     )
 
 
+def test_a_missing_archive_is_made_only_when_a_mail_really_goes_there(night, box):
+    moves = [call("move", id=box.receives(mail(subject)), folder="archive") for subject in "AB"]
+    assert night(moves[0]).run.questions.get().preview["title"].endswith("to Archive")
+    night(*moves, granted=["move"], dry_run=True)
+    assert "Archive" not in night(call("folders")).told[0]
+    night(*moves, granted=["move"])
+    assert ([each["Subject"] for each in box.holds("Archive")], box.holds()) == (["A", "B"], [])
+
+
 def test_a_dry_run_changes_nothing(night, box, smtp):
     box.make_folders("Archive")
     id = box.receives(mail())
