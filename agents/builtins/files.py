@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -54,6 +54,15 @@ Offset = Annotated[int, Field(ge=0), JUST_AN_INTEGER]
 Encoding = Annotated[str, AfterValidator(_known)] | None
 
 
+class Part(NamedTuple):
+    text: str
+    remarks: list[str]
+
+    def told(self, is_foreign: bool = False) -> str:
+        text = quoted(self.text) if self.text and is_foreign else self.text
+        return "\n".join(filter(None, [text, *(f"[{each}]" for each in self.remarks)]))
+
+
 async def _read_small_text(
     call: Call, path: str, offset: int, find: str | None, encoding: str | None
 ) -> Output | None:
@@ -64,10 +73,10 @@ async def _read_small_text(
     with files.view(path) as content:
         if len(content) > SMALL_BYTES or not is_plain_utf8(whole := content[:]):
             return None
-    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room), str):
+    if not isinstance(part := _read(whole, path, offset, None, "utf-8", call.room), Part):
         return None
     await _note_trust(call, path)
-    return Output(part, shown([(path, 0)]))
+    return Output(part.told(), shown([(path, 0)]))
 
 
 @tool(
@@ -91,26 +100,25 @@ async def read_file(
     if folder.collection:
         provenance.mark = await database.query(folder.mark_of, [inner])
         provenance.is_trusted_upload = not provenance.mark
-    is_foreign = bool(folder.collection and provenance.mark)
-    found = await asyncio.to_thread(_read_in, files, inner, offset, find, encoding, call.room, is_foreign)
+    found = await asyncio.to_thread(_read_in, files, inner, offset, find, encoding, call.room)
     if not folder.at:
         await _note_trust(call, path)
     if found is None:
         if not (image := await image_at(files, inner)):
             raise ToolError(NOT_READABLE.format(path))
         return Output("It is an image.", facts, [image])  # the path could hold an address
-    if isinstance(found, str):
+    if isinstance(found, Part):
         part, gives_links = found, False  # those in the workspace's plain texts are looked up when needed
     else:
         text = await _converted(call, path, found)
-        part = await asyncio.to_thread(_part, text.encode(), offset, find, "utf-8", call.room, is_foreign)
+        part = await asyncio.to_thread(_part, text.encode(), offset, find, "utf-8", call.room)
         if found.startswith(PDF_START):
             pages = await asyncio.to_thread(_pages_in_part, text, offset, find, call.room)
             facts = shown((path, page) for page in pages)
         gives_links = bool(call.files_mark) and await _is_upload(files, found)
     if gives_links or provenance.mark:
-        provenance.links += addresses_in(part, bare=True)
-    return Output(part, facts)
+        provenance.links += addresses_in(part.text, bare=True)
+    return Output(part.told(is_foreign=bool(folder.collection and provenance.mark)), facts)
 
 
 def _pages_in_part(text: str, offset: int, find: str | None, room: int) -> list[int]:
@@ -134,50 +142,42 @@ async def _note_trust(call: Call, path: str) -> None:
         call.provenance.is_trusted_upload = any(await database.fetch(statement))
 
 
-def _read_in(files: Workspace, path: str, *how: Any) -> str | bytes | None:
+def _read_in(files: Workspace, path: str, *how: Any) -> Part | bytes | None:
     with files.view(path) as content:
         return _read(content, path, *how)
 
 
 def _read(
-    content: Content,
-    path: str,
-    offset: int,
-    find: str | None,
-    encoding: str | None,
-    room: int,
-    is_foreign: bool = False,
-) -> str | bytes | None:
+    content: Content, path: str, offset: int, find: str | None, encoding: str | None, room: int
+) -> Part | bytes | None:
     """Return a part of a text, or the bytes of a document, or None for anything else."""
     if content[:5] == PDF_START or converter_for(path, content):
         return content[:]
     if image_type(content[:64]) or (is_binary(content) and not encoding):
         return None
     try:
-        text = _part(content, offset, find, read_as := encoding or encoding_of(content), room, is_foreign)
+        text, remarks = _part(content, offset, find, read_as := encoding or encoding_of(content), room)
     except UnicodeError as error:
         raise ToolError(f"It cannot be read as {encoding}: {error}.") from None
     if "\ufffd" in text:
-        return f"{text}\n[Some bytes are not {read_as}. If that is the wrong encoding, give another.]"
-    is_guess = not (encoding or read_as in UNICODE or text.isascii())
-    return (
-        f"{text}\n[It does not name its encoding, and was read as {read_as}. If it is garbled, give another.]"
-        if is_guess
-        else text
-    )
+        remarks.append(f"Some bytes are not {read_as}. If that is the wrong encoding, give another.")
+    elif not (encoding or read_as in UNICODE or text.isascii()):
+        remarks.append(
+            f"It does not name its encoding, and was read as {read_as}. If it is garbled, give another."
+        )
+    return Part(text, remarks)
 
 
-def _part(
-    content: Content, offset: int, find: str | None, encoding: str, room: int, is_foreign: bool = False
-) -> str:
+def _part(content: Content, offset: int, find: str | None, encoding: str, room: int) -> Part:
     start, remark = locate(find, pieces_of(content, encoding), offset) if find else (offset, "")
     if start is None:
         raise ToolError(remark)
-    part, length = part_of(pieces_of(content, encoding), start, start + room)
-    if start + len(part) < length:
-        remark += f" It has {length:,} characters. Go on with offset {start + len(part)}."
-    part = quoted(part) if part and is_foreign else part
-    return f"{part}\n[{remark.strip()}]" if remark else part or f"[It has {length:,} characters.]"
+    text, length = part_of(pieces_of(content, encoding), start, start + room)
+    if start + len(text) < length:
+        remark += f" It has {length:,} characters. Go on with offset {start + len(text)}."
+    elif not (text or remark):
+        remark = f"It has {length:,} characters."
+    return Part(text, [remark.strip()] if remark else [])
 
 
 async def _converted(call: Call, path: str, document: bytes) -> str:

@@ -145,7 +145,7 @@ def test_reading_a_part_of_a_long_file_takes_memory_for_that_part(encoding):
     decode(TEXTS["cp1251"].encode(encoding))  # chardet loads its tables once
     tracemalloc.start()
     try:
-        output = _read_in(files, "a", 12_000_001, None, encoding, 6)
+        output = _read_in(files, "a", 12_000_001, None, encoding, 6).told()
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
