@@ -9,6 +9,7 @@ from agents.models import Conversation, Message
 from agents.prompts import render
 from agents.tools.registry import Output
 from agents.tools.results import cut_down, keep_whole
+from jobs.kinds.maps.publishing import chat_folder
 from jobs.kinds.maps.results import result_names
 from jobs.models import Run
 from jobs.outcomes import PARENT_ENDED
@@ -112,6 +113,6 @@ def _short(text: str, length: int) -> str:
 def _results_of(run: Run) -> list[str]:
     """The paths of a map's results that no later map writes over."""
     state = getattr(run, "map", None) if run.kind == "map" else None
-    if not (state and state.total is not None and state.chat_folder):
+    if not (state and state.total is not None and (folder := chat_folder(state))):
         return []
-    return [state.chat_folder + name for name in result_names(run)]
+    return [folder + name for name in result_names(run)]

@@ -11,7 +11,7 @@ from typing import Self
 
 from agents.catalog import NoEffect, ToolError
 from agents.tools.registry import Call, Pin
-from jobs.files import uploads
+from jobs.files import copies, uploads
 from jobs.files.workspace import MAX_FILE_BYTES, FileError, Workspace
 from jobs.worker import database
 
@@ -45,7 +45,7 @@ class Pinned:
 
     @property
     def copy(self) -> str:
-        return f"outbox/{self.sha256[:16]}/{self.name}"
+        return copies.folder_for("outbox", self.sha256[:16]) + self.name
 
     def read(self, workspace: Workspace) -> File:
         for path in self.path, self.copy:

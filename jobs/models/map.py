@@ -41,12 +41,6 @@ class Map(models.Model):
         super().save(**options)
 
     @property
-    def chat_folder(self) -> str:
-        """In a conversation's workspace, the folder of its results that no later map writes over."""
-        is_in_chat = self.workspace != self.pk and not (self.run.task_id or "item" in self.run.context)
-        return f"maps/{str(self.pk)[:8]}/" if is_in_chat else ""
-
-    @property
     def pending(self) -> int:
         return (self.total or 0) - self.succeeded - self.failed - self.out
 

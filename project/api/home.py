@@ -33,12 +33,19 @@ class HomeProblemSerializer(OfTask):
     run = serializers.UUIDField(source="run.pk", allow_null=True, help_text="The one that failed.")
 
 
+class HomeEarlierSerializer(serializers.Serializer[Any]):
+    run = serializers.UUIDField(source="pk")
+    finished_at = serializers.DateTimeField()
+    opening = serializers.CharField(allow_null=True, help_text="The start of its result's text.")
+
+
 class HomeResultSerializer(OfTask):
     run = serializers.UUIDField(source="run.pk")
     finished_at = serializers.DateTimeField(source="run.finished_at")
     result = serializers.JSONField(source="run.result")
     files = serializers.ListField(child=serializers.CharField(), help_text="Paths below runs/ID/files/.")
     has_more_files = serializers.BooleanField()
+    earlier = HomeEarlierSerializer(many=True, help_text="Its other results of the last 3 days, up to 20.")
 
 
 class HomeRunSerializer(OfTask):

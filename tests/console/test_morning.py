@@ -70,9 +70,10 @@ def test_the_results_of_late_before_a_tasks_latest_are_listed_under_it(staff, us
         report(busy, "Nothing new.", silent=True)
         report(busy, "Another's.", principal=root)
     report(calm, "Today.")
-    earlier = Morning(user).earlier
-    assert {task: [each.opening for each in runs] for task, runs in earlier.items()} == {
-        busy.pk: [("Third." * 1000)[:200], f"Second. {MARKUP}"]
+    results = bearing(Token(user=user).issue()).get(V1 + "home/").json()["results"]
+    assert {result["task"]: [each["opening"] for each in result["earlier"]] for result in results} == {
+        "busy": [("Third." * 1000)[:200], f"Second. {MARKUP}"],
+        "calm": [],
     }
     text = staff.get(HOME).text
     assert ("2 earlier results" in text, "Second." in text, MARKUP in text) == (True, True, False)

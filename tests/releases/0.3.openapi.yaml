@@ -14744,6 +14744,24 @@ components:
       - next_run_at
       - owner
       - task
+    HomeEarlier:
+      type: object
+      properties:
+        run:
+          type: string
+          format: uuid
+        finished_at:
+          type: string
+          format: date-time
+        opening:
+          type:
+          - string
+          - 'null'
+          description: The start of its result's text.
+      required:
+      - finished_at
+      - opening
+      - run
     HomeProblem:
       type: object
       properties:
@@ -14800,7 +14818,13 @@ components:
           description: Paths below runs/ID/files/.
         has_more_files:
           type: boolean
+        earlier:
+          type: array
+          items:
+            $ref: '#/components/schemas/HomeEarlier'
+          description: Its other results of the last 3 days, up to 20.
       required:
+      - earlier
       - files
       - finished_at
       - has_more_files

@@ -1,5 +1,6 @@
 """Keeping the results of the latest map in its workspace, where tasks, agents and commands read them."""
 
+from jobs.files import copies
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.kinds.maps.files import copy_results
@@ -24,8 +25,14 @@ def publish(state: Map, if_room: bool = True) -> None:
         return  # its task or conversation has been deleted, and nothing would delete the folder again
     if _is_latest(state):
         copy_results(results, result_names(state.run), workspace, if_room=if_room)
-    if state.chat_folder:
-        copy_results(results, result_names(state.run), workspace, state.chat_folder, if_room)
+    if folder := chat_folder(state):
+        copy_results(results, result_names(state.run), workspace, folder, if_room)
+
+
+def chat_folder(state: Map) -> str:
+    """In a conversation's workspace, the folder of its results that no later map writes over."""
+    is_in_chat = state.workspace != state.pk and not (state.run.task_id or "item" in state.run.context)
+    return copies.folder_for("maps", str(state.pk)[:8]) if is_in_chat else ""
 
 
 def _is_latest(state: Map) -> bool:

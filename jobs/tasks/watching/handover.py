@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from jobs.files import uploads
+from jobs.files import copies, uploads
 from jobs.files.lookup import workspace_of
 from jobs.files.workspace import FileError, Workspace
 from jobs.models import Run, Task, Watch, WatchItem
@@ -139,7 +139,7 @@ async def _with_files(attempt: Attempt, look: Look, item: WatchItem) -> dict[str
             files = await watched.source.files(watched, Item(item.key, item.title, item.data))
         for number, (name, content) in enumerate(files.items(), 1):
             # A stranger chose the name. Its end is kept, since that tells the file's type.
-            path = f"items/{item.digest[:8]}/{number}-{UNSAFE.sub('_', name)[-50:]}"
+            path = copies.folder_for("items", item.digest[:8]) + f"{number}-{UNSAFE.sub('_', name)[-50:]}"
             await _save(await query(workspace_of, attempt.run), path, content, _is_trusted(look, item))
             paths.append(path)
     return dict(item.data) | ({"files": paths} if paths else {})

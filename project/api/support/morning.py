@@ -3,7 +3,6 @@
 The number of queries does not grow with the number of tasks or runs.
 """
 
-import re
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -20,6 +19,7 @@ from django.utils import timezone
 
 from agents.models import Assignment, Conversation, Question
 from agents.tools.asides import for_people
+from jobs.files.copies import purpose_of
 from jobs.files.lookup import workspace_given
 from jobs.files.workspace import Workspace
 from jobs.kinds.maps.results import result_names
@@ -32,7 +32,6 @@ from jobs.tasks import attention
 SHOWN = 6  # of each kind of thing
 RESULTS, FILES, FILES_READ, CEILINGS_MEASURED = 10, 8, 300, 20
 EARLIER, OPENING = 20, 200  # results that are listed under a task's latest, and characters of each
-COPY = re.compile(r"(items|maps|outbox)/[0-9a-f]{8,16}/")  # a watch's files, a map's results, files to send
 LATELY = timedelta(days=3)  # so that Monday morning has Friday night
 LONGEST_RUN = timedelta(days=40)
 PROBLEMS = ("paused", "failing", "overdue", "at ceiling", "not delivering", "failed")
@@ -55,6 +54,7 @@ class Result:
     run: Run
     files: list[str]
     has_more_files: bool
+    earlier: list[Run]  # each with its `opening`
 
 
 class Morning:
@@ -175,18 +175,18 @@ class Morning:
             [] if each.id in barred else _files_of(run, each)
             for run, each in zip(runs, workspaces, strict=True)
         ]
+        earlier = self._earlier([run.task_id for run in runs])
         return [
-            Result(run.task, run, paths[:FILES], len(paths) > FILES)
+            Result(run.task, run, paths[:FILES], len(paths) > FILES, earlier.get(run.task_id, []))
             for run, paths in zip(runs, files, strict=True)
             if run.task
         ]
 
-    @cached_property
-    def earlier(self) -> dict[UUID, list[Run]]:
+    def _earlier(self, task_ids: list[UUID]) -> dict[UUID, list[Run]]:
         """By task, the results of late before its latest. A task that takes one item at a time has many."""
         results = self._runs.filter(IS_A_RESULT).order_by("-finished_at")
         oldest = results.filter(task=OuterRef("pk")).values("finished_at")[EARLIER : EARLIER + 1]
-        tasks = Task.objects.filter(pk__in=[each.task.pk for each in self.results])
+        tasks = Task.objects.filter(pk__in=task_ids)
         spans, since = Q(pk__in=[]), self.now - LATELY
         for task, edge in tasks.values_list("pk", Subquery(oldest)):
             spans |= Q(task=task, finished_at__gte=max(edge or since, since))
@@ -228,9 +228,9 @@ def _files_of(run: Run, workspace: Workspace) -> list[str]:
     said = str(run.result)
     folders = {path.partition("/")[0] for path in paths if "/" in path}
     checkouts = tuple(f"{name}/" for name in folders if lexists(workspace.root / name / ".git"))
-    paths = [path for path in paths if path in said or not (COPY.match(path) or path.startswith(checkouts))]
+    paths = [path for path in paths if path in said or not (purpose_of(path) or path.startswith(checkouts))]
     # The top of the workspace has a copy of the last map's results.
-    copies = {path.rpartition("/")[2] for path in paths if path.startswith("maps/") and COPY.match(path)}
+    copies = {path.rpartition("/")[2] for path in paths if purpose_of(path) == "maps"}
     paths = [path for path in paths if path not in copies]
     paths.sort(key=lambda path: (path not in said, path.count("/")))
     return list(dict.fromkeys([*(result_names(run) if run.kind == "map" else ()), *paths]))

@@ -10,7 +10,7 @@ from agents.models import Connection
 from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
-from jobs.models import Beat, DailyRuns, Restore, Run, Worker
+from jobs.models import Beat, DailyRuns, Restore, Worker
 from project.api.auth.authentication import user_of
 from project.api.support.morning import Morning, Result
 from project.console.pages import totals
@@ -30,7 +30,6 @@ FOLDED_LENGTH, FOLDED_LINES = 900, 14
 class Card:
     result: Result
     tree: Tree
-    earlier: list[Run]
     is_long: bool
     is_cut: bool
 
@@ -63,10 +62,7 @@ def now(user: User, skip: str = "") -> dict[str, Any]:
     trees = trees_of(runs, morning.runs.prefetch_related(None))
     return {
         "morning": morning,
-        "cards": [
-            _card(result, tree, morning.earlier.get(result.task.pk, []))
-            for result, tree in zip(morning.results, trees, strict=False)
-        ],
+        "cards": list(map(_card, morning.results, trees)),
         "finished": trees[len(morning.results) :],
         "queued": count_up_to(morning.runs.filter(status="queued"), MOST_QUEUED),
         "most_queued": MOST_QUEUED,
@@ -77,7 +73,7 @@ def now(user: User, skip: str = "") -> dict[str, Any]:
     }
 
 
-def _card(result: Result, tree: Tree, earlier: list[Run]) -> Card:
+def _card(result: Result, tree: Tree) -> Card:
     """Shortens the loaded run's result, which may have megabytes. Pictures and pages are fetched apart."""
     fields = fields_of(result.run)
     texts = {name: as_text(value) for name, value in fields.items() if name not in (*TYPES, "tool_calls")}
@@ -85,7 +81,7 @@ def _card(result: Result, tree: Tree, earlier: list[Run]) -> Card:
     result.run.result = dict(list((fields | cut).items())[:MOST_FIELDS])
     whole = "\n".join(texts.values())
     is_long = len(whole) > FOLDED_LENGTH or whole.count("\n") > FOLDED_LINES
-    return Card(result, tree, earlier, is_long, is_cut=bool(cut) or len(fields) > MOST_FIELDS)
+    return Card(result, tree, is_long, is_cut=bool(cut) or len(fields) > MOST_FIELDS)
 
 
 def _first_steps(user: User) -> dict[str, Any]:
