@@ -27,7 +27,10 @@ from project.recipes.format import Recipe, filled_text
 
 # These sources keep files under a stored row's id, so they cannot be looked at before there is one.
 NOT_LOOKED_AT = ("collection", "git")
-TEST = "test"  # stands where a mistake names its field
+
+
+class FailedTests(ManifestError):
+    pass
 
 
 @dataclass
@@ -82,7 +85,7 @@ def _by_question(recipe: Recipe) -> Iterator[None]:
             question = recipe.question_on(line)
             if not recipe.is_shipped:  # the mistake may be the file's
                 problem = f"Line {line}: {problem}"
-            elif question or f": {TEST}: " in problem:
+            elif question or isinstance(mistakes, FailedTests):
                 problem = problem.split(": ", 2)[-1]
             errors.setdefault(question or NON_FIELD_ERRORS, []).append(problem)
         raise ValidationError(errors) from None
@@ -168,9 +171,9 @@ async def _test(connections: Connections, user: User) -> list[str]:
         field = "watch" if sort is Watched else "name"
         results = [(entry, trial) for (entry, _), trial in zip(chosen, trials, strict=True)]
         if failed := [
-            (e.line_of(field), f"{e}: {TEST}: {trial.detail}") for e, trial in results if not trial.ok
+            (e.line_of(field), f"{e}: test: {trial.detail}") for e, trial in results if not trial.ok
         ]:
-            raise ManifestError(*failed)
+            raise FailedTests(*failed)
         found += [f"{entry.name}: {trial.detail}" for entry, trial in results]
     return found
 
