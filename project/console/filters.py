@@ -11,6 +11,7 @@ from agents.tools.asides import for_people, text_for_people
 from agents.tools.calls import ERROR
 from agents.tools.titles import shown
 from jobs.files.workspace import MOUNT_POINT
+from jobs.kinds.notifications.reports import is_picture
 from jobs.models import Run
 from jobs.runs.receipts import Receipt
 from project.amounts import dollars
@@ -28,6 +29,8 @@ for _function in (
     outcome_of,
     text.version_of,
     previews.files_in,
+    previews.with_line_breaks,
+    is_picture,
     results.pieces_of,
     routes.address_of,
     text.as_text,

@@ -1,4 +1,4 @@
-"""A preview in the unified diff format, taken apart by file. Every line of it is kept."""
+"""Lays out a preview: a diff by file, and a request by line. Nothing is left out."""
 
 import re
 from dataclasses import dataclass, field
@@ -28,6 +28,11 @@ class FileDiff:
     @property
     def removed(self) -> int:
         return sum(tone == "removed" for tone, _ in self.lines)
+
+
+def with_line_breaks(request: str) -> str:
+    """Break a JSON string's lines where its reader will see them broken. A mark shows where that is."""
+    return re.sub(r"\\.", lambda escape: "↵\n" if escape[0] == r"\n" else escape[0], request)
 
 
 def files_in(diff: str) -> list[FileDiff]:

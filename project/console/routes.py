@@ -139,10 +139,10 @@ def _uploads(request: HttpRequest) -> list[tuple[str | None, int | None]]:
     return [(each.name, each.size) for name in request.FILES for each in request.FILES.getlist(name)]
 
 
-def verdict_of(trial: Trial) -> Instruction:
+def verdict_of(trial: Trial) -> str:
     if not trial.ok:
         raise Refused(trial.detail)
-    return {"said": f"It works. {trial.detail}"}
+    return f"It works. {trial.detail}"
 
 
 def go_to(instance: Model) -> Instruction:

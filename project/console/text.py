@@ -19,7 +19,7 @@ from markdown_it.token import Token
 from agents.models import Question
 from agents.search.folders import COLLECTIONS
 from jobs.files.workspace import MOUNT_POINT
-from jobs.kinds.notifications.reports import PICTURES
+from jobs.kinds.notifications.reports import is_picture
 from jobs.models import Run
 from jobs.models.run import StartedBy
 from jobs.text.dialect import Dialect
@@ -153,7 +153,7 @@ def _image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env
     url = str(tokens[index].attrs["src"])
     label = renderer.renderInlineAsText(tokens[index].children, options, env) or url
     address = _address_for(url, env["holder"])
-    is_shown = _path_in(url).lower().endswith(PICTURES) and not (_in_a_collection(url) or PLACE.search(url))
+    is_shown = is_picture(_path_in(url)) and not (_in_a_collection(url) or PLACE.search(url))
     picture = format_html('<img src="{}" alt="{}" loading="lazy">', address, label) if is_shown else ""
     shown = picture or format_html("{}", label)
     return shown if env.get("is_in_link") else format_html(ANCHOR, address, shown)

@@ -1,5 +1,6 @@
 """What a person sees of approvals and proposals in the console."""
 
+import json
 import re
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from django.urls import reverse
 from agents.catalog import TOOLS
 from agents.conversations import turns
 from agents.models import Agent, Conversation, Question
+from agents.tools.previews import Preview
 from jobs.models import Task
 from jobs.outcomes import Refused
 from jobs.starting import run_now
@@ -61,6 +63,12 @@ def test_the_page_has_titles_and_a_count_and_sends_its_cards_again_only_if_they_
     night(skill("moon"))
     assert "Save the skill moon" in staff.get(reverse(NEWS), seen).text
     assert staff.get(reverse("nightcrew:agents_question_count")).text == "3"
+
+
+def test_a_request_shows_its_line_breaks_and_keeps_a_backslash(staff, night):
+    request = json.dumps({"status": "New post\nC:\\notes"})
+    night(skill("tides")).run.questions.update(preview=Preview("Post", request, "request").as_json())
+    assert "New post↵\nC:\\\\notes" in staff.get(reverse(WAITING)).text
 
 
 def test_a_superuser_is_told_whose_a_proposal_is(staff, user, root, night):

@@ -36,6 +36,10 @@ STYLES = {
 }
 
 
+def is_picture(name: str) -> bool:
+    return name.lower().endswith(PICTURES)
+
+
 @dataclass(frozen=True)
 class File:
     workspace: Workspace
@@ -48,14 +52,14 @@ class File:
 
     @property
     def is_picture(self) -> bool:
-        return self.name.lower().endswith(PICTURES)
+        return is_picture(self.name)
 
 
 def files_at(workspace: Workspace, paths: Sequence[str], as_of: datetime | None) -> list[File]:
     files: list[File] = []
     for number, path in enumerate(paths[:MAX_FILES], 1):
         name = re.sub(r"\s", " ", PurePath(path).name)
-        if name.lower().endswith(PICTURES):  # its name is also its Content-ID
+        if is_picture(name):  # its name is also its Content-ID
             name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
         while name in [each.name for each in files]:
             name = f"{number}-{name}"

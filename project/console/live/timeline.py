@@ -73,6 +73,8 @@ def _line(event: Event, message: Message, title: str) -> Line:
         case "question", {"kind": "proposal" | "approval" as kind, "text": str(text)} if title:
             heading = f"{'Proposed' if kind == 'proposal' else 'Asked for approval'}: {title}"
             return _with_details(Line("help", heading, tone="waiting"), text)
+        case "tool_result", {"tool": tool, "not_done": "proposed"}:  # which may have been approved since
+            return Line("pending", f"{tool} was left for a person to approve", tone="waiting")
         case "tool_result", {"tool": tool, "not_done": how}:
             return Line("pending", f"{tool} was {how}, and not done", tone="waiting")
         case "tool_result", {"tool": tool, "unknown": True, "error": why}:

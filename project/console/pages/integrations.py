@@ -65,7 +65,7 @@ class NotificationTargetPage(Page):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, target: NotificationTarget) -> Instruction:
-        return verdict_of(trial_of_target(target, user_of(request)))
+        return {"said": verdict_of(trial_of_target(target, user_of(request)))}
 
 
 class ServerForm(MovableSecretForm):
@@ -146,7 +146,7 @@ class McpServerPage(Page):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, server: McpServer) -> Instruction:
-        messages.success(request, verdict_of(trial_of(server, user_of(request)))["said"])
+        messages.success(request, verdict_of(trial_of(server, user_of(request))))
         return go_to(server)
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:

@@ -136,7 +136,7 @@ class ServicePage(OwnedPage):
 
     @route("POST", "<int:pk>/test/")
     def test(self, request: HttpRequest, service: Service) -> Instruction:
-        return verdict_of(trial_of(service, user_of(request)))
+        return {"said": verdict_of(trial_of(service, user_of(request)))}
 
     @route("POST", "<int:pk>/give/")
     def give(self, request: HttpRequest, service: Service) -> Instruction:
