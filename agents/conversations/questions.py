@@ -197,6 +197,7 @@ def answer(
     elif not approve:
         raise ValidationError({"arguments": "A correction goes only with an approval."})
     columns = {} if arguments is None else corrections.check(question, arguments, digest).columns()
+    _refuse_unfinished(columns.get("preview", question.preview), approve)
     with locked(question.run.guard):
         _answer(question, by, text, approve, **columns)
         if question.kind == Question.Kind.PROPOSAL:
@@ -210,6 +211,8 @@ def answer_all(questions: Iterable[Question], by: str, text: str = "", approve: 
     if plain := next((each for each in chosen if each.kind == Question.Kind.QUESTION), None):
         raise ValidationError({"ids": f"{plain.pk} is a question. Answer it by itself, with text."})
     _refuse_text_with_approval(text, approve)
+    for each in chosen:
+        _refuse_unfinished(each.preview, approve)
     guards = sorted({each.run.guard for each in chosen})
 
     def together() -> None:
@@ -231,6 +234,11 @@ def answer_all(questions: Iterable[Question], by: str, text: str = "", approve: 
 def _refuse_text_with_approval(text: str, approve: bool) -> None:
     if text.strip() and approve:
         raise ValidationError({"text": NO_CORRECTION})
+
+
+def _refuse_unfinished(preview: dict[str, Any] | None, approve: bool) -> None:
+    if approve and preview and (why := preview.get("unfinished")):
+        raise Refused(f"{preview['title']}: {why} Correct it, and then approve it.")
 
 
 def _answer(question: Question, by: str, text: str, approve: bool, /, **columns: Any) -> None:

@@ -18,6 +18,7 @@ class Preview:
     fields: Sequence[Sequence[str]] = ()  # labels and their values, above the body: ("To", "ann@example.com")
     rows: Sequence[Sequence[str]] = ()  # of a table below the body, with its header first
     warnings: Sequence[str] = ()
+    unfinished: str = ""  # why it can be approved only with a correction
 
     @property
     def text(self) -> str:

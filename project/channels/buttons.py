@@ -93,6 +93,8 @@ def press(pairing: Pairing, data: str) -> Verdict:
     with suppress(Refused):
         questions.answer(question, str(pairing.user), label if is_question else "", approve=label == APPROVE)
     question.refresh_from_db()
+    if not question.answered_at and (question.preview or {}).get("unfinished"):
+        return Verdict(f"It needs a correction first. See {link_to_question(question.pk)}", is_final=False)
     if not question.answered_at:
         return Verdict("This is no longer open.", is_final=True)
     if is_question:

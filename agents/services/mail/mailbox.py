@@ -202,6 +202,7 @@ class Mailbox:
             own = self.client.namespace().personal if self.client.has_capability("NAMESPACE") else None
             self.client.create_folder(name := (own[0][0] if own else "") + role.title())
             self._folders[name] = role
+            self.client.subscribe_folder(name)  # or some mail programs would hide it
         return name
 
     def _select(self, folder: str, to_change: bool = False) -> None:

@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 MAX_RECIPIENTS, MAX_ATTACHED_BYTES, MAX_BODY = 50, 25_000_000, 200_000
 MAX_SHOWN = 20_000  # characters of the mail that is answered
 GAP = "[?]"  # what a model is told to write where only the user can know
+HAS_GAP = f"The letter has a gap to fill in, marked {GAP}."
 # These put what they send into Sent themselves, sometimes only after a while.
 FILE_THEIR_OWN = ("smtp.gmail.com", "smtp.googlemail.com", "smtp.office365.com", "smtp-mail.outlook.com")
 
@@ -165,9 +166,16 @@ def _preview(service: Service, call: Call, *, is_draft: bool = False, **given: A
         title = f"{'Draft a reply' if is_draft else 'Reply'} to {whom} about {named(facts['subject'])}"
     else:
         title = f"{'Draft' if is_draft else 'Send'} {named(letter.subject)}{f' to {whom}' if whom else ''}"
-    warnings = [f"The letter has a gap to fill in, marked {GAP}."] * (GAP in letter.body)
+    warnings = [HAS_GAP] * (GAP in letter.body)
     shown = [each for each in fields.items() if each[1]]
-    return Preview(title, letter.body, "letter", shown, warnings=warnings)
+    return Preview(
+        title,
+        letter.body,
+        "letter",
+        shown,
+        warnings=warnings,
+        unfinished="" if is_draft else "".join(warnings),
+    )
 
 
 def _composed(service: Service, call: Call, **given: Any) -> tuple[Letter, bytes]:
@@ -177,6 +185,8 @@ def _composed(service: Service, call: Call, **given: Any) -> tuple[Letter, bytes
 
 
 async def _send(service: Service, call: Call, **given: Any) -> str:
+    if GAP in given["body"]:  # under a grant, nobody has seen it
+        raise NoEffect(f"{HAS_GAP} It was not sent. Leave it to the user.")
     deadline = asyncio.get_running_loop().time() + 0.9 * service.timeout  # before the call's own
     letter, content = await asyncio.to_thread(_composed, service, call, **given)
     with quoting(service, call):

@@ -425,6 +425,8 @@ def test_a_missing_archive_is_made_only_when_a_mail_really_goes_there(night, box
     assert "Archive" not in night(call("folders")).told[0]
     night(*moves, granted=["move"])
     assert ([each["Subject"] for each in box.holds("Archive")], box.holds()) == (["A", "B"], [])
+    with box.client() as client:
+        assert [name for *_, name in client.list_sub_folders()] == ["Archive"]
 
 
 def test_a_dry_run_changes_nothing(night, box, smtp):

@@ -6,7 +6,11 @@ import pytest
 from django.urls import reverse
 
 from agents.catalog import NoEffect
+from agents.conversations import questions
 from agents.services.mail.mailbox import Mailbox
+from jobs.outcomes import Refused
+from project.channels import buttons
+from project.models import Pairing
 from tests.agents.tools.test_mail import approve, box, call, dovecot, night, smtp  # noqa: F401
 from tests.harness.mail import mail
 from tests.harness.model import use
@@ -31,6 +35,20 @@ def test_a_card_has_the_whole_mail_and_links_to_the_files_as_they_would_be_sent(
 def test_a_card_warns_of_a_gap_in_the_letter(night, box, staff, body, warns):
     night(call("reply", id=box.receives(mail()), body=body))
     assert ("a gap to fill in" in staff.get(reverse("nightcrew:agents_question_waiting")).text) == warns
+
+
+def test_a_letter_with_a_gap_goes_only_once_it_is_filled_in(night, box, smtp, work, user):
+    id = box.receives(mail())
+    gap = call("reply", id=id, body="A berth is [?].")
+    assert "It was not sent" in night(gap, granted=["reply"]).told[0]
+    proposal = night(gap).run.questions.get()
+    for answer, given in (questions.answer, proposal), (questions.answer_all, [proposal]):
+        with pytest.raises(Refused, match="a gap to fill in"):
+            answer(given, "plain", approve=True)
+    assert "needs a correction" in buttons.press(Pairing(user=user), f"{proposal.pk.hex}:0").text
+    questions.answer(proposal, "plain", approve=True, arguments={"id": id, "body": "A berth is ten."})
+    proposal.refresh_from_db()
+    assert (work(proposal.action).status, len(smtp.sent)) == ("succeeded", 1)
 
 
 def test_only_an_exposed_model_is_told_a_replys_title_and_warnings(night, box):
