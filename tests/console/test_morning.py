@@ -138,6 +138,27 @@ def test_a_failing_task_is_listed_once_with_its_error_and_a_weekends_failure_is_
     ]
 
 
+def test_a_result_is_shown_with_what_became_of_its_proposals(staff, user):
+    now, other = timezone.now(), report(task_of(user, "other"), "Calm.")
+    run = report(task_of(user), "The post waits for your approval.")
+    Question.objects.create(
+        run=run,
+        conversation=chat_of(user),
+        kind="proposal",
+        text="Post.",
+        expires_at=now,
+        answered_at=now,
+        answered_by="ann",
+        approved=True,
+        action=finish(queue(user), result={"text": "Posted."}),
+    )
+    cards = staff.get(HOME).text.split("<article")[1:]
+    assert [(address_of(other) in each, "by ann, and done." in each) for each in cards] == [
+        (False, True),
+        (True, False),
+    ]
+
+
 def test_the_number_of_queries_does_not_grow(staff, user):
     def queries_with(names):
         for name in names:
@@ -148,6 +169,12 @@ def test_the_number_of_queries_does_not_grow(staff, user):
             finish(queue(user), result={})
             asked = {"kind": "proposal", "text": "Send it.", "expires_at": timezone.now() + timedelta(1)}
             Question.objects.create(run=run, conversation=talk(chat_of(user)), **asked)
+            answer = {
+                "answered_at": timezone.now(),
+                "approved": True,
+                "action": finish(queue(user), result={}),
+            }
+            Question.objects.create(run=run, conversation=chat_of(user), key="2.0", **asked, **answer)
             Question.objects.create(run=queue(user), conversation=chat_of(user), **asked)
         staff.get(HOME)  # which adds the new runs to the totals
         with CaptureQueriesContext(connection) as queries:

@@ -300,7 +300,7 @@ def test_no_page_asks_more_of_the_database_as_it_fills(client, root, admin_user,
     few = {url: queries(url) for url in urls}
     fill(root, task, chat, run, 120)
     assert [url for url in urls if queries(url) > few[url]] == []
-    assert max(few.values()) <= 41
+    assert max(few.values()) <= 42
     assert "or more" in client.get(reverse("admin:jobs_run_changelist")).text
     assert client.get(address_of(chat)).text.count('class="said steer') == feeds.LENGTH
 

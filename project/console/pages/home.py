@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from agents.models import Connection
+from agents.models import Connection, Question
 from jobs.accounting.ceilings import default_ceiling, how_to_raise, installation_ceilings
 from jobs.accounting.totals import roll_up
 from jobs.conf import conf
@@ -21,7 +21,7 @@ from project.console.results import TYPES, fields_of
 from project.console.text import as_text
 from project.recipes import catalog
 
-MOST_QUEUED = 1000
+MOST_QUEUED, MOST_ANSWERED = 1000, 100
 LONGEST_FIELD, MOST_FIELDS = 8000, 20  # of a result. The rest is on its run's page
 FOLDED_LENGTH, FOLDED_LINES = 900, 14
 
@@ -30,6 +30,7 @@ FOLDED_LENGTH, FOLDED_LINES = 900, 14
 class Card:
     result: Result
     tree: Tree
+    answered: list[Question]  # its proposals, of which the result says that they wait
     is_long: bool
     is_cut: bool
 
@@ -60,9 +61,12 @@ def now(user: User, skip: str = "") -> dict[str, Any]:
     morning = Morning(user, int(skip[:9]) if skip.isdecimal() else 0)
     runs = [*(each.run for each in morning.results), *morning.finished]
     trees = trees_of(runs, morning.runs.prefetch_related(None))
+    answered = _answered(trees[: len(morning.results)])
     return {
         "morning": morning,
-        "cards": list(map(_card, morning.results, trees)),
+        "cards": [
+            _card(result, tree, answered) for result, tree in zip(morning.results, trees, strict=False)
+        ],
         "finished": trees[len(morning.results) :],
         "queued": count_up_to(morning.runs.filter(status="queued"), MOST_QUEUED),
         "most_queued": MOST_QUEUED,
@@ -73,7 +77,13 @@ def now(user: User, skip: str = "") -> dict[str, Any]:
     }
 
 
-def _card(result: Result, tree: Tree) -> Card:
+def _answered(trees: list[Tree]) -> list[Question]:
+    runs = [run for tree in trees for _, run in tree.rows]
+    found = Question.objects.filter(run__in=runs, kind=Question.Kind.PROPOSAL).exclude(answered_at=None)
+    return list(found.select_related("action").order_by("-created_at")[:MOST_ANSWERED])[::-1]
+
+
+def _card(result: Result, tree: Tree, answered: list[Question]) -> Card:
     """Shortens the loaded run's result, which may have megabytes. Pictures and pages are fetched apart."""
     fields = fields_of(result.run)
     texts = {name: as_text(value) for name, value in fields.items() if name not in (*TYPES, "tool_calls")}
@@ -81,7 +91,9 @@ def _card(result: Result, tree: Tree) -> Card:
     result.run.result = dict(list((fields | cut).items())[:MOST_FIELDS])
     whole = "\n".join(texts.values())
     is_long = len(whole) > FOLDED_LENGTH or whole.count("\n") > FOLDED_LINES
-    return Card(result, tree, is_long, is_cut=bool(cut) or len(fields) > MOST_FIELDS)
+    runs = {run.pk for _, run in tree.rows}
+    own = [each for each in answered if each.run_id in runs]
+    return Card(result, tree, own, is_long, is_cut=bool(cut) or len(fields) > MOST_FIELDS)
 
 
 def _first_steps(user: User) -> dict[str, Any]:
