@@ -89,22 +89,22 @@ async def map_rows(
     agent: str | None = None,
     output_schema: dict[str, Any] | None = None,
     sheet: Text | None = None,
+    workbook: Annotated[bool, Field(description="Write results.xlsx for a CSV file too.")] = False,
 ) -> Output:
     """Have a fresh agent work on each row of a file, in the background, and write results.csv."""
-    run = await call.attempt.write(
-        _send_map, call, file, sheet, agent, prompt=prompt, output_schema=output_schema
-    )
+    rows = {"file": file, "sheet": sheet, "workbook": workbook}
+    run = await call.attempt.write(_send_map, call, rows, agent, prompt=prompt, output_schema=output_schema)
     return started(run, f"Its results will be in {', '.join(result_names(run))}.")
 
 
-def _send_map(call: Call, file: str, sheet: str | None, agent: str | None, **asked: Any) -> Run:
+def _send_map(call: Call, rows: dict[str, Any], agent: str | None, **asked: Any) -> Run:
     if sent := call.attempt.run.children.filter(key=call.key).first():
         return sent
     if Run.objects.live().filter(guard=call.attempt.run.guard, kind="map").exists():
         raise ToolError("Another map is at work here. Wait until it has ended.")
     try:
         shared = _handed_down(call, agent, **asked).model_dump(exclude_unset=True, exclude_none=True)
-        return send(call, "map", MapInput(kind="agent", file=file, sheet=sheet, input=shared))
+        return send(call, "map", MapInput(kind="agent", input=shared, **rows))
     except pydantic.ValidationError as error:
         raise ToolError(error.errors()[0]["msg"]) from None
 

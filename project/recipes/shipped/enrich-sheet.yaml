@@ -19,11 +19,11 @@ tasks:
     input:
       agent: $name
       prompt: |
-        Call map_rows once, on the path in `files` below, to add this to each row: $wanted
+        Call map_rows once, with workbook true, on the path in `files` below, to add this to each row: $wanted
         Give it an output_schema with a property for each new column, each required, but allowing null.
         Tell it to search the web only if the row itself is not enough, and then to add a source's address.
         When it has ended, say how many rows succeeded and failed.
-        Link to the workbook of results, or else to the CSV file: [name](path).
+        Link to the workbook of results: [name](path).
     watch: {collection: $name, each: true}
     cron: "* * * * *"
     timezone: $timezone
