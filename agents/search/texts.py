@@ -50,8 +50,13 @@ async def text_of_pdf(content: bytes, scratch: Scratch) -> str:
     pages, problem = await pages_of_pdf(content, scratch)
     if sum(len(page.text) for page in pages) > MAX_PDF_LENGTH:
         raise Unreadable(f"has more than {MAX_PDF_LENGTH:,} characters")
-    parts = [problem and f"[{problem}]", *(f"[Page {page.number}]\n{page.text}" for page in pages)]
-    return await asyncio.to_thread(storable, "\n\n".join(filter(None, parts)))
+    scans = [page.number for page in pages if page.kind == "ocr"]
+    remarks = [problem, scans and f"Page {ranges(scans)} is a scan, read by OCR, which may have misread it."]
+    parts = [
+        *(f"[{each}]" for each in remarks if each),
+        *(f"[Page {page.number}]\n{page.text}" for page in pages),
+    ]
+    return await asyncio.to_thread(storable, "\n\n".join(parts))
 
 
 def pages_between(text: str, start: int, end: int) -> list[int]:

@@ -201,6 +201,11 @@ def test_what_counts_as_a_citation(text, cited):
     assert list(map(str, citations_in(text))) == cited
 
 
+def test_read_file_says_which_pages_are_scans(reader):
+    fill(reader, {"a.pdf": scanned(pdf_of(lines("The harbour dues are ninety pounds a year.")))})
+    assert "[Page 1 is a scan, read by OCR" in reader.use("read_file", path="a.pdf").text
+
+
 def test_read_file_gives_a_pdfs_text_by_page_and_notes_the_pages_shown(reader):
     fill(reader, {"a.pdf": pdf_of(lines("Contents."), lines("Mileage is refunded.")), "b.pdf": locked()})
     whole = reader.use("read_file", path="a.pdf")
