@@ -293,7 +293,8 @@ class Service(UniquelyNamed, IntegrationWithSecrets):
         places = [(fields.get(each, "base_url"), each) for each in (self.base_url, *self.addresses)]
         for field, address in [*places, ("oauth", self.oauth.get("token_url", ""))]:
             if is_plainly_private(url := URL(address)):
-                raise ValidationError({field: f"Your own service cannot be at {url.host}: {NOT_PUBLIC}."})
+                place = f"{url.host}:{url.port}" if url.port else url.host
+                raise ValidationError({field: f"Your own service cannot be at {place}: {NOT_PUBLIC}."})
 
     def _forget_moved_secrets(self) -> None:
         if has_moved(self, "sealed_secrets_json", "kind", "addresses"):

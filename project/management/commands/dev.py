@@ -82,13 +82,13 @@ class Command(BaseCommand):
             if not extras.missing("flower"):
                 commands["flower"] = {"port": flower_port, "verbosity": 0}
             supervisor = Supervisor()
-            self.banner = self.set_up(supervisor, skip_checks)
+            self.banner = self.set_up(supervisor, skip_checks, flower_port)
             child = supervisor.keep_running(commands, conf.grace_seconds + 5, lambda: self.announce(port))
         if child:
             plugins.load()
             call_command(child, **commands[child])
 
-    def set_up(self, supervisor: Supervisor, skip_checks: bool) -> str:
+    def set_up(self, supervisor: Supervisor, skip_checks: bool, flower_port: int) -> str:
         """Migrate, and return the banner. A child does it, so that this process never uses the database."""
         with tempfile.TemporaryFile("w+", errors="surrogateescape") as banner:
             if not (child := supervisor.fork("set-up")):
@@ -99,7 +99,7 @@ class Command(BaseCommand):
                 if not skip_checks:
                     self.check()
                 migrate(Screen(self.stdout, self.stderr))
-                banner.write(_banner())
+                banner.write(_banner(flower_port))
                 sys.exit()
             for name in SHARED:
                 import_module(name)
@@ -152,7 +152,7 @@ def _listens(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def _banner() -> str:
+def _banner(flower_port: int) -> str:
     password = admin_password()
     admin = User.objects.filter(username=ADMIN, is_superuser=True).first()
     if is_new := not User.objects.filter(username=ADMIN).exists():
@@ -163,7 +163,7 @@ def _banner() -> str:
         web=conf.public_url,
         admin=f"admin / {password}" if has_password else "(your own login)",
         flower=extras.missing("flower")
-        or f"{conf.flower_url.rstrip('/')}/   {flower_login().replace(':', ' / ', 1)}",
+        or f"http://{HOST}:{flower_port}/   {flower_login().replace(':', ' / ', 1)}",
         token=f"Bearer {token}" if token and Token.find(token) else "(`nightcrew token NAME` makes a token)",
         home=conf.home,
         model=_model(),

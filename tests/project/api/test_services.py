@@ -66,7 +66,7 @@ def test_a_kinds_fields_stand_beside_the_others(admin):
         ({"oauth": {"token_url": "https://a.example"}}, "oauth.client_id", "required"),
         ({"oauth": "yes"}, "oauth", "JSON object"),
         ({"everyone": True}, "everyone", "Only its owner"),
-        ({"base_url": "https://127.0.0.1/"}, "base_url", "not a public address"),
+        ({"base_url": "https://127.0.0.1/"}, "base_url", "127.0.0.1:443: it is not a public address"),
         ({"base_url": "https://LOCALHOST./"}, "base_url", "not a public address"),
         ({"mirror_url": "imaps://kim@[::1]"}, "mirror_url", "not a public address"),
     ],

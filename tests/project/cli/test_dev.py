@@ -43,10 +43,15 @@ def test_dev_starts_with_no_model_says_what_to_set_and_keeps_its_logins():
 
 
 def test_two_that_start_together_each_have_a_flower_of_their_own():
-    with Stack() as first, Stack(NIGHTCREW_PUBLIC_URL="https://crew.example.com") as second:
+    links = {
+        "NIGHTCREW_PUBLIC_URL": "https://crew.example.com",
+        "NIGHTCREW_FLOWER_URL": "https://example.com",
+    }
+    with Stack() as first, Stack(**links) as second:
         with ThreadPoolExecutor() as threads:
             list(threads.map(Stack.start_dev, [first, second]))
         assert first.flower_url != second.flower_url
+        assert second.flower_url.startswith("http://127.0.0.1:")
         assert second.printed("Admin")[0] == "https://crew.example.com/admin/"
 
 
