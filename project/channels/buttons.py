@@ -88,13 +88,15 @@ def press(pairing: Pairing, data: str) -> Verdict:
     except (ValueError, IndexError, Question.DoesNotExist):
         return Verdict("This is not yours to answer.", is_final=False)
     is_question = question.kind == Question.Kind.QUESTION
-    if label == APPROVE and hold != question.hold and Question.objects.open().filter(pk=question.pk).exists():
-        return Verdict(f"It has been held back since. See {link_to_question(question.pk)}", is_final=True)
+    if label == APPROVE and Question.objects.open().filter(pk=question.pk).exists():
+        link = link_to_question(question.pk)
+        if hold != question.hold:
+            return Verdict(f"It has been held back since. See {link}", is_final=True)
+        if (question.preview or {}).get("unfinished"):
+            return Verdict(f"It needs a correction first. See {link}", is_final=False)
     with suppress(Refused):
         questions.answer(question, str(pairing.user), label if is_question else "", approve=label == APPROVE)
     question.refresh_from_db()
-    if not question.answered_at and (question.preview or {}).get("unfinished"):
-        return Verdict(f"It needs a correction first. See {link_to_question(question.pk)}", is_final=False)
     if not question.answered_at:
         return Verdict("This is no longer open.", is_final=True)
     if is_question:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 from agents.catalog import NoEffect
 from agents.conversations import questions
@@ -49,6 +50,13 @@ def test_a_letter_with_a_gap_goes_only_once_it_is_filled_in(night, box, smtp, wo
     questions.answer(proposal, "plain", approve=True, arguments={"id": id, "body": "A berth is ten."})
     proposal.refresh_from_db()
     assert (work(proposal.action).status, len(smtp.sent)) == ("succeeded", 1)
+
+
+def test_the_button_of_an_expired_letter_asks_for_no_correction(night, box, user):
+    proposals = night(call("reply", id=box.receives(mail()), body="A berth is [?].")).run.questions
+    proposals.update(expires_at=timezone.now())
+    verdict = buttons.press(Pairing(user=user), f"{proposals.get().pk.hex}:0")
+    assert (verdict.text, verdict.is_final) == ("This is no longer open.", True)
 
 
 def test_only_an_exposed_model_is_told_a_replys_title_and_warnings(night, box):
