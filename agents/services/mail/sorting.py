@@ -64,12 +64,12 @@ async def move(
     folder: Annotated[Text, Field(max_length=500, description="An existing one, or archive, junk or trash.")],
 ) -> str:
     """Move a mail to another folder of {service}. That changes its id, so do it last."""
+    facts = call.pin.facts
     async with mailbox_for(service, call) as mailbox:
         present = await present_id(mailbox, call, id, anywhere=False)  # if it has left, someone has sorted it
-        if present.folder == call.pin.facts["folder"]:
+        if present.folder == facts["folder"]:
             return "It is in that folder already."
         await call.before_sending()
-        facts = call.pin.facts
         target = await mailbox.folder_for("archive") if facts.get("is_new") else facts["folder"]
         moved = await mailbox.move(present, target)
     if moved and moved.folder.casefold() != folder.casefold():  # the name is the server's

@@ -166,16 +166,10 @@ def _preview(service: Service, call: Call, *, is_draft: bool = False, **given: A
         title = f"{'Draft a reply' if is_draft else 'Reply'} to {whom} about {named(facts['subject'])}"
     else:
         title = f"{'Draft' if is_draft else 'Send'} {named(letter.subject)}{f' to {whom}' if whom else ''}"
-    warnings = [HAS_GAP] * (GAP in letter.body)
+    has_gap = GAP in letter.body
+    unfinished = HAS_GAP if has_gap and not is_draft else ""
     shown = [each for each in fields.items() if each[1]]
-    return Preview(
-        title,
-        letter.body,
-        "letter",
-        shown,
-        warnings=warnings,
-        unfinished="" if is_draft else "".join(warnings),
-    )
+    return Preview(title, letter.body, "letter", shown, warnings=[HAS_GAP] * has_gap, unfinished=unfinished)
 
 
 def _composed(service: Service, call: Call, **given: Any) -> tuple[Letter, bytes]:
